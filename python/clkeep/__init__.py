@@ -1,0 +1,1 @@
+"""OpenCL in which handles cannot leak or dangle."""
