@@ -1,0 +1,1 @@
+"""Type and layout helpers, under the names by which PyOpenCL's dependants import them."""
