@@ -1,1 +1,70 @@
 //! OpenCL in which handles cannot leak or dangle.
+//!
+//! ```
+//! use clkeep::{Arg, Context, MemoryPool, Program, Queue};
+//!
+//! # fn main() -> clkeep::Result<()> {
+//! let _audit = clkeep::audit::guard();
+//! let queue = Queue::new(&Context::preferred()?)?;
+//! let source = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
+//! let twice = Program::new(queue.context(), source)?.kernel("twice")?;
+//!
+//! let x = MemoryPool::for_queue(&queue)?.allocate(12)?;
+//! queue.write(&x, 0, &[1.0f32, 2.0, 3.0])?;
+//! // SAFETY: three work-items touch one float each, and `x` holds three.
+//! unsafe { twice.launch(&queue, 3, &[Arg::Write(&x)]) }?;
+//! assert_eq!(queue.read_vec::<f32>(&x, 0, 3)?, [2.0, 4.0, 6.0]);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Every handle is one pointer to an object that holds its own count. Objects own only what lies
+//! below them, so there are no cycles, and any drop order is right:
+//!
+//! ```text
+//! allocation -> pool -> allocator -> Queue -> Context -> Device -> Platform
+//! Kernel -> Program -> Context          Event -> Queue
+//! ```
+//!
+//! Memory may be dropped while commands use it, and [`audit`] reports whatever is left at the end.
+//! OpenCL is loaded at the first call, so building needs no OpenCL library.
+
+pub mod audit;
+mod blocking;
+mod census;
+mod command;
+mod context;
+mod device;
+mod driver;
+mod error;
+mod event;
+mod handle;
+mod kernel;
+mod kernel_cache;
+mod lifetime;
+mod memory;
+mod platform;
+mod program;
+mod queue;
+mod sync;
+
+/// OpenCL's vector types, for [`Arg::vector`].
+pub use ocl_core_vector as vector;
+/// OpenCL's constants and C types, for the `info` methods and for raw handles.
+pub use opencl_sys as sys;
+
+pub use blocking::{WaitHook, set_wait_hook};
+pub use command::{Command, MapFlags, Mapped, MappedMut, Mapping, Transfer};
+pub use context::Context;
+pub use device::{Device, DeviceType, Limits, SVMCapabilities};
+pub use driver::{Info, RawHandle, library_path, set_fallback_library};
+pub use error::{Error, Result};
+pub use event::{Event, Status};
+pub use kernel::{AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, Parameter, Vector};
+pub use memory::{
+    Allocator, Buffer, BufferAllocator, Deletion, MemFlags, Memory, MemoryPool, PoolStats,
+    SVMAllocation, SVMAllocator, SVMFlags, SVMPool, SizeClasses,
+};
+pub use platform::Platform;
+pub use program::Program;
+pub use queue::{Queue, QueueProperties};

@@ -27,11 +27,7 @@ pub struct Call<'a> {
 pub type Status = Result<(), i32>;
 
 pub fn check(status: i32) -> Status {
-    if status == CL_SUCCESS {
-        Ok(())
-    } else {
-        Err(status)
-    }
+    if status == CL_SUCCESS { Ok(()) } else { Err(status) }
 }
 
 impl Call<'_> {
@@ -40,20 +36,11 @@ impl Call<'_> {
     /// # Safety
     /// `words` must be arguments that the specification allows for `entry`, but for dead handles.
     pub unsafe fn make(entry: &'static Entry, words: &mut [u64]) -> u64 {
-        let mut call = Call {
-            entry,
-            words,
-            named: Vec::new(),
-            value: 0,
-        };
+        let mut call = Call { entry, words, named: Vec::new(), value: 0 };
         let status_out = call.word(Role::StatusOut);
         let status = call.run().err().unwrap_or(CL_SUCCESS);
         call.store(status_out, &[status]);
-        if entry.returns_status {
-            status.pack()
-        } else {
-            call.value
-        }
+        if entry.returns_status { status.pack() } else { call.value }
     }
 
     pub fn position(&self, role: Role) -> Option<usize> {
@@ -93,11 +80,7 @@ impl Call<'_> {
         let mut status = CL_SUCCESS;
         self.replace(Role::StatusOut, &raw mut status as u64);
         self.value = (self.entry.forward)(self.words);
-        check(if self.entry.returns_status {
-            Word::unpack(self.value)
-        } else {
-            status
-        })
+        check(if self.entry.returns_status { Word::unpack(self.value) } else { status })
     }
 
     pub fn forward(&mut self) -> Status {
@@ -114,11 +97,7 @@ impl Call<'_> {
     }
 
     pub fn serials(&self, wanted: impl Fn(Role) -> bool) -> Vec<Serial> {
-        self.named
-            .iter()
-            .filter(|(role, _)| wanted(*role))
-            .map(|(_, serial)| *serial)
-            .collect()
+        self.named.iter().filter(|(role, _)| wanted(*role)).map(|(_, serial)| *serial).collect()
     }
 
     /// Looks up the objects that the arguments name, and refuses dead ones.
@@ -130,11 +109,9 @@ impl Call<'_> {
                 continue;
             };
             let word = self.words[index];
-            for handle in if is_list {
-                self.load(word, self.words[index - 1])
-            } else {
-                vec![word as usize]
-            } {
+            for handle in
+                if is_list { self.load(word, self.words[index - 1]) } else { vec![word as usize] }
+            {
                 match books.objects.find(kind, handle) {
                     Some((serial, object)) if object.references > 0 || may_borrow => {
                         self.named.push((role, serial))
@@ -152,9 +129,7 @@ impl Call<'_> {
     }
 
     pub fn require_one_context(&self, books: &mut Books, serials: &[Serial]) -> Status {
-        let mut contexts = serials
-            .iter()
-            .filter_map(|serial| books.objects.get(*serial)?.context);
+        let mut contexts = serials.iter().filter_map(|serial| books.objects.get(*serial)?.context);
         match contexts.next() {
             Some(first) if contexts.any(|other| other != first) => {
                 self.refuse(books, Kind::Context, "mixed contexts")
@@ -232,9 +207,7 @@ impl Call<'_> {
         }
         let parents =
             self.serials(|role| !matches!(role, Role::Device | Role::Programs | Role::Kernel));
-        let serial = books()
-            .objects
-            .create(kind, self.value as usize, &parents, bytes);
+        let serial = books().objects.create(kind, self.value as usize, &parents, bytes);
         status.map(|()| serial)
     }
 
@@ -286,11 +259,7 @@ impl Call<'_> {
         if !uses_host_memory {
             self.named.retain(|(role, _)| *role != Role::HostOrSVM);
         }
-        let bytes = if uses_host_memory {
-            0
-        } else {
-            self.word(Role::Size) as usize
-        };
+        let bytes = if uses_host_memory { 0 } else { self.word(Role::Size) as usize };
         {
             let mut books = books();
             books.sweep();
@@ -309,14 +278,8 @@ impl Call<'_> {
     fn release(&mut self, serial: Serial) -> Status {
         {
             let mut books = books();
-            let last = books
-                .objects
-                .get(serial)
-                .filter(|object| object.references == 1);
-            if let Some(kind) = last
-                .map(|object| object.kind)
-                .filter(|kind| *kind != Kind::Event)
-            {
+            let last = books.objects.get(serial).filter(|object| object.references == 1);
+            if let Some(kind) = last.map(|object| object.kind).filter(|kind| *kind != Kind::Event) {
                 books.sweep();
                 if books.commands.is_used_behind_user_event(serial) {
                     return self.refuse(&mut books, kind, "released behind an unset user event");
@@ -333,12 +296,7 @@ impl Call<'_> {
     pub fn require_unused(&self, books: &mut Books, svm: Serial, after: &[Serial]) -> Status {
         books.sweep();
         let ordered = books.commands.closure(after);
-        if books
-            .commands
-            .using(svm)
-            .iter()
-            .any(|user| !ordered.contains(user))
-        {
+        if books.commands.using(svm).iter().any(|user| !ordered.contains(user)) {
             return self.refuse(books, Kind::SVM, "freed under an unfinished command");
         }
         if books.objects.get(svm).is_some_and(|svm| svm.children > 0) {
@@ -351,10 +309,8 @@ impl Call<'_> {
         let pointer = self.word(Role::Pointer) as usize;
         if pointer != 0 {
             let mut books = books();
-            let found = books
-                .objects
-                .find(Kind::SVM, pointer)
-                .filter(|(_, svm)| svm.handle == pointer);
+            let found =
+                books.objects.find(Kind::SVM, pointer).filter(|(_, svm)| svm.handle == pointer);
             let Some((svm, _)) = found else {
                 return self.refuse(&mut books, Kind::SVM, "over-release");
             };
@@ -367,11 +323,8 @@ impl Call<'_> {
 
     /// Remembers which objects a kernel's argument names. Kernels do not retain them.
     fn set_argument(&mut self, kernel: Serial) -> Status {
-        let (index, size, value) = (
-            self.word(Role::Uint),
-            self.word(Role::Size),
-            self.word(Role::Pointer),
-        );
+        let (index, size, value) =
+            (self.word(Role::Uint), self.word(Role::Size), self.word(Role::Pointer));
         let find = |kind, handle| books().objects.find(kind, handle).map(|(serial, _)| serial);
         let (index, objects) = match self.entry.effect {
             Effect::SetSVMArgument => (index, self.serials(|role| role == Role::SVM)),
@@ -379,17 +332,12 @@ impl Call<'_> {
                 let pointers = self.load(value, size / size_of::<usize>() as u64);
                 (
                     INDIRECT_POINTERS,
-                    pointers
-                        .into_iter()
-                        .filter_map(|pointer| find(Kind::SVM, pointer))
-                        .collect(),
+                    pointers.into_iter().filter_map(|pointer| find(Kind::SVM, pointer)).collect(),
                 )
             }
             Effect::SetExecInfo => return self.forward(),
             _ => {
-                let handle = self
-                    .load(value, (size == size_of::<usize>() as u64).into())
-                    .pop();
+                let handle = self.load(value, (size == size_of::<usize>() as u64).into()).pop();
                 let object = handle.and_then(|handle| {
                     find(Kind::Mem, handle).or_else(|| find(Kind::Sampler, handle))
                 });
@@ -397,12 +345,7 @@ impl Call<'_> {
             }
         };
         self.forward()?;
-        books()
-            .objects
-            .get_mut(kernel)
-            .ok_or(CL_INVALID_KERNEL)?
-            .arguments
-            .insert(index, objects);
+        books().objects.get_mut(kernel).ok_or(CL_INVALID_KERNEL)?.arguments.insert(index, objects);
         Ok(())
     }
 }

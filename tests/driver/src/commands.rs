@@ -58,10 +58,7 @@ impl Commands {
     }
 
     pub fn using(&self, object: Serial) -> Vec<Serial> {
-        let users = self
-            .unfinished
-            .iter()
-            .filter(|(_, command)| command.uses.contains(&object));
+        let users = self.unfinished.iter().filter(|(_, command)| command.uses.contains(&object));
         users.map(|(serial, _)| *serial).collect()
     }
 
@@ -80,17 +77,11 @@ impl Commands {
     /// Whether a command that waits for an unset user event uses `object`.
     pub fn is_used_behind_user_event(&self, object: Serial) -> bool {
         !self.unset_user_events.is_empty()
-            && !self
-                .closure(&self.using(object))
-                .is_disjoint(&self.unset_user_events)
+            && !self.closure(&self.using(object)).is_disjoint(&self.unset_user_events)
     }
 
     pub fn flush(&mut self, queue: Serial) {
-        for command in self
-            .unfinished
-            .values_mut()
-            .filter(|command| command.queue == queue)
-        {
+        for command in self.unfinished.values_mut().filter(|command| command.queue == queue) {
             command.is_flushed = true;
         }
     }

@@ -77,10 +77,7 @@ impl Books {
         let matches = |fault: &&mut Fault| {
             can_fail
                 && fault.times > 0
-                && fault
-                    .function
-                    .as_deref()
-                    .is_none_or(|name| name == function)
+                && fault.function.as_deref().is_none_or(|name| name == function)
         };
         let Some(fault) = self.fault.as_mut().filter(matches) else {
             return Ok(());
@@ -110,24 +107,16 @@ impl Books {
     /// Applies settings, and returns the holds to end with the status to end them with.
     fn apply(&mut self, settings: &str) -> Vec<(OwnEvent, i32)> {
         fn number<T: std::str::FromStr>(text: &str) -> T {
-            text.parse()
-                .unwrap_or_else(|_| fatal(&format!("{text:?} is not a number")))
+            text.parse().unwrap_or_else(|_| fatal(&format!("{text:?} is not a number")))
         }
         let mut ended = Vec::new();
         for setting in settings.split_whitespace() {
-            match (
-                setting.split_once('=').unwrap_or((setting, "")),
-                &mut self.fault,
-            ) {
+            match (setting.split_once('=').unwrap_or((setting, "")), &mut self.fault) {
                 (("fail", "no"), fault) => *fault = None,
                 (("fail", nth), fault) => {
                     let skip = number::<usize>(nth).saturating_sub(1);
-                    *fault = Some(Fault {
-                        skip,
-                        times: 1,
-                        function: None,
-                        status: CL_OUT_OF_RESOURCES,
-                    });
+                    *fault =
+                        Some(Fault { skip, times: 1, function: None, status: CL_OUT_OF_RESOURCES });
                     self.failed.clear();
                 }
                 (("function", name), Some(fault)) => fault.function = Some(name.to_owned()),
@@ -139,17 +128,10 @@ impl Books {
                 (("hold", "all"), _) => self.hold = Hold::All,
                 (("hold", "lazy"), _) => self.hold = Hold::Lazy,
                 (("open", status), _) => {
-                    let status = if status.is_empty() {
-                        CL_COMPLETE
-                    } else {
-                        number(status)
-                    };
+                    let status = if status.is_empty() { CL_COMPLETE } else { number(status) };
                     let all: Vec<_> = self.commands.unfinished.keys().copied().collect();
                     ended.extend(
-                        self.commands
-                            .take_holds(all)
-                            .into_iter()
-                            .map(|hold| (hold, status)),
+                        self.commands.take_holds(all).into_iter().map(|hold| (hold, status)),
                     );
                 }
                 (("reset", ""), _) => self.reset(),
@@ -164,12 +146,7 @@ impl Books {
         self.tallies.clear();
         self.failed.clear();
         self.violations.clear();
-        for gauge in self
-            .objects
-            .counts
-            .values_mut()
-            .chain([&mut self.objects.bytes])
-        {
+        for gauge in self.objects.counts.values_mut().chain([&mut self.objects.bytes]) {
             (gauge.peak, gauge.created) = (gauge.live, 0);
         }
     }
@@ -188,36 +165,19 @@ impl Books {
             line(&format!("peak.{name}"), &gauge.peak);
             line(&format!("created.{name}"), &gauge.created);
         }
-        line(
-            "live",
-            &self
-                .objects
-                .counts
-                .values()
-                .map(|gauge| gauge.live)
-                .sum::<usize>(),
-        );
+        line("live", &self.objects.counts.values().map(|gauge| gauge.live).sum::<usize>());
         line("unfinished", &self.commands.unfinished.len());
         line("calls", &self.calls.values().sum::<usize>());
-        self.calls
-            .iter()
-            .for_each(|(name, count)| line(&format!("calls.{name}"), count));
-        self.tallies
-            .iter()
-            .for_each(|(name, count)| line(name, count));
+        self.calls.iter().for_each(|(name, count)| line(&format!("calls.{name}"), count));
+        self.tallies.iter().for_each(|(name, count)| line(name, count));
         self.failed.iter().for_each(|name| line("failed", name));
-        self.violations
-            .iter()
-            .for_each(|text| line("violation", text));
+        self.violations.iter().for_each(|text| line("violation", text));
         text
     }
 }
 
 extern "C" fn report_at_exit() {
-    if let (true, Ok(path)) = (
-        *OWNER == std::process::id(),
-        std::env::var("CLKEEP_TEST_REPORT"),
-    ) {
+    if let (true, Ok(path)) = (*OWNER == std::process::id(), std::env::var("CLKEEP_TEST_REPORT")) {
         std::fs::write(&path, books().report())
             .unwrap_or_else(|error| fatal(&format!("{path}: {error}")));
     }
@@ -243,9 +203,7 @@ pub unsafe extern "C" fn test_driver_set(settings: *const c_char) {
     // SAFETY: the caller passes a C string.
     let settings = unsafe { CStr::from_ptr(settings) }.to_string_lossy();
     let ended = books().apply(&settings);
-    ended
-        .into_iter()
-        .for_each(|(hold, status)| hold.set(status));
+    ended.into_iter().for_each(|(hold, status)| hold.set(status));
 }
 
 /// Writes up to `capacity` bytes of the report, and returns how many it wrote.

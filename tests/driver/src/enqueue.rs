@@ -23,12 +23,10 @@ impl Call<'_> {
                     .flat_map(|kernel| kernel.arguments.values().flatten()),
             );
         }
-        if uses.iter().any(|serial| {
-            books
-                .objects
-                .get(*serial)
-                .is_none_or(|object| object.references == 0)
-        }) {
+        if uses
+            .iter()
+            .any(|serial| books.objects.get(*serial).is_none_or(|object| object.references == 0))
+        {
             return self.refuse(books, Kind::Kernel, "dead argument");
         }
         self.require_one_context(books, &uses)?;
@@ -46,29 +44,21 @@ impl Call<'_> {
         locked.polls = 0;
         let uses = self.uses(&mut locked)?;
         let after =
-            locked
-                .commands
-                .predecessors(queue, work, &self.serials(|role| role == Role::WaitList));
+            locked.commands.predecessors(queue, work, &self.serials(|role| role == Role::WaitList));
         // With a callback, the callback does the freeing.
         let frees = self.serials(|role| {
             work == Work::Free && role == Role::SVMs && self.word(Role::Pointer) == 0
         });
-        frees
-            .iter()
-            .try_for_each(|svm| self.require_unused(&mut locked, *svm, &after))?;
-        let context = locked
-            .objects
-            .get(queue)
-            .and_then(|queue| locked.objects.get(queue.context?));
+        frees.iter().try_for_each(|svm| self.require_unused(&mut locked, *svm, &after))?;
+        let context =
+            locked.objects.get(queue).and_then(|queue| locked.objects.get(queue.context?));
         let context = context.ok_or(CL_INVALID_CONTEXT)?.handle;
         // A wait list would change what a marker covers, and the commands before it are held anyway.
-        let list_at = self
-            .position(Role::WaitList)
-            .filter(|_| matches!(work, Work::Free | Work::Other));
+        let list_at =
+            self.position(Role::WaitList).filter(|_| matches!(work, Work::Free | Work::Other));
         // SAFETY: the queue keeps its context alive.
-        let hold = list_at
-            .filter(|_| locked.hold != Hold::No)
-            .map(|_| unsafe { OwnEvent::gate(context) });
+        let hold =
+            list_at.filter(|_| locked.hold != Hold::No).map(|_| unsafe { OwnEvent::gate(context) });
         // Keeps the addresses from being handed out and entered again before they are struck off.
         let locked = (!frees.is_empty()).then_some(locked);
 
@@ -94,25 +84,15 @@ impl Call<'_> {
             locked.objects.next_serial()
         } else {
             self.store(event_out, &[event.share()]);
-            locked
-                .objects
-                .create(Kind::Event, event.handle(), &[queue], 0)
+            locked.objects.create(Kind::Event, event.handle(), &[queue], 0)
         };
         // The memory counts against the cap until the command has run.
         let bytes_before = locked.objects.bytes.live;
         frees.iter().for_each(|svm| locked.objects.release(*svm));
         let frees_bytes =
             bytes_before - std::mem::replace(&mut locked.objects.bytes.live, bytes_before);
-        let command = Command {
-            work,
-            queue,
-            event,
-            hold,
-            after,
-            uses,
-            frees_bytes,
-            is_flushed: false,
-        };
+        let command =
+            Command { work, queue, event, hold, after, uses, frees_bytes, is_flushed: false };
         locked.commands.unfinished.insert(serial, command);
         drop((locked, submitting));
         awaited.map_or(Ok(()), |event| wait_for(&[serial], || check(event.wait())))
@@ -139,15 +119,9 @@ pub fn wait_for(commands: &[Serial], wait: impl FnOnce() -> Status) -> Status {
             .filter_map(|serial| Some(books.commands.unfinished.get(serial)?.queue))
             .collect();
         queues.dedup();
-        queues
-            .into_iter()
-            .for_each(|queue| books.commands.flush(queue));
+        queues.into_iter().for_each(|queue| books.commands.flush(queue));
         let is_stuck = |serial| {
-            books
-                .commands
-                .unfinished
-                .get(&serial)
-                .is_some_and(|command| !command.is_flushed)
+            books.commands.unfinished.get(&serial).is_some_and(|command| !command.is_flushed)
         };
         if books.commands.closure(commands).into_iter().any(is_stuck) {
             books.tally("unflushed");

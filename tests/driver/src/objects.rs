@@ -95,32 +95,16 @@ impl Objects {
         let serial = self.next_serial();
         let context = match kind {
             Kind::Context => Some(serial),
-            _ => parents
-                .first()
-                .and_then(|parent| self.table.get(parent)?.context),
+            _ => parents.first().and_then(|parent| self.table.get(parent)?.context),
         };
         // SVM does not keep its context alive.
-        let parents = if kind == Kind::SVM {
-            Vec::new()
-        } else {
-            parents.to_vec()
-        };
+        let parents = if kind == Kind::SVM { Vec::new() } else { parents.to_vec() };
         for parent in &parents {
-            self.table
-                .entry(*parent)
-                .and_modify(|parent| parent.children += 1);
+            self.table.entry(*parent).and_modify(|parent| parent.children += 1);
         }
         let arguments = BTreeMap::new();
-        let object = Object {
-            kind,
-            handle,
-            references: 1,
-            children: 0,
-            parents,
-            context,
-            bytes,
-            arguments,
-        };
+        let object =
+            Object { kind, handle, references: 1, children: 0, parents, context, bytes, arguments };
         self.table.insert(serial, object);
         match kind {
             Kind::SVM => self.svm.insert(handle, serial),
@@ -157,8 +141,7 @@ impl Objects {
         while let Some(serial) = serials.get(next) {
             if let Some(object) = self.get(*serial).filter(|object| object.kind == Kind::Mem) {
                 let is_memory = |parent: &&Serial| {
-                    self.get(**parent)
-                        .is_some_and(|parent| parent.kind != Kind::Context)
+                    self.get(**parent).is_some_and(|parent| parent.kind != Kind::Context)
                 };
                 serials.extend(object.parents.iter().filter(is_memory));
             }
@@ -205,9 +188,7 @@ impl Objects {
             self.handles.remove(&object.handle);
         }
         for parent in object.parents {
-            self.table
-                .entry(parent)
-                .and_modify(|parent| parent.children -= 1);
+            self.table.entry(parent).and_modify(|parent| parent.children -= 1);
             self.forget_if_unused(parent);
         }
     }

@@ -25,10 +25,7 @@ pub fn forward(call: &mut Call) -> Status {
         }
         "clGetDeviceInfo" => device_info(call, name),
         "clGetProgramInfo" if name == CL_PROGRAM_SOURCE => edit_answer(call, |source| {
-            source
-                .strip_prefix(PREAMBLE.as_bytes())
-                .unwrap_or(source)
-                .to_vec()
+            source.strip_prefix(PREAMBLE.as_bytes()).unwrap_or(source).to_vec()
         }),
         "clCreateCommandQueue" if bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 => {
             Err(CL_INVALID_QUEUE_PROPERTIES)
@@ -37,9 +34,7 @@ pub fn forward(call: &mut Call) -> Status {
             Err(CL_INVALID_BUFFER_SIZE)
         }
         "clEnqueueNDRangeKernel"
-            if call
-                .load::<usize>(call.words[4], call.words[2])
-                .contains(&0) =>
+            if call.load::<usize>(call.words[4], call.words[2]).contains(&0) =>
         {
             Err(CL_INVALID_GLOBAL_WORK_SIZE)
         }
@@ -87,17 +82,9 @@ fn device_info(call: &mut Call, name: u32) -> Status {
         CL_DEVICE_EXTENSIONS => edit_answer(call, |real| {
             let real = String::from_utf8_lossy(real);
             let is_missing = |name: &str| {
-                [
-                    "fp64",
-                    "fp16",
-                    "int64",
-                    "subgroup",
-                    "spir",
-                    "_il_",
-                    "command_buffer",
-                ]
-                .iter()
-                .any(|part| name.contains(part))
+                ["fp64", "fp16", "int64", "subgroup", "spir", "_il_", "command_buffer"]
+                    .iter()
+                    .any(|part| name.contains(part))
             };
             let kept: Vec<_> = real
                 .trim_end_matches('\0')

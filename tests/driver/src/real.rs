@@ -21,11 +21,7 @@ static LIBRARY: LazyLock<usize> = LazyLock::new(|| {
         let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) };
         (!library.is_null()).then_some(library as usize)
     };
-    let paths = if paths.is_empty() {
-        SYSTEM_LOADER
-    } else {
-        &paths
-    };
+    let paths = if paths.is_empty() { SYSTEM_LOADER } else { &paths };
     paths.split(';').find_map(open).unwrap_or_else(|| {
         fatal(&format!(
             "cannot load {paths}: install an OpenCL driver, or set CLKEEP_TEST_REAL_DRIVER"

@@ -26,9 +26,7 @@ fn report(name: &str) -> Vec<String> {
     // SAFETY: the buffer has this length.
     let length = unsafe { test_driver_report(text.as_mut_ptr(), text.len()) };
     let text = str::from_utf8(&text[..length]).unwrap();
-    let values = text
-        .lines()
-        .filter_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+    let values = text.lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
     values.map(str::to_owned).collect()
 }
 
@@ -48,22 +46,12 @@ unsafe fn expect(violations: &[&str], test: fn(usize, [usize; 2])) {
     // SAFETY: each handle is released once, after its last use.
     std::thread::spawn(move || unsafe {
         let (mut platform, mut device) = (0usize, 0usize);
-        assert_eq!(
-            clGetPlatformIDs(1, at(&mut platform), 0),
-            0,
-            "install an OpenCL driver"
-        );
-        assert_eq!(
-            clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, at(&mut device), 0),
-            0
-        );
+        assert_eq!(clGetPlatformIDs(1, at(&mut platform), 0), 0, "install an OpenCL driver");
+        assert_eq!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, at(&mut device), 0), 0);
         let context = clCreateContext(0, 1, at(&mut device), 0, 0, 0);
         let queues = [(); 2].map(|()| clCreateCommandQueue(context, device, 0, 0));
         test(context, queues);
-        assert_eq!(
-            queues.map(|queue| clFinish(queue) | clReleaseCommandQueue(queue)),
-            [0, 0]
-        );
+        assert_eq!(queues.map(|queue| clFinish(queue) | clReleaseCommandQueue(queue)), [0, 0]);
         assert_eq!(clReleaseContext(context), 0);
         done.send(()).unwrap();
     });

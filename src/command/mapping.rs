@@ -1,0 +1,252 @@
+//! Maps device memory into the host's address space.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::ptr::{NonNull, null_mut};
+
+use bytemuck::Pod;
+use opencl_sys as cl;
+
+use super::transfer::address;
+use super::{Access, Command, enqueue, enqueue_marker};
+use crate::census::{Kind, Token};
+use crate::driver::{Borrowed, create, is_forked};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::memory::{Memory, bytes_of};
+use crate::queue::Queue;
+
+bitflags::bitflags! {
+    /// What the host will do with mapped memory.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct MapFlags: u64 {
+        /// Read it.
+        const READ = cl::CL_MAP_READ;
+        /// Write it.
+        const WRITE = cl::CL_MAP_WRITE;
+        /// Overwrite all of it, so its contents need not be fetched.
+        const WRITE_INVALIDATE_REGION = cl::CL_MAP_WRITE_INVALIDATE_REGION;
+    }
+}
+
+/// Mapped bytes behind a raw pointer, unmapped when dropped. It keeps its memory and queue alive.
+/// [`Queue::map`] and [`Queue::map_mut`] are the safe form.
+pub struct Mapping {
+    pointer: Borrowed,
+    bytes: usize,
+    access: Access,
+    guarded: bool,
+    is_mapped: bool,
+    event: Event,
+    queue: Queue,
+    memory: Memory,
+    _token: Token,
+}
+
+impl Command<'_> {
+    /// Enqueues mapping `bytes` bytes. They can be touched once the mapping's event has ended.
+    pub fn map(
+        self,
+        memory: &Memory,
+        flags: MapFlags,
+        offset: usize,
+        bytes: usize,
+    ) -> Result<Mapping> {
+        let call = if memory.is_svm() { "clEnqueueSVMMap" } else { "clEnqueueMapBuffer" };
+        memory.check_range(call, offset, bytes)?;
+        let access = if flags == MapFlags::READ { Access::Read } else { Access::Write };
+        let (queue, guarded, flags) = (self.queue.clone(), self.guard.is_some(), flags.bits());
+        let mut pointer = null_mut();
+        // SAFETY: the range is inside the memory.
+        let event = self.submit_for_event(call, &[(memory, access)], |slot| unsafe {
+            if bytes == 0 {
+                enqueue_marker(slot)
+            } else if memory.is_svm() {
+                pointer = address(memory, offset);
+                enqueue!(slot, clEnqueueSVMMap(0, flags, pointer, bytes))
+            } else {
+                let (count, list, event) = (slot.wait_count, slot.wait_list, slot.event);
+                create!(clEnqueueMapBuffer(
+                    slot.queue,
+                    memory.raw(),
+                    0,
+                    flags,
+                    offset,
+                    bytes,
+                    count,
+                    list,
+                    event
+                ))
+                .map(|mapped| pointer = mapped)
+            }
+        })?;
+        Ok(Mapping {
+            pointer: Borrowed(pointer),
+            _token: Token::new(Kind::Mapping, 0, &[memory.id(), event.id()]),
+            memory: memory.clone(),
+            is_mapped: true,
+            bytes,
+            access,
+            guarded,
+            event,
+            queue,
+        })
+    }
+
+    /// Enqueues the end of a mapping. If that fails the memory stays mapped.
+    pub fn unmap(self, mapping: &mut Mapping) -> Result<Event> {
+        let Mapping { pointer: Borrowed(pointer), bytes, access, ref memory, .. } = *mapping;
+        let call = if memory.is_svm() { "clEnqueueSVMUnmap" } else { "clEnqueueUnmapMemObject" };
+        if !mapping.is_mapped {
+            return Err(Error::refused(
+                call,
+                cl::CL_INVALID_VALUE,
+                "the memory is already unmapped",
+            ));
+        }
+        let after = [self.after, std::slice::from_ref(&mapping.event)].concat();
+        let command = Command { after: &after, guard: Some(false), ..self };
+        // SAFETY: the pointer is this memory's, and is unmapped once.
+        let event = command.submit_for_event(call, &[(memory, access)], |slot| unsafe {
+            match (bytes, memory.is_svm()) {
+                (0, _) => enqueue_marker(slot),
+                (_, true) => enqueue!(slot, clEnqueueSVMUnmap(pointer)),
+                (_, false) => enqueue!(slot, clEnqueueUnmapMemObject(memory.raw(), pointer)),
+            }
+        })?;
+        mapping.is_mapped = false;
+        Ok(event)
+    }
+}
+
+impl Mapping {
+    /// The first mapped byte, or null if there are none.
+    pub fn as_ptr(&self) -> *mut c_void {
+        self.pointer.0
+    }
+
+    /// The number of mapped bytes.
+    pub fn size(&self) -> usize {
+        self.bytes
+    }
+
+    /// The event after which the bytes can be touched.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// The queue that mapped the memory, and that unmaps it when this is dropped.
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    /// Unmaps on the queue that mapped, and like the mapping is ordered only if that was guarded.
+    fn unmap_here(&mut self) -> Result<()> {
+        let queue = self.queue.clone();
+        Command { ordered: self.guarded, ..queue.command() }.unmap(self).map(drop)
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        if is_forked() {
+            return;
+        }
+        let left_mapped = self.is_mapped && self.unmap_here().is_err();
+        let mut usage = self.memory.block().usage.lock();
+        usage.left_mapped |= left_mapped;
+        if self.guarded {
+            usage.guards = usage.guards.with_one_fewer();
+        }
+    }
+}
+
+/// Mapped memory as a slice. While it exists, commands that would write the memory are refused.
+pub struct Mapped<T> {
+    mapping: Mapping,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+/// Mapped memory as a mutable slice. While it exists, commands that use the memory are refused.
+pub struct MappedMut<T>(Mapped<T>);
+
+impl Queue {
+    /// Waits for the commands that write the memory, and maps `len` elements at a byte offset.
+    pub fn map<T: Pod>(&self, memory: &Memory, offset: usize, len: usize) -> Result<Mapped<T>> {
+        Mapped::new(self, memory, MapFlags::READ, offset, len)
+    }
+
+    /// Waits for the commands that use the memory, and maps `len` elements at a byte offset.
+    pub fn map_mut<T: Pod>(
+        &self,
+        memory: &Memory,
+        offset: usize,
+        len: usize,
+    ) -> Result<MappedMut<T>> {
+        Mapped::new(self, memory, MapFlags::READ | MapFlags::WRITE, offset, len).map(MappedMut)
+    }
+}
+
+impl<T: Pod> Mapped<T> {
+    fn new(
+        queue: &Queue,
+        memory: &Memory,
+        flags: MapFlags,
+        offset: usize,
+        len: usize,
+    ) -> Result<Self> {
+        let bytes = bytes_of::<T>("map", len)?;
+        let mapping =
+            Command { guard: Some(true), ..queue.command() }.map(memory, flags, offset, bytes)?;
+        if !mapping.as_ptr().cast::<T>().is_aligned() {
+            let cause =
+                format!("offset {offset} is not aligned for {}", std::any::type_name::<T>());
+            return Err(Error::refused("map", cl::CL_INVALID_VALUE, cause));
+        }
+        mapping.event.wait_for_data()?;
+        Ok(Self { mapping, len, element: PhantomData })
+    }
+
+    fn start(&self) -> *mut T {
+        NonNull::new(self.mapping.as_ptr().cast()).unwrap_or(NonNull::dangling()).as_ptr()
+    }
+
+    /// Unmaps as dropping does, but reports a failure.
+    pub fn unmap(mut self) -> Result<()> {
+        self.mapping.unmap_here()
+    }
+}
+
+impl<T: Pod> MappedMut<T> {
+    /// Unmaps as dropping does, but reports a failure, after which the writes may be lost.
+    pub fn unmap(self) -> Result<()> {
+        self.0.unmap()
+    }
+}
+
+impl<T: Pod> Deref for Mapped<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: the map command has ended, the bytes are aligned and initialised, any bytes are a
+        // `T`, and the block's guard count keeps writers away for as long as `self` lives.
+        unsafe { std::slice::from_raw_parts(self.start(), self.len) }
+    }
+}
+
+impl<T: Pod> Deref for MappedMut<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T: Pod> DerefMut for MappedMut<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `Mapped`, and this guard is the block's only one.
+        unsafe { std::slice::from_raw_parts_mut(self.0.start(), self.0.len) }
+    }
+}

@@ -1,0 +1,342 @@
+//! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
+
+mod mapping;
+mod transfer;
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use opencl_sys as cl;
+use smallvec::SmallVec;
+
+pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
+pub use transfer::Transfer;
+
+use crate::driver::{Owned, RawHandle, kind, list_ptr, refuse_if_forked};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::lifetime::{Signal, pending};
+use crate::memory::Memory;
+use crate::memory::usage::{After, Guards, Usage};
+use crate::queue::Queue;
+
+/// What a command does to a memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    /// Writes every byte of the whole allocation, and reads none.
+    Replace,
+}
+
+/// The arguments that every `clEnqueue*` call has.
+pub(crate) struct Slot {
+    pub(crate) queue: RawHandle,
+    pub(crate) wait_count: u32,
+    pub(crate) wait_list: *const RawHandle,
+    pub(crate) event: *mut RawHandle,
+}
+
+/// Calls a `clEnqueue*` entry point, given a [`Slot`] and the arguments that are its own.
+macro_rules! enqueue {
+    ($slot:expr, $name:ident($($arg:expr),* $(,)?)) => {
+        $crate::driver::checked!($name($slot.queue, $($arg,)* $slot.wait_count, $slot.wait_list, $slot.event))
+    };
+}
+pub(crate) use enqueue;
+
+/// A command that the driver has accepted: its number on the timeline, and its event if it has one.
+pub(crate) type Issued = (u64, Option<Arc<Signal>>);
+
+type Waits = SmallVec<[Arc<Signal>; 4]>;
+
+/// The options for one command, from [`Queue::command`]. Its last method enqueues it.
+///
+/// By default a command waits for the earlier commands, on any queue, that write what it reads or
+/// use what it writes, and has no event.
+#[must_use = "nothing is enqueued until a command such as `copy` or `fill` is called"]
+pub struct Command<'a> {
+    queue: &'a Queue,
+    after: &'a [Event],
+    wants_event: bool,
+    ordered: bool,
+    /// Whether the command starts (true) or ends (false) a safe mapping of its memory.
+    guard: Option<bool>,
+    payload: Option<Box<dyn Send>>,
+}
+
+impl Queue {
+    /// Starts a command with options.
+    #[inline]
+    pub fn command(&self) -> Command<'_> {
+        Command {
+            queue: self,
+            after: &[],
+            wants_event: false,
+            ordered: true,
+            guard: None,
+            payload: None,
+        }
+    }
+
+    /// An event that ends after `after`, or after all earlier commands if that is empty.
+    pub fn marker(&self, after: &[Event]) -> Result<Event> {
+        self.command().after(after).marker()
+    }
+
+    /// Like [`marker`](Self::marker), and later commands wait for it on an out-of-order queue too.
+    pub fn barrier(&self, after: &[Event]) -> Result<Event> {
+        self.command().after(after).submit_for_event("clEnqueueBarrierWithWaitList", &[], |slot| {
+            // SAFETY: the slot is all that a barrier has.
+            unsafe { enqueue!(slot, clEnqueueBarrierWithWaitList()) }
+        })
+    }
+}
+
+impl<'a> Command<'a> {
+    /// Makes the command wait for these events as well.
+    pub fn after(self, events: &'a [Event]) -> Self {
+        Self { after: events, ..self }
+    }
+
+    /// Makes the command return its event.
+    pub fn with_event(self) -> Self {
+        Self { wants_event: true, ..self }
+    }
+
+    /// Leaves ordering against other queues to the caller, as plain OpenCL does. The memory is still
+    /// kept until the command has ended, and a pooled block still waits for its earlier owners.
+    ///
+    /// # Safety
+    /// The caller sees to it that no two commands race on the same bytes.
+    pub unsafe fn unordered(self) -> Self {
+        Self { ordered: false, ..self }
+    }
+
+    /// Keeps `payload` until the command has ended. It is then dropped by a later clkeep call, never
+    /// on a thread of the driver's. If the command is not enqueued, it is dropped at once.
+    pub fn keeping(mut self, payload: impl Send + 'static) -> Self {
+        self.payload = Some(match self.payload.take() {
+            Some(earlier) => Box::new((earlier, payload)),
+            None => Box::new(payload),
+        });
+        self
+    }
+
+    /// The queue that the command goes to.
+    pub fn queue(&self) -> &'a Queue {
+        self.queue
+    }
+
+    /// Enqueues a command that does nothing.
+    pub fn marker(self) -> Result<Event> {
+        self.submit_for_event("clEnqueueMarkerWithWaitList", &[], enqueue_marker)
+    }
+
+    /// Enqueues a command that does nothing, after every command so far that uses `memory`.
+    pub fn marker_after_uses_of(self, memory: &Memory) -> Result<Event> {
+        let command = Self { ordered: true, ..self };
+        command.submit_for_event(
+            "clEnqueueMarkerWithWaitList",
+            &[(memory, Access::Write)],
+            enqueue_marker,
+        )
+    }
+
+    /// Enqueues a command. `enqueue` makes one non-blocking driver call, under locks.
+    #[inline]
+    pub(crate) fn submit(
+        self,
+        call: &'static str,
+        touches: &[(&Memory, Access)],
+        enqueue: impl FnOnce(&Slot) -> Result<()>,
+    ) -> Result<Option<Event>> {
+        self.prepare()?;
+        let issued = self.issue(call, touches, enqueue)?;
+        Ok(self.conclude(issued))
+    }
+
+    pub(crate) fn submit_for_event(
+        self,
+        call: &'static str,
+        touches: &[(&Memory, Access)],
+        enqueue: impl FnOnce(&Slot) -> Result<()>,
+    ) -> Result<Event> {
+        let event = self.with_event().submit(call, touches, enqueue)?;
+        Ok(event.expect("a command that wants an event has one"))
+    }
+
+    /// The first step of [`submit`](Self::submit). The caller holds no lock.
+    #[inline]
+    pub(crate) fn prepare(&self) -> Result<()> {
+        refuse_if_forked()?;
+        pending::reap();
+        Ok(())
+    }
+
+    /// The second step, during which the caller may hold a kernel's lock.
+    #[inline]
+    pub(crate) fn issue(
+        &self,
+        call: &'static str,
+        touches: &[(&Memory, Access)],
+        enqueue: impl FnOnce(&Slot) -> Result<()>,
+    ) -> Result<Issued> {
+        let mut waits = self.explicit_waits(call)?;
+        let touches = self.by_block(call, touches)?;
+        let gated = self.queue.context().is_gated();
+        let mut usages: SmallVec<[_; 8]> =
+            touches.iter().map(|(memory, _)| memory.block().usage.lock()).collect();
+
+        for (&(memory, access), usage) in touches.iter().zip(&mut usages) {
+            if self.guard != Some(false) {
+                check_guards(call, memory, usage.guards, access)?;
+            }
+            if memory.is_blank() && access != Access::Replace {
+                self.fill_with_zeros(memory, usage, gated)?;
+            }
+            let after = match (self.ordered, access) {
+                (false, _) => After::Inherited,
+                (true, Access::Read) => After::Writes,
+                (true, _) => After::All,
+            };
+            self.add_fences(&mut waits, usage, after)?;
+        }
+
+        let (number, signal) = self.send(&waits, gated, self.wants_event, enqueue)?;
+
+        let track = self.queue.track();
+        for (&(memory, access), usage) in touches.iter().zip(&mut usages) {
+            match access {
+                Access::Read => usage.record(track, number, After::All),
+                // Behind a gate a command can fail, and so end, before those that it waits for.
+                _ if self.ordered && !gated => usage.record_superseding(track, number),
+                _ => usage.record(track, number, After::Writes),
+            }
+            if access == Access::Replace {
+                memory.set_filled();
+            }
+            if self.guard == Some(true) {
+                usage.guards = usage.guards.with_one_more(access != Access::Read);
+            }
+        }
+        Ok((number, signal))
+    }
+
+    /// The last step. The caller holds no lock.
+    #[inline]
+    pub(crate) fn conclude(self, (number, signal): Issued) -> Option<Event> {
+        if let Some(payload) = self.payload {
+            pending::keep(smallvec::smallvec![self.queue.track().stamp(number)], payload);
+        }
+        signal
+            .filter(|_| self.wants_event)
+            .map(|signal| Event::of_command(self.queue, number, signal))
+    }
+
+    #[inline]
+    fn explicit_waits(&self, call: &'static str) -> Result<Waits> {
+        let context = self.queue.context();
+        let mut waits = Waits::new();
+        for event in self.after {
+            context.check_owns(call, "an event in the wait list", event.context())?;
+            match event.signal().poll()? {
+                // Some drivers never start, and never fail, a command behind a failed event.
+                Some(outcome) => context.traffic().verdict(outcome)?,
+                None if event.queue() != Some(self.queue) => event.flush()?,
+                None => {}
+            }
+            waits.push(event.signal().clone());
+        }
+        Ok(waits)
+    }
+
+    /// The whole allocations that `touches` lie in, each once, in the order in which they are locked.
+    #[inline]
+    fn by_block<'m>(
+        &self,
+        call: &'static str,
+        touches: &[(&'m Memory, Access)],
+    ) -> Result<SmallVec<[(&'m Memory, Access); 8]>> {
+        let mut blocks = SmallVec::<[_; 8]>::new();
+        for &(memory, access) in touches {
+            self.queue.context().check_owns(call, "the memory", memory.context())?;
+            blocks.push((memory.root(), access));
+        }
+        blocks.sort_unstable_by_key(|(memory, _)| std::ptr::from_ref(memory.block()));
+        blocks.dedup_by(|(memory, access), (kept, kept_access)| {
+            if memory == kept && access != kept_access {
+                *kept_access = Access::Write;
+            }
+            memory == kept
+        });
+        Ok(blocks)
+    }
+
+    #[inline]
+    fn add_fences(&self, waits: &mut Waits, usage: &Usage, after: After) -> Result<()> {
+        let own = self.queue.track();
+        for (track, number) in usage.unfinished(after) {
+            if !(Arc::ptr_eq(track, own) && own.timeline.is_in_order()) {
+                waits.extend(track.timeline.blocker(number)?);
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn fill_with_zeros(&self, memory: &Memory, usage: &mut Usage, gated: bool) -> Result<()> {
+        let mut waits = Waits::new();
+        self.add_fences(&mut waits, usage, After::All)?;
+        let size = memory.size();
+        // Drivers fill faster with a wide pattern.
+        let pattern = &[0; 16][..1 << size.trailing_zeros().min(4)];
+        let pattern = if memory.raw().addr().is_multiple_of(16) { pattern } else { &[0] };
+        let fill = |slot: &Slot| transfer::enqueue_fill(slot, memory, 0, size, pattern);
+        let (number, _) = self.send(&waits, gated, false, fill)?;
+        // The user never asked for this command, so even unordered ones must wait for it.
+        usage.record(self.queue.track(), number, After::Inherited);
+        memory.set_filled();
+        Ok(())
+    }
+
+    #[inline]
+    fn send(
+        &self,
+        waits: &Waits,
+        gated: bool,
+        wants_event: bool,
+        enqueue: impl FnOnce(&Slot) -> Result<()>,
+    ) -> Result<Issued> {
+        let waits: SmallVec<[_; 4]> = waits.iter().map(|signal| signal.raw()).collect();
+        self.queue.track().timeline.submit(gated, self.payload.is_some(), |_, tracked| {
+            let (mut event, has_event) = (null_mut(), tracked || wants_event);
+            enqueue(&Slot {
+                queue: self.queue.raw(),
+                wait_count: waits.len() as u32,
+                wait_list: list_ptr(&waits),
+                event: if has_event { &raw mut event } else { null_mut() },
+            })?;
+            // SAFETY: the call succeeded, so it returned an event that is ours.
+            has_event
+                .then(|| unsafe { Owned::<kind::Event>::adopt(event) }.map(Signal::new))
+                .transpose()
+        })
+    }
+}
+
+pub(crate) fn enqueue_marker(slot: &Slot) -> Result<()> {
+    // SAFETY: the slot is all that a marker has.
+    unsafe { enqueue!(slot, clEnqueueMarkerWithWaitList()) }
+}
+
+#[inline]
+fn check_guards(call: &'static str, memory: &Memory, guards: Guards, access: Access) -> Result<()> {
+    let purpose = match (guards, access) {
+        (Guards::None, _) | (Guards::Readers(_), Access::Read) => return Ok(()),
+        (Guards::Readers(_), _) => "reading",
+        (Guards::Writer, _) => "writing",
+    };
+    let cause = format!("{memory:?} is mapped for {purpose}: drop the mapping first");
+    Err(Error::refused(call, cl::CL_INVALID_OPERATION, cause))
+}

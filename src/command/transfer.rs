@@ -1,0 +1,284 @@
+//! Reads, writes, copies and fills, for buffers and SVM alike. Offsets are in bytes.
+
+use std::ffi::c_void;
+
+use bytemuck::Pod;
+use opencl_sys as cl;
+
+use super::{Access, Command, Slot, enqueue, enqueue_marker};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::lifetime::pending;
+use crate::memory::{Memory, bytes_of};
+use crate::queue::Queue;
+
+impl Queue {
+    /// Writes `data` at a byte offset, and waits until it is there.
+    pub fn write<T: Pod>(&self, memory: &Memory, offset: usize, data: &[T]) -> Result<()> {
+        let (source, bytes) = (data.as_ptr().cast(), size_of_val(data));
+        // SAFETY: the slice stays borrowed until the command has ended.
+        unsafe { self.command().write_from(memory, offset, source, bytes) }?.wait_to_the_end()
+    }
+
+    /// Fills `data` from a byte offset, and waits until that is done.
+    pub fn read<T: Pod>(&self, memory: &Memory, offset: usize, data: &mut [T]) -> Result<()> {
+        let (target, bytes) = (data.as_mut_ptr().cast(), size_of_val(data));
+        // SAFETY: the slice stays borrowed until the command has ended, and takes any bytes.
+        unsafe { self.command().read_into(memory, offset, target, bytes) }?.wait_to_the_end()?;
+        self.context().traffic().report_failure()
+    }
+
+    /// Reads `len` elements from a byte offset.
+    pub fn read_vec<T: Pod + Send>(
+        &self,
+        memory: &Memory,
+        offset: usize,
+        len: usize,
+    ) -> Result<Vec<T>> {
+        self.command().read(memory, offset, len)?.wait()
+    }
+
+    /// Enqueues a copy between two buffers, or between two SVM allocations.
+    pub fn copy(
+        &self,
+        source: &Memory,
+        source_offset: usize,
+        target: &Memory,
+        target_offset: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        self.command().copy(source, source_offset, target, target_offset, bytes).map(drop)
+    }
+
+    /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
+    pub fn fill<T: Pod>(
+        &self,
+        memory: &Memory,
+        offset: usize,
+        bytes: usize,
+        pattern: T,
+    ) -> Result<()> {
+        self.command().fill(memory, offset, bytes, pattern).map(drop)
+    }
+}
+
+impl Command<'_> {
+    /// Enqueues a write without waiting for it. The transfer gives `data` back when it is done.
+    pub fn write<T: Pod + Send>(
+        self,
+        memory: &Memory,
+        offset: usize,
+        data: Vec<T>,
+    ) -> Result<Transfer<T>> {
+        let (source, bytes) = (data.as_ptr().cast(), size_of_val(data.as_slice()));
+        // SAFETY: the transfer keeps the vector, untouched, until the command has ended.
+        let event = unsafe { self.write_from(memory, offset, source, bytes) }?;
+        Ok(Transfer { event, data })
+    }
+
+    /// Enqueues a read of `len` elements without waiting for it.
+    pub fn read<T: Pod + Send>(
+        self,
+        memory: &Memory,
+        offset: usize,
+        len: usize,
+    ) -> Result<Transfer<T>> {
+        let bytes = bytes_of::<T>("clEnqueueReadBuffer", len)?;
+        memory.check_range("clEnqueueReadBuffer", offset, bytes)?;
+        let mut data: Vec<T> = bytemuck::zeroed_vec(len);
+        // SAFETY: the transfer keeps the vector, untouched, until the command has ended.
+        let event = unsafe { self.read_into(memory, offset, data.as_mut_ptr().cast(), bytes) }?;
+        Ok(Transfer { event, data })
+    }
+
+    /// Enqueues a write from host memory.
+    ///
+    /// # Safety
+    /// `source` stays readable, and unchanged, for `bytes` bytes until the command has ended.
+    /// [`keeping`](Self::keeping) can see to the first.
+    pub unsafe fn write_from(
+        self,
+        memory: &Memory,
+        offset: usize,
+        source: *const c_void,
+        bytes: usize,
+    ) -> Result<Event> {
+        let call = if memory.is_svm() { "clEnqueueSVMMemcpy" } else { "clEnqueueWriteBuffer" };
+        memory.check_range(call, offset, bytes)?;
+        // SAFETY: the range is inside the memory, and the caller vouches for `source`.
+        self.submit_for_event(call, &[written(memory, bytes)], |slot| unsafe {
+            match (bytes, memory.is_svm()) {
+                (0, _) => enqueue_marker(slot),
+                (_, true) => {
+                    enqueue!(slot, clEnqueueSVMMemcpy(0, address(memory, offset), source, bytes))
+                }
+                (_, false) => {
+                    enqueue!(slot, clEnqueueWriteBuffer(memory.raw(), 0, offset, bytes, source))
+                }
+            }
+        })
+    }
+
+    /// Enqueues a read into host memory.
+    ///
+    /// # Safety
+    /// `target` stays writable, and untouched, for `bytes` bytes until the command has ended.
+    /// [`keeping`](Self::keeping) can see to the first.
+    pub unsafe fn read_into(
+        self,
+        memory: &Memory,
+        offset: usize,
+        target: *mut c_void,
+        bytes: usize,
+    ) -> Result<Event> {
+        let call = if memory.is_svm() { "clEnqueueSVMMemcpy" } else { "clEnqueueReadBuffer" };
+        memory.check_range(call, offset, bytes)?;
+        // SAFETY: the range is inside the memory, and the caller vouches for `target`.
+        self.submit_for_event(call, &[(memory, Access::Read)], |slot| unsafe {
+            match (bytes, memory.is_svm()) {
+                (0, _) => enqueue_marker(slot),
+                (_, true) => {
+                    enqueue!(slot, clEnqueueSVMMemcpy(0, target, address(memory, offset), bytes))
+                }
+                (_, false) => {
+                    enqueue!(slot, clEnqueueReadBuffer(memory.raw(), 0, offset, bytes, target))
+                }
+            }
+        })
+    }
+
+    /// Enqueues a copy between two buffers, or between two SVM allocations.
+    pub fn copy(
+        self,
+        source: &Memory,
+        source_offset: usize,
+        target: &Memory,
+        target_offset: usize,
+        bytes: usize,
+    ) -> Result<Option<Event>> {
+        let call = if source.is_svm() { "clEnqueueSVMMemcpy" } else { "clEnqueueCopyBuffer" };
+        source.check_range(call, source_offset, bytes)?;
+        target.check_range(call, target_offset, bytes)?;
+        if source.is_svm() != target.is_svm() {
+            let cause = "OpenCL cannot copy between a buffer and SVM: use a kernel, or the host";
+            return Err(Error::refused(call, cl::CL_INVALID_MEM_OBJECT, cause));
+        }
+        let from = source.offset_in_block() + source_offset;
+        let to = target.offset_in_block() + target_offset;
+        if source.shares_block_with(target) && from.abs_diff(to) < bytes {
+            let cause = format!("{bytes} bytes at offset {from} overlap those at offset {to}");
+            return Err(Error::refused(call, cl::CL_MEM_COPY_OVERLAP, cause));
+        }
+        // SAFETY: both ranges are inside their memory, and apart.
+        self.submit(call, &[(source, Access::Read), written(target, bytes)], |slot| unsafe {
+            match (bytes, source.is_svm()) {
+                (0, _) => enqueue_marker(slot),
+                (_, true) => {
+                    let (from, to) =
+                        (address(source, source_offset), address(target, target_offset));
+                    enqueue!(slot, clEnqueueSVMMemcpy(0, to, from, bytes))
+                }
+                (_, false) => {
+                    let (source, target) = (source.root().raw(), target.root().raw());
+                    enqueue!(slot, clEnqueueCopyBuffer(source, target, from, to, bytes))
+                }
+            }
+        })
+    }
+
+    /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
+    pub fn fill<T: Pod>(
+        self,
+        memory: &Memory,
+        offset: usize,
+        bytes: usize,
+        pattern: T,
+    ) -> Result<Option<Event>> {
+        self.fill_bytes(memory, offset, bytes, bytemuck::bytes_of(&pattern))
+    }
+
+    /// Like [`fill`](Self::fill), for a pattern whose size is known only at run time.
+    pub fn fill_bytes(
+        self,
+        memory: &Memory,
+        offset: usize,
+        bytes: usize,
+        pattern: &[u8],
+    ) -> Result<Option<Event>> {
+        let call = if memory.is_svm() { "clEnqueueSVMMemFill" } else { "clEnqueueFillBuffer" };
+        memory.check_range(call, offset, bytes)?;
+        let width = pattern.len();
+        let start = if memory.is_svm() { address(memory, offset).addr() } else { offset };
+        if !width.is_power_of_two() || width > 128 || !(start | bytes).is_multiple_of(width) {
+            let cause = format!(
+                "the pattern's size, {width}, must be a power of two up to 128 that divides the \
+                 offset, {offset}, and the size, {bytes}"
+            );
+            return Err(Error::refused(call, cl::CL_INVALID_VALUE, cause));
+        }
+        self.submit(call, &[written(memory, bytes)], |slot| {
+            enqueue_fill(slot, memory, offset, bytes, pattern)
+        })
+    }
+}
+
+/// The range has been checked against the memory and the pattern.
+pub(super) fn enqueue_fill(
+    slot: &Slot,
+    memory: &Memory,
+    offset: usize,
+    bytes: usize,
+    pattern: &[u8],
+) -> Result<()> {
+    let (width, pattern) = (pattern.len(), pattern.as_ptr().cast());
+    // SAFETY: the range is inside the memory, and the driver copies the pattern during the call.
+    unsafe {
+        match (bytes, memory.is_svm()) {
+            (0, _) => enqueue_marker(slot),
+            (_, true) => {
+                enqueue!(slot, clEnqueueSVMMemFill(address(memory, offset), pattern, width, bytes))
+            }
+            (_, false) => {
+                enqueue!(slot, clEnqueueFillBuffer(memory.raw(), pattern, width, offset, bytes))
+            }
+        }
+    }
+}
+
+pub(super) fn address(svm: &Memory, offset: usize) -> *mut c_void {
+    svm.raw().wrapping_byte_add(offset)
+}
+
+fn written(memory: &Memory, bytes: usize) -> (&Memory, Access) {
+    (memory, if bytes == memory.root().size() { Access::Replace } else { Access::Write })
+}
+
+/// A transfer in flight, which owns its host memory. Dropping it does not wait: the memory is kept
+/// until the command has ended.
+#[derive(Debug)]
+pub struct Transfer<T: Send + 'static> {
+    event: Event,
+    data: Vec<T>,
+}
+
+impl<T: Send> Transfer<T> {
+    /// The event of the transfer's command.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// Waits for the transfer, and gives the data that was read, or back the data that was written.
+    pub fn wait(mut self) -> Result<Vec<T>> {
+        self.event.wait_for_data()?;
+        Ok(std::mem::take(&mut self.data))
+    }
+}
+
+impl<T: Send> Drop for Transfer<T> {
+    fn drop(&mut self) {
+        let data = std::mem::take(&mut self.data);
+        if !data.is_empty() {
+            pending::keep(smallvec::smallvec![self.event.stamp()], data);
+        }
+    }
+}

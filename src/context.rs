@@ -1,0 +1,203 @@
+//! Contexts: the root that memory, queues and programs keep alive.
+
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::{Arc, Weak};
+
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+use crate::blocking::block;
+use crate::census::{Kind, Token};
+use crate::device::{Device, SVMCapabilities};
+use crate::driver::{Owned, RawHandle, create, info, kind};
+use crate::error::{Error, Result};
+use crate::handle::{Known, handle, importable, queryable};
+use crate::kernel_cache::KernelCache;
+use crate::lifetime::{Stamps, Traffic, pending};
+
+/// Something that holds memory which it can give back on demand.
+pub(crate) trait Trim: Send + Sync {
+    fn trim(&self);
+}
+
+/// A set of devices that share memory, programs and events.
+///
+/// A context owns nothing that owns it, so it goes, cached kernels and all, with its last user.
+#[derive(Clone)]
+pub struct Context(Arc<Inner>);
+
+struct Inner {
+    // Fields drop in this order, which puts the context's own objects before the context.
+    kernels: KernelCache,
+    traffic: Arc<Traffic>,
+    pools: Mutex<Vec<Weak<dyn Trim>>>,
+    handle: Owned<kind::Context>,
+    devices: Vec<Device>,
+    max_alloc_size: usize,
+    svm: SVMCapabilities,
+    token: Token,
+}
+
+static KNOWN: Known<Inner> = Known::new();
+
+handle!(Context);
+importable!(Context);
+queryable!(Context, clGetContextInfo);
+
+impl Context {
+    /// A context on one or more devices of one platform.
+    pub fn new(devices: &[Device]) -> Result<Self> {
+        let refuse = |status, cause| Err(Error::refused("clCreateContext", status, cause));
+        let Some(platform) = devices.first().map(Device::platform) else {
+            return refuse(cl::CL_INVALID_VALUE, "a context needs at least one device");
+        };
+        if devices.iter().any(|device| device.platform() != platform) {
+            return refuse(cl::CL_INVALID_DEVICE, "the devices belong to different platforms");
+        }
+        pending::sweep();
+        let properties = [cl::CL_CONTEXT_PLATFORM, platform.raw().expose_provenance() as isize, 0];
+        let handles: Vec<_> = devices.iter().map(Device::raw).collect();
+        let count = handles.len() as u32;
+        // SAFETY: the properties end in zero, the devices are alive, and the new context is ours.
+        let handle = block(|| unsafe {
+            let (properties, devices) = (properties.as_ptr(), handles.as_ptr());
+            Owned::adopt(create!(clCreateContext(properties, count, devices, None, null_mut()))?)
+        })?;
+        KNOWN.find_or(handle.raw(), || Ok(Inner::new(handle, devices.to_vec()))).map(Self)
+    }
+
+    /// A context on [`Device::preferred`].
+    pub fn preferred() -> Result<Self> {
+        Self::new(&[Device::preferred()?])
+    }
+
+    fn import(handle: Owned<kind::Context>) -> Result<Self> {
+        let raw = handle.raw();
+        // SAFETY: the context is alive, and it keeps the devices that it lists alive.
+        let make = || unsafe {
+            let listed: Vec<usize> = info!(clGetContextInfo(raw, cl::CL_CONTEXT_DEVICES))?;
+            let devices =
+                listed.into_iter().map(|d| Device::retain_raw(with_exposed_provenance_mut(d)));
+            Ok(Inner::new(handle, devices.collect::<Result<_>>()?))
+        };
+        KNOWN.find_or(raw, make).map(Self)
+    }
+
+    /// The driver's `cl_context`, borrowed from this handle.
+    pub fn as_raw(&self) -> RawHandle {
+        self.raw()
+    }
+
+    pub(crate) fn raw(&self) -> RawHandle {
+        self.0.handle.raw()
+    }
+
+    /// The context's devices. There is at least one.
+    pub fn devices(&self) -> &[Device] {
+        &self.0.devices
+    }
+
+    /// The largest single allocation that all of its devices allow, in bytes.
+    pub fn max_alloc_size(&self) -> usize {
+        self.0.max_alloc_size
+    }
+
+    /// The kinds of shared virtual memory that all of its devices have.
+    pub fn svm_capabilities(&self) -> SVMCapabilities {
+        self.0.svm
+    }
+
+    /// Whether all of its devices have shared virtual memory.
+    pub fn has_svm(&self) -> bool {
+        !self.0.svm.is_empty()
+    }
+
+    /// Whether a user event, or an event of other code, is still unset. While one is, a command
+    /// may be waiting for this very thread, so a wait that the user did not ask for could hang.
+    pub fn is_gated(&self) -> bool {
+        !crate::driver::is_forked() && self.0.traffic.is_gated()
+    }
+
+    /// Gives back all the memory that can be given back: the pools' held blocks, and whatever was
+    /// dropped while in use. It waits for running commands, unless the context [is gated].
+    ///
+    /// [is gated]: Self::is_gated
+    pub fn reclaim_memory(&self) -> Result<()> {
+        crate::driver::refuse_if_forked()?;
+        if !self.is_gated() {
+            self.0.traffic.stamps().iter().try_for_each(|stamp| stamp.wait().map(drop))?;
+        }
+        pending::sweep();
+        let pools: Vec<_> = self.0.pools.lock().iter().filter_map(Weak::upgrade).collect();
+        pools.iter().for_each(|pool| pool.trim());
+        Ok(())
+    }
+
+    pub(crate) fn all() -> Vec<Self> {
+        KNOWN.all().into_iter().map(Self).collect()
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn kernels(&self) -> &KernelCache {
+        &self.0.kernels
+    }
+
+    #[inline]
+    pub(crate) fn traffic(&self) -> &Arc<Traffic> {
+        &self.0.traffic
+    }
+
+    pub(crate) fn add_pool(&self, pool: Weak<dyn Trim>) {
+        let mut pools = self.0.pools.lock();
+        pools.retain(|pool| pool.strong_count() > 0);
+        pools.push(pool);
+    }
+
+    /// Keeps `object`, and this context with it, until `stamps` have ended. The audit lists it.
+    pub(crate) fn keep_pending(&self, stamps: Stamps, bytes: usize, object: impl Send + 'static) {
+        let token = Token::new(Kind::PendingCommand, bytes, &[self.id()]);
+        pending::keep(stamps, (object, self.clone(), token));
+    }
+
+    /// Refuses an object of another context, which drivers answer with anything up to a crash.
+    #[inline]
+    pub(crate) fn check_owns(&self, call: &'static str, what: &str, other: &Self) -> Result<()> {
+        if self == other {
+            return Ok(());
+        }
+        let cause = format!("{what} belongs to {other:?}, not to {self:?}");
+        Err(Error::refused(call, cl::CL_INVALID_CONTEXT, cause))
+    }
+
+    /// Refuses a device that is not one of this context's.
+    pub(crate) fn check_has(&self, call: &'static str, device: &Device) -> Result<()> {
+        if self.devices().contains(device) {
+            return Ok(());
+        }
+        let cause = format!("the device {} is not part of {self:?}", device.name());
+        Err(Error::refused(call, cl::CL_INVALID_DEVICE, cause))
+    }
+}
+
+impl Inner {
+    fn new(handle: Owned<kind::Context>, devices: Vec<Device>) -> Arc<Self> {
+        let limits = || devices.iter().map(Device::limits);
+        let ids: Vec<_> = devices.iter().map(Device::id).collect();
+        Arc::new(Self {
+            kernels: KernelCache::default(),
+            traffic: Arc::default(),
+            pools: Mutex::default(),
+            handle,
+            max_alloc_size: limits().map(|limits| limits.max_alloc_size).min().unwrap_or(0),
+            svm: limits().fold(SVMCapabilities::all(), |shared, limits| shared & limits.svm),
+            token: Token::new(Kind::Context, 0, &ids),
+            devices,
+        })
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        KNOWN.remove(self.handle.raw());
+    }
+}

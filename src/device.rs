@@ -1,0 +1,243 @@
+//! Devices, their limits, and the default choice among them.
+
+use std::sync::Arc;
+
+use opencl_sys as cl;
+
+use crate::blocking::block;
+use crate::census::{Kind, Token};
+use crate::driver::{Info, Owned, RawHandle, checked, info, kind, query_list};
+use crate::error::{Error, Result};
+use crate::handle::{Known, handle, importable, queryable};
+use crate::platform::{Platform, parse_version};
+
+bitflags::bitflags! {
+    /// Types of device.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct DeviceType: u64 {
+        /// The platform's default device.
+        const DEFAULT = cl::CL_DEVICE_TYPE_DEFAULT;
+        /// The host's processor.
+        const CPU = cl::CL_DEVICE_TYPE_CPU;
+        /// A graphics processor.
+        const GPU = cl::CL_DEVICE_TYPE_GPU;
+        /// A dedicated accelerator.
+        const ACCELERATOR = cl::CL_DEVICE_TYPE_ACCELERATOR;
+        /// Every device.
+        const ALL = cl::CL_DEVICE_TYPE_ALL;
+    }
+
+    /// The kinds of shared virtual memory that a device has. Empty if it has none.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct SVMCapabilities: u64 {
+        /// The host must map an allocation to touch it.
+        const COARSE_GRAIN_BUFFER = cl::CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
+        /// The host may touch an allocation without mapping it.
+        const FINE_GRAIN_BUFFER = cl::CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
+        /// Kernels may use any host memory.
+        const FINE_GRAIN_SYSTEM = cl::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+        /// Atomic operations hold between the host and the device.
+        const ATOMICS = cl::CL_DEVICE_SVM_ATOMICS;
+    }
+}
+
+/// What a device can do, read once. Sizes are in bytes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The OpenCL version that both the device and its platform implement.
+    pub version: (u32, u32),
+    /// Whether it is the host's processor, and nothing else.
+    pub is_cpu: bool,
+    /// How many work-groups can run side by side, at the least.
+    pub compute_units: usize,
+    /// The most work-items in a work-group.
+    pub max_work_group_size: usize,
+    /// The most work-items along each axis of a work-group.
+    pub max_work_item_sizes: [usize; 3],
+    /// The local memory of a work-group.
+    pub local_mem_size: usize,
+    /// All of the device's memory.
+    pub global_mem_size: usize,
+    /// The largest single allocation.
+    pub max_alloc_size: usize,
+    /// The alignment of buffers, which the offsets of sub-buffers must have too.
+    pub base_alignment: usize,
+    /// The most that a kernel's arguments may take together.
+    pub max_parameter_size: usize,
+    /// Whether kernels may use `double`.
+    pub has_fp64: bool,
+    /// Whether the compiler takes `-cl-fp32-correctly-rounded-divide-sqrt`.
+    pub correctly_rounded_divide: bool,
+    /// Its shared virtual memory.
+    pub svm: SVMCapabilities,
+}
+
+/// A processor that runs kernels.
+#[derive(Clone)]
+pub struct Device(Arc<Inner>);
+
+struct Inner {
+    handle: Owned<kind::Device>,
+    platform: Platform,
+    name: String,
+    device_type: DeviceType,
+    limits: Limits,
+    token: Token,
+}
+
+static KNOWN: Known<Inner> = Known::new();
+
+handle!(Device);
+importable!(Device);
+queryable!(Device, clGetDeviceInfo);
+
+impl Platform {
+    /// This driver's devices of the given types. There may be none.
+    pub fn devices(&self, types: DeviceType) -> Result<Vec<Device>> {
+        // SAFETY: `query_list` passes room for as many handles as it asks for.
+        let listed = block(|| unsafe {
+            query_list(|count, handles, total| {
+                checked!(clGetDeviceIDs(self.raw(), types.bits(), count, handles, total))
+            })
+        });
+        match listed {
+            Err(Error::Driver { status: cl::CL_DEVICE_NOT_FOUND, .. }) => Ok(Vec::new()),
+            // SAFETY: the driver listed these handles.
+            listed => listed?.into_iter().map(|raw| unsafe { Device::retain_raw(raw) }).collect(),
+        }
+    }
+}
+
+impl Device {
+    /// The devices of all drivers. If there is none, the error says what to install.
+    pub fn all() -> Result<Vec<Self>> {
+        let mut devices = Vec::new();
+        for platform in Platform::all()? {
+            devices.extend(platform.devices(DeviceType::ALL)?);
+        }
+        if devices.is_empty() { Err(Error::NoDriver) } else { Ok(devices) }
+    }
+
+    /// The device to use when the program does not care: the first GPU, or else the first device.
+    ///
+    /// `CLKEEP_DEVICE` overrides this. It holds an index into [`Device::all`], `cpu`, `gpu`, or a
+    /// part of the name of a device or of its platform, in any case.
+    pub fn preferred() -> Result<Self> {
+        let devices = Self::all()?;
+        let wish = std::env::var("CLKEEP_DEVICE").unwrap_or_default().trim().to_lowercase();
+        let of_type = |wanted| devices.iter().find(|device| device.device_type().contains(wanted));
+        let labels = devices.iter().map(|d| Ok(format!("{} ({})", d.name(), d.platform().name()?)));
+        let labels: Vec<String> = labels.collect::<Result<_>>()?;
+        let named = || labels.iter().position(|label| label.to_lowercase().contains(&wish));
+        let chosen = match wish.as_str() {
+            "" => of_type(DeviceType::GPU).or(devices.first()),
+            "gpu" => of_type(DeviceType::GPU),
+            "cpu" => of_type(DeviceType::CPU),
+            _ => wish.parse().ok().and_then(|i: usize| devices.get(i)).or_else(|| {
+                // One digit is an index that is out of range, more may be a model number.
+                named().filter(|_| wish.len() > 1).map(|index| &devices[index])
+            }),
+        };
+        chosen.cloned().ok_or_else(|| {
+            let listed =
+                labels.iter().enumerate().map(|(index, label)| format!("{index}: {label}"));
+            let listed = listed.collect::<Vec<_>>().join("; ");
+            let cause =
+                format!("CLKEEP_DEVICE={wish} matches none of the devices, which are {listed}");
+            Error::refused("clGetDeviceIDs", cl::CL_DEVICE_NOT_FOUND, cause)
+        })
+    }
+
+    fn import(handle: Owned<kind::Device>) -> Result<Self> {
+        let raw = handle.raw();
+        let make = || {
+            // SAFETY: a device's platform is a platform.
+            let platform = unsafe { Platform::from_raw(ask(&handle, cl::CL_DEVICE_PLATFORM)?) }?;
+            let device_type = DeviceType::from_bits_retain(ask(&handle, cl::CL_DEVICE_TYPE)?);
+            Ok(Arc::new(Inner {
+                name: ask::<String>(&handle, cl::CL_DEVICE_NAME)?.trim().to_owned(),
+                limits: read_limits(&handle, &platform, device_type)?,
+                token: Token::new(Kind::Device, 0, &[platform.id()]),
+                handle,
+                platform,
+                device_type,
+            }))
+        };
+        KNOWN.find_or(raw, make).map(Self)
+    }
+
+    /// The driver's `cl_device_id`, borrowed from this handle.
+    pub fn as_raw(&self) -> RawHandle {
+        self.raw()
+    }
+
+    pub(crate) fn raw(&self) -> RawHandle {
+        self.0.handle.raw()
+    }
+
+    /// The driver that the device belongs to.
+    pub fn platform(&self) -> &Platform {
+        &self.0.platform
+    }
+
+    /// The device's name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What type of device it is.
+    pub fn device_type(&self) -> DeviceType {
+        self.0.device_type
+    }
+
+    /// What the device can do.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// Whether the device has shared virtual memory.
+    pub fn has_svm(&self) -> bool {
+        !self.0.limits.svm.is_empty()
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        KNOWN.remove(self.handle.raw());
+    }
+}
+
+fn ask<T: Info>(device: &Owned<kind::Device>, parameter: u32) -> Result<T> {
+    // SAFETY: the device is alive, and the answer goes to a buffer of its own size.
+    unsafe { info!(clGetDeviceInfo(device.raw(), parameter)) }
+}
+
+fn read_limits(
+    device: &Owned<kind::Device>,
+    platform: &Platform,
+    device_type: DeviceType,
+) -> Result<Limits> {
+    let bytes = |parameter| ask(device, parameter).map(|n: u64| n.try_into().unwrap_or(usize::MAX));
+    let version = parse_version(&ask::<String>(device, cl::CL_DEVICE_VERSION)?);
+    let version = version.min(platform.version()?);
+    // Loaders export the 2.0 symbols for older drivers too, and calling one there can hang.
+    let svm = if version >= (2, 0) { ask(device, cl::CL_DEVICE_SVM_CAPABILITIES)? } else { 0 };
+    let item_sizes: Vec<usize> = ask(device, cl::CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
+    let single: u64 = ask(device, cl::CL_DEVICE_SINGLE_FP_CONFIG)?;
+    Ok(Limits {
+        version,
+        is_cpu: device_type & (DeviceType::CPU | DeviceType::GPU) == DeviceType::CPU,
+        compute_units: ask::<u32>(device, cl::CL_DEVICE_MAX_COMPUTE_UNITS)? as usize,
+        max_work_group_size: ask(device, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
+        max_work_item_sizes: std::array::from_fn(|axis| item_sizes.get(axis).copied().unwrap_or(1)),
+        local_mem_size: bytes(cl::CL_DEVICE_LOCAL_MEM_SIZE)?,
+        global_mem_size: bytes(cl::CL_DEVICE_GLOBAL_MEM_SIZE)?,
+        max_alloc_size: bytes(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+        base_alignment: ask::<u32>(device, cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8,
+        max_parameter_size: ask(device, cl::CL_DEVICE_MAX_PARAMETER_SIZE)?,
+        has_fp64: ask::<u64>(device, cl::CL_DEVICE_DOUBLE_FP_CONFIG)? != 0,
+        correctly_rounded_divide: single & cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        svm: SVMCapabilities::from_bits_truncate(svm),
+    })
+}

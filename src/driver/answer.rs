@@ -1,0 +1,79 @@
+//! Reads the answers to `clGet*Info` and `clGet*IDs` queries.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use bytemuck::Pod;
+use parking_lot::Mutex;
+
+use super::RawHandle;
+use crate::error::{Error, Result};
+
+/// A type in which an info query can answer: an integer, a list of them, or text.
+/// `Vec<u8>` gives any answer as it came.
+pub trait Info: Sized {
+    /// Reads the driver's answer, or gives `None` if it has the wrong length for this type.
+    fn decode(bytes: &[u8]) -> Option<Self>;
+}
+
+macro_rules! integer_info {
+    ($($type:ty),*) => {$(
+        impl Info for $type {
+            fn decode(bytes: &[u8]) -> Option<Self> {
+                bytemuck::try_pod_read_unaligned(bytes).ok()
+            }
+        }
+    )*};
+}
+integer_info!(i32, u32, u64, isize, usize);
+
+impl Info for RawHandle {
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        usize::decode(bytes).map(std::ptr::with_exposed_provenance_mut)
+    }
+}
+
+impl Info for String {
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        Some(String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned())
+    }
+}
+
+impl<T: Pod> Info for Vec<T> {
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        bytes.len().is_multiple_of(size_of::<T>()).then(|| bytemuck::pod_collect_to_vec(bytes))
+    }
+}
+
+/// Asks for the answer's size, then for the answer.
+pub(crate) fn query<T: Info>(
+    ask: impl Fn(usize, *mut c_void, *mut usize) -> Result<()>,
+) -> Result<T> {
+    let mut size = 0;
+    ask(0, null_mut(), &mut size)?;
+    let mut words = vec![0u64; size.div_ceil(8)];
+    if size > 0 {
+        ask(size, words.as_mut_ptr().cast(), null_mut())?;
+    }
+    T::decode(&bytemuck::cast_slice(&words)[..size]).ok_or_else(|| {
+        let cause = format!("the answer has {size} bytes and is no {}", std::any::type_name::<T>());
+        Error::refused("info query", opencl_sys::CL_INVALID_VALUE, cause)
+    })
+}
+
+/// Asks for the number of platforms or devices, then for their handles. This may block for long.
+pub(crate) fn query_list(
+    ask: impl Fn(u32, *mut RawHandle, *mut u32) -> Result<()>,
+) -> Result<Vec<RawHandle>> {
+    /// Drivers start up in these calls, and PoCL tells a second thread that it has no device.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    super::refuse_if_forked()?;
+    let _alone = ONE_AT_A_TIME.lock();
+    let mut count = 0;
+    ask(0, null_mut(), &mut count)?;
+    let mut handles = vec![null_mut(); count as usize];
+    if count > 0 {
+        ask(count, handles.as_mut_ptr(), null_mut())?;
+    }
+    Ok(handles)
+}

@@ -1,0 +1,185 @@
+//! Finds and loads the OpenCL library, once a process.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use opencl_sys::cl_function_types as types;
+
+use crate::error::{Error, Result};
+
+const SYSTEM_LIBRARY: &str = if cfg!(target_os = "macos") {
+    "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+} else {
+    "libOpenCL.so.1"
+};
+
+static TABLE: OnceLock<Result<Table, String>> = OnceLock::new();
+static FALLBACK: OnceLock<PathBuf> = OnceLock::new();
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+/// Names an OpenCL library to load if the system has no driver. It counts only before the first
+/// OpenCL call, and only once.
+pub fn set_fallback_library(path: impl Into<PathBuf>) {
+    FALLBACK.get_or_init(|| path.into());
+}
+
+/// The OpenCL library that this process uses, loading it if need be.
+pub fn library_path() -> Result<&'static Path> {
+    Ok(&table()?.path)
+}
+
+/// Whether this process was forked after the library was loaded. Drivers do not survive that.
+#[inline]
+pub(crate) fn is_forked() -> bool {
+    FORKED.load(Ordering::Relaxed)
+}
+
+#[inline]
+pub(super) fn table() -> Result<&'static Table> {
+    super::refuse_if_forked()?;
+    TABLE.get_or_init(load).as_ref().map_err(|cause| Error::NoLibrary { cause: cause.clone() })
+}
+
+fn load() -> Result<Table, String> {
+    extern "C" fn in_child() {
+        FORKED.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic, which is allowed after a fork.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+
+    if let Some(paths) = std::env::var("OPENCL_DYLIB_PATH").ok().filter(|paths| !paths.is_empty()) {
+        let mut causes = Vec::new();
+        return paths
+            .split(';')
+            .find_map(|path| Table::open(path.as_ref()).map_err(|cause| causes.push(cause)).ok())
+            .ok_or_else(|| format!("OPENCL_DYLIB_PATH names none ({})", causes.join("; ")));
+    }
+    let system = Table::open(SYSTEM_LIBRARY.as_ref());
+    let loader_is_steered = system.is_ok() && std::env::var_os("OCL_ICD_VENDORS").is_some();
+    match FALLBACK.get() {
+        Some(path) if !loader_is_steered && !system.as_ref().is_ok_and(Table::has_platform) => {
+            Table::open(path)
+        }
+        _ => system,
+    }
+}
+
+impl Table {
+    /// Runs one call. On macOS it gets an autorelease scope, as the driver may sit on Metal and
+    /// the calling thread may have none.
+    #[inline]
+    pub(super) fn scoped<T>(&self, invoke: impl FnOnce(&Self) -> T) -> T {
+        #[cfg(target_os = "macos")]
+        return objc2::rc::autoreleasepool(|_| invoke(self));
+        #[cfg(not(target_os = "macos"))]
+        invoke(self)
+    }
+
+    fn has_platform(&self) -> bool {
+        let mut count = 0;
+        let status = self.scoped(|table| {
+            // SAFETY: only the count is asked for, and it has a place to go.
+            table.clGetPlatformIDs.map(|list| unsafe { list(0, std::ptr::null_mut(), &mut count) })
+        });
+        status == Some(opencl_sys::CL_SUCCESS) && count > 0
+    }
+}
+
+/// cl3 loads the library, but its own table types the entry points with the Rust ABI and its
+/// wrappers force an event on every command. So they are looked up again, with the C ABI.
+macro_rules! entry_points {
+    ($($name:ident: $type:ident,)*) => {
+        #[allow(non_snake_case)]
+        pub(crate) struct Table {
+            path: PathBuf,
+            $(pub(crate) $name: types::$type,)*
+        }
+
+        impl Table {
+            fn open(path: &Path) -> Result<Self, String> {
+                // SAFETY: the file is the system's OpenCL library, or one that the user named as such.
+                let runtime = unsafe { cl3::OpenClRuntime::load(path) }.map_err(|e| e.to_string())?;
+                if !runtime.has_clGetPlatformIDs() {
+                    return Err(format!("{} is not an OpenCL library", path.display()));
+                }
+                let runtime = std::mem::ManuallyDrop::new(runtime);
+                // SAFETY: the library is never unloaded, each symbol has the type that the
+                // specification gives it, and a missing one is null, which is `None`.
+                unsafe {
+                    Ok(Self {
+                        path: path.into(),
+                        $($name: std::mem::transmute::<super::RawHandle, types::$type>(libc::dlsym(
+                            runtime.into_raw(),
+                            concat!(stringify!($name), "\0").as_ptr().cast(),
+                        )),)*
+                    })
+                }
+            }
+        }
+    };
+}
+
+entry_points! {
+    clGetPlatformIDs: clGetPlatformIDs_t,
+    clGetPlatformInfo: clGetPlatformInfo_t,
+    clGetDeviceIDs: clGetDeviceIDs_t,
+    clGetDeviceInfo: clGetDeviceInfo_t,
+    clRetainDevice: clRetainDevice_t,
+    clReleaseDevice: clReleaseDevice_t,
+    clCreateContext: clCreateContext_t,
+    clRetainContext: clRetainContext_t,
+    clReleaseContext: clReleaseContext_t,
+    clGetContextInfo: clGetContextInfo_t,
+    clCreateCommandQueue: clCreateCommandQueue_t,
+    clRetainCommandQueue: clRetainCommandQueue_t,
+    clReleaseCommandQueue: clReleaseCommandQueue_t,
+    clGetCommandQueueInfo: clGetCommandQueueInfo_t,
+    clFlush: clFlush_t,
+    clFinish: clFinish_t,
+    clCreateBuffer: clCreateBuffer_t,
+    clCreateSubBuffer: clCreateSubBuffer_t,
+    clRetainMemObject: clRetainMemObject_t,
+    clReleaseMemObject: clReleaseMemObject_t,
+    clGetMemObjectInfo: clGetMemObjectInfo_t,
+    clSetMemObjectDestructorCallback: clSetMemObjectDestructorCallback_t,
+    clSVMAlloc: clSVMAlloc_t,
+    clSVMFree: clSVMFree_t,
+    clCreateProgramWithSource: clCreateProgramWithSource_t,
+    clCreateProgramWithBinary: clCreateProgramWithBinary_t,
+    clRetainProgram: clRetainProgram_t,
+    clReleaseProgram: clReleaseProgram_t,
+    clBuildProgram: clBuildProgram_t,
+    clGetProgramInfo: clGetProgramInfo_t,
+    clGetProgramBuildInfo: clGetProgramBuildInfo_t,
+    clCreateKernel: clCreateKernel_t,
+    clRetainKernel: clRetainKernel_t,
+    clReleaseKernel: clReleaseKernel_t,
+    clSetKernelArg: clSetKernelArg_t,
+    clSetKernelArgSVMPointer: clSetKernelArgSVMPointer_t,
+    clGetKernelInfo: clGetKernelInfo_t,
+    clGetKernelArgInfo: clGetKernelArgInfo_t,
+    clGetKernelWorkGroupInfo: clGetKernelWorkGroupInfo_t,
+    clCreateUserEvent: clCreateUserEvent_t,
+    clSetUserEventStatus: clSetUserEventStatus_t,
+    clRetainEvent: clRetainEvent_t,
+    clReleaseEvent: clReleaseEvent_t,
+    clWaitForEvents: clWaitForEvents_t,
+    clGetEventInfo: clGetEventInfo_t,
+    clGetEventProfilingInfo: clGetEventProfilingInfo_t,
+    clSetEventCallback: clSetEventCallback_t,
+    clEnqueueReadBuffer: clEnqueueReadBuffer_t,
+    clEnqueueWriteBuffer: clEnqueueWriteBuffer_t,
+    clEnqueueCopyBuffer: clEnqueueCopyBuffer_t,
+    clEnqueueFillBuffer: clEnqueueFillBuffer_t,
+    clEnqueueMapBuffer: clEnqueueMapBuffer_t,
+    clEnqueueUnmapMemObject: clEnqueueUnmapMemObject_t,
+    clEnqueueMigrateMemObjects: clEnqueueMigrateMemObjects_t,
+    clEnqueueNDRangeKernel: clEnqueueNDRangeKernel_t,
+    clEnqueueMarkerWithWaitList: clEnqueueMarkerWithWaitList_t,
+    clEnqueueBarrierWithWaitList: clEnqueueBarrierWithWaitList_t,
+    clEnqueueSVMMemcpy: clEnqueueSVMMemcpy_t,
+    clEnqueueSVMMemFill: clEnqueueSVMMemFill_t,
+    clEnqueueSVMMap: clEnqueueSVMMap_t,
+    clEnqueueSVMUnmap: clEnqueueSVMUnmap_t,
+}

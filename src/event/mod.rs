@@ -1,0 +1,292 @@
+//! Events: the state of one command, or a gate that the host opens.
+
+pub(crate) mod callback;
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use opencl_sys as cl;
+
+use crate::census::{Kind, Token};
+use crate::context::Context;
+use crate::driver::{Owned, RawHandle, checked, create, info, kind};
+use crate::driver::{is_forked, refuse_if_forked};
+use crate::error::{Error, Result};
+use crate::handle::{Known, handle, importable, queryable};
+use crate::lifetime::{Signal, Stamp, pending};
+use crate::queue::Queue;
+
+/// How far a command has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It is in its queue.
+    Queued,
+    /// The device has it. An unset user event is in this state too.
+    Submitted,
+    /// The device is running it.
+    Running,
+    /// It has succeeded.
+    Complete,
+    /// It has ended with this negative status.
+    Failed(i32),
+}
+
+impl Status {
+    /// The status that OpenCL's number stands for.
+    pub fn from_code(code: i32) -> Self {
+        match code {
+            ..0 => Self::Failed(code),
+            cl::CL_COMPLETE => Self::Complete,
+            cl::CL_RUNNING => Self::Running,
+            cl::CL_SUBMITTED => Self::Submitted,
+            _ => Self::Queued,
+        }
+    }
+
+    /// OpenCL's number for this status. It falls as a command gets on.
+    pub fn code(self) -> i32 {
+        match self {
+            Self::Queued => cl::CL_QUEUED,
+            Self::Submitted => cl::CL_SUBMITTED,
+            Self::Running => cl::CL_RUNNING,
+            Self::Complete => cl::CL_COMPLETE,
+            Self::Failed(code) => code,
+        }
+    }
+}
+
+/// The state of a command, or a user event.
+#[derive(Clone)]
+pub struct Event(Arc<Inner>);
+
+struct Inner {
+    signal: Arc<Signal>,
+    origin: Origin,
+    exported: AtomicBool,
+    token: Token,
+}
+
+enum Origin {
+    Command {
+        queue: Queue,
+        number: u64,
+    },
+    /// A user event, or an event of other code.
+    Lone(Context),
+}
+
+static KNOWN: Known<Inner> = Known::new();
+
+handle!(Event);
+importable!(Event);
+queryable!(Event, clGetEventInfo);
+
+impl Event {
+    /// A user event: a gate that holds back the commands that wait for it until
+    /// [`set_status`](Self::set_status). Dropped unset, it fails them rather than leave them hanging.
+    pub fn user(context: &Context) -> Result<Self> {
+        // SAFETY: the context is alive, and the new event is ours.
+        let signal =
+            Signal::new(unsafe { Owned::adopt(create!(clCreateUserEvent(context.raw()))?) }?);
+        context.traffic().add_gate(signal.clone());
+        Ok(Self(Inner::new(signal, Origin::Lone(context.clone()), false)))
+    }
+
+    pub(crate) fn of_command(queue: &Queue, number: u64, signal: Arc<Signal>) -> Self {
+        Self(Inner::new(signal, Origin::Command { queue: queue.clone(), number }, false))
+    }
+
+    /// An event for a fence, which may be on a queue that has been dropped.
+    pub(crate) fn of_fence(context: &Context, signal: Arc<Signal>) -> Self {
+        // Counts as exported, so that it is not taken for a user event that we made.
+        Self(Inner::new(signal, Origin::Lone(context.clone()), true))
+    }
+
+    fn import(handle: Owned<kind::Event>) -> Result<Self> {
+        let raw = handle.raw();
+        let make = || {
+            let signal = Signal::new(handle);
+            // SAFETY: the event is alive. It keeps its context alive, and its queue until it ends.
+            let context = unsafe {
+                let context =
+                    Context::retain_raw(info!(clGetEventInfo(raw, cl::CL_EVENT_CONTEXT))?)?;
+                if signal.poll()?.is_none() {
+                    let queue: RawHandle = info!(clGetEventInfo(raw, cl::CL_EVENT_COMMAND_QUEUE))?;
+                    if !queue.is_null() {
+                        checked!(clFlush(queue))?;
+                    }
+                    // Whatever it waits for is invisible, so it counts as a gate.
+                    context.traffic().add_gate(signal.clone());
+                }
+                context
+            };
+            Ok(Inner::new(signal, Origin::Lone(context), true))
+        };
+        KNOWN.find_or(raw, make).map(Self)
+    }
+
+    /// The driver's `cl_event`, borrowed from this handle.
+    pub fn as_raw(&self) -> RawHandle {
+        if !self.0.exported.swap(true, Ordering::Relaxed) {
+            KNOWN.insert(self.raw(), &self.0);
+        }
+        self.raw()
+    }
+
+    pub(crate) fn raw(&self) -> RawHandle {
+        self.0.signal.raw()
+    }
+
+    pub(crate) fn signal(&self) -> &Arc<Signal> {
+        &self.0.signal
+    }
+
+    pub(crate) fn stamp(&self) -> Stamp {
+        match &self.0.origin {
+            Origin::Command { queue, number } => queue.track().stamp(*number),
+            Origin::Lone(context) => Stamp::of_lone_event(context.traffic(), self.signal().clone()),
+        }
+    }
+
+    /// The event's context.
+    pub fn context(&self) -> &Context {
+        match &self.0.origin {
+            Origin::Command { queue, .. } => queue.context(),
+            Origin::Lone(context) => context,
+        }
+    }
+
+    /// The queue of the event's command, if clkeep enqueued it.
+    pub fn queue(&self) -> Option<&Queue> {
+        match &self.0.origin {
+            Origin::Command { queue, .. } => Some(queue),
+            Origin::Lone(_) => None,
+        }
+    }
+
+    /// Makes sure that the command gets to the device. A driver may otherwise hold it for ever.
+    pub(crate) fn flush(&self) -> Result<()> {
+        refuse_if_forked()?;
+        self.queue().map_or(Ok(()), |queue| queue.track().timeline.flush())
+    }
+
+    /// How far the command has got. This flushes its queue, so that polling ends.
+    pub fn status(&self) -> Result<Status> {
+        self.flush()?;
+        self.0.signal.status().map(Status::from_code)
+    }
+
+    /// Waits until the command has ended, and fails if it did.
+    pub fn wait(&self) -> Result<()> {
+        self.flush()?;
+        let spin = self.queue().map_or(Duration::ZERO, |queue| queue.track().spin);
+        self.conclude(self.0.signal.wait(spin)?)
+    }
+
+    /// Waits for every event, and gives the first failure.
+    pub fn wait_all(events: &[Self]) -> Result<()> {
+        events.iter().try_for_each(Self::flush)?;
+        let mut first_failure = Ok(());
+        for event in events {
+            match event.wait() {
+                failure @ Err(Error::CommandFailed { .. }) => {
+                    first_failure = first_failure.and(failure)
+                }
+                other => other?,
+            }
+        }
+        first_failure
+    }
+
+    /// Waits for a transfer to the host. It also fails if any command of the context has failed
+    /// without that being reported, since the data may then be stale.
+    pub fn wait_for_data(&self) -> Result<()> {
+        self.wait()?;
+        self.context().traffic().report_failure()
+    }
+
+    /// Like [`wait`](Self::wait), but it never returns while the command may be running.
+    pub(crate) fn wait_to_the_end(&self) -> Result<()> {
+        self.conclude(self.0.signal.wait_to_the_end()?)
+    }
+
+    fn conclude(&self, outcome: i32) -> Result<()> {
+        if let (Origin::Command { queue, number }, cl::CL_COMPLETE) = (&self.0.origin, outcome) {
+            queue.track().timeline.note_success(*number);
+        }
+        pending::sweep();
+        self.context().traffic().verdict(outcome)
+    }
+
+    /// Sets a user event to [`Status::Complete`] or [`Status::Failed`]. This works once.
+    pub fn set_status(&self, status: Status) -> Result<()> {
+        let refuse = |status, cause| Err(Error::refused("clSetUserEventStatus", status, cause));
+        if status.code() > cl::CL_COMPLETE {
+            return refuse(cl::CL_INVALID_VALUE, "the status must be complete, or negative");
+        } else if self.queue().is_some() {
+            return refuse(cl::CL_INVALID_EVENT, "this is a command's event, not a user event");
+        }
+        crate::blocking::block(|| set_user_status(self.context(), self.signal(), status.code()))?;
+        pending::reap();
+        Ok(())
+    }
+
+    /// A time in nanoseconds on the device's clock, such as `sys::CL_PROFILING_COMMAND_START`.
+    pub fn profiling_info(&self, parameter: u32) -> Result<u64> {
+        let mut time = 0u64;
+        let value = (&raw mut time).cast();
+        // SAFETY: the event is alive, and `time` has the size that is passed.
+        unsafe { checked!(clGetEventProfilingInfo(self.raw(), parameter, 8, value, null_mut())) }?;
+        Ok(time)
+    }
+
+    /// Calls `callback` once the command has reached `status`, or has failed.
+    ///
+    /// It runs on a thread of clkeep's, never the driver's, so it may do anything: wait, enqueue,
+    /// or drop the last handle of any object. It runs on failure on every driver.
+    pub fn on_status(
+        &self,
+        status: Status,
+        callback: impl FnOnce(Status) + Send + 'static,
+    ) -> Result<()> {
+        self.flush()?;
+        let callback = Box::new(|code| callback(Status::from_code(code)));
+        callback::register(self.signal().clone(), status.code(), callback)
+    }
+}
+
+fn set_user_status(context: &Context, signal: &Arc<Signal>, status: i32) -> Result<()> {
+    // SAFETY: the event is alive.
+    unsafe { checked!(clSetUserEventStatus(signal.raw(), status)) }?;
+    context.traffic().remove_gate(signal);
+    Ok(())
+}
+
+impl Inner {
+    fn new(signal: Arc<Signal>, origin: Origin, exported: bool) -> Arc<Self> {
+        let owner = match &origin {
+            Origin::Command { queue, .. } => queue.id(),
+            Origin::Lone(context) => context.id(),
+        };
+        let token = Token::new(Kind::Event, 0, &[owner]);
+        Arc::new(Self { signal, origin, exported: exported.into(), token })
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if *self.exported.get_mut() {
+            KNOWN.remove(self.signal.raw());
+        } else if let Origin::Lone(context) = &self.origin
+            && !is_forked()
+            && !self.signal.has_ended()
+        {
+            // Nobody can set this user event any more. If failing it fails, the audit tells.
+            let abandoned = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+            let _ = set_user_status(context, &self.signal, abandoned);
+            pending::sweep();
+        }
+    }
+}

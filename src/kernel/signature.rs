@@ -1,0 +1,198 @@
+//! A kernel's parameters, and the arguments that fit them.
+
+use bytemuck::Pod;
+use opencl_sys as cl;
+
+use crate::driver::{RawHandle, info};
+use crate::error::Result;
+use crate::memory::Memory;
+
+/// One argument of a kernel.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Arg<'a> {
+    /// Memory that the kernel only reads.
+    Read(&'a Memory),
+    /// Memory that the kernel writes, and perhaps reads.
+    Write(&'a Memory),
+    /// The bytes of a scalar, a vector or a struct. See [`Arg::value`].
+    Value(&'a [u8]),
+    /// This many bytes of local memory.
+    Local(usize),
+    /// A null pointer.
+    Null,
+}
+
+impl<'a> Arg<'a> {
+    /// A scalar or a struct, passed by value.
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self::Value(bytemuck::bytes_of(value))
+    }
+
+    /// One of OpenCL's [vector](crate::vector) types, passed by value.
+    pub fn vector<V: Vector>(value: &'a V) -> Self {
+        // SAFETY: a vector is a plain array of numbers, which holds a fourth lane if it shows three.
+        Self::Value(unsafe {
+            std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), size_of::<V>())
+        })
+    }
+}
+
+/// The types in [`vector`](crate::vector).
+///
+/// # Safety
+/// The type is a plain array of numbers.
+pub unsafe trait Vector: Copy {}
+
+macro_rules! vectors {
+    ($($type:ident)*) => {$(
+        // SAFETY: each is a newtype over an array of its scalar.
+        unsafe impl Vector for ocl_core_vector::$type {}
+    )*};
+}
+
+vectors! {
+    Char2 Char3 Char4 Char8 Char16 Uchar2 Uchar3 Uchar4 Uchar8 Uchar16
+    Short2 Short3 Short4 Short8 Short16 Ushort2 Ushort3 Ushort4 Ushort8 Ushort16
+    Int2 Int3 Int4 Int8 Int16 Uint2 Uint3 Uint4 Uint8 Uint16
+    Long2 Long3 Long4 Long8 Long16 Ulong2 Ulong3 Ulong4 Ulong8 Ulong16
+    Float2 Float3 Float4 Float8 Float16 Double2 Double3 Double4 Double8 Double16
+}
+
+/// Where a parameter points, if it is a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AddressSpace {
+    /// It takes device memory.
+    Global,
+    /// It takes device memory, which the kernel cannot write.
+    Constant,
+    /// It takes a size of local memory.
+    Local,
+    /// It takes a value.
+    Private,
+}
+
+/// What a built-in number type holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are C's")]
+pub enum NumberKind {
+    Signed,
+    Unsigned,
+    Float,
+}
+
+/// A built-in scalar or vector type of OpenCL C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NumberType {
+    /// What each lane holds.
+    pub kind: NumberKind,
+    /// The bytes of each lane.
+    pub width: usize,
+    /// One for a scalar.
+    pub lanes: usize,
+}
+
+impl NumberType {
+    fn parse(name: &str) -> Option<Self> {
+        use NumberKind::{Float, Signed, Unsigned};
+        let scalar = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let lanes = match &name[scalar.len()..] {
+            "" => 1,
+            digits @ ("2" | "3" | "4" | "8" | "16") => digits.parse().ok()?,
+            _ => return None,
+        };
+        let (kind, width) = match scalar.replace("unsigned ", "u").as_str() {
+            "char" => (Signed, 1),
+            "uchar" => (Unsigned, 1),
+            "short" => (Signed, 2),
+            "ushort" => (Unsigned, 2),
+            "int" => (Signed, 4),
+            "uint" => (Unsigned, 4),
+            "long" => (Signed, 8),
+            "ulong" => (Unsigned, 8),
+            "half" => (Float, 2),
+            "float" => (Float, 4),
+            "double" => (Float, 8),
+            _ => return None,
+        };
+        Some(Self { kind, width, lanes })
+    }
+
+    /// Its size in bytes. Three lanes take as much as four.
+    pub fn size(self) -> usize {
+        self.width * self.lanes.next_power_of_two()
+    }
+}
+
+/// One parameter, as the kernel's source declares it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its name.
+    pub name: String,
+    /// Its type's name, without qualifiers.
+    pub type_name: String,
+    /// Where it points.
+    pub space: AddressSpace,
+    /// Its type, if that is spelled as a built-in scalar or vector.
+    pub number_type: Option<NumberType>,
+}
+
+impl Parameter {
+    /// The parameters of a kernel, or none if its program was built without keeping them.
+    ///
+    /// # Safety
+    /// `kernel` is alive, and has `count` parameters.
+    pub(super) unsafe fn read_all(kernel: RawHandle, count: usize) -> Result<Vec<Self>> {
+        // SAFETY: the caller's promise, and each answer goes to a buffer of its own size.
+        let read = |index| unsafe {
+            let space = match info!(clGetKernelArgInfo(
+                kernel,
+                index,
+                cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER
+            ))? {
+                cl::CL_KERNEL_ARG_ADDRESS_GLOBAL => AddressSpace::Global,
+                cl::CL_KERNEL_ARG_ADDRESS_CONSTANT => AddressSpace::Constant,
+                cl::CL_KERNEL_ARG_ADDRESS_LOCAL => AddressSpace::Local,
+                _ => AddressSpace::Private,
+            };
+            let type_name: String =
+                info!(clGetKernelArgInfo(kernel, index, cl::CL_KERNEL_ARG_TYPE_NAME))?;
+            let name = info!(clGetKernelArgInfo(kernel, index, cl::CL_KERNEL_ARG_NAME))?;
+            Ok(Self { name, space, number_type: NumberType::parse(&type_name), type_name })
+        };
+        match (0..count as u32).map(read).collect::<Result<_>>() {
+            Err(error) if error.status() == cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE => Ok(Vec::new()),
+            result => result,
+        }
+    }
+
+    /// The status and the reason with which to refuse an argument that does not fit.
+    #[inline]
+    pub(super) fn objection(&self, arg: Arg<'_>) -> Option<(i32, String)> {
+        use AddressSpace::{Constant, Global, Local, Private};
+        let wanted = match (self.space, arg) {
+            (Global | Constant, Arg::Read(_) | Arg::Write(_) | Arg::Null)
+            | (Local, Arg::Local(_)) => {
+                return None;
+            }
+            (Private, Arg::Value(bytes)) => {
+                let size = self.number_type?.size();
+                let wrong = || {
+                    (cl::CL_INVALID_ARG_SIZE, format!("it takes {size} bytes, not {}", bytes.len()))
+                };
+                return (size != bytes.len()).then(wrong);
+            }
+            (Global | Constant, _) => "device memory",
+            (Local, _) => "a size of local memory",
+            (Private, _) => "a value",
+        };
+        let given = match arg {
+            Arg::Read(_) | Arg::Write(_) => "device memory",
+            Arg::Value(_) => "a value or host data",
+            Arg::Local(_) => "local memory",
+            Arg::Null => "a null pointer",
+        };
+        Some((cl::CL_INVALID_ARG_VALUE, format!("it takes {wanted}, not {given}")))
+    }
+}

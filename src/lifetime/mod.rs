@@ -1,0 +1,16 @@
+//! Knows which commands have ended, and keeps what unfinished ones need.
+//!
+//! Commands do not own memory; memory remembers its last use as a [`Stamp`]: a queue's timeline
+//! and a command's number on it. Nothing here owns a public handle, except through the payloads of
+//! the [`pending`] list, which nothing points back to.
+//!
+//! Locks are taken in this order: a kernel's arguments, blocks' usage by address, the pending
+//! list, a context's gates, one timeline. None is held during a wait, or while a payload is dropped.
+
+pub(crate) mod pending;
+mod signal;
+mod timeline;
+mod track;
+
+pub(crate) use signal::Signal;
+pub(crate) use track::{Stamp, Stamps, Track, Traffic};

@@ -1,0 +1,120 @@
+//! A bare driver event, and how it ended.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::Duration;
+
+use opencl_sys as cl;
+
+use crate::blocking;
+use crate::driver::{Owned, RawHandle, checked, kind};
+use crate::error::{Error, Result};
+
+const UNKNOWN: i32 = cl::CL_QUEUED;
+
+/// A driver event with no tie to a queue or a context. An *outcome* is zero for success and
+/// negative for failure.
+pub(crate) struct Signal {
+    handle: Owned<kind::Event>,
+    outcome: AtomicI32,
+}
+
+impl Signal {
+    pub(crate) fn new(handle: Owned<kind::Event>) -> Arc<Self> {
+        Arc::new(Self { handle, outcome: AtomicI32::new(UNKNOWN) })
+    }
+
+    pub(crate) fn raw(&self) -> RawHandle {
+        self.handle.raw()
+    }
+
+    fn known_outcome(&self) -> Option<i32> {
+        Some(self.outcome.load(Ordering::Acquire)).filter(|&outcome| outcome != UNKNOWN)
+    }
+
+    /// The execution status as the driver gives it.
+    fn driver_status(&self) -> Result<i32> {
+        let mut status = UNKNOWN;
+        // SAFETY: the event is alive, and `status` has the size that is passed.
+        unsafe {
+            checked!(clGetEventInfo(
+                self.raw(),
+                cl::CL_EVENT_COMMAND_EXECUTION_STATUS,
+                size_of::<i32>(),
+                (&raw mut status).cast(),
+                null_mut(),
+            ))
+        }?;
+        Ok(status)
+    }
+
+    /// The execution status, corrected for drivers that call a failed command complete.
+    pub(crate) fn status(&self) -> Result<i32> {
+        if let Some(outcome) = self.known_outcome() {
+            return Ok(outcome);
+        }
+        match self.driver_status()? {
+            // Only a wait makes the command's writes visible, and tells failure on every driver.
+            cl::CL_COMPLETE => self.wait_in_driver(),
+            failure @ ..0 => Ok(self.record(failure)),
+            unfinished => Ok(unfinished),
+        }
+    }
+
+    /// The outcome, if the command has ended.
+    pub(crate) fn poll(&self) -> Result<Option<i32>> {
+        self.status().map(|status| (status <= cl::CL_COMPLETE).then_some(status))
+    }
+
+    /// Whether the command is known to have ended. If the driver does not say, it has not.
+    pub(crate) fn has_ended(&self) -> bool {
+        matches!(self.poll(), Ok(Some(_)))
+    }
+
+    /// Waits for the outcome of a flushed command. The wait hook may interrupt this.
+    pub(crate) fn wait(&self, spin: Duration) -> Result<i32> {
+        match self.poll()? {
+            Some(outcome) => Ok(outcome),
+            None if blocking::can_interrupt() => blocking::poll_until(spin, || self.poll()),
+            None => blocking::block(|| self.wait_in_driver()),
+        }
+    }
+
+    /// Waits for the outcome, and does not return while the command may be running, even with an
+    /// error: the command uses memory that the caller only borrowed.
+    pub(crate) fn wait_to_the_end(&self) -> Result<i32> {
+        blocking::block(|| {
+            self.wait_in_driver().inspect_err(|_| {
+                // A driver that can no longer tell has lost the device, and runs nothing.
+                let mut unanswered = 0;
+                while unanswered < 1000 {
+                    match self.poll() {
+                        Ok(Some(_)) => break,
+                        Ok(None) => unanswered = 0,
+                        Err(_) => unanswered += 1,
+                    }
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+            })
+        })
+    }
+
+    fn wait_in_driver(&self) -> Result<i32> {
+        const FAILED: i32 = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        // SAFETY: the list holds one live event.
+        match unsafe { checked!(clWaitForEvents(1, &self.raw())) } {
+            Ok(()) => Ok(self.record(cl::CL_COMPLETE)),
+            Err(Error::Driver { status: FAILED, .. }) => {
+                let status = self.driver_status().ok().filter(|&status| status < 0);
+                Ok(self.record(status.unwrap_or(FAILED)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn record(&self, outcome: i32) -> i32 {
+        self.outcome.store(outcome, Ordering::Release);
+        outcome
+    }
+}

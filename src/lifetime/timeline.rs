@@ -1,0 +1,215 @@
+//! Numbers a queue's commands and knows how far they have got, mostly without events.
+//!
+//! On an in-order queue a command normally has no event. Whoever needs to wait for it gets a later
+//! event as a *fence*, a new marker if need be. Commands are *tracked*, each with an event of its
+//! own, where a later event would say too much or too little: on out-of-order queues, and while a
+//! user event is unset, since a late marker could land behind that gate.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+
+use crate::error::Result;
+use crate::sync::{AtomicU64, Mutex};
+
+/// The most commands that are enqueued without a flush, so that the device starts on them.
+const FLUSH_EVERY: u32 = 32;
+
+/// The driver's side of a timeline.
+pub(crate) trait Stream {
+    type Fence: Clone;
+
+    /// Enqueues a command that ends after all earlier ones.
+    fn marker(&self) -> Result<Self::Fence>;
+
+    fn flush(&self) -> Result<()>;
+
+    /// Whether the fence's command has ended, well or badly.
+    fn has_ended(&self, fence: &Self::Fence) -> bool;
+}
+
+pub(crate) struct Timeline<S: Stream> {
+    in_order: bool,
+    /// All commands up to this number have ended. Written only under the lock.
+    completed: AtomicU64,
+    state: Mutex<State<S>>,
+}
+
+struct State<S: Stream> {
+    stream: S,
+    submitted: u64,
+    unflushed: u32,
+    /// The events of commands not yet known to have ended, by number.
+    fences: VecDeque<(u64, S::Fence)>,
+    /// The number of fences at which ended ones are next looked for behind an unfinished one.
+    compact_at: usize,
+}
+
+impl<S: Stream> Timeline<S> {
+    pub(crate) fn new(stream: S, in_order: bool) -> Self {
+        let state =
+            State { stream, submitted: 0, unflushed: 0, fences: VecDeque::new(), compact_at: 0 };
+        Self { in_order, completed: AtomicU64::new(0), state: Mutex::new(state) }
+    }
+
+    /// A timeline that holds one given event, and that event's number.
+    pub(crate) fn of_one(stream: S, fence: S::Fence) -> (Self, u64) {
+        let timeline = Self::new(stream, false);
+        let number = timeline.state.lock().count(Some(fence));
+        (timeline, number)
+    }
+
+    #[inline]
+    pub(crate) fn is_in_order(&self) -> bool {
+        self.in_order
+    }
+
+    /// Whether the command is already known to have ended. Zero stands for no command.
+    #[inline]
+    pub(crate) fn is_known_complete(&self, number: u64) -> bool {
+        number <= self.completed.load(Ordering::Acquire)
+    }
+
+    /// Enqueues one command and returns its number and its event, if it has one.
+    /// One that will be `polled` is tracked too, to save the marker. `enqueue` is told whether the timeline needs an event.
+    #[inline]
+    pub(crate) fn submit(
+        &self,
+        gated: bool,
+        polled: bool,
+        enqueue: impl FnOnce(&S, bool) -> Result<Option<S::Fence>>,
+    ) -> Result<(u64, Option<S::Fence>)> {
+        let state = &mut *self.state.lock();
+        self.retire_fences(state);
+        if gated && self.in_order {
+            self.cover(state)?;
+        }
+        let tracked = gated || polled || !self.in_order;
+        let fence = enqueue(&state.stream, tracked)?;
+        let number = state.count(fence.as_ref().filter(|_| tracked).cloned());
+        if state.unflushed >= FLUSH_EVERY && !gated {
+            // The command is enqueued either way, and whoever waits for it flushes again.
+            let _ = state.flush();
+        }
+        Ok((number, fence))
+    }
+
+    /// A flushed, unfinished event that must end before command `number` has surely ended,
+    /// or `None` if it has.
+    pub(crate) fn blocker(&self, number: u64) -> Result<Option<S::Fence>> {
+        if self.is_known_complete(number) {
+            return Ok(None);
+        }
+        let state = &mut *self.state.lock();
+        self.retire_fences(state);
+        if self.is_known_complete(number) {
+            return Ok(None);
+        }
+        let index = state.fences.partition_point(|(fenced, _)| *fenced < number);
+        if self.in_order && index == state.fences.len() {
+            self.cover(state)?;
+        }
+        state.flush()?;
+        // A command can fail before its predecessors end, so their fences count too.
+        let candidates = match state.fences.get(index) {
+            Some(_) if self.in_order => 0..index + 1,
+            Some((fenced, _)) if *fenced == number => index..index + 1,
+            _ => 0..0,
+        };
+        let fences = state.fences.range(candidates).rev().map(|(_, fence)| fence);
+        let blocker = fences.into_iter().find(|fence| !state.stream.has_ended(fence)).cloned();
+        if blocker.is_none() {
+            self.retire_fences(state);
+        }
+        Ok(blocker)
+    }
+
+    /// Notes that command `number` succeeded, which on an in-order queue speaks for earlier ones.
+    pub(crate) fn note_success(&self, number: u64) {
+        if self.is_known_complete(number) {
+            return;
+        }
+        let state = &mut *self.state.lock();
+        self.retire_fences(state);
+        if self.in_order && state.fences.front().is_none_or(|(fenced, _)| *fenced > number) {
+            self.completed.fetch_max(number, Ordering::Release);
+        }
+    }
+
+    /// Numbers whose commands' ends together mean that everything submitted so far has ended.
+    pub(crate) fn outstanding(&self) -> Vec<u64> {
+        let state = &mut *self.state.lock();
+        self.retire_fences(state);
+        if self.is_known_complete(state.submitted) {
+            Vec::new()
+        } else if self.in_order {
+            vec![state.submitted]
+        } else {
+            state.fences.iter().map(|(number, _)| *number).collect()
+        }
+    }
+
+    pub(crate) fn flush(&self) -> Result<()> {
+        self.state.lock().flush()
+    }
+
+    /// Gives every command a flushed fence, after which `close` may take the stream's queue away.
+    pub(crate) fn close<T>(&self, close: impl FnOnce(&mut S) -> T) -> Result<T> {
+        let state = &mut *self.state.lock();
+        if !self.is_known_complete(state.submitted) {
+            if self.in_order {
+                self.cover(state)?;
+            }
+            state.flush()?;
+        }
+        state.unflushed = 0;
+        Ok(close(&mut state.stream))
+    }
+
+    /// Makes sure that the last command has ended or has a fence.
+    fn cover(&self, state: &mut State<S>) -> Result<()> {
+        let fenced = state.fences.back().is_some_and(|(number, _)| *number == state.submitted);
+        if !fenced && !self.is_known_complete(state.submitted) {
+            let marker = state.stream.marker()?;
+            state.count(Some(marker));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn retire_fences(&self, state: &mut State<S>) {
+        while let Some((number, fence)) = state.fences.front() {
+            if !state.stream.has_ended(fence) {
+                if !self.in_order && state.fences.len() >= state.compact_at {
+                    state.compact();
+                }
+                return;
+            }
+            self.completed.fetch_max(*number, Ordering::Release);
+            state.fences.pop_front();
+        }
+    }
+}
+
+impl<S: Stream> State<S> {
+    fn count(&mut self, fence: Option<S::Fence>) -> u64 {
+        self.submitted += 1;
+        self.unflushed = self.unflushed.saturating_add(1);
+        self.fences.extend(fence.map(|fence| (self.submitted, fence)));
+        self.submitted
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        if self.unflushed > 0 {
+            self.stream.flush()?;
+            self.unflushed = 0;
+        }
+        Ok(())
+    }
+
+    /// Drops ended fences from the middle. The last stays, to carry `completed` to the end.
+    fn compact(&mut self) {
+        let Self { stream, fences, submitted, .. } = self;
+        fences.retain(|(number, fence)| number == submitted || !stream.has_ended(fence));
+        self.compact_at = 2 * fences.len() + 8;
+    }
+}

@@ -1,0 +1,217 @@
+//! Timelines on the real driver, the stamps that point into them, and what a context's queues share.
+
+use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::Signal;
+use super::timeline::{Stream, Timeline};
+use crate::driver::{Owned, RawHandle, checked, kind};
+use crate::error::{Error, Result};
+
+/// What the queues of one context share.
+#[derive(Default)]
+pub(crate) struct Traffic {
+    tracks: Mutex<Vec<Weak<Track>>>,
+    /// User events and foreign events not known to have ended. Any command may be behind one.
+    gates: Mutex<Vec<Arc<Signal>>>,
+    has_gates: AtomicBool,
+    /// The status of a failed command that no call has reported yet, or zero.
+    unreported: AtomicI32,
+}
+
+impl Traffic {
+    pub(crate) fn add_gate(&self, gate: Arc<Signal>) {
+        let mut gates = self.gates.lock();
+        gates.push(gate);
+        self.has_gates.store(true, Ordering::Release);
+    }
+
+    pub(crate) fn remove_gate(&self, gate: &Arc<Signal>) {
+        let mut gates = self.gates.lock();
+        gates.retain(|other| !Arc::ptr_eq(other, gate));
+        self.has_gates.store(!gates.is_empty(), Ordering::Release);
+    }
+
+    /// Whether some command could be waiting for the host.
+    #[inline]
+    pub(crate) fn is_gated(&self) -> bool {
+        self.has_gates.load(Ordering::Acquire) && self.poll_gates()
+    }
+
+    fn poll_gates(&self) -> bool {
+        let mut gates = self.gates.lock();
+        while gates.pop_if(|gate| gate.has_ended()).is_some() {}
+        self.has_gates.store(!gates.is_empty(), Ordering::Release);
+        !gates.is_empty()
+    }
+
+    /// Stamps that cover all commands so far on all queues.
+    pub(crate) fn stamps(&self) -> Stamps {
+        let tracks: Vec<_> = self.tracks.lock().iter().filter_map(Weak::upgrade).collect();
+        let cover = |track: &Arc<Track>| {
+            // Foreign commands are covered where the driver allows. Ours are covered regardless.
+            let _ = track.mark_foreign_work();
+            track.stamps()
+        };
+        tracks.iter().flat_map(cover).collect()
+    }
+
+    /// Fails, once, if a command has failed and nobody was told. Its results may be missing.
+    pub(crate) fn report_failure(&self) -> Result<()> {
+        match self.unreported.swap(0, Ordering::Relaxed) {
+            0 => Ok(()),
+            status => Err(Error::CommandFailed { status }),
+        }
+    }
+
+    /// Turns a command's outcome into a result. A failure is then reported, with all before it.
+    pub(crate) fn verdict(&self, outcome: i32) -> Result<()> {
+        if outcome >= 0 {
+            return Ok(());
+        }
+        // Looking at the queues makes them notice their failed commands now, not later.
+        drop(self.stamps());
+        self.unreported.store(0, Ordering::Relaxed);
+        Err(Error::CommandFailed { status: outcome })
+    }
+}
+
+/// A driver queue as its timeline sees it.
+pub(crate) struct DriverQueue {
+    /// `None` once the queue is released, and on the timeline of a lone event.
+    handle: Option<Owned<kind::Queue>>,
+    /// Where failures are noted. `None` for a lone event, which is no command of ours.
+    traffic: Option<Arc<Traffic>>,
+}
+
+impl DriverQueue {
+    fn raw(&self) -> Result<RawHandle> {
+        self.handle.as_ref().map(Owned::raw).ok_or_else(|| {
+            Error::refused("enqueue", opencl_sys::CL_INVALID_COMMAND_QUEUE, "the queue is released")
+        })
+    }
+}
+
+impl Stream for DriverQueue {
+    type Fence = Arc<Signal>;
+
+    fn marker(&self) -> Result<Arc<Signal>> {
+        let (queue, mut event) = (self.raw()?, null_mut());
+        // SAFETY: the queue is alive, and the call returns an event that is ours.
+        unsafe {
+            checked!(clEnqueueMarkerWithWaitList(queue, 0, null(), &raw mut event))?;
+            Owned::adopt(event).map(Signal::new)
+        }
+    }
+
+    fn flush(&self) -> Result<()> {
+        // SAFETY: the queue is alive.
+        self.handle.as_ref().map_or(Ok(()), |queue| unsafe { checked!(clFlush(queue.raw())) })
+    }
+
+    fn has_ended(&self, fence: &Arc<Signal>) -> bool {
+        let Ok(Some(outcome)) = fence.poll() else { return false };
+        if let Some(traffic) = self.traffic.as_ref().filter(|_| outcome < 0) {
+            traffic.unreported.store(outcome, Ordering::Relaxed);
+        }
+        true
+    }
+}
+
+/// A queue's timeline. Stamps share it, so that they need not keep the queue alive.
+pub(crate) struct Track {
+    pub(crate) timeline: Timeline<DriverQueue>,
+    traffic: Arc<Traffic>,
+    /// How long a polling wait spins before it sleeps.
+    pub(crate) spin: Duration,
+    /// Whether other code has the queue's handle, and may enqueue commands that we do not see.
+    pub(crate) exported: AtomicBool,
+}
+
+impl Track {
+    pub(crate) fn new(
+        traffic: &Arc<Traffic>,
+        queue: Owned<kind::Queue>,
+        in_order: bool,
+        spin: Duration,
+    ) -> Arc<Self> {
+        let stream = DriverQueue { handle: Some(queue), traffic: Some(traffic.clone()) };
+        let track = Self::over(Timeline::new(stream, in_order), traffic, spin);
+        let mut tracks = traffic.tracks.lock();
+        tracks.retain(|track| track.strong_count() > 0);
+        tracks.push(Arc::downgrade(&track));
+        track
+    }
+
+    fn over(timeline: Timeline<DriverQueue>, traffic: &Arc<Traffic>, spin: Duration) -> Arc<Self> {
+        Arc::new(Self { timeline, traffic: traffic.clone(), spin, exported: false.into() })
+    }
+
+    /// Stamps that cover all of our commands so far.
+    pub(crate) fn stamps(self: &Arc<Self>) -> Stamps {
+        self.timeline.outstanding().into_iter().map(|number| self.stamp(number)).collect()
+    }
+
+    pub(crate) fn stamp(self: &Arc<Self>, number: u64) -> Stamp {
+        Stamp { track: self.clone(), number }
+    }
+
+    /// On an exported queue, enqueues a marker that stands for the commands of other code.
+    pub(crate) fn mark_foreign_work(&self) -> Result<()> {
+        if self.exported.load(Ordering::Relaxed) {
+            self.timeline
+                .submit(self.traffic.is_gated(), true, |queue, _| queue.marker().map(Some))?;
+        }
+        Ok(())
+    }
+
+    /// Releases the driver's queue. Existing stamps stay valid.
+    pub(crate) fn close(&self) -> Result<()> {
+        self.exported.store(false, Ordering::Relaxed);
+        let queue = self.timeline.close(|queue| queue.handle.take())?;
+        // Some drivers finish the queue's commands first.
+        crate::blocking::block(|| drop(queue));
+        Ok(())
+    }
+}
+
+/// One command: a timeline and a number on it.
+#[derive(Clone)]
+pub(crate) struct Stamp {
+    pub(crate) track: Arc<Track>,
+    pub(crate) number: u64,
+}
+
+pub(crate) type Stamps = SmallVec<[Stamp; 2]>;
+
+impl Stamp {
+    /// The stamp of an event that belongs to none of our queues.
+    pub(crate) fn of_lone_event(traffic: &Arc<Traffic>, signal: Arc<Signal>) -> Self {
+        let (timeline, number) =
+            Timeline::of_one(DriverQueue { handle: None, traffic: None }, signal);
+        Track::over(timeline, traffic, Duration::ZERO).stamp(number)
+    }
+
+    /// Asks the driver whether the command has ended. Asking again will in the end say yes.
+    pub(crate) fn poll(&self) -> bool {
+        matches!(self.track.timeline.blocker(self.number), Ok(None))
+    }
+
+    pub(crate) fn may_be_gated(&self) -> bool {
+        self.track.traffic.is_gated()
+    }
+
+    /// Waits until the command has ended, and returns the worst outcome seen on the way.
+    pub(crate) fn wait(&self) -> Result<i32> {
+        let mut worst = 0;
+        while let Some(fence) = self.track.timeline.blocker(self.number)? {
+            worst = worst.min(fence.wait(self.track.spin)?);
+        }
+        Ok(worst)
+    }
+}

@@ -1,0 +1,148 @@
+//! Blocks: the driver's memory, bare, with its record of use. Pools hold these, never handles.
+
+use std::ptr::null_mut;
+
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+use super::usage::{After, Usage};
+use crate::context::Context;
+use crate::driver::{Borrowed, Owned, RawHandle, call, create, kind};
+use crate::error::{Error, Result};
+
+pub(super) enum Resource {
+    /// No bytes, or SVM that other code owns.
+    Unowned(Borrowed),
+    Buffer(Owned<kind::Memory>),
+    Svm(OwnedSvm),
+}
+
+/// An SVM allocation, freed when dropped. Its holder keeps the context alive, and drops it only
+/// when no command uses it.
+pub(super) struct OwnedSvm {
+    pointer: Borrowed,
+    context: Borrowed,
+}
+
+impl Drop for OwnedSvm {
+    fn drop(&mut self) {
+        // SAFETY: the pointer came from `clSVMAlloc` on this context, and is freed only here.
+        let _ = unsafe { call!(clSVMFree(self.context.0, self.pointer.0)) };
+    }
+}
+
+pub(crate) struct Block {
+    resource: Resource,
+    pub(super) capacity: usize,
+    pub(crate) usage: Mutex<Usage>,
+}
+
+impl Block {
+    pub(super) fn new(resource: Resource, capacity: usize) -> Self {
+        Self { resource, capacity, usage: Mutex::default() }
+    }
+
+    pub(super) fn empty() -> Self {
+        Self::new(Resource::Unowned(Borrowed(null_mut())), 0)
+    }
+
+    /// # Safety
+    /// `host` is null, or valid for `size` bytes for as long as `flags` need it.
+    pub(super) unsafe fn buffer(
+        context: &Context,
+        flags: u64,
+        size: usize,
+        host: RawHandle,
+    ) -> Result<Self> {
+        // SAFETY: the context is alive, the caller vouches for `host`, and the buffer is ours.
+        let handle =
+            unsafe { Owned::adopt(create!(clCreateBuffer(context.raw(), flags, size, host))?) }?;
+        Ok(Self::new(Resource::Buffer(handle), size))
+    }
+
+    /// The arguments have been checked, since the driver answers bad ones with null as well.
+    pub(super) fn svm(context: &Context, flags: u64, size: usize, alignment: u32) -> Result<Self> {
+        // SAFETY: the context is alive, and its devices have SVM.
+        let pointer = unsafe { call!(clSVMAlloc(context.raw(), flags, size, alignment)) }?;
+        if pointer.is_null() {
+            let status = cl::CL_MEM_OBJECT_ALLOCATION_FAILURE;
+            return Err(Error::driver("clSVMAlloc", status).about("it returned null"));
+        }
+        let svm = OwnedSvm { pointer: Borrowed(pointer), context: Borrowed(context.raw()) };
+        Ok(Self::new(Resource::Svm(svm), size))
+    }
+
+    /// The `cl_mem`, or the SVM address.
+    #[inline]
+    pub(super) fn raw(&self) -> RawHandle {
+        match &self.resource {
+            Resource::Unowned(pointer) | Resource::Svm(OwnedSvm { pointer, .. }) => pointer.0,
+            Resource::Buffer(handle) => handle.raw(),
+        }
+    }
+
+    pub(super) fn is_foreign(&self) -> bool {
+        matches!(self.resource, Resource::Unowned(_))
+    }
+
+    /// Frees the block as soon as that is safe. The caller holds no lock.
+    pub(super) fn retire(mut self, context: &Context) {
+        let must_wait = match self.resource {
+            Resource::Unowned(_) => false,
+            // The driver defers a buffer's deletion itself, but a release under a command that
+            // waits for a user event is undefined.
+            Resource::Buffer(_) => context.is_gated(),
+            Resource::Svm(_) => true,
+        };
+        let stamps = self.usage.get_mut().stamps(After::All);
+        if must_wait && !stamps.is_empty() {
+            context.keep_pending(stamps, self.capacity, self.resource);
+        }
+    }
+}
+
+/// Refuses a size that no allocation in this context can have.
+pub(super) fn check_size(call: &'static str, context: &Context, size: usize) -> Result<()> {
+    let limit = context.max_alloc_size();
+    let cause = match size {
+        0 => "the size is zero".into(),
+        _ if size > limit => {
+            format!("{size} bytes are more than the device's largest allocation, {limit}")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::refused(call, cl::CL_INVALID_BUFFER_SIZE, cause))
+}
+
+/// Allocates, and if memory has run out, does so once more after reclaiming all that can be.
+pub(super) fn with_retry(
+    context: &Context,
+    size: usize,
+    allocate: impl Fn() -> Result<Block>,
+) -> Result<Block> {
+    crate::lifetime::pending::reap();
+    match allocate() {
+        Err(error) if error.is_out_of_memory() => retry(context, size, allocate),
+        result => result,
+    }
+}
+
+pub(super) fn retry(
+    context: &Context,
+    size: usize,
+    allocate: impl Fn() -> Result<Block>,
+) -> Result<Block> {
+    context.reclaim_memory()?;
+    allocate().map_err(|error| {
+        if !error.is_out_of_memory() {
+            return error;
+        }
+        let gate = "; memory under commands that wait for a user event cannot be freed yet";
+        let cause = format!(
+            "{error}, also after the pools gave back what they held{}. Drop other allocations, or \
+             work in smaller batches",
+            if context.is_gated() { gate } else { "" }
+        );
+        Error::OutOfMemory { call: error.call(), requested: size, cause }
+    })
+}

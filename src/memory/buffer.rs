@@ -1,0 +1,175 @@
+//! OpenCL buffers.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytemuck::Pod;
+use opencl_sys as cl;
+
+use super::block::{Block, Resource, check_size, with_retry};
+use super::{BUFFERS, Memory, Owner, memory_type};
+use crate::blocking::block;
+use crate::context::Context;
+use crate::driver::{Owned, RawHandle, checked, create, info, kind};
+use crate::error::{Error, Result};
+use crate::handle::{importable, queryable};
+use crate::lifetime::pending;
+
+bitflags::bitflags! {
+    /// Who may access a buffer, and where its memory comes from.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct MemFlags: u64 {
+        /// Kernels read and write it.
+        const READ_WRITE = cl::CL_MEM_READ_WRITE;
+        /// Kernels only write it.
+        const WRITE_ONLY = cl::CL_MEM_WRITE_ONLY;
+        /// Kernels only read it.
+        const READ_ONLY = cl::CL_MEM_READ_ONLY;
+        /// It lives in the given host memory.
+        const USE_HOST_PTR = cl::CL_MEM_USE_HOST_PTR;
+        /// It lives in memory that the host can reach.
+        const ALLOC_HOST_PTR = cl::CL_MEM_ALLOC_HOST_PTR;
+        /// It starts as a copy of the given host memory.
+        const COPY_HOST_PTR = cl::CL_MEM_COPY_HOST_PTR;
+        /// The host only writes it.
+        const HOST_WRITE_ONLY = cl::CL_MEM_HOST_WRITE_ONLY;
+        /// The host only reads it.
+        const HOST_READ_ONLY = cl::CL_MEM_HOST_READ_ONLY;
+        /// The host neither reads nor writes it.
+        const HOST_NO_ACCESS = cl::CL_MEM_HOST_NO_ACCESS;
+    }
+}
+
+/// Device memory behind a `cl_mem`. Every device has these. See [`Memory`] for what it promises.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Buffer(pub(super) Memory);
+
+memory_type!(Buffer, is_svm: false);
+importable!(Buffer);
+queryable!(Buffer, clGetMemObjectInfo);
+
+impl Buffer {
+    /// A buffer of `size` bytes that read as zeros.
+    pub fn new(context: &Context, size: usize) -> Result<Self> {
+        Self::with_flags(context, MemFlags::READ_WRITE, size)
+    }
+
+    /// Like [`new`](Self::new), with flags that need no host memory.
+    pub fn with_flags(context: &Context, flags: MemFlags, size: usize) -> Result<Self> {
+        // SAFETY: there is no host pointer.
+        unsafe { Self::from_host(context, flags, null_mut(), size) }
+    }
+
+    /// A buffer that starts as a copy of `data`.
+    pub fn from_slice<T: Pod>(context: &Context, data: &[T]) -> Result<Self> {
+        let flags = MemFlags::READ_WRITE | MemFlags::COPY_HOST_PTR;
+        // SAFETY: the driver only reads the slice, and only during the call.
+        unsafe {
+            Self::from_host(context, flags, data.as_ptr().cast_mut().cast(), size_of_val(data))
+        }
+    }
+
+    /// A buffer that copies host memory or lives in it, as `flags` say.
+    ///
+    /// # Safety
+    /// `host` is null or valid for `size` bytes. With [`MemFlags::USE_HOST_PTR`] it stays so until
+    /// the [`deletion`](Self::deletion), and nothing else touches it while a command does.
+    pub unsafe fn from_host(
+        context: &Context,
+        flags: MemFlags,
+        host: *mut c_void,
+        size: usize,
+    ) -> Result<Self> {
+        const CALL: &str = "clCreateBuffer";
+        check_size(CALL, context, size)?;
+        if flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR) == host.is_null() {
+            let cause = "host memory goes with USE_HOST_PTR or COPY_HOST_PTR, and only with them";
+            return Err(Error::refused(CALL, cl::CL_INVALID_HOST_PTR, cause));
+        }
+        // SAFETY: the caller vouches for `host`.
+        let allocate = || unsafe { Block::buffer(context, flags.bits(), size, host) };
+        let made =
+            with_retry(
+                context,
+                size,
+                || if host.is_null() { allocate() } else { block(allocate) },
+            )?;
+        let memory = Memory::whole(made, size, false, Owner::Context(context.clone()));
+        if !host.is_null() {
+            memory.set_filled();
+        }
+        Ok(Self(memory))
+    }
+
+    fn import(handle: Owned<kind::Memory>) -> Result<Self> {
+        let raw = handle.raw();
+        // SAFETY: the buffer is alive, and keeps its context alive.
+        let make = || unsafe {
+            let context = Context::retain_raw(info!(clGetMemObjectInfo(raw, cl::CL_MEM_CONTEXT))?)?;
+            let size = info!(clGetMemObjectInfo(raw, cl::CL_MEM_SIZE))?;
+            let block = Block::new(Resource::Buffer(handle), size);
+            Ok(Memory::whole(block, size, false, Owner::Context(context)).0)
+        };
+        let buffer = Self(Memory(BUFFERS.find_or(raw, make)?));
+        buffer.export();
+        Ok(buffer)
+    }
+
+    /// The driver's `cl_mem`, borrowed from this handle. It is null for an allocator's empty buffer.
+    ///
+    /// A new buffer is then not filled with zeros. Before other code uses a pooled buffer on another
+    /// queue than the pool's, call [`wait_for_earlier_owners`](Memory::wait_for_earlier_owners).
+    pub fn as_raw(&self) -> RawHandle {
+        self.export()
+    }
+
+    /// A buffer over `size` bytes of this one, which it keeps alive. `offset` is a multiple of the
+    /// device's base alignment. Empty `flags` are inherited.
+    pub fn sub_buffer(&self, flags: MemFlags, offset: usize, size: usize) -> Result<Self> {
+        const CALL: &str = "clCreateSubBuffer";
+        self.check_range(CALL, offset, size)?;
+        check_size(CALL, self.context(), size)?;
+        let region = cl::cl_buffer_region { origin: self.offset_in_block() + offset, size };
+        // SAFETY: the parent is alive and no sub-buffer itself, and the new buffer is ours.
+        let handle = unsafe {
+            Owned::adopt(create!(clCreateSubBuffer(
+                self.root().raw(),
+                flags.bits(),
+                cl::CL_BUFFER_CREATE_TYPE_REGION,
+                (&raw const region).cast(),
+            ))?)
+        }?;
+        Ok(Self(self.part(handle.raw(), Some(handle), region.origin, size)))
+    }
+
+    /// Watches for the moment at which the driver really deletes this buffer, which is after its
+    /// last handle is dropped and its last command has ended.
+    pub fn deletion(&self) -> Result<Deletion> {
+        extern "C" fn on_delete(_: RawHandle, flag: *mut c_void) {
+            // SAFETY: this is the reference that `deletion` gave up, and the driver calls once.
+            unsafe { Arc::from_raw(flag.cast::<AtomicBool>()) }.store(true, Ordering::Release);
+        }
+        let deleted = Arc::new(AtomicBool::new(false));
+        let flag = Arc::into_raw(deleted.clone()).cast_mut();
+        // SAFETY: the buffer is alive. If the driver refuses the callback, the reference is ours again.
+        unsafe {
+            checked!(clSetMemObjectDestructorCallback(self.raw(), Some(on_delete), flag.cast()))
+                .inspect_err(|_| drop(Arc::from_raw(flag)))
+        }?;
+        Ok(Deletion(deleted))
+    }
+}
+
+/// The future deletion of a buffer. It does not keep the buffer alive.
+#[derive(Clone, Debug)]
+pub struct Deletion(Arc<AtomicBool>);
+
+impl Deletion {
+    /// Keeps `host_memory` until the buffer is deleted. It is then dropped by a later clkeep call,
+    /// never on a thread of the driver's.
+    pub fn keep(&self, host_memory: impl Send + 'static) {
+        pending::keep_until_set(self.0.clone(), host_memory);
+    }
+}

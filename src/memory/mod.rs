@@ -1,0 +1,375 @@
+//! Device memory: buffers, shared virtual memory, allocators and pools.
+
+mod allocator;
+mod block;
+mod buffer;
+mod pool;
+mod shelves;
+mod size_class;
+mod svm;
+pub(crate) mod usage;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use opencl_sys as cl;
+
+pub use allocator::{Allocator, BufferAllocator, SVMAllocator};
+pub use buffer::{Buffer, Deletion, MemFlags};
+pub use pool::{MemoryPool, SVMPool};
+pub use shelves::PoolStats;
+pub use size_class::SizeClasses;
+pub use svm::{SVMAllocation, SVMFlags};
+
+use crate::census::{Kind, Token};
+use crate::context::Context;
+use crate::driver::{Borrowed, Owned, RawHandle, is_forked, kind, refuse_if_forked};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::handle::{Known, handle};
+use block::Block;
+use usage::After;
+
+/// Any device allocation: a [`Buffer`] or an [`SVMAllocation`], pooled or not, whole or a part.
+///
+/// It may be dropped at any time: the memory is not freed, and no other owner's command touches it,
+/// until the commands that use it have ended. New memory reads as zeros.
+#[derive(Clone)]
+pub struct Memory(Arc<Inner>);
+
+struct Inner {
+    /// The `cl_mem` or the SVM address, owned by `body`. Null if there are no bytes.
+    raw: Borrowed,
+    size: usize,
+    is_svm: bool,
+    /// Whether the memory has yet to be filled with zeros. Only that of a whole block counts.
+    blank: AtomicBool,
+    /// Whether other code has `raw`, and may use the memory in commands that do not name it.
+    exported: AtomicBool,
+    body: Body,
+    token: Token,
+}
+
+enum Body {
+    Whole { block: Block, owner: Owner },
+    Part { sub_buffer: Option<Owned<kind::Memory>>, whole: Memory, offset: usize },
+}
+
+/// What an allocation keeps alive, and where its block goes when it is dropped.
+enum Owner {
+    Context(Context),
+    Allocator(Arc<allocator::Source>),
+    Pool(Arc<pool::Pool>),
+}
+
+static BUFFERS: Known<Inner> = Known::new();
+static SVM: Known<Inner> = Known::new();
+
+handle!(Memory);
+
+impl Memory {
+    #[inline]
+    fn whole(block: Block, size: usize, is_svm: bool, owner: Owner) -> Self {
+        let owner_id = match &owner {
+            Owner::Context(context) => context.id(),
+            Owner::Allocator(source) => source.token.id(),
+            Owner::Pool(pool) => pool.token.id(),
+        };
+        Self(Arc::new(Inner {
+            raw: Borrowed(block.raw()),
+            size,
+            is_svm,
+            blank: AtomicBool::new(size > 0),
+            exported: AtomicBool::new(false),
+            token: Token::new(kind_of(is_svm), size, &[owner_id]),
+            body: Body::Whole { block, owner },
+        }))
+    }
+
+    /// A part of this memory. `raw` stands for it, and `offset` counts from the start of the block.
+    fn part(
+        &self,
+        raw: RawHandle,
+        sub_buffer: Option<Owned<kind::Memory>>,
+        offset: usize,
+        size: usize,
+    ) -> Self {
+        let whole = self.root().clone();
+        Self(Arc::new(Inner {
+            raw: Borrowed(raw),
+            size,
+            is_svm: self.is_svm(),
+            blank: AtomicBool::new(false),
+            exported: AtomicBool::new(false),
+            token: Token::new(kind_of(self.is_svm()), 0, &[whole.id()]),
+            body: Body::Part { sub_buffer, whole, offset },
+        }))
+    }
+
+    /// Its size in bytes: what was asked for, even if a pool's block is larger.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.0.size
+    }
+
+    /// Whether it is shared virtual memory rather than a buffer.
+    #[inline]
+    pub fn is_svm(&self) -> bool {
+        self.0.is_svm
+    }
+
+    /// The context that it belongs to.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        match &self.0.body {
+            Body::Whole { owner, .. } => owner.context(),
+            Body::Part { whole, .. } => whole.context(),
+        }
+    }
+
+    /// Whether the two are the same allocation, or parts of one.
+    pub fn shares_block_with(&self, other: &Self) -> bool {
+        self.root() == other.root()
+    }
+
+    /// Where it starts in the allocation that it is a part of, in bytes.
+    pub fn offset_in_block(&self) -> usize {
+        match self.0.body {
+            Body::Whole { .. } => 0,
+            Body::Part { offset, .. } => offset,
+        }
+    }
+
+    /// Saves filling new memory with zeros, which otherwise happens at its first use unless that
+    /// overwrites all of it. On a part, this counts for the whole allocation.
+    ///
+    /// # Safety
+    /// Nothing is computed from a byte that has not been written.
+    #[inline]
+    pub unsafe fn assume_init(&self) {
+        self.set_filled();
+    }
+
+    /// Events after which everything written so far is in place. Empty if it already is.
+    pub fn write_events(&self) -> Result<Vec<Event>> {
+        refuse_if_forked()?;
+        let stamps = self.block().usage.lock().stamps(After::Writes);
+        let mut events = Vec::new();
+        for stamp in stamps {
+            let fence = stamp.track.timeline.blocker(stamp.number)?;
+            events.extend(fence.map(|fence| Event::of_fence(self.context(), fence)));
+        }
+        Ok(events)
+    }
+
+    /// Declares that the event's command writes this memory. Ordered commands then wait for it,
+    /// and the memory outlives it.
+    pub fn add_event(&self, event: &Event) -> Result<()> {
+        refuse_if_forked()?;
+        self.context().check_owns("add_event", "the event", event.context())?;
+        let stamp = event.stamp();
+        self.block().usage.lock().record_stamp(&stamp, After::Writes);
+        Ok(())
+    }
+
+    /// Waits for the commands of the block's earlier owners. Commands do that by themselves, but
+    /// the host must before it touches pooled fine-grained SVM through a pointer.
+    pub fn wait_for_earlier_owners(&self) -> Result<()> {
+        refuse_if_forked()?;
+        let stamps = self.block().usage.lock().stamps(After::Inherited);
+        stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))
+    }
+
+    /// The `cl_mem` or the SVM address, for other code. New memory is then not filled with zeros.
+    fn export(&self) -> RawHandle {
+        self.set_filled();
+        self.root().0.exported.store(true, Ordering::Relaxed);
+        // Any address within SVM finds the whole allocation, but a sub-buffer is its own object.
+        let listed = if self.is_svm() { self.root() } else { self };
+        listed.0.exported.store(true, Ordering::Relaxed);
+        if !listed.raw().is_null() && !listed.block().is_foreign() {
+            known(self.is_svm()).insert(listed.raw(), &listed.0);
+        }
+        self.raw()
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> RawHandle {
+        self.0.raw.0
+    }
+
+    /// The whole allocation that this is, or is a part of.
+    #[inline]
+    pub(crate) fn root(&self) -> &Self {
+        match &self.0.body {
+            Body::Whole { .. } => self,
+            Body::Part { whole, .. } => whole,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn block(&self) -> &Block {
+        match &self.0.body {
+            Body::Whole { block, .. } => block,
+            Body::Part { whole, .. } => whole.block(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_blank(&self) -> bool {
+        self.root().0.blank.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn set_filled(&self) {
+        self.root().0.blank.store(false, Ordering::Relaxed);
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakMemory {
+        WeakMemory(Arc::downgrade(&self.0))
+    }
+
+    /// Refuses a range of bytes that is not all inside.
+    pub(crate) fn check_range(
+        &self,
+        call: &'static str,
+        offset: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        if offset.checked_add(bytes).is_some_and(|end| end <= self.size()) {
+            return Ok(());
+        }
+        let cause = format!("{bytes} bytes at offset {offset} do not fit in {} bytes", self.size());
+        Err(Error::refused(call, cl::CL_INVALID_VALUE, cause))
+    }
+}
+
+/// A reference that pins no memory. While it exists no other allocation gets the same address.
+pub(crate) struct WeakMemory(std::sync::Weak<Inner>);
+
+impl WeakMemory {
+    pub(crate) fn upgrade(&self) -> Option<Memory> {
+        self.0.upgrade().map(Memory)
+    }
+
+    pub(crate) fn is(&self, memory: &Memory) -> bool {
+        self.0.as_ptr() == Arc::as_ptr(&memory.0)
+    }
+}
+
+fn kind_of(is_svm: bool) -> Kind {
+    if is_svm { Kind::SVMAllocation } else { Kind::Buffer }
+}
+
+fn known(is_svm: bool) -> &'static Known<Inner> {
+    if is_svm { &SVM } else { &BUFFERS }
+}
+
+/// The size in bytes of `len` elements, or an error if that overflows.
+pub(crate) fn bytes_of<T>(call: &'static str, len: usize) -> Result<usize> {
+    len.checked_mul(size_of::<T>()).ok_or_else(|| {
+        let cause = format!("the size of {len} elements of {} bytes overflows", size_of::<T>());
+        Error::refused(call, cl::CL_INVALID_BUFFER_SIZE, cause)
+    })
+}
+
+impl Owner {
+    #[inline]
+    fn context(&self) -> &Context {
+        match self {
+            Self::Context(context) => context,
+            Self::Allocator(source) => &source.context,
+            Self::Pool(pool) => &pool.source.context,
+        }
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if is_forked() {
+            return;
+        }
+        let exported = *self.exported.get_mut();
+        if exported {
+            known(self.is_svm).remove(self.raw.0);
+        }
+        match &mut self.body {
+            Body::Whole { block, owner } => {
+                let mut block = std::mem::replace(block, Block::empty());
+                if exported && (self.is_svm || matches!(owner, Owner::Pool(_))) {
+                    // A kernel may reach it through a stored pointer, or other code may have
+                    // enqueued on it. Any command so far could be the one.
+                    for stamp in owner.context().traffic().stamps() {
+                        block.usage.get_mut().record_stamp(&stamp, After::All);
+                    }
+                }
+                match owner {
+                    Owner::Pool(pool) => pool.take_back(block, self.size),
+                    _ => block.retire(owner.context()),
+                }
+            }
+            Body::Part { sub_buffer: handle @ Some(_), whole, .. }
+                if whole.context().is_gated() =>
+            {
+                let stamps = whole.block().usage.lock().stamps(After::All);
+                whole.context().keep_pending(stamps, 0, handle.take());
+            }
+            Body::Part { .. } => {}
+        }
+    }
+}
+
+/// Makes a newtype over [`Memory`] a view of it that knows which kind it is.
+macro_rules! memory_type {
+    ($type:ident, is_svm: $is_svm:literal) => {
+        impl $type {
+            /// Turns this handle into a pointer that still counts as an owner.
+            pub fn into_ptr(self) -> *const std::ffi::c_void {
+                self.0.into_ptr()
+            }
+
+            /// Turns a pointer from [`into_ptr`](Self::into_ptr) back into its handle.
+            ///
+            /// # Safety
+            /// The pointer came from `into_ptr` of this type, and is turned back only once.
+            pub unsafe fn from_ptr(pointer: *const std::ffi::c_void) -> Self {
+                // SAFETY: the caller's promise.
+                Self(unsafe { Memory::from_ptr(pointer) })
+            }
+        }
+
+        impl std::ops::Deref for $type {
+            type Target = Memory;
+
+            fn deref(&self) -> &Memory {
+                &self.0
+            }
+        }
+
+        impl From<$type> for Memory {
+            fn from(memory: $type) -> Self {
+                memory.0
+            }
+        }
+
+        impl TryFrom<Memory> for $type {
+            type Error = Error;
+
+            fn try_from(memory: Memory) -> Result<Self> {
+                if memory.is_svm() == $is_svm {
+                    return Ok(Self(memory));
+                }
+                let cause = format!("{memory:?} is no {}", stringify!($type));
+                Err(Error::refused("try_from", cl::CL_INVALID_MEM_OBJECT, cause))
+            }
+        }
+
+        impl std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+use memory_type;

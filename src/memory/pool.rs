@@ -1,0 +1,237 @@
+//! Pools: keep dropped blocks, and hand them out again without asking the driver.
+
+use std::sync::Arc;
+
+use super::allocator::Source;
+use super::block::{Block, retry};
+use super::shelves::{PoolStats, Request, Shelves, State};
+use super::{Allocator, Buffer, BufferAllocator, Memory, Owner};
+use super::{SVMAllocation, SVMAllocator, SizeClasses};
+use crate::census::{Kind, Token};
+use crate::context::{Context, Trim};
+use crate::driver::is_forked;
+use crate::error::Result;
+use crate::handle::handle;
+use crate::lifetime::pending;
+use crate::queue::Queue;
+
+/// With this many blocks of a class held, all busy on other queues, the host is far ahead of the
+/// device. Waiting for one is then better than growing further.
+const ENOUGH_BUSY_BLOCKS: usize = 4;
+
+/// What both types of pool are.
+pub(super) struct Pool {
+    shelves: Shelves<Block>,
+    classes: SizeClasses,
+    pub(super) source: Arc<Source>,
+    pub(super) token: Token,
+}
+
+impl Pool {
+    fn new(kind: Kind, source: &Arc<Source>, classes: SizeClasses) -> Arc<Self> {
+        let memory = source.context.devices().iter().map(|device| device.limits().global_mem_size);
+        let pool = Arc::new(Self {
+            shelves: Shelves::new(memory.min().unwrap_or(0) / 4),
+            classes,
+            token: Token::new(kind, 0, &[source.token.id()]),
+            source: source.clone(),
+        });
+        if !is_forked() {
+            source.context.add_pool(Arc::<Self>::downgrade(&pool));
+        }
+        pool
+    }
+
+    /// Changes the shared state, and keeps the audit's figure in step.
+    #[inline]
+    fn update<T>(&self, action: impl FnOnce(&mut State<Block>) -> T) -> T {
+        self.shelves.with(|state| {
+            let result = action(state);
+            self.token.set_bytes(state.stats.held_bytes);
+            result
+        })
+    }
+
+    /// Frees the blocks that `action` takes off the shelves.
+    #[inline]
+    fn evict(&self, action: impl FnOnce(&mut State<Block>) -> Vec<Block>) {
+        if !is_forked() {
+            self.update(action).into_iter().for_each(|block| block.retire(&self.source.context));
+        }
+    }
+
+    fn read<T: Default>(&self, read: impl FnOnce(&mut State<Block>) -> T) -> T {
+        if is_forked() { T::default() } else { self.shelves.with(read) }
+    }
+
+    #[inline]
+    fn request(&self, size: usize) -> Request {
+        let class = self.classes.class_of(size);
+        let capacity = self.classes.size_of(class).min(self.source.context.max_alloc_size());
+        Request { class, capacity, size }
+    }
+
+    #[inline]
+    fn allocate(self: &Arc<Self>, queue: Option<&Queue>, size: usize) -> Result<Memory> {
+        self.source.check(queue, size)?;
+        let block = if size == 0 { Block::empty() } else { self.block(queue, self.request(size))? };
+        Ok(Memory::whole(block, size, self.source.is_svm(), Owner::Pool(self.clone())))
+    }
+
+    /// Any block is safe, since its new owner's commands wait for its old owner's. The choice is
+    /// about not waiting: least of all for a command that is behind a user event.
+    #[inline]
+    fn block(&self, queue: Option<&Queue>, request: Request) -> Result<Block> {
+        let gated = self.source.context.is_gated();
+        let expected = self.source.queue.as_ref().filter(|_| !gated);
+        let track = queue.or(expected).map(Queue::track);
+        let needs_no_wait = |block: &mut Block| block.usage.get_mut().is_free_for(track);
+        let worth_taking = |block: &mut Block, held| {
+            (!gated && (track.is_none() || held >= ENOUGH_BUSY_BLOCKS))
+                || block.usage.get_mut().poll()
+        };
+        match self.update(|state| state.take(request, needs_no_wait, worth_taking)) {
+            Some(block) => Ok(block),
+            None => self.new_block(request),
+        }
+    }
+
+    #[cold]
+    fn new_block(&self, request: Request) -> Result<Block> {
+        pending::reap();
+        let allocate = || self.source.block(request.capacity);
+        let block = match allocate() {
+            Err(error) if error.is_out_of_memory() => {
+                if let Some(busy) = self.update(|state| state.take(request, |_| false, |_, _| true))
+                {
+                    return Ok(busy);
+                }
+                self.update(|state| state.stats.retries += 1);
+                retry(&self.source.context, request.size, allocate)
+            }
+            result => result,
+        }?;
+        self.update(|state| state.add_new(request));
+        Ok(block)
+    }
+
+    #[inline]
+    pub(super) fn take_back(&self, mut block: Block, size: usize) {
+        if size > 0 {
+            let usage = block.usage.get_mut();
+            usage.bequeath();
+            let reusable = !usage.left_mapped;
+            self.evict(|state| state.put(self.request(size), block, reusable));
+        }
+    }
+}
+
+impl Trim for Pool {
+    fn trim(&self) {
+        self.evict(State::evict_all);
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.trim();
+    }
+}
+
+macro_rules! pool {
+    ($(#[$doc:meta])* $type:ident of $memory:ident from $allocator:ident) => {
+        $(#[$doc])*
+        ///
+        /// A dropped allocation's block is held for reuse, up to a cap on held bytes. It may be
+        /// dropped while commands use it: its next owner's commands wait for them, on any queue.
+        /// When memory runs out, all pools of the context give back what they hold, and the
+        /// allocation is tried again.
+        #[derive(Clone)]
+        pub struct $type(Arc<Pool>);
+
+        handle!($type);
+
+        impl $type {
+            /// A pool over this allocator, which it keeps alive.
+            pub fn new(allocator: &$allocator) -> Self {
+                Self::with_size_classes(allocator, SizeClasses::default())
+            }
+
+            /// Like [`new`](Self::new), with finer or coarser size classes.
+            pub fn with_size_classes(allocator: &$allocator, classes: SizeClasses) -> Self {
+                Self(Pool::new(Kind::$type, &allocator.0, classes))
+            }
+
+            /// A pool over the default allocator for this queue.
+            pub fn for_queue(queue: &Queue) -> Result<Self> {
+                $allocator::new(queue).map(|allocator| Self::new(&allocator))
+            }
+
+            /// `size` bytes, which may be none, that read as zeros. They keep this pool alive.
+            #[inline]
+            pub fn allocate(&self, size: usize) -> Result<$memory> {
+                self.0.allocate(None, size).map($memory)
+            }
+
+            /// The allocator that new blocks come from.
+            pub fn allocator(&self) -> $allocator {
+                $allocator(self.0.source.clone())
+            }
+
+            /// The context that the memory belongs to.
+            pub fn context(&self) -> &Context {
+                &self.0.source.context
+            }
+
+            /// The sizes in which it keeps blocks.
+            pub fn size_classes(&self) -> SizeClasses {
+                self.0.classes
+            }
+
+            /// What it has handed out and what it holds.
+            pub fn stats(&self) -> PoolStats {
+                self.0.read(|state| state.stats)
+            }
+
+            /// The cap on held bytes. At first it is a quarter of the device's memory.
+            pub fn max_held_bytes(&self) -> usize {
+                self.0.read(|state| state.max_held_bytes)
+            }
+
+            /// Sets the cap on held bytes. The blocks held longest are freed first.
+            pub fn set_max_held_bytes(&self, bytes: usize) {
+                self.0.evict(|state| {
+                    state.max_held_bytes = bytes;
+                    state.evict_over_cap()
+                });
+            }
+
+            /// Frees every held block, each as soon as its last command has ended.
+            pub fn free_held(&self) {
+                self.0.trim();
+            }
+
+            /// Frees every held block, and from now on every dropped one: a cap of zero.
+            pub fn stop_holding(&self) {
+                self.set_max_held_bytes(0);
+            }
+        }
+
+        impl Allocator for $type {
+            #[inline]
+            fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory> {
+                self.0.allocate(Some(queue), size)
+            }
+        }
+    };
+}
+
+pool! {
+    /// A pool of buffers. It works on every device.
+    MemoryPool of Buffer from BufferAllocator
+}
+
+pool! {
+    /// A pool of shared virtual memory.
+    SVMPool of SVMAllocation from SVMAllocator
+}

@@ -1,0 +1,140 @@
+//! A block's record of the commands that may still be using it.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::lifetime::{Stamp, Stamps, Track};
+
+/// Which earlier commands a new one must wait for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum After {
+    /// Only those that the block's present owner cannot know of.
+    Inherited,
+    Writes,
+    All,
+}
+
+/// Command numbers on one timeline; zero is none. An in-order queue has one entry however often it
+/// uses the block, and an out-of-order queue has one for each command.
+struct Use {
+    track: Arc<Track>,
+    last: u64,
+    write: u64,
+    inherited: u64,
+}
+
+impl Use {
+    fn is_known_complete(&self) -> bool {
+        self.track.timeline.is_known_complete(self.last)
+    }
+}
+
+/// The safe mappings that exist. Handles can be cloned and guards forgotten, so borrows cannot tell.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Guards {
+    #[default]
+    None,
+    Readers(usize),
+    Writer,
+}
+
+impl Guards {
+    pub(crate) fn with_one_more(self, writes: bool) -> Self {
+        match self {
+            _ if writes => Self::Writer,
+            Self::Readers(count) => Self::Readers(count + 1),
+            _ => Self::Readers(1),
+        }
+    }
+
+    pub(crate) fn with_one_fewer(self) -> Self {
+        match self {
+            Self::Readers(count @ 2..) => Self::Readers(count - 1),
+            _ => Self::None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Usage {
+    uses: SmallVec<[Use; 1]>,
+    pub(crate) guards: Guards,
+    /// An unmap failed, so the block is of no use to another owner.
+    pub(crate) left_mapped: bool,
+}
+
+impl Usage {
+    /// The commands of that class that are not known to have ended.
+    #[inline]
+    pub(crate) fn unfinished(&self, after: After) -> impl Iterator<Item = (&Arc<Track>, u64)> {
+        let numbered = self.uses.iter().map(move |entry| match after {
+            After::Inherited => (&entry.track, entry.inherited),
+            After::Writes => (&entry.track, entry.inherited.max(entry.write)),
+            After::All => (&entry.track, entry.last),
+        });
+        numbered.filter(|(track, number)| !track.timeline.is_known_complete(*number))
+    }
+
+    pub(crate) fn stamps(&self, after: After) -> Stamps {
+        self.unfinished(after).map(|(track, number)| track.stamp(number)).collect()
+    }
+
+    /// Notes a command, and the narrowest class of later commands that must wait for it.
+    #[inline]
+    pub(crate) fn record(&mut self, track: &Arc<Track>, number: u64, class: After) {
+        let in_order = track.timeline.is_in_order();
+        let same = |entry: &Use| in_order && Arc::ptr_eq(&entry.track, track);
+        let index = self.uses.iter().position(same).unwrap_or_else(|| {
+            if self.uses.len() == self.uses.capacity() {
+                self.uses.retain(|entry| !entry.is_known_complete());
+            }
+            self.uses.push(Use { track: track.clone(), last: 0, write: 0, inherited: 0 });
+            self.uses.len() - 1
+        });
+        let entry = &mut self.uses[index];
+        entry.last = entry.last.max(number);
+        match class {
+            After::Inherited => entry.inherited = entry.inherited.max(number),
+            After::Writes => entry.write = entry.write.max(number),
+            After::All => {}
+        }
+    }
+
+    /// Notes a write that waited for every earlier use, and so can stand for them all.
+    #[inline]
+    pub(crate) fn record_superseding(&mut self, track: &Arc<Track>, number: u64) {
+        let mut class = After::Writes;
+        let in_order = track.timeline.is_in_order();
+        self.uses.retain(|entry| {
+            let stays = in_order && Arc::ptr_eq(&entry.track, track);
+            if !stays && !entry.track.timeline.is_known_complete(entry.inherited) {
+                class = After::Inherited;
+            }
+            stays
+        });
+        self.record(track, number, class);
+    }
+
+    pub(crate) fn record_stamp(&mut self, stamp: &Stamp, class: After) {
+        self.record(&stamp.track, stamp.number, class);
+    }
+
+    /// Makes everything so far the business of the block's next owner.
+    #[inline]
+    pub(crate) fn bequeath(&mut self) {
+        self.uses.iter_mut().for_each(|entry| entry.inherited = entry.last);
+    }
+
+    /// Whether a command on `track` could use the block with no wait list.
+    #[inline]
+    pub(crate) fn is_free_for(&self, track: Option<&Arc<Track>>) -> bool {
+        let track = track.filter(|track| track.timeline.is_in_order());
+        self.unfinished(After::All).all(|(user, _)| track.is_some_and(|t| Arc::ptr_eq(t, user)))
+    }
+
+    /// Asks the driver whether all commands have ended.
+    pub(crate) fn poll(&self) -> bool {
+        self.stamps(After::All).iter().all(Stamp::poll)
+    }
+}

@@ -1,0 +1,216 @@
+//! Command queues. The commands themselves are in [`crate::command`].
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use opencl_sys as cl;
+
+use crate::blocking::{block, can_interrupt};
+use crate::census::{Kind, Token};
+use crate::context::Context;
+use crate::device::Device;
+use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
+use crate::driver::{is_forked, refuse_if_forked};
+use crate::error::Result;
+use crate::handle::{Known, handle, importable, queryable};
+use crate::lifetime::{Track, pending};
+
+bitflags::bitflags! {
+    /// Options of a queue.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct QueueProperties: u64 {
+        /// Commands may run in any order that their wait lists allow.
+        const OUT_OF_ORDER = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        /// Events record when their commands ran.
+        const PROFILING = cl::CL_QUEUE_PROFILING_ENABLE;
+    }
+}
+
+/// A queue of commands for one device. Dropping it neither waits for them nor cancels them.
+#[derive(Clone)]
+pub struct Queue(Arc<Inner>);
+
+struct Inner {
+    /// Owned by `track`, which releases it only when this object is dropped.
+    handle: Borrowed,
+    track: Arc<Track>,
+    context: Context,
+    device: Device,
+    properties: QueueProperties,
+    token: Token,
+}
+
+static KNOWN: Known<Inner> = Known::new();
+
+handle!(Queue);
+importable!(Queue);
+queryable!(Queue, clGetCommandQueueInfo);
+
+impl Queue {
+    /// An in-order queue on the context's first device.
+    pub fn new(context: &Context) -> Result<Self> {
+        Self::with_properties(context, &context.devices()[0], QueueProperties::empty())
+    }
+
+    /// A queue on one of the context's devices.
+    pub fn with_properties(
+        context: &Context,
+        device: &Device,
+        properties: QueueProperties,
+    ) -> Result<Self> {
+        pending::reap();
+        let handle = bare_queue(context, device, properties)?;
+        Ok(Self(Inner::new(handle, context.clone(), device.clone(), properties)))
+    }
+
+    fn import(handle: Owned<kind::Queue>) -> Result<Self> {
+        let raw = handle.raw();
+        // SAFETY: the queue is alive, and keeps its context and its device alive.
+        let make = || unsafe {
+            let context = info!(clGetCommandQueueInfo(raw, cl::CL_QUEUE_CONTEXT))?;
+            let device = info!(clGetCommandQueueInfo(raw, cl::CL_QUEUE_DEVICE))?;
+            let properties = info!(clGetCommandQueueInfo(raw, cl::CL_QUEUE_PROPERTIES))?;
+            let (context, device) = (Context::retain_raw(context)?, Device::retain_raw(device)?);
+            Ok(Inner::new(handle, context, device, QueueProperties::from_bits_retain(properties)))
+        };
+        let queue = KNOWN.find_or(raw, make).map(Self)?;
+        queue.as_raw();
+        Ok(queue)
+    }
+
+    /// The driver's `cl_command_queue`, borrowed from this handle.
+    ///
+    /// From now on clkeep assumes that the queue may hold commands which it has not seen.
+    pub fn as_raw(&self) -> RawHandle {
+        if !self.0.track.exported.swap(true, Ordering::Relaxed) {
+            KNOWN.insert(self.raw(), &self.0);
+        }
+        self.raw()
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> RawHandle {
+        self.0.handle.0
+    }
+
+    #[inline]
+    pub(crate) fn track(&self) -> &Arc<Track> {
+        &self.0.track
+    }
+
+    /// The queue's context.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// The device that runs the queue's commands.
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// The options that the queue was made with.
+    pub fn properties(&self) -> QueueProperties {
+        self.0.properties
+    }
+
+    /// Whether its events record when their commands ran.
+    pub fn is_profiling(&self) -> bool {
+        self.0.properties.contains(QueueProperties::PROFILING)
+    }
+
+    /// Hands the commands enqueued so far to the device, without waiting for them.
+    pub fn flush(&self) -> Result<()> {
+        // SAFETY: the queue is alive.
+        block(|| unsafe { checked!(clFlush(self.raw())) })?;
+        pending::reap();
+        Ok(())
+    }
+
+    /// Waits until the commands enqueued so far have ended.
+    ///
+    /// As in OpenCL, a command that was abandoned because an event before it failed is no error
+    /// here. Waiting for its event reports it, and so does the next read of device memory.
+    pub fn finish(&self) -> Result<()> {
+        refuse_if_forked()?;
+        let track = self.track();
+        let mut ask_driver = !can_interrupt();
+        if !ask_driver {
+            track.mark_foreign_work()?;
+        }
+        let stamps = track.stamps();
+        if !ask_driver {
+            for stamp in &stamps {
+                // Only the driver knows whether a failure was the device's own.
+                ask_driver |= stamp.wait()? < 0 && !self.context().is_gated();
+            }
+        }
+        if ask_driver {
+            // SAFETY: the queue is alive.
+            block(|| unsafe { checked!(clFinish(self.raw())) })?;
+            stamps.iter().for_each(|stamp| track.timeline.note_success(stamp.number));
+        }
+        pending::sweep();
+        Ok(())
+    }
+}
+
+/// A driver queue with no timeline. The 1.2 constructor is the only one that every driver has.
+pub(crate) fn bare_queue(
+    context: &Context,
+    device: &Device,
+    properties: QueueProperties,
+) -> Result<Owned<kind::Queue>> {
+    context.check_has("clCreateCommandQueue", device)?;
+    // SAFETY: the context and its device are alive, and the new queue is ours.
+    block(|| unsafe {
+        Owned::adopt(create!(clCreateCommandQueue(context.raw(), device.raw(), properties.bits()))?)
+    })
+}
+
+impl Inner {
+    fn new(
+        handle: Owned<kind::Queue>,
+        context: Context,
+        device: Device,
+        properties: QueueProperties,
+    ) -> Arc<Self> {
+        // A thread that spins takes a core away from a CPU device, and costs a GPU nothing.
+        let spin = Duration::from_micros(if device.limits().is_cpu { 100 } else { 5000 });
+        let in_order = !properties.contains(QueueProperties::OUT_OF_ORDER);
+        Arc::new(Self {
+            handle: Borrowed(handle.raw()),
+            track: Track::new(context.traffic(), handle, in_order, spin),
+            token: Token::new(Kind::Queue, 0, &[context.id()]),
+            context,
+            device,
+            properties,
+        })
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        /// Releases the driver's queue once its commands have ended.
+        struct CloseLater(Arc<Track>);
+
+        impl Drop for CloseLater {
+            fn drop(&mut self) {
+                // If this fails too, the queue goes with the last stamp that points to it.
+                let _ = (!is_forked()).then(|| self.0.close());
+            }
+        }
+
+        if is_forked() {
+            return;
+        }
+        KNOWN.remove(self.handle.0);
+        if !self.context.is_gated() && self.track.close().is_ok() {
+            // Nothing needs keeping, but the end of the program must know to wait.
+            pending::keep(self.track.stamps(), ());
+        } else {
+            self.context.keep_pending(self.track.stamps(), 0, CloseLater(self.track.clone()));
+        }
+    }
+}
