@@ -137,7 +137,6 @@ impl Context {
         KNOWN.all().into_iter().map(Self).collect()
     }
 
-    #[allow(dead_code)]
     pub(crate) fn kernels(&self) -> &KernelCache {
         &self.0.kernels
     }

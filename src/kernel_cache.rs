@@ -1,5 +1,114 @@
 //! The kernels that a context has compiled for array operations.
 
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::kernel::BareKernel;
+use crate::program::BareProgram;
+use crate::{Context, Device, disk_cache};
+
+/// The most programs that a context keeps. The one unused for longest goes first.
+const CAPACITY: usize = 1024;
+
 /// Holds bare driver handles only, so that it has no way back to its context.
 #[derive(Default)]
-pub(crate) struct KernelCache {}
+pub(crate) struct KernelCache(Mutex<Programs>);
+
+#[derive(Default)]
+struct Programs {
+    by_key: FxHashMap<Box<[u8]>, Entry>,
+    /// Counts look-ups.
+    clock: u64,
+}
+
+struct Entry {
+    kernels: Vec<(&'static str, Arc<BareKernel>)>,
+    program: Arc<BareProgram>,
+    last_used: u64,
+}
+
+/// All the bytes that a value feeds to a hasher. Unlike a hash, they tell unequal values apart.
+#[derive(Default)]
+struct KeyBytes(SmallVec<[u8; 512]>);
+
+impl Hasher for KeyBytes {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("the bytes are the key")
+    }
+}
+
+impl KernelCache {
+    /// The kernel `name` of the program that `key` stands for, whose text `source` gives if needed.
+    ///
+    /// No lock is held while it builds, so two threads may both build a program; one is kept.
+    pub(crate) fn get_or_build<E: From<crate::Error>>(
+        &self,
+        context: &Context,
+        device: &Device,
+        name: &'static str,
+        key: &impl Hash,
+        source: impl FnOnce() -> Result<String, E>,
+    ) -> Result<Arc<BareKernel>, E> {
+        let mut bytes = KeyBytes::default();
+        (key, device.id()).hash(&mut bytes);
+        let known = match self.0.lock().find(&bytes.0) {
+            Some(entry) => match entry.kernels.iter().find(|(known, _)| *known == name) {
+                Some((_, kernel)) => return Ok(kernel.clone()),
+                None => Some(entry.program.clone()),
+            },
+            None => None,
+        };
+        let program = match known {
+            Some(program) => program,
+            None => Arc::new(disk_cache::build(context, device, &source()?, options(device))?),
+        };
+        let kernel = Arc::new(BareKernel::new(&program, name)?);
+        let evicted = self.0.lock().insert(&bytes.0, &program, name, &kernel);
+        drop(evicted);
+        Ok(kernel)
+    }
+}
+
+impl Programs {
+    fn find(&mut self, key: &[u8]) -> Option<&Entry> {
+        self.clock += 1;
+        let entry = self.by_key.get_mut(key)?;
+        entry.last_used = self.clock;
+        Some(entry)
+    }
+
+    /// Adds a kernel, and returns the entry that made room for it.
+    fn insert(
+        &mut self,
+        key: &[u8],
+        program: &Arc<BareProgram>,
+        name: &'static str,
+        kernel: &Arc<BareKernel>,
+    ) -> Option<Entry> {
+        let new = || Entry { kernels: Vec::new(), program: program.clone(), last_used: self.clock };
+        self.by_key.entry(key.into()).or_insert_with(new).kernels.push((name, kernel.clone()));
+        if self.by_key.len() <= CAPACITY {
+            return None;
+        }
+        let oldest = self.by_key.iter().min_by_key(|(_, entry)| entry.last_used)?.0.clone();
+        self.by_key.remove(&oldest)
+    }
+}
+
+/// PoCL prints its warnings on stderr, and generated code has harmless ones.
+fn options(device: &Device) -> &'static str {
+    if device.limits().correctly_rounded_divide {
+        "-w -cl-fp32-correctly-rounded-divide-sqrt"
+    } else {
+        "-w"
+    }
+}

@@ -29,12 +29,14 @@
 //! Memory may be dropped while commands use it, and [`audit`] reports whatever is left at the end.
 //! OpenCL is loaded at the first call, so building needs no OpenCL library.
 
+pub mod array;
 pub mod audit;
 mod blocking;
 mod census;
 mod command;
 mod context;
 mod device;
+mod disk_cache;
 mod driver;
 mod error;
 mod event;

@@ -1,0 +1,136 @@
+//! The arguments of a generated kernel.
+
+use smallvec::SmallVec;
+
+use super::walk::Walk;
+use super::{Array, DType, Expr, Result, Scalar};
+use crate::{Arg, Memory};
+
+/// The width of `idx_t`, the signed type that a kernel counts elements in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum IndexWidth {
+    Narrow,
+    Wide,
+}
+
+impl IndexWidth {
+    /// The width for visiting `len` positions of `arrays`. Narrow indices leave room to round up
+    /// to whole work-groups and to step once past the end.
+    pub fn covering<'a>(len: usize, arrays: impl IntoIterator<Item = &'a Array>) -> IndexWidth {
+        let reach = arrays.into_iter().map(|array| array.layout().span().end).fold(len, usize::max);
+        if reach <= 1 << 30 { IndexWidth::Narrow } else { IndexWidth::Wide }
+    }
+}
+
+enum Slot<'a> {
+    Read(&'a Memory),
+    Write(&'a Memory),
+    Value([u8; 16], usize),
+    Local(usize),
+}
+
+/// Arguments in the order of a kernel's parameters.
+pub(crate) struct Args<'a> {
+    slots: SmallVec<[Slot<'a>; 24]>,
+    width: IndexWidth,
+}
+
+impl<'a> Args<'a> {
+    pub fn new(width: IndexWidth) -> Self {
+        Args { slots: SmallVec::new(), width }
+    }
+
+    /// Two parameters: `global const T *` and the `idx_t` offset of the first element.
+    pub fn read(&mut self, array: &'a Array) -> &mut Self {
+        self.read_memory(array.memory()).index(array.layout().offset())
+    }
+
+    /// Two parameters: `global T *` and the `idx_t` offset of the first element.
+    pub fn write(&mut self, array: &'a Array) -> &mut Self {
+        self.write_memory(array.memory()).index(array.layout().offset())
+    }
+
+    /// A `global const T *`.
+    pub fn read_memory(&mut self, memory: &'a Memory) -> &mut Self {
+        self.push(Slot::Read(memory))
+    }
+
+    /// A `global T *`.
+    pub fn write_memory(&mut self, memory: &'a Memory) -> &mut Self {
+        self.push(Slot::Write(memory))
+    }
+
+    /// A `local T *` of this many bytes.
+    pub fn local(&mut self, bytes: usize) -> &mut Self {
+        self.push(Slot::Local(bytes))
+    }
+
+    /// Plain data of at most 16 bytes.
+    pub fn value<T: bytemuck::Pod>(&mut self, value: T) -> &mut Self {
+        let mut bytes = [0; 16];
+        bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+        self.push(Slot::Value(bytes, size_of::<T>()))
+    }
+
+    /// An `idx_t` count or position.
+    pub fn index(&mut self, value: usize) -> &mut Self {
+        self.stride(value as isize)
+    }
+
+    /// An `idx_t` that may be negative.
+    pub fn stride(&mut self, value: isize) -> &mut Self {
+        match self.width {
+            IndexWidth::Narrow => self.value(value as i32),
+            IndexWidth::Wide => self.value(value as i64),
+        }
+    }
+
+    /// A number as an item of `dtype`.
+    pub fn scalar(&mut self, value: Scalar, dtype: DType) -> Result<&mut Self> {
+        Ok(self.push(Slot::Value(value.encode(dtype)?, dtype.size())))
+    }
+
+    /// The parameters that `WalkForm::parameters` declares.
+    pub fn walk(&mut self, walk: &Walk) -> &mut Self {
+        for &extent in &walk.shape[1..] {
+            self.index(extent);
+        }
+        for &stride in walk.strides.iter().flatten() {
+            self.stride(stride);
+        }
+        self
+    }
+
+    /// The parameters that `Source::input_parameters` declares.
+    pub fn inputs<'e: 'a>(&mut self, expr: &Expr<'e>) -> Result<&mut Self> {
+        for array in expr.arrays() {
+            self.read(array);
+        }
+        for (value, dtype) in expr.scalars() {
+            self.scalar(value, dtype)?;
+        }
+        Ok(self)
+    }
+
+    /// An upper bound on the bytes that these take in a kernel's parameter block.
+    pub fn bytes(&self) -> usize {
+        self.slots.iter().fold(0, |end: usize, slot| {
+            let size = if let Slot::Value(_, size) = slot { *size } else { 8 };
+            end.next_multiple_of(size) + size
+        })
+    }
+
+    fn push(&mut self, slot: Slot<'a>) -> &mut Self {
+        self.slots.push(slot);
+        self
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Arg<'_>> {
+        self.slots.iter().map(|slot| match slot {
+            Slot::Read(memory) => Arg::Read(memory),
+            Slot::Write(memory) => Arg::Write(memory),
+            Slot::Value(bytes, size) => Arg::Value(&bytes[..*size]),
+            Slot::Local(bytes) => Arg::Local(*bytes),
+        })
+    }
+}

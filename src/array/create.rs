@@ -1,0 +1,189 @@
+//! Making arrays, from nothing and from other arrays.
+
+use super::args::{Args, IndexWidth};
+use super::error::show;
+use super::layout::Shape;
+use super::{Array, DType, Error, Executor, Expr, Index, Kind, Layout, Op, Order, Result, Scalar};
+use crate::NDRange;
+
+impl Executor<'_> {
+    /// An array of zeros.
+    pub fn zeros(&self, shape: &[usize], dtype: DType) -> Result<Array> {
+        let array = self.output(shape, dtype)?;
+        self.clear(&array)?;
+        Ok(array)
+    }
+
+    /// Sets every byte of every element to zero.
+    pub fn clear(&self, array: &Array) -> Result<()> {
+        let bytes =
+            array.insert_axis(array.rank()).and_then(|wider| wider.reinterpret(DType::UInt8));
+        match array.dtype() {
+            DType::Opaque(_) => self.assign(&bytes?, 0),
+            _ => self.assign(array, 0),
+        }
+    }
+
+    /// An array with `value` everywhere.
+    pub fn full(&self, shape: &[usize], value: impl Into<Scalar>, dtype: DType) -> Result<Array> {
+        let array = self.output(shape, dtype)?;
+        self.assign(&array, value.into())?;
+        Ok(array)
+    }
+
+    /// The `len` numbers `start`, `start + step`, and so on.
+    pub fn arange(
+        &self,
+        start: impl Into<Scalar>,
+        step: impl Into<Scalar>,
+        len: usize,
+        dtype: DType,
+    ) -> Result<Array> {
+        let (start, step) = (start.into(), step.into());
+        let array = self.output(&[len], dtype)?;
+        if len == 0 {
+            return Ok(array);
+        }
+        let float = self.default_float();
+        let (working, start, step) = match (start, step, dtype.kind()) {
+            (_, _, Kind::Opaque) => return Err(Error::Type(format!("cannot count in {dtype}"))),
+            (Scalar::Int(first), Scalar::Int(step), Kind::Signed | Kind::Unsigned) => {
+                start.encode(dtype)?;
+                Scalar::Int(first.saturating_add(step.saturating_mul(len as i128 - 1)))
+                    .encode(dtype)?;
+                (DType::UInt64, (first as u64).into(), (step as u64).into())
+            }
+            (_, _, Kind::Complex) => (float.promote(DType::Complex64)?, start, step),
+            _ => (float, start, step),
+        };
+        let kernel = self.kernel("ramp", &("ramp", working, dtype), |source| {
+            source.index_type(IndexWidth::Wide);
+            let value = format!("start + step * ({})i", source.ty(working.real()));
+            let (value, ty, working) =
+                (source.cast(&value, working, dtype), source.ty(dtype), source.ty(working));
+            source.push(&format!(
+                "kernel void ramp(global {ty} *out, idx_t n, {working} start, {working} step) {{
+                    const idx_t i = get_global_id(0);
+                    if (i < n) out[i] = {value};
+                }}"
+            ));
+            Ok(())
+        })?;
+        let mut args = Args::new(IndexWidth::Wide);
+        args.write_memory(array.memory())
+            .index(len)
+            .scalar(start, working)?
+            .scalar(step, working)?;
+        let group = self.group_size(256).min(kernel.max_work_group_size(self.queue().device())?);
+        let range = NDRange::new(&[len.next_multiple_of(group)]).with_local(&[group]);
+        // SAFETY: the kernel writes the first `len` elements.
+        unsafe { self.launch(&kernel, &range, &args) }?;
+        drop(args);
+        Ok(array)
+    }
+
+    /// `len` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint`.
+    pub fn linspace(
+        &self,
+        start: impl Into<Scalar>,
+        stop: impl Into<Scalar>,
+        len: usize,
+        endpoint: bool,
+        dtype: DType,
+    ) -> Result<Array> {
+        let (start, stop) = (start.into(), stop.into());
+        let gaps = len.saturating_sub(endpoint.into()).max(1) as f64;
+        let spacing = |from: f64, to: f64| {
+            if (to - from).is_finite() { (to - from) / gaps } else { to / gaps - from / gaps }
+        };
+        let (from, to) = (start.parts(), stop.parts());
+        let step = match (spacing(from.0, to.0), spacing(from.1, to.1)) {
+            _ if len <= 1 + usize::from(endpoint) => Scalar::Float(0.0),
+            (re, 0.0) => Scalar::Float(re),
+            (re, im) => Scalar::Complex(re, im),
+        };
+        let array = self.arange(start, step, len, dtype)?;
+        if endpoint && len > 1 {
+            self.assign(&array.index(&[Index::At(-1)])?, stop)?;
+        }
+        Ok(array)
+    }
+
+    /// A matrix with ones on the diagonal that is `k` above the main one, and zeros elsewhere.
+    pub fn eye(&self, rows: usize, columns: usize, k: isize, dtype: DType) -> Result<Array> {
+        let array = self.zeros(&[rows, columns], dtype)?;
+        let (row, column) = if k < 0 { (k.unsigned_abs(), 0) } else { (0, k as usize) };
+        let len = rows.saturating_sub(row).min(columns.saturating_sub(column));
+        if len > 0 {
+            let diagonal = Layout::new(&[len], &[columns as isize + 1], row * columns + column)?;
+            self.assign(&array.with_layout(diagonal)?, 1)?;
+        }
+        Ok(array)
+    }
+
+    /// A copy of a stack of matrices with zeros above the diagonal that is `k` above the main one.
+    pub fn tril(&self, array: &Array, k: isize) -> Result<Array> {
+        self.triangle(array, k, Op::LessEqual)
+    }
+
+    /// A copy of a stack of matrices with zeros below the diagonal that is `k` above the main one.
+    pub fn triu(&self, array: &Array, k: isize) -> Result<Array> {
+        self.triangle(array, k, Op::GreaterEqual)
+    }
+
+    fn triangle(&self, array: &Array, k: isize, keeps: Op) -> Result<Array> {
+        let &[.., rows, columns] = array.shape() else {
+            return Err(Error::Shape(format!(
+                "shape {} is not that of matrices",
+                show(array.shape())
+            )));
+        };
+        let k = k.clamp(-(rows as isize), columns as isize) as i64;
+        let diagonal = self.arange(k, 1, rows, DType::Int64)?.insert_axis(1)?;
+        let column = self.arange(0, 1, columns, DType::Int64)?;
+        self.eval_in(column.expr().binary(keeps, &diagonal).select(array, false), Order::C)
+    }
+
+    /// A copy with no gaps, in Fortran order if `array` is and in C order otherwise.
+    pub fn copy(&self, array: &Array) -> Result<Array> {
+        self.eval(array)
+    }
+
+    /// `array` itself if it is in C order with no gaps, and otherwise a copy that is.
+    pub fn contiguous(&self, array: &Array) -> Result<Array> {
+        if array.is_contiguous() { Ok(array.clone()) } else { self.eval_in(array, Order::C) }
+    }
+
+    /// The same elements, in C order, in another shape: a view if possible, or else a copy.
+    pub fn reshape(&self, array: &Array, shape: &[usize]) -> Result<Array> {
+        array.try_reshape(shape)?.map_or_else(|| self.contiguous(array)?.reshape(shape), Ok)
+    }
+
+    /// Joins arrays along `axis`, in their common type.
+    pub fn concat(&self, arrays: &[&Array], axis: usize) -> Result<Array> {
+        let first =
+            arrays.first().ok_or_else(|| Error::Value("there are no arrays to join".into()))?;
+        first.check_axis(axis, 0)?;
+        let mut shape = Shape::from_slice(first.shape());
+        shape[axis] = 0;
+        for array in arrays {
+            let agrees = |other: usize| other == axis || array.shape()[other] == shape[other];
+            if array.rank() != shape.len() || !(0..shape.len()).all(agrees) {
+                let (a, b) = (show(first.shape()), show(array.shape()));
+                return Err(Error::Shape(format!(
+                    "cannot join shapes {a} and {b} along axis {axis}"
+                )));
+            }
+            shape[axis] = shape[axis].saturating_add(array.shape()[axis]);
+        }
+        let parts: Vec<Expr> = arrays.iter().map(|array| array.expr()).collect();
+        let joined = self.output(&shape, Expr::common_type(&parts)?)?;
+        let mut start = 0;
+        for &array in arrays {
+            let end = start + array.shape()[axis];
+            self.assign(&joined.narrow(axis, start..end)?, array)?;
+            start = end;
+        }
+        Ok(joined)
+    }
+}

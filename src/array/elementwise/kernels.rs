@@ -1,0 +1,208 @@
+//! The source of the elementwise kernel, in each of its styles.
+//!
+//! Operand 0 is the output and operand `k + 1` is the formula's array `k`. The walk is named `w`.
+
+use super::plan::{Access, Form, Style, TILE, UNROLL};
+use crate::array::Result;
+use crate::array::expr::Formula;
+use crate::array::source::Source;
+
+pub fn write(source: &mut Source, form: &Form, formula: &Formula) -> Result<()> {
+    source.formula("compute", formula)?;
+    let dtypes = [formula.dtype()].into_iter().chain(formula.array_types());
+    let types: Vec<String> = dtypes.map(|dtype| source.ty(dtype)).collect();
+    let writer = Writer { form, formula, types, inner: usize::from(form.walk.rank) - 1 };
+    let (counts, body) = match form.style {
+        Style::Runs => ("idx_t n, idx_t chunk", writer.runs()),
+        Style::Vectors(lanes) => ("idx_t n", writer.vectors(lanes)),
+        Style::Elements => ("idx_t n", writer.elements()),
+        Style::Tiles => ("idx_t rows, idx_t tiles, idx_t each", writer.tiles()),
+    };
+    // An input that is the output is read through `out`, so no written element has two names.
+    let inputs = source.input_parameters(formula).replace('*', "*restrict ");
+    let (out, walk) = (&writer.types[0], form.walk.parameters("w"));
+    source.push(&format!(
+        "kernel void elementwise(global {out} *restrict out, idx_t out_at{inputs}{walk}, {counts}) {{\n{body}\n}}"
+    ));
+    Ok(())
+}
+
+struct Writer<'a> {
+    form: &'a Form,
+    formula: &'a Formula,
+    /// Each operand's C type.
+    types: Vec<String>,
+    /// The number of the innermost loop.
+    inner: usize,
+}
+
+impl Writer<'_> {
+    /// The inputs that have the given access.
+    fn inputs(&self, wanted: impl Fn(Access) -> bool) -> impl Iterator<Item = usize> {
+        (1..self.types.len()).filter(move |&operand| wanted(self.form.access[operand]))
+    }
+
+    /// Statements that point `p{operand}` at each operand's element at `position` of the walk.
+    fn pointers(&self, position: &str) -> String {
+        let mut code = self.form.walk.offsets("w", position);
+        for (operand, ty) in self.types.iter().enumerate() {
+            let offset = match self.form.access[operand] {
+                Access::Unit if self.inner == 0 => "w_i0".into(),
+                _ => format!("w_o{operand}"),
+            };
+            code += &match (operand.checked_sub(1), self.form.access[operand]) {
+                (None, _) => format!("global {ty} *p0 = out + (out_at + {offset});\n"),
+                (_, Access::Output) => format!("global const {ty} *p{operand} = p0;\n"),
+                (Some(k), _) => {
+                    format!("global const {ty} *p{operand} = in{k} + (in{k}_at + {offset});\n")
+                }
+            };
+        }
+        code
+    }
+
+    /// The distance to the element of `operand` that is `steps` further along the innermost loop.
+    fn along(&self, operand: usize, steps: &str) -> String {
+        match self.form.access[operand] {
+            Access::Unit => steps.into(),
+            Access::Fixed => "0".into(),
+            Access::Output => self.along(0, steps),
+            Access::Strided | Access::Transposed => {
+                format!("{steps} * w_s{operand}_{}", self.inner)
+            }
+        }
+    }
+
+    fn compute(&self, element: impl Fn(usize) -> String) -> String {
+        self.formula.call("compute", |array| element(array + 1))
+    }
+
+    /// A loop over the next `count` positions, which are all in one turn of the innermost loop.
+    fn run(&self, count: &str) -> String {
+        let element = |operand| format!("p{operand}[{}]", self.along(operand, "i"));
+        format!("for (idx_t i = 0; i < {count}; i++) {} = {};", element(0), self.compute(element))
+    }
+
+    fn runs(&self) -> String {
+        let count = match self.inner {
+            0 => "end - at".into(),
+            inner => format!("min(end - at, w_n{inner} - w_i{inner})"),
+        };
+        format!(
+            "idx_t at = (idx_t)get_global_id(0) * chunk;
+            const idx_t end = min(at + chunk, n);
+            while (at < end) {{
+                {}
+                const idx_t count = {count};
+                {}
+                at += count;
+            }}",
+            self.pointers("at"),
+            self.run("count")
+        )
+    }
+
+    fn vectors(&self, lanes: usize) -> String {
+        let is_vector = |access| access != Access::Fixed;
+        let mut loads = String::new();
+        for operand in self.inputs(is_vector) {
+            let ty = format!("{}{lanes}", self.types[operand]);
+            loads += &format!("const {ty} x{operand} = *(global const {ty} *)p{operand};\n");
+        }
+        let lane = |lane: usize| {
+            self.compute(|operand| match self.form.access[operand] {
+                Access::Fixed => format!("*p{operand}"),
+                _ => format!("x{operand}.s{lane:x}"),
+            })
+        };
+        let (ty, results) = (format!("{}{lanes}", self.types[0]), (0..lanes).map(lane));
+        // Only a walk of one loop can end in part of a vector.
+        let tail = match self.inner {
+            0 => format!("if (n - at < {lanes}) {{\n{}\nreturn;\n}}", self.run("n - at")),
+            _ => String::new(),
+        };
+        format!(
+            "const idx_t at = (idx_t)get_global_id(0) * {lanes};
+            if (at >= n) return;
+            {}
+            {tail}
+            {loads}
+            *(global {ty} *)p0 = ({ty})({});",
+            self.pointers("at"),
+            results.collect::<Vec<_>>().join(", ")
+        )
+    }
+
+    /// All results come before the first store, so that the loads overlap. A work-item past the
+    /// end repeats its own first element, which no other writes.
+    fn elements(&self) -> String {
+        let (group, ty) = (self.form.group, &self.types[0]);
+        format!(
+            "const idx_t first = (idx_t)get_group_id(0) * {} + (idx_t)get_local_id(0);
+            if (first >= n) return;
+            {ty} results[{UNROLL}];
+            global {ty} *places[{UNROLL}];
+            #pragma unroll
+            for (int k = 0; k < {UNROLL}; k++) {{
+                const idx_t at = first + k * {group} < n ? first + k * {group} : first;
+                {}
+                results[k] = {};
+                places[k] = p0;
+            }}
+            #pragma unroll
+            for (int k = 0; k < {UNROLL}; k++) *places[k] = results[k];",
+            group * UNROLL,
+            self.pointers("at"),
+            self.compute(|operand| format!("*p{operand}"))
+        )
+    }
+
+    /// Transposed inputs are read along their short steps into tiles, and used from there.
+    fn tiles(&self) -> String {
+        let (inner, outer, group) = (self.inner, self.inner - 1, self.form.group);
+        let (space, barrier) =
+            if group > 1 { ("local", "barrier(CLK_LOCAL_MEM_FENCE);") } else { ("", "") };
+        let (mut declarations, mut staging) = (String::new(), String::new());
+        for operand in self.inputs(|access| access == Access::Transposed) {
+            // The extra column keeps a column's elements in different banks.
+            declarations +=
+                &format!("{space} {} tile{operand}[{TILE}][{TILE} + 1];\n", self.types[operand]);
+            staging += &format!(
+                "tile{operand}[r][c] = p{operand}[r * w_s{operand}_{outer} + c * w_s{operand}_{inner}];\n"
+            );
+        }
+        let element = |operand: usize| match self.form.access[operand] {
+            Access::Transposed => format!("tile{operand}[r][c]"),
+            _ => format!("p{operand}[r * w_s{operand}_{outer} + {}]", self.along(operand, "c")),
+        };
+        // Loops over a tile in which neighbouring work-items differ in `fast`.
+        let sweep = |(slow, slow_end), (fast, fast_end), body: &str| {
+            let across = group.min(TILE);
+            let down = group / across;
+            format!(
+                "for (int {slow} = get_local_id(0) / {across}; {slow} < {slow_end}; {slow} += {down})
+                for (int {fast} = get_local_id(0) % {across}; {fast} < {fast_end}; {fast} += {across}) {{
+                    {body}
+                }}"
+            )
+        };
+        let (rows, columns) = (("r", "height"), ("c", "width"));
+        format!(
+            "{declarations}
+            const idx_t across = (w_n{inner} + {TILE} - 1) / {TILE}, down = (rows + {TILE} - 1) / {TILE};
+            const idx_t first = (idx_t)get_group_id(0) * each;
+            for (idx_t tile = first; tile < min(first + each, tiles); tile++) {{
+                const idx_t band = tile / across, left = tile % across * {TILE}, top = band % down * {TILE};
+                const int height = min(rows - top, (idx_t){TILE}), width = min(w_n{inner} - left, (idx_t){TILE});
+                {}
+                {}
+                {barrier}
+                {}
+                {barrier}
+            }}",
+            self.pointers(&format!("(band / down * rows + top) * w_n{inner} + left")),
+            sweep(columns, rows, &staging),
+            sweep(rows, columns, &format!("{} = {};", element(0), self.compute(element)))
+        )
+    }
+}

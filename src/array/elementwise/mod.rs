@@ -1,0 +1,137 @@
+//! Evaluating expressions.
+
+mod kernels;
+mod plan;
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use super::args::{Args, IndexWidth};
+use super::layout::{Shape, Strides};
+use super::walk::Walk;
+use super::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
+use plan::Plan;
+
+impl Executor<'_> {
+    /// Computes `expr` with one kernel. The result is in Fortran order if the operands are.
+    pub fn eval<'e>(&self, expr: impl Into<Expr<'e>>) -> Result<Array> {
+        let expr = expr.into();
+        let order = expr.order();
+        self.eval_in(expr, order)
+    }
+
+    /// Computes `expr` with one kernel, into a new array in `order`.
+    pub fn eval_in<'e>(&self, expr: impl Into<Expr<'e>>, order: Order) -> Result<Array> {
+        let expr = expr.into();
+        let layout = Layout::dense(&expr.shape()?, order)?;
+        // SAFETY: the array is returned only if the command that fills it is enqueued.
+        let out = unsafe { self.allocate_uninit(layout, expr.dtype()) }?;
+        self.store(&out, &expr)?;
+        Ok(out)
+    }
+
+    /// Computes `expr` into `out`, converting it to that type and stretching it to that shape.
+    ///
+    /// Operands may overlap `out`: the result is as if they had all been read first.
+    pub fn assign<'e>(&self, out: &Array, expr: impl Into<Expr<'e>>) -> Result<()> {
+        let expr = expr.into().cast(out.dtype());
+        expr.check()?;
+        out.check_writable()?;
+        let strides = expr.strides(out.shape())?;
+        let mut operands: SmallVec<[Array; 3]> = SmallVec::new();
+        for (&array, strides) in expr.arrays().iter().zip(&strides) {
+            let is_hazard = array.may_overlap(out) && !coincides(array, strides, out);
+            operands.push(if is_hazard { self.copy(array)? } else { array.clone() });
+        }
+        self.store(out, &expr.with_arrays(&operands))
+    }
+
+    /// Computes `expr`, whose type is that of `out` and whose arrays either coincide with `out`
+    /// or are apart from it.
+    fn store(&self, out: &Array, expr: &Expr) -> Result<()> {
+        if let Some((value, dtype)) = expr.as_constant() {
+            return self.fill(out, value, dtype);
+        }
+        match expr.as_array() {
+            _ if out.is_empty() => Ok(()),
+            Some(array) => self.transcribe(out, array),
+            None => self.generate(out, expr),
+        }
+    }
+
+    fn fill(&self, out: &Array, value: Scalar, dtype: DType) -> Result<()> {
+        let item = value.encode(dtype)?;
+        let (memory, span) = (out.memory(), out.byte_span());
+        if out.is_empty() {
+            return Ok(());
+        }
+        if !(out.is_contiguous() || out.layout().is_dense(Order::F)) {
+            return self.generate(out, &Expr::from(value).cast(dtype));
+        }
+        // Drivers fill faster with a wide pattern, which must divide the address and the length.
+        let pattern: [u8; 16] = std::array::from_fn(|at| item[at % dtype.size()]);
+        let base = if memory.is_svm() { memory.raw().addr() } else { 0 };
+        let width = 1 << ((base + span.start) | span.len()).trailing_zeros().min(4);
+        let pattern = &pattern[..dtype.size().max(width)];
+        self.submit(|command| command.fill_bytes(memory, span.start, span.len(), pattern))
+    }
+
+    /// Copies the bytes of `array`'s elements.
+    fn transcribe(&self, out: &Array, array: &Array) -> Result<()> {
+        if array.may_overlap(out) {
+            return Ok(());
+        }
+        let both_dense = |order| out.layout().is_dense(order) && array.layout().is_dense(order);
+        if array.shape() == out.shape() && (both_dense(Order::C) || both_dense(Order::F)) {
+            let (from, to) = (array.byte_span(), out.byte_span());
+            return self.submit(|command| {
+                command.copy(array.memory(), from.start, out.memory(), to.start, to.len())
+            });
+        }
+        self.generate(&out.bits(), &array.bits().expr())
+    }
+
+    /// Runs the generated kernel for `expr`.
+    fn generate(&self, out: &Array, expr: &Expr) -> Result<()> {
+        let mut strides = expr.strides(out.shape())?;
+        strides.insert(0, Strides::from_slice(out.layout().strides()));
+        let mut axes: Shape = (0..out.rank()).collect();
+        axes.sort_by_key(|&axis| Reverse(strides[0][axis].unsigned_abs()));
+        let walk = Walk::over(out.shape(), &strides, axes);
+        let width = IndexWidth::covering(out.len(), expr.arrays().iter().copied().chain([out]));
+
+        // A kernel that needs many registers may allow only smaller groups than its device does.
+        let mut group = self.group_size(256);
+        loop {
+            let plan = Plan::new(self, group, walk.clone(), out, expr);
+            let key = ("elementwise", &plan.form, width, expr.formula());
+            let kernel = self.kernel("elementwise", &key, |source| {
+                source.index_type(width);
+                kernels::write(source, &plan.form, expr.formula())
+            })?;
+            if plan.form.group > kernel.max_work_group_size(self.queue().device())?.max(1) {
+                group /= 2;
+                continue;
+            }
+            let mut args = Args::new(width);
+            args.write(out).inputs(expr)?.walk(&plan.walk);
+            for &count in &plan.counts {
+                args.index(count);
+            }
+            // SAFETY: the kernel visits the positions of the walk, which are elements of arrays.
+            return unsafe { self.launch(&kernel, &plan.range, &args) };
+        }
+    }
+}
+
+/// Whether `array`, stretched to `strides`, has the very elements of `out` at the same indices.
+fn coincides(array: &Array, strides: &[isize], out: &Array) -> bool {
+    let first_byte = |array: &Array| {
+        array.memory().offset_in_block() + array.layout().offset() * array.dtype().size()
+    };
+    let mut axes = out.shape().iter().zip(strides.iter().zip(out.layout().strides()));
+    array.dtype() == out.dtype()
+        && first_byte(array) == first_byte(out)
+        && axes.all(|(&extent, (own, other))| extent == 1 || own == other)
+}

@@ -1,0 +1,164 @@
+//! Choosing the kernel that suits a device and the operands' strides.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::array::walk::{Walk, WalkForm};
+use crate::array::{Array, Executor, Expr, Kind};
+use crate::{Limits, NDRange};
+
+/// The edge of a tile, in elements.
+pub const TILE: usize = 32;
+/// The elements that a GPU work-item takes when it cannot load vectors.
+pub const UNROLL: usize = 4;
+/// The fewest elements worth giving to another CPU thread.
+const CPU_CHUNK: usize = 1 << 14;
+/// The most work-items on a CPU. PoCL compiles a kernel again for grids of 65536 and more.
+const CPU_ITEMS: usize = 1 << 12;
+
+/// How an operand moves along the innermost loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// From one element to the next.
+    Unit,
+    /// Not at all.
+    Fixed,
+    /// By any step.
+    Strided,
+    /// By a long step, with a shorter one in the next loop out; it is read a tile at a time.
+    Transposed,
+    /// It is an input that is also the output.
+    Output,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Style {
+    /// A CPU work-item takes a long run of positions, in loops that the compiler vectorises.
+    Runs,
+    /// A GPU work-item takes one aligned vector of this many elements.
+    Vectors(usize),
+    /// A GPU work-item takes [`UNROLL`] elements, each next to those of its neighbours.
+    Elements,
+    /// A work-group takes square tiles of the two innermost loops.
+    Tiles,
+}
+
+/// All that a kernel's source depends on, besides its formula.
+#[derive(Debug, Hash)]
+pub struct Form {
+    pub style: Style,
+    /// The size of a work-group.
+    pub group: usize,
+    pub walk: WalkForm,
+    /// The output's, then each input's.
+    pub access: SmallVec<[Access; 8]>,
+}
+
+/// A kernel's form, and how to launch it.
+pub struct Plan {
+    pub form: Form,
+    pub walk: Walk,
+    /// The kernel's last arguments, which its style defines.
+    pub counts: SmallVec<[usize; 4]>,
+    pub range: NDRange,
+}
+
+impl Plan {
+    /// Plans to visit `walk`, whose operands are `out` and the arrays of `expr`.
+    pub fn new(on: &Executor, group: usize, mut walk: Walk, out: &Array, expr: &Expr) -> Plan {
+        let arrays: SmallVec<[&Array; 8]> =
+            [out].into_iter().chain(expr.arrays().iter().copied()).collect();
+        let group = if on.is_cpu() { 1 } else { group };
+        let access_of = |(at, array): (usize, &&Array)| match walk.strides[at].last() {
+            _ if at > 0 && array.may_overlap(out) => Access::Output,
+            _ if walk.len() == 1 => Access::Unit,
+            Some(1) => Access::Unit,
+            Some(0) => Access::Fixed,
+            _ => Access::Strided,
+        };
+        let mut access: SmallVec<[Access; 8]> = arrays.iter().enumerate().map(access_of).collect();
+
+        let style = if arrange_tiles(on.limits(), &mut walk, &arrays, &mut access) {
+            Style::Tiles
+        } else if on.is_cpu() {
+            Style::Runs
+        } else {
+            vector_lanes(&walk, &arrays, &access).map_or(Style::Elements, Style::Vectors)
+        };
+        if walk.rank() > 2 {
+            walk.pad_to(walk.rank().next_multiple_of(4));
+        }
+
+        let len = walk.len();
+        let (items, counts) = match style {
+            Style::Runs => {
+                let chunk = len.div_ceil(CPU_ITEMS).max(CPU_CHUNK).next_multiple_of(64);
+                (len.div_ceil(chunk), smallvec![len, chunk])
+            }
+            Style::Vectors(lanes) => (len.div_ceil(lanes).next_multiple_of(group), smallvec![len]),
+            Style::Elements => (len.div_ceil(UNROLL).next_multiple_of(group), smallvec![len]),
+            Style::Tiles => {
+                let (rows, columns) = (walk.shape[walk.rank() - 2], walk.shape[walk.rank() - 1]);
+                let tiles = len / (rows * columns) * rows.div_ceil(TILE) * columns.div_ceil(TILE);
+                let each = if on.is_cpu() {
+                    tiles.div_ceil(CPU_ITEMS).max(CPU_CHUNK / (TILE * TILE))
+                } else {
+                    1
+                };
+                (tiles.div_ceil(each) * group, smallvec![rows, tiles, each])
+            }
+        };
+        let form = Form { style, group, walk: walk.form(), access };
+        Plan { form, walk, counts, range: NDRange::new(&[items]).with_local(&[group]) }
+    }
+}
+
+/// The length of the vectors that all operands can be loaded in, if any.
+fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usize> {
+    let lanes = 16 / arrays.iter().map(|array| array.dtype().size()).max()?;
+    let inner = walk.rank() - 1;
+    let fits = |(at, array): (usize, &&Array)| match access[at] {
+        _ if array.dtype().kind() > Kind::Float => false,
+        Access::Fixed | Access::Output => true,
+        Access::Unit => {
+            let mut outer = walk.strides[at][..inner].iter();
+            array.layout().offset() % lanes == 0 && outer.all(|stride| stride % lanes as isize == 0)
+        }
+        _ => false,
+    };
+    (lanes > 1
+        && arrays.iter().enumerate().all(fits)
+        && (inner == 0 || walk.shape[inner] % lanes == 0))
+        .then_some(lanes)
+}
+
+/// If some input is best read along an outer loop, moves that loop next to the innermost one and
+/// marks the inputs that gain from tiles.
+fn arrange_tiles(
+    limits: &Limits,
+    walk: &mut Walk,
+    arrays: &[&Array],
+    access: &mut [Access],
+) -> bool {
+    let inner = walk.rank() - 1;
+    let gains = |at: usize, axis: usize| {
+        let step = |axis: usize| walk.strides[at][axis].unsigned_abs();
+        at > 0
+            && access[at] == Access::Strided
+            && (1..step(inner)).contains(&step(axis))
+            && step(axis) <= 2
+    };
+    let is_long = |axis: &usize| walk.shape[*axis] >= TILE / 2;
+    let mut candidates = (0..inner).filter(is_long).filter(|_| is_long(&inner));
+    let Some(axis) = candidates.find(|&axis| (0..arrays.len()).any(|at| gains(at, axis))) else {
+        return false;
+    };
+    let staged: SmallVec<[usize; 8]> = (0..arrays.len()).filter(|&at| gains(at, axis)).collect();
+    let bytes: usize = staged.iter().map(|&at| TILE * (TILE + 1) * arrays[at].dtype().size()).sum();
+    if bytes > limits.local_mem_size.min(1 << 15) {
+        return false;
+    }
+    staged.iter().for_each(|&at| access[at] = Access::Transposed);
+    walk.shape[axis..inner].rotate_left(1);
+    walk.strides.iter_mut().for_each(|strides| strides[axis..inner].rotate_left(1));
+    true
+}

@@ -1,0 +1,153 @@
+//! Where array operations run and get their memory.
+
+use std::cell::Cell;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::args::Args;
+use super::error::show;
+use super::source::Source;
+use super::{Array, DType, Error, Layout, Order, Result};
+use crate::kernel::BareKernel;
+use crate::{Allocator, Arg, Command, Event, Limits, NDRange, Queue};
+
+/// A queue to run array operations on, and an allocator for their results.
+///
+/// Operations return as soon as they are enqueued. They wait for earlier uses of their operands
+/// on any queue, so results are the same as if everything ran in program order.
+#[derive(Clone, Copy)]
+pub struct Executor<'a> {
+    queue: &'a Queue,
+    allocator: &'a dyn Allocator,
+    wait_for: &'a [Event],
+    last_event: Option<&'a Cell<Option<Event>>>,
+    is_cpu: bool,
+}
+
+impl<'a> Executor<'a> {
+    /// Runs operations on `queue`, with memory from `allocator`, which is best a pool.
+    pub fn new(queue: &'a Queue, allocator: &'a dyn Allocator) -> Self {
+        let is_cpu = queue.device().limits().is_cpu;
+        Executor { queue, allocator, wait_for: &[], last_event: None, is_cpu }
+    }
+
+    /// Makes every command wait for `events` too.
+    pub fn after(self, events: &'a [Event]) -> Self {
+        Executor { wait_for: events, ..self }
+    }
+
+    /// Gives every command an event, and leaves the latest in `slot`.
+    pub fn recording(self, slot: &'a Cell<Option<Event>>) -> Self {
+        Executor { last_event: Some(slot), ..self }
+    }
+
+    /// Chooses between kernels shaped for CPUs and for GPUs, which by default the device's type
+    /// does. Either kind gives right results on any device.
+    pub fn with_cpu_kernels(self, is_cpu: bool) -> Self {
+        Executor { is_cpu, ..self }
+    }
+
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.is_cpu
+    }
+
+    /// The queue that operations run on.
+    pub fn queue(&self) -> &'a Queue {
+        self.queue
+    }
+
+    pub(crate) fn limits(&self) -> &'a Limits {
+        self.queue.device().limits()
+    }
+
+    /// The widest floating-point type that the device computes in.
+    pub fn default_float(&self) -> DType {
+        if self.limits().has_fp64 { DType::Float64 } else { DType::Float32 }
+    }
+
+    /// A new array of zeros, laid out as `layout`.
+    pub fn allocate(&self, layout: Layout, dtype: DType) -> Result<Array> {
+        let bytes = layout.span().end.checked_mul(dtype.size()).ok_or_else(|| {
+            Error::Shape(format!("{dtype} of shape {} is too large", show(layout.shape())))
+        })?;
+        Array::from_memory(self.allocator.allocate_for(self.queue, bytes)?, dtype, layout)
+    }
+
+    /// A new array laid out as `layout`, with whatever its memory held before.
+    ///
+    /// # Safety
+    /// Every element must be written before it is read.
+    pub unsafe fn allocate_uninit(&self, layout: Layout, dtype: DType) -> Result<Array> {
+        let array = self.allocate(layout, dtype)?;
+        // SAFETY: the caller writes before reading.
+        unsafe { array.memory().assume_init() };
+        Ok(array)
+    }
+
+    /// A new array in C order for a generated kernel to fill completely.
+    pub(crate) fn output(&self, shape: &[usize], dtype: DType) -> Result<Array> {
+        // SAFETY: operations return an output only after enqueueing the commands that fill it.
+        unsafe { self.allocate_uninit(Layout::dense(shape, Order::C)?, dtype) }
+    }
+
+    /// The kernel `name` of the program that `write` generates, compiled at most once.
+    ///
+    /// `key` must determine the source. It starts with a word for the family of programs, and
+    /// holds no extents, strides or values. One program may have several kernels.
+    pub(crate) fn kernel(
+        &self,
+        name: &'static str,
+        key: &impl Hash,
+        write: impl FnOnce(&mut Source) -> Result<()>,
+    ) -> Result<Arc<BareKernel>> {
+        let (context, device) = (self.queue.context(), self.queue.device());
+        context.kernels().get_or_build(context, device, name, key, || {
+            let mut source = Source::default();
+            write(&mut source)?;
+            source.finish(device)
+        })
+    }
+
+    /// The greatest power of two, up to `wanted`, that a work-group's first dimension can have.
+    pub(crate) fn group_size(&self, wanted: usize) -> usize {
+        let limits = self.limits();
+        1 << wanted.min(limits.max_work_group_size).min(limits.max_work_item_sizes[0]).ilog2()
+    }
+
+    /// Enqueues one command with this executor's wait list, and records its event if asked to.
+    pub(crate) fn submit(
+        &self,
+        enqueue: impl FnOnce(Command<'a>) -> crate::Result<Option<Event>>,
+    ) -> Result<()> {
+        let command = self.queue.command().after(self.wait_for);
+        match self.last_event {
+            Some(slot) => slot.set(enqueue(command.with_event())?),
+            None => drop(enqueue(command)?),
+        }
+        Ok(())
+    }
+
+    /// Launches a generated kernel.
+    ///
+    /// # Safety
+    /// With these arguments and this range, the kernel must stay inside its memory.
+    pub(crate) unsafe fn launch(
+        &self,
+        kernel: &BareKernel,
+        range: &NDRange,
+        args: &Args,
+    ) -> Result<()> {
+        let (bytes, limit) = (args.bytes(), self.limits().max_parameter_size);
+        if bytes > limit {
+            return Err(Error::Value(format!(
+                "this operation needs {bytes} bytes of kernel arguments and the device takes \
+                 {limit}; split it into steps with fewer operands"
+            )));
+        }
+        let args: SmallVec<[Arg; 24]> = args.iter().collect();
+        // SAFETY: the caller vouches for the kernel.
+        self.submit(|command| unsafe { kernel.launch(command, range, &args) })
+    }
+}

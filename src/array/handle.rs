@@ -1,0 +1,125 @@
+//! The array itself: memory, an element type and a layout.
+
+use std::ops::Range;
+
+use super::error::show;
+use super::{DType, Error, Layout, Order, Result};
+use crate::Memory;
+
+/// An n-dimensional array in device memory.
+///
+/// Clones and views share the memory. Arrays are made and computed on by an
+/// [`Executor`](super::Executor).
+#[derive(Clone, Debug)]
+pub struct Array {
+    // Every element of `layout` lies inside `memory`; generated kernels rely on it.
+    memory: Memory,
+    dtype: DType,
+    layout: Layout,
+}
+
+impl Array {
+    /// Views `memory` as an array, which must fit inside it.
+    pub fn from_memory(memory: impl Into<Memory>, dtype: DType, layout: Layout) -> Result<Array> {
+        let memory = memory.into();
+        if dtype.size() == 0 {
+            return Err(Error::Type("an array's items cannot have size zero".into()));
+        }
+        if layout.span().end.checked_mul(dtype.size()).is_none_or(|end| end > memory.size()) {
+            return Err(Error::Shape(format!(
+                "{} bytes cannot hold {dtype} of shape {} with strides {} at offset {} (in items)",
+                memory.size(),
+                show(layout.shape()),
+                show(layout.strides()),
+                layout.offset()
+            )));
+        }
+        Ok(Array { memory, dtype, layout })
+    }
+
+    /// The inverse of [`from_memory`](Self::from_memory).
+    pub fn into_parts(self) -> (Memory, DType, Layout) {
+        (self.memory, self.dtype, self.layout)
+    }
+
+    /// Another view of the same memory.
+    pub fn with_layout(&self, layout: Layout) -> Result<Array> {
+        Array::from_memory(self.memory.clone(), self.dtype, layout)
+    }
+
+    /// The same elements as their plain bits: see [`DType::bits`].
+    pub(crate) fn bits(&self) -> Array {
+        Array { dtype: self.dtype.bits(), ..self.clone() }
+    }
+
+    /// The memory that holds the elements, to pass to a kernel.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Where the elements lie in [`memory`](Self::memory).
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The extent of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    /// The number of axes.
+    pub fn rank(&self) -> usize {
+        self.layout.rank()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.layout.len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.layout.is_empty()
+    }
+
+    /// Whether the elements follow one another in C order with no gaps.
+    pub fn is_contiguous(&self) -> bool {
+        self.layout.is_dense(Order::C)
+    }
+
+    /// The bytes of the memory from the lowest element to the end of the highest.
+    pub fn byte_span(&self) -> Range<usize> {
+        let span = self.layout.span();
+        span.start * self.dtype.size()..span.end * self.dtype.size()
+    }
+
+    /// Whether the two are the same elements in the same arrangement.
+    pub fn is_same_view(&self, other: &Array) -> bool {
+        self.memory == other.memory && self.dtype == other.dtype && self.layout == other.layout
+    }
+
+    /// Whether the two might have an element in common.
+    pub fn may_overlap(&self, other: &Array) -> bool {
+        if !self.memory.shares_block_with(&other.memory) {
+            return false;
+        }
+        let [a, b] = [self, other].map(|array| {
+            let (base, span) = (array.memory.offset_in_block(), array.byte_span());
+            base + span.start..base + span.end
+        });
+        a.start < b.end && b.start < a.end
+    }
+
+    /// Refuses an array whose elements cannot each be given a value of their own.
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        if self.layout.repeats() {
+            return Err(Error::Value("cannot write to a broadcast view".into()));
+        }
+        Ok(())
+    }
+}

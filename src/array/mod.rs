@@ -1,0 +1,49 @@
+//! N-dimensional arrays on a device, with NumPy's semantics.
+//!
+//! An [`Executor`] pairs a queue with an allocator and runs the operations. Operators on arrays
+//! build an [`Expr`], and evaluating it launches one kernel however long it is.
+//!
+//! ```
+//! use clkeep::array::{Executor, Op};
+//! use clkeep::{Context, Device, MemoryPool, Queue};
+//!
+//! let queue = Queue::new(&Context::new(&[Device::preferred()?])?)?;
+//! let pool = MemoryPool::for_queue(&queue)?;
+//! let on = Executor::new(&queue, &pool);
+//!
+//! let x = on.from_slice(&[3.0f32, 5.0, 8.0])?;
+//! let y = on.from_slice(&[4.0f32, 12.0, 15.0])?;
+//! let length = on.eval((&x * &x + &y * &y).unary(Op::Sqrt))?;
+//! assert_eq!(on.to_vec::<f32>(&length)?, [5.0, 13.0, 17.0]);
+//! # Ok::<(), clkeep::array::Error>(())
+//! ```
+
+mod args;
+mod create;
+mod dtype;
+mod elementwise;
+mod error;
+mod executor;
+mod expr;
+mod handle;
+mod layout;
+mod operators;
+mod ops;
+mod scalar;
+mod source;
+mod transfer;
+mod view;
+mod walk;
+
+pub use dtype::{DType, Element, Kind};
+pub use error::{Error, Result};
+pub use executor::Executor;
+pub use expr::{Expr, OwnedExpr};
+pub use handle::Array;
+pub use layout::{
+    Layout, MAX_RANK, Order, Shape, Strides, broadcast_shapes, resolve_axes, resolve_axis,
+};
+pub use num_complex::Complex;
+pub use ops::Op;
+pub use scalar::Scalar;
+pub use view::Index;

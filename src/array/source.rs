@@ -1,0 +1,194 @@
+//! Writing the OpenCL C of generated kernels.
+
+use std::collections::HashSet;
+
+use super::args::IndexWidth;
+use super::expr::{Formula, Step};
+use super::{DType, Error, Kind, Op, Result};
+use crate::Device;
+
+/// A program under construction. Types and functions are declared when first asked for, so ask
+/// for them before pushing the text that uses them.
+#[derive(Default)]
+pub(crate) struct Source {
+    text: String,
+    declared: HashSet<String>,
+    /// A type in use that takes double precision.
+    double: Option<DType>,
+}
+
+impl Source {
+    /// Appends text.
+    pub fn push(&mut self, text: &str) {
+        self.text += text;
+        self.text.push('\n');
+    }
+
+    /// Declares `idx_t` and its unsigned twin `uidx_t`.
+    pub fn index_type(&mut self, width: IndexWidth) {
+        let name = if width == IndexWidth::Wide { "long" } else { "int" };
+        self.push(&format!("typedef {name} idx_t;\ntypedef u{name} uidx_t;"));
+    }
+
+    /// The C name of `dtype`. A bool is a `uchar`; a complex number is a vector of two parts.
+    pub fn ty(&mut self, dtype: DType) -> String {
+        if dtype.needs_fp64() {
+            self.double = Some(dtype);
+        }
+        let name = match dtype {
+            DType::Bool | DType::UInt8 => "uchar",
+            DType::Int8 => "char",
+            DType::Int16 => "short",
+            DType::Int32 => "int",
+            DType::Int64 => "long",
+            DType::UInt16 => "ushort",
+            DType::UInt32 => "uint",
+            DType::UInt64 => "ulong",
+            DType::Float32 => "float",
+            DType::Float64 => "double",
+            DType::Complex64 => "float2",
+            DType::Complex128 => "double2",
+            DType::Opaque(size) => {
+                let name = format!("bytes{size}_t");
+                if self.declared.insert(name.clone()) {
+                    let word = DType::Opaque(1 << size.trailing_zeros().min(3)).bits();
+                    let (count, word) = (size as usize / word.size(), self.ty(word));
+                    self.push(&format!("typedef struct {{ {word} words[{count}]; }} {name};"));
+                }
+                return name;
+            }
+        };
+        name.into()
+    }
+
+    /// An expression that converts `value` as NumPy's `astype` does.
+    pub fn cast(&mut self, value: &str, from: DType, to: DType) -> String {
+        let (ty, real) = (self.ty(to), self.ty(to.real()));
+        match (from.kind(), to.kind()) {
+            _ if from == to => value.into(),
+            (Kind::Complex, Kind::Bool) => format!("(uchar)(({value}).x != 0 || ({value}).y != 0)"),
+            (_, Kind::Bool) => format!("(uchar)(({value}) != 0)"),
+            (Kind::Complex, Kind::Complex) => format!("convert_{ty}({value})"),
+            (Kind::Complex, _) => self.cast(&format!("({value}).x"), from.real(), to),
+            (_, Kind::Complex) => format!("({ty})(({real})({value}), ({real})0)"),
+            // Going through a signed type wraps negative numbers on every device.
+            (Kind::Float, _) if to.is_integer() && to.size() < 4 => format!("({ty})(int)({value})"),
+            (Kind::Float, Kind::Unsigned) => {
+                format!("(({value}) < 0 ? ({ty})(long)({value}) : ({ty})({value}))")
+            }
+            _ => format!("({ty})({value})"),
+        }
+    }
+
+    /// The name of a function that applies `op` to operands of `dtype`.
+    pub fn op(&mut self, op: Op, dtype: DType) -> Result<String> {
+        let name = format!("{}_{dtype}", op.name());
+        if self.declared.insert(name.clone()) {
+            let body = self.expand(op.body(dtype)?, dtype)?;
+            let parameters: Vec<String> = ["a", "b", "c"][..op.arity()]
+                .iter()
+                .enumerate()
+                .map(|(at, name)| format!("{} {name}", self.ty(op.operand_type(at, dtype))))
+                .collect();
+            let (result, parameters) = (self.ty(op.result_type(dtype)), parameters.join(", "));
+            let body = if body.contains("return ") { body } else { format!("return {body};") };
+            self.push(&format!("{result} {name}({parameters}) {{\n{body}\n}}"));
+        }
+        Ok(name)
+    }
+
+    /// Fills in the placeholders of a body from the table of operations.
+    fn expand(&mut self, body: &str, dtype: DType) -> Result<String> {
+        let mut pieces = body.split('$');
+        let mut text = pieces.next().unwrap_or_default().to_string();
+        let is_double = dtype.needs_fp64();
+        for piece in pieces {
+            let end = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let (word, rest) = piece.split_at(end.unwrap_or(piece.len()));
+            text += &match word {
+                "T" => self.ty(dtype),
+                "R" => self.ty(dtype.real()),
+                "U" => self.ty(if dtype.size() == 8 { DType::UInt64 } else { DType::UInt32 }),
+                "BITS" => (8 * dtype.size()).to_string(),
+                "MAX" | "MIN" | "EPSILON" => {
+                    format!("{}_{word}", if is_double { "DBL" } else { "FLT" })
+                }
+                _ if word.starts_with("M_") => {
+                    format!("{word}{}", if is_double { "" } else { "_F" })
+                }
+                _ => match word.strip_prefix("real_") {
+                    Some(name) => self.op(Op::named(name)?, dtype.real())?,
+                    None => self.op(Op::named(word)?, dtype)?,
+                },
+            };
+            text += rest;
+        }
+        Ok(text)
+    }
+
+    /// Declares `T name(x0, x1, ..., s0, s1, ...)`, which computes `formula` from one element of
+    /// each of its arrays and from its scalars. [`Formula::call`] writes a call to it.
+    pub fn formula(&mut self, name: &str, formula: &Formula) -> Result<()> {
+        let mut body = String::new();
+        for (at, node) in formula.nodes().iter().enumerate() {
+            let type_of = |operand: u16| formula.nodes()[operand as usize].dtype;
+            let value = match node.step {
+                // Any non-zero byte is true, but operations rely on it being one.
+                Step::Array(index) if node.dtype == DType::Bool => format!("x{index} != 0"),
+                Step::Array(index) => format!("x{index}"),
+                Step::Scalar(index) => format!("s{index}"),
+                Step::Cast(from) => self.cast(&format!("v{from}"), type_of(from), node.dtype),
+                Step::Apply(op, operands) => {
+                    let operands = &operands[..op.arity()];
+                    let function = self.op(op, type_of(operands[op.promoted_operands().start]))?;
+                    let operands: Vec<String> =
+                        operands.iter().map(|at| format!("v{at}")).collect();
+                    format!("{function}({})", operands.join(", "))
+                }
+            };
+            body += &format!("const {} v{at} = {value};\n", self.ty(node.dtype));
+        }
+        let arrays = formula.array_types().enumerate().map(|(at, dtype)| (dtype, 'x', at));
+        let scalars = formula.scalar_types().enumerate().map(|(at, dtype)| (dtype, 's', at));
+        let parameters: Vec<String> = arrays
+            .chain(scalars)
+            .map(|(dtype, letter, at)| format!("{} {letter}{at}", self.ty(dtype)))
+            .collect();
+        let (result, last) = (self.ty(formula.dtype()), formula.nodes().len() - 1);
+        self.push(&format!(
+            "{result} {name}({}) {{\n{body}return v{last};\n}}",
+            parameters.join(", ")
+        ));
+        Ok(())
+    }
+
+    /// The kernel parameters that `Args::inputs` fills, each after a comma: `in{k}` and its offset
+    /// `in{k}_at` for each array of `formula`, then its scalars `s{k}`.
+    pub fn input_parameters(&mut self, formula: &Formula) -> String {
+        let mut text = String::new();
+        for (at, dtype) in formula.array_types().enumerate() {
+            text += &format!(", global const {} *in{at}, idx_t in{at}_at", self.ty(dtype));
+        }
+        for (at, dtype) in formula.scalar_types().enumerate() {
+            text += &format!(", {} s{at}", self.ty(dtype));
+        }
+        text
+    }
+
+    /// The whole program, if `device` can run it.
+    pub(super) fn finish(self, device: &Device) -> Result<String> {
+        // Contraction would make a fused expression round differently from its separate steps.
+        let mut head = String::from("#pragma OPENCL FP_CONTRACT OFF\n");
+        if let Some(dtype) = self.double {
+            if !device.limits().has_fp64 {
+                return Err(Error::Type(format!(
+                    "{} has no double precision, so it cannot compute in {dtype}; use {}",
+                    device.name(),
+                    dtype.single()
+                )));
+            }
+            head += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
+        }
+        Ok(head + &self.text)
+    }
+}
