@@ -1,0 +1,150 @@
+// Batched matrix products: c (rows, columns) = a (rows, depth) times b (depth, columns).
+// `c` is contiguous, and the operands have any strides.
+//
+// The host defines: value_t, sum_t, multiply_add(), ROWS and COLUMNS (one work-item's part of
+// `c`); STRIPS for CPUs; and for work-groups SIDE (the square root of WIDTH), DEPTH, A_ALONG_DEPTH and
+// B_ALONG_DEPTH (whether the operand's nearest elements lie along the summed axis).
+
+#define BATCH_RANK 4
+
+typedef struct {
+    long offset, stride, depth_stride, batch_strides[BATCH_RANK];
+} operand_t;
+
+typedef struct {
+    ulong rows, columns, depth, batch_shape[BATCH_RANK];
+    operand_t a, b;
+} plan_t;
+
+// Moves the three pointers to this work-group's matrices, and finds the corner of its tile.
+#define FIND_TILE(tile_rows, tile_columns)                                                        \
+    const ulong across = (plan.columns + (tile_columns) - 1) / (tile_columns);                    \
+    const ulong down = (plan.rows + (tile_rows) - 1) / (tile_rows);                               \
+    const ulong column = get_group_id(0) / down % across * (tile_columns);                        \
+    const ulong row = get_group_id(0) % down * (tile_rows);                                       \
+    ulong batch = get_group_id(0) / down / across;                                                \
+    c += (batch * plan.rows + row) * plan.columns + column;                                       \
+    a += plan.a.offset + (long)row * plan.a.stride;                                               \
+    b += plan.b.offset + (long)column * plan.b.stride;                                            \
+    UNROLL for (int axis = BATCH_RANK - 1; axis >= 0; axis--) {                                   \
+        const long index = batch % plan.batch_shape[axis];                                        \
+        batch /= plan.batch_shape[axis];                                                          \
+        a += index * plan.a.batch_strides[axis];                                                  \
+        b += index * plan.b.batch_strides[axis];                                                  \
+    }                                                                                             \
+    const uint rows = min((ulong)(tile_rows), plan.rows - row);                                   \
+    const uint columns = min((ulong)(tile_columns), plan.columns - column);
+
+#ifdef SIDE
+
+#define TILE_ROWS (SIDE * ROWS)
+#define TILE_COLUMNS (SIDE * COLUMNS)
+// A work-item's rows and columns come in fours, which it reads from local memory as one vector.
+#define SPREAD(lane, i) ((i) / 4 * (4 * SIDE) + (lane) * 4 + (i) % 4)
+// Which element of an operand's (extent, DEPTH) panel a work-item fetches as its i-th.
+#define PANEL_INDEX(along, extent, i) \
+    ((along) ? id / DEPTH + (i) * (WIDTH / DEPTH) : id % (extent))
+#define PANEL_DEPTH(along, extent, i) \
+    ((along) ? id % DEPTH : id / (extent) + (i) * (WIDTH / (extent)))
+#define A_INDEX(i) PANEL_INDEX(A_ALONG_DEPTH, TILE_ROWS, i)
+#define A_DEPTH(i) PANEL_DEPTH(A_ALONG_DEPTH, TILE_ROWS, i)
+#define B_INDEX(i) PANEL_INDEX(B_ALONG_DEPTH, TILE_COLUMNS, i)
+#define B_DEPTH(i) PANEL_DEPTH(B_ALONG_DEPTH, TILE_COLUMNS, i)
+#define A_FETCHES (TILE_ROWS * DEPTH / WIDTH)
+#define B_FETCHES (TILE_COLUMNS * DEPTH / WIDTH)
+// Fetches this work-item's share of the next panel, with zeros beyond the matrix's edges.
+#define FETCH_PANEL(x, X, extent, left)                                                           \
+    UNROLL for (uint i = 0; i < X##_FETCHES; i++) {                                               \
+        const long step = (X##_INDEX(i) - X##_INDEX(0)) * plan.x.stride                           \
+                        + (X##_DEPTH(i) - X##_DEPTH(0)) * plan.x.depth_stride;                    \
+        x##_next[i] = X##_INDEX(i) < (extent) && (int)X##_DEPTH(i) < (left) ? (sum_t)x[step] : (sum_t)0;\
+    }                                                                                             \
+    x += DEPTH * plan.x.depth_stride;
+#define FETCH(left) FETCH_PANEL(a, A, rows, left) FETCH_PANEL(b, B, columns, left)
+
+KERNEL void matmul(__global value_t *restrict c, __global const value_t *restrict a,
+                   __global const value_t *restrict b, const plan_t plan)
+{
+    // Two panels of each operand: one is multiplied while the next is fetched.
+    __local sum_t a_panels[2][DEPTH][TILE_ROWS + 4] __attribute__((aligned(16)));
+    __local sum_t b_panels[2][DEPTH][TILE_COLUMNS + 4] __attribute__((aligned(16)));
+    FIND_TILE(TILE_ROWS, TILE_COLUMNS)
+    const uint id = get_local_id(0);
+    // Neighbours form blocks of 4 by 8, which share more of their reads than whole rows would.
+    const uint x = SIDE < 16 ? id % SIDE : id % 8 + id / 32 % (SIDE / 8) * 8;
+    const uint y = SIDE < 16 ? id / SIDE : id / 8 % 4 + id / (4 * SIDE) * 4;
+
+    a += A_INDEX(0) * plan.a.stride + A_DEPTH(0) * plan.a.depth_stride;
+    b += B_INDEX(0) * plan.b.stride + B_DEPTH(0) * plan.b.depth_stride;
+    sum_t sums[ROWS][COLUMNS], a_next[A_FETCHES], b_next[B_FETCHES];
+    UNROLL for (uint i = 0; i < ROWS; i++)
+        UNROLL for (uint j = 0; j < COLUMNS; j++)
+            sums[i][j] = 0;
+
+    uint panel = 0;
+    FETCH((int)plan.depth)
+    for (int left = plan.depth; left > 0; left -= DEPTH, panel ^= 1) {
+        UNROLL for (uint i = 0; i < A_FETCHES; i++)
+            a_panels[panel][A_DEPTH(i)][A_INDEX(i)] = a_next[i];
+        UNROLL for (uint i = 0; i < B_FETCHES; i++)
+            b_panels[panel][B_DEPTH(i)][B_INDEX(i)] = b_next[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        FETCH(left - DEPTH)
+
+        UNROLL for (uint k = 0; k < DEPTH; k++) {
+            sum_t a_part[ROWS], b_part[COLUMNS];
+            UNROLL for (uint i = 0; i < ROWS; i++)
+                a_part[i] = a_panels[panel][k][SPREAD(y, i)];
+            UNROLL for (uint j = 0; j < COLUMNS; j++)
+                b_part[j] = b_panels[panel][k][SPREAD(x, j)];
+            UNROLL for (uint i = 0; i < ROWS; i++)
+                UNROLL for (uint j = 0; j < COLUMNS; j++)
+                    sums[i][j] = multiply_add(a_part[i], b_part[j], sums[i][j]);
+        }
+    }
+
+    UNROLL for (uint i = 0; i < ROWS; i++)
+        UNROLL for (uint j = 0; j < COLUMNS; j++)
+            if (SPREAD(y, i) < rows && SPREAD(x, j) < columns)
+                c[SPREAD(y, i) * plan.columns + SPREAD(x, j)] = sums[i][j];
+}
+
+#else
+
+// One work-item computes STRIPS strips of ROWS rows. It copies DEPTH rows of `b` at a time into
+// a contiguous panel, which stays in the cache while the strips pass over it.
+#define DEPTH 128
+
+KERNEL void matmul(__global value_t *restrict c, __global const value_t *restrict a,
+                   __global const value_t *restrict b, const plan_t plan)
+{
+    FIND_TILE(STRIPS * ROWS, COLUMNS)
+    sum_t panel[DEPTH][COLUMNS];
+    for (long done = 0; done < plan.depth; done += DEPTH) {
+        const uint depth = min((ulong)DEPTH, plan.depth - done);
+        for (uint k = 0; k < depth; k++)
+            for (uint j = 0; j < COLUMNS; j++)
+                panel[k][j] = b[(done + k) * plan.b.depth_stride
+                                + min(j, columns - 1) * plan.b.stride];
+        for (uint strip = 0; strip < rows; strip += ROWS) {
+            sum_t sums[ROWS][COLUMNS];
+            UNROLL for (uint i = 0; i < ROWS; i++)
+                UNROLL for (uint j = 0; j < COLUMNS; j++)
+                    sums[i][j] = 0;
+            for (uint k = 0; k < depth; k++)
+                UNROLL for (uint i = 0; i < ROWS; i++) {
+                    const sum_t factor = a[min(strip + i, rows - 1) * plan.a.stride
+                                           + (done + k) * plan.a.depth_stride];
+                    UNROLL for (uint j = 0; j < COLUMNS; j++)
+                        sums[i][j] = multiply_add(factor, panel[k][j], sums[i][j]);
+                }
+            for (uint i = 0; i < min((uint)ROWS, rows - strip); i++)
+                for (uint j = 0; j < columns; j++) {
+                    __global value_t *to = c + (strip + i) * plan.columns + j;
+                    *to = done ? *to + sums[i][j] : sums[i][j];
+                }
+        }
+    }
+}
+
+#endif

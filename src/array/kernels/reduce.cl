@@ -1,0 +1,198 @@
+// Reduces an expression over some axes. Each output's elements are cut into chunks, and the result
+// has the shape (chunks, outputs); the host reduces that again until one chunk is left.
+//
+// The host defines:
+//   value_t, IDENTITY, and combine(), or precedes() to find positions
+//   idx_t and uidx_t, wide enough to count elements
+//   OPERANDS, KEPT_RANK, REDUCED_RANK, PARAMETERS, and ELEMENT(at), the expression's value when
+//   at(n) is the offset into operand n
+//   BATCH, for work-groups
+//   COLUMNS, ACROSS (whether the fastest axis is a kept one) and UNIT_STEPS, for CPUs
+
+typedef struct {
+    ulong extent;
+    long strides[OPERANDS];
+} axis_t;
+
+typedef struct {
+    ulong outputs, length, chunk_length, blocks;
+    ulong lane_bits, lane_shift, column_shift;
+    axis_t kept[KEPT_RANK], reduced[REDUCED_RANK];
+} plan_t;
+
+// Operand n's stride along `axis`. Loads become vectors only where it is known to be 1.
+#define STEP(axis, n) (UNIT_STEPS >> ((n) < 8 ? (n) : 8) & 1 ? 1 : plan.axis.strides[n])
+#define EACH_OPERAND UNROLL for (uint n = 0; n < OPERANDS; n++)
+
+// Sets the offsets `to` to `from`, moved to the element that is `flat`-th in C order over `axes`.
+#define LOCATE(to, from, axes, rank, flat)                                                        \
+    {                                                                                             \
+        uidx_t rest = (flat);                                                                     \
+        EACH_OPERAND to[n] = from;                                                                \
+        UNROLL for (uint axis = (rank) - 1; axis > 0; axis--) {                                   \
+            const idx_t index = rest % (uidx_t)axes[axis].extent;                                 \
+            rest /= (uidx_t)axes[axis].extent;                                                    \
+            EACH_OPERAND to[n] += index * (idx_t)axes[axis].strides[n];                           \
+        }                                                                                         \
+        EACH_OPERAND to[n] += (idx_t)rest * (idx_t)axes[0].strides[n];                            \
+    }
+#define LOCATE_OUTPUT(output) LOCATE(start, 0, plan.kept, KEPT_RANK, output)
+#define LOCATE_ELEMENT(flat) LOCATE(at, start[n], plan.reduced, REDUCED_RANK, flat)
+
+#ifdef FIND_POSITION
+
+typedef struct {
+    value_t value;
+    long position;
+} total_t;
+
+HELPER total_t total_of(value_t value, long position)
+{
+    const total_t total = {value, position};
+    return total;
+}
+
+// Of equal values the earliest wins, whatever the order of merging.
+HELPER total_t merge(total_t a, total_t b)
+{
+    const bool second = precedes(b.value, a.value)
+        | (!precedes(a.value, b.value) & (b.position < a.position));
+    return total_of(second ? b.value : a.value, second ? b.position : a.position);
+}
+
+// After the first pass, `origins` has the position of each value of the one operand.
+#define OUTPUTS __global value_t *restrict values, __global long *restrict positions, \
+                __global const long *restrict origins
+#define NOTHING total_of(IDENTITY, LONG_MAX)
+#define FETCH(at, flat) total_of(ELEMENT(at), origins ? origins[at(0)] : (long)(flat))
+#define STORE(to, total) (values[to] = (total).value, positions[to] = (total).position)
+
+#else
+
+typedef value_t total_t;
+#define merge combine
+#define OUTPUTS __global value_t *restrict values
+#define NOTHING IDENTITY
+#define FETCH(at, flat) ELEMENT(at)
+#define STORE(to, total) (values[to] = (total))
+
+#endif
+
+#ifndef ACROSS
+
+#define AT(n) at[n]
+
+// A work-group has columns, one for each of its outputs, and each column has lanes that share its
+// elements. The shifts say which of the two varies faster with the local id: the one that reads
+// neighbouring memory.
+KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
+{
+    __local total_t totals[WIDTH];
+    const uint id = get_local_id(0);
+    const uint lanes = 1 << plan.lane_bits, columns = WIDTH >> plan.lane_bits;
+    const uint lane = (id >> plan.lane_shift) & (lanes - 1);
+    const uint column = (id >> plan.column_shift) & (columns - 1);
+    const uidx_t chunk = (uidx_t)get_group_id(0) / (uidx_t)plan.blocks;
+    const uidx_t output = ((uidx_t)get_group_id(0) - chunk * plan.blocks) * columns + column;
+
+    total_t total = NOTHING;
+    if (output < plan.outputs) {
+        idx_t start[OPERANDS], at[OPERANDS];
+        LOCATE_OUTPUT(output)
+        const uidx_t end = min((chunk + 1) * plan.chunk_length, plan.length);
+        uidx_t flat = chunk * plan.chunk_length + lane;
+        // A batch keeps several loads in flight, and merging it as a tree loses less to rounding.
+        for (; flat + (BATCH - 1) * lanes < end; flat += BATCH * lanes) {
+            total_t batch[BATCH];
+            UNROLL for (uint i = 0; i < BATCH; i++) {
+                LOCATE_ELEMENT(flat + i * lanes)
+                batch[i] = FETCH(AT, flat + i * lanes);
+            }
+            UNROLL for (uint i = BATCH - 1; i > 0; i--)
+                batch[i & (i - 1)] = merge(batch[i & (i - 1)], batch[i]);
+            total = merge(total, batch[0]);
+        }
+        for (; flat < end; flat += lanes) {
+            LOCATE_ELEMENT(flat)
+            total = merge(total, FETCH(AT, flat));
+        }
+    }
+    for (uint gap = lanes / 2; gap > 0; gap /= 2) {
+        if (lane >= gap && lane < 2 * gap)
+            totals[id] = total;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (lane < gap)
+            total = merge(total, totals[id + (gap << plan.lane_shift)]);
+    }
+    if (lane == 0 && output < plan.outputs)
+        STORE(chunk * plan.outputs + output, total);
+}
+
+#elif ACROSS
+
+#define AT(n) (at[n] + column * STEP(kept[KEPT_RANK - 1], n))
+// Rows are first gathered in short runs, so that no total takes many roundings.
+#define RUN 32
+
+// A work-item takes up to COLUMNS neighbouring outputs through one chunk, a row at a time.
+KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
+{
+    const ulong extent = plan.kept[KEPT_RANK - 1].extent, across = (extent + COLUMNS - 1) / COLUMNS;
+    const ulong chunk = get_global_id(0) / plan.blocks, block = get_global_id(0) % plan.blocks;
+    const ulong output = block / across * extent + block % across * COLUMNS;
+    const long columns = min((ulong)COLUMNS, extent - block % across * COLUMNS);
+    const ulong end = min((chunk + 1) * plan.chunk_length, plan.length);
+    idx_t start[OPERANDS], at[OPERANDS];
+    LOCATE_OUTPUT(output)
+
+    total_t totals[COLUMNS], runs[COLUMNS];
+    for (long column = 0; column < columns; column++)
+        totals[column] = runs[column] = NOTHING;
+    for (ulong flat = chunk * plan.chunk_length; flat < end; flat++) {
+        LOCATE_ELEMENT(flat)
+        for (long column = 0; column < columns; column++)
+            runs[column] = merge(runs[column], FETCH(AT, flat));
+        if (flat % RUN == RUN - 1 || flat == end - 1)
+            for (long column = 0; column < columns; column++) {
+                totals[column] = merge(totals[column], runs[column]);
+                runs[column] = NOTHING;
+            }
+    }
+    for (long column = 0; column < columns; column++)
+        STORE(chunk * plan.outputs + output + column, totals[column]);
+}
+
+#else
+
+#define AT(n) (at[n] + (done + lane) * STEP(reduced[REDUCED_RANK - 1], n))
+
+// A work-item takes one chunk of one output, in COLUMNS independent lanes that become vectors.
+KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
+{
+    const ulong chunk = get_global_id(0) / plan.blocks, output = get_global_id(0) % plan.blocks;
+    const ulong extent = plan.reduced[REDUCED_RANK - 1].extent;
+    const ulong end = min((chunk + 1) * plan.chunk_length, plan.length);
+    idx_t start[OPERANDS], at[OPERANDS];
+    LOCATE_OUTPUT(output)
+
+    total_t totals[COLUMNS];
+    for (long lane = 0; lane < COLUMNS; lane++)
+        totals[lane] = NOTHING;
+    for (ulong flat = chunk * plan.chunk_length; flat < end;) {
+        LOCATE_ELEMENT(flat)
+        const long run = min(end - flat, extent - flat % extent);
+        long done = 0;
+        for (; done + COLUMNS <= run; done += COLUMNS)
+            for (long lane = 0; lane < COLUMNS; lane++)
+                totals[lane] = merge(totals[lane], FETCH(AT, flat + done + lane));
+        for (long lane = 0; lane < run - done; lane++)
+            totals[lane] = merge(totals[lane], FETCH(AT, flat + done + lane));
+        flat += run;
+    }
+    for (long gap = COLUMNS / 2; gap > 0; gap /= 2)
+        for (long lane = 0; lane < gap; lane++)
+            totals[lane] = merge(totals[lane], totals[lane + gap]);
+    STORE(chunk * plan.outputs + output, totals[0]);
+}
+
+#endif

@@ -1,0 +1,35 @@
+// A prefix scan across one work-group. Needs value_t, combine() and IDENTITY.
+
+#define TEAM (WIDTH < 16 ? WIDTH : 16)
+#define TEAMS (WIDTH / TEAM)
+
+// Returns the combined values of all earlier work-items, and puts that of the whole group in
+// `total`. `runs` holds WIDTH values and `teams` TEAMS; a barrier must pass before they are reused.
+HELPER value_t scan_group(value_t value, value_t *total, __local value_t *runs,
+                          __local value_t *teams)
+{
+    const uint id = get_local_id(0), team = id / TEAM;
+    // Rotating each team's slots spreads the leaders' accesses over the banks.
+    const uint slot = team * TEAM + (id + team) % TEAM;
+    runs[slot] = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (id < TEAMS) {
+        value_t members[TEAM], sum = IDENTITY;
+        UNROLL for (uint i = 0; i < TEAM; i++)
+            members[i] = runs[id * TEAM + (i + id) % TEAM];
+        UNROLL for (uint i = 0; i < TEAM; i++) {
+            runs[id * TEAM + (i + id) % TEAM] = sum;
+            sum = combine(sum, members[i]);
+        }
+        teams[id] = sum;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    value_t before = IDENTITY, sum = IDENTITY;
+    UNROLL for (uint i = 0; i < TEAMS; i++) {
+        if (i == team)
+            before = sum;
+        sum = combine(sum, teams[i]);
+    }
+    *total = sum;
+    return combine(before, runs[slot]);
+}

@@ -1,0 +1,119 @@
+//! Finding, reading and writing the elements that a mask picks.
+//!
+//! The size of each result depends on the data, so these operations wait for the device.
+
+use super::error::show;
+use super::index::Picks;
+use super::launcher::plan;
+use super::walk::Walk;
+use super::{Array, DType, Error, Executor, Expr, Kind, Op, Result, ScanOptions, Strides};
+use crate::Arg;
+
+impl Executor<'_> {
+    /// For each axis, the `Int64` indices of the non-zero elements of `input`, in C order.
+    pub fn nonzero(&self, input: &Array) -> Result<Vec<Array>> {
+        if input.rank() == 0 {
+            return Err(Error::Shape("nonzero needs an array with at least one axis".into()));
+        }
+        let positions = self.true_positions(input)?;
+        if input.rank() == 1 {
+            return Ok(vec![positions]);
+        }
+        (0..input.rank())
+            .map(|axis| self.eval(index_along(&positions, input.shape(), axis)))
+            .collect()
+    }
+
+    /// NumPy's `array[mask]`. The mask has the shape of the leading axes, and one axis replaces
+    /// them, with an entry for each of its non-zero elements.
+    pub fn mask_select(&self, array: &Array, mask: &Array) -> Result<Array> {
+        check_mask(array, mask)?;
+        self.read_picks(&self.pick_masked(array, mask)?)
+    }
+
+    /// Assigns `values` to the elements that [`mask_select`](Self::mask_select) would read.
+    pub fn mask_assign<'e>(
+        &self,
+        array: &Array,
+        mask: &Array,
+        values: impl Into<Expr<'e>>,
+    ) -> Result<()> {
+        check_mask(array, mask)?;
+        let values: Expr = values.into();
+        if mask.shape() == array.shape()
+            && values.shape()?.is_empty()
+            && array.dtype().kind() != Kind::Opaque
+        {
+            // One value needs no positions, and so no wait.
+            let (mask, value) = (mask.expr().cast(DType::Bool), values.cast(array.dtype()));
+            return self.assign(array, mask.select(&self.eval(value)?, array));
+        }
+        self.write_picks(&self.pick_masked(array, mask)?, values)
+    }
+
+    fn pick_masked<'a>(&self, array: &'a Array, mask: &Array) -> Result<Picks<'a>> {
+        let positions = self.true_positions(mask)?;
+        let strides = [Strides::from_slice(array.layout().strides())];
+        let masked = Walk::over(array.shape(), &strides, 0..mask.rank());
+        let step = |axis: usize| {
+            index_along(&positions, &masked.shape, axis) * masked.strides[0][axis] as i64
+        };
+        let (offsets, scale) = match masked.rank() {
+            1 => (positions.clone(), masked.strides[0][0]),
+            rank => (self.eval((1..rank).fold(step(0), |sum, axis| sum + step(axis)))?, 1),
+        };
+        // SAFETY: positions are below the mask's length, which is that of the masked axes unless
+        // there are no positions.
+        unsafe { Picks::replacing(array, 0..mask.rank(), &offsets, scale) }
+    }
+
+    /// The positions, in C order, of the non-zero elements of `mask`.
+    pub(super) fn true_positions(&self, mask: &Array) -> Result<Array> {
+        let mask = self.contiguous_as(mask, DType::Bool)?;
+        if mask.is_empty() {
+            return self.output(&[0], DType::Int64);
+        }
+        let launcher = self.launcher("compact", &(), self.cooperative_width(), |source, _| {
+            source.push(include_str!("kernels/compact.cl"));
+            Ok(())
+        })?;
+        let chunk_length = if self.is_cpu() { 1 << 14 } else { 32 };
+        let chunks = mask.len().div_ceil(chunk_length);
+        let words = [mask.layout().offset(), mask.len(), chunk_length];
+        let compact = |positions: Arg<'_>, tallies: Arg<'_>| {
+            let args = [positions, tallies, Arg::Read(mask.memory()), plan(&words)];
+            // SAFETY: there is a tally for each chunk, and positions stop at the next chunk's.
+            unsafe { self.launch_groups(&launcher, chunks.div_ceil(launcher.width), &args) }
+        };
+
+        let counts = self.output(&[chunks], DType::Int64)?;
+        compact(Arg::Null, Arg::Write(counts.memory()))?;
+        let starts =
+            self.cumulative_sum(&counts, 0, ScanOptions { dtype: None, include_initial: true })?;
+        let total = self.item::<i64>(&starts.narrow(0, chunks..chunks + 1)?)? as usize;
+        // Zeroed, since another thread may change the mask before it is read again.
+        let positions = self.zeros(&[total], DType::Int64)?;
+        if total > 0 {
+            compact(Arg::Write(positions.memory()), Arg::Read(starts.memory()))?;
+        }
+        Ok(positions)
+    }
+}
+
+/// The index along `axis` of `shape` of the elements at `positions`.
+fn index_along<'a>(positions: &'a Array, shape: &[usize], axis: usize) -> Expr<'a> {
+    let inner: usize = shape[axis + 1..].iter().product();
+    Expr::from(positions)
+        .binary(Op::FloorDivide, inner as i64)
+        .binary(Op::Remainder, shape[axis] as i64)
+}
+
+fn check_mask(array: &Array, mask: &Array) -> Result<()> {
+    // The array API lets any axis of a mask be empty.
+    let fits = |(&own, &masked): (&usize, &usize)| own == masked || own == 0;
+    if mask.rank() > array.rank() || !mask.shape().iter().zip(array.shape()).all(fits) {
+        let (mask, array) = (show(mask.shape()), show(array.shape()));
+        return Err(Error::Index(format!("a mask of shape {mask} does not match shape {array}")));
+    }
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! What is built on sorted order: searching, repeating, membership and unique values.
+
+use super::error::show;
+use super::index::Picks;
+use super::launcher::{FULL_WIDTH, plan};
+use super::{
+    Array, DType, Direction, Error, Executor, Expr, Kind, Op, Order, ReduceOptions, Reduction,
+    Result, ScanOptions, Shape, resolve_axis,
+};
+use crate::Arg;
+
+/// Where a search puts a value among its equals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Side {
+    /// Before them.
+    #[default]
+    Left,
+    /// After them.
+    Right,
+}
+
+/// The distinct values of an array, and how they occur in it. All but `values` are `Int64`.
+#[derive(Clone, Debug)]
+pub struct Unique {
+    /// The distinct values in ascending order. Every NaN is distinct.
+    pub values: Array,
+    /// The position, in C order, at which each value first occurs.
+    pub indices: Array,
+    /// In the shape of the array, the position in `values` of each element.
+    pub inverse: Array,
+    /// How often each value occurs.
+    pub counts: Array,
+}
+
+impl Executor<'_> {
+    /// The `Int64` positions at which `values` could be inserted to keep the vector `sorted` in
+    /// ascending order.
+    pub fn searchsorted(&self, sorted: &Array, values: &Array, side: Side) -> Result<Array> {
+        if sorted.rank() != 1 {
+            let shape = show(sorted.shape());
+            return Err(Error::Shape(format!("can only search a vector, not shape {shape}")));
+        }
+        let dtype = Expr::common_type(&[sorted.into(), values.into()])?;
+        if dtype.kind() == Kind::Opaque {
+            return Err(Error::Type(format!("cannot search among {dtype}")));
+        }
+        if sorted.is_empty() || values.is_empty() {
+            return self.zeros(values.shape(), DType::Int64);
+        }
+        let (sorted, values) =
+            (self.contiguous_as(sorted, dtype)?, self.contiguous_as(values, dtype)?);
+        let launcher = self.launcher("search", &dtype, FULL_WIDTH, |source, _| {
+            let ty = source.ty(dtype);
+            source.push(&format!("typedef {ty} value_t;"));
+            source.define("COMPLEX", dtype.kind() == Kind::Complex);
+            source.push(include_str!("kernels/search.cl"));
+            Ok(())
+        })?;
+        let places = self.output(values.shape(), DType::Int64)?;
+        let offsets = [&sorted, &values].map(|array| array.layout().offset());
+        let words =
+            [values.len(), sorted.len(), offsets[0], offsets[1], (side == Side::Right).into()];
+        let args = [
+            Arg::Write(places.memory()),
+            Arg::Read(sorted.memory()),
+            Arg::Read(values.memory()),
+            plan(&words),
+        ];
+        // SAFETY: all three are contiguous, and probes stay inside `sorted` whatever its order.
+        unsafe { self.launch_groups(&launcher, values.len().div_ceil(launcher.width), &args)? };
+        Ok(places)
+    }
+
+    /// Whether each of `elements` equals one of `set`.
+    pub fn isin(&self, elements: &Array, set: &Array) -> Result<Array> {
+        let mut dtype = Expr::common_type(&[elements.into(), set.into()])?;
+        if set.is_empty() {
+            return self.zeros(elements.shape(), DType::Bool);
+        }
+        let mut set = self.reshape(set, &[set.len()])?;
+        if dtype.is_inexact() && elements.dtype().is_integer() && set.dtype().is_integer() {
+            // Floats would round uint64 and signed values. Search their bits instead; the
+            // comparison at the end sees the true values.
+            dtype = DType::UInt64;
+        }
+        let (keys, order) =
+            self.sort_with_positions(&self.contiguous_as(&set, dtype)?, Direction::Ascending)?;
+        set = if set.dtype() == dtype {
+            keys.clone()
+        } else {
+            self.take_along_unchecked(&set, &order)?
+        };
+        // Leaving out the last key keeps every place in bounds.
+        let keys = keys.narrow(0, 0..keys.len() - 1)?;
+        let places = self.searchsorted(&keys, &self.contiguous_as(elements, dtype)?, Side::Left)?;
+        // SAFETY: a place is at most the length of `keys`, which is one less than that of `set`.
+        let nearest = unsafe { self.take_unchecked(&set, 0, &places)? };
+        self.eval(nearest.expr().binary(Op::Equal, elements))
+    }
+
+    /// The distinct values of `input`, in ascending order. Every NaN is distinct.
+    pub fn unique_values(&self, input: &Array) -> Result<Array> {
+        let sorted = self.sort(&self.reshape(input, &[input.len()])?, 0, Direction::Ascending)?;
+        self.mask_select(&sorted, &self.run_starts(&sorted)?)
+    }
+
+    /// The distinct values of `input`, with where and how often they occur.
+    pub fn unique_all(&self, input: &Array) -> Result<Unique> {
+        let flat = self.reshape(input, &[input.len()])?;
+        let (sorted, order) = self.sort_with_positions(&flat, Direction::Ascending)?;
+        let is_start = self.run_starts(&sorted)?;
+        let starts = self.true_positions(&is_start)?;
+        let bounds =
+            self.concat(&[&starts, &self.full(&[1], input.len() as i64, DType::Int64)?], 0)?;
+        let counts = self.eval(&bounds.narrow(0, 1..bounds.len())? - &starts)?;
+        let runs_so_far = self.cumulative_sum(&is_start, 0, ScanOptions::default())?;
+        let inverse = self.output(flat.shape(), DType::Int64)?;
+        // SAFETY: the starts are positions in `sorted`, and `order` is a permutation of them all.
+        unsafe {
+            self.write_picks(&Picks::replacing(&inverse, 0..1, &order, 1)?, &runs_so_far - 1)?;
+            Ok(Unique {
+                values: self.take_unchecked(&sorted, 0, &starts)?,
+                indices: self.take_unchecked(&order, 0, &starts)?,
+                inverse: inverse.reshape(input.shape())?,
+                counts,
+            })
+        }
+    }
+
+    /// Repeats each entry along `axis` as often as `counts` says. There is an integer count for
+    /// each entry, or one for all.
+    pub fn repeat(&self, input: &Array, counts: &Array, axis: isize) -> Result<Array> {
+        let axis = resolve_axis(axis, input.rank())?;
+        let extent = input.shape()[axis];
+        if !counts.dtype().is_integer() {
+            return Err(Error::Type(format!("counts must be integers, not {}", counts.dtype())));
+        }
+        let counts = self.contiguous_as(counts, DType::Int64)?.broadcast_to(&[extent])?;
+        if extent == 0 {
+            return self.output(input.shape(), input.dtype());
+        }
+        // A sum that has wrapped is negative at the first entry where it does.
+        let ends = self.cumulative_sum(&counts, 0, ScanOptions::default())?;
+        let both = Expr::from(&counts).binary(Op::Minimum, &ends);
+        if self.item::<i64>(&self.reduce(Reduction::Min, both, ReduceOptions::default())?)? < 0 {
+            return Err(Error::Value("counts must not be negative, nor add up to 2**63".into()));
+        }
+        let mut shape = Shape::from_slice(input.shape());
+        shape[axis] = self.item::<i64>(&ends.narrow(0, extent - 1..extent)?)? as usize;
+        if shape.contains(&0) {
+            return self.output(&shape, input.dtype());
+        }
+        let positions = self.arange(0, 1, shape[axis], DType::Int64)?;
+        let sources =
+            self.searchsorted(&ends.narrow(0, 0..extent - 1)?, &positions, Side::Right)?;
+        // SAFETY: a search among `extent - 1` ends gives at most `extent - 1`.
+        unsafe { self.take_unchecked(input, axis, &sources) }
+    }
+
+    /// Whether each element of a sorted vector differs from the one before it.
+    fn run_starts(&self, sorted: &Array) -> Result<Array> {
+        let (len, is_start) = (sorted.len(), self.output(sorted.shape(), DType::Bool)?);
+        if len > 0 {
+            let (earlier, later) = (sorted.narrow(0, 0..len - 1)?, sorted.narrow(0, 1..len)?);
+            self.assign(&is_start.narrow(0, 0..1)?, true)?;
+            self.assign(
+                &is_start.narrow(0, 1..len)?,
+                Expr::from(&earlier).binary(Op::NotEqual, &later),
+            )?;
+        }
+        Ok(is_start)
+    }
+
+    /// # Safety
+    /// `indices` must be a new, contiguous `Int64` array of positions along `axis`.
+    unsafe fn take_unchecked(&self, array: &Array, axis: usize, indices: &Array) -> Result<Array> {
+        let stride = array.layout().strides()[axis];
+        // SAFETY: the caller vouches for the indices.
+        self.read_picks(&unsafe { Picks::replacing(array, axis..axis + 1, indices, stride)? })
+    }
+
+    pub(super) fn contiguous_as(&self, array: &Array, dtype: DType) -> Result<Array> {
+        match array.dtype() == dtype {
+            true => self.contiguous(array),
+            false => self.eval_in(Expr::from(array).cast(dtype), Order::C),
+        }
+    }
+}

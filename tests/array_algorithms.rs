@@ -1,0 +1,260 @@
+//! Reductions, scans, sorting, indexing and matrix products against loops on the host.
+//!
+//! Every test runs the kernels for CPUs and then those for GPUs, on whatever device is there. The
+//! sizes lie just off the edges of batches, tiles and chunks, and are small enough for Oclgrind.
+
+mod common;
+
+use clkeep::MemoryPool;
+use clkeep::array::{
+    Array, Complex, DType, Direction, Element, Error, Executor, Op, ReduceOptions, Reduction,
+    Result, ScanOptions, Side,
+};
+
+fn with_both_shapes(test: fn(Executor) -> Result<()>) {
+    common::with_queue(move |queue| {
+        let pool = MemoryPool::for_queue(&queue)?;
+        for cpu in [true, false] {
+            println!("with the kernels for {}", if cpu { "CPUs" } else { "GPUs" });
+            test(Executor::new(&queue, &pool).with_cpu_kernels(cpu))?;
+        }
+        Ok(())
+    });
+}
+
+/// Well-mixed bits that are the same in every run.
+fn noise(len: usize) -> impl Iterator<Item = u64> {
+    (1..=len as u64).map(|at| {
+        let bits = at.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (bits ^ bits >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_left(27)
+    })
+}
+
+/// Small whole numbers, whose sums are exact in any order.
+fn whole_numbers(len: usize) -> Vec<f32> {
+    noise(len).map(|bits| (bits % 17) as f32 - 8.0).collect()
+}
+
+fn upload<T: Element>(on: Executor, values: &[T], shape: &[usize]) -> Result<Array> {
+    on.from_slice(values)?.reshape(shape)
+}
+
+fn bits(values: &[f32]) -> Vec<u32> {
+    values.iter().map(|value| value.to_bits()).collect()
+}
+
+#[test]
+fn sums_along_each_axis() {
+    with_both_shapes(|on| {
+        for [rows, columns] in [[1, 1], [3, 5], [2, 17001], [9001, 3], [67, 1031], [0, 4]] {
+            let host = whole_numbers(rows * columns);
+            let matrix = upload(on, &host, &[rows, columns])?;
+            let sum = |array: &Array, axis| {
+                on.to_vec::<f32>(&on.reduce(
+                    Reduction::Sum,
+                    array,
+                    ReduceOptions::along(&[axis]),
+                )?)
+            };
+            let by_row: Vec<f32> = host.chunks(columns).map(|row| row.iter().sum()).collect();
+            let by_column: Vec<f32> =
+                (0..columns).map(|at| host.iter().skip(at).step_by(columns).sum()).collect();
+            assert_eq!(sum(&matrix, -1)?, by_row);
+            assert_eq!(sum(&matrix, 0)?, by_column);
+            assert_eq!(sum(&matrix.transpose()?, 0)?, by_row);
+            assert_eq!(on.item::<f32>(&on.sum(&matrix)?)?, by_row.iter().sum::<f32>());
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_expression_of_views_reduces_over_separate_axes() {
+    with_both_shapes(|on| {
+        let (host, weights) = (whole_numbers(5 * 7 * 131), whole_numbers(131));
+        let (cube, row) = (upload(on, &host, &[5, 7, 131])?.flip(1)?, on.from_slice(&weights)?);
+        let options = ReduceOptions { keep_dims: true, ..ReduceOptions::along(&[2, 0]) };
+        let sums = on.reduce(Reduction::Sum, &cube * &row + 1, options)?;
+        let mut expected = [0.0; 7];
+        for (at, value) in host.iter().enumerate() {
+            expected[6 - at / 131 % 7] += value * weights[at % 131] + 1.0;
+        }
+        assert_eq!((sums.shape(), on.to_vec::<f32>(&sums)?), (&[1, 7, 1][..], expected.into()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_long_sum_keeps_its_precision() {
+    with_both_shapes(|on| {
+        // Adding these one by one is wrong in the third digit.
+        let len = 300_001;
+        let total = on.item::<f32>(&on.sum(&on.from_slice(&vec![0.1f32; len])?)?)?;
+        assert!((f64::from(total) / (0.1 * len as f64) - 1.0).abs() < 5e-6, "{total}");
+        Ok(())
+    });
+}
+
+#[test]
+fn argmax_finds_the_first_greatest_or_the_first_nan() {
+    with_both_shapes(|on| {
+        let argmax = |host: &[f32]| {
+            let found = on.reduce(Reduction::ArgMax, &on.from_slice(host)?, Default::default())?;
+            on.item::<i64>(&found)
+        };
+        let mut host = vec![f32::NEG_INFINITY; 33_001];
+        assert_eq!(argmax(&host)?, 0);
+        (host[17_000], host[17_001], host[33_000]) = (2.0, 2.0, 2.0);
+        assert_eq!(argmax(&host)?, 17_000);
+        (host[20_003], host[32_999]) = (f32::NAN, f32::NAN);
+        assert_eq!(argmax(&host)?, 20_003);
+        assert!(matches!(argmax(&[]), Err(Error::Value(_))));
+        Ok(())
+    });
+}
+
+#[test]
+fn running_sums_cross_tiles_and_chunks() {
+    with_both_shapes(|on| {
+        for [outer, length, inner] in
+            [[3, 5, 1], [2, 4353, 1], [2, 17_001, 1], [2, 4099, 3], [1, 3, 515]]
+        {
+            let host: Vec<i64> = noise(outer * length * inner).map(|bits| bits as i64).collect();
+            let input = upload(on, &host, &[outer, length, inner])?;
+            let sums =
+                on.cumulative_sum(&input, 1, ScanOptions { dtype: None, include_initial: true })?;
+            let mut expected = Vec::new();
+            for block in host.chunks(length * inner) {
+                expected.resize(expected.len() + inner, 0i64);
+                for value in block {
+                    expected.push(expected[expected.len() - inner].wrapping_add(*value));
+                }
+            }
+            assert_eq!(on.to_vec::<i64>(&sums)?, expected, "{:?}", input.shape());
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn sorting_floats_is_stable_in_both_directions() {
+    with_both_shapes(|on| {
+        let special = [0.0, -0.0, f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e-40];
+        for [rows, length] in [[1, 1], [700, 3], [3, 255], [2, 2049], [1, 17_001]] {
+            let pick = |bits: u64| special.get(bits as usize % 16).copied();
+            let host: Vec<f32> = noise(rows * length)
+                .map(|bits| pick(bits).unwrap_or(f32::from_bits((bits >> 32) as u32)))
+                .collect();
+            let input = upload(on, &host, &[rows, length])?;
+            let direction =
+                if rows == 2 || rows == 3 { Direction::Descending } else { Direction::Ascending };
+            let mut expected = Vec::new();
+            for row in host.chunks(length) {
+                let mut order: Vec<i64> = (0..length as i64).collect();
+                order.sort_by(|&a, &b| {
+                    let (a, b) = (row[a as usize], row[b as usize]);
+                    let order = a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan()));
+                    if direction == Direction::Descending { order.reverse() } else { order }
+                });
+                expected.extend(order);
+            }
+            let order = on.argsort(&input, -1, direction)?;
+            assert_eq!(on.to_vec::<i64>(&order)?, expected, "{:?}", input.shape());
+            if length <= 2049 {
+                let values = on.to_vec::<f32>(&on.sort(&input, -1, direction)?)?;
+                let from =
+                    |(at, &index): (usize, &i64)| host[at / length * length + index as usize];
+                assert_eq!(
+                    bits(&values),
+                    bits(&expected.iter().enumerate().map(from).collect::<Vec<_>>())
+                );
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn scattering_keeps_the_last_value_and_checks_bounds_first() {
+    with_both_shapes(|on| {
+        let indices: Vec<i64> = noise(3001).map(|bits| (bits % 600) as i64 - 300).collect();
+        let (values, mut expected) = (whole_numbers(3001), vec![0.5f32; 300]);
+        let (target, picks) = (on.from_slice(&expected)?, on.from_slice(&indices)?);
+        on.scatter(&target, 0, &[&picks], &on.from_slice(&values)?)?;
+        for (index, value) in indices.iter().zip(values) {
+            expected[index.rem_euclid(300) as usize] = value;
+        }
+        assert_eq!(on.to_vec::<f32>(&target)?, expected);
+        let gathered: Vec<f32> =
+            indices.iter().map(|at| expected[at.rem_euclid(300) as usize]).collect();
+        assert_eq!(on.to_vec::<f32>(&on.gather(&target, 0, &[&picks])?)?, gathered);
+
+        let beyond = on.from_slice(&[0i64, -301])?;
+        let error = on.scatter(&target, 0, &[&beyond], &on.from_slice(&[9f32, 9.0])?).unwrap_err();
+        assert_eq!(error.to_string(), "index -301 is out of bounds for axis 0 with size 300");
+        assert_eq!(on.to_vec::<f32>(&target)?, expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn masks_and_searches_agree_with_the_host() {
+    with_both_shapes(|on| {
+        let host = whole_numbers(17_001);
+        let input = on.from_slice(&host)?;
+        let positive = on.mask_select(&input, &on.eval(input.expr().binary(Op::Greater, 0))?)?;
+        let expected: Vec<f32> = host.iter().copied().filter(|&value| value > 0.0).collect();
+        assert_eq!(on.to_vec::<f32>(&positive)?, expected);
+
+        let sorted = on.from_slice(&[-1.0, 2.0, 2.0, f32::NAN])?;
+        let values = on.from_slice(&[2.0, f32::NAN, -5.0, f32::INFINITY])?;
+        assert_eq!(
+            on.to_vec::<i64>(&on.searchsorted(&sorted, &values, Side::Left)?)?,
+            [1, 3, 0, 3]
+        );
+        assert_eq!(
+            on.to_vec::<i64>(&on.searchsorted(&sorted, &values, Side::Right)?)?,
+            [3, 4, 0, 3]
+        );
+        Ok(())
+    });
+}
+
+fn host_product<T>(a: &[T], b: &[T], depth: usize, columns: usize) -> Vec<T>
+where
+    T: Copy + std::ops::Mul<Output = T> + std::iter::Sum,
+{
+    let entry = |row: &[T], j: usize| (0..depth).map(|k| row[k] * b[k * columns + j]).sum();
+    a.chunks(depth).flat_map(|row| (0..columns).map(move |j| entry(row, j))).collect()
+}
+
+#[test]
+fn matrix_products_have_ragged_edges_and_broadcast() {
+    with_both_shapes(|on| {
+        for [rows, depth, columns] in [[9, 131, 35], [131, 9, 129], [1, 77, 5]] {
+            let (a, b) = (whole_numbers(2 * rows * depth), whole_numbers(depth * columns));
+            let (left, right) =
+                (upload(on, &a, &[2, rows, depth])?, upload(on, &b, &[depth, columns])?);
+            let product = on.matmul(&left, &right)?;
+            assert_eq!(product.shape(), [2, rows, columns]);
+            assert_eq!(on.to_vec::<f32>(&product)?, host_product(&a, &b, depth, columns));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn complex_products_read_transposed_operands() {
+    with_both_shapes(|on| {
+        let host: Vec<_> =
+            whole_numbers(2 * 11 * 11).chunks(2).map(|z| Complex::new(z[0], z[1])).collect();
+        let matrix = upload(on, &host, &[11, 11])?.transpose()?;
+        let product = on.matmul(&matrix, &matrix)?;
+        assert_eq!(product.dtype(), DType::Complex64);
+        assert_eq!(
+            on.to_vec::<Complex<f32>>(&product.transpose()?)?,
+            host_product(&host, &host, 11, 11)
+        );
+        Ok(())
+    });
+}
