@@ -105,7 +105,7 @@ impl Entry {
             .and_then(|()| fs::rename(&draft, self.path()))
             .inspect_err(|_| _ = fs::remove_file(&draft))?;
         // Listing the folder is slow, so only one store in 64 does it.
-        if self.key % 64 == 0 { prune(&self.folder, MAX_BYTES) } else { Ok(()) }
+        if self.key.is_multiple_of(64) { prune(&self.folder, MAX_BYTES) } else { Ok(()) }
     }
 }
 

@@ -25,6 +25,14 @@ pub(crate) struct Node {
     pub dtype: DType,
 }
 
+impl Node {
+    /// The operands and the code of a step that is worth doing on vectors: see [`Op::vector_body`].
+    pub fn vector_form(&self) -> Option<(&[u16], &'static str)> {
+        let Step::Apply(op, operands) = &self.step else { return None };
+        Some((&operands[..op.arity()], op.vector_body(self.dtype)?))
+    }
+}
+
 /// An expression without its data: all that a kernel's source depends on.
 ///
 /// The last step is the result. Arrays and scalars are numbered in the order of their steps.

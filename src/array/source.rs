@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::args::IndexWidth;
-use super::expr::{Formula, Step};
+use super::expr::{Formula, Node, Step};
 use super::{DType, Error, Kind, Op, Result};
 use crate::Device;
 
@@ -126,26 +126,31 @@ impl Source {
         Ok(text)
     }
 
+    /// The code for one step of `formula`, from the arrays' elements `x{k}`, the scalars `s{k}` and
+    /// the earlier steps `v{k}`. All but the scalars are followed by `lane`.
+    pub fn step(&mut self, formula: &Formula, node: &Node, lane: &str) -> Result<String> {
+        let type_of = |operand: u16| formula.nodes()[operand as usize].dtype;
+        let value = |operand: &u16| format!("v{operand}{lane}");
+        Ok(match node.step {
+            // Any non-zero byte is true, but operations rely on it being one.
+            Step::Array(index) if node.dtype == DType::Bool => format!("x{index}{lane} != 0"),
+            Step::Array(index) => format!("x{index}{lane}"),
+            Step::Scalar(index) => format!("s{index}"),
+            Step::Cast(from) => self.cast(&value(&from), type_of(from), node.dtype),
+            Step::Apply(op, operands) => {
+                let operands = &operands[..op.arity()];
+                let function = self.op(op, type_of(operands[op.promoted_operands().start]))?;
+                format!("{function}({})", operands.iter().map(value).collect::<Vec<_>>().join(", "))
+            }
+        })
+    }
+
     /// Declares `T name(x0, x1, ..., s0, s1, ...)`, which computes `formula` from one element of
     /// each of its arrays and from its scalars. [`Formula::call`] writes a call to it.
     pub fn formula(&mut self, name: &str, formula: &Formula) -> Result<()> {
         let mut body = String::new();
         for (at, node) in formula.nodes().iter().enumerate() {
-            let type_of = |operand: u16| formula.nodes()[operand as usize].dtype;
-            let value = match node.step {
-                // Any non-zero byte is true, but operations rely on it being one.
-                Step::Array(index) if node.dtype == DType::Bool => format!("x{index} != 0"),
-                Step::Array(index) => format!("x{index}"),
-                Step::Scalar(index) => format!("s{index}"),
-                Step::Cast(from) => self.cast(&format!("v{from}"), type_of(from), node.dtype),
-                Step::Apply(op, operands) => {
-                    let operands = &operands[..op.arity()];
-                    let function = self.op(op, type_of(operands[op.promoted_operands().start]))?;
-                    let operands: Vec<String> =
-                        operands.iter().map(|at| format!("v{at}")).collect();
-                    format!("{function}({})", operands.join(", "))
-                }
-            };
+            let value = self.step(formula, node, "")?;
             body += &format!("const {} v{at} = {value};\n", self.ty(node.dtype));
         }
         let arrays = formula.array_types().enumerate().map(|(at, dtype)| (dtype, 'x', at));

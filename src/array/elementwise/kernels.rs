@@ -7,13 +7,16 @@ use crate::array::Result;
 use crate::array::expr::Formula;
 use crate::array::source::Source;
 
+/// The elements that a CPU passes to the maths library at once.
+const BATCH: usize = 8;
+
 pub fn write(source: &mut Source, form: &Form, formula: &Formula) -> Result<()> {
     source.formula("compute", formula)?;
     let dtypes = [formula.dtype()].into_iter().chain(formula.array_types());
     let types: Vec<String> = dtypes.map(|dtype| source.ty(dtype)).collect();
     let writer = Writer { form, formula, types, inner: usize::from(form.walk.rank) - 1 };
     let (counts, body) = match form.style {
-        Style::Runs => ("idx_t n, idx_t chunk", writer.runs()),
+        Style::Runs => ("idx_t n, idx_t chunk", writer.runs(source)?),
         Style::Vectors(lanes) => ("idx_t n", writer.vectors(lanes)),
         Style::Elements => ("idx_t n", writer.elements()),
         Style::Tiles => ("idx_t rows, idx_t tiles, idx_t each", writer.tiles()),
@@ -83,23 +86,65 @@ impl Writer<'_> {
         format!("for (idx_t i = 0; i < {count}; i++) {} = {};", element(0), self.compute(element))
     }
 
-    fn runs(&self) -> String {
+    /// Like [`run`](Self::run), with each step done for [`BATCH`] elements at a time. Compilers do
+    /// not vectorise calls of the maths library, but it has functions of vectors. A short batch is
+    /// padded, so that a result does not depend on where its element is.
+    fn batched_run(&self, source: &mut Source) -> Result<String> {
+        let each = format!("_Pragma(\"unroll\") for (int k = 0; k < {BATCH}; k++)");
+        let element = |operand, k: &str| {
+            format!("p{operand}[{}]", self.along(operand, &format!("(i + {k})")))
+        };
+        let mut body = String::new();
+        for operand in 1..self.types.len() {
+            let (ty, x) = (&self.types[operand], format!("x{}", operand - 1));
+            let (whole, padded) = (element(operand, "k"), element(operand, "(k < left ? k : 0)"));
+            body += &format!(
+                "{ty} {x}[{BATCH}];
+                if (left >= {BATCH}) {{ {each} {x}[k] = {whole}; }} else {{ {each} {x}[k] = {padded}; }}\n"
+            );
+        }
+        for (at, node) in self.formula.nodes().iter().enumerate() {
+            let ty = source.ty(node.dtype);
+            let code = match node.vector_form() {
+                Some((operands, call)) => {
+                    let load = |(name, from)| {
+                        format!("const {ty}{BATCH} {name} = vload{BATCH}(0, v{from});")
+                    };
+                    let loads: String = ["a", "b"].iter().zip(operands).map(load).collect();
+                    format!("{{ {loads} vstore{BATCH}({call}, 0, v{at}); }}")
+                }
+                None => format!("{each} v{at}[k] = {};", source.step(self.formula, node, "[k]")?),
+            };
+            body += &format!("{ty} v{at}[{BATCH}];\n{code}\n");
+        }
+        let store = format!("{} = v{}[k];", element(0, "k"), self.formula.nodes().len() - 1);
+        Ok(format!(
+            "for (idx_t i = 0; i < count; i += {BATCH}) {{
+                const idx_t left = count - i;
+                {body}
+                if (left >= {BATCH}) {{ {each} {store} }} else {{ {each} if (k < left) {store} }}
+            }}"
+        ))
+    }
+
+    fn runs(&self, source: &mut Source) -> Result<String> {
+        let is_batched = self.formula.nodes().iter().any(|node| node.vector_form().is_some());
+        let run = if is_batched { self.batched_run(source)? } else { self.run("count") };
         let count = match self.inner {
             0 => "end - at".into(),
             inner => format!("min(end - at, w_n{inner} - w_i{inner})"),
         };
-        format!(
+        Ok(format!(
             "idx_t at = (idx_t)get_global_id(0) * chunk;
             const idx_t end = min(at + chunk, n);
             while (at < end) {{
                 {}
                 const idx_t count = {count};
-                {}
+                {run}
                 at += count;
             }}",
             self.pointers("at"),
-            self.run("count")
-        )
+        ))
     }
 
     fn vectors(&self, lanes: usize) -> String {

@@ -127,8 +127,8 @@ fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usi
     };
     (lanes > 1
         && arrays.iter().enumerate().all(fits)
-        && (inner == 0 || walk.shape[inner] % lanes == 0))
-        .then_some(lanes)
+        && (inner == 0 || walk.shape[inner].is_multiple_of(lanes)))
+    .then_some(lanes)
 }
 
 /// If some input is best read along an outer loop, moves that loop next to the innermost one and

@@ -42,13 +42,14 @@ struct Row {
     arity: usize,
     signature: Signature,
     refuses_bool: bool,
+    is_library_call: bool,
     /// Indexed by [`Kind`].
     bodies: [&'static str; 6],
 }
 
 impl Row {
     const fn new(arity: usize, signature: Signature) -> Row {
-        Row { arity, signature, refuses_bool: false, bodies: [""; 6] }
+        Row { arity, signature, refuses_bool: false, is_library_call: false, bodies: [""; 6] }
     }
 
     /// Sets the body for the kinds from `first` to `last`.
@@ -94,6 +95,12 @@ impl Row {
 
     const fn float(self, body: &'static str) -> Row {
         self.kinds(Kind::Float, Kind::Float, body)
+    }
+
+    /// Real floating point, by a costly library call. The body is right for vectors too.
+    const fn library(mut self, body: &'static str) -> Row {
+        self.is_library_call = true;
+        self.float(body)
     }
 
     /// Real and complex floating point.
@@ -168,6 +175,13 @@ impl Op {
     pub(crate) fn body(self, working: DType) -> Result<&'static str> {
         let body = self.row().bodies[working.kind() as usize];
         if body.is_empty() { Err(self.refusal(working)) } else { Ok(body) }
+    }
+
+    /// The body, if it is much faster on a CPU when `a` and `b` are vectors of `working`.
+    pub(crate) fn vector_body(self, working: DType) -> Option<&'static str> {
+        self.body(working)
+            .ok()
+            .filter(|_| self.row().is_library_call && working.kind() == Kind::Float)
     }
 
     /// Whether the result is a bool whatever the operands are.

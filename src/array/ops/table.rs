@@ -74,7 +74,7 @@ operations! {
             $U power = 1, base = a;
             for ($U left = b; left != 0; left >>= 1, base *= base) if (left & 1) power *= base;
             return power;")
-        .float("pow(a, b)").complex(complex::POW);
+        .library("pow(a, b)").complex(complex::POW);
     Negative "negative" unary().no_bool().integer("0 - ($U)a").inexact("-a");
     Positive "positive" unary().real("a").complex("a");
     Abs "abs" Row::new(1, RealResult).exact("a").signed("a < 0 ? $negative(a) : a").float("fabs(a)")
@@ -146,32 +146,32 @@ operations! {
     Copysign "copysign" binary().float("copysign(a, b)");
     Nextafter "nextafter" binary().float("a == b ? b : nextafter(a, b)");
 
-    Sqrt "sqrt" unary().float("sqrt(a)").complex(complex::SQRT);
-    Cbrt "cbrt" unary().float("cbrt(a)");
+    Sqrt "sqrt" unary().library("sqrt(a)").complex(complex::SQRT);
+    Cbrt "cbrt" unary().library("cbrt(a)");
     Hypot "hypot" binary().float("isinf(a) || isinf(b) ? INFINITY : a != a || b != b ? NAN : hypot(a, b)");
-    Exp "exp" unary().float("exp(a)").complex(complex::EXP);
-    Exp2 "exp2" unary().float("exp2(a)").complex("$exp(a * $M_LN2)");
-    Exp10 "exp10" unary().float("exp10(a)").complex("$exp(a * $M_LN10)");
-    Expm1 "expm1" unary().float("a == 0 ? a : expm1(a)").complex(complex::EXPM1);
-    Log "log" unary().float("log(a)").complex(complex::LOG);
-    Log2 "log2" unary().float("log2(a)").complex("$log(a) * $M_LOG2E");
-    Log10 "log10" unary().float("log10(a)").complex("$log(a) * $M_LOG10E");
-    Log1p "log1p" unary().float("a == 0 ? a : log1p(a)").complex(complex::LOG1P);
+    Exp "exp" unary().library("exp(a)").complex(complex::EXP);
+    Exp2 "exp2" unary().library("exp2(a)").complex("$exp(a * $M_LN2)");
+    Exp10 "exp10" unary().library("exp10(a)").complex("$exp(a * $M_LN10)");
+    Expm1 "expm1" unary().library("a == 0 ? a : expm1(a)").complex(complex::EXPM1);
+    Log "log" unary().library("log(a)").complex(complex::LOG);
+    Log2 "log2" unary().library("log2(a)").complex("$log(a) * $M_LOG2E");
+    Log10 "log10" unary().library("log10(a)").complex("$log(a) * $M_LOG10E");
+    Log1p "log1p" unary().library("a == 0 ? a : log1p(a)").complex(complex::LOG1P);
     Logaddexp "logaddexp" binary().float("a == b ? a + $M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)))");
 
-    Sin "sin" unary().float("sin(a)").complex("$sinh(a.yx).yx");
-    Cos "cos" unary().float("cos(a)").complex("$cosh(($T)(-a.y, a.x))");
-    Tan "tan" unary().float("tan(a)").complex("$tanh(a.yx).yx");
-    Asin "asin" unary().float("asin(a)").complex(complex::ASIN);
-    Acos "acos" unary().float("acos(a)").complex(complex::ACOS);
-    Atan "atan" unary().float("atan(a)").complex("$atanh(a.yx).yx");
-    Atan2 "atan2" binary().float("atan2(a, b)");
-    Sinh "sinh" unary().float("sinh(a)").complex(complex::SINH);
-    Cosh "cosh" unary().float("cosh(a)").complex(complex::COSH);
-    Tanh "tanh" unary().float("tanh(a)").complex(complex::TANH);
-    Asinh "asinh" unary().float("asinh(a)").complex("$asin(a.yx).yx");
-    Acosh "acosh" unary().float("acosh(a)").complex(complex::ACOSH);
-    Atanh "atanh" unary().float("atanh(a)").complex(complex::ATANH);
+    Sin "sin" unary().library("sin(a)").complex("$sinh(a.yx).yx");
+    Cos "cos" unary().library("cos(a)").complex("$cosh(($T)(-a.y, a.x))");
+    Tan "tan" unary().library("tan(a)").complex("$tanh(a.yx).yx");
+    Asin "asin" unary().library("asin(a)").complex(complex::ASIN);
+    Acos "acos" unary().library("acos(a)").complex(complex::ACOS);
+    Atan "atan" unary().library("atan(a)").complex("$atanh(a.yx).yx");
+    Atan2 "atan2" binary().library("atan2(a, b)");
+    Sinh "sinh" unary().library("sinh(a)").complex(complex::SINH);
+    Cosh "cosh" unary().library("cosh(a)").complex(complex::COSH);
+    Tanh "tanh" unary().library("tanh(a)").complex(complex::TANH);
+    Asinh "asinh" unary().library("asinh(a)").complex("$asin(a.yx).yx");
+    Acosh "acosh" unary().library("acosh(a)").complex(complex::ACOSH);
+    Atanh "atanh" unary().library("atanh(a)").complex(complex::ATANH);
     Sinpi "sinpi" unary().float("sinpi(a)");
     Cospi "cospi" unary().float("cospi(a)");
     Tanpi "tanpi" unary().float("tanpi(a)");
@@ -180,8 +180,8 @@ operations! {
     Atanpi "atanpi" unary().float("atanpi(a)");
     Atan2pi "atan2pi" binary().float("atan2pi(a, b)");
 
-    Erf "erf" unary().float("erf(a)");
-    Erfc "erfc" unary().float("erfc(a)");
+    Erf "erf" unary().library("erf(a)");
+    Erfc "erfc" unary().library("erfc(a)");
     Lgamma "lgamma" unary().float("lgamma(a)");
     Tgamma "tgamma" unary().float("tgamma(a)");
 }
