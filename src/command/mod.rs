@@ -182,9 +182,10 @@ impl<'a> Command<'a> {
         touches: &[(&Memory, Access)],
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Issued> {
+        let gated = self.queue.context().is_gated();
+        let _no_gate_fails = gated.then(|| self.queue.context().traffic().failing.read());
         let mut waits = self.explicit_waits(call)?;
         let touches = self.by_block(call, touches)?;
-        let gated = self.queue.context().is_gated();
         let mut usages: SmallVec<[_; 8]> =
             touches.iter().map(|(memory, _)| memory.block().usage.lock()).collect();
 

@@ -229,6 +229,7 @@ impl Event {
             return refuse(cl::CL_INVALID_EVENT, "this is a command's event, not a user event");
         }
         crate::blocking::block(|| set_user_status(self.context(), self.signal(), status.code()))?;
+        self.context().traffic().release_failed();
         pending::reap();
         Ok(())
     }
@@ -258,6 +259,7 @@ impl Event {
 }
 
 fn set_user_status(context: &Context, signal: &Arc<Signal>, status: i32) -> Result<()> {
+    let _failing = (status < 0).then(|| context.traffic().failing.write());
     // SAFETY: the event is alive.
     unsafe { checked!(clSetUserEventStatus(signal.raw(), status)) }?;
     context.traffic().remove_gate(signal);
@@ -286,6 +288,7 @@ impl Drop for Inner {
             // Nobody can set this user event any more. If failing it fails, the audit tells.
             let abandoned = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
             let _ = set_user_status(context, &self.signal, abandoned);
+            context.traffic().release_failed();
             pending::sweep();
         }
     }

@@ -4,8 +4,9 @@
 //! and a command's number on it. Nothing here owns a public handle, except through the payloads of
 //! the [`pending`] list, which nothing points back to.
 //!
-//! Locks are taken in this order: a kernel's arguments, blocks' usage by address, the pending
-//! list, a context's gates, one timeline. None is held during a wait, or while a payload is dropped.
+//! Locks are taken in this order: a kernel's arguments, a context's `failing`, blocks' usage by
+//! address, the pending list, a context's gates, one timeline. None is held during a wait, or while
+//! a payload is dropped.
 
 pub(crate) mod pending;
 mod signal;

@@ -1,11 +1,12 @@
 //! Timelines on the real driver, the stamps that point into them, and what a context's queues share.
 
+use std::collections::BTreeMap;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 
 use super::Signal;
@@ -22,6 +23,12 @@ pub(crate) struct Traffic {
     has_gates: AtomicBool,
     /// The status of a failed command that no call has reported yet, or zero.
     unreported: AtomicI32,
+    /// Written while a gate fails, and read while a command that may be behind it is enqueued.
+    /// PoCL never ends a command whose wait list fails between the check and the enqueue.
+    pub(crate) failing: RwLock<()>,
+    /// The events of failed commands, by handle. PoCL goes on writing to one until all that it
+    /// waited for has ended too, whether or not it has been released.
+    failed: Mutex<BTreeMap<usize, Arc<Signal>>>,
 }
 
 impl Traffic {
@@ -45,7 +52,10 @@ impl Traffic {
 
     fn poll_gates(&self) -> bool {
         let mut gates = self.gates.lock();
-        while gates.pop_if(|gate| gate.has_ended()).is_some() {}
+        // A gate that is failing counts until the commands behind it have failed too.
+        while gates.pop_if(|gate| gate.has_ended() && !self.failing.is_locked_exclusive()).is_some()
+        {
+        }
         self.has_gates.store(!gates.is_empty(), Ordering::Release);
         !gates.is_empty()
     }
@@ -59,6 +69,17 @@ impl Traffic {
             track.stamps()
         };
         tracks.iter().flat_map(cover).collect()
+    }
+
+    /// Lets the events of failed commands go, after whatever they may have waited for.
+    /// The caller holds no lock.
+    pub(crate) fn release_failed(&self) {
+        let mut failed = std::mem::take(&mut *self.failed.lock());
+        if self.is_gated() {
+            self.failed.lock().append(&mut failed);
+        } else if !failed.is_empty() {
+            super::pending::keep(self.stamps(), failed);
+        }
     }
 
     /// Fails, once, if a command has failed and nobody was told. Its results may be missing.
@@ -118,6 +139,7 @@ impl Stream for DriverQueue {
         let Ok(Some(outcome)) = fence.poll() else { return false };
         if let Some(traffic) = self.traffic.as_ref().filter(|_| outcome < 0) {
             traffic.unreported.store(outcome, Ordering::Relaxed);
+            traffic.failed.lock().insert(fence.raw().addr(), fence.clone());
         }
         true
     }
