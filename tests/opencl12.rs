@@ -1,0 +1,44 @@
+//! clkeep on a driver that poses as Apple's: OpenCL 1.2, with the later entry points missing.
+
+mod harness;
+
+use clkeep::{Buffer, Context, Error, Program, Queue, QueueProperties, SVMAllocation, SVMPool};
+use harness::driver::{self, OPENCL_12};
+use harness::machine::{FAILING_CALLS, GATES, ORDINARY, REPLACING, explore};
+
+#[test]
+fn the_pose_lacks_what_apple_lacks() {
+    driver::run(OPENCL_12, || {
+        for name in [c"clSVMAlloc", c"clCreateCommandQueueWithProperties", c"clCloneKernel"] {
+            assert!(driver::symbol(name).is_null(), "{name:?}");
+        }
+        let context = Context::preferred()?;
+        let device = &context.devices()[0];
+        let limits = device.limits();
+        assert_eq!((limits.version, limits.has_fp64, device.has_svm()), ((1, 2), false, false));
+        assert!(Queue::with_properties(&context, device, QueueProperties::OUT_OF_ORDER).is_err());
+        let doubles = Program::new(&context, "kernel void f(global double *x) { *x = 1; }");
+        assert!(matches!(doubles, Err(Error::Build { .. })));
+        assert!(matches!(Buffer::new(&context, (1 << 30) + 1), Err(Error::Refused { .. })));
+        Ok(())
+    });
+}
+
+#[test]
+fn asking_for_svm_says_what_to_use_instead() {
+    driver::run(OPENCL_12, || {
+        let queue = harness::common::queue();
+        let errors = [
+            SVMAllocation::new(queue.context(), 64).unwrap_err(),
+            SVMPool::for_queue(&queue).unwrap_err(),
+        ];
+        assert!(errors.iter().all(|error| error.to_string().contains("MemoryPool")), "{errors:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn any_order_of_operations_agrees_with_the_model() {
+    let actions = &[ORDINARY, REPLACING, GATES, FAILING_CALLS];
+    driver::run(OPENCL_12, || explore(60, actions, || driver::set("hold=lazy"), drop));
+}
