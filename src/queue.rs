@@ -206,7 +206,8 @@ impl Drop for Inner {
             return;
         }
         KNOWN.remove(self.handle.0);
-        if !self.context.is_gated() && self.track.close().is_ok() {
+        let can_go_now = self.track.timeline.is_in_order() && !self.context.is_gated();
+        if can_go_now && self.track.close().is_ok() {
             // Nothing needs keeping, but the end of the program must know to wait.
             pending::keep(self.track.stamps(), ());
         } else {

@@ -201,7 +201,7 @@ impl<'a> Command<'a> {
                 (true, Access::Read) => After::Writes,
                 (true, _) => After::All,
             };
-            self.add_fences(&mut waits, usage, after)?;
+            self.add_fences(&mut waits, usage, after, gated)?;
         }
 
         let (number, signal) = self.send(&waits, gated, self.wants_event, enqueue)?;
@@ -275,11 +275,26 @@ impl<'a> Command<'a> {
     }
 
     #[inline]
-    fn add_fences(&self, waits: &mut Waits, usage: &Usage, after: After) -> Result<()> {
+    fn add_fences(
+        &self,
+        waits: &mut Waits,
+        usage: &Usage,
+        after: After,
+        gated: bool,
+    ) -> Result<()> {
         let own = self.queue.track();
         for (track, number) in usage.unfinished(after) {
-            if !(Arc::ptr_eq(track, own) && own.timeline.is_in_order()) {
-                waits.extend(track.timeline.blocker(number)?);
+            let in_order = own.timeline.is_in_order();
+            if in_order && Arc::ptr_eq(track, own) {
+                continue;
+            }
+            match track.timeline.blocker(number)? {
+                Some(fence) if waits.iter().any(|other| Arc::ptr_eq(other, &fence)) => {}
+                // Intel's CPU runtime crashes when two events of one wait list fail.
+                Some(fence) if gated && in_order && !waits.is_empty() => {
+                    self.send(&smallvec::smallvec![fence], gated, false, enqueue_marker)?;
+                }
+                fence => waits.extend(fence),
             }
         }
         Ok(())
@@ -288,7 +303,7 @@ impl<'a> Command<'a> {
     #[cold]
     fn fill_with_zeros(&self, memory: &Memory, usage: &mut Usage, gated: bool) -> Result<()> {
         let mut waits = Waits::new();
-        self.add_fences(&mut waits, usage, After::All)?;
+        self.add_fences(&mut waits, usage, After::All, gated)?;
         let size = memory.size();
         // Drivers fill faster with a wide pattern.
         let pattern = &[0; 16][..1 << size.trailing_zeros().min(4)];

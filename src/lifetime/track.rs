@@ -192,12 +192,20 @@ impl Track {
         Ok(())
     }
 
-    /// Releases the driver's queue. Existing stamps stay valid.
+    /// Releases the driver's queue: an out-of-order one only after its commands have ended.
+    /// Existing stamps stay valid.
     pub(crate) fn close(&self) -> Result<()> {
-        self.exported.store(false, Ordering::Relaxed);
+        let is_shared = self.exported.swap(false, Ordering::Relaxed);
         let queue = self.timeline.close(|queue| queue.handle.take())?;
         // Some drivers finish the queue's commands first.
-        crate::blocking::block(|| drop(queue));
+        crate::blocking::block(move || {
+            if let Some(queue) = queue.filter(|_| !is_shared && !self.timeline.is_in_order()) {
+                // The commands have ended, but Intel's CPU runtime deadlocks if one of its workers
+                // has yet to let go of an out-of-order queue that is released.
+                // SAFETY: the queue is alive.
+                let _ = unsafe { checked!(clFinish(queue.raw())) };
+            }
+        });
         Ok(())
     }
 }
