@@ -27,7 +27,10 @@ fn any_order_of_operations_with_failing_gates_is_survived() {
 fn a_gate_may_fail_while_another_thread_enqueues_behind_it() {
     harness::alone(|| {
         let context = Context::preferred()?;
-        let queues = [harness::new_queue(&context, false)?, harness::new_queue(&context, true)?];
+        let queues = [
+            harness::new_queue(&context, false)?,
+            harness::new_queue(&context, harness::can_fail_out_of_order(&context))?,
+        ];
         let buffer = Buffer::new(&context, 4)?;
         for round in 0..400 {
             let gate = [Event::user(&context)?];

@@ -8,6 +8,8 @@
 //! address, the pending list, a context's gates, one timeline. None is held during a wait, or while
 //! a payload is dropped.
 
+#[cfg(all(test, loom))]
+mod loom_tests;
 pub(crate) mod pending;
 mod signal;
 mod timeline;

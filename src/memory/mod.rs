@@ -3,6 +3,8 @@
 mod allocator;
 mod block;
 mod buffer;
+#[cfg(all(test, loom))]
+mod loom_tests;
 mod pool;
 mod shelves;
 mod size_class;

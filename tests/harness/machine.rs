@@ -79,10 +79,12 @@ pub fn explore(
     let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
     let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(config));
     let mix = Mix::new(&Context::preferred()?)?;
+    let out_of_order =
+        !actions.contains(&FAILING_GATES) || super::can_fail_out_of_order(mix.0.context());
     let baseline = audit::snapshot();
     let outcome = runner.run(&prop::collection::vec(steps(actions), 1..120), |steps| {
         before();
-        let mut machine = Machine::new(Stage::new(&mix)?);
+        let mut machine = Machine::new(Stage::new(&mix, out_of_order)?);
         for step in steps {
             machine.step(step);
             machine.check_statistics();
@@ -128,7 +130,7 @@ impl Pool {
 #[derive(Clone)]
 pub struct Stage {
     pub mix: Mix,
-    /// Three in order, and one out of order.
+    /// Three in order, and one that may be out of order.
     pub queues: Vec<Queue>,
     pools: Vec<Pool>,
     /// Where a handle is left for the next machine to drop, if machines share the stage.
@@ -136,9 +138,9 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(mix: &Mix) -> Result<Self> {
+    pub fn new(mix: &Mix, out_of_order: bool) -> Result<Self> {
         let queues = (0..4)
-            .map(|index| new_queue(mix.0.context(), index == 3))
+            .map(|index| new_queue(mix.0.context(), out_of_order && index == 3))
             .collect::<Result<Vec<_>>>()?;
         let pools = vec![Pool::new(&queues[0], false)?, Pool::new(&queues[0], true)?];
         Ok(Self { mix: mix.clone(), queues, pools, handover: None })
@@ -242,7 +244,8 @@ impl Machine {
                 either!(&self.stage.pools[pool_index], set_max_held_bytes(usize::from(value) * 64))
             }
             Action::ReplaceQueue => {
-                self.stage.queues[queue_index] = new_queue(queue.context(), queue_index == 3)?
+                self.stage.queues[queue_index] =
+                    Queue::with_properties(queue.context(), queue.device(), queue.properties())?
             }
             Action::ReplacePool => {
                 self.stage.pools[pool_index] = Pool::new(&queue, pool_index == 1)?;
