@@ -192,12 +192,16 @@ impl Program {
         &self.0.context
     }
 
+    /// The devices that the program is for.
+    pub fn devices(&self) -> Result<Vec<Device>> {
+        let own: Vec<usize> = self.info(cl::CL_PROGRAM_DEVICES)?;
+        let all = self.context().devices().iter();
+        Ok(all.filter(|device| own.contains(&device.raw().addr())).cloned().collect())
+    }
+
     /// Builds for all of the program's devices. An error carries the log.
     pub fn build(&self, options: &str) -> Result<()> {
-        let own: Vec<usize> = self.info(cl::CL_PROGRAM_DEVICES)?;
-        let devices =
-            self.context().devices().iter().filter(|device| own.contains(&device.raw().addr()));
-        self.build_for(&devices.cloned().collect::<Vec<_>>(), options)
+        self.build_for(&self.devices()?, options)
     }
 
     /// Builds for some of the context's devices. An error carries the log.

@@ -1,1 +1,63 @@
-"""OpenCL in which handles cannot leak or dangle."""
+"""OpenCL in which handles cannot leak or dangle, under PyOpenCL's names.
+
+Importing this starts no driver: OpenCL is loaded at the first call that needs it.
+"""
+
+from clkeep import _context, _info, tools
+from clkeep._constants import *
+from clkeep._context import choose_devices, create_some_context
+from clkeep._errors import (
+    CommandQueueUsedAfterExit,
+    CompilerWarning,
+    Error,
+    LogicError,
+    MemoryError,
+    RepeatedKernelRetrieval,
+    RuntimeError,
+)
+from clkeep._native import (
+    SVM,
+    Buffer,
+    CommandQueue,
+    Context,
+    Device,
+    Event,
+    Kernel,
+    LocalMemory,
+    MemoryMap,
+    MemoryObject,
+    MemoryObjectHolder,
+    NannyEvent,
+    Platform,
+    SVMAllocation,
+    SVMPointer,
+    UserEvent,
+    __version__,
+    enqueue_barrier,
+    enqueue_marker,
+    enqueue_nd_range_kernel,
+    get_platforms,
+    wait_for_events,
+)
+from clkeep._program import Program
+from clkeep._svm import (
+    SVMMap,
+    csvm_empty,
+    csvm_empty_like,
+    enqueue_svm_memfill,
+    fsvm_empty,
+    fsvm_empty_like,
+    svm_empty,
+    svm_empty_like,
+)
+from clkeep._transfer import (
+    WaitList,
+    enqueue_copy,
+    enqueue_fill,
+    enqueue_fill_buffer,
+    enqueue_map_buffer,
+)
+
+Queue = CommandQueue
+
+_context.offer_cpu_runtime()

@@ -1,1 +1,42 @@
 //! The native half of the `clkeep` Python package.
+//!
+//! Each class wraps a handle of the core crate. The core's ownership graph holds no Python object:
+//! a wrapper's Python references are its own, and it alone reports them to the collector.
+
+mod context;
+mod error;
+mod event;
+mod gil;
+mod host;
+mod kernel;
+mod kernel_args;
+mod mapping;
+mod memory;
+mod platform;
+mod pool;
+mod program;
+mod queue;
+mod shutdown;
+mod svm;
+mod transfer;
+mod wrapper;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    gil::install(module.py())?;
+    shutdown::install(module)?;
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    platform::register(module)?;
+    context::register(module)?;
+    queue::register(module)?;
+    event::register(module)?;
+    program::register(module)?;
+    kernel::register(module)?;
+    memory::register(module)?;
+    svm::register(module)?;
+    pool::register(module)?;
+    mapping::register(module)?;
+    transfer::register(module)
+}

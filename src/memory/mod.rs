@@ -29,6 +29,7 @@ use crate::driver::{Borrowed, Owned, RawHandle, is_forked, kind, refuse_if_forke
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::handle::{Known, handle};
+use crate::queue::Queue;
 use block::Block;
 use usage::After;
 
@@ -129,6 +130,20 @@ impl Memory {
         }
     }
 
+    /// Whether it came from a pool, or is a part of memory that did.
+    pub fn is_pooled(&self) -> bool {
+        matches!(self.root().0.body, Body::Whole { owner: Owner::Pool(_), .. })
+    }
+
+    /// The queue of the allocator that it came from, if there is one.
+    pub fn allocator_queue(&self) -> Option<&Queue> {
+        match &self.root().0.body {
+            Body::Whole { owner: Owner::Allocator(source), .. } => source.queue.as_ref(),
+            Body::Whole { owner: Owner::Pool(pool), .. } => pool.source.queue.as_ref(),
+            _ => None,
+        }
+    }
+
     /// Whether the two are the same allocation, or parts of one.
     pub fn shares_block_with(&self, other: &Self) -> bool {
         self.root() == other.root()
@@ -172,6 +187,15 @@ impl Memory {
         let stamp = event.stamp();
         self.block().usage.lock().record_stamp(&stamp, After::Writes);
         Ok(())
+    }
+
+    /// Keeps `payload` until the commands so far that use this memory have ended. It is then dropped
+    /// by a later clkeep call.
+    pub fn keep_while_in_use(&self, payload: impl Send + 'static) {
+        if !is_forked() {
+            let stamps = self.block().usage.lock().stamps(After::All);
+            crate::lifetime::pending::keep(stamps, payload);
+        }
     }
 
     /// Waits for the commands of the block's earlier owners. Commands do that by themselves, but

@@ -1,0 +1,78 @@
+"""Choosing devices, and making a context on them."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from clkeep import _errors, _native
+from clkeep._constants import status_code
+from clkeep._native import Context, Device, Platform
+
+_Named = TypeVar("_Named", Platform, Device)
+
+
+def offer_cpu_runtime() -> None:
+    """Name the `cpu` extra's driver, if it is installed, for a system that has no other."""
+    runtime = Path(sys.prefix, "lib", "libintelocl.so")
+    if runtime.exists():
+        _native.set_fallback_library(runtime)
+
+
+def _pick(what: str, choices: Sequence[_Named], answer: str) -> _Named:
+    """The choice that `answer` stands for: an index, a part of a name, or nothing for the first."""
+    answer = answer.strip().lower() or "0"
+    if answer.isdecimal() and int(answer) < len(choices):
+        return choices[int(answer)]
+    for choice in choices:
+        if len(answer) > 1 and answer in choice.name.lower():
+            return choice
+    listed = "; ".join(f"{index}: {choice.name}" for index, choice in enumerate(choices))
+    message = f"{answer!r} matches no {what}. There are: {listed or 'none'}"
+    raise _errors.RuntimeError(message, "choose_devices", status_code.DEVICE_NOT_FOUND)
+
+
+def _ask(what: str, choices: Sequence[Platform | Device]) -> str:
+    if len(choices) == 1:
+        return ""
+    for index, choice in enumerate(choices):
+        print(f"[{index}] {choice.name}")
+    return input(f"Choose a {what} [0]: ")
+
+
+def _choose(answer: Callable[[str, Sequence[Platform | Device]], str]) -> list[Device]:
+    platforms = _native.get_platforms()
+    devices = _pick("platform", platforms, answer("platform", platforms)).get_devices()
+    return [_pick("device", devices, part) for part in answer("device", devices).split(",")]
+
+
+def choose_devices(
+    interactive: bool | None = None, answers: Sequence[str] | None = None
+) -> list[Device]:
+    """Choose devices of one platform.
+
+    `answers` is a platform and then devices, separated by commas; each is an index or a part of a
+    name. Without it the first of these decides: `CLKEEP_DEVICE`, `PYOPENCL_CTX` or `PYOPENCL_TEST`
+    (both `platform:devices`), the user if `interactive`, or else the first GPU or any device.
+    `interactive` defaults to whether standard input is a terminal.
+    """
+    if answers is None and not os.environ.get("CLKEEP_DEVICE"):
+        wish = os.environ.get("PYOPENCL_CTX") or os.environ.get("PYOPENCL_TEST", "").split(";")[0]
+        if interactive is None:
+            interactive = sys.stdin is not None and sys.stdin.isatty()
+        if wish:
+            answers = wish.split(":")
+        elif interactive:
+            return _choose(_ask)
+    if answers is None:
+        return [_native.preferred_device()]
+    remaining = iter(answers)
+    return _choose(lambda _what, _choices: str(next(remaining, "")))
+
+
+def create_some_context(
+    interactive: bool | None = None, answers: Sequence[str] | None = None
+) -> Context:
+    """A context on the devices that `choose_devices` gives."""
+    return Context(choose_devices(interactive, answers))

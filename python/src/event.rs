@@ -1,0 +1,185 @@
+//! `Event`, `UserEvent` and `NannyEvent`.
+
+use clkeep::{Error, Event, Status};
+use parking_lot::Mutex;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
+use smallvec::SmallVec;
+
+use crate::context::PyContext;
+use crate::error::Raise;
+use crate::shutdown::is_exiting;
+use crate::wrapper::{import, wrapper};
+
+/// The state of a command.
+#[pyclass(name = "Event", module = "clkeep", frozen, subclass, weakref, dict)]
+pub(crate) struct PyEvent(pub(crate) Event);
+
+wrapper!(PyEvent);
+
+impl PyEvent {
+    pub(crate) fn wrap(event: Event) -> Self {
+        Self(event)
+    }
+
+    /// The event of a command that was made `with_event`.
+    #[inline]
+    pub(crate) fn of(enqueued: clkeep::Result<Option<Event>>) -> PyResult<Self> {
+        Ok(Self(enqueued.raise()?.expect("the command asked for an event")))
+    }
+
+    fn handle(&self) -> PyResult<&Event> {
+        Ok(&self.0)
+    }
+}
+
+#[pymethods]
+impl PyEvent {
+    /// The event behind a `cl_event`. Without `retain`, it takes over the caller's reference.
+    #[staticmethod]
+    #[pyo3(signature = (int_ptr_value, retain=true))]
+    fn from_int_ptr(int_ptr_value: usize, retain: bool) -> PyResult<Self> {
+        import!(Event, int_ptr_value, retain).map(Self)
+    }
+
+    /// Waits until the command has ended, and raises if it failed. Ctrl-C interrupts this.
+    fn wait(&self) -> PyResult<()> {
+        self.0.wait().raise()
+    }
+
+    #[getter]
+    fn command_execution_status(&self) -> PyResult<i32> {
+        self.0.status().raise().map(Status::code)
+    }
+
+    /// Calls `cb(status)` once the command has reached the status `type`, or has failed.
+    ///
+    /// It runs on a thread of clkeep's and may do anything. An exception goes to
+    /// `sys.unraisablehook`.
+    #[pyo3(signature = (r#type, cb))]
+    fn set_callback(&self, r#type: i32, cb: Bound<'_, PyAny>) -> PyResult<()> {
+        if !cb.is_callable() {
+            return Err(PyTypeError::new_err(format!("the callback {cb:?} is not callable")));
+        }
+        let callback = cb.unbind();
+        let run = move |status: Status| {
+            Python::try_attach(|py| {
+                let callback = callback.into_bound(py);
+                if let Err(raised) = callback.call1((status.code(),)) {
+                    raised.write_unraisable(py, Some(&callback));
+                }
+            });
+        };
+        self.0.on_status(Status::from_code(r#type), run).raise()
+    }
+
+    fn _profiling_info(&self, param: u32) -> PyResult<u64> {
+        self.0.profiling_info(param).raise()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<clkeep.{:?}>", self.0)
+    }
+}
+
+/// A gate that holds back the commands which wait for it. Dropped unset, it fails them.
+#[pyclass(name = "UserEvent", module = "clkeep", extends = PyEvent, frozen, subclass)]
+struct PyUserEvent;
+
+#[pymethods]
+impl PyUserEvent {
+    #[new]
+    fn new(context: &PyContext) -> PyResult<PyClassInitializer<Self>> {
+        let event = Event::user(context.handle()?).raise()?;
+        Ok(PyClassInitializer::from(PyEvent(event)).add_subclass(Self))
+    }
+
+    /// Opens the gate with `COMPLETE`, or fails its commands with a negative status.
+    fn set_status(this: &Bound<'_, Self>, status: i32) -> PyResult<()> {
+        this.as_super().get().0.set_status(Status::from_code(status)).raise()
+    }
+}
+
+/// The event of a transfer that uses host memory.
+///
+/// Dropping it waits for the transfer, as in PyOpenCL, unless that could hang: behind an unset user
+/// event, or at exit. The host memory is safe either way.
+#[pyclass(name = "NannyEvent", module = "clkeep", extends = PyEvent, frozen)]
+pub(crate) struct PyNannyEvent {
+    /// The transfer's event and its host object, until it has been waited for.
+    watched: Mutex<Option<(Event, Py<PyAny>)>>,
+}
+
+impl PyNannyEvent {
+    /// `ward` is the host object, if the transfer has yet to be waited for.
+    pub(crate) fn wrap(
+        py: Python<'_>,
+        event: Event,
+        ward: Option<Py<PyAny>>,
+    ) -> PyResult<Py<Self>> {
+        let watched = Mutex::new(ward.map(|ward| (event.clone(), ward)));
+        Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self { watched }))
+    }
+}
+
+#[pymethods]
+impl PyNannyEvent {
+    /// The host object, or `None` once the transfer has been waited for.
+    fn get_ward(&self, py: Python<'_>) -> Option<Py<PyAny>> {
+        self.watched.lock().as_ref().map(|(_, ward)| ward.clone_ref(py))
+    }
+
+    /// Waits like any event, and lets go of the host object.
+    fn wait(this: &Bound<'_, Self>) -> PyResult<()> {
+        this.as_super().get().wait()?;
+        this.get().__clear__();
+        Ok(())
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.watched.try_lock().map_or(Ok(()), |watched| visit.call(watched.as_ref().map(|w| &w.1)))
+    }
+
+    fn __clear__(&self) {
+        let watched = self.watched.lock().take();
+        drop(watched);
+    }
+}
+
+impl Drop for PyNannyEvent {
+    fn drop(&mut self) {
+        let Some((event, _ward)) = self.watched.get_mut().take() else { return };
+        if !is_exiting()
+            && !event.context().is_gated()
+            && matches!(event.wait(), Err(Error::External(_)))
+        {
+            // SAFETY: this only sets a flag. A destructor cannot raise, so the interrupt comes again.
+            unsafe { pyo3::ffi::PyErr_SetInterrupt() };
+        }
+    }
+}
+
+/// A `wait_for` argument: any iterable of events, or `None`.
+pub(crate) type WaitFor<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
+
+#[inline]
+pub(crate) fn wait_list(wait_for: WaitFor<'_, '_>) -> PyResult<SmallVec<[Event; 4]>> {
+    let Some(events) = wait_for.filter(|events| !events.is_none()) else {
+        return Ok(SmallVec::new());
+    };
+    events.try_iter()?.map(|event| Ok(event?.cast::<PyEvent>()?.get().0.clone())).collect()
+}
+
+/// Waits for every event, and raises if one failed. Ctrl-C interrupts this.
+#[pyfunction]
+fn wait_for_events(events: &Bound<'_, PyAny>) -> PyResult<()> {
+    Event::wait_all(&wait_list(Some(events))?).raise()
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyEvent>()?;
+    module.add_class::<PyUserEvent>()?;
+    module.add_class::<PyNannyEvent>()?;
+    module.add_function(wrap_pyfunction!(wait_for_events, module)?)
+}

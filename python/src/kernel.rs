@@ -1,0 +1,267 @@
+//! `Kernel`, and launching one.
+
+use std::sync::Arc;
+
+use clkeep::{Arg, Command, Kernel, NDRange};
+use numpy::PyArrayDescr;
+use parking_lot::Mutex;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use smallvec::SmallVec;
+
+use crate::error::Raise;
+use crate::event::{PyEvent, WaitFor, wait_list};
+use crate::kernel_args::{Argument, PyLocalMemory};
+use crate::platform::PyDevice;
+use crate::program::PyProgram;
+use crate::queue::PyQueue;
+use crate::wrapper::{import, wrapper};
+
+type Sizes = SmallVec<[usize; 3]>;
+type Declared = Arc<[Option<Py<PyArrayDescr>>]>;
+
+/// One kernel of a built program. Many threads may call it at once, and it pins no argument.
+#[pyclass(name = "Kernel", module = "clkeep", frozen, subclass, weakref, dict)]
+pub(crate) struct PyKernel {
+    pub(crate) kernel: Kernel,
+    /// From `set_scalar_arg_dtypes`. Dtypes refer to nothing, so the collector need not see them.
+    declared: Mutex<Option<Declared>>,
+}
+
+wrapper!(PyKernel);
+
+impl PyKernel {
+    pub(crate) fn wrap(kernel: Kernel) -> Self {
+        Self { kernel, declared: Mutex::default() }
+    }
+
+    fn handle(&self) -> PyResult<&Kernel> {
+        Ok(&self.kernel)
+    }
+
+    fn check_arity(&self, given: usize, what: &str) -> PyResult<()> {
+        let (name, arity) = (self.kernel.name(), self.kernel.arity());
+        if given == arity {
+            return Ok(());
+        }
+        Err(PyTypeError::new_err(format!(
+            "kernel `{name}` takes {arity} arguments, but got {given} {what}"
+        )))
+    }
+
+    #[inline]
+    fn arguments(&self, objects: &Bound<'_, PyTuple>) -> PyResult<SmallVec<[Argument; 8]>> {
+        self.check_arity(objects.len(), "of them")?;
+        let declared = self.declared.lock().clone();
+        let mut arguments = SmallVec::new();
+        for (index, object) in objects.iter_borrowed().enumerate() {
+            let dtype = declared.as_ref().and_then(|dtypes| dtypes[index].as_ref());
+            arguments.push(Argument::new(
+                &self.kernel,
+                index,
+                &object,
+                dtype.map(|d| d.bind(objects.py())),
+            )?);
+        }
+        Ok(arguments)
+    }
+
+    #[inline]
+    fn launch(
+        &self,
+        command: Command<'_>,
+        range: &NDRange,
+        args: &Bound<'_, PyTuple>,
+        wait_for: WaitFor<'_, '_>,
+    ) -> PyResult<PyEvent> {
+        let (arguments, waits) = (self.arguments(args)?, wait_list(wait_for)?);
+        let mut command = command.after(&waits);
+        for argument in &arguments {
+            if let Argument::Memory(held) = argument {
+                command = held.pinned(args.py(), command);
+            }
+        }
+        let args: SmallVec<[Arg<'_>; 8]> = arguments.iter().map(Argument::as_arg).collect();
+        // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
+        PyEvent::of(unsafe { self.kernel.enqueue(command, range, &args) })
+    }
+}
+
+#[pymethods]
+impl PyKernel {
+    #[new]
+    fn new(program: &Bound<'_, PyAny>, name: &str) -> PyResult<Self> {
+        let native = match program.cast::<PyProgram>() {
+            Ok(native) => native.clone(),
+            Err(_) => program.call_method0("_get_prg")?.cast_into()?,
+        };
+        native.get().0.kernel(name).raise().map(Self::wrap)
+    }
+
+    /// The kernel behind a `cl_kernel`. Without `retain`, it takes over the caller's reference.
+    #[staticmethod]
+    #[pyo3(signature = (int_ptr_value, retain=true))]
+    fn from_int_ptr(int_ptr_value: usize, retain: bool) -> PyResult<Self> {
+        import!(Kernel, int_ptr_value, retain).map(Self::wrap)
+    }
+
+    #[getter]
+    fn function_name(&self) -> &str {
+        self.kernel.name()
+    }
+
+    #[getter]
+    fn num_args(&self) -> usize {
+        self.kernel.arity()
+    }
+
+    /// Gives each scalar parameter a dtype to convert to, and every other one `None`. Parameters
+    /// that are declared with a built-in scalar type need none.
+    fn set_scalar_arg_dtypes(&self, arg_dtypes: &Bound<'_, PyAny>) -> PyResult<()> {
+        let dtype = |entry: Bound<'_, PyAny>| {
+            (!entry.is_none())
+                .then(|| PyArrayDescr::new(entry.py(), &entry).map(Bound::unbind))
+                .transpose()
+        };
+        let dtypes =
+            arg_dtypes.try_iter()?.map(|entry| dtype(entry?)).collect::<PyResult<Declared>>()?;
+        self.check_arity(dtypes.len(), "dtypes")?;
+        let old = self.declared.lock().replace(dtypes);
+        drop(old);
+        Ok(())
+    }
+
+    /// Sets one argument for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
+    fn set_arg(&self, index: usize, arg: &Bound<'_, PyAny>) -> PyResult<()> {
+        let declared = self.declared.lock().clone();
+        let dtype = declared.as_ref().and_then(|dtypes| dtypes.get(index)?.as_ref());
+        let argument = Argument::new(&self.kernel, index, arg, dtype.map(|d| d.bind(arg.py())))?;
+        self.kernel.set_arg(index, argument.as_arg()).raise()
+    }
+
+    /// Sets the arguments for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
+    #[pyo3(signature = (*args))]
+    fn set_args(&self, args: &Bound<'_, PyTuple>) -> PyResult<()> {
+        let arguments = self.arguments(args)?;
+        let mut numbered = arguments.iter().enumerate();
+        numbered
+            .try_for_each(|(index, argument)| self.kernel.set_arg(index, argument.as_arg()))
+            .raise()
+    }
+
+    /// Sets the arguments and enqueues the kernel, as one step. An empty range does nothing.
+    #[pyo3(signature = (
+        queue, global_size, local_size, *args,
+        global_offset=None, wait_for=None, g_times_l=false, allow_empty_ndrange=false
+    ))]
+    #[allow(clippy::too_many_arguments, reason = "they are the Python method's")]
+    fn __call__(
+        &self,
+        queue: &PyQueue,
+        global_size: &Bound<'_, PyAny>,
+        local_size: Option<&Bound<'_, PyAny>>,
+        args: &Bound<'_, PyTuple>,
+        global_offset: Option<&Bound<'_, PyAny>>,
+        wait_for: WaitFor<'_, '_>,
+        g_times_l: bool,
+        allow_empty_ndrange: bool,
+    ) -> PyResult<PyEvent> {
+        let _always_allowed = allow_empty_ndrange;
+        let range = range(global_size, local_size, global_offset, g_times_l)?;
+        self.launch(queue.plain_command()?, &range, args, wait_for)
+    }
+
+    /// Like a call, but ordered after every earlier use of its memory, on any queue.
+    #[pyo3(signature = (queue, global_size, local_size, args, wait_for=None))]
+    fn _launch_ordered(
+        &self,
+        queue: &PyQueue,
+        global_size: &Bound<'_, PyAny>,
+        local_size: Option<&Bound<'_, PyAny>>,
+        args: &Bound<'_, pyo3::types::PySequence>,
+        wait_for: WaitFor<'_, '_>,
+    ) -> PyResult<PyEvent> {
+        let range = range(global_size, local_size, None, false)?;
+        self.launch(queue.handle()?.command().with_event(), &range, &args.to_tuple()?, wait_for)
+    }
+
+    fn _arg_info(&self, index: u32, param: u32) -> PyResult<Vec<u8>> {
+        self.kernel.arg_info(index, param).raise()
+    }
+
+    fn _work_group_info(&self, param: u32, device: &PyDevice) -> PyResult<Vec<u8>> {
+        self.kernel.work_group_info(&device.0, param).raise()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<clkeep.{:?} '{}'>", self.kernel, self.kernel.name())
+    }
+}
+
+#[inline]
+fn sizes(sequence: Option<&Bound<'_, PyAny>>) -> PyResult<Sizes> {
+    let size = |item: &Bound<'_, PyAny>| {
+        let size: i64 = item.extract()?;
+        size.try_into()
+            .map_err(|_| PyValueError::new_err(format!("the work size {size} is negative")))
+    };
+    let Some(sequence) = sequence else { return Ok(Sizes::new()) };
+    match sequence.cast::<PyTuple>() {
+        Ok(tuple) => tuple.iter_borrowed().map(|item| size(&item)).collect(),
+        Err(_) => sequence.try_iter()?.map(|item| size(&item?)).collect(),
+    }
+}
+
+/// With `g_times_l`, the global size counts work-groups, and the shorter size is padded with ones.
+#[inline]
+fn range(
+    global: &Bound<'_, PyAny>,
+    local: Option<&Bound<'_, PyAny>>,
+    offset: Option<&Bound<'_, PyAny>>,
+    g_times_l: bool,
+) -> PyResult<NDRange> {
+    let (mut global, mut local) = (sizes(Some(global))?, sizes(local)?);
+    if g_times_l && !local.is_empty() {
+        let rank = global.len().max(local.len());
+        global.resize(rank, 1);
+        local.resize(rank, 1);
+        global
+            .iter_mut()
+            .zip(&local)
+            .for_each(|(groups, size)| *groups = groups.saturating_mul(*size));
+    }
+    Ok(NDRange::new(&global).with_local(&local).with_offset(&sizes(offset)?))
+}
+
+/// Enqueues a kernel with the arguments that it was last given. It raises if one has been dropped.
+#[pyfunction]
+#[pyo3(signature = (
+    queue, kernel, global_work_size, local_work_size,
+    global_work_offset=None, wait_for=None, g_times_l=false, allow_empty_ndrange=false
+))]
+#[allow(clippy::too_many_arguments, reason = "they are the Python function's")]
+fn enqueue_nd_range_kernel(
+    queue: &PyQueue,
+    kernel: &PyKernel,
+    global_work_size: &Bound<'_, PyAny>,
+    local_work_size: Option<&Bound<'_, PyAny>>,
+    global_work_offset: Option<&Bound<'_, PyAny>>,
+    wait_for: WaitFor<'_, '_>,
+    g_times_l: bool,
+    allow_empty_ndrange: bool,
+) -> PyResult<PyEvent> {
+    let _always_allowed = allow_empty_ndrange;
+    let range = range(global_work_size, local_work_size, global_work_offset, g_times_l)?;
+    let waits = wait_list(wait_for)?;
+    // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
+    PyEvent::of(unsafe {
+        kernel.kernel.enqueue_with_set_args(queue.plain_command()?.after(&waits), &range)
+    })
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyKernel>()?;
+    module.add_class::<PyLocalMemory>()?;
+    module.add_function(wrap_pyfunction!(enqueue_nd_range_kernel, module)?)
+}

@@ -1,0 +1,197 @@
+//! Turns Python objects into kernel arguments, guided by the kernel's signature.
+
+use clkeep::{Arg, Kernel, NumberKind, NumberType, sys};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyFloat, PyInt, PyType};
+use smallvec::SmallVec;
+
+use crate::error::refusal;
+use crate::host::Export;
+use crate::memory::{Held, memory_of};
+
+type Bytes = SmallVec<[u8; 16]>;
+
+/// A kernel argument that stands for `size` bytes of local memory.
+#[pyclass(name = "LocalMemory", module = "clkeep", frozen, get_all)]
+pub(crate) struct PyLocalMemory {
+    size: usize,
+}
+
+#[pymethods]
+impl PyLocalMemory {
+    #[new]
+    fn new(size: usize) -> Self {
+        Self { size }
+    }
+}
+
+/// An argument that owns what it needs.
+pub(crate) enum Argument {
+    Memory(Held),
+    Value(Bytes),
+    Local(usize),
+    Null,
+}
+
+impl Argument {
+    /// `declared` is the parameter's entry from `set_scalar_arg_dtypes`.
+    #[inline]
+    pub(crate) fn new(
+        kernel: &Kernel,
+        index: usize,
+        object: &Bound<'_, PyAny>,
+        declared: Option<&Bound<'_, PyArrayDescr>>,
+    ) -> PyResult<Self> {
+        if let Some(held) = memory_of(object, kernel.context())? {
+            return Ok(Self::Memory(held));
+        } else if object.is_none() {
+            return Ok(Self::Null);
+        } else if let Ok(local) = object.cast_exact::<PyLocalMemory>() {
+            return Ok(Self::Local(local.get().size));
+        }
+        let wanted = kernel.parameters().get(index).and_then(|parameter| parameter.number_type);
+        value(object, wanted, declared).map(Self::Value).map_err(|cause| {
+            let py = object.py();
+            if !cause.is_instance_of::<pyo3::exceptions::PyException>(py) {
+                return cause;
+            }
+            let reason = format!("{}: {}", kernel.describe_parameter(index), cause.value(py));
+            refusal("clSetKernelArg", sys::CL_INVALID_ARG_VALUE, reason)
+        })
+    }
+
+    /// A kernel may write whatever it is given: even `const` can be cast away.
+    #[inline]
+    pub(crate) fn as_arg(&self) -> Arg<'_> {
+        match self {
+            Self::Memory(held) => Arg::Write(&held.memory),
+            Self::Value(bytes) => Arg::Value(bytes),
+            Self::Local(size) => Arg::Local(*size),
+            Self::Null => Arg::Null,
+        }
+    }
+}
+
+/// A real number, and its width in bytes if its type has one.
+#[derive(Clone, Copy)]
+enum Number {
+    Integer(i128, Option<usize>),
+    Float(f64),
+}
+
+#[inline]
+fn value(
+    object: &Bound<'_, PyAny>,
+    wanted: Option<NumberType>,
+    declared: Option<&Bound<'_, PyArrayDescr>>,
+) -> PyResult<Bytes> {
+    let number = Number::of(object)?;
+    if let (Some(number), Some(wanted)) = (number, wanted.or_else(|| number_type(declared?))) {
+        return number.convert(object.py(), wanted);
+    }
+    let is_python_number =
+        object.is_instance_of::<PyInt>() || object.is_exact_instance_of::<PyFloat>();
+    match declared {
+        Some(dtype) if !object.is_instance_of::<pyo3::types::PyBytes>() => {
+            through_numpy(object, dtype)
+        }
+        None if is_python_number => Err(PyTypeError::new_err(
+            "a Python number fits only a parameter that is declared with a built-in scalar type. \
+             Pass a NumPy scalar or device memory, or call set_scalar_arg_dtypes",
+        )),
+        _ => Ok(Export::new(object, false)?.to_bytes()),
+    }
+}
+
+fn through_numpy<'py>(object: &Bound<'py, PyAny>, dtype: &Bound<'py, PyAny>) -> PyResult<Bytes> {
+    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let array = AS_ARRAY.import(object.py(), "numpy", "asarray")?.call1((object, dtype))?;
+    Ok(Export::new(&array, false)?.to_bytes())
+}
+
+fn number_type(dtype: &Bound<'_, PyArrayDescr>) -> Option<NumberType> {
+    let kind = match dtype.kind() {
+        b'i' => NumberKind::Signed,
+        b'u' | b'b' => NumberKind::Unsigned,
+        b'f' => NumberKind::Float,
+        _ => return None,
+    };
+    Some(NumberType { kind, width: dtype.itemsize(), lanes: 1 }).filter(|number| number.width <= 8)
+}
+
+impl Number {
+    /// Reads a Python number, a NumPy scalar, or an array of one real number.
+    #[inline]
+    fn of(object: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
+        static SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        let py = object.py();
+        if let Ok(float) = object.cast::<PyFloat>() {
+            return Ok(Some(Self::Float(float.value())));
+        } else if object.is_instance_of::<PyInt>() {
+            let integer = object.extract::<i64>().map(i128::from).or_else(|_| object.extract())?;
+            return Ok(Some(Self::Integer(integer, None)));
+        } else if let Ok(array) = object.cast::<PyUntypedArray>() {
+            let is_one_number = array.len() == 1 && number_type(&array.dtype()).is_some();
+            return if is_one_number {
+                Self::of(&array.getattr("flat")?.get_item(0)?)
+            } else {
+                Ok(None)
+            };
+        } else if !object.is_instance(SCALAR.import(py, "numpy", "generic")?)? {
+            return Ok(None);
+        }
+        let dtype = object.getattr(pyo3::intern!(py, "dtype"))?.cast_into::<PyArrayDescr>()?;
+        let sized = |integer| Some(Self::Integer(integer, Some(dtype.itemsize())));
+        Ok(match dtype.kind() {
+            b'i' => sized(object.extract::<i64>()?.into()),
+            b'u' => sized(object.extract::<u64>()?.into()),
+            b'b' => sized(object.is_truthy()?.into()),
+            b'f' => Some(Self::Float(object.extract()?)),
+            _ => None,
+        })
+    }
+
+    /// The bytes of this number as `wanted`, or an error if that would change its meaning.
+    #[inline]
+    fn convert(self, py: Python<'_>, wanted: NumberType) -> PyResult<Bytes> {
+        let NumberType { kind, width, lanes } = wanted;
+        if lanes > 1 {
+            return Err(PyTypeError::new_err(format!("it takes {lanes} numbers, not one")));
+        }
+        let (integer, own_width) = match (self, kind) {
+            (Self::Float(float), NumberKind::Float) => return float_bytes(py, float, width),
+            (Self::Integer(integer, _), NumberKind::Float) => {
+                return float_bytes(py, integer as f64, width);
+            }
+            (Self::Integer(integer, own_width), _) => (integer, own_width),
+            (Self::Float(float), _) if float.fract() == 0.0 => (float as i128, None),
+            (Self::Float(float), _) => {
+                return Err(PyTypeError::new_err(format!("it takes an integer, not {float}")));
+            }
+        };
+        let span = 1i128 << (8 * width);
+        let lowest = if kind == NumberKind::Signed { -span / 2 } else { 0 };
+        // Between signed and unsigned types of one width, C and PyOpenCL both keep the bits.
+        if own_width != Some(width) && !(lowest..lowest + span).contains(&integer) {
+            return Err(PyOverflowError::new_err(format!("{integer} is out of its range")));
+        }
+        let bytes = integer.to_ne_bytes();
+        Ok(Bytes::from_slice(if cfg!(target_endian = "little") {
+            &bytes[..width]
+        } else {
+            &bytes[16 - width..]
+        }))
+    }
+}
+
+#[inline]
+fn float_bytes(py: Python<'_>, float: f64, width: usize) -> PyResult<Bytes> {
+    match width {
+        8 => Ok(Bytes::from_slice(&float.to_ne_bytes())),
+        4 => Ok(Bytes::from_slice(&(float as f32).to_ne_bytes())),
+        _ => through_numpy(&PyFloat::new(py, float), pyo3::intern!(py, "float16")),
+    }
+}

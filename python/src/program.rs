@@ -1,0 +1,68 @@
+//! The native program that `clkeep.Program` wraps.
+
+use clkeep::Program;
+use pyo3::prelude::*;
+
+use crate::context::PyContext;
+use crate::error::Raise;
+use crate::platform::{PyDevice, unwrap_devices};
+use crate::wrapper::{import, wrapper};
+
+/// A program, before or after it is built.
+#[pyclass(name = "_Program", module = "clkeep", frozen, weakref, dict)]
+pub(crate) struct PyProgram(pub(crate) Program);
+
+wrapper!(PyProgram);
+
+impl PyProgram {
+    fn handle(&self) -> PyResult<&Program> {
+        Ok(&self.0)
+    }
+}
+
+#[pymethods]
+impl PyProgram {
+    #[staticmethod]
+    fn from_source(context: &PyContext, source: &str) -> PyResult<Self> {
+        Program::from_source(context.handle()?, source).raise().map(Self)
+    }
+
+    #[staticmethod]
+    fn from_binaries(
+        context: &PyContext,
+        binaries: Vec<(Bound<'_, PyDevice>, Vec<u8>)>,
+    ) -> PyResult<Self> {
+        let binaries: Vec<_> =
+            binaries.iter().map(|(device, binary)| (device.get().0.clone(), &**binary)).collect();
+        // SAFETY: as in PyOpenCL, the user vouches for the binaries.
+        unsafe { Program::from_binaries(context.handle()?, &binaries) }.raise().map(Self)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (int_ptr_value, retain=true))]
+    fn from_int_ptr(int_ptr_value: usize, retain: bool) -> PyResult<Self> {
+        import!(Program, int_ptr_value, retain).map(Self)
+    }
+
+    #[pyo3(signature = (options, devices))]
+    fn build(&self, options: &str, devices: Option<Vec<Bound<'_, PyDevice>>>) -> PyResult<()> {
+        match devices {
+            Some(devices) => self.0.build_for(&unwrap_devices(&devices), options).raise(),
+            None => self.0.build(options).raise(),
+        }
+    }
+
+    /// The compiled program for each of its devices.
+    #[getter]
+    fn binaries(&self) -> PyResult<Vec<Vec<u8>>> {
+        self.0.devices().raise()?.iter().map(|device| self.0.binary(device).raise()).collect()
+    }
+
+    fn _build_info(&self, device: &PyDevice, param: u32) -> PyResult<Vec<u8>> {
+        self.0.build_info(&device.0, param).raise()
+    }
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyProgram>()
+}

@@ -1,0 +1,152 @@
+//! `CommandQueue`.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clkeep::{Command, Queue, QueueProperties};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
+
+use crate::context::PyContext;
+use crate::error::Raise;
+use crate::event::{PyEvent, WaitFor, wait_list};
+use crate::platform::PyDevice;
+use crate::wrapper::{Late, import, wrapper};
+
+/// A queue of commands for one device. As a context manager, it finishes them at the end.
+#[pyclass(name = "CommandQueue", module = "clkeep", frozen, subclass, weakref, dict)]
+pub(crate) struct PyQueue {
+    /// With the wrapper that it was made from, whose attributes hold the context's Python caches.
+    state: Late<(Queue, Py<PyContext>)>,
+    exited: AtomicBool,
+}
+
+wrapper!(PyQueue);
+
+impl PyQueue {
+    pub(crate) fn wrap(py: Python<'_>, queue: Queue) -> PyResult<Self> {
+        let context = Py::new(py, PyContext::wrap(queue.context().clone()))?;
+        Ok(Self { state: Late::new((queue, context)), exited: false.into() })
+    }
+
+    #[inline]
+    pub(crate) fn handle(&self) -> PyResult<&Queue> {
+        Ok(&self.state.get()?.0)
+    }
+
+    /// A command as PyOpenCL makes them: ordered by its queue and its wait list, and nothing else.
+    #[inline]
+    pub(crate) fn plain_command(&self) -> PyResult<Command<'_>> {
+        self.warn_if_exited()?;
+        // SAFETY: as in PyOpenCL, ordering across queues is up to the user's wait lists.
+        Ok(unsafe { self.handle()?.command().unordered() }.with_event())
+    }
+
+    #[inline]
+    fn warn_if_exited(&self) -> PyResult<()> {
+        if !self.exited.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        Python::attach(|py| {
+            let category = py.import("clkeep._errors")?.getattr("CommandQueueUsedAfterExit")?;
+            PyErr::warn(py, &category, c"this queue's `with` block has ended", 1)
+        })
+    }
+}
+
+#[pymethods]
+impl PyQueue {
+    #[new]
+    #[pyo3(signature = (*_args, **_kwargs), text_signature = "(context, device=None, properties=None)")]
+    fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
+        Self { state: Late::unset(), exited: false.into() }
+    }
+
+    #[pyo3(signature = (context, device=None, properties=None))]
+    fn __init__(
+        &self,
+        context: Bound<'_, PyContext>,
+        device: Option<&PyDevice>,
+        properties: Option<u64>,
+    ) -> PyResult<()> {
+        let core = context.get().handle()?;
+        let device = device.map_or(&core.devices()[0], |device| &device.0);
+        let properties = QueueProperties::from_bits_retain(properties.unwrap_or(0));
+        let queue = Queue::with_properties(core, device, properties).raise()?;
+        self.state.set((queue, context.unbind()))
+    }
+
+    /// The queue behind a `cl_command_queue`. Without `retain`, it takes over the caller's reference.
+    #[staticmethod]
+    #[pyo3(signature = (int_ptr_value, retain=true))]
+    fn from_int_ptr(py: Python<'_>, int_ptr_value: usize, retain: bool) -> PyResult<Self> {
+        Self::wrap(py, import!(Queue, int_ptr_value, retain)?)
+    }
+
+    #[getter]
+    fn context(&self) -> PyResult<&Py<PyContext>> {
+        Ok(&self.state.get()?.1)
+    }
+
+    #[getter]
+    fn device(&self) -> PyResult<PyDevice> {
+        Ok(PyDevice(self.handle()?.device().clone()))
+    }
+
+    #[getter]
+    fn properties(&self) -> PyResult<u64> {
+        Ok(self.handle()?.properties().bits())
+    }
+
+    /// Hands the commands enqueued so far to the device, without waiting for them.
+    fn flush(&self) -> PyResult<()> {
+        self.warn_if_exited()?;
+        self.handle()?.flush().raise()
+    }
+
+    /// Waits until the commands enqueued so far have ended. Ctrl-C interrupts this.
+    fn finish(&self) -> PyResult<()> {
+        self.handle()?.finish().raise()
+    }
+
+    fn __enter__(this: Py<Self>) -> Py<Self> {
+        this.get().exited.store(false, Ordering::Relaxed);
+        this
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, _exception: &Bound<'_, PyTuple>) -> PyResult<()> {
+        self.exited.store(true, Ordering::Relaxed);
+        self.finish()
+    }
+
+    fn __repr__(&self) -> PyResult<String> {
+        let queue = self.handle()?;
+        Ok(format!("<clkeep.Command{queue:?} on {}>", queue.device().name()))
+    }
+
+    // There is no `__clear__`: a cycle through the context passes through its attributes.
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(self.state.peek().map(|(_, context)| context))
+    }
+}
+
+/// An event that ends after `wait_for`, or after all earlier commands if that is empty.
+#[pyfunction]
+#[pyo3(signature = (queue, wait_for=None))]
+fn enqueue_marker(queue: &PyQueue, wait_for: WaitFor<'_, '_>) -> PyResult<PyEvent> {
+    queue.handle()?.marker(&wait_list(wait_for)?).raise().map(PyEvent::wrap)
+}
+
+/// Like `enqueue_marker`, and later commands wait for it on an out-of-order queue too.
+#[pyfunction]
+#[pyo3(signature = (queue, wait_for=None))]
+fn enqueue_barrier(queue: &PyQueue, wait_for: WaitFor<'_, '_>) -> PyResult<PyEvent> {
+    queue.handle()?.barrier(&wait_list(wait_for)?).raise().map(PyEvent::wrap)
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyQueue>()?;
+    module.add_function(wrap_pyfunction!(enqueue_marker, module)?)?;
+    module.add_function(wrap_pyfunction!(enqueue_barrier, module)?)
+}

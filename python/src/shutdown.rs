@@ -1,0 +1,81 @@
+//! The end of a Python program, in two steps.
+//!
+//! At `atexit` module globals are still alive, so commands and callbacks are only brought to an end.
+//! The report comes from `Py_AtExit`, when the globals are gone and Python can no longer be called.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use pyo3::exceptions::PyImportError;
+use pyo3::prelude::*;
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+static NOTES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub(crate) fn is_exiting() -> bool {
+    EXITING.load(Ordering::Relaxed)
+}
+
+pub(crate) fn install(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.py().import("atexit")?.call_method1("register", (wrap_pyfunction!(begin, module)?,))?;
+    // SAFETY: the interpreter is running, and `report` makes no call into it.
+    match unsafe { pyo3::ffi::Py_AtExit(Some(report)) } {
+        0 => Ok(()),
+        _ => Err(PyImportError::new_err("Python has no room for the audit's exit hook")),
+    }
+}
+
+#[pyfunction]
+fn begin(py: Python<'_>) -> PyResult<()> {
+    EXITING.store(true, Ordering::Relaxed);
+    clkeep::audit::begin_shutdown();
+    let threading = py.import("threading")?;
+    let mut daemons = Vec::new();
+    for thread in threading.call_method0("enumerate")?.try_iter()? {
+        let thread = thread?;
+        // Threads that Python did not start, such as those of callbacks, are listed for ever.
+        let is_foreign = thread.is_instance(&threading.getattr("_DummyThread")?)?;
+        if thread.getattr("daemon")?.is_truthy()? && !is_foreign {
+            daemons.push(format!(
+                "the daemon thread {} was still running, and Python frees neither its locals nor \
+                 its module's globals",
+                thread.getattr("name")?.repr()?
+            ));
+        }
+    }
+    *NOTES.lock() = daemons;
+    Ok(())
+}
+
+extern "C" fn report() {
+    let failed = std::panic::catch_unwind(|| clkeep::audit::report(&NOTES.lock()));
+    if failed.unwrap_or(false) {
+        fail_at_exit();
+    }
+}
+
+/// Turns a successful exit into a failure. glibc tells a handler the status, and lets it exit again
+/// with the remaining handlers still run.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn fail_at_exit() {
+    use std::ffi::{c_int, c_void};
+
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
+    }
+    extern "C" fn replace_success(status: c_int, _: *mut c_void) {
+        if status == 0 {
+            // SAFETY: glibc supports calling `exit` from a handler.
+            unsafe { libc::exit(1) }
+        }
+    }
+    // SAFETY: the handler reads nothing through its data, and this module is never unloaded.
+    if unsafe { on_exit(replace_success, std::ptr::null_mut()) } != 0 {
+        std::process::exit(1);
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn fail_at_exit() {
+    std::process::exit(1);
+}
