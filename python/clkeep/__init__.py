@@ -3,7 +3,8 @@
 Importing this starts no driver: OpenCL is loaded at the first call that needs it.
 """
 
-from clkeep import _context, _info, tools
+from clkeep import _cl, _context, _info, characterize, cltypes, invoker, tools, typing, version
+from clkeep._compat import install_as_pyopencl
 from clkeep._constants import *
 from clkeep._context import choose_devices, create_some_context
 from clkeep._errors import (
@@ -57,6 +58,7 @@ from clkeep._transfer import (
     enqueue_fill_buffer,
     enqueue_map_buffer,
 )
+from clkeep.version import VERSION, VERSION_STATUS, VERSION_TEXT
 
 Queue = CommandQueue
 

@@ -1,4 +1,38 @@
-"""What generators of host code, such as loopy, need to know about setting kernel arguments."""
+"""The methods of `Kernel` that generated host code, such as loopy's, and debugging use.
+
+Each setter takes one flat tuple that holds an argument's index and description, then the next's.
+"""
+
+import struct
+from typing import Any
+
+from clkeep._native import Kernel
 
 #: The `struct` format characters that `Kernel._set_arg_buf_pack_multi` packs.
 BUF_PACK_TYPECHARS = list("cbBhHiIlLfd")
+
+
+def _set_arg_multi(kernel: Kernel, entries: tuple[Any, ...]) -> None:
+    for index, value in zip(entries[::2], entries[1::2], strict=True):
+        kernel.set_arg(index, value)
+
+
+def _set_arg_buf_pack_multi(kernel: Kernel, entries: tuple[Any, ...]) -> None:
+    for index, code, value in zip(entries[::3], entries[1::3], entries[2::3], strict=True):
+        kernel.set_arg(index, struct.pack(code, value))
+
+
+def _capture_call(kernel: Kernel, output_file: Any, *args: Any, **kwargs: Any) -> None:
+    """Write a program that makes this call, with its source and data, instead of making it."""
+    from clkeep.capture_call import capture_kernel_call
+
+    capture_kernel_call(kernel, output_file, *args, **kwargs)
+
+
+for _name, _method in {
+    "_set_arg_multi": _set_arg_multi,
+    "_set_arg_buf_multi": _set_arg_multi,
+    "_set_arg_buf_pack_multi": _set_arg_buf_pack_multi,
+    "capture_call": _capture_call,
+}.items():
+    setattr(Kernel, _name, _method)

@@ -10,14 +10,19 @@
 
 #include <pyopencl-random123/array.h>
 
+// A plain product is faster than mul_hi on PoCL.
+#define CLKEEP_MUL_HI32(x, y) (uint) ((ulong) (x) * (y) >> 32)
+#define CLKEEP_MUL_HI64 mul_hi
+
 #define CLKEEP_PHILOX2(bits, word, multiplier, key_step) \
     CLKEEP_RANDOM_DECLARE(philox2x##bits, r123array2x##bits, r123array1x##bits, 10) \
     static inline struct r123array2x##bits philox2x##bits##_R( \
         uint rounds, struct r123array2x##bits x, struct r123array1x##bits key) \
     { \
+        _Pragma("unroll 10") \
         for (uint r = 0; r < rounds; ++r) { \
             const word first = x.v[0]; \
-            x.v[0] = mul_hi(first, multiplier) ^ x.v[1] ^ key.v[0]; \
+            x.v[0] = CLKEEP_MUL_HI##bits(first, multiplier) ^ x.v[1] ^ key.v[0]; \
             x.v[1] = first * multiplier; \
             key.v[0] += key_step; \
         } \
@@ -29,11 +34,12 @@
     static inline struct r123array4x##bits philox4x##bits##_R( \
         uint rounds, struct r123array4x##bits x, struct r123array2x##bits key) \
     { \
+        _Pragma("unroll 10") \
         for (uint r = 0; r < rounds; ++r) { \
             const word first = x.v[0], third = x.v[2]; \
-            x.v[0] = mul_hi(third, multiplier1) ^ x.v[1] ^ key.v[0]; \
+            x.v[0] = CLKEEP_MUL_HI##bits(third, multiplier1) ^ x.v[1] ^ key.v[0]; \
             x.v[1] = third * multiplier1; \
-            x.v[2] = mul_hi(first, multiplier0) ^ x.v[3] ^ key.v[1]; \
+            x.v[2] = CLKEEP_MUL_HI##bits(first, multiplier0) ^ x.v[3] ^ key.v[1]; \
             x.v[3] = first * multiplier0; \
             key.v[0] += key_step0; \
             key.v[1] += key_step1; \

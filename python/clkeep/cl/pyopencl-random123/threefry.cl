@@ -6,16 +6,18 @@
 //     threefry4x32_ctr_t bits = threefry4x32(counter, key);  // bits.v[0] to bits.v[3]
 //
 // There are also threefry2x32, threefry2x64 and threefry4x64, and
-// threefry4x32_R(rounds, counter, key).
+// threefry4x32_R(rounds, counter, key) for up to 72 rounds.
 #ifndef CLKEEP_THREEFRY_CL
 #define CLKEEP_THREEFRY_CL
 
 #include <pyopencl-random123/array.h>
 
 // Each byte of `rotations`, from the left, is the distance for one round out of eight.
-#define CLKEEP_THREEFRY_MIX(word, sum, mixed, rotations) \
+#define CLKEEP_THREEFRY_MIX(bits, sum, mixed, rotations) { \
+    const uint distance = rotations >> (56 - 8 * (r % 8)) & 0xFF; \
     sum += mixed; \
-    mixed = rotate(mixed, (word) (rotations >> (56 - 8 * (r % 8)) & 0xFF)) ^ sum;
+    mixed = (mixed << distance | mixed >> (bits - distance)) ^ sum; \
+}
 
 #define CLKEEP_THREEFRY(width, bits, word, parity, rotations0, rotations1) \
     CLKEEP_RANDOM_DECLARE( \
@@ -25,19 +27,18 @@
     { \
         word keys[width + 1]; \
         keys[width] = parity; \
-        for (int k = 0; k < width; ++k) { \
+        _Pragma("unroll") for (int k = 0; k < width; ++k) { \
             keys[k] = key.v[k]; \
             keys[width] ^= key.v[k]; \
             c.v[k] += key.v[k]; \
         } \
-        _Pragma("unroll 20") \
-        for (uint r = 0; r < rounds; ++r) { \
-            CLKEEP_THREEFRY_MIX(word, c.v[0], c.v[r % 2 ? width - 1 : 1], rotations0) \
-            if (width == 4) { \
-                CLKEEP_THREEFRY_MIX(word, c.v[width - 2], c.v[r % 2 ? 1 : width - 1], rotations1) \
-            } \
+        _Pragma("unroll") \
+        for (uint r = 0; r < 72; ++r) if (r < rounds) { \
+            CLKEEP_THREEFRY_MIX(bits, c.v[0], c.v[r % 2 ? width - 1 : 1], rotations0) \
+            if (width == 4) \
+                CLKEEP_THREEFRY_MIX(bits, c.v[width - 2], c.v[r % 2 ? 1 : width - 1], rotations1) \
             if (r % 4 == 3) { \
-                for (int k = 0; k < width; ++k) \
+                _Pragma("unroll") for (int k = 0; k < width; ++k) \
                     c.v[k] += keys[(r / 4 + 1 + k) % (width + 1)]; \
                 c.v[width - 1] += r / 4 + 1; \
             } \

@@ -1,0 +1,49 @@
+"""The command line: `python -m clkeep COMMAND`."""
+
+import argparse
+import os
+import runpy
+import sys
+from collections.abc import Sequence
+
+from clkeep._compat import HOOK_FOLDER, install_as_pyopencl
+
+
+def _run(options: argparse.Namespace) -> None:
+    """Run a script or module as `python` would, with `pyopencl` meaning clkeep."""
+    if not options.program:
+        options.parser.error("name a script, or a module after -m")
+    target = options.program[0]
+    install_as_pyopencl()
+    search_path = filter(None, [HOOK_FOLDER, os.environ.get("PYTHONPATH")])
+    os.environ["PYTHONPATH"] = os.pathsep.join(search_path)
+    sys.argv = options.program
+    if options.is_module:
+        runpy.run_module(target, run_name="__main__", alter_sys=True)
+        return
+    if not os.path.exists(target):
+        options.parser.error(f"there is no file '{target}'")
+    if not sys.flags.safe_path:
+        sys.path[0] = os.path.dirname(os.path.realpath(target))
+    runpy.run_path(target, run_name="__main__")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m clkeep")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    run = commands.add_parser(
+        "run",
+        help="run a PyOpenCL program on clkeep, unchanged",
+        usage="%(prog)s (script.py | -m module) [arguments ...]",
+    )
+    run.add_argument("-m", dest="is_module", action="store_true", help="run a module")
+    run.add_argument("program", nargs=argparse.REMAINDER, help="what to run, and its arguments")
+    run.set_defaults(command=_run, parser=run)
+
+    options = parser.parse_args(arguments)
+    options.command(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+"""Type aliases for annotating code that uses clkeep."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clkeep._transfer import WaitList as WaitList
+
+if TYPE_CHECKING:
+    import clkeep as cl
+
+DTypeT = TypeVar("DTypeT", bound=np.dtype[Any])
+HasBufferInterface: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
+SVMInnerT = TypeVar("SVMInnerT", bound=HasBufferInterface)
+
+#: What a kernel takes as an argument.
+KernelArg: TypeAlias = (
+    "complex | np.generic | HasBufferInterface | cl.MemoryObjectHolder | cl.SVMPointer"
+    " | cl.LocalMemory | None"
+)
+#: A function from a size in bytes to device memory.
+Allocator: TypeAlias = Callable[[int], "cl.MemoryObjectHolder | cl.SVMPointer"]
