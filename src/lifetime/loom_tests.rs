@@ -107,14 +107,15 @@ fn a_command_known_to_be_complete_has_its_writes_visible() {
     model(true, |device, timeline| {
         let (number, position) = submit(timeline, false);
         let fence = timeline.blocker(number).unwrap().expect("nothing has run");
-        let running =
-            spawn(device, timeline, move |device, _| (0..=fence).for_each(|at| device.run(at)));
-        let polling = spawn(device, timeline, move |_, timeline| drop(timeline.blocker(number)));
-        if timeline.is_known_complete(number) {
-            device.assert_result_is_visible(position);
+        let polling = spawn(device, timeline, move |device, timeline| {
+            (0..=fence).for_each(|position| device.run(position));
+            assert_eq!(timeline.blocker(number).unwrap(), None);
+        });
+        while !timeline.is_known_complete(number) {
+            thread::yield_now();
         }
-        [running, polling].into_iter().for_each(|thread| thread.join().unwrap());
-        assert_eq!(timeline.blocker(number).unwrap(), None);
+        device.assert_result_is_visible(position);
+        polling.join().unwrap();
     });
 }
 
