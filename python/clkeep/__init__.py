@@ -3,8 +3,9 @@
 Importing this starts no driver: OpenCL is loaded at the first call that needs it.
 """
 
+from clkeep._arrays import fuse
 from clkeep import _cl, _context, _info, characterize, cltypes, invoker, tools, typing, version
-from clkeep._compat import install_as_pyopencl
+from clkeep._arrays import fuse
 from clkeep._constants import *
 from clkeep._context import choose_devices, create_some_context
 from clkeep._errors import (

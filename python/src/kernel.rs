@@ -76,6 +76,9 @@ impl PyKernel {
         wait_for: WaitFor<'_, '_>,
     ) -> PyResult<PyEvent> {
         let (arguments, waits) = (self.arguments(args)?, wait_list(wait_for)?);
+        // Arrays are ordered against every queue, in a user's kernel too.
+        let has_arrays = arguments.iter().any(|argument| matches!(argument, Argument::Array(_)));
+        let command = if has_arrays { command.queue().command().with_event() } else { command };
         let mut command = command.after(&waits);
         for argument in &arguments {
             if let Argument::Memory(held) = argument {

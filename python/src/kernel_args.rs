@@ -31,6 +31,7 @@ impl PyLocalMemory {
 /// An argument that owns what it needs.
 pub(crate) enum Argument {
     Memory(Held),
+    Array(clkeep::Memory),
     Value(Bytes),
     Local(usize),
     Null,
@@ -49,6 +50,8 @@ impl Argument {
             return Ok(Self::Memory(held));
         } else if object.is_none() {
             return Ok(Self::Null);
+        } else if let Some(memory) = crate::array::kernel_memory(object)? {
+            return Ok(Self::Array(memory));
         } else if let Ok(local) = object.cast_exact::<PyLocalMemory>() {
             return Ok(Self::Local(local.get().size));
         }
@@ -68,6 +71,7 @@ impl Argument {
     pub(crate) fn as_arg(&self) -> Arg<'_> {
         match self {
             Self::Memory(held) => Arg::Write(&held.memory),
+            Self::Array(memory) => Arg::Write(memory),
             Self::Value(bytes) => Arg::Value(bytes),
             Self::Local(size) => Arg::Local(*size),
             Self::Null => Arg::Null,

@@ -3,6 +3,7 @@
 //! Each class wraps a handle of the core crate. The core's ownership graph holds no Python object:
 //! a wrapper's Python references are its own, and it alone reports them to the collector.
 
+mod array;
 mod context;
 mod error;
 mod event;
@@ -38,5 +39,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     svm::register(module)?;
     pool::register(module)?;
     mapping::register(module)?;
-    transfer::register(module)
+    transfer::register(module)?;
+    array::register(module)
 }

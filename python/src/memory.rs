@@ -132,7 +132,7 @@ impl PyMemory {
     }
 
     fn buffer(&self) -> PyResult<Buffer> {
-        self.handle()?.try_into().raise()
+        Buffer::try_from(self.handle()?).raise()
     }
 }
 

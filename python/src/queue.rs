@@ -1,8 +1,9 @@
 //! `CommandQueue`.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clkeep::{Command, Queue, QueueProperties};
+use clkeep::{Command, MemoryPool, Queue, QueueProperties};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
@@ -19,6 +20,7 @@ pub(crate) struct PyQueue {
     /// With the wrapper that it was made from, whose attributes hold the context's Python caches.
     state: Late<(Queue, Py<PyContext>)>,
     exited: AtomicBool,
+    array_pool: OnceLock<MemoryPool>,
 }
 
 wrapper!(PyQueue);
@@ -26,12 +28,26 @@ wrapper!(PyQueue);
 impl PyQueue {
     pub(crate) fn wrap(py: Python<'_>, queue: Queue) -> PyResult<Self> {
         let context = Py::new(py, PyContext::wrap(queue.context().clone()))?;
-        Ok(Self { state: Late::new((queue, context)), exited: false.into() })
+        Ok(Self {
+            state: Late::new((queue, context)),
+            exited: false.into(),
+            array_pool: OnceLock::new(),
+        })
     }
 
     #[inline]
     pub(crate) fn handle(&self) -> PyResult<&Queue> {
         Ok(&self.state.get()?.0)
+    }
+
+    /// The pool for arrays that were given no allocator.
+    #[inline]
+    pub(crate) fn array_pool(&self) -> PyResult<&MemoryPool> {
+        if let Some(pool) = self.array_pool.get() {
+            return Ok(pool);
+        }
+        let pool = MemoryPool::for_queue(self.handle()?).raise()?;
+        Ok(self.array_pool.get_or_init(|| pool))
     }
 
     /// A command as PyOpenCL makes them: ordered by its queue and its wait list, and nothing else.
@@ -59,7 +75,7 @@ impl PyQueue {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(context, device=None, properties=None)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        Self { state: Late::unset(), exited: false.into() }
+        Self { state: Late::unset(), exited: false.into(), array_pool: OnceLock::new() }
     }
 
     #[pyo3(signature = (context, device=None, properties=None))]

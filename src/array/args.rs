@@ -26,7 +26,6 @@ enum Slot<'a> {
     Read(&'a Memory),
     Write(&'a Memory),
     Value([u8; 16], usize),
-    Local(usize),
 }
 
 /// Arguments in the order of a kernel's parameters.
@@ -58,11 +57,6 @@ impl<'a> Args<'a> {
     /// A `global T *`.
     pub fn write_memory(&mut self, memory: &'a Memory) -> &mut Self {
         self.push(Slot::Write(memory))
-    }
-
-    /// A `local T *` of this many bytes.
-    pub fn local(&mut self, bytes: usize) -> &mut Self {
-        self.push(Slot::Local(bytes))
     }
 
     /// Plain data of at most 16 bytes.
@@ -130,7 +124,6 @@ impl<'a> Args<'a> {
             Slot::Read(memory) => Arg::Read(memory),
             Slot::Write(memory) => Arg::Write(memory),
             Slot::Value(bytes, size) => Arg::Value(&bytes[..*size]),
-            Slot::Local(bytes) => Arg::Local(*bytes),
         })
     }
 }

@@ -1,0 +1,181 @@
+//! Running an engine operation on behalf of a Python array.
+
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, OnceLock};
+
+use clkeep::array::{self, Array, Executor};
+use clkeep::{Allocator, Event, Memory, Queue};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::class::ArrayBase;
+use super::convert::ItemType;
+use super::fuse;
+use super::state::{Data, Home, State, memory_in};
+use super::writes::Writes;
+use crate::error::{Raise, collecting_if_full};
+use crate::pool::native_allocator;
+use crate::queue::PyQueue;
+
+/// One operation: the array whose class its results take, and where it runs.
+pub(crate) struct Call<'py> {
+    like: Bound<'py, ArrayBase>,
+    state: Arc<State>,
+    queue: Bound<'py, PyQueue>,
+    allocator: Option<Bound<'py, PyAny>>,
+    wait_for: Vec<Event>,
+    item: Option<ItemType>,
+    is_mask: bool,
+    /// What a Python allocator returned. Such an object may recycle its memory when it dies.
+    allocated: RefCell<Vec<(Memory, Bound<'py, PyAny>)>>,
+    /// The event of the last command, on a queue that profiles.
+    last_event: Cell<Option<Event>>,
+}
+
+impl Allocator for Call<'_> {
+    fn allocate_for(&self, queue: &Queue, size: usize) -> clkeep::Result<Memory> {
+        let external = |error: PyErr| clkeep::Error::External(Box::new(error));
+        self.allocate(queue, size).map_err(external)
+    }
+}
+
+impl<'py> Call<'py> {
+    fn allocate(&self, queue: &Queue, size: usize) -> PyResult<Memory> {
+        let native = |source: &dyn Allocator| {
+            collecting_if_full(self.like.py(), || source.allocate_for(queue, size))
+        };
+        let Some(allocator) = self.allocator.as_ref().filter(|_| size > 0) else {
+            return native(self.queue.get().array_pool()?);
+        };
+        if let Some(source) = native_allocator(allocator) {
+            return native(source);
+        }
+        let object = allocator.call1((size,))?;
+        let memory = memory_in(&object, Some(queue))?;
+        self.allocated.borrow_mut().push((memory.clone(), object));
+        Ok(memory)
+    }
+
+    /// An operation on `queue` with memory from `allocator`, by default those of `like`.
+    pub fn new(
+        like: &Bound<'py, ArrayBase>,
+        queue: Option<&Bound<'py, PyQueue>>,
+        allocator: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Self> {
+        let (py, state) = (like.py(), like.get().state()?);
+        let queue =
+            queue.or(state.home.queue.as_ref().map(|queue| queue.bind(py))).ok_or_else(|| {
+                PyValueError::new_err(
+                    "the array has no queue: pass one, or use array.with_queue(queue)",
+                )
+            })?;
+        let allocator =
+            allocator.or(state.home.allocator.as_ref().map(|allocator| allocator.bind(py)));
+        Ok(Call {
+            like: like.clone(),
+            queue: queue.clone(),
+            allocator: allocator.cloned(),
+            state,
+            wait_for: Vec::new(),
+            item: None,
+            is_mask: false,
+            allocated: RefCell::default(),
+            last_event: Cell::default(),
+        })
+    }
+
+    /// Makes the operation wait for `events` too.
+    pub fn after(self, events: Vec<Event>) -> Self {
+        Call { wait_for: events, ..self }
+    }
+
+    /// Describes opaque results, which are otherwise taken to be like the array's items.
+    pub fn of_type(self, item: ItemType) -> Self {
+        Call { item: Some(item), ..self }
+    }
+
+    /// Says whether the results are masks.
+    pub fn of_masks(self, is_mask: bool) -> Self {
+        Call { is_mask, ..self }
+    }
+
+    /// Runs `work`, and returns its result as it is.
+    pub fn execute<T>(&self, work: impl FnOnce(Executor<'_>) -> array::Result<T>) -> PyResult<T> {
+        let queue = self.queue()?;
+        let executor = Executor::new(queue, self).after(&self.wait_for);
+        work(if queue.is_profiling() { executor.recording(&self.last_event) } else { executor })
+            .raise()
+    }
+
+    /// Runs `work`, which makes a new array.
+    pub fn run(
+        &self,
+        work: impl FnOnce(Executor<'_>) -> array::Result<Array>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let state = self.state_of(self.execute(work)?);
+        ArrayBase::derive(&self.like, state)
+    }
+
+    /// Runs `work`, which makes several new arrays.
+    pub fn run_many(
+        &self,
+        work: impl FnOnce(Executor<'_>) -> array::Result<Vec<Array>>,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let results = self.execute(work)?.into_iter();
+        results.map(|array| ArrayBase::derive(&self.like, self.state_of(array))).collect()
+    }
+
+    /// Runs `work`, which changes the elements of `target`.
+    pub fn write(
+        &self,
+        target: &Bound<'py, ArrayBase>,
+        work: impl FnOnce(Executor<'_>, &Array) -> array::Result<()>,
+    ) -> PyResult<()> {
+        fuse::evaluate_pending(target.py())?;
+        let array = ArrayBase::array(target)?;
+        self.execute(|executor| work(executor, &array))?;
+        target.get().state()?.writes().push(self.last_event.take());
+        Ok(())
+    }
+
+    /// The state of a Python array for the new `array`.
+    pub fn state_of(&self, array: Array) -> State {
+        let (memory, dtype, layout) = array.into_parts();
+        let allocated = self.allocated.borrow();
+        let data = match allocated.iter().find(|(known, _)| *known == memory) {
+            Some((_, object)) => Data::Object(object.clone().unbind()),
+            None => Data::Private(memory),
+        };
+        let state = self.describe(data, dtype, layout);
+        if let Some(event) = self.last_event.take() {
+            state.writes.get_or_init(Arc::<Writes>::default).push(Some(event));
+        }
+        state
+    }
+
+    /// The state of a result of this operation.
+    pub fn describe(&self, data: Data, dtype: array::DType, layout: array::Layout) -> State {
+        let (py, home) = (self.like.py(), &self.state.home);
+        State {
+            data,
+            item: self.item.as_ref().unwrap_or(&self.state.item).changed_to(py, dtype),
+            layout,
+            is_mask: self.is_mask,
+            home: Home {
+                queue: Some(self.queue.clone().unbind()),
+                allocator: self.allocator.clone().map(Bound::unbind),
+                owner: home.owner.clone_ref(py),
+                ..*home
+            },
+            writes: OnceLock::new(),
+        }
+    }
+
+    pub fn queue(&self) -> PyResult<&Queue> {
+        self.queue.get().handle()
+    }
+
+    pub fn like(&self) -> &Bound<'py, ArrayBase> {
+        &self.like
+    }
+}

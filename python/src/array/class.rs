@@ -1,0 +1,280 @@
+//! The base class of all arrays.
+
+use std::sync::Arc;
+
+use clkeep::Memory;
+use clkeep::array::{self, Array, Order};
+use numpy::PyArrayDescr;
+use parking_lot::Mutex;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use pyo3::{PyTraverseError, PyVisit, ffi, intern};
+
+use super::call::Call;
+use super::convert::{shape_of, subscript_of};
+use super::state::{Data, State};
+use super::{functions, fuse};
+use crate::error::Raise;
+use crate::memory::wrap_memory;
+use crate::queue::PyQueue;
+
+/// Device memory with a type and a layout, with operators and basic indexing.
+///
+/// An instance is unusable until `array_setup` has been called on it.
+#[pyclass(frozen, subclass, weakref, module = "clkeep._native")]
+pub(crate) struct ArrayBase(Mutex<Option<Arc<State>>>);
+
+impl ArrayBase {
+    pub fn state(&self) -> PyResult<Arc<State>> {
+        let state = self.0.lock().clone();
+        state.ok_or_else(|| PyValueError::new_err("the array has not been initialised"))
+    }
+
+    pub fn replace(&self, state: State) {
+        let old = self.0.lock().replace(Arc::new(state));
+        drop(old);
+    }
+
+    pub fn update(&self, py: Python<'_>, change: impl FnOnce(&mut State)) -> PyResult<()> {
+        let mut state = self.state()?.clone_ref(py);
+        change(&mut state);
+        self.replace(state);
+        Ok(())
+    }
+
+    /// The engine's array. A deferred one is evaluated first.
+    pub fn array(this: &Bound<'_, Self>) -> PyResult<Array> {
+        let state = this.get().state()?;
+        let expr = match &state.data {
+            Data::Deferred(expr) => expr,
+            _ => return state.array(this.py()),
+        };
+        let call = Call::new(this, None, None)?.of_masks(state.is_mask);
+        let order = if state.layout.is_dense(Order::C) { Order::C } else { Order::F };
+        let array = call.execute(|executor| executor.eval_in(expr.expr(), order))?;
+        this.get().replace(call.state_of(array.clone()));
+        Ok(array)
+    }
+
+    /// The state of this array once its memory is one that views and users can share.
+    pub fn shared_state(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
+        if matches!(this.get().state()?.data, Data::Deferred(_)) {
+            Self::array(this)?;
+        }
+        if let Data::Private(memory) = &this.get().state()?.data
+            && memory.size() > 0
+        {
+            let object = wrap_memory(this.py(), memory.clone())?;
+            this.get().update(this.py(), |state| state.data = Data::Object(object))?;
+        }
+        this.get().state()
+    }
+
+    /// A new instance of the class of `like`, for which `__init__` has not run.
+    pub fn blank<'py>(like: &Bound<'py, Self>) -> PyResult<Bound<'py, Self>> {
+        let py = like.py();
+        // SAFETY: this class has a `tp_new`, which takes any subclass and returns an instance of it.
+        unsafe {
+            let slot = ffi::PyType_GetSlot(py.get_type::<Self>().as_type_ptr(), ffi::Py_tp_new);
+            let new: ffi::newfunc = std::mem::transmute(slot);
+            let object = new(
+                like.get_type().as_type_ptr(),
+                PyTuple::empty(py).as_ptr(),
+                std::ptr::null_mut(),
+            );
+            Ok(Bound::from_owned_ptr_or_err(py, object)?.cast_into_unchecked())
+        }
+    }
+
+    /// A new array of the class of `like`.
+    pub fn derive<'py>(like: &Bound<'py, Self>, state: State) -> PyResult<Bound<'py, PyAny>> {
+        let (py, result, adopts) = (like.py(), Self::blank(like)?, state.home.adopts);
+        result.get().replace(state);
+        if !adopts {
+            return Ok(result.into_any());
+        }
+        let adopted = like.call_method1(intern!(py, "_adopt"), (&result,))?;
+        adopted.cast::<Self>()?.get().replace(result.get().state()?.clone_ref(py));
+        Ok(adopted)
+    }
+
+    /// The state of the view of this array that `view` makes.
+    pub fn view_state(
+        this: &Bound<'_, Self>,
+        view: impl FnOnce(&Array) -> array::Result<Array>,
+    ) -> PyResult<State> {
+        let mut state = Self::shared_state(this)?.clone_ref(this.py());
+        let (_, dtype, layout) = view(&state.array(this.py())?).raise()?.into_parts();
+        state.is_mask &= dtype == state.item.dtype;
+        (state.item, state.layout) = (state.item.changed_to(this.py(), dtype), layout);
+        Ok(state)
+    }
+
+    /// The view of this array that `view` makes.
+    pub fn view<'py>(
+        this: &Bound<'py, Self>,
+        view: impl FnOnce(&Array) -> array::Result<Array>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        Self::derive(this, Self::view_state(this, view)?)
+    }
+}
+
+/// The memory that stands for `object` as a kernel's pointer argument, if it is an array.
+pub(crate) fn kernel_memory(object: &Bound<'_, PyAny>) -> PyResult<Option<Memory>> {
+    let Ok(this) = object.cast::<ArrayBase>() else { return Ok(None) };
+    fuse::evaluate_pending(object.py())?;
+    let (memory, _, layout) = ArrayBase::array(this)?.into_parts();
+    if layout.offset() != 0 || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
+        return Err(PyValueError::new_err(
+            "this array is a view with an offset or gaps, which a plain pointer cannot describe: pass a copy",
+        ));
+    }
+    this.get().state()?.writes().push(None);
+    Ok(Some(memory))
+}
+
+type Object<'py> = Bound<'py, PyAny>;
+
+#[pymethods]
+impl ArrayBase {
+    #[new]
+    #[pyo3(signature = (*_args, **_kwargs))]
+    fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
+        ArrayBase(Mutex::default())
+    }
+
+    fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
+        match subscript_of(key)? {
+            Some(subscript) => Self::view(this, |array| array.index(&subscript)),
+            None => this.call_method1(intern!(this.py(), "_take_advanced"), (key,)),
+        }
+    }
+
+    fn __setitem__<'py>(
+        this: &Bound<'py, Self>,
+        key: &Object<'py>,
+        value: &Object<'py>,
+    ) -> PyResult<()> {
+        if !functions::array_assign(this, key, value, None, None)? {
+            this.call_method1(intern!(this.py(), "_put_advanced"), (key, value))?;
+        }
+        Ok(())
+    }
+
+    /// The extent of each axis.
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.state()?.layout.shape())
+    }
+
+    #[setter]
+    fn set_shape(this: &Bound<'_, Self>, shape: &Object<'_>) -> PyResult<()> {
+        let shape = shape_of(shape)?;
+        this.get().replace(Self::view_state(this, |array| array.reshape(&shape))?);
+        Ok(())
+    }
+
+    /// The number of axes.
+    #[getter]
+    fn ndim(&self) -> PyResult<usize> {
+        Ok(self.state()?.layout.rank())
+    }
+
+    /// The number of elements.
+    #[getter]
+    fn size(&self) -> PyResult<usize> {
+        Ok(self.state()?.layout.len())
+    }
+
+    /// The NumPy type of the elements.
+    #[getter]
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
+        self.state()?.item.descr(py)
+    }
+
+    /// The step along each axis, in bytes.
+    #[getter(_strides)]
+    fn strides<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let state = self.state()?;
+        let size = state.item.dtype.size() as i128;
+        PyTuple::new(py, state.layout.strides().iter().map(|&stride| stride as i128 * size))
+    }
+
+    /// The bytes of the memory that come before the first element.
+    #[getter(_offset)]
+    fn offset(&self) -> PyResult<usize> {
+        self.state().map(|state| state.layout.offset().saturating_mul(state.item.dtype.size()))
+    }
+
+    /// Whether the elements have no gaps in C order, and in Fortran order.
+    #[getter(_dense)]
+    fn dense(&self) -> PyResult<(bool, bool)> {
+        let state = self.state()?;
+        let layout = &state.layout;
+        Ok((layout.is_dense(Order::C), layout.is_dense(Order::F)))
+    }
+
+    /// The buffer or SVM allocation that holds the elements.
+    #[getter(_memory)]
+    fn memory(this: &Bound<'_, Self>) -> PyResult<Option<Py<PyAny>>> {
+        fuse::evaluate_pending(this.py())?;
+        Ok(match &Self::shared_state(this)?.data {
+            Data::Object(object) => Some(object.clone_ref(this.py())),
+            _ => None,
+        })
+    }
+
+    #[setter(_memory)]
+    fn set_memory(&self, py: Python<'_>, memory: Py<PyAny>) -> PyResult<()> {
+        self.update(py, |state| state.data = Data::Object(memory))
+    }
+
+    /// The queue that operations run on by default.
+    #[getter(_queue)]
+    fn queue(&self, py: Python<'_>) -> PyResult<Option<Py<PyQueue>>> {
+        Ok(self.state()?.home.queue.as_ref().map(|queue| queue.clone_ref(py)))
+    }
+
+    #[setter(_queue)]
+    fn set_queue(this: &Bound<'_, Self>, queue: Option<Py<PyQueue>>) -> PyResult<()> {
+        Self::shared_state(this)?;
+        this.get().update(this.py(), |state| state.home.queue = queue)
+    }
+
+    /// What results get their memory from, if not the queue's own pool.
+    #[getter(_allocator)]
+    fn allocator(&self, py: Python<'_>) -> PyResult<Option<Py<PyAny>>> {
+        Ok(self.state()?.home.allocator.as_ref().map(|allocator| allocator.clone_ref(py)))
+    }
+
+    #[setter(_allocator)]
+    fn set_allocator(&self, py: Python<'_>, allocator: Option<Py<PyAny>>) -> PyResult<()> {
+        self.update(py, |state| state.home.allocator = allocator)
+    }
+
+    #[getter(_owner)]
+    fn owner(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        Ok(self.state()?.home.owner.clone_ref(py))
+    }
+
+    #[getter(_is_mask)]
+    fn is_mask(&self) -> PyResult<bool> {
+        Ok(self.state()?.is_mask)
+    }
+
+    #[setter(_is_mask)]
+    fn set_is_mask(&self, py: Python<'_>, is_mask: bool) -> PyResult<()> {
+        self.update(py, |state| state.is_mask = is_mask)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        // The lock is never held across a call into Python.
+        self.0.lock().as_ref().map_or(Ok(()), |state| state.traverse(&visit))
+    }
+
+    fn __clear__(&self) {
+        let state = self.0.lock().take();
+        drop(state);
+    }
+}

@@ -1,0 +1,182 @@
+//! Between Python's values and the engine's.
+
+use clkeep::array::{self, DType, Index, Kind, Order, Scalar, Shape};
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PySlice, PyTuple, PyType};
+use smallvec::SmallVec;
+
+use crate::error::Raise;
+
+impl<T> Raise<T> for array::Result<T> {
+    fn raise(self) -> PyResult<T> {
+        self.or_else(|error| match error {
+            array::Error::Core(error) => clkeep::Result::Err(error).raise(),
+            array::Error::Index(text) => Err(PyIndexError::new_err(text)),
+            array::Error::Type(text) => Err(PyTypeError::new_err(text)),
+            array::Error::Overflow(text) => Err(PyOverflowError::new_err(text)),
+            other => Err(PyValueError::new_err(other.to_string())),
+        })
+    }
+}
+
+/// An element type, with NumPy's description of it where the engine knows only its size.
+pub(crate) struct ItemType {
+    pub dtype: DType,
+    pub opaque: Option<Py<PyArrayDescr>>,
+}
+
+impl ItemType {
+    /// From anything that `numpy.dtype` takes.
+    pub fn of(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let descr = PyArrayDescr::new(object.py(), object)?;
+        let kind = match descr.kind() {
+            _ if descr.is_native_byteorder() == Some(false) => Kind::Opaque,
+            b'b' => Kind::Bool,
+            b'u' => Kind::Unsigned,
+            b'i' => Kind::Signed,
+            b'f' => Kind::Float,
+            b'c' => Kind::Complex,
+            _ => Kind::Opaque,
+        };
+        if let Some(dtype) = DType::of(kind, descr.itemsize()) {
+            return Ok(ItemType { dtype, opaque: None });
+        }
+        match u32::try_from(descr.itemsize()) {
+            Ok(size @ 1..) if !descr.has_object() => {
+                Ok(ItemType { dtype: DType::Opaque(size), opaque: Some(descr.unbind()) })
+            }
+            _ => Err(PyTypeError::new_err(format!(
+                "a device array cannot hold items of dtype {descr}"
+            ))),
+        }
+    }
+
+    /// `dtype`, described as this type is if it is opaque.
+    pub fn changed_to(&self, py: Python<'_>, dtype: DType) -> Self {
+        let opaque = self.opaque.as_ref().filter(|_| dtype == self.dtype);
+        ItemType { dtype, opaque: opaque.map(|descr| descr.clone_ref(py)) }
+    }
+
+    pub fn descr<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
+        static PLAIN: PyOnceLock<Vec<Py<PyArrayDescr>>> = PyOnceLock::new();
+        let describe = |dtype: &DType| PyArrayDescr::new(py, dtype.to_string()).map(Bound::unbind);
+        let plain = PLAIN.get_or_try_init(py, || DType::ALL.iter().map(describe).collect())?;
+        match (&self.opaque, DType::ALL.iter().position(|&dtype| dtype == self.dtype)) {
+            (Some(descr), _) => Ok(descr.bind(py).clone()),
+            (None, Some(at)) => Ok(plain[at].bind(py).clone()),
+            (None, None) => PyArrayDescr::new(py, format!("V{}", self.dtype.size())),
+        }
+    }
+
+    /// Refuses to mix an opaque type with any other, even one of its size.
+    pub fn check_converts_to(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
+        if self.opaque.is_some() || other.opaque.is_some() {
+            let (from, to) = (self.descr(py)?, other.descr(py)?);
+            if !from.is_equiv_to(&to) {
+                return Err(PyTypeError::new_err(format!(
+                    "cannot convert {from} to {to} on the device"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// From anything that `numpy.dtype` takes.
+pub(crate) fn dtype_of(object: &Bound<'_, PyAny>) -> PyResult<DType> {
+    Ok(ItemType::of(object)?.dtype)
+}
+
+/// The value of a Python or NumPy number, and the latter's type.
+pub(crate) fn number_of(object: &Bound<'_, PyAny>) -> PyResult<Option<(Scalar, Option<DType>)>> {
+    static NUMPY_SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let py = object.py();
+    let is_builtin = object.is_exact_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>();
+    if !is_builtin && object.is_instance(NUMPY_SCALAR.import(py, "numpy", "generic")?)? {
+        let dtype = dtype_of(&object.getattr(intern!(py, "dtype"))?)?;
+        let value = builtin_number(&object.call_method0(intern!(py, "item"))?)?;
+        return Ok(
+            value.map(|value| (value, Some(dtype).filter(|dtype| dtype.kind() != Kind::Opaque)))
+        );
+    }
+    Ok(builtin_number(object)?.map(|value| (value, None)))
+}
+
+fn builtin_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
+    Ok(Some(if let Ok(value) = object.cast::<PyFloat>() {
+        Scalar::Float(value.value())
+    } else if let Ok(value) = object.cast::<PyBool>() {
+        Scalar::Bool(value.is_true())
+    } else if object.is_instance_of::<PyInt>() {
+        let small = object.extract::<i64>().map(i128::from);
+        match small.or_else(|_| object.extract::<i128>()) {
+            Ok(value) => Scalar::Int(value),
+            Err(_) => Scalar::Float(object.extract()?),
+        }
+    } else if let Ok(value) = object.cast::<PyComplex>() {
+        Scalar::Complex(value.real(), value.imag())
+    } else {
+        return Ok(None);
+    }))
+}
+
+/// The value of a Python or NumPy number.
+pub(crate) fn scalar_of(object: &Bound<'_, PyAny>) -> PyResult<Scalar> {
+    match number_of(object)? {
+        Some((value, _)) => Ok(value),
+        None => Err(PyTypeError::new_err(format!(
+            "expected a number, not {}",
+            object.get_type().name()?
+        ))),
+    }
+}
+
+/// From an integer or a sequence of them.
+pub(crate) fn shape_of(object: &Bound<'_, PyAny>) -> PyResult<Shape> {
+    let refuse = |_| {
+        PyValueError::new_err(format!("a shape is made of non-negative integers, not {object:?}"))
+    };
+    match object.try_iter() {
+        Ok(extents) => extents.map(|extent| extent?.extract().map_err(refuse)).collect(),
+        Err(_) => Ok(Shape::from_slice(&[object.extract().map_err(refuse)?])),
+    }
+}
+
+pub(crate) fn order_of(name: &str) -> PyResult<Order> {
+    match name {
+        "C" | "c" => Ok(Order::C),
+        "F" | "f" => Ok(Order::F),
+        _ => Err(PyValueError::new_err(format!("order must be 'C' or 'F', not {name:?}"))),
+    }
+}
+
+/// The entries of `key` if all are integers, slices, `None` or `...`.
+pub(crate) fn subscript_of(key: &Bound<'_, PyAny>) -> PyResult<Option<SmallVec<[Index; 4]>>> {
+    match key.cast::<PyTuple>() {
+        Ok(entries) => entries.iter().map(|entry| index_of(&entry)).collect(),
+        Err(_) => Ok(index_of(key)?.map(|entry| SmallVec::from_slice(&[entry]))),
+    }
+}
+
+fn index_of(entry: &Bound<'_, PyAny>) -> PyResult<Option<Index>> {
+    let py = entry.py();
+    let clamped = |value: i128| value.clamp(isize::MIN as i128 + 1, isize::MAX as i128) as isize;
+    Ok(if entry.is_none() {
+        Some(Index::NewAxis)
+    } else if entry.is(py.Ellipsis()) {
+        Some(Index::Ellipsis)
+    } else if entry.is_instance_of::<PySlice>() {
+        let part =
+            |name| Ok::<_, PyErr>(entry.getattr(name)?.extract::<Option<i128>>()?.map(clamped));
+        let (start, stop) = (part(intern!(py, "start"))?, part(intern!(py, "stop"))?);
+        Some(Index::Slice { start, stop, step: part(intern!(py, "step"))?.unwrap_or(1) })
+    } else if let Some((Scalar::Int(at), _)) = number_of(entry)? {
+        Some(Index::At(clamped(at)))
+    } else {
+        None
+    })
+}

@@ -1,0 +1,121 @@
+//! Python's operators on arrays.
+#![allow(unsafe_op_in_unsafe_fn, reason = "PyO3's glue for slots named through a macro")]
+
+use clkeep::array::Op;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::pyclass::CompareOp;
+
+use super::class::ArrayBase;
+use super::elementwise;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+fn operate<'py>(op: Op, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
+    let result = elementwise::apply(op, &[a, b], None, None)?;
+    Ok(result.unwrap_or_else(|| a.py().NotImplemented().into_bound(a.py())))
+}
+
+fn operate_in_place<'py>(
+    op: Op,
+    this: &Bound<'py, ArrayBase>,
+    other: &Object<'py>,
+) -> PyResult<()> {
+    elementwise::require(op, &[this, other], Some(this), None).map(drop)
+}
+
+fn refuse_modulus(modulus: Option<&Object<'_>>) -> PyResult<()> {
+    modulus.map_or(Ok(()), |_| Err(PyTypeError::new_err("pow() of arrays takes no modulus")))
+}
+
+macro_rules! operators {
+    (
+        binary { $($op:ident $forward:ident $reflected:ident $in_place:ident,)* }
+        unary { $($unary_op:ident $unary:ident,)* }
+    ) => {
+        #[pymethods]
+        impl ArrayBase {
+            $(
+                fn $forward<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+                    operate(Op::$op, this, other)
+                }
+                fn $reflected<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+                    operate(Op::$op, other, this)
+                }
+                fn $in_place<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+                    operate_in_place(Op::$op, this, other)
+                }
+            )*
+            $(
+                fn $unary<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+                    elementwise::require(Op::$unary_op, &[this], None, None)
+                }
+            )*
+        }
+    };
+}
+
+operators! {
+    binary {
+        Add __add__ __radd__ __iadd__,
+        Subtract __sub__ __rsub__ __isub__,
+        Multiply __mul__ __rmul__ __imul__,
+        Divide __truediv__ __rtruediv__ __itruediv__,
+        FloorDivide __floordiv__ __rfloordiv__ __ifloordiv__,
+        Remainder __mod__ __rmod__ __imod__,
+        BitwiseAnd __and__ __rand__ __iand__,
+        BitwiseOr __or__ __ror__ __ior__,
+        BitwiseXor __xor__ __rxor__ __ixor__,
+        BitwiseLeftShift __lshift__ __rlshift__ __ilshift__,
+        BitwiseRightShift __rshift__ __rrshift__ __irshift__,
+    }
+    unary {
+        Negative __neg__,
+        Positive __pos__,
+        Abs __abs__,
+        BitwiseInvert __invert__,
+    }
+}
+
+#[pymethods]
+impl ArrayBase {
+    fn __pow__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        modulus: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        refuse_modulus(modulus).and_then(|()| operate(Op::Pow, this, other))
+    }
+
+    fn __rpow__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        modulus: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        refuse_modulus(modulus).and_then(|()| operate(Op::Pow, other, this))
+    }
+
+    fn __ipow__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        _modulus: Option<&Object<'py>>,
+    ) -> PyResult<()> {
+        operate_in_place(Op::Pow, this, other)
+    }
+
+    fn __richcmp__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Object<'py>,
+        op: CompareOp,
+    ) -> PyResult<Object<'py>> {
+        let op = match op {
+            CompareOp::Eq => Op::Equal,
+            CompareOp::Ne => Op::NotEqual,
+            CompareOp::Lt => Op::Less,
+            CompareOp::Le => Op::LessEqual,
+            CompareOp::Gt => Op::Greater,
+            CompareOp::Ge => Op::GreaterEqual,
+        };
+        operate(op, this, other)
+    }
+}

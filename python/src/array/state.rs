@@ -1,0 +1,125 @@
+//! What a Python array consists of.
+
+use std::sync::{Arc, OnceLock};
+
+use clkeep::array::{Array, Layout, OwnedExpr};
+use clkeep::{Memory, Queue};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
+
+use super::convert::ItemType;
+use super::writes::Writes;
+use crate::error::Raise;
+use crate::memory::PyMemory;
+use crate::queue::PyQueue;
+
+/// Where an array's elements are.
+pub(crate) enum Data {
+    /// In memory that Python has not seen, so that a temporary costs no second object.
+    Private(Memory),
+    /// In the memory of this object. It is asked on each use, because it can be released.
+    Object(Py<PyAny>),
+    /// Nowhere yet: this is a step of a function under `fuse`.
+    Deferred(Box<OwnedExpr>),
+}
+
+/// What results and views inherit from an array.
+pub(crate) struct Home {
+    pub queue: Option<Py<PyQueue>>,
+    pub allocator: Option<Py<PyAny>>,
+    /// Whatever the array's class wants inherited, such as its context or its device.
+    pub owner: Py<PyAny>,
+    /// Whether predicates give int8, as in PyOpenCL, and not bool.
+    pub int8_masks: bool,
+    /// Whether results go through the method `_adopt`, for a subclass with state of its own.
+    pub adopts: bool,
+}
+
+/// The memory behind an array's data object. Host memory wrapped as SVM needs a queue at first.
+pub(crate) fn memory_in(object: &Bound<'_, PyAny>, queue: Option<&Queue>) -> PyResult<Memory> {
+    let Ok(wrapper) = object.cast::<PyMemory>() else {
+        let found = object.get_type().name()?;
+        return Err(PyTypeError::new_err(format!(
+            "an array's memory is a buffer or SVM, not {found}"
+        )));
+    };
+    match queue {
+        Some(queue) => Ok(wrapper.get().held(object.py(), queue.context())?.memory),
+        None => wrapper.get().handle(),
+    }
+}
+
+impl Home {
+    pub fn queue(&self) -> Option<&Queue> {
+        self.queue.as_ref()?.get().handle().ok()
+    }
+
+    pub fn clone_ref(&self, py: Python<'_>) -> Home {
+        Home {
+            queue: self.queue.as_ref().map(|queue| queue.clone_ref(py)),
+            allocator: self.allocator.as_ref().map(|allocator| allocator.clone_ref(py)),
+            owner: self.owner.clone_ref(py),
+            ..*self
+        }
+    }
+}
+
+/// An array's state, which is replaced as a whole. One array owns it; others only borrow it for
+/// the length of a call, so each Python reference in it is reported to the collector once.
+pub(crate) struct State {
+    pub data: Data,
+    pub item: ItemType,
+    pub layout: Layout,
+    /// Whether these int8 values came from a predicate, and so select when used as an index.
+    pub is_mask: bool,
+    pub home: Home,
+    /// Unset in a result, for the one write that made it.
+    pub writes: OnceLock<Arc<Writes>>,
+}
+
+impl State {
+    pub fn clone_ref(&self, py: Python<'_>) -> State {
+        State {
+            data: match &self.data {
+                Data::Private(memory) => Data::Private(memory.clone()),
+                Data::Object(object) => Data::Object(object.clone_ref(py)),
+                Data::Deferred(expr) => Data::Deferred(expr.clone()),
+            },
+            item: self.item.changed_to(py, self.item.dtype),
+            layout: self.layout.clone(),
+            is_mask: self.is_mask,
+            home: self.home.clone_ref(py),
+            writes: self.writes().clone().into(),
+        }
+    }
+
+    pub fn writes(&self) -> &Arc<Writes> {
+        self.writes.get_or_init(|| {
+            let writes = Writes::default();
+            writes.push(None);
+            Arc::new(writes)
+        })
+    }
+
+    /// The engine's array, for a state that is not deferred.
+    pub fn array(&self, py: Python<'_>) -> PyResult<Array> {
+        let memory = match &self.data {
+            Data::Private(memory) => memory.clone(),
+            Data::Object(object) => memory_in(object.bind(py), self.home.queue())?,
+            Data::Deferred(_) => {
+                return Err(PyValueError::new_err("the array has not been evaluated"));
+            }
+        };
+        Array::from_memory(memory, self.item.dtype, self.layout.clone()).raise()
+    }
+
+    pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
+        if let Data::Object(object) = &self.data {
+            visit.call(object)?;
+        }
+        visit.call(&self.home.queue)?;
+        visit.call(&self.home.allocator)?;
+        visit.call(&self.home.owner)
+    }
+}

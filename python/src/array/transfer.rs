@@ -1,0 +1,89 @@
+//! Moving arrays between NumPy and the device.
+
+use clkeep::array::{Array, Layout, Order};
+use clkeep::{Command, Event, Memory};
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::call::Call;
+use super::class::ArrayBase;
+use super::convert::ItemType;
+use super::fuse;
+use crate::error::Raise;
+use crate::host::Export;
+use crate::queue::PyQueue;
+use crate::transfer::{download, host_transfer_event, upload};
+
+type Transfer = fn(Python<'_>, Command<'_>, (&Memory, usize), Export, usize) -> PyResult<Event>;
+
+/// Enqueues `transfer` of all the bytes of `array` and `host`, which must both have no gaps.
+fn enqueue(call: &Call<'_>, transfer: Transfer, array: &Array, host: Export) -> PyResult<Event> {
+    let (span, layout) = (array.byte_span(), array.layout());
+    if span.len() != host.len() || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
+        return Err(PyValueError::new_err("a transfer takes arrays of one size with no gaps"));
+    }
+    let command = call.queue()?.command();
+    transfer(call.like().py(), command, (array.memory(), span.start), host, span.len())
+}
+
+/// A copy of `host` with the class, queue and allocator of `like`.
+#[pyfunction]
+#[pyo3(signature = (like, host, queue=None))]
+pub(crate) fn array_from_host<'py>(
+    like: &Bound<'py, ArrayBase>,
+    host: &Bound<'py, PyUntypedArray>,
+    queue: Option<&Bound<'py, PyQueue>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    if !host.is_contiguous() {
+        return array_from_host(like, host.call_method0("copy")?.cast()?, queue);
+    }
+    let (item, source) = (ItemType::of(&host.dtype())?, Export::new(host, false)?);
+    let order = if host.is_c_contiguous() { Order::C } else { Order::F };
+    let (layout, dtype) = (Layout::dense(host.shape(), order).raise()?, item.dtype);
+    let call = Call::new(like, queue, None)?.of_type(item);
+    // SAFETY: the array is returned only once the upload has filled it.
+    let array = call.execute(|on| unsafe { on.allocate_uninit(layout, dtype) })?;
+    enqueue(&call, upload, &array, source)?.wait().raise()?;
+    ArrayBase::derive(like, call.state_of(array))
+}
+
+/// Overwrites the bytes of `array` with those of `host`, which is kept until that is done.
+#[pyfunction]
+fn array_upload<'py>(
+    array: &Bound<'py, ArrayBase>,
+    host: &Bound<'py, PyAny>,
+    queue: Option<&Bound<'py, PyQueue>>,
+    blocking: bool,
+) -> PyResult<()> {
+    fuse::evaluate_pending(array.py())?;
+    let (call, target) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
+    let event = enqueue(&call, upload, &target, Export::new(host, false)?)?;
+    if blocking {
+        return event.wait().raise();
+    }
+    array.get().state()?.writes().push(Some(event));
+    Ok(())
+}
+
+/// Overwrites the bytes of `host` with those of `array`, and returns the transfer's event.
+#[pyfunction]
+fn array_download<'py>(
+    array: &Bound<'py, ArrayBase>,
+    host: &Bound<'py, PyAny>,
+    queue: Option<&Bound<'py, PyQueue>>,
+    blocking: bool,
+) -> PyResult<Py<PyAny>> {
+    let (call, source) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
+    host_transfer_event(
+        enqueue(&call, download, &source, Export::new(host, true)?)?,
+        host,
+        blocking,
+    )
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(array_from_host, module)?)?;
+    module.add_function(wrap_pyfunction!(array_upload, module)?)?;
+    module.add_function(wrap_pyfunction!(array_download, module)?)
+}
