@@ -1,0 +1,47 @@
+# Needs Rust, Python 3.11 or later, and make. Python packages go into .venv.
+
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+BIN := $(VENV)/bin
+DEVELOP := VIRTUAL_ENV="$(VENV)" "$(BIN)/maturin" develop --release --quiet
+# Runs a command on the system's OpenCL driver, or else on that of the `cpu` extra.
+ON_DRIVER := "$(BIN)/python" tests/on_driver.py
+
+.PHONY: build demo test test-rust test-python lint wheel clean
+
+build: .venv/.tools
+	$(DEVELOP)
+
+.venv/.tools: pyproject.toml
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet "maturin>=1.9,<2"
+	$(DEVELOP) --extras test,lint
+	touch $@
+
+# For your own data: make demo ARGS="data.npy --pool buffer"
+demo: build
+	$(ON_DRIVER) "$(BIN)/python" examples/batches.py $(ARGS)
+
+test: test-rust test-python
+
+test-rust: build
+	$(ON_DRIVER) cargo test --workspace --exclude clkeep-python
+	$(ON_DRIVER) --linked cargo test --test second_witness
+	$(ON_DRIVER) cargo run --example svm_pool
+
+test-python: build
+	$(ON_DRIVER) "$(BIN)/python" -m pytest
+
+lint: .venv/.tools
+	cargo fmt --all --check
+	PYO3_PYTHON="$(BIN)/python" cargo clippy --workspace --all-targets --all-features -- -D warnings
+	cargo clippy --test second_witness --test soak -- -D warnings
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+
+wheel: .venv/.tools
+	"$(BIN)/maturin" build --release --out dist
+
+clean:
+	rm -rf .venv target dist python/clkeep/*.so

@@ -1,0 +1,72 @@
+"""Run a command on the system's OpenCL driver, or else on that of the `cpu` extra.
+
+Usage: on_driver.py [--linked] COMMAND...
+
+With --linked, the command links to the system's loader, so it cannot run on the `cpu` extra.
+"""
+
+import importlib.metadata
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+PROBE = """
+import sys, clkeep
+try:
+    print(clkeep._native.preferred_device().name, clkeep._native.library_path(), sep="\\n")
+except clkeep.Error as error:
+    sys.exit(str(error))
+"""
+
+
+def say(text):
+    print(f"clkeep: {text}", file=sys.stderr, flush=True)
+
+
+def probe():
+    """Look for a device in a new process, since each loads its OpenCL library only once."""
+    command = [sys.executable, "-c", PROBE]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+def install_cpu_extra():
+    wanted = importlib.metadata.requires("clkeep")
+    packages = [line.split(";")[0] for line in wanted if "extra == 'cpu'" in line]
+    say("this system has no OpenCL driver, so the `cpu` extra is being installed")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *packages], check=False)
+
+
+def has_link_library():
+    command = ["cc", "-print-file-name=libOpenCL.so"]
+    found = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    return sys.platform == "darwin" or Path(found).is_absolute()
+
+
+def main(command):
+    found = probe()
+    if found.returncode and "no OpenCL" in found.stderr:
+        install_cpu_extra()
+        found = probe()
+    if found.returncode:
+        sys.exit(found.stderr)
+    device, library = found.stdout.splitlines()[-2:]
+    on_extra = Path(library).is_relative_to(sys.prefix)
+    if on_extra:
+        say(f"no system driver: using the `cpu` extra (Intel's CPU runtime) on {device}")
+        os.environ["OPENCL_DYLIB_PATH"] = os.environ["CLKEEP_TEST_REAL_DRIVER"] = library
+    else:
+        say(f"using {library} on {device}")
+    if command[0] == "--linked":
+        command = command[1:]
+        if on_extra or not has_link_library():
+            say(
+                f"NOT RUN: `{' '.join(command)}` links to the system's OpenCL. "
+                "On Debian: apt-get install pocl-opencl-icd ocl-icd-opencl-dev"
+            )
+            return
+    os.execvp(command[0], command)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
