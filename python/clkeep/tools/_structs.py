@@ -21,7 +21,8 @@ def is_struct(dtype: np.dtype[Any]) -> bool:
 def _fields(dtype: np.dtype[Any]) -> list[tuple[str, np.dtype[Any], int]]:
     """Return each field's name, type and offset, in memory order."""
     table: Any = dtype.fields
-    return sorted(((name, *table[name][:2]) for name in dtype.names or ()), key=lambda f: f[2])
+    fields = [(name, table[name][0], table[name][1]) for name in dtype.names or ()]
+    return sorted(fields, key=lambda field: field[2])
 
 
 def nested_dtypes(dtypes: Iterable[np.dtype[Any]]) -> Iterator[np.dtype[Any]]:
