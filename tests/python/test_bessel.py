@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from clkeep._bessel import bessel_jn, bessel_yn, hankel_01
 from clkeep.array import to_device
 from clkeep.characterize import has_double_support
+from clkeep.clmath import bessel_jn, bessel_yn, hankel_01
 from numpy.testing import assert_allclose
 
 SIZES = np.array([0.01, 0.5, 1.99, 2.01, 2.404825557695773, 9, 24.9, 25.1, 80])
