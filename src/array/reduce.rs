@@ -181,8 +181,8 @@ impl Form<'_> {
     fn batch(&self) -> usize {
         let is_plain = self.formula.nodes().len() <= 3 && self.ranks[1] == 1;
         match self.formula.dtype().size() {
-            _ if !is_plain || self.reduction.finds_position() => 4,
-            ..=4 => 16,
+            _ if !is_plain => 4,
+            ..=4 if !self.reduction.finds_position() => 16,
             _ => 8,
         }
     }

@@ -43,10 +43,10 @@ typedef struct {
 
 typedef struct {
     value_t value;
-    long position;
+    idx_t position;
 } total_t;
 
-HELPER total_t total_of(value_t value, long position)
+HELPER total_t total_of(value_t value, idx_t position)
 {
     const total_t total = {value, position};
     return total;
@@ -60,12 +60,20 @@ HELPER total_t merge(total_t a, total_t b)
     return total_of(second ? b.value : a.value, second ? b.position : a.position);
 }
 
-// After the first pass, `origins` has the position of each value of the one operand.
+// After the first pass, a position is that of an earlier chunk, and `origins` has what it found.
 #define OUTPUTS __global value_t *restrict values, __global long *restrict positions, \
                 __global const long *restrict origins
-#define NOTHING total_of(IDENTITY, LONG_MAX)
-#define FETCH(at, flat) total_of(ELEMENT(at), origins ? origins[at(0)] : (long)(flat))
-#define STORE(to, total) (values[to] = (total).value, positions[to] = (total).position)
+#define NOTHING total_of(IDENTITY, (uidx_t)-1 / 2)
+#define FETCH(at, flat) total_of(ELEMENT(at), flat)
+#define STORE(output, total)                                                                      \
+    (values[RESULT(output)] = (total).value,                                                      \
+     positions[RESULT(output)] =                                                                  \
+         origins ? origins[(total).position * plan.outputs + (output)] : (total).position)
+// Private rows of totals. Loops over an array of structs would not become vectors.
+#define ROW(row) value_t row##_values[COLUMNS]; idx_t row##_positions[COLUMNS]
+#define GET(row, i) total_of(row##_values[i], row##_positions[i])
+#define PUT(row, i, total) \
+    { const total_t put = (total); row##_values[i] = put.value; row##_positions[i] = put.position; }
 
 #else
 
@@ -74,9 +82,15 @@ typedef value_t total_t;
 #define OUTPUTS __global value_t *restrict values
 #define NOTHING IDENTITY
 #define FETCH(at, flat) ELEMENT(at)
-#define STORE(to, total) (values[to] = (total))
+#define STORE(output, total) (values[RESULT(output)] = (total))
+#define ROW(row) total_t row[COLUMNS]
+#define GET(row, i) row[i]
+#define PUT(row, i, total) row[i] = (total)
 
 #endif
+
+#define RESULT(output) (chunk * plan.outputs + (output))
+#define MERGE_INTO(row, i, total) PUT(row, i, merge(GET(row, i), total))
 
 #ifndef ACROSS
 
@@ -125,7 +139,7 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
             total = merge(total, totals[id + (gap << plan.lane_shift)]);
     }
     if (lane == 0 && output < plan.outputs)
-        STORE(chunk * plan.outputs + output, total);
+        STORE(output, total);
 }
 
 #elif ACROSS
@@ -145,21 +159,24 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
     idx_t start[OPERANDS], at[OPERANDS];
     LOCATE_OUTPUT(output)
 
-    total_t totals[COLUMNS], runs[COLUMNS];
-    for (long column = 0; column < columns; column++)
-        totals[column] = runs[column] = NOTHING;
+    ROW(totals);
+    ROW(runs);
+    for (long column = 0; column < columns; column++) {
+        PUT(totals, column, NOTHING);
+        PUT(runs, column, NOTHING);
+    }
     for (ulong flat = chunk * plan.chunk_length; flat < end; flat++) {
         LOCATE_ELEMENT(flat)
         for (long column = 0; column < columns; column++)
-            runs[column] = merge(runs[column], FETCH(AT, flat));
+            MERGE_INTO(runs, column, FETCH(AT, flat));
         if (flat % RUN == RUN - 1 || flat == end - 1)
             for (long column = 0; column < columns; column++) {
-                totals[column] = merge(totals[column], runs[column]);
-                runs[column] = NOTHING;
+                MERGE_INTO(totals, column, GET(runs, column));
+                PUT(runs, column, NOTHING);
             }
     }
     for (long column = 0; column < columns; column++)
-        STORE(chunk * plan.outputs + output + column, totals[column]);
+        STORE(output + column, GET(totals, column));
 }
 
 #else
@@ -175,24 +192,24 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
     idx_t start[OPERANDS], at[OPERANDS];
     LOCATE_OUTPUT(output)
 
-    total_t totals[COLUMNS];
+    ROW(totals);
     for (long lane = 0; lane < COLUMNS; lane++)
-        totals[lane] = NOTHING;
+        PUT(totals, lane, NOTHING);
     for (ulong flat = chunk * plan.chunk_length; flat < end;) {
         LOCATE_ELEMENT(flat)
         const long run = min(end - flat, extent - flat % extent);
         long done = 0;
         for (; done + COLUMNS <= run; done += COLUMNS)
             for (long lane = 0; lane < COLUMNS; lane++)
-                totals[lane] = merge(totals[lane], FETCH(AT, flat + done + lane));
+                MERGE_INTO(totals, lane, FETCH(AT, flat + done + lane));
         for (long lane = 0; lane < run - done; lane++)
-            totals[lane] = merge(totals[lane], FETCH(AT, flat + done + lane));
+            MERGE_INTO(totals, lane, FETCH(AT, flat + done + lane));
         flat += run;
     }
     for (long gap = COLUMNS / 2; gap > 0; gap /= 2)
         for (long lane = 0; lane < gap; lane++)
-            totals[lane] = merge(totals[lane], totals[lane + gap]);
-    STORE(chunk * plan.outputs + output, totals[0]);
+            MERGE_INTO(totals, lane, GET(totals, lane + gap));
+    STORE(output, GET(totals, 0));
 }
 
 #endif
