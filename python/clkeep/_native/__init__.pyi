@@ -5,6 +5,7 @@ from typing import Any, Generic, Self, SupportsIndex, TypeAlias, TypeVar
 
 from numpy.typing import DTypeLike
 
+from clkeep._native.algorithms import *
 from clkeep._native.arrays import *
 from clkeep._program import Program
 from clkeep._svm import _PointerMethods

@@ -1,5 +1,6 @@
 //! The array engine in Python: one base class, which each array module gives its own face.
 
+mod algorithms;
 mod call;
 mod class;
 mod convert;
@@ -19,6 +20,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<class::ArrayBase>()?;
     module.add_function(wrap_pyfunction!(elementwise::elementwise, module)?)?;
     module.add_function(wrap_pyfunction!(fuse::call_fused, module)?)?;
+    algorithms::register(module)?;
     functions::register(module)?;
     transfer::register(module)
 }

@@ -1,0 +1,196 @@
+"""Reductions, scans, sorting, indexing, sets and matmul against NumPy, across element types."""
+
+import numpy as np
+import pytest
+
+import clkeep as cl
+import clkeep.array as cla
+from clkeep import _native as native
+
+RNG = np.random.default_rng(7)
+
+
+@pytest.fixture(scope="module")
+def up():
+    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    return lambda host, dtype=None: cla.to_device(queue, np.asarray(host, dtype))
+
+
+def sample(shape, dtype):
+    """Small whole numbers, so that every order of summing gives the same answer."""
+    values = RNG.integers(-3, 4, shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * RNG.integers(-3, 4, shape)
+    return values.astype(dtype)
+
+
+def same(got, expected):
+    np.testing.assert_array_equal(got.get(), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        ("sum", "bool"),
+        ("sum", "complex128"),
+        ("prod", "uint8"),
+        ("min", "int64"),
+        ("max", "int8"),
+        ("max", "bool"),
+        ("any", "complex64"),
+        ("all", "float32"),
+        ("argmin", "uint64"),
+    ],
+)
+def test_reduction_has_numpys_type_and_value(up, name, dtype):
+    host = sample((5, 70), dtype)
+    same(native.reduce(name, up(host), (-1,), True), getattr(np, name)(host, -1, keepdims=True))
+
+
+def test_reductions_of_no_elements_one_element_and_nan(up):
+    same(native.reduce("sum", up(np.zeros((0, 3), "f"))), np.float32(0))
+    same(native.reduce("sum", up(np.float32(2))), np.float32(2))
+    same(native.reduce("min", up(np.zeros((0, 3), "f")), (1,)), np.zeros(0, "f"))
+    same(native.reduce("min", up([1, np.nan, -1], "f")), np.float32("nan"))
+    with pytest.raises(ValueError, match=r"min of no elements.*\(0, 3\)"):
+        native.reduce("min", up(np.zeros((0, 3), "f")), (0,))
+    with pytest.raises(IndexError, match="axis 1"):
+        native.reduce("sum", up([1.0]), (1,))
+    with pytest.raises(TypeError, match="complex128"):
+        native.reduce("max", up([1j]))
+
+
+def test_reductions_of_expressions(up):
+    a, b = sample((4, 70), "complex64"), sample(70, "complex64")
+    same(native.dot(up(a), up(b), (-1,), conjugate=True), np.vecdot(a, b))
+    same(native.count_nonzero(up(a)), np.int64(np.count_nonzero(a)))
+    deviations = native.sum_squared_deviations(up(a), up(b))
+    same(deviations, ((a - b) * (a - b).conj()).real.sum())
+
+
+def test_a_sum_counts_beyond_32_bits(up):
+    column, row = up(np.ones((1 << 16, 1), "uint8")), up(np.ones((1 << 16) + 1, "uint8"))
+    same(native.dot(column, row, dtype=np.uint64), np.uint64((1 << 32) + (1 << 16)))
+
+
+def test_cumulative(up):
+    host = sample((6, 9), "int8")
+    same(native.cumulative("sum", up(host).T, 0), np.cumsum(host.T, 0))
+    ones = native.cumulative("prod", up(np.zeros((2, 0), "f")), 1, include_initial=True)
+    same(ones, np.ones((2, 1), "f"))
+    zeros = native.cumulative("sum", up([-0.0, -0.0, 0.0], "f"), 0)
+    assert np.signbit(zeros.get()).tolist() == [True, True, False]
+    infinite = np.array([np.inf, 1j], "complex64")
+    same(native.cumulative("prod", up(infinite), 0)[:1], infinite[:1])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int64", "float64"])
+def test_sort_long_rows_along_the_first_axis(up, dtype):
+    host = RNG.integers(0, 256, (2500, 2 * np.dtype(dtype).itemsize), "uint8").view(dtype)
+    same(native.argsort(up(host), 0), np.argsort(host, 0, stable=True))
+
+
+def test_sort_descending_keeps_equal_elements_in_order(up):
+    host = sample((3, 50), "int32")
+    same(native.argsort(up(host), descending=True), np.argsort(-host, stable=True))
+    same(native.sort(up(host), descending=True), -np.sort(-host))
+
+
+def test_complex_numbers_sort_as_in_numpy(up):
+    parts = [1, np.nan, -1]
+    host = np.array([complex(a, b) for a in parts for b in parts] * 2, "complex64")
+    same(native.argsort(up(host)), np.argsort(host, stable=True))
+    ordered = np.sort(host)
+    same(native.searchsorted(up(ordered), up(host), True), np.searchsorted(ordered, host, "right"))
+
+
+def test_gather_and_scatter_broadcast_their_indices(up):
+    host = sample((3, 5, 4, 2), "complex128")
+    rows, columns = np.array([[-1], [2], [-1]]), np.array([3, 0], "uint8")
+    device, indices = up(host), [up(rows), up(columns)]
+    same(native.gather(device, 1, indices), host[:, rows, columns])
+    values = sample((3, 1, 2), "complex128")
+    native.scatter(device, 1, indices, up(values))
+    host[:, rows, columns] = values
+    same(device, host)
+    order = RNG.integers(-5, 5, (1, 7, 4, 2))
+    same(native.take_along_axis(device, up(order), 1), np.take_along_axis(host, order, 1))
+
+
+def test_scatter_reads_overlapping_values_first(up):
+    device = up(np.arange(5.0))
+    native.scatter(device, 0, [up([4, 3, 2, 1, 0])], device)
+    same(device, np.arange(5.0)[::-1])
+
+
+def test_bad_indices_are_named(up):
+    device = up(np.arange(5.0))
+    with pytest.raises(IndexError, match=f"index {2**64 - 1} is out of bounds .* size 5"):
+        native.gather(device, 0, [up([0, 2**64 - 1], "uint64")])
+    with pytest.raises(IndexError, match="index 0 is out of bounds"):
+        native.gather(device[:0], 0, [up([0])])
+    with pytest.raises(IndexError, match="float64"):
+        native.gather(device, 0, [device])
+    with pytest.raises(IndexError, match=r"mask of shape \(2,\)"):
+        native.mask_select(device, up([True, False]))
+    with pytest.raises(ValueError, match=r"\(3,\) to \(2,\)"):
+        native.scatter(device, 0, [up([0, 1])], device[:3])
+
+
+def test_masks(up):
+    host = sample((2, 5, 4), "float64").T
+    mask = host[..., 0] > 0
+    device = up(host.T).T
+    same(native.mask_select(device, up(mask)), host[mask])
+    same(native.mask_select(device, up(np.True_)), host[None])
+    for got, expected in zip(native.nonzero(device), np.nonzero(host), strict=True):
+        same(got, expected)
+    native.mask_assign(device, up(mask), up([10.0, 20.0]))
+    host[mask] = [10, 20]
+    native.mask_assign(device, up(host < 0), up(7.0))
+    host[host < 0] = 7
+    same(device, host)
+
+
+def test_repeat(up):
+    host = sample((2, 4), "float64")
+    same(native.repeat(up(host), up([2, 0, 0, 3]), 1), np.repeat(host, [2, 0, 0, 3], 1))
+    same(native.repeat(up(host), up([2]), 0), np.repeat(host, 2, 0))
+    for counts in ([3, -1], [2**62, 2**62]):
+        with pytest.raises(ValueError, match="counts"):
+            native.repeat(up(host), up(counts), 0)
+
+
+@pytest.mark.parametrize("values", [[[2, np.nan, -0.0], [0.0, np.nan, 2]], [], 3])
+def test_unique(up, values):
+    host = np.array(values, "float64")
+    for got, expected in zip(native.unique_all(up(host)), np.unique_all(host), strict=True):
+        same(got, expected)
+    same(native.unique_values(up(host)), np.unique_all(host).values)
+
+
+def test_isin_is_exact(up):
+    elements, members = np.array([[np.nan, -0.0], [5, 9]]), np.array([9, np.nan, 0.0])
+    same(native.isin(up(elements), up(members)), np.isin(elements, members))
+    signed, unsigned = up([-1, 2**62, 2**62 + 1]), up([2**64 - 1, 2**62 + 1], "uint64")
+    same(native.isin(signed, unsigned), np.array([False, False, True]))
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "dtype"),
+    [
+        ((2, 1, 9, 40), (3, 40, 11), "int8"),
+        ((2, 1, 2, 1, 2, 8, 3), (2, 1, 2, 1, 3, 8), "float64"),
+        ((70,), (2, 70, 3), "float64"),
+        ((70,), (70,), "bool"),
+        ((9, 0), (0, 9), "float64"),
+    ],
+)
+def test_matmul(up, left, right, dtype):
+    a, b = sample(left, dtype) * np.array(9).astype(dtype), sample(right, dtype)
+    same(native.matmul(up(a), up(b)), a @ b)
+
+
+def test_matmul_names_shapes_that_do_not_fit(up):
+    with pytest.raises(ValueError, match=r"\(2, 3\) and \(1, 3\)"):
+        native.matmul(up(np.ones((2, 3))), up(np.ones((1, 3))))
