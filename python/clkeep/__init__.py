@@ -59,6 +59,7 @@ from clkeep._transfer import (
     enqueue_fill_buffer,
     enqueue_map_buffer,
 )
+from clkeep.typing import CtxFactory, HasBufferInterface
 from clkeep.version import VERSION, VERSION_STATUS, VERSION_TEXT
 
 Queue = CommandQueue

@@ -22,3 +22,5 @@ KernelArg: TypeAlias = (
 )
 #: A function from a size in bytes to device memory.
 Allocator: TypeAlias = Callable[[int], "cl.MemoryObjectHolder | cl.SVMPointer"]
+#: What the pytest hook passes as `ctx_factory`.
+CtxFactory: TypeAlias = Callable[[], "cl.Context"]
