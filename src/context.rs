@@ -47,6 +47,19 @@ queryable!(Context, clGetContextInfo);
 impl Context {
     /// A context on one or more devices of one platform.
     pub fn new(devices: &[Device]) -> Result<Self> {
+        // SAFETY: there are no properties.
+        unsafe { Self::with_property_list(devices, &[]) }
+    }
+
+    /// Like [`new`](Self::new), with keys such as `sys::CL_CONTEXT_INTEROP_USER_SYNC` and their
+    /// values. The platform is added.
+    ///
+    /// # Safety
+    /// A value that the driver takes for a pointer or a handle is a valid one.
+    pub unsafe fn with_property_list(
+        devices: &[Device],
+        properties: &[(isize, isize)],
+    ) -> Result<Self> {
         let refuse = |status, cause| Err(Error::refused("clCreateContext", status, cause));
         let Some(platform) = devices.first().map(Device::platform) else {
             return refuse(cl::CL_INVALID_VALUE, "a context needs at least one device");
@@ -55,7 +68,13 @@ impl Context {
             return refuse(cl::CL_INVALID_DEVICE, "the devices belong to different platforms");
         }
         pending::sweep();
-        let properties = [cl::CL_CONTEXT_PLATFORM, platform.raw().expose_provenance() as isize, 0];
+        let own = (cl::CL_CONTEXT_PLATFORM, platform.raw().expose_provenance() as isize);
+        let others = properties.iter().copied().filter(|&property| property != own);
+        let properties: Vec<_> = [own].into_iter().chain(others).collect();
+        if properties[1..].iter().any(|(key, _)| *key == own.0) {
+            return refuse(cl::CL_INVALID_PLATFORM, "the devices are not of the given platform");
+        }
+        let properties = crate::driver::property_list(&properties);
         let handles: Vec<_> = devices.iter().map(Device::raw).collect();
         let count = handles.len() as u32;
         // SAFETY: the properties end in zero, the devices are alive, and the new context is ours.

@@ -40,6 +40,7 @@ mod disk_cache;
 mod driver;
 mod error;
 mod event;
+mod feature;
 mod handle;
 mod kernel;
 mod kernel_cache;
@@ -48,6 +49,7 @@ mod memory;
 mod platform;
 mod program;
 mod queue;
+mod sampler;
 mod sync;
 
 /// OpenCL's vector types, for [`Arg::vector`].
@@ -56,17 +58,22 @@ pub use ocl_core_vector as vector;
 pub use opencl_sys as sys;
 
 pub use blocking::{WaitHook, set_wait_hook};
-pub use command::{Command, MapFlags, Mapped, MappedMut, Mapping, Transfer};
+pub use command::{Command, MapFlags, Mapped, MappedMut, Mapping, Placement, Transfer};
 pub use context::Context;
-pub use device::{Device, DeviceType, Limits, SVMCapabilities};
+pub use device::{Device, DeviceType, Limits, Partition, SVMCapabilities};
 pub use driver::{Info, RawHandle, library_path, set_fallback_library};
 pub use error::{Error, Result};
 pub use event::{Event, Status};
-pub use kernel::{AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, Parameter, Vector};
+pub use feature::Feature;
+pub use kernel::{
+    AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, ObjectType, Parameter, Vector,
+};
 pub use memory::{
-    Allocator, Buffer, BufferAllocator, Deletion, MemFlags, Memory, MemoryPool, PoolStats,
-    SVMAllocation, SVMAllocator, SVMFlags, SVMPool, SizeClasses,
+    Allocator, Buffer, BufferAllocator, Deletion, Image, ImageFormat, ImageLayout, ImageType,
+    MemFlags, Memory, MemoryPool, Pipe, PoolStats, SVMAllocation, SVMAllocator, SVMFlags, SVMPool,
+    SizeClasses,
 };
 pub use platform::Platform;
 pub use program::Program;
 pub use queue::{Queue, QueueProperties};
+pub use sampler::Sampler;

@@ -1,7 +1,7 @@
 //! Command queues. The commands themselves are in [`crate::command`].
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use opencl_sys as cl;
@@ -11,8 +11,9 @@ use crate::census::{Kind, Token};
 use crate::context::Context;
 use crate::device::Device;
 use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
-use crate::driver::{is_forked, refuse_if_forked};
+use crate::driver::{is_forked, property_list, refuse_if_forked};
 use crate::error::Result;
+use crate::feature::Feature;
 use crate::handle::{Known, handle, importable, queryable};
 use crate::lifetime::{Track, pending};
 
@@ -24,6 +25,10 @@ bitflags::bitflags! {
         const OUT_OF_ORDER = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         /// Events record when their commands ran.
         const PROFILING = cl::CL_QUEUE_PROFILING_ENABLE;
+        /// It takes kernels from other kernels, not commands from the host. It is out of order too.
+        const ON_DEVICE = cl::CL_QUEUE_ON_DEVICE;
+        /// It is the queue on the device that kernels get from `get_default_queue`.
+        const ON_DEVICE_DEFAULT = cl::CL_QUEUE_ON_DEVICE_DEFAULT;
     }
 }
 
@@ -59,9 +64,59 @@ impl Queue {
         device: &Device,
         properties: QueueProperties,
     ) -> Result<Self> {
+        if properties.contains(QueueProperties::ON_DEVICE) {
+            let list = [(cl::CL_QUEUE_PROPERTIES.into(), properties.bits())];
+            return Self::with_property_list(context, device, &list);
+        }
         pending::reap();
         let handle = bare_queue(context, device, properties)?;
         Ok(Self(Inner::new(handle, context.clone(), device.clone(), properties)))
+    }
+
+    /// A queue from keys, such as `sys::CL_QUEUE_SIZE`, and their values. It needs OpenCL 2.0.
+    pub fn with_property_list(
+        context: &Context,
+        device: &Device,
+        list: &[(u64, u64)],
+    ) -> Result<Self> {
+        const CALL: &str = "clCreateCommandQueueWithProperties";
+        context.check_has(CALL, device)?;
+        device.require_version(CALL, "a queue's property list", (2, 0))?;
+        let bits = list.iter().find(|(key, _)| *key == cl::CL_QUEUE_PROPERTIES.into());
+        let properties = QueueProperties::from_bits_retain(bits.map_or(0, |(_, bits)| *bits));
+        if properties.contains(QueueProperties::ON_DEVICE) {
+            device.require(CALL, Feature::DeviceQueues)?;
+        }
+        pending::reap();
+        let list = property_list(list);
+        // SAFETY: the context and its device are alive, the list ends in zero, and the queue is ours.
+        let handle = block(|| unsafe {
+            let (context, device) = (context.raw(), device.raw());
+            Owned::adopt(create!(clCreateCommandQueueWithProperties(
+                context,
+                device,
+                list.as_ptr()
+            ))?)
+        })?;
+        // Asked for a second default queue on the device, the driver gives the first again.
+        let raw = handle.raw();
+        KNOWN
+            .find_or(raw, || Ok(Inner::new(handle, context.clone(), device.clone(), properties)))
+            .map(Self)
+    }
+
+    /// Makes this queue on the device the one that kernels get from `get_default_queue`.
+    pub fn make_device_default(&self) -> Result<()> {
+        const CALL: &str = "clSetDefaultDeviceCommandQueue";
+        self.device().require(CALL, Feature::DeviceQueues)?;
+        self.device().require_version(CALL, "replacing the default queue", (2, 1))?;
+        let (context, device) = (self.context().raw(), self.device().raw());
+        // SAFETY: the queue is alive, and keeps its context and its device alive.
+        unsafe { checked!(clSetDefaultDeviceCommandQueue(context, device, self.raw())) }
+    }
+
+    pub(crate) fn downgrade(&self) -> Weak<dyn Send + Sync> {
+        Arc::<Inner>::downgrade(&self.0)
     }
 
     fn import(handle: Owned<kind::Queue>) -> Result<Self> {
@@ -210,6 +265,10 @@ impl Drop for Inner {
         if can_go_now && self.track.close().is_ok() {
             // Nothing needs keeping, but the end of the program must know to wait.
             pending::keep(self.track.stamps(), ());
+        } else if self.properties.contains(QueueProperties::ON_DEVICE) {
+            // Any kernel so far may enqueue to it.
+            let stamps = self.context.traffic().stamps();
+            self.context.keep_pending(stamps, 0, CloseLater(self.track.clone()));
         } else {
             self.context.keep_pending(self.track.stamps(), 0, CloseLater(self.track.clone()));
         }

@@ -7,6 +7,7 @@ use std::sync::mpsc::channel;
 use clkeep::sys::{CL_CONTEXT_NUM_DEVICES, CL_INVALID_CONTEXT, CL_MEM_REFERENCE_COUNT};
 use clkeep::vector::{Float3, Float4};
 use clkeep::{Arg, Buffer, Context, Error, Event, Kernel, NDRange, Program, Queue, Status};
+use common::refusal;
 use common::{LIMIT, with_queue};
 
 const SOURCE: &str = "
@@ -18,10 +19,6 @@ const SOURCE: &str = "
 
 fn kernel(queue: &Queue, name: &str) -> clkeep::Result<Kernel> {
     Program::new(queue.context(), SOURCE)?.kernel(name)
-}
-
-fn refusal<T: std::fmt::Debug>(result: clkeep::Result<T>) -> String {
-    result.expect_err("this must be refused").to_string()
 }
 
 #[test]

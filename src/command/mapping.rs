@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::transfer::address;
-use super::{Access, Command, enqueue, enqueue_marker};
+use super::{Access, Command, Slot, enqueue, enqueue_marker};
 use crate::census::{Kind, Token};
 use crate::driver::{Borrowed, create, is_forked};
 use crate::error::{Error, Result};
@@ -55,31 +55,35 @@ impl Command<'_> {
     ) -> Result<Mapping> {
         let call = if memory.is_svm() { "clEnqueueSVMMap" } else { "clEnqueueMapBuffer" };
         memory.check_range(call, offset, bytes)?;
-        let access = if flags == MapFlags::READ { Access::Read } else { Access::Write };
-        let (queue, guarded, flags) = (self.queue.clone(), self.guard.is_some(), flags.bits());
-        let mut pointer = null_mut();
         // SAFETY: the range is inside the memory.
-        let event = self.submit_for_event(call, &[(memory, access)], |slot| unsafe {
-            if bytes == 0 {
-                enqueue_marker(slot)
+        self.map_with(call, memory, flags, |slot| unsafe {
+            let (flags, count, list) = (flags.bits(), slot.wait_count, slot.wait_list);
+            let pointer = if bytes == 0 {
+                enqueue_marker(slot).map(|()| null_mut())
             } else if memory.is_svm() {
-                pointer = address(memory, offset);
-                enqueue!(slot, clEnqueueSVMMap(0, flags, pointer, bytes))
+                let pointer = address(memory, offset);
+                enqueue!(slot, clEnqueueSVMMap(0, flags, pointer, bytes)).map(|()| pointer)
             } else {
-                let (count, list, event) = (slot.wait_count, slot.wait_list, slot.event);
-                create!(clEnqueueMapBuffer(
-                    slot.queue,
-                    memory.raw(),
-                    0,
-                    flags,
-                    offset,
-                    bytes,
-                    count,
-                    list,
-                    event
-                ))
-                .map(|mapped| pointer = mapped)
-            }
+                let (queue, raw, event) = (slot.queue, memory.raw(), slot.event);
+                create!(clEnqueueMapBuffer(queue, raw, 0, flags, offset, bytes, count, list, event))
+            };
+            Ok((pointer?, bytes))
+        })
+    }
+
+    /// `enqueue` makes the driver's map call, and gives the first mapped byte and their number.
+    pub(super) fn map_with(
+        self,
+        call: &'static str,
+        memory: &Memory,
+        flags: MapFlags,
+        enqueue: impl FnOnce(&Slot) -> Result<(*mut c_void, usize)>,
+    ) -> Result<Mapping> {
+        let access = if flags == MapFlags::READ { Access::Read } else { Access::Write };
+        let (queue, guarded) = (self.queue.clone(), self.guard.is_some());
+        let (mut pointer, mut bytes) = (null_mut(), 0);
+        let event = self.submit_for_event(call, &[(memory, access)], |slot| {
+            enqueue(slot).map(|mapped| (pointer, bytes) = mapped)
         })?;
         Ok(Mapping {
             pointer: Borrowed(pointer),

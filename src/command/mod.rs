@@ -1,6 +1,9 @@
 //! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
 
+mod image;
 mod mapping;
+mod migration;
+mod rect;
 mod transfer;
 
 use std::ptr::null_mut;
@@ -10,6 +13,7 @@ use opencl_sys as cl;
 use smallvec::SmallVec;
 
 pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
+pub use rect::Placement;
 pub use transfer::Transfer;
 
 use crate::driver::{Owned, RawHandle, kind, list_ptr, refuse_if_forked};

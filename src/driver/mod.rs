@@ -51,6 +51,11 @@ pub(crate) fn list_ptr<T>(list: &[T]) -> *const T {
     if list.is_empty() { std::ptr::null() } else { list.as_ptr() }
 }
 
+/// Keys and values as OpenCL takes them: in turn, and ended by a zero.
+pub(crate) fn property_list<T: Copy + Default>(properties: &[(T, T)]) -> Vec<T> {
+    properties.iter().flat_map(|&(key, value)| [key, value]).chain([T::default()]).collect()
+}
+
 /// Calls an entry point and gives whatever it returns.
 macro_rules! call {
     ($name:ident($($arg:expr),*)) => {

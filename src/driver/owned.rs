@@ -44,6 +44,7 @@ pub(crate) mod kind {
         Context: clRetainContext, clReleaseContext;
         Queue: clRetainCommandQueue, clReleaseCommandQueue;
         Memory: clRetainMemObject, clReleaseMemObject;
+        Sampler: clRetainSampler, clReleaseSampler;
         Program: clRetainProgram, clReleaseProgram;
         Kernel: clRetainKernel, clReleaseKernel;
         Event: clRetainEvent, clReleaseEvent;

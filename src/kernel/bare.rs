@@ -1,6 +1,7 @@
 //! A driver kernel with its argument state, and the launch itself.
 
 use std::ptr::null;
+use std::sync::Weak;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use opencl_sys as cl;
@@ -16,22 +17,27 @@ use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::lifetime::pending;
 use crate::memory::usage::{After, Usage};
-use crate::memory::{Memory, WeakMemory};
+use crate::memory::{Memory, SVMAllocation, WeakMemory};
 use crate::program::BareProgram;
 
 const LAUNCH: &str = "clEnqueueNDRangeKernel";
 
 /// What the driver holds for one parameter. The driver retains no memory, and neither does this.
+#[derive(Clone)]
 enum Bound {
     Nothing,
     Null,
     Value(SmallVec<[u8; 16]>),
     Local(usize),
     Memory(WeakMemory, Access),
+    /// A sampler or a queue.
+    Object(Weak<dyn Send + Sync>),
 }
 
 struct State {
     arguments: Vec<Bound>,
+    /// The SVM that the kernel reaches through stored pointers.
+    indirect: Vec<WeakMemory>,
     /// The launches that were made while a user event was unset.
     gated: Usage,
 }
@@ -71,7 +77,7 @@ impl BareKernel {
         let arguments = (0..arity).map(|_| Bound::Nothing).collect();
         Ok(Self {
             handles: Some((handle, program.clone())),
-            state: Mutex::new(State { arguments, gated: Usage::default() }),
+            state: Mutex::new(State { arguments, indirect: Vec::new(), gated: Usage::default() }),
             name,
             arity: arity as usize,
             parameters: Vec::new(),
@@ -115,11 +121,17 @@ impl BareKernel {
             return Err(Error::refused(LAUNCH, cl::CL_INVALID_KERNEL_ARGS, cause));
         }
         command.prepare()?;
-        let touches: SmallVec<[_; 8]> = args.iter().filter_map(|&arg| memory_of(arg)).collect();
-        for (memory, _) in &touches {
-            command.queue().context().check_owns(LAUNCH, "an argument", memory.context())?;
+        for context in args.iter().filter_map(|arg| arg.context()) {
+            command.queue().context().check_owns(LAUNCH, "an argument", context)?;
         }
+        // Declared before the lock, so that a last reference is dropped after it.
+        let mut indirect = Vec::new();
+        let mut touches: SmallVec<[_; 8]> = args.iter().filter_map(|&arg| memory_of(arg)).collect();
         let mut state = self.state.lock();
+        if !state.indirect.is_empty() {
+            self.upgrade_indirect(&state, &mut indirect)?;
+            touches.extend(indirect.iter().map(|(memory, access)| (memory, *access)));
+        }
         for (index, &arg) in args.iter().enumerate() {
             self.bind(&mut state, index, arg)?;
         }
@@ -141,7 +153,9 @@ impl BareKernel {
         command.prepare()?;
         // Declared before the lock, so that a last reference is dropped after it.
         let mut alive = SmallVec::<[(Memory, Access); 8]>::new();
+        let mut objects = Vec::new();
         let mut state = self.state.lock();
+        self.upgrade_indirect(&state, &mut alive)?;
         for (index, bound) in state.arguments.iter().enumerate() {
             let refuse = |cause| self.refuse(LAUNCH, index, cl::CL_INVALID_KERNEL_ARGS, cause);
             match bound {
@@ -152,6 +166,10 @@ impl BareKernel {
                     let gone = || refuse("its memory was released after it was set");
                     alive.push((memory.upgrade().ok_or_else(gone)?, *access));
                 }
+                Bound::Object(object) => {
+                    let gone = || refuse("it was released after it was set");
+                    objects.push(object.upgrade().ok_or_else(gone)?);
+                }
                 _ => {}
             }
         }
@@ -161,6 +179,56 @@ impl BareKernel {
         let issued = unsafe { self.issue(&mut state, &command, range, &touches) }?;
         drop(state);
         Ok(command.conclude(issued))
+    }
+
+    fn upgrade_indirect(
+        &self,
+        state: &State,
+        alive: &mut impl Extend<(Memory, Access)>,
+    ) -> Result<()> {
+        for memory in &state.indirect {
+            let memory = memory.upgrade().ok_or_else(|| {
+                let cause = format!("the indirect SVM of kernel `{}` was released", self.name);
+                Error::refused(LAUNCH, cl::CL_INVALID_KERNEL_ARGS, cause)
+            })?;
+            alive.extend([(memory, Access::Write)]);
+        }
+        Ok(())
+    }
+
+    /// The devices have OpenCL 2.0, and the allocations are of the kernel's context.
+    pub(super) fn set_indirect(&self, allocations: &[&SVMAllocation]) -> Result<()> {
+        refuse_if_forked()?;
+        let pointers: Vec<_> =
+            allocations.iter().map(|svm| svm.raw()).filter(|raw| !raw.is_null()).collect();
+        let mut state = self.state.lock();
+        // Drivers refuse an empty list.
+        if !pointers.is_empty() {
+            let (size, list) = (size_of_val(pointers.as_slice()), pointers.as_ptr().cast());
+            // SAFETY: the kernel is alive and locked, and the driver copies the list during the call.
+            unsafe {
+                checked!(clSetKernelExecInfo(
+                    self.raw(),
+                    cl::CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                    size,
+                    list
+                ))
+            }?;
+        }
+        state.indirect = allocations.iter().map(|svm| svm.downgrade()).collect();
+        Ok(())
+    }
+
+    /// The devices have OpenCL 2.1.
+    pub(super) fn duplicate(&self, program: &BareProgram) -> Result<Self> {
+        refuse_if_forked()?;
+        let state = self.state.lock();
+        // SAFETY: the kernel is alive and locked, and the new one is ours.
+        let handle = unsafe { Owned::adopt(create!(clCloneKernel(self.raw()))?) }?;
+        let mut twin = Self::from_handle(handle, program, self.name.clone())?;
+        twin.state.get_mut().arguments.clone_from(&state.arguments);
+        twin.state.get_mut().indirect.clone_from(&state.indirect);
+        Ok(twin)
     }
 
     pub(super) fn set_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
@@ -196,23 +264,27 @@ impl BareKernel {
         let set = |size, value: *const u8| unsafe {
             checked!(clSetKernelArg(kernel, position, size, value.cast()))
         };
-        let set_buffer =
+        let set_handle =
             |handle: RawHandle| set(size_of::<RawHandle>(), (&raw const handle).cast());
         match arg {
             Arg::Value(bytes) => set(bytes.len(), bytes.as_ptr()),
             Arg::Local(size) => set(size, null()),
-            Arg::Null => set_buffer(std::ptr::null_mut()),
+            Arg::Null => set_handle(std::ptr::null_mut()),
+            Arg::Sampler(sampler) => set_handle(sampler.raw()),
+            Arg::Queue(queue) => set_handle(queue.raw()),
             Arg::Read(memory) | Arg::Write(memory) if memory.is_svm() => {
                 // SAFETY: the kernel is alive and locked, and the address is live SVM.
                 unsafe { checked!(clSetKernelArgSVMPointer(kernel, position, memory.raw())) }
             }
-            Arg::Read(memory) | Arg::Write(memory) => set_buffer(memory.raw()),
+            Arg::Read(memory) | Arg::Write(memory) => set_handle(memory.raw()),
         }
         .map_err(|error| error.about(self.describe(index)))?;
         *bound = match (arg, memory_of(arg)) {
             (_, Some((memory, access))) => Bound::Memory(memory.downgrade(), access),
             (Arg::Value(bytes), _) => Bound::Value(SmallVec::from_slice(bytes)),
             (Arg::Local(size), _) => Bound::Local(size),
+            (Arg::Sampler(sampler), _) => Bound::Object(sampler.downgrade()),
+            (Arg::Queue(queue), _) => Bound::Object(queue.downgrade()),
             _ => Bound::Null,
         };
         Ok(())
@@ -284,7 +356,7 @@ impl Drop for BareKernel {
 }
 
 #[inline]
-pub(super) fn memory_of(arg: Arg<'_>) -> Option<(&Memory, Access)> {
+fn memory_of(arg: Arg<'_>) -> Option<(&Memory, Access)> {
     match arg {
         Arg::Read(memory) => Some((memory, Access::Read)),
         Arg::Write(memory) => Some((memory, Access::Write)),

@@ -1,6 +1,7 @@
 //! Kernels: the functions of a program that the host can launch.
 
 mod bare;
+mod extras;
 mod range;
 mod signature;
 
@@ -11,7 +12,7 @@ use opencl_sys as cl;
 
 pub(crate) use bare::BareKernel;
 pub use range::NDRange;
-pub use signature::{AddressSpace, Arg, NumberKind, NumberType, Parameter, Vector};
+pub use signature::{AddressSpace, Arg, NumberKind, NumberType, ObjectType, Parameter, Vector};
 
 use crate::census::{Kind, Token};
 use crate::command::Command;
@@ -157,8 +158,8 @@ impl Kernel {
     /// Sets one argument for [`enqueue_with_set_args`](Self::enqueue_with_set_args). Memory is not
     /// kept alive by this.
     pub fn set_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
-        if let Some((memory, _)) = bare::memory_of(arg) {
-            self.context().check_owns("clSetKernelArg", "the argument", memory.context())?;
+        if let Some(context) = arg.context() {
+            self.context().check_owns("clSetKernelArg", "the argument", context)?;
         }
         self.0.bare.set_arg(index, arg)
     }

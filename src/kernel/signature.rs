@@ -3,9 +3,13 @@
 use bytemuck::Pod;
 use opencl_sys as cl;
 
+use crate::census::Kind;
+use crate::context::Context;
 use crate::driver::{RawHandle, info};
 use crate::error::Result;
-use crate::memory::Memory;
+use crate::memory::{ImageType, Memory};
+use crate::queue::{Queue, QueueProperties};
+use crate::sampler::Sampler;
 
 /// One argument of a kernel.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +25,10 @@ pub enum Arg<'a> {
     Local(usize),
     /// A null pointer.
     Null,
+    /// A sampler.
+    Sampler(&'a Sampler),
+    /// A queue on the device, to which the kernel enqueues other kernels.
+    Queue(&'a Queue),
 }
 
 impl<'a> Arg<'a> {
@@ -35,6 +43,70 @@ impl<'a> Arg<'a> {
         Self::Value(unsafe {
             std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), size_of::<V>())
         })
+    }
+
+    #[inline]
+    pub(super) fn context(self) -> Option<&'a Context> {
+        match self {
+            Self::Read(memory) | Self::Write(memory) => Some(memory.context()),
+            Self::Sampler(sampler) => Some(sampler.context()),
+            Self::Queue(queue) => Some(queue.context()),
+            Self::Value(_) | Self::Local(_) | Self::Null => None,
+        }
+    }
+
+    #[inline]
+    fn object_type(self) -> Option<ObjectType> {
+        match self {
+            Self::Read(memory) | Self::Write(memory) if memory.kind() == Kind::Pipe => {
+                Some(ObjectType::Pipe)
+            }
+            Self::Read(memory) | Self::Write(memory) => {
+                memory.image_layout().map(|layout| ObjectType::Image(Some(layout.image_type())))
+            }
+            Self::Sampler(_) => Some(ObjectType::Sampler),
+            Self::Queue(queue) if queue.properties().contains(QueueProperties::ON_DEVICE) => {
+                Some(ObjectType::Queue)
+            }
+            _ => None,
+        }
+    }
+
+    fn description(self) -> String {
+        let plain = match self {
+            Self::Value(_) => "a value or host data",
+            Self::Local(_) => "local memory",
+            Self::Null => "a null pointer",
+            Self::Queue(_) => "a queue on the host",
+            _ => "device memory",
+        };
+        self.object_type().map_or(plain.into(), |object| object.to_string())
+    }
+}
+
+/// A type of parameter that takes an OpenCL object other than a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ObjectType {
+    /// An image, of this type if the parameter spells it out.
+    Image(Option<ImageType>),
+    /// A pipe.
+    Pipe,
+    /// A sampler.
+    Sampler,
+    /// A queue on the device.
+    Queue,
+}
+
+impl std::fmt::Display for ObjectType {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Image(Some(image_type)) => write!(f, "an {}", image_type.c_name()),
+            Self::Image(None) => f.write_str("an image"),
+            Self::Pipe => f.write_str("a pipe"),
+            Self::Sampler => f.write_str("a sampler"),
+            Self::Queue => f.write_str("a queue on the device"),
+        }
     }
 }
 
@@ -136,6 +208,8 @@ pub struct Parameter {
     pub space: AddressSpace,
     /// Its type, if that is spelled as a built-in scalar or vector.
     pub number_type: Option<NumberType>,
+    /// Its type, if it takes an image, a pipe, a sampler or a queue.
+    pub object_type: Option<ObjectType>,
 }
 
 impl Parameter {
@@ -159,7 +233,22 @@ impl Parameter {
             let type_name: String =
                 info!(clGetKernelArgInfo(kernel, index, cl::CL_KERNEL_ARG_TYPE_NAME))?;
             let name = info!(clGetKernelArgInfo(kernel, index, cl::CL_KERNEL_ARG_NAME))?;
-            Ok(Self { name, space, number_type: NumberType::parse(&type_name), type_name })
+            let access: u32 =
+                info!(clGetKernelArgInfo(kernel, index, cl::CL_KERNEL_ARG_ACCESS_QUALIFIER))?;
+            let qualifiers: u64 =
+                info!(clGetKernelArgInfo(kernel, index, cl::CL_KERNEL_ARG_TYPE_QUALIFIER))?;
+            let object_type = match type_name.as_str() {
+                _ if qualifiers & u64::from(cl::CL_KERNEL_ARG_TYPE_PIPE) != 0 => {
+                    Some(ObjectType::Pipe)
+                }
+                "sampler_t" => Some(ObjectType::Sampler),
+                "queue_t" => Some(ObjectType::Queue),
+                name if name.ends_with('*') || space == AddressSpace::Private => None,
+                _ if access == cl::CL_KERNEL_ARG_ACCESS_NONE => None,
+                name => Some(ObjectType::Image(ImageType::from_c_name(name))),
+            };
+            let number_type = NumberType::parse(&type_name).filter(|_| object_type.is_none());
+            Ok(Self { name, space, number_type, object_type, type_name })
         };
         match (0..count as u32).map(read).collect::<Result<_>>() {
             Err(error) if error.status() == cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE => Ok(Vec::new()),
@@ -171,28 +260,34 @@ impl Parameter {
     #[inline]
     pub(super) fn objection(&self, arg: Arg<'_>) -> Option<(i32, String)> {
         use AddressSpace::{Constant, Global, Local, Private};
-        let wanted = match (self.space, arg) {
-            (Global | Constant, Arg::Read(_) | Arg::Write(_) | Arg::Null)
-            | (Local, Arg::Local(_)) => {
-                return None;
+        let fits = match (self.object_type, arg.object_type()) {
+            (None, None) => match (self.space, arg) {
+                (Global | Constant, Arg::Read(_) | Arg::Write(_) | Arg::Null)
+                | (Local, Arg::Local(_)) => true,
+                (Private, Arg::Value(bytes)) => {
+                    let size = self.number_type?.size();
+                    let wrong = || format!("it takes {size} bytes, not {}", bytes.len());
+                    return (size != bytes.len()).then(|| (cl::CL_INVALID_ARG_SIZE, wrong()));
+                }
+                _ => false,
+            },
+            (Some(ObjectType::Image(None)), Some(ObjectType::Image(_))) => true,
+            // Under a typedef's name, these cannot be told from a struct.
+            (None, Some(ObjectType::Sampler | ObjectType::Queue)) => {
+                self.space == Private && self.number_type.is_none()
             }
-            (Private, Arg::Value(bytes)) => {
-                let size = self.number_type?.size();
-                let wrong = || {
-                    (cl::CL_INVALID_ARG_SIZE, format!("it takes {size} bytes, not {}", bytes.len()))
-                };
-                return (size != bytes.len()).then(wrong);
-            }
-            (Global | Constant, _) => "device memory",
-            (Local, _) => "a size of local memory",
-            (Private, _) => "a value",
+            (wanted, given) => wanted == given,
         };
-        let given = match arg {
-            Arg::Read(_) | Arg::Write(_) => "device memory",
-            Arg::Value(_) => "a value or host data",
-            Arg::Local(_) => "local memory",
-            Arg::Null => "a null pointer",
+        if fits {
+            return None;
+        }
+        let plain = match self.space {
+            Global | Constant => "device memory",
+            Local => "a size of local memory",
+            Private => "a value",
         };
+        let wanted = self.object_type.map_or(plain.into(), |object| object.to_string());
+        let given = arg.description();
         Some((cl::CL_INVALID_ARG_VALUE, format!("it takes {wanted}, not {given}")))
     }
 }

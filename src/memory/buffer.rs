@@ -9,12 +9,12 @@ use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::block::{Block, Resource, check_size, with_retry};
-use super::{BUFFERS, Memory, Owner, memory_type};
+use super::object::driver_object;
+use super::{Memory, Owner, memory_type};
 use crate::blocking::block;
 use crate::context::Context;
-use crate::driver::{Owned, RawHandle, checked, create, info, kind};
+use crate::driver::{Owned, RawHandle, checked, create, property_list};
 use crate::error::{Error, Result};
-use crate::handle::{importable, queryable};
 use crate::lifetime::pending;
 
 bitflags::bitflags! {
@@ -46,9 +46,8 @@ bitflags::bitflags! {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Buffer(pub(super) Memory);
 
-memory_type!(Buffer, is_svm: false);
-importable!(Buffer);
-queryable!(Buffer, clGetMemObjectInfo);
+memory_type!(Buffer);
+driver_object!(Buffer);
 
 impl Buffer {
     /// A buffer of `size` bytes that read as zeros.
@@ -82,14 +81,36 @@ impl Buffer {
         host: *mut c_void,
         size: usize,
     ) -> Result<Self> {
+        // SAFETY: the caller's promise, and there are no properties.
+        unsafe { Self::with_property_list(context, flags, host, size, &[]) }
+    }
+
+    /// Like [`from_host`](Self::from_host), with the keys and values of extensions. Any of those
+    /// need OpenCL 3.0.
+    ///
+    /// # Safety
+    /// As for `from_host`, and a value that the driver takes for a pointer or a handle is a valid one.
+    pub unsafe fn with_property_list(
+        context: &Context,
+        flags: MemFlags,
+        host: *mut c_void,
+        size: usize,
+        properties: &[(u64, u64)],
+    ) -> Result<Self> {
         const CALL: &str = "clCreateBuffer";
         check_size(CALL, context, size)?;
-        if flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR) == host.is_null() {
-            let cause = "host memory goes with USE_HOST_PTR or COPY_HOST_PTR, and only with them";
-            return Err(Error::refused(CALL, cl::CL_INVALID_HOST_PTR, cause));
-        }
+        check_host_flags(CALL, flags, !host.is_null())?;
         // SAFETY: the caller vouches for `host`.
-        let allocate = || unsafe { Block::buffer(context, flags.bits(), size, host) };
+        let allocate = || unsafe {
+            if properties.is_empty() {
+                return Block::buffer(context, flags.bits(), size, host);
+            }
+            context.require_version(CALL, "a buffer's property list", (3, 0))?;
+            let (raw, list) = (context.raw(), property_list(properties));
+            let made =
+                create!(clCreateBufferWithProperties(raw, list.as_ptr(), flags.bits(), size, host));
+            Ok(Block::new(Resource::Buffer(Owned::adopt(made?)?), size))
+        };
         let made =
             with_retry(
                 context,
@@ -101,28 +122,6 @@ impl Buffer {
             memory.set_filled();
         }
         Ok(Self(memory))
-    }
-
-    fn import(handle: Owned<kind::Memory>) -> Result<Self> {
-        let raw = handle.raw();
-        // SAFETY: the buffer is alive, and keeps its context alive.
-        let make = || unsafe {
-            let context = Context::retain_raw(info!(clGetMemObjectInfo(raw, cl::CL_MEM_CONTEXT))?)?;
-            let size = info!(clGetMemObjectInfo(raw, cl::CL_MEM_SIZE))?;
-            let block = Block::new(Resource::Buffer(handle), size);
-            Ok(Memory::whole(block, size, false, Owner::Context(context)).0)
-        };
-        let buffer = Self(Memory(BUFFERS.find_or(raw, make)?));
-        buffer.export();
-        Ok(buffer)
-    }
-
-    /// The driver's `cl_mem`, borrowed from this handle. It is null for an allocator's empty buffer.
-    ///
-    /// A new buffer is then not filled with zeros. Before other code uses a pooled buffer on another
-    /// queue than the pool's, call [`wait_for_earlier_owners`](Memory::wait_for_earlier_owners).
-    pub fn as_raw(&self) -> RawHandle {
-        self.export()
     }
 
     /// A buffer over `size` bytes of this one, which it keeps alive. `offset` is a multiple of the
@@ -143,19 +142,31 @@ impl Buffer {
         }?;
         Ok(Self(self.part(handle.raw(), Some(handle), region.origin, size)))
     }
+}
 
-    /// Watches for the moment at which the driver really deletes this buffer, which is after its
+/// Refuses flags that ask for host memory when there is none, and the reverse.
+pub(super) fn check_host_flags(call: &'static str, flags: MemFlags, has_host: bool) -> Result<()> {
+    if flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR) == has_host {
+        return Ok(());
+    }
+    let cause = "host memory goes with USE_HOST_PTR or COPY_HOST_PTR, and only with them";
+    Err(Error::refused(call, cl::CL_INVALID_HOST_PTR, cause))
+}
+
+impl Memory {
+    /// Watches for the moment at which the driver really deletes this buffer or image, which is after its
     /// last handle is dropped and its last command has ended.
     pub fn deletion(&self) -> Result<Deletion> {
         extern "C" fn on_delete(_: RawHandle, flag: *mut c_void) {
             // SAFETY: this is the reference that `deletion` gave up, and the driver calls once.
             unsafe { Arc::from_raw(flag.cast::<AtomicBool>()) }.store(true, Ordering::Release);
         }
+        let handle = self.object("clSetMemObjectDestructorCallback")?;
         let deleted = Arc::new(AtomicBool::new(false));
         let flag = Arc::into_raw(deleted.clone()).cast_mut();
         // SAFETY: the buffer is alive. If the driver refuses the callback, the reference is ours again.
         unsafe {
-            checked!(clSetMemObjectDestructorCallback(self.raw(), Some(on_delete), flag.cast()))
+            checked!(clSetMemObjectDestructorCallback(handle, Some(on_delete), flag.cast()))
                 .inspect_err(|_| drop(Arc::from_raw(flag)))
         }?;
         Ok(Deletion(deleted))

@@ -3,8 +3,12 @@
 mod allocator;
 mod block;
 mod buffer;
+mod image;
+mod image_layout;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod object;
+mod pipe;
 mod pool;
 mod shelves;
 mod size_class;
@@ -18,6 +22,9 @@ use opencl_sys as cl;
 
 pub use allocator::{Allocator, BufferAllocator, SVMAllocator};
 pub use buffer::{Buffer, Deletion, MemFlags};
+pub use image::Image;
+pub use image_layout::{ImageFormat, ImageLayout, ImageType};
+pub use pipe::Pipe;
 pub use pool::{MemoryPool, SVMPool};
 pub use shelves::PoolStats;
 pub use size_class::SizeClasses;
@@ -33,7 +40,8 @@ use crate::queue::Queue;
 use block::Block;
 use usage::After;
 
-/// Any device allocation: a [`Buffer`] or an [`SVMAllocation`], pooled or not, whole or a part.
+/// Any device allocation: a [`Buffer`] or an [`SVMAllocation`], pooled or not, whole or a part, or
+/// else an [`Image`] or a [`Pipe`].
 ///
 /// It may be dropped at any time: the memory is not freed, and no other owner's command touches it,
 /// until the commands that use it have ended. New memory reads as zeros.
@@ -45,6 +53,7 @@ struct Inner {
     raw: Borrowed,
     size: usize,
     is_svm: bool,
+    opaque: Option<Box<object::Opaque>>,
     /// Whether the memory has yet to be filled with zeros. Only that of a whole block counts.
     blank: AtomicBool,
     /// Whether other code has `raw`, and may use the memory in commands that do not name it.
@@ -82,6 +91,7 @@ impl Memory {
             raw: Borrowed(block.raw()),
             size,
             is_svm,
+            opaque: None,
             blank: AtomicBool::new(size > 0),
             exported: AtomicBool::new(false),
             token: Token::new(kind_of(is_svm), size, &[owner_id]),
@@ -102,6 +112,7 @@ impl Memory {
             raw: Borrowed(raw),
             size,
             is_svm: self.is_svm(),
+            opaque: None,
             blank: AtomicBool::new(false),
             exported: AtomicBool::new(false),
             token: Token::new(kind_of(self.is_svm()), 0, &[whole.id()]),
@@ -229,7 +240,8 @@ impl Memory {
     pub(crate) fn root(&self) -> &Self {
         match &self.0.body {
             Body::Whole { .. } => self,
-            Body::Part { whole, .. } => whole,
+            // An image over a sub-buffer is a part of a part.
+            Body::Part { whole, .. } => whole.root(),
         }
     }
 
@@ -262,6 +274,10 @@ impl Memory {
         offset: usize,
         bytes: usize,
     ) -> Result<()> {
+        if !self.is_linear() {
+            let cause = format!("{self:?} has no byte offsets: it is neither a buffer nor SVM");
+            return Err(Error::refused(call, cl::CL_INVALID_MEM_OBJECT, cause));
+        }
         if offset.checked_add(bytes).is_some_and(|end| end <= self.size()) {
             return Ok(());
         }
@@ -271,6 +287,7 @@ impl Memory {
 }
 
 /// A reference that pins no memory. While it exists no other allocation gets the same address.
+#[derive(Clone)]
 pub(crate) struct WeakMemory(std::sync::Weak<Inner>);
 
 impl WeakMemory {
@@ -347,7 +364,7 @@ impl Drop for Inner {
 
 /// Makes a newtype over [`Memory`] a view of it that knows which kind it is.
 macro_rules! memory_type {
-    ($type:ident, is_svm: $is_svm:literal) => {
+    ($type:ident) => {
         impl $type {
             /// Turns this handle into a pointer that still counts as an owner.
             pub fn into_ptr(self) -> *const std::ffi::c_void {
@@ -379,14 +396,14 @@ macro_rules! memory_type {
         }
 
         impl TryFrom<Memory> for $type {
-            type Error = Error;
+            type Error = $crate::Error;
 
             fn try_from(memory: Memory) -> Result<Self> {
-                if memory.is_svm() == $is_svm {
+                if memory.kind() == $crate::census::Kind::$type {
                     return Ok(Self(memory));
                 }
                 let cause = format!("{memory:?} is no {}", stringify!($type));
-                Err(Error::refused("try_from", cl::CL_INVALID_MEM_OBJECT, cause))
+                Err($crate::Error::refused("try_from", opencl_sys::CL_INVALID_MEM_OBJECT, cause))
             }
         }
 

@@ -35,7 +35,7 @@ bitflags::bitflags! {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct SVMAllocation(pub(super) Memory);
 
-memory_type!(SVMAllocation, is_svm: true);
+memory_type!(SVMAllocation);
 
 impl SVMAllocation {
     /// `size` coarse-grained bytes that read as zeros.

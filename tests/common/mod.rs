@@ -33,3 +33,8 @@ pub fn with_queue(
 ) {
     within(LIMIT, || test(queue()).unwrap_or_else(|error| panic!("{error}")));
 }
+
+/// The message of the error that `result` must be.
+pub fn refusal<T: std::fmt::Debug>(result: clkeep::Result<T>) -> String {
+    result.expect_err("this must be refused").to_string()
+}

@@ -1,5 +1,7 @@
 //! Programs: OpenCL C source, and what the driver's compiler makes of it.
 
+mod parts;
+
 use std::ptr::null_mut;
 use std::sync::Arc;
 
@@ -19,9 +21,10 @@ pub(crate) struct BareProgram(Arc<Owned<kind::Program>>);
 
 impl BareProgram {
     pub(crate) fn from_source(context: &Context, source: &str) -> Result<Self> {
-        // Some compilers take an editor's byte-order mark for a stray character.
-        let source = source.strip_prefix('\u{feff}').unwrap_or(source);
-        let source = c_string("clCreateProgramWithSource", "the source", source)?;
+        // Some compilers take an editor's byte-order mark for a stray character. Where files
+        // were joined, it also starts later lines.
+        let source = source.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
+        let source = c_string("clCreateProgramWithSource", "the source", &source)?;
         let (context, lengths) = (context.raw(), std::ptr::null());
         // SAFETY: there is one NUL-terminated string, and the new program is ours.
         unsafe {
@@ -83,7 +86,15 @@ impl BareProgram {
     /// Turns the compiler's refusal into an error that carries its log.
     fn with_log(&self, error: Error, devices: &[Device], options: &str) -> Error {
         let (call, status) = (error.call(), error.status());
-        if !matches!(status, cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_INVALID_BUILD_OPTIONS) {
+        const REFUSALS: [i32; 6] = [
+            cl::CL_BUILD_PROGRAM_FAILURE,
+            cl::CL_COMPILE_PROGRAM_FAILURE,
+            cl::CL_LINK_PROGRAM_FAILURE,
+            cl::CL_INVALID_BUILD_OPTIONS,
+            cl::CL_INVALID_COMPILER_OPTIONS,
+            cl::CL_INVALID_LINKER_OPTIONS,
+        ];
+        if !REFUSALS.contains(&status) {
             return error;
         }
         let section = |device: &Device| {
@@ -117,8 +128,8 @@ impl BareProgram {
                 value,
                 null_mut()
             ))?;
-            let mut by_device = devices.into_iter().zip(binaries);
-            Ok(by_device.find(|(raw, _)| *raw == device.raw().addr()).unwrap_or_default().1)
+            let found = device.position_in(&devices).and_then(|at| binaries.into_iter().nth(at));
+            Ok(found.unwrap_or_default())
         })
     }
 }
@@ -196,7 +207,7 @@ impl Program {
     pub fn devices(&self) -> Result<Vec<Device>> {
         let own: Vec<usize> = self.info(cl::CL_PROGRAM_DEVICES)?;
         let all = self.context().devices().iter();
-        Ok(all.filter(|device| own.contains(&device.raw().addr())).cloned().collect())
+        Ok(all.filter(|device| device.position_in(&own).is_some()).cloned().collect())
     }
 
     /// Builds for all of the program's devices. An error carries the log.
@@ -207,9 +218,13 @@ impl Program {
     /// Builds for some of the context's devices. An error carries the log.
     pub fn build_for(&self, devices: &[Device], options: &str) -> Result<()> {
         devices.iter().try_for_each(|device| self.context().check_has("clBuildProgram", device))?;
+        self.0.bare.build(devices, &self.with_own_options(options))
+    }
+
+    fn with_own_options(&self, options: &str) -> String {
         // The kernels' signatures are what arguments are checked against.
         let keep_signatures = if self.0.from_source { "-cl-kernel-arg-info" } else { "" };
-        self.0.bare.build(devices, format!("{keep_signatures} {options}").trim())
+        format!("{keep_signatures} {options}").trim().into()
     }
 
     /// Asks `clGetProgramBuildInfo` for a parameter from [`sys`](crate::sys).

@@ -1,8 +1,13 @@
 //! Devices, their limits, and the default choice among them.
 
+mod partition;
+mod timer;
+
 use std::sync::Arc;
 
 use opencl_sys as cl;
+
+pub use partition::Partition;
 
 use crate::blocking::block;
 use crate::census::{Kind, Token};
@@ -79,6 +84,7 @@ pub struct Device(Arc<Inner>);
 
 struct Inner {
     handle: Owned<kind::Device>,
+    parent: Option<Device>,
     platform: Platform,
     name: String,
     device_type: DeviceType,
@@ -155,11 +161,20 @@ impl Device {
             // SAFETY: a device's platform is a platform.
             let platform = unsafe { Platform::from_raw(ask(&handle, cl::CL_DEVICE_PLATFORM)?) }?;
             let device_type = DeviceType::from_bits_retain(ask(&handle, cl::CL_DEVICE_TYPE)?);
+            let parent: RawHandle = ask(&handle, cl::CL_DEVICE_PARENT_DEVICE)?;
+            // SAFETY: a sub-device keeps its parent alive.
+            let parent =
+                (!parent.is_null()).then(|| unsafe { Self::retain_raw(parent) }).transpose()?;
             Ok(Arc::new(Inner {
                 name: ask::<String>(&handle, cl::CL_DEVICE_NAME)?.trim().to_owned(),
                 limits: read_limits(&handle, &platform, device_type)?,
-                token: Token::new(Kind::Device, 0, &[platform.id()]),
+                token: Token::new(
+                    Kind::Device,
+                    0,
+                    &[platform.id(), parent.as_ref().map_or(0, Self::id)],
+                ),
                 handle,
+                parent,
                 platform,
                 device_type,
             }))

@@ -1,0 +1,134 @@
+//! What buffers, images and pipes have in common: a `cl_mem`.
+
+use std::sync::Arc;
+
+use opencl_sys as cl;
+
+use super::block::{Block, Resource};
+use super::image::read_layout;
+use super::{BUFFERS, Body, ImageLayout, ImageType, Inner, Memory, Owner};
+use crate::census::{Kind, Token};
+use crate::context::Context;
+use crate::driver::{Borrowed, Info, Owned, RawHandle, info, kind};
+use crate::error::{Error, Result};
+use crate::handle::importable;
+
+/// Memory that has no byte offsets.
+pub(super) enum Opaque {
+    Image(ImageLayout),
+    Pipe,
+}
+
+importable!(Memory);
+
+impl Memory {
+    /// Memory whose contents are left as they are.
+    pub(super) fn of_block(context: &Context, block: Block, opaque: Option<Opaque>) -> Self {
+        let (raw, size) = (block.raw(), block.capacity);
+        let body = Body::Whole { block, owner: Owner::Context(context.clone()) };
+        Self::of_object(raw, size, body, opaque)
+    }
+
+    /// A memory object in the bytes of another, with which it shares its record of use.
+    pub(super) fn view_of(
+        parent: &Self,
+        handle: Owned<kind::Memory>,
+        size: usize,
+        opaque: Opaque,
+    ) -> Self {
+        let (raw, whole, offset) = (handle.raw(), parent.clone(), parent.offset_in_block());
+        let body = Body::Part { sub_buffer: Some(handle), whole, offset };
+        Self::of_object(raw, size, body, Some(opaque))
+    }
+
+    fn of_object(raw: RawHandle, size: usize, body: Body, opaque: Option<Opaque>) -> Self {
+        let kind = match opaque {
+            None => Kind::Buffer,
+            Some(Opaque::Image(_)) => Kind::Image,
+            Some(Opaque::Pipe) => Kind::Pipe,
+        };
+        let token = match &body {
+            Body::Whole { owner, .. } => Token::new(kind, size, &[owner.context().id()]),
+            Body::Part { whole, .. } => Token::new(kind, 0, &[whole.id()]),
+        };
+        let (raw, opaque) = (Borrowed(raw), opaque.map(Box::new));
+        let (blank, exported) = (false.into(), false.into());
+        Self(Arc::new(Inner { raw, size, is_svm: false, opaque, blank, exported, body, token }))
+    }
+
+    pub(super) fn import(handle: Owned<kind::Memory>) -> Result<Self> {
+        let raw = handle.raw();
+        // SAFETY: the object is alive, and keeps its context alive.
+        let make = || unsafe {
+            let context = Context::retain_raw(info!(clGetMemObjectInfo(raw, cl::CL_MEM_CONTEXT))?)?;
+            let size = info!(clGetMemObjectInfo(raw, cl::CL_MEM_SIZE))?;
+            let code = info!(clGetMemObjectInfo(raw, cl::CL_MEM_TYPE))?;
+            let opaque = match ImageType::from_code(code) {
+                Some(image_type) => Some(Opaque::Image(read_layout(&handle, image_type)?)),
+                None => (code == cl::CL_MEM_OBJECT_PIPE).then_some(Opaque::Pipe),
+            };
+            Ok(Self::of_block(&context, Block::new(Resource::Buffer(handle), size), opaque).0)
+        };
+        let memory = Self(BUFFERS.find_or(raw, make)?);
+        memory.export();
+        Ok(memory)
+    }
+
+    /// The driver's `cl_mem`, borrowed from this handle, or the address of SVM. It is null for an
+    /// allocator's empty memory.
+    ///
+    /// New memory is then not filled with zeros. Before other code uses a pooled block on another
+    /// queue than the pool's, call [`wait_for_earlier_owners`](Self::wait_for_earlier_owners).
+    pub fn as_raw(&self) -> RawHandle {
+        self.export()
+    }
+
+    /// Asks `clGetMemObjectInfo` for a parameter from [`sys`](crate::sys).
+    pub fn info<T: Info>(&self, parameter: u32) -> Result<T> {
+        let handle = self.object("clGetMemObjectInfo")?;
+        // SAFETY: the object is alive, and the answer goes to a buffer of its own size.
+        unsafe { info!(clGetMemObjectInfo(handle, parameter)) }
+    }
+
+    /// The `cl_mem`, which SVM does not have.
+    pub(super) fn object(&self, call: &'static str) -> Result<RawHandle> {
+        if self.is_svm() {
+            return Err(Error::refused(call, cl::CL_INVALID_MEM_OBJECT, "SVM is no memory object"));
+        }
+        Ok(self.raw())
+    }
+
+    /// Whether it is a buffer, SVM, an image or a pipe.
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.0.token.kind()
+    }
+
+    /// Whether it is a buffer or SVM, and so has byte offsets.
+    #[inline]
+    pub fn is_linear(&self) -> bool {
+        self.0.opaque.is_none()
+    }
+
+    pub(crate) fn image_layout(&self) -> Option<&ImageLayout> {
+        match self.0.opaque.as_deref()? {
+            Opaque::Image(layout) => Some(layout),
+            Opaque::Pipe => None,
+        }
+    }
+}
+
+/// Lets a newtype over [`Memory`] be made from a `cl_mem` of its kind.
+macro_rules! driver_object {
+    ($type:ident) => {
+        $crate::handle::importable!($type);
+
+        impl $type {
+            fn import(handle: $crate::driver::Owned<$crate::driver::kind::Memory>) -> Result<Self> {
+                Memory::import(handle)?.try_into()
+            }
+        }
+    };
+}
+
+pub(super) use driver_object;
