@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+
 from clkeep.array import to_device
 from clkeep.characterize import has_double_support
 from clkeep.clmath import bessel_jn, bessel_yn, hankel_01
-from numpy.testing import assert_allclose
 
 SIZES = np.array([0.01, 0.5, 1.99, 2.01, 2.404825557695773, 9, 24.9, 25.1, 80])
 POINTS = np.outer(SIZES, np.exp(1j * np.array([0, 0.3, 1.6, 3, -0.1, -2]))).ravel()

@@ -36,7 +36,7 @@ def test_devices_are_chosen_by_index_or_name(ctx):
     device = ctx.devices[0]
     assert cl.choose_devices(answers=[device.platform.name, device.name.upper()]) == [device]
     assert len(cl.choose_devices(answers=["0", "0"])) == 1
-    with pytest.raises(cl.Error, match="no such thing.*There are: 0: "):
+    with pytest.raises(cl.Error, match=r"no such thing.*There are: 0: "):
         cl.choose_devices(answers=["no such thing"])
 
 

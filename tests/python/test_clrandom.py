@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
+
 from clkeep import cltypes
 from clkeep.array import zeros
 from clkeep.clrandom import PhiloxGenerator, ThreefryGenerator, rand
 from clkeep.elementwise import ElementwiseKernel
-from numpy.testing import assert_array_equal
 
 # Known answers published with Random123 by D. E. Shaw Research, for a counter and key that are
 # all zeros or the leading hexadecimal digits of pi.

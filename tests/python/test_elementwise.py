@@ -1,13 +1,14 @@
 import io
 
-import clkeep as cl
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
+
+import clkeep as cl
 from clkeep import cltypes, elementwise
 from clkeep.array import to_device, zeros
 from clkeep.elementwise import ElementwiseKernel, ElementwiseTemplate
 from clkeep.tools import get_or_register_dtype, match_dtype_to_c_struct
-from numpy.testing import assert_array_equal
 
 
 @pytest.fixture

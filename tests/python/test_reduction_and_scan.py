@@ -1,6 +1,8 @@
-import clkeep as cl
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
+
+import clkeep as cl
 from clkeep import _builder, cltypes, scan
 from clkeep.array import to_device, zeros
 from clkeep.reduction import ReductionKernel, ReductionTemplate
@@ -11,7 +13,6 @@ from clkeep.scan import (
     InclusiveScanKernel,
     ScanTemplate,
 )
-from numpy.testing import assert_array_equal
 
 SIZES = [0, 1, 6, 17, 1792, 1793, 8193, 20000]
 

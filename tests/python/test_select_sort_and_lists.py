@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
+
 from clkeep.algorithm import (
     KeyValueSorter,
     ListOfListsBuilder,
@@ -12,7 +14,6 @@ from clkeep.algorithm import (
 from clkeep.array import to_device
 from clkeep.bitonic_sort import BitonicSort
 from clkeep.tools import get_or_register_dtype
-from numpy.testing import assert_array_equal
 
 
 def numbers(shape, low=-50, high=50):

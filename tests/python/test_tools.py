@@ -2,9 +2,11 @@ import gc
 import weakref
 from types import SimpleNamespace
 
-import clkeep as cl
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+
+import clkeep as cl
 from clkeep import characterize, cltypes, tools
 from clkeep.algorithm import copy_if
 from clkeep.array import to_device, zeros
@@ -14,7 +16,6 @@ from clkeep.compyte.array import c_contiguous_strides, is_f_contiguous_strides
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.reduction import ReductionKernel
 from clkeep.tools import ScalarArg, VectorArg
-from numpy.testing import assert_allclose
 
 
 def test_parsing_declarations():

@@ -13,8 +13,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
-from clkeep import CommandQueue, Event
 from numpy.typing import DTypeLike, NDArray
+
+from clkeep import CommandQueue, Event
 
 _A = TypeVar("_A", bound=ArrayBase)
 _R = TypeVar("_R")
