@@ -14,10 +14,13 @@ use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
 use crate::kernel_cache::KernelCache;
 use crate::lifetime::{Stamps, Traffic, pending};
+use crate::memory::{Ledger, PoolStats};
 
 /// Something that holds memory which it can give back on demand.
 pub(crate) trait Trim: Send + Sync {
     fn trim(&self);
+    fn id(&self) -> u64;
+    fn stats(&self) -> PoolStats;
 }
 
 /// A set of devices that share memory, programs and events.
@@ -31,6 +34,7 @@ struct Inner {
     kernels: KernelCache,
     traffic: Arc<Traffic>,
     pools: Mutex<Vec<Weak<dyn Trim>>>,
+    ledger: Ledger,
     handle: Owned<kind::Context>,
     devices: Vec<Device>,
     max_alloc_size: usize,
@@ -46,6 +50,7 @@ queryable!(Context, clGetContextInfo);
 
 impl Context {
     /// A context on one or more devices of one platform.
+    #[track_caller]
     pub fn new(devices: &[Device]) -> Result<Self> {
         // SAFETY: there are no properties.
         unsafe { Self::with_property_list(devices, &[]) }
@@ -82,10 +87,11 @@ impl Context {
             let (properties, devices) = (properties.as_ptr(), handles.as_ptr());
             Owned::adopt(create!(clCreateContext(properties, count, devices, None, null_mut()))?)
         })?;
-        KNOWN.find_or(handle.raw(), || Ok(Inner::new(handle, devices.to_vec()))).map(Self)
+        Ok(Self(KNOWN.insert(handle.raw(), &Inner::new(handle, devices.to_vec()))))
     }
 
     /// A context on [`Device::preferred`].
+    #[track_caller]
     pub fn preferred() -> Result<Self> {
         Self::new(&[Device::preferred()?])
     }
@@ -147,8 +153,7 @@ impl Context {
             self.0.traffic.stamps().iter().try_for_each(|stamp| stamp.wait().map(drop))?;
         }
         pending::sweep();
-        let pools: Vec<_> = self.0.pools.lock().iter().filter_map(Weak::upgrade).collect();
-        pools.iter().for_each(|pool| pool.trim());
+        self.pools().iter().for_each(|pool| pool.trim());
         Ok(())
     }
 
@@ -163,6 +168,14 @@ impl Context {
     #[inline]
     pub(crate) fn traffic(&self) -> &Arc<Traffic> {
         &self.0.traffic
+    }
+
+    pub(crate) fn ledger(&self) -> &Ledger {
+        &self.0.ledger
+    }
+
+    pub(crate) fn pools(&self) -> Vec<Arc<dyn Trim>> {
+        self.0.pools.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     pub(crate) fn add_pool(&self, pool: Weak<dyn Trim>) {
@@ -198,6 +211,7 @@ impl Context {
 }
 
 impl Inner {
+    #[track_caller]
     fn new(handle: Owned<kind::Context>, devices: Vec<Device>) -> Arc<Self> {
         let limits = || devices.iter().map(Device::limits);
         let ids: Vec<_> = devices.iter().map(Device::id).collect();
@@ -205,6 +219,7 @@ impl Inner {
             kernels: KernelCache::default(),
             traffic: Arc::default(),
             pools: Mutex::default(),
+            ledger: Ledger::default(),
             handle,
             max_alloc_size: limits().map(|limits| limits.max_alloc_size).min().unwrap_or(0),
             svm: limits().fold(SVMCapabilities::all(), |shared, limits| shared & limits.svm),

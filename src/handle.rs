@@ -23,6 +23,16 @@ macro_rules! handle {
                 self.0.token.id()
             }
 
+            /// Gives this object a name in the audit's reports. Empty text takes it away.
+            pub fn set_label(&self, label: &str) {
+                $crate::census::notes::set_label(self.id(), label);
+            }
+
+            /// The text from [`set_label`](Self::set_label).
+            pub fn label(&self) -> Option<String> {
+                $crate::census::notes::label(self.id())
+            }
+
             /// How many owners this object has: its handles, and the objects that keep it alive.
             pub fn ref_count(&self) -> usize {
                 std::sync::Arc::strong_count(&self.0)

@@ -47,6 +47,11 @@ impl Hasher for KeyBytes {
 }
 
 impl KernelCache {
+    /// How many kernels it holds.
+    pub(crate) fn len(&self) -> usize {
+        self.0.lock().by_key.values().map(|entry| entry.kernels.len()).sum()
+    }
+
     /// The kernel `name` of the program that `key` stands for, whose text `source` gives if needed.
     ///
     /// No lock is held while it builds, so two threads may both build a program; one is kept.

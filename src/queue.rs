@@ -8,6 +8,7 @@ use opencl_sys as cl;
 
 use crate::blocking::{block, can_interrupt};
 use crate::census::{Kind, Token};
+use crate::command::CommandLog;
 use crate::context::Context;
 use crate::device::Device;
 use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
@@ -39,6 +40,7 @@ pub struct Queue(Arc<Inner>);
 struct Inner {
     /// Owned by `track`, which releases it only when this object is dropped.
     handle: Borrowed,
+    log: CommandLog,
     track: Arc<Track>,
     context: Context,
     device: Device,
@@ -54,18 +56,20 @@ queryable!(Queue, clGetCommandQueueInfo);
 
 impl Queue {
     /// An in-order queue on the context's first device.
+    #[track_caller]
     pub fn new(context: &Context) -> Result<Self> {
         Self::with_properties(context, &context.devices()[0], QueueProperties::empty())
     }
 
     /// A queue on one of the context's devices.
+    #[track_caller]
     pub fn with_properties(
         context: &Context,
         device: &Device,
         properties: QueueProperties,
     ) -> Result<Self> {
         if properties.contains(QueueProperties::ON_DEVICE) {
-            let list = [(cl::CL_QUEUE_PROPERTIES.into(), properties.bits())];
+            let list = [(u64::from(cl::CL_QUEUE_PROPERTIES), properties.bits())];
             return Self::with_property_list(context, device, &list);
         }
         pending::reap();
@@ -74,6 +78,7 @@ impl Queue {
     }
 
     /// A queue from keys, such as `sys::CL_QUEUE_SIZE`, and their values. It needs OpenCL 2.0.
+    #[track_caller]
     pub fn with_property_list(
         context: &Context,
         device: &Device,
@@ -82,7 +87,7 @@ impl Queue {
         const CALL: &str = "clCreateCommandQueueWithProperties";
         context.check_has(CALL, device)?;
         device.require_version(CALL, "a queue's property list", (2, 0))?;
-        let bits = list.iter().find(|(key, _)| *key == cl::CL_QUEUE_PROPERTIES.into());
+        let bits = list.iter().find(|(key, _)| *key == u64::from(cl::CL_QUEUE_PROPERTIES));
         let properties = QueueProperties::from_bits_retain(bits.map_or(0, |(_, bits)| *bits));
         if properties.contains(QueueProperties::ON_DEVICE) {
             device.require(CALL, Feature::DeviceQueues)?;
@@ -152,6 +157,12 @@ impl Queue {
     #[inline]
     pub(crate) fn track(&self) -> &Arc<Track> {
         &self.0.track
+    }
+
+    /// Only a profiling queue has one.
+    #[inline]
+    pub(crate) fn command_log(&self) -> Option<&CommandLog> {
+        self.is_profiling().then_some(&self.0.log)
     }
 
     /// The queue's context.
@@ -225,6 +236,7 @@ pub(crate) fn bare_queue(
 }
 
 impl Inner {
+    #[track_caller]
     fn new(
         handle: Owned<kind::Queue>,
         context: Context,
@@ -237,6 +249,7 @@ impl Inner {
         Arc::new(Self {
             handle: Borrowed(handle.raw()),
             track: Track::new(context.traffic(), handle, in_order, spin),
+            log: CommandLog::default(),
             token: Token::new(Kind::Queue, 0, &[context.id()]),
             context,
             device,

@@ -6,6 +6,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::error::{Raise, refusal};
 use crate::platform::{PyDevice, PyPlatform, unwrap_devices, wrap_devices};
+use crate::pool::PyPoolStats;
 use crate::wrapper::{Late, import, wrapper};
 
 const CALL: &str = "clCreateContext";
@@ -77,6 +78,11 @@ impl PyContext {
     #[getter]
     fn devices(&self) -> PyResult<Vec<PyDevice>> {
         Ok(wrap_devices(self.handle()?.devices().to_vec()))
+    }
+
+    #[getter]
+    fn _memory_stats(&self) -> PyResult<PyPoolStats> {
+        Ok(self.handle()?.memory_stats().into())
     }
 
     fn __repr__(&self) -> PyResult<String> {

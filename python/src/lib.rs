@@ -4,6 +4,7 @@
 //! a wrapper's Python references are its own, and it alone reports them to the collector.
 
 mod array;
+mod audit;
 mod context;
 mod error;
 mod event;
@@ -29,6 +30,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     gil::install(module.py())?;
     shutdown::install(module)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    audit::register(module)?;
     platform::register(module)?;
     context::register(module)?;
     queue::register(module)?;

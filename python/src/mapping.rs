@@ -44,6 +44,11 @@ impl PyMemoryMap {
 
 #[pymethods]
 impl PyMemoryMap {
+    #[getter]
+    fn _id(&self) -> u64 {
+        self.mapping.lock().as_ref().map_or(self.held.memory.id(), Mapping::id)
+    }
+
     /// Unmaps the memory, by default on the queue that mapped it. Arrays over it must not be used
     /// after this.
     #[pyo3(signature = (queue=None, wait_for=None))]

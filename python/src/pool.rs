@@ -96,7 +96,7 @@ impl PySVMAllocator {
 
 /// What a pool had handed out and what it held, at one moment.
 #[pyclass(name = "PoolStats", module = "clkeep.tools", frozen, get_all)]
-struct PyPoolStats {
+pub(crate) struct PyPoolStats {
     /// The bytes that the live allocations asked for.
     requested_bytes: usize,
     /// The bytes in their blocks.

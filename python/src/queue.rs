@@ -46,7 +46,8 @@ impl PyQueue {
         if let Some(pool) = self.array_pool.get() {
             return Ok(pool);
         }
-        let pool = MemoryPool::for_queue(self.handle()?).raise()?;
+        let queue = self.handle()?;
+        let pool = clkeep::audit::caching(|| MemoryPool::for_queue(queue)).raise()?;
         Ok(self.array_pool.get_or_init(|| pool))
     }
 

@@ -9,80 +9,30 @@
 //! }
 //! ```
 
+mod chrome;
+mod leaks;
+mod recording;
 mod snapshot;
+mod text;
 
-use std::io::Write;
-use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+pub use crate::census::journal::DEFAULT_LIMIT as RECORDING_LIMIT;
+pub use crate::census::notes::{mark_cached, set_label};
+pub use crate::census::settings::{Mode, configure, is_tracing, mode, set_mode, set_tracing};
+pub use crate::census::{Instance, Kind, Site, SiteHook, set_site_hook};
+pub use chrome::CommandTrace;
+pub use leaks::{Caching, LeakCheck, Leaks, caching, no_leaks};
+pub use recording::{Recording, recording, start_recording, stop_recording};
+pub use snapshot::{Owners, SiteGroup, Snapshot};
 
-pub use crate::census::{Instance, Kind};
-pub use snapshot::Snapshot;
-
+use crate::blocking;
+use crate::census::settings::print;
 use crate::context::Context;
 use crate::driver::is_forked;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::event::callback;
-use crate::lifetime::pending;
-use crate::{blocking, census};
-
-/// What happens when objects are still alive at the end of the program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Mode {
-    /// Nothing.
-    Off,
-    /// They are listed on standard error.
-    #[default]
-    Warn,
-    /// They are listed, and a program that would have succeeded exits with status 1.
-    Fail,
-}
-
-impl Mode {
-    /// The name that `CLKEEP_AUDIT` takes.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Off => "off",
-            Self::Warn => "warn",
-            Self::Fail => "fail",
-        }
-    }
-}
-
-impl FromStr for Mode {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let modes = [Self::Off, Self::Warn, Self::Fail];
-        modes.into_iter().find(|mode| text.trim().eq_ignore_ascii_case(mode.name())).ok_or_else(
-            || {
-                let cause = format!("{text:?} is none of {}", modes.map(Self::name).join(", "));
-                Error::refused("the audit mode", opencl_sys::CL_INVALID_VALUE, cause)
-            },
-        )
-    }
-}
-
-static MODE: Mutex<Option<Mode>> = Mutex::new(None);
-
-/// The mode from [`set_mode`], or else from `CLKEEP_AUDIT`. A value there that is no mode is
-/// reported once, and counts as [`Mode::Warn`].
-pub fn mode() -> Mode {
-    *MODE.lock().get_or_insert_with(|| match std::env::var("CLKEEP_AUDIT") {
-        Ok(text) if !text.is_empty() => text.parse().unwrap_or_else(|error| {
-            print(format_args!("clkeep: ignoring CLKEEP_AUDIT: {error}"));
-            Mode::default()
-        }),
-        _ => Mode::default(),
-    })
-}
-
-/// Sets the mode, overriding `CLKEEP_AUDIT`.
-pub fn set_mode(mode: Mode) {
-    *MODE.lock() = Some(mode);
-}
+use crate::lifetime::{Stamp, pending};
 
 /// Lists every object that is alive, after freeing what finished commands have let go.
 /// It does not wait for commands; [`settle`] does. In a forked child it is empty.
@@ -91,19 +41,28 @@ pub fn snapshot() -> Snapshot {
         return Snapshot::default();
     }
     pending::sweep();
-    Snapshot::new(census::instances())
+    Snapshot::take()
+}
+
+/// The chains of owners that keep the object with this `id()` alive now.
+pub fn why_alive(id: u64) -> Owners {
+    snapshot().why_alive(id)
 }
 
 /// Waits until the commands enqueued so far on all queues have ended, and frees what they held.
 /// Returns whether they did within `limit`. Commands that may be behind an unset user event get
 /// a quarter of a second at most.
 pub fn settle(limit: Duration) -> Result<bool> {
-    const BEHIND_A_GATE: Duration = Duration::from_millis(250);
     if is_forked() {
         return Ok(true);
     }
     let mut stamps = pending::stamps();
     stamps.extend(Context::all().iter().flat_map(|context| context.traffic().stamps()));
+    wait_for(stamps, limit)
+}
+
+fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
+    const BEHIND_A_GATE: Duration = Duration::from_millis(250);
     let start = Instant::now();
     let settled = blocking::poll_until(Duration::ZERO, || {
         stamps.retain(|stamp| !stamp.poll());
@@ -131,30 +90,31 @@ pub fn begin_shutdown() {
     if matches!(settled, Ok(true)) && matches!(settle(FOR_COMMANDS), Ok(true)) {
         pending::wait_from_now_on();
     }
+    recording::end();
 }
 
 /// The second half: prints what is still alive, if the mode asks for it, and `notes` on why.
 /// Returns whether the program should fail. It makes no OpenCL call.
 pub fn report(notes: &[String]) -> bool {
-    if is_forked() || mode() == Mode::Off {
+    if is_forked() {
         return false;
     }
-    let alive = Snapshot::new(census::instances());
-    if alive.is_empty() {
+    let alive = Snapshot::take();
+    recording::save_at_exit(&alive);
+    if alive.is_empty() || mode() == Mode::Off {
         return false;
     }
     let known = pending::explanation().into_iter().chain(callback::explanation());
+    let is_traced = alive.instances().iter().any(|instance| instance.site.is_some());
     let notes: String = known
         .chain(notes.iter().map(String::as_str))
+        .chain((!is_traced).then_some("CLKEEP_AUDIT=trace shows where each object was made"))
         .map(|note| format!("\nnote: {note}"))
         .collect();
     print(format_args!("clkeep audit: at exit, {alive}{notes}"));
+    #[cfg(feature = "tracing")]
+    tracing::warn!(target: "clkeep::audit", report = %alive, "alive at exit");
     mode() == Mode::Fail
-}
-
-/// Unlike `eprintln!`, this does not panic when standard error is closed.
-fn print(text: std::fmt::Arguments<'_>) {
-    let _ = writeln!(std::io::stderr(), "{text}");
 }
 
 /// Runs the shutdown audit when it is dropped. Make it the first variable of `main`.

@@ -1,23 +1,61 @@
-//! The list of live objects, and its text.
+//! The list of live objects, and the questions that it answers.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fmt;
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use crate::census::{Instance, Kind};
-
-/// The most roots of one type that the text lists one by one.
-const LISTED: usize = 8;
+use crate::census::{self, Instance, Kind, Site};
+use crate::context::Context;
+use crate::memory::PoolStats;
 
 /// The objects that were alive at one moment. Its `Display` text is the audit's report.
+///
+/// It holds numbers and text, so it keeps nothing alive. `&later - &earlier` is what is new.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
+    /// Sorted by id.
     instances: Vec<Instance>,
+    stats: BTreeMap<u64, PoolStats>,
+}
+
+/// The objects of one type that one line made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SiteGroup<'a> {
+    /// The line, or `None` for objects that were made with tracing off.
+    pub site: Option<&'static Site>,
+    /// Their type.
+    pub kind: Kind,
+    /// Their [allocated bytes](Instance::allocated_bytes) together.
+    pub bytes: usize,
+    /// The objects. There is at least one.
+    pub instances: Vec<&'a Instance>,
+}
+
+/// Why an object is alive, from [`Snapshot::why_alive`]. Its `Display` text tells it to people.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Owners {
+    /// For each object that the program holds and that keeps this one alive, the shortest chain
+    /// from the first to the second, with the largest first. If no other object keeps this one
+    /// alive, it is the only link of the only chain. If it was not alive, there is no chain.
+    pub chains: Vec<Vec<Instance>>,
 }
 
 impl Snapshot {
-    /// `instances` is sorted by id.
-    pub(super) fn new(instances: Vec<Instance>) -> Self {
-        Self { instances }
+    /// What is alive now. This makes no OpenCL call.
+    pub(super) fn take() -> Self {
+        let (mut stats, mut kernels) = (BTreeMap::new(), HashMap::new());
+        for context in Context::all() {
+            stats.insert(context.id(), context.memory_stats());
+            stats.extend(context.pools().iter().map(|pool| (pool.id(), pool.stats())));
+            kernels.insert(context.id(), context.kernels().len());
+        }
+        let mut instances = census::instances();
+        for instance in instances.iter_mut().filter(|instance| instance.kind == Kind::Context) {
+            instance.cached_kernels = kernels.get(&instance.id).copied().unwrap_or(0);
+        }
+        Self { instances, stats }
     }
 
     /// Every object, by id.
@@ -32,8 +70,7 @@ impl Snapshot {
 
     /// The object with this id, if it was alive.
     pub fn get(&self, id: u64) -> Option<&Instance> {
-        let index = self.instances.binary_search_by_key(&id, |instance| instance.id).ok()?;
-        Some(&self.instances[index])
+        census::find(&self.instances, id)
     }
 
     /// How many objects of one type were alive.
@@ -41,9 +78,14 @@ impl Snapshot {
         self.instances.iter().filter(|instance| instance.kind == kind).count()
     }
 
-    /// The device memory of all objects together.
+    /// The device memory of all objects together, with what pools held for reuse.
     pub fn bytes(&self) -> usize {
-        total_bytes(&self.instances)
+        self.instances.iter().map(|instance| instance.bytes).sum()
+    }
+
+    /// The memory statistics of the context or pool with this id.
+    pub fn stats(&self, id: u64) -> Option<PoolStats> {
+        self.stats.get(&id).copied()
     }
 
     /// The objects that no other object keeps alive: those that the program itself still holds.
@@ -52,63 +94,66 @@ impl Snapshot {
         self.instances.iter().filter(move |instance| !kept.contains(&instance.id))
     }
 
-    fn write_tree(
+    /// Only the objects that `keep` accepts.
+    pub fn filter(&self, mut keep: impl FnMut(&Instance) -> bool) -> Self {
+        let instances = self.instances.iter().filter(|instance| keep(instance)).cloned().collect();
+        Self { instances, stats: self.stats.clone() }
+    }
+
+    /// The objects by the line that made them and by type, with the most bytes first.
+    pub fn by_site(&self) -> Vec<SiteGroup<'_>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for instance in &self.instances {
+            groups.entry((instance.kind, instance.site)).or_default().push(instance);
+        }
+        let group = |((kind, site), instances): (_, Vec<_>)| {
+            let bytes = instances.iter().copied().map(Instance::allocated_bytes).sum();
+            SiteGroup { site, kind, bytes, instances }
+        };
+        let mut groups: Vec<_> = groups.into_iter().map(group).collect();
+        groups.sort_by_key(|group| Reverse((group.bytes, group.instances.len())));
+        groups
+    }
+
+    /// The chains of owners that kept the object with this id alive.
+    pub fn why_alive(&self, id: u64) -> Owners {
+        let next_links = self.owners_of([id]);
+        let chain = |root: &Instance| -> Vec<_> {
+            let ids = std::iter::successors(Some(root.id), |link| next_links[link]);
+            ids.filter_map(|id| self.get(id).cloned()).collect()
+        };
+        let mut chains: Vec<_> =
+            self.roots().filter(|root| next_links.contains_key(&root.id)).map(chain).collect();
+        chains.sort_by_key(|chain| Reverse(chain[0].bytes));
+        Owners { chains }
+    }
+
+    /// `targets` and all that keeps one of them alive, each with its next link on the shortest way.
+    pub(super) fn owners_of(
         &self,
-        f: &mut fmt::Formatter<'_>,
-        instance: &Instance,
-        depth: usize,
-        shown: &mut HashSet<u64>,
-    ) -> fmt::Result {
-        let Instance { kind, id, bytes, keeps } = instance;
-        write!(f, "{:indent$}{kind} #{id}", "", indent = 2 * depth)?;
-        if !shown.insert(*id) {
-            return writeln!(f, " (above)");
+        targets: impl IntoIterator<Item = u64>,
+    ) -> HashMap<u64, Option<u64>> {
+        let mut keepers = HashMap::<_, Vec<_>>::new();
+        for owner in &self.instances {
+            owner.keeps.iter().for_each(|&kept| keepers.entry(kept).or_default().push(owner.id));
         }
-        writeln!(f, ", {bytes} bytes")?;
-        let mut kept = keeps.iter().filter_map(|&id| self.get(id));
-        kept.try_for_each(|kept| self.write_tree(f, kept, depth + 1, shown))
+        let mut next_links = HashMap::new();
+        let mut frontier: VecDeque<_> = targets.into_iter().map(|id| (id, None)).collect();
+        while let Some((id, next_link)) = frontier.pop_front() {
+            if let Entry::Vacant(unseen) = next_links.entry(id) {
+                unseen.insert(next_link);
+                frontier.extend(keepers.get(&id).into_iter().flatten().map(|&k| (k, Some(id))));
+            }
+        }
+        next_links
     }
 }
 
-impl fmt::Display for Snapshot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.instances.len() {
-            0 => return write!(f, "nothing is alive"),
-            1 => writeln!(f, "1 object is still alive:")?,
-            count => {
-                writeln!(f, "{count} objects are still alive, each above what it keeps alive:")?
-            }
-        }
-        let mut shown = HashSet::new();
-        for (kind, mut roots) in by_kind(self.roots()) {
-            roots.sort_by_key(|root| std::cmp::Reverse(root.bytes));
-            let (listed, summed) = roots.split_at(roots.len().min(LISTED));
-            listed.iter().try_for_each(|root| self.write_tree(f, root, 1, &mut shown))?;
-            if !summed.is_empty() {
-                let bytes = total_bytes(summed.iter().copied());
-                writeln!(f, "  ... and {} more of type {kind}, {bytes} bytes", summed.len())?;
-            }
-        }
-        let totals = by_kind(&self.instances).into_iter().map(|(kind, all)| {
-            match total_bytes(all.iter().copied()) {
-                0 => format!("{} {kind}", all.len()),
-                bytes => format!("{} {kind} ({bytes} bytes)", all.len()),
-            }
-        });
-        write!(f, "in all: {}", totals.collect::<Vec<_>>().join(", "))
-    }
-}
+impl std::ops::Sub for &Snapshot {
+    type Output = Snapshot;
 
-fn by_kind<'a>(
-    instances: impl IntoIterator<Item = &'a Instance>,
-) -> BTreeMap<Kind, Vec<&'a Instance>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for instance in instances {
-        groups.entry(instance.kind).or_default().push(instance);
+    /// The objects that are not in `other`.
+    fn sub(self, other: Self) -> Snapshot {
+        self.filter(|instance| other.get(instance.id).is_none())
     }
-    groups
-}
-
-fn total_bytes<'a>(instances: impl IntoIterator<Item = &'a Instance>) -> usize {
-    instances.into_iter().map(|instance| instance.bytes).sum()
 }

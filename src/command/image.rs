@@ -46,6 +46,7 @@ impl Command<'_> {
     ///
     /// # Safety
     /// As for [`write_from`](Self::write_from).
+    #[track_caller]
     pub unsafe fn write_image_from(
         self,
         at @ (image, origin): Corner<'_>,
@@ -70,6 +71,7 @@ impl Command<'_> {
     ///
     /// # Safety
     /// As for [`read_into`](Self::read_into).
+    #[track_caller]
     pub unsafe fn read_image_into(
         self,
         at @ (image, origin): Corner<'_>,
@@ -91,6 +93,7 @@ impl Command<'_> {
     }
 
     /// Enqueues a copy between images of one format.
+    #[track_caller]
     pub fn copy_image(
         self,
         (source, from): Corner<'_>,
@@ -117,6 +120,7 @@ impl Command<'_> {
     }
 
     /// Enqueues copying pixels to a byte offset in a buffer, where they follow without gaps.
+    #[track_caller]
     pub fn copy_image_to_buffer(
         self,
         at @ (image, origin): Corner<'_>,
@@ -135,6 +139,7 @@ impl Command<'_> {
     }
 
     /// Enqueues copying pixels from a byte offset in a buffer, where they follow without gaps.
+    #[track_caller]
     pub fn copy_buffer_to_image(
         self,
         buffer: &Buffer,
@@ -154,6 +159,7 @@ impl Command<'_> {
 
     /// Enqueues filling pixels with red, green, blue and alpha. These are `i32` or `u32` for an
     /// image of plain integers, and else `f32`.
+    #[track_caller]
     pub fn fill_image<T: Pod>(
         self,
         (image, origin): Corner<'_>,
@@ -175,6 +181,7 @@ impl Command<'_> {
     }
 
     /// Enqueues mapping pixels, and gives the row and slice pitches that the driver chose for them.
+    #[track_caller]
     pub fn map_image(
         self,
         (image, origin): Corner<'_>,
@@ -209,6 +216,7 @@ impl Command<'_> {
     }
 
     /// Enqueues a command on a region. Drivers refuse an empty one, which needs nothing done.
+    #[track_caller]
     fn on_pixels(
         self,
         call: &'static str,

@@ -41,11 +41,12 @@ pub struct Mapping {
     event: Event,
     queue: Queue,
     memory: Memory,
-    _token: Token,
+    token: Token,
 }
 
 impl Command<'_> {
     /// Enqueues mapping `bytes` bytes. They can be touched once the mapping's event has ended.
+    #[track_caller]
     pub fn map(
         self,
         memory: &Memory,
@@ -87,7 +88,7 @@ impl Command<'_> {
         })?;
         Ok(Mapping {
             pointer: Borrowed(pointer),
-            _token: Token::new(Kind::Mapping, 0, &[memory.id(), event.id()]),
+            token: Token::new(Kind::Mapping, 0, &[memory.id(), event.id()]),
             memory: memory.clone(),
             is_mapped: true,
             bytes,
@@ -99,6 +100,7 @@ impl Command<'_> {
     }
 
     /// Enqueues the end of a mapping. If that fails the memory stays mapped.
+    #[track_caller]
     pub fn unmap(self, mapping: &mut Mapping) -> Result<Event> {
         let Mapping { pointer: Borrowed(pointer), bytes, access, ref memory, .. } = *mapping;
         let call = if memory.is_svm() { "clEnqueueSVMUnmap" } else { "clEnqueueUnmapMemObject" };
@@ -125,6 +127,11 @@ impl Command<'_> {
 }
 
 impl Mapping {
+    /// The number under which the audit lists this mapping.
+    pub fn id(&self) -> u64 {
+        self.token.id()
+    }
+
     /// The first mapped byte, or null if there are none.
     pub fn as_ptr(&self) -> *mut c_void {
         self.pointer.0
@@ -178,11 +185,13 @@ pub struct MappedMut<T>(Mapped<T>);
 
 impl Queue {
     /// Waits for the commands that write the memory, and maps `len` elements at a byte offset.
+    #[track_caller]
     pub fn map<T: Pod>(&self, memory: &Memory, offset: usize, len: usize) -> Result<Mapped<T>> {
         Mapped::new(self, memory, MapFlags::READ, offset, len)
     }
 
     /// Waits for the commands that use the memory, and maps `len` elements at a byte offset.
+    #[track_caller]
     pub fn map_mut<T: Pod>(
         &self,
         memory: &Memory,
@@ -194,6 +203,7 @@ impl Queue {
 }
 
 impl<T: Pod> Mapped<T> {
+    #[track_caller]
     fn new(
         queue: &Queue,
         memory: &Memory,
@@ -218,6 +228,7 @@ impl<T: Pod> Mapped<T> {
     }
 
     /// Unmaps as dropping does, but reports a failure.
+    #[track_caller]
     pub fn unmap(mut self) -> Result<()> {
         self.mapping.unmap_here()
     }
@@ -225,6 +236,7 @@ impl<T: Pod> Mapped<T> {
 
 impl<T: Pod> MappedMut<T> {
     /// Unmaps as dropping does, but reports a failure, after which the writes may be lost.
+    #[track_caller]
     pub fn unmap(self) -> Result<()> {
         self.0.unmap()
     }

@@ -10,6 +10,7 @@ use crate::memory::Memory;
 impl Command<'_> {
     /// Enqueues moving memory to the queue's device. Either all of it is SVM, which needs
     /// OpenCL 2.1 for this, or none.
+    #[track_caller]
     pub fn migrate(self, memories: &[&Memory]) -> Result<Event> {
         // SAFETY: the contents are kept.
         unsafe { self.migrate_with_flags(memories, 0) }
@@ -19,6 +20,7 @@ impl Command<'_> {
     ///
     /// # Safety
     /// After `sys::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED`, no byte is read before it is written.
+    #[track_caller]
     pub unsafe fn migrate_with_flags(self, memories: &[&Memory], flags: u64) -> Result<Event> {
         let is_svm = memories.first().is_some_and(|memory| memory.is_svm());
         let call = if is_svm { "clEnqueueSVMMigrateMem" } else { "clEnqueueMigrateMemObjects" };

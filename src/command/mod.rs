@@ -1,6 +1,7 @@
 //! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
 
 mod image;
+mod log;
 mod mapping;
 mod migration;
 mod rect;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
+pub(crate) use log::{CommandLog, Logged};
 pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
 pub use rect::Placement;
 pub use transfer::Transfer;
@@ -84,11 +86,13 @@ impl Queue {
     }
 
     /// An event that ends after `after`, or after all earlier commands if that is empty.
+    #[track_caller]
     pub fn marker(&self, after: &[Event]) -> Result<Event> {
         self.command().after(after).marker()
     }
 
     /// Like [`marker`](Self::marker), and later commands wait for it on an out-of-order queue too.
+    #[track_caller]
     pub fn barrier(&self, after: &[Event]) -> Result<Event> {
         self.command().after(after).submit_for_event("clEnqueueBarrierWithWaitList", &[], |slot| {
             // SAFETY: the slot is all that a barrier has.
@@ -133,11 +137,13 @@ impl<'a> Command<'a> {
     }
 
     /// Enqueues a command that does nothing.
+    #[track_caller]
     pub fn marker(self) -> Result<Event> {
         self.submit_for_event("clEnqueueMarkerWithWaitList", &[], enqueue_marker)
     }
 
     /// Enqueues a command that does nothing, after every command so far that uses `memory`.
+    #[track_caller]
     pub fn marker_after_uses_of(self, memory: &Memory) -> Result<Event> {
         let command = Self { ordered: true, ..self };
         command.submit_for_event(
@@ -149,6 +155,7 @@ impl<'a> Command<'a> {
 
     /// Enqueues a command. `enqueue` makes one non-blocking driver call, under locks.
     #[inline]
+    #[track_caller]
     pub(crate) fn submit(
         self,
         call: &'static str,
@@ -156,10 +163,11 @@ impl<'a> Command<'a> {
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Option<Event>> {
         self.prepare()?;
-        let issued = self.issue(call, touches, enqueue)?;
+        let issued = self.issue(call, None, touches, enqueue)?;
         Ok(self.conclude(issued))
     }
 
+    #[track_caller]
     pub(crate) fn submit_for_event(
         self,
         call: &'static str,
@@ -183,6 +191,7 @@ impl<'a> Command<'a> {
     pub(crate) fn issue(
         &self,
         call: &'static str,
+        kernel: Option<&str>,
         touches: &[(&Memory, Access)],
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Issued> {
@@ -208,7 +217,7 @@ impl<'a> Command<'a> {
             self.add_fences(&mut waits, usage, after, gated)?;
         }
 
-        let (number, signal) = self.send(&waits, gated, self.wants_event, enqueue)?;
+        let (number, signal) = self.send(call, kernel, &waits, gated, self.wants_event, enqueue)?;
 
         let track = self.queue.track();
         for (&(memory, access), usage) in touches.iter().zip(&mut usages) {
@@ -230,13 +239,12 @@ impl<'a> Command<'a> {
 
     /// The last step. The caller holds no lock.
     #[inline]
+    #[track_caller]
     pub(crate) fn conclude(self, (number, signal): Issued) -> Option<Event> {
         if let Some(payload) = self.payload {
             pending::keep(smallvec::smallvec![self.queue.track().stamp(number)], payload);
         }
-        signal
-            .filter(|_| self.wants_event)
-            .map(|signal| Event::of_command(self.queue, number, signal))
+        Some(Event::of_command(self.queue, number, signal.filter(|_| self.wants_event)?))
     }
 
     #[inline]
@@ -296,7 +304,14 @@ impl<'a> Command<'a> {
                 Some(fence) if waits.iter().any(|other| Arc::ptr_eq(other, &fence)) => {}
                 // Intel's CPU runtime crashes when two events of one wait list fail.
                 Some(fence) if gated && in_order && !waits.is_empty() => {
-                    self.send(&smallvec::smallvec![fence], gated, false, enqueue_marker)?;
+                    self.send(
+                        "waiting for another queue",
+                        None,
+                        &smallvec::smallvec![fence],
+                        gated,
+                        false,
+                        enqueue_marker,
+                    )?;
                 }
                 fence => waits.extend(fence),
             }
@@ -313,7 +328,7 @@ impl<'a> Command<'a> {
         let pattern = &[0; 16][..1 << size.trailing_zeros().min(4)];
         let pattern = if memory.raw().addr().is_multiple_of(16) { pattern } else { &[0] };
         let fill = |slot: &Slot| transfer::enqueue_fill(slot, memory, 0, size, pattern);
-        let (number, _) = self.send(&waits, gated, false, fill)?;
+        let (number, _) = self.send("zeroing new memory", None, &waits, gated, false, fill)?;
         // The user never asked for this command, so even unordered ones must wait for it.
         usage.record(self.queue.track(), number, After::Inherited);
         memory.set_filled();
@@ -323,25 +338,35 @@ impl<'a> Command<'a> {
     #[inline]
     fn send(
         &self,
+        call: &'static str,
+        kernel: Option<&str>,
         waits: &Waits,
         gated: bool,
         wants_event: bool,
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Issued> {
         let waits: SmallVec<[_; 4]> = waits.iter().map(|signal| signal.raw()).collect();
-        self.queue.track().timeline.submit(gated, self.payload.is_some(), |_, tracked| {
-            let (mut event, has_event) = (null_mut(), tracked || wants_event);
-            enqueue(&Slot {
-                queue: self.queue.raw(),
-                wait_count: waits.len() as u32,
-                wait_list: list_ptr(&waits),
-                event: if has_event { &raw mut event } else { null_mut() },
+        let log = self.queue.command_log().filter(|log| log.is_on());
+        let issued =
+            self.queue.track().timeline.submit(gated, self.payload.is_some(), |_, tracked| {
+                let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
+                enqueue(&Slot {
+                    queue: self.queue.raw(),
+                    wait_count: waits.len() as u32,
+                    wait_list: list_ptr(&waits),
+                    event: if has_event { &raw mut event } else { null_mut() },
+                })?;
+                // SAFETY: the call succeeded, so it returned an event that is ours.
+                has_event
+                    .then(|| unsafe { Owned::<kind::Event>::adopt(event) }.map(Signal::new))
+                    .transpose()
             })?;
-            // SAFETY: the call succeeded, so it returned an event that is ours.
-            has_event
-                .then(|| unsafe { Owned::<kind::Event>::adopt(event) }.map(Signal::new))
-                .transpose()
-        })
+        if let (Some(log), Some(signal)) = (log, &issued.1) {
+            log.add(call, kernel, signal);
+        }
+        #[cfg(feature = "tracing")]
+        tracing::trace!(target: "clkeep::command", call, kernel, queue = self.queue.id(), "enqueued");
+        Ok(issued)
     }
 }
 

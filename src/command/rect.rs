@@ -155,6 +155,7 @@ impl Command<'_> {
     ///
     /// # Safety
     /// As for [`write_from`](Self::write_from).
+    #[track_caller]
     pub unsafe fn write_rect_from(
         self,
         buffer: (&Buffer, Placement),
@@ -171,6 +172,7 @@ impl Command<'_> {
     ///
     /// # Safety
     /// As for [`read_into`](Self::read_into).
+    #[track_caller]
     pub unsafe fn read_rect_into(
         self,
         buffer: (&Buffer, Placement),
@@ -182,6 +184,7 @@ impl Command<'_> {
     }
 
     /// Enqueues copying a region between buffers.
+    #[track_caller]
     pub fn copy_rect(
         self,
         (source, from): (&Buffer, Placement),

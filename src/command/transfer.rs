@@ -64,6 +64,7 @@ impl Queue {
 
 impl Command<'_> {
     /// Enqueues a write without waiting for it. The transfer gives `data` back when it is done.
+    #[track_caller]
     pub fn write<T: Pod + Send>(
         self,
         memory: &Memory,
@@ -77,6 +78,7 @@ impl Command<'_> {
     }
 
     /// Enqueues a read of `len` elements without waiting for it.
+    #[track_caller]
     pub fn read<T: Pod + Send>(
         self,
         memory: &Memory,
@@ -96,6 +98,7 @@ impl Command<'_> {
     /// # Safety
     /// `source` stays readable, and unchanged, for `bytes` bytes until the command has ended.
     /// [`keeping`](Self::keeping) can see to the first.
+    #[track_caller]
     pub unsafe fn write_from(
         self,
         memory: &Memory,
@@ -124,6 +127,7 @@ impl Command<'_> {
     /// # Safety
     /// `target` stays writable, and untouched, for `bytes` bytes until the command has ended.
     /// [`keeping`](Self::keeping) can see to the first.
+    #[track_caller]
     pub unsafe fn read_into(
         self,
         memory: &Memory,
@@ -148,6 +152,7 @@ impl Command<'_> {
     }
 
     /// Enqueues a copy between two buffers, or between two SVM allocations.
+    #[track_caller]
     pub fn copy(
         self,
         source: &Memory,
@@ -187,6 +192,7 @@ impl Command<'_> {
     }
 
     /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
+    #[track_caller]
     pub fn fill<T: Pod>(
         self,
         memory: &Memory,
@@ -198,6 +204,7 @@ impl Command<'_> {
     }
 
     /// Like [`fill`](Self::fill), for a pattern whose size is known only at run time.
+    #[track_caller]
     pub fn fill_bytes(
         self,
         memory: &Memory,

@@ -2,7 +2,6 @@
 
 pub(crate) mod callback;
 
-use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -86,6 +85,7 @@ queryable!(Event, clGetEventInfo);
 impl Event {
     /// A user event: a gate that holds back the commands that wait for it until
     /// [`set_status`](Self::set_status). Dropped unset, it fails them rather than leave them hanging.
+    #[track_caller]
     pub fn user(context: &Context) -> Result<Self> {
         // SAFETY: the context is alive, and the new event is ours.
         let signal =
@@ -94,11 +94,13 @@ impl Event {
         Ok(Self(Inner::new(signal, Origin::Lone(context.clone()), false)))
     }
 
+    #[track_caller]
     pub(crate) fn of_command(queue: &Queue, number: u64, signal: Arc<Signal>) -> Self {
         Self(Inner::new(signal, Origin::Command { queue: queue.clone(), number }, false))
     }
 
     /// An event for a fence, which may be on a queue that has been dropped.
+    #[track_caller]
     pub(crate) fn of_fence(context: &Context, signal: Arc<Signal>) -> Self {
         // Counts as exported, so that it is not taken for a user event that we made.
         Self(Inner::new(signal, Origin::Lone(context.clone()), true))
@@ -236,11 +238,7 @@ impl Event {
 
     /// A time in nanoseconds on the device's clock, such as `sys::CL_PROFILING_COMMAND_START`.
     pub fn profiling_info(&self, parameter: u32) -> Result<u64> {
-        let mut time = 0u64;
-        let value = (&raw mut time).cast();
-        // SAFETY: the event is alive, and `time` has the size that is passed.
-        unsafe { checked!(clGetEventProfilingInfo(self.raw(), parameter, 8, value, null_mut())) }?;
-        Ok(time)
+        self.0.signal.profiling_info(parameter)
     }
 
     /// Calls `callback` once the command has reached `status`, or has failed.
@@ -267,6 +265,7 @@ fn set_user_status(context: &Context, signal: &Arc<Signal>, status: i32) -> Resu
 }
 
 impl Inner {
+    #[track_caller]
     fn new(signal: Arc<Signal>, origin: Origin, exported: bool) -> Arc<Self> {
         let owner = match &origin {
             Origin::Command { queue, .. } => queue.id(),

@@ -105,6 +105,7 @@ impl BareKernel {
     /// The kernel is of the queue's context. Run on `range`, it stays inside its arguments, and
     /// does not write those given as [`Arg::Read`].
     #[inline]
+    #[track_caller]
     pub(crate) unsafe fn launch(
         &self,
         command: Command<'_>,
@@ -145,6 +146,7 @@ impl BareKernel {
     ///
     /// # Safety
     /// As for [`launch`](Self::launch).
+    #[track_caller]
     pub(super) unsafe fn relaunch(
         &self,
         command: Command<'_>,
@@ -312,7 +314,7 @@ impl BareKernel {
             let cause = format!("{local} bytes of local memory are more than the device's {limit}");
             return Err(Error::refused(LAUNCH, cl::CL_OUT_OF_RESOURCES, cause));
         }
-        let issued = command.issue(LAUNCH, touches, |slot| {
+        let issued = command.issue(LAUNCH, Some(&self.name), touches, |slot| {
             if range.global.contains(&0) {
                 // An error before OpenCL 2.1, and nothing to do since.
                 return enqueue_marker(slot);

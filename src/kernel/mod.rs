@@ -43,6 +43,7 @@ queryable!(Kernel, clGetKernelInfo);
 
 impl Program {
     /// A new kernel object for the function of this name.
+    #[track_caller]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         Inner::new(BareKernel::new(self.bare(), name)?, self.clone()).map(Kernel)
     }
@@ -144,6 +145,7 @@ impl Kernel {
     /// # Safety
     /// As for `launch`.
     #[inline]
+    #[track_caller]
     pub unsafe fn enqueue(
         &self,
         command: Command<'_>,
@@ -169,6 +171,7 @@ impl Kernel {
     ///
     /// # Safety
     /// As for [`launch`](Self::launch).
+    #[track_caller]
     pub unsafe fn enqueue_with_set_args(
         &self,
         command: Command<'_>,
@@ -186,6 +189,7 @@ impl Kernel {
 }
 
 impl Inner {
+    #[track_caller]
     fn new(mut bare: BareKernel, program: Program) -> Result<Arc<Self>> {
         // SAFETY: the kernel is alive, and the count is its own.
         bare.parameters = unsafe { Parameter::read_all(bare.raw(), bare.arity) }?;

@@ -100,6 +100,15 @@ impl Signal {
         })
     }
 
+    /// A time in nanoseconds on the device's clock.
+    pub(crate) fn profiling_info(&self, parameter: u32) -> Result<u64> {
+        let mut time = 0u64;
+        let value = (&raw mut time).cast();
+        // SAFETY: the event is alive, and `time` has the size that is passed.
+        unsafe { checked!(clGetEventProfilingInfo(self.raw(), parameter, 8, value, null_mut())) }?;
+        Ok(time)
+    }
+
     fn wait_in_driver(&self) -> Result<i32> {
         const FAILED: i32 = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
         // SAFETY: the list holds one live event.

@@ -20,6 +20,7 @@ use crate::queue::{Queue, QueueProperties, bare_queue};
 pub trait Allocator {
     /// `size` bytes, which may be none, that read as zeros. `queue` is where they will be used
     /// first, which lets a pool choose a block that needs no waiting there.
+    #[track_caller]
     fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory>;
 }
 
@@ -44,6 +45,7 @@ enum Recipe {
 }
 
 impl Source {
+    #[track_caller]
     fn new(
         kind: Kind,
         recipe: Recipe,
@@ -87,6 +89,7 @@ impl Source {
         }
     }
 
+    #[track_caller]
     fn allocate(self: &Arc<Self>, queue: Option<&Queue>, size: usize) -> Result<Memory> {
         self.check(queue, size)?;
         let block = match size {
@@ -121,12 +124,14 @@ pub struct BufferAllocator(pub(super) Arc<Source>);
 
 impl BufferAllocator {
     /// An allocator of read-write buffers for this queue. See [`immediate`](Self::immediate).
+    #[track_caller]
     pub fn new(queue: &Queue) -> Result<Self> {
         Self::immediate(queue, MemFlags::READ_WRITE)
     }
 
     /// An allocator whose buffers get their memory on the queue's device at once, so that running
     /// out of it shows when allocating. Pools need that.
+    #[track_caller]
     pub fn immediate(queue: &Queue, flags: MemFlags) -> Result<Self> {
         let (context, device) = (queue.context(), queue.device());
         let probe = (!device.limits().is_cpu)
@@ -135,10 +140,12 @@ impl BufferAllocator {
     }
 
     /// An allocator that leaves it to the driver when a buffer gets its memory.
+    #[track_caller]
     pub fn deferred(context: &Context, flags: MemFlags) -> Result<Self> {
         Self::with_recipe(context, None, flags, None)
     }
 
+    #[track_caller]
     fn with_recipe(
         context: &Context,
         queue: Option<&Queue>,
@@ -160,12 +167,14 @@ pub struct SVMAllocator(pub(super) Arc<Source>);
 
 impl SVMAllocator {
     /// An allocator of coarse-grained memory for this queue. It fails if the device has no SVM.
+    #[track_caller]
     pub fn new(queue: &Queue) -> Result<Self> {
         Self::with_flags(queue.context(), SVMFlags::READ_WRITE, 0, Some(queue))
     }
 
     /// An allocator of any kind of SVM. `queue` is where its memory is expected to be used; any
     /// other queue of the context is safe too.
+    #[track_caller]
     pub fn with_flags(
         context: &Context,
         flags: SVMFlags,
@@ -183,6 +192,7 @@ macro_rules! allocator {
 
         impl $type {
             /// `size` bytes, which may be none, that read as zeros. They keep this allocator alive.
+            #[track_caller]
             pub fn allocate(&self, size: usize) -> Result<$memory> {
                 self.0.allocate(None, size).map($memory)
             }

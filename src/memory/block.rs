@@ -140,9 +140,12 @@ pub(super) fn retry(
         let gate = "; memory under commands that wait for a user event cannot be freed yet";
         let cause = format!(
             "{error}, also after the pools gave back what they held{}. Drop other allocations, or \
-             work in smaller batches",
-            if context.is_gated() { gate } else { "" }
+             work in smaller batches\n{}",
+            if context.is_gated() { gate } else { "" },
+            context.memory_report(),
         );
+        #[cfg(feature = "tracing")]
+        tracing::warn!(target: "clkeep::memory", requested = size, cause, "out of memory");
         Error::OutOfMemory { call: error.call(), requested: size, cause }
     })
 }

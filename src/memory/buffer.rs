@@ -51,17 +51,20 @@ driver_object!(Buffer);
 
 impl Buffer {
     /// A buffer of `size` bytes that read as zeros.
+    #[track_caller]
     pub fn new(context: &Context, size: usize) -> Result<Self> {
         Self::with_flags(context, MemFlags::READ_WRITE, size)
     }
 
     /// Like [`new`](Self::new), with flags that need no host memory.
+    #[track_caller]
     pub fn with_flags(context: &Context, flags: MemFlags, size: usize) -> Result<Self> {
         // SAFETY: there is no host pointer.
         unsafe { Self::from_host(context, flags, null_mut(), size) }
     }
 
     /// A buffer that starts as a copy of `data`.
+    #[track_caller]
     pub fn from_slice<T: Pod>(context: &Context, data: &[T]) -> Result<Self> {
         let flags = MemFlags::READ_WRITE | MemFlags::COPY_HOST_PTR;
         // SAFETY: the driver only reads the slice, and only during the call.
@@ -75,6 +78,7 @@ impl Buffer {
     /// # Safety
     /// `host` is null or valid for `size` bytes. With [`MemFlags::USE_HOST_PTR`] it stays so until
     /// the [`deletion`](Self::deletion), and nothing else touches it while a command does.
+    #[track_caller]
     pub unsafe fn from_host(
         context: &Context,
         flags: MemFlags,
@@ -126,6 +130,7 @@ impl Buffer {
 
     /// A buffer over `size` bytes of this one, which it keeps alive. `offset` is a multiple of the
     /// device's base alignment. Empty `flags` are inherited.
+    #[track_caller]
     pub fn sub_buffer(&self, flags: MemFlags, offset: usize, size: usize) -> Result<Self> {
         const CALL: &str = "clCreateSubBuffer";
         self.check_range(CALL, offset, size)?;

@@ -30,6 +30,7 @@ driver_object!(Image);
 
 impl Image {
     /// An image whose bytes are all zero.
+    #[track_caller]
     pub fn new(context: &Context, flags: MemFlags, layout: &ImageLayout) -> Result<Self> {
         check_layout(context, flags, layout)?;
         // Drivers cannot fill every format that they can hold.
@@ -38,6 +39,7 @@ impl Image {
     }
 
     /// An image that starts as a copy of `data`, whose rows and slices follow without gaps.
+    #[track_caller]
     pub fn from_slice<T: Pod>(
         context: &Context,
         flags: MemFlags,
@@ -55,6 +57,7 @@ impl Image {
     ///
     /// # Safety
     /// As for [`Buffer::from_host`]. Without host memory, no pixel is read before it is written.
+    #[track_caller]
     pub unsafe fn from_host(
         context: &Context,
         flags: MemFlags,
@@ -82,6 +85,7 @@ impl Image {
     /// An image in the memory of a buffer, which it keeps alive, and against whose commands its own
     /// are ordered. It is an [`ImageType::Image1DBuffer`], or where the device allows an
     /// [`ImageType::Image2D`] whose rows are `row_pitch` bytes apart.
+    #[track_caller]
     pub fn over_buffer(
         buffer: &Buffer,
         flags: MemFlags,

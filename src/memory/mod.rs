@@ -5,6 +5,7 @@ mod block;
 mod buffer;
 mod image;
 mod image_layout;
+mod ledger;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod object;
@@ -24,6 +25,7 @@ pub use allocator::{Allocator, BufferAllocator, SVMAllocator};
 pub use buffer::{Buffer, Deletion, MemFlags};
 pub use image::Image;
 pub use image_layout::{ImageFormat, ImageLayout, ImageType};
+pub(crate) use ledger::Ledger;
 pub use pipe::Pipe;
 pub use pool::{MemoryPool, SVMPool};
 pub use shelves::PoolStats;
@@ -81,12 +83,16 @@ handle!(Memory);
 
 impl Memory {
     #[inline]
+    #[track_caller]
     fn whole(block: Block, size: usize, is_svm: bool, owner: Owner) -> Self {
         let owner_id = match &owner {
             Owner::Context(context) => context.id(),
             Owner::Allocator(source) => source.token.id(),
             Owner::Pool(pool) => pool.token.id(),
         };
+        if !matches!(owner, Owner::Pool(_)) && !block.is_foreign() {
+            owner.context().ledger().add_unpooled(size);
+        }
         Self(Arc::new(Inner {
             raw: Borrowed(block.raw()),
             size,
@@ -100,6 +106,7 @@ impl Memory {
     }
 
     /// A part of this memory. `raw` stands for it, and `offset` counts from the start of the block.
+    #[track_caller]
     fn part(
         &self,
         raw: RawHandle,
@@ -348,7 +355,11 @@ impl Drop for Inner {
                 }
                 match owner {
                     Owner::Pool(pool) => pool.take_back(block, self.size),
-                    _ => block.retire(owner.context()),
+                    _ if block.is_foreign() => {}
+                    _ => {
+                        owner.context().ledger().remove_unpooled(self.size);
+                        block.retire(owner.context());
+                    }
                 }
             }
             Body::Part { sub_buffer: handle @ Some(_), whole, .. }

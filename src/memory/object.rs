@@ -23,6 +23,7 @@ importable!(Memory);
 
 impl Memory {
     /// Memory whose contents are left as they are.
+    #[track_caller]
     pub(super) fn of_block(context: &Context, block: Block, opaque: Option<Opaque>) -> Self {
         let (raw, size) = (block.raw(), block.capacity);
         let body = Body::Whole { block, owner: Owner::Context(context.clone()) };
@@ -30,6 +31,7 @@ impl Memory {
     }
 
     /// A memory object in the bytes of another, with which it shares its record of use.
+    #[track_caller]
     pub(super) fn view_of(
         parent: &Self,
         handle: Owned<kind::Memory>,
@@ -41,6 +43,7 @@ impl Memory {
         Self::of_object(raw, size, body, Some(opaque))
     }
 
+    #[track_caller]
     fn of_object(raw: RawHandle, size: usize, body: Body, opaque: Option<Opaque>) -> Self {
         let kind = match opaque {
             None => Kind::Buffer,
@@ -48,7 +51,10 @@ impl Memory {
             Some(Opaque::Pipe) => Kind::Pipe,
         };
         let token = match &body {
-            Body::Whole { owner, .. } => Token::new(kind, size, &[owner.context().id()]),
+            Body::Whole { owner, .. } => {
+                owner.context().ledger().add_unpooled(size);
+                Token::new(kind, size, &[owner.context().id()])
+            }
             Body::Part { whole, .. } => Token::new(kind, 0, &[whole.id()]),
         };
         let (raw, opaque) = (Borrowed(raw), opaque.map(Box::new));

@@ -18,6 +18,7 @@ driver_object!(Pipe);
 
 impl Pipe {
     /// An empty pipe with room for `max_packets` packets of `packet_size` bytes.
+    #[track_caller]
     pub fn new(context: &Context, packet_size: u32, max_packets: u32) -> Result<Self> {
         const CALL: &str = "clCreatePipe";
         context.require(CALL, Feature::Pipes)?;

@@ -28,6 +28,7 @@ pub(super) struct Pool {
 }
 
 impl Pool {
+    #[track_caller]
     fn new(kind: Kind, source: &Arc<Source>, classes: SizeClasses) -> Arc<Self> {
         let memory = source.context.devices().iter().map(|device| device.limits().global_mem_size);
         let pool = Arc::new(Self {
@@ -56,7 +57,10 @@ impl Pool {
     #[inline]
     fn evict(&self, action: impl FnOnce(&mut State<Block>) -> Vec<Block>) {
         if !is_forked() {
-            self.update(action).into_iter().for_each(|block| block.retire(&self.source.context));
+            for block in self.update(action) {
+                self.source.context.ledger().release(block.capacity);
+                block.retire(&self.source.context);
+            }
         }
     }
 
@@ -72,6 +76,7 @@ impl Pool {
     }
 
     #[inline]
+    #[track_caller]
     fn allocate(self: &Arc<Self>, queue: Option<&Queue>, size: usize) -> Result<Memory> {
         self.source.check(queue, size)?;
         let block = if size == 0 { Block::empty() } else { self.block(queue, self.request(size))? };
@@ -112,6 +117,7 @@ impl Pool {
             result => result,
         }?;
         self.update(|state| state.add_new(request));
+        self.source.context.ledger().reserve(block.capacity);
         Ok(block)
     }
 
@@ -130,11 +136,22 @@ impl Trim for Pool {
     fn trim(&self) {
         self.evict(State::evict_all);
     }
+
+    fn id(&self) -> u64 {
+        self.token.id()
+    }
+
+    fn stats(&self) -> PoolStats {
+        self.read(|state| state.stats)
+    }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
         self.trim();
+        if !is_forked() {
+            self.source.context.ledger().inherit(self.stats());
+        }
     }
 }
 
@@ -153,22 +170,26 @@ macro_rules! pool {
 
         impl $type {
             /// A pool over this allocator, which it keeps alive.
+            #[track_caller]
             pub fn new(allocator: &$allocator) -> Self {
                 Self::with_size_classes(allocator, SizeClasses::default())
             }
 
             /// Like [`new`](Self::new), with finer or coarser size classes.
+            #[track_caller]
             pub fn with_size_classes(allocator: &$allocator, classes: SizeClasses) -> Self {
                 Self(Pool::new(Kind::$type, &allocator.0, classes))
             }
 
             /// A pool over the default allocator for this queue.
+            #[track_caller]
             pub fn for_queue(queue: &Queue) -> Result<Self> {
-                $allocator::new(queue).map(|allocator| Self::new(&allocator))
+                Ok(Self::new(&$allocator::new(queue)?))
             }
 
             /// `size` bytes, which may be none, that read as zeros. They keep this pool alive.
             #[inline]
+            #[track_caller]
             pub fn allocate(&self, size: usize) -> Result<$memory> {
                 self.0.allocate(None, size).map($memory)
             }
@@ -190,7 +211,7 @@ macro_rules! pool {
 
             /// What it has handed out and what it holds.
             pub fn stats(&self) -> PoolStats {
-                self.0.read(|state| state.stats)
+                self.0.stats()
             }
 
             /// The cap on held bytes. At first it is a quarter of the device's memory.

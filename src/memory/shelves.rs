@@ -7,7 +7,7 @@ use crate::sync::Mutex;
 /// How many of a class's most recent blocks are looked at for one that needs no waiting.
 const SEARCH_DEPTH: usize = 4;
 
-/// What a pool has handed out and what it holds.
+/// What a pool, or a whole context, has handed out and what it holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolStats {
@@ -34,11 +34,12 @@ pub struct PoolStats {
 impl std::fmt::Display for PoolStats {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { active_blocks, active_bytes, held_blocks, held_bytes, .. } = self;
-        let Self { peak_bytes, hits, misses, retries, .. } = self;
+        let Self { requested_bytes, peak_bytes, hits, misses, retries, .. } = self;
         write!(
             f,
-            "{active_blocks} active blocks ({active_bytes} bytes), {held_blocks} held ({held_bytes} \
-             bytes), peak {peak_bytes} bytes, {hits} hits, {misses} misses, {retries} retries"
+            "{active_blocks} active blocks ({active_bytes} bytes, {requested_bytes} requested), \
+             {held_blocks} held ({held_bytes} bytes), peak {peak_bytes} bytes, {hits} hits, \
+             {misses} misses, {retries} retries"
         )
     }
 }

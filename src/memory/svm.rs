@@ -39,11 +39,13 @@ memory_type!(SVMAllocation);
 
 impl SVMAllocation {
     /// `size` coarse-grained bytes that read as zeros.
+    #[track_caller]
     pub fn new(context: &Context, size: usize) -> Result<Self> {
         Self::with_flags(context, SVMFlags::READ_WRITE, size, 0)
     }
 
     /// Like [`new`](Self::new). `alignment` is a power of two, or zero for the device's default.
+    #[track_caller]
     pub fn with_flags(
         context: &Context,
         flags: SVMFlags,
@@ -63,6 +65,7 @@ impl SVMAllocation {
     /// # Safety
     /// Otherwise the bytes are SVM of this context, or any host memory if its devices have
     /// [`SVMCapabilities::FINE_GRAIN_SYSTEM`], and they outlive every command that uses them.
+    #[track_caller]
     pub unsafe fn from_address(
         context: &Context,
         address: *mut c_void,
@@ -97,6 +100,7 @@ impl SVMAllocation {
     }
 
     /// `size` bytes of this allocation, which they keep alive.
+    #[track_caller]
     pub fn slice(&self, offset: usize, size: usize) -> Result<Self> {
         self.check_range("slice", offset, size)?;
         let address = self.raw().wrapping_byte_add(offset);

@@ -153,6 +153,7 @@ queryable!(Program, clGetProgramInfo);
 
 impl Program {
     /// Compiles OpenCL C source for all of the context's devices. An error carries the log.
+    #[track_caller]
     pub fn new(context: &Context, source: &str) -> Result<Self> {
         let program = Self::from_source(context, source)?;
         program.build("")?;
@@ -160,6 +161,7 @@ impl Program {
     }
 
     /// A program that has yet to be [built](Self::build).
+    #[track_caller]
     pub fn from_source(context: &Context, source: &str) -> Result<Self> {
         crate::lifetime::pending::reap();
         Ok(Self(Inner::new(BareProgram::from_source(context, source)?, context.clone(), true)))
@@ -169,6 +171,7 @@ impl Program {
     ///
     /// # Safety
     /// Each binary is whole and comes from its device's driver. Drivers do not check.
+    #[track_caller]
     pub unsafe fn from_binaries(context: &Context, binaries: &[(Device, &[u8])]) -> Result<Self> {
         Ok(Self(Inner::new(BareProgram::from_binaries(context, binaries)?, context.clone(), false)))
     }
@@ -246,6 +249,7 @@ impl Program {
 }
 
 impl Inner {
+    #[track_caller]
     fn new(bare: BareProgram, context: Context, from_source: bool) -> Arc<Self> {
         Arc::new(Self {
             bare,

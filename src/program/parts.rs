@@ -19,6 +19,7 @@ impl Program {
     ///
     /// # Safety
     /// The module is valid. Drivers do not check all of it.
+    #[track_caller]
     pub unsafe fn from_spirv(context: &Context, module: &[u8]) -> Result<Self> {
         const CALL: &str = "clCreateProgramWithIL";
         context.require(CALL, Feature::SpirV)?;
@@ -45,6 +46,7 @@ impl Program {
     }
 
     /// A program of kernels that all these devices list under `sys::CL_DEVICE_BUILT_IN_KERNELS`.
+    #[track_caller]
     pub fn with_built_in_kernels(
         context: &Context,
         devices: &[Device],
@@ -114,6 +116,7 @@ impl Program {
 
     /// Links [compiled](Self::compile) programs into one that is ready to run, or with the option
     /// `-create-library` into one to link again. An error carries the log, if the driver keeps one.
+    #[track_caller]
     pub fn link(
         context: &Context,
         devices: &[Device],
@@ -161,6 +164,7 @@ impl Program {
 
     /// # Safety
     /// `raw` is null, or a program of this context to which the caller owns a reference.
+    #[track_caller]
     unsafe fn of(context: &Context, raw: RawHandle) -> Result<Self> {
         // SAFETY: the caller's promise.
         let handle = unsafe { Owned::adopt(raw) }?;

@@ -138,6 +138,12 @@ type Object<'py> = Bound<'py, PyAny>;
 
 #[pymethods]
 impl ArrayBase {
+    /// The audit's id of its memory.
+    #[getter]
+    fn _id(&self, py: Python<'_>) -> PyResult<u64> {
+        Ok(self.state()?.array(py)?.memory().id())
+    }
+
     #[new]
     #[pyo3(signature = (*_args, **_kwargs))]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {

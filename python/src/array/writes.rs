@@ -1,6 +1,6 @@
 //! The recent writes to an array and its views, which PyOpenCL shows as `Array.events`.
 
-use clkeep::{Event, Memory, Queue};
+use clkeep::{Event, Memory, Queue, audit};
 use parking_lot::Mutex;
 
 /// The most entries that are kept. Memory itself remembers what older ones stood for.
@@ -13,6 +13,10 @@ pub(crate) struct Writes(Mutex<Vec<Option<Event>>>);
 
 impl Writes {
     pub fn push(&self, event: Option<Event>) {
+        // Leak checks trace, and must not blame a write to an older array for what is kept here.
+        if let Some(event) = event.as_ref().filter(|_| audit::is_tracing()) {
+            audit::mark_cached(event.id());
+        }
         let mut entries = self.0.lock();
         let oldest = (entries.len() == CAPACITY).then(|| entries.remove(0));
         entries.push(event);

@@ -3,15 +3,29 @@
 //! Each object holds a [`Token`], which is one slot of a process-wide table. Threads keep spare
 //! slots and ids of their own, so making and dropping a token takes plain stores and no lock.
 
+mod claim;
+mod instance;
+pub(crate) mod journal;
+pub(crate) mod notes;
+pub(crate) mod settings;
+mod site;
+
 use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
+use std::panic::Location;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU64, fence};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, fence};
 
 use parking_lot::Mutex;
 
+pub(crate) use claim::{Claim, Joined};
+pub use instance::Instance;
+pub(crate) use instance::{context_of, find, size_text};
+pub use site::{Site, SiteHook, set_site_hook};
+
 use crate::driver::is_forked;
+use crate::error::{Error, Result};
 
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident,)*) => {
@@ -55,18 +69,15 @@ impl fmt::Display for Kind {
     }
 }
 
-/// One live object.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Instance {
-    /// Its type.
-    pub kind: Kind,
-    /// The `id()` of its handles.
-    pub id: u64,
-    /// The device memory that it owns itself. For a pool that is the memory it holds for reuse.
-    pub bytes: usize,
-    /// The ids of the objects that it keeps alive directly (the first four, of a context's devices).
-    pub keeps: Vec<u64>,
+impl std::str::FromStr for Kind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        KINDS.iter().copied().find(|kind| kind.to_string() == name).ok_or_else(|| {
+            let cause = format!("{name:?} is none of the audit's types, which are {KINDS:?}");
+            Error::refused("the audit", opencl_sys::CL_INVALID_VALUE, cause)
+        })
+    }
 }
 
 #[derive(Default)]
@@ -77,6 +88,7 @@ struct Slot {
     kind: AtomicU8,
     bytes: AtomicU64,
     keeps: [AtomicU64; 4],
+    site: AtomicPtr<Site>,
 }
 
 /// How many slots or ids move between a thread and the table at once.
@@ -94,10 +106,11 @@ static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 struct Stock {
     slots: Vec<&'static Slot>,
     ids: Range<u64>,
+    claims: Vec<Claim>,
 }
 
 thread_local! {
-    static STOCK: RefCell<Stock> = const { RefCell::new(Stock { slots: Vec::new(), ids: 0..0 }) };
+    static STOCK: RefCell<Stock> = const { RefCell::new(Stock { slots: Vec::new(), ids: 0..0, claims: Vec::new() }) };
 }
 
 impl Stock {
@@ -112,8 +125,7 @@ impl Stock {
     #[inline]
     fn take(&mut self) -> (&'static Slot, u64) {
         if self.ids.is_empty() {
-            let first = NEXT_ID.fetch_add(BATCH as u64, Relaxed);
-            self.ids = first..first + BATCH as u64;
+            self.draw_ids();
         }
         self.ids.start += 1;
         loop {
@@ -122,6 +134,13 @@ impl Stock {
                 None => self.refill(),
             }
         }
+    }
+
+    #[cold]
+    fn draw_ids(&mut self) {
+        let first = NEXT_ID.fetch_add(BATCH as u64, Relaxed);
+        self.ids = first..first + BATCH as u64;
+        self.claims.iter().for_each(|claim| claim.add(&self.ids));
     }
 
     #[cold]
@@ -157,7 +176,9 @@ impl Drop for Stock {
 pub(crate) struct Token(&'static Slot);
 
 impl Token {
+    /// Its site is the first caller that is not `#[track_caller]`, so public constructors all are.
     #[inline]
+    #[track_caller]
     pub(crate) fn new(kind: Kind, bytes: usize, keeps: &[u64]) -> Self {
         let (slot, id) = Stock::with(Stock::take);
         // Pairs with the fence in `instances`: whoever sees these fields sees the old id gone.
@@ -167,8 +188,27 @@ impl Token {
         for (index, kept) in slot.keeps.iter().enumerate() {
             kept.store(keeps.get(index).copied().unwrap_or(0), Relaxed);
         }
+        slot.site.store(std::ptr::null_mut(), Relaxed);
         slot.id.store(id, Release);
-        Self(slot)
+        let token = Self(slot);
+        if !settings::is_quiet() {
+            token.trace(kind, bytes, Location::caller());
+        }
+        #[cfg(feature = "tracing")]
+        tracing::trace!(target: "clkeep::object", %kind, id, bytes, site = %Location::caller(), "made");
+        token
+    }
+
+    #[inline(never)]
+    fn trace(&self, kind: Kind, bytes: usize, caller: &'static Location<'static>) {
+        // A pending command's entry is made by a drop, which has no caller worth naming.
+        if settings::wants_sites() && kind != Kind::PendingCommand {
+            let site = Site::of(caller);
+            if let Some(site) = site {
+                self.0.site.store(std::ptr::from_ref(site).cast_mut(), Release);
+            }
+            journal::made(self.id(), kind, site, bytes);
+        }
     }
 
     #[inline]
@@ -189,7 +229,13 @@ impl Token {
 impl Drop for Token {
     #[inline]
     fn drop(&mut self) {
+        let id = self.id();
+        #[cfg(feature = "tracing")]
+        tracing::trace!(target: "clkeep::object", kind = %self.kind(), id, "dropped");
         self.0.id.store(0, Release);
+        if settings::is_recording() {
+            journal::dropped(id);
+        }
         Stock::with(|stock| {
             stock.slots.push(self.0);
             if stock.slots.len() > 2 * BATCH {
@@ -197,6 +243,18 @@ impl Drop for Token {
             }
         });
     }
+}
+
+fn slots() -> impl Iterator<Item = &'static Slot> {
+    let chunks = TABLE.lock().chunks.clone();
+    chunks.into_iter().flatten()
+}
+
+/// The ids of all objects alive now, in order.
+pub(crate) fn ids() -> Vec<u64> {
+    let mut ids: Vec<_> = slots().map(|slot| slot.id.load(Relaxed)).filter(|&id| id != 0).collect();
+    ids.sort_unstable();
+    ids
 }
 
 /// Every object alive now, by id. One that another thread makes or drops meanwhile may be missing.
@@ -208,12 +266,17 @@ pub(crate) fn instances() -> Vec<Instance> {
             id,
             bytes: slot.bytes.load(Relaxed) as usize,
             keeps: slot.keeps.iter().map(|kept| kept.load(Relaxed)).filter(|&id| id != 0).collect(),
+            // SAFETY: it is null or was stored from a `&'static Site`.
+            site: unsafe { slot.site.load(Acquire).as_ref() },
+            label: None,
+            cached: false,
+            cached_kernels: 0,
         };
         fence(Acquire);
         (slot.id.load(Relaxed) == id).then_some(instance)
     };
-    let chunks = TABLE.lock().chunks.clone();
-    let mut alive: Vec<_> = chunks.into_iter().flatten().filter_map(read).collect();
+    let mut alive: Vec<_> = slots().filter_map(read).collect();
     alive.sort_by_key(|instance| instance.id);
+    notes::annotate(&mut alive);
     alive
 }

@@ -1,0 +1,59 @@
+"""`pytest --clkeep-leaks` fails the tests that leave clkeep objects behind."""
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from clkeep.audit import set_tracing, snapshot
+from clkeep.audit._leaks import describe, left_since
+
+_MARK = "clkeep_allow_leaks"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("clkeep").addoption(
+        "--clkeep-leaks", action="store_true", help="fail tests that leave clkeep objects behind"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{_MARK}: --clkeep-leaks passes over this test")
+    if config.getoption("clkeep_leaks"):
+        config.pluginmanager.register(_LeakChecker(), "clkeep-leak-checker")
+
+
+class _LeakChecker:
+    def __init__(self) -> None:
+        #: The ids of the objects that fixtures wider than a function have made.
+        self._of_fixtures: set[int] = set()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
+        if request.scope == "function":
+            return (yield)
+        before = snapshot()
+        try:
+            return (yield)
+        finally:
+            self._of_fixtures.update(instance.id for instance in snapshot() - before)
+
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        """Hold the reports back until the fixtures are gone, so that the test itself can fail."""
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        set_tracing(True)
+        before = snapshot()
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        call = next((report for report in reports if report.when == "call"), None)
+        # The traceback of a test that did not pass keeps its variables alive.
+        if call and all(report.passed for report in reports) and not item.get_closest_marker(_MARK):
+            # pytest keeps the `self` of each test to the end of the run.
+            getattr(getattr(item, "_instance", None), "__dict__", {}).clear()
+            if leaks := left_since(before, self._of_fixtures):
+                call.outcome = "failed"
+                call.longrepr = f"leak: {describe(leaks)}"
+        for report in reports:
+            item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True

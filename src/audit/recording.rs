@@ -1,0 +1,155 @@
+//! Recordings of allocations, and the JSON in which they are saved.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::Snapshot;
+use crate::census::journal::{self, Change, Entry, Journal, Totals};
+use crate::census::{Instance, Site, settings};
+use crate::driver::is_forked;
+use crate::memory::PoolStats;
+
+/// Raised when a field goes or changes its meaning. Readers ignore fields that they do not know.
+const VERSION: u32 = 1;
+
+/// The allocations up to one moment, and what was alive then.
+/// `python -m clkeep report` turns its JSON into a page.
+pub struct Recording {
+    journal: Journal,
+    duration: Duration,
+    alive: Snapshot,
+    left_at_exit: Option<Snapshot>,
+}
+
+/// The recording that waits for the second half of the end of the program.
+static ENDED: Mutex<Option<Recording>> = Mutex::new(None);
+
+/// Starts recording allocations with their sites, in place of any recording that is running.
+///
+/// It keeps totals for each site, and the latest `limit` changes. With `save_at_exit` the shutdown
+/// audit writes it there, as it does for `CLKEEP_AUDIT_RECORD=FILE`.
+pub fn start_recording(limit: usize, save_at_exit: Option<PathBuf>) {
+    if !is_forked() {
+        settings::read_environment();
+        journal::start(limit, save_at_exit.map(|path| std::path::absolute(&path).unwrap_or(path)));
+    }
+}
+
+/// The running recording so far, if there is one. It goes on.
+pub fn recording() -> Option<Recording> {
+    Recording::of(journal::copy)
+}
+
+/// Ends the running recording, if there is one, and gives it. It is then not saved at exit.
+pub fn stop_recording() -> Option<Recording> {
+    Recording::of(journal::stop)
+}
+
+/// Ends the recording while the program's globals are still alive.
+pub(super) fn end() {
+    if let Some(recording) = Recording::of(journal::stop) {
+        *ENDED.lock() = Some(recording);
+    }
+}
+
+pub(super) fn save_at_exit(left: &Snapshot) {
+    let Some(mut recording) = ENDED.lock().take() else { return };
+    let Some(path) = recording.journal.save_at_exit.take() else { return };
+    // A process that merely inherited the variable must not overwrite its parent's file.
+    if recording.journal.sites.is_empty() && recording.alive.is_empty() {
+        return;
+    }
+    recording.left_at_exit = Some(left.clone());
+    if let Err(error) = recording.save(&path) {
+        settings::print(format_args!("clkeep: cannot save {}: {error}", path.display()));
+    }
+}
+
+impl Recording {
+    fn of(take: fn() -> Option<Journal>) -> Option<Self> {
+        if is_forked() {
+            return None;
+        }
+        settings::read_environment();
+        let (journal, alive) = (take()?, super::snapshot());
+        Some(Self { duration: journal.start.elapsed(), journal, alive, left_at_exit: None })
+    }
+
+    /// Writes [`to_json`](Self::to_json) to a file.
+    pub fn save(&self, path: impl AsRef<Path>) -> std::io::Result<()> {
+        std::fs::write(path, self.to_json())
+    }
+
+    /// The recording in the format that the manual's page on the audit describes.
+    pub fn to_json(&self) -> String {
+        let journal = &self.journal;
+        json!({
+            "format": "clkeep-recording",
+            "version": VERSION,
+            "duration_ns": self.duration.as_nanos() as u64,
+            "reserved_bytes": journal.reserved,
+            "peak_bytes": journal.peak,
+            "sites": Value::from_iter(journal.sites.iter().map(totals)),
+            "changes": Value::from_iter(journal.entries.iter().map(change)),
+            "dropped_changes": journal.dropped,
+            "alive": objects(&self.alive),
+            "left_at_exit": self.left_at_exit.as_ref().map(objects),
+        })
+        .to_string()
+    }
+}
+
+fn site(site: &Site) -> Value {
+    json!({ "file": site.file, "line": site.line, "function": site.function })
+}
+
+fn totals(totals: &Totals) -> Value {
+    json!({
+        "site": totals.site.map(site),
+        "allocations": totals.allocations,
+        "live_allocations": totals.live_allocations,
+        "live_bytes": totals.live_bytes,
+        "peak_bytes": totals.peak_bytes,
+    })
+}
+
+fn change(entry: &Entry) -> Value {
+    let (time, bytes) = (entry.time.as_nanos() as u64, entry.bytes);
+    match entry.change {
+        Change::Allocate { id, site } => json!([time, "allocate", bytes, site, id]),
+        Change::Free { id, site } => json!([time, "free", bytes, site, id]),
+        Change::Reserve => json!([time, "reserve", bytes]),
+        Change::Release => json!([time, "release", bytes]),
+    }
+}
+
+fn stats(stats: PoolStats) -> Value {
+    json!({
+        "requested_bytes": stats.requested_bytes,
+        "active_bytes": stats.active_bytes,
+        "held_bytes": stats.held_bytes,
+        "peak_bytes": stats.peak_bytes,
+        "hits": stats.hits,
+        "misses": stats.misses,
+    })
+}
+
+fn objects(snapshot: &Snapshot) -> Value {
+    let object = |instance: &Instance| {
+        json!({
+            "id": instance.id,
+            "kind": instance.kind.to_string(),
+            "bytes": instance.bytes,
+            "keeps": instance.keeps,
+            "site": instance.site.map(site),
+            "label": instance.label,
+            "cached": instance.cached,
+            "cached_kernels": instance.cached_kernels,
+            "stats": snapshot.stats(instance.id).map(stats),
+        })
+    };
+    snapshot.instances().iter().map(object).collect()
+}

@@ -1,0 +1,82 @@
+//! Where in the user's program an object was made.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::panic::Location;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+/// A line of the user's program.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Site {
+    /// The source file, as its compiler or interpreter names it.
+    pub file: String,
+    /// The line, counted from one.
+    pub line: u32,
+    /// The function around the line. It is empty in Rust, which does not tell.
+    pub function: String,
+}
+
+/// Finds the line that a language runtime is running on this thread. It may be called while clkeep
+/// holds locks, so it must not run the user's code.
+pub type SiteHook = fn() -> Option<&'static Site>;
+
+static HOOK: OnceLock<SiteHook> = OnceLock::new();
+static SITES: Mutex<BTreeSet<&'static Site>> = Mutex::new(BTreeSet::new());
+
+/// Makes tracing ask `hook` instead of noting the Rust caller. Only the first call counts.
+pub fn set_site_hook(hook: SiteHook) {
+    HOOK.get_or_init(|| hook);
+}
+
+impl Site {
+    /// The one `Site` for this line, which lasts as long as the process.
+    pub fn at(file: &str, line: u32, function: &str) -> &'static Self {
+        let site = Self { file: file.into(), line, function: function.into() };
+        let mut sites = SITES.lock();
+        sites.get(&site).copied().unwrap_or_else(|| {
+            let site = &*Box::leak(Box::new(site));
+            sites.insert(site);
+            site
+        })
+    }
+
+    /// The line that called clkeep.
+    pub(crate) fn of(caller: &'static Location<'static>) -> Option<&'static Self> {
+        const WAYS: usize = 32;
+        type Seen = Option<(&'static Location<'static>, &'static Site)>;
+        thread_local! {
+            static RECENT: [Cell<Seen>; WAYS] = const { [const { Cell::new(None) }; WAYS] };
+        }
+        if let Some(hook) = HOOK.get() {
+            return hook();
+        }
+        let way = std::ptr::from_ref(caller).addr() / size_of::<Location<'_>>() % WAYS;
+        RECENT.with(|recent| match recent[way].get() {
+            Some((seen, site)) if std::ptr::eq(seen, caller) => Some(site),
+            _ => {
+                let site = Self::at(caller.file(), caller.line(), "");
+                recent[way].set(Some((caller, site)));
+                Some(site)
+            }
+        })
+    }
+}
+
+/// `file:line in function`, with a file below the working directory named from there.
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = Path::new(&self.file);
+        let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
+        let short = here.and_then(|here| file.strip_prefix(here).ok());
+        write!(f, "{}:{}", short.unwrap_or(file).display(), self.line)?;
+        match self.function.as_str() {
+            "" | "<module>" => Ok(()),
+            function => write!(f, " in {function}"),
+        }
+    }
+}
