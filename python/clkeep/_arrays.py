@@ -223,7 +223,7 @@ def reshape(
     queue: CommandQueue | None = None,
 ) -> A:
     """`array` in another shape, in C order. One extent may be -1. `copy` is as in NumPy."""
-    extents = [operator.index(n) for n in (shape if np.iterable(shape) else (shape,))]  # type: ignore[union-attr, arg-type]
+    extents = [operator.index(n) for n in (shape if np.iterable(shape) else (shape,))]
     if -1 in extents:
         known = -math.prod(extents)
         if extents.count(-1) > 1 or known <= 0 or array.size % known:

@@ -293,10 +293,11 @@ class Array(DeviceArray):
         wait_for: WaitList = None,
     ) -> Any:
         """A NumPy array over this array's buffer, with the map's event unless `is_blocking`."""
-        if not self.flags.forc:
-            raise ValueError("only an array with no gaps can be mapped")
+        queue = queue or self.queue
+        if queue is None or not self.flags.forc:
+            raise ValueError("mapping takes a queue, and an array with no gaps")
         host, event = cl.enqueue_map_buffer(
-            queue or self.queue,
+            queue,
             self.base_data,
             cl.map_flags.READ | cl.map_flags.WRITE if flags is None else flags,
             self.offset,
@@ -382,7 +383,7 @@ class Array(DeviceArray):
             raise ValueError(f"order must be 'C' or 'F', not {order!r}")
         if order == "F":
             return _arrays.reshape(self.T, tuple(extents)[::-1]).T
-        return _arrays.reshape(self, extents)
+        return _arrays.reshape(self, tuple(extents))
 
     def ravel(self, order: Order = "C") -> Self:
         """The elements along one axis with no gaps: a view if possible."""
@@ -405,7 +406,7 @@ class Array(DeviceArray):
         """A view with the axes in the given order, by default reversed."""
         if axes is None:
             axes = range(self.ndim)[::-1]
-        return _native.array_permute(self, axes if np.iterable(axes) else (axes, *more))
+        return _native.array_permute(self, tuple(axes) if np.iterable(axes) else (axes, *more))
 
     @property
     def T(self) -> Self:

@@ -9,6 +9,7 @@ import numpy as np
 
 from clkeep import _arrays, _native
 from clkeep.array._array import Array
+from clkeep.characterize import has_double_support
 
 if TYPE_CHECKING:
     from clkeep import CommandQueue
@@ -84,6 +85,6 @@ def matmul(a: Array, b: Array, queue: CommandQueue | None = None) -> Array:
 def _get_common_dtype(obj1: Any, obj2: Any, queue: CommandQueue) -> np.dtype[Any]:
     """The type in which two arrays or numbers meet on the queue's device."""
     dtype = np.result_type(*(getattr(obj, "dtype", obj) for obj in (obj1, obj2)))
-    if dtype.char in "dD" and not queue.device.double_fp_config:
+    if dtype.char in "dD" and not has_double_support(queue.device):
         return np.dtype(dtype.char.replace("d", "f").replace("D", "F"))
     return dtype

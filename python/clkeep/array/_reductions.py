@@ -250,7 +250,7 @@ def cumsum(
     axis: int | None = None,
     dtype: DTypeLike | None = None,
 ) -> Any:
-    """The running sum along `axis`, or of the flattened array; with `return_event`, after its event.
+    """The running sum along `axis` or of all elements; with `return_event`, its event and it.
 
     Types narrower than 32 bits are summed in 64. Others are kept, as kernels that read the result
     as offsets expect.
@@ -258,11 +258,7 @@ def cumsum(
     if dtype is None:
         dtype = a.dtype if output_dtype is None and a.dtype.itemsize >= 4 else output_dtype
     sums = _running("sum", _after(a, wait_for), axis, dtype, queue)
-    if return_event:
-        from clkeep import enqueue_marker
-
-        return enqueue_marker(sums.queue, wait_for=sums.events), sums
-    return sums
+    return (sums.events[-1], sums) if return_event else sums
 
 
 def cumprod(

@@ -259,6 +259,12 @@ impl ArrayBase {
         self.update(py, |state| state.home.allocator = allocator)
     }
 
+    /// The audit's id of the memory.
+    #[getter(_id)]
+    fn id(this: &Bound<'_, Self>) -> PyResult<u64> {
+        Ok(Self::array(this)?.memory().id())
+    }
+
     #[getter(_owner)]
     fn owner(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
         Ok(self.state()?.home.owner.clone_ref(py))

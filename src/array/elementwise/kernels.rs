@@ -3,12 +3,25 @@
 //! Operand 0 is the output and operand `k + 1` is the formula's array `k`. The walk is named `w`.
 
 use super::plan::{Access, Form, Style, TILE, UNROLL};
-use crate::array::Result;
-use crate::array::expr::Formula;
+use crate::array::expr::{Formula, Step};
 use crate::array::source::Source;
+use crate::array::{Op, Result};
 
 /// The elements that a CPU passes to the maths library at once.
 const BATCH: usize = 8;
+
+/// The kernel's name, which profilers show.
+pub fn name(formula: &Formula) -> &'static str {
+    let mut ops = formula.nodes().iter().filter_map(|node| match node.step {
+        Step::Apply(op, _) => Some(op),
+        _ => None,
+    });
+    match (ops.next(), ops.next()) {
+        (None, _) => "array_assign",
+        (Some(op), None) => op.kernel_name(),
+        _ => "array_fused",
+    }
+}
 
 pub fn write(source: &mut Source, form: &Form, formula: &Formula) -> Result<()> {
     source.formula("compute", formula)?;
@@ -23,9 +36,10 @@ pub fn write(source: &mut Source, form: &Form, formula: &Formula) -> Result<()> 
     };
     // An input that is the output is read through `out`, so no written element has two names.
     let inputs = source.input_parameters(formula).replace('*', "*restrict ");
+    let name = name(formula);
     let (out, walk) = (&writer.types[0], form.walk.parameters("w"));
     source.push(&format!(
-        "kernel void elementwise(global {out} *restrict out, idx_t out_at{inputs}{walk}, {counts}) {{\n{body}\n}}"
+        "kernel void {name}(global {out} *restrict out, idx_t out_at{inputs}{walk}, {counts}) {{\n{body}\n}}"
     ));
     Ok(())
 }
@@ -105,15 +119,22 @@ impl Writer<'_> {
         }
         for (at, node) in self.formula.nodes().iter().enumerate() {
             let ty = source.ty(node.dtype);
+            let singly = format!("{each} v{at}[k] = {};", source.step(self.formula, node, "[k]")?);
             let code = match node.vector_form() {
                 Some((operands, call)) => {
                     let load = |(name, from)| {
                         format!("const {ty}{BATCH} {name} = vload{BATCH}(0, v{from});")
                     };
                     let loads: String = ["a", "b"].iter().zip(operands).map(load).collect();
-                    format!("{{ {loads} vstore{BATCH}({call}, 0, v{at}); }}")
+                    // In PoCL's trigonometry, one huge lane spoils the results of the small ones.
+                    let is_periodic =
+                        matches!(node.step, Step::Apply(Op::Sin | Op::Cos | Op::Tan, _));
+                    let is_safe = if is_periodic { "all(fabs(a) < 1e6f)" } else { "true" };
+                    format!(
+                        "{{ {loads} if ({is_safe}) vstore{BATCH}({call}, 0, v{at}); else {{ {singly} }} }}"
+                    )
                 }
-                None => format!("{each} v{at}[k] = {};", source.step(self.formula, node, "[k]")?),
+                None => singly,
             };
             body += &format!("{ty} v{at}[{BATCH}];\n{code}\n");
         }

@@ -106,11 +106,12 @@ impl Executor<'_> {
         loop {
             let plan = Plan::new(self, group, walk.clone(), out, expr);
             let key = ("elementwise", &plan.form, width, expr.formula());
-            let kernel = self.kernel("elementwise", &key, |source| {
+            let kernel = self.kernel(kernels::name(expr.formula()), &key, |source| {
                 source.index_type(width);
                 kernels::write(source, &plan.form, expr.formula())
             })?;
-            if plan.form.group > kernel.max_work_group_size(self.queue().device())?.max(1) {
+            let size = plan.form.group;
+            if size > 1 && size > kernel.max_work_group_size(self.queue().device())? {
                 group /= 2;
                 continue;
             }

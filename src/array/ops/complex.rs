@@ -26,6 +26,7 @@ return b.x < 0 ? $reciprocal(power) : power;";
 
 pub const SIGN: &str = "
 if (a.x == 0 && a.y == 0) return ($T)(0, 0);
+if (isinf(a.x) != isinf(a.y) && !$isnan(a)) return isinf(a.x) ? ($T)(sign(a.x), 0) : ($T)(0, sign(a.y));
 const $T scaled = a / fmax(fabs(a.x), fabs(a.y));
 return scaled / $abs(scaled);";
 
@@ -113,7 +114,7 @@ return ($T)(2 * atan2(below.x, above.x),
 
 pub const ACOSH: &str = "
 const $T angle = $acos(a);
-return ($T)(fabs(angle.y), copysign(angle.x, a.y));";
+return ($T)(fabs(angle.y), isnan(a.y) ? angle.x : copysign(angle.x, a.y));";
 
 pub const ATANH: &str = "
 const $R x = fabs(a.x), y = a.y;

@@ -27,6 +27,13 @@ macro_rules! operations {
                 }
             }
 
+            /// The name of a kernel that does nothing else.
+            pub(crate) fn kernel_name(self) -> &'static str {
+                match self {
+                    $(Op::$variant => concat!("array_", $name),)*
+                }
+            }
+
             pub(super) fn row(self) -> &'static Row {
                 static ROWS: &[Row] = &[$($row),*];
                 &ROWS[self as usize]

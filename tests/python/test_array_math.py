@@ -1,0 +1,113 @@
+"""Elementwise functions at their special values, and `fuse`."""
+
+import numpy as np
+import pytest
+
+import clkeep as cl
+import clkeep.array as cla
+from clkeep import _native, clmath
+
+MAGNITUDES = [0, 1e-30, 1e-5, 0.5, 1, 1.5, 2.5, 7, 30, 1e10, 1e30, np.inf, np.nan]
+REALS = np.array([*MAGNITUDES, *(-value for value in MAGNITUDES)], np.float32)
+
+
+def compare(queue, name, *operands):
+    got = _native.elementwise(name, *(cla.to_device(queue, host) for host in operands)).get()
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(*operands)
+    assert got.dtype == expected.dtype
+    for part in (np.real, np.imag):
+        np.testing.assert_allclose(part(got), part(expected), rtol=1e-5, atol=1e-35)
+
+
+@pytest.mark.parametrize("name", ["sin", "tan", "expm1", "log1p", "atanh", "round"])
+def test_real_function(queue, name):
+    # Small values lie next to huge ones, which some drivers' vector functions get wrong.
+    compare(queue, name, np.stack([REALS, REALS[::-1], np.roll(REALS, 4)], axis=-1))
+
+
+@pytest.mark.parametrize("name", ["remainder", "pow", "maximum", "logaddexp", "hypot"])
+def test_real_function_of_two(queue, name):
+    compare(queue, name, REALS[:, None], REALS)
+
+
+def test_powers_of_very_large_and_small_doubles(queue):
+    compare(queue, "pow", np.array([[2e84], [-1.5e-94], [8e27]]), np.linspace(-2, 2, 9))
+
+
+@pytest.mark.parametrize("name", ["sqrt", "log", "exp", "cosh", "tanh", "asin", "acosh", "atanh"])
+def test_complex_function(queue, name):
+    values = np.empty((len(REALS), len(REALS)), np.complex64)
+    values.real, values.imag = REALS[:, None], REALS
+    compare(queue, name, values)
+
+
+@pytest.mark.parametrize("name", ["floor_divide", "remainder", "bitwise_right_shift", "multiply"])
+def test_integer_function(queue, name):
+    values = np.array([0, 1, -1, 7, -7, 15, 16, 32767, -32768], np.int16)
+    compare(queue, name, values[:, None], values)
+
+
+def test_clmath_keeps_opencls_meanings(queue):
+    x = cla.to_device(queue, np.array([-2.5, 0.5, 12], np.float32))
+    assert clmath.round(x).tolist() == [-3, 1, 12]
+    assert [part.tolist() for part in clmath.modf(x)] == [[-0.5, 0.5, 0], [-2, 0, 12]]
+    assert clmath.ldexp(*clmath.frexp(x)).tolist() == x.tolist()
+
+
+@pytest.fixture
+def counted(ctx, queue):
+    """Two vectors, and the sizes that their allocator is asked for from then on."""
+    sizes = []
+
+    def allocator(size):
+        sizes.append(size)
+        return cl.Buffer(ctx, cl.mem_flags.READ_WRITE, size)
+
+    hosts = np.random.default_rng(1).random((2, 1000), np.float32)
+    x, y = (cla.to_device(queue, host, allocator) for host in hosts)
+    sizes.clear()
+    return x, y, sizes
+
+
+def test_a_fused_function_stores_only_its_result_and_rounds_the_same(counted):
+    def chain(x, y, scale):
+        length = clmath.sqrt(x * x + y * y)
+        length *= scale
+        return cla.where(length > 0.3, length, -y)
+
+    x, y, sizes = counted
+    fused = cl.fuse(chain)(x, y, 0.5)
+    assert sizes == [x.nbytes]
+    np.testing.assert_array_equal(fused.get(), chain(x, y, 0.5).get(), strict=True)
+
+
+def test_a_final_reduction_stores_no_elements(counted):
+    x, y, sizes = counted
+    total = cl.fuse(lambda: cla.sum((x - y) ** 2))()
+    assert max(sizes) < x.nbytes
+    assert float(total) == pytest.approx(np.sum((x.get() - y.get()) ** 2), rel=1e-5)
+
+
+def test_a_fused_function_may_write_index_and_fail(counted):
+    x, y, _ = counted
+    before, escaped = x.get(), []
+
+    @cl.fuse
+    def tangle():
+        escaped.append(x + y)
+        x.fill(0)
+        escaped.append((x + y)[::2] + y[::2])
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        tangle()
+    y_before = y.get()
+    y.fill(0)
+    np.testing.assert_array_equal(escaped[0].get(), before + y_before)
+    np.testing.assert_array_equal(escaped[1].get(), 2 * y_before[::2])
+
+
+def test_an_expression_too_large_for_one_kernel_is_split(queue):
+    rows = cla.to_device(queue, np.arange(800, dtype=np.int32).reshape(200, 4))
+    np.testing.assert_array_equal(cl.fuse(sum)(list(rows)).get(), rows.get().sum(axis=0))
