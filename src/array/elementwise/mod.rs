@@ -83,7 +83,10 @@ impl Executor<'_> {
             return Ok(());
         }
         let both_dense = |order| out.layout().is_dense(order) && array.layout().is_dense(order);
-        if array.shape() == out.shape() && (both_dense(Order::C) || both_dense(Order::F)) {
+        // No driver command copies between a buffer and SVM.
+        let alike =
+            array.shape() == out.shape() && array.memory().is_svm() == out.memory().is_svm();
+        if alike && (both_dense(Order::C) || both_dense(Order::F)) {
             let (from, to) = (array.byte_span(), out.byte_span());
             return self.submit(|command| {
                 command.copy(array.memory(), from.start, out.memory(), to.start, to.len())
