@@ -7,7 +7,7 @@ DEVELOP := VIRTUAL_ENV="$(VENV)" "$(BIN)/maturin" develop --release --quiet
 # Runs a command on the system's OpenCL driver, or else on that of the `cpu` extra.
 ON_DRIVER := "$(BIN)/python" tests/on_driver.py
 
-.PHONY: build demo test test-rust test-python lint wheel clean
+.PHONY: build demo test test-rust test-python races lint wheel clean
 
 build: .venv/.tools
 	$(DEVELOP)
@@ -31,6 +31,12 @@ test-rust: build
 
 test-python: build
 	$(ON_DRIVER) "$(BIN)/python" -m pytest
+
+# Needs Oclgrind, which reports faults in kernels but leaves the exit status alone.
+races: build
+	oclgrind --data-races --uniform-writes --log target/races.log \
+		"$(BIN)/python" -m pytest tests/python/test_array_api_random.py
+	! grep . target/races.log
 
 lint: .venv/.tools
 	cargo fmt --all --check

@@ -1,0 +1,186 @@
+"""The array class."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias, final
+
+import numpy as np
+
+from clkeep import _arrays, _native
+from clkeep import array as cl_array
+from clkeep.array_api import _dlpack
+from clkeep.array_api._device import Device, resolve
+from clkeep.array_api._dtypes import DType
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Number: TypeAlias = bool | int | float | complex
+Shape: TypeAlias = int | Sequence[int]
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+PICKLE_FORMAT = 1
+
+
+@final
+class Array(_arrays.DeviceArray):
+    """An array of the Python array API standard, on an OpenCL device.
+
+    Make one with `asarray` or another creation function.
+    """
+
+    __slots__ = ()
+    __module__ = "clkeep.array_api"
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise TypeError("arrays are made by asarray, zeros and the other creation functions")
+
+    @property
+    def device(self) -> Device:
+        return self._owner
+
+    @property
+    def T(self) -> Array:
+        """The transpose of a matrix, as a view."""
+        if self.ndim != 2:
+            raise ValueError(f"T takes a matrix, not shape {self.shape}: use mT or permute_dims")
+        return self.mT
+
+    @property
+    def mT(self) -> Array:
+        """The transposes of a stack of matrices, as a view."""
+        if self.ndim < 2:
+            raise ValueError(f"shape {self.shape} is not that of matrices")
+        return _native.array_permute(self, [*range(self.ndim - 2), -1, -2])
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(f"api_version {api_version!r} is not one of {', '.join(API_VERSIONS)}")
+        return sys.modules["clkeep.array_api"]
+
+    def to_device(self, device: Device, /, *, stream: None = None) -> Array:
+        """This array if it is on `device`, and otherwise a copy that is."""
+        if stream is not None:
+            raise ValueError("there are no streams: a Device has a queue")
+        device = resolve(device)
+        return self if device is self.device else copy_to(self, device, self.dtype)
+
+    def as_cl_array(self) -> cl_array.Array:
+        """A `clkeep.array.Array` over the same memory. `asarray` goes the other way."""
+        view = cl_array.Array(
+            self.device.queue,
+            self.shape,
+            self.dtype,
+            allocator=self.device.allocator,
+            data=self._memory,
+            offset=self._offset,
+            strides=self._strides,
+        )
+        _native.array_share_writes(view, self)
+        return view
+
+    def __dlpack_device__(self, /) -> tuple[_dlpack.DeviceType, int]:
+        return _dlpack.place_of(self.device)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        if stream is not None:
+            raise BufferError("there are no streams: the queue is finished before an export")
+        return _dlpack.export(self, max_version, dl_device, copy)
+
+    def __copy__(self) -> Array:
+        return _native.array_copy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Array:
+        return _native.array_copy(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (PICKLE_FORMAT, self._to_host(), self.device)
+
+    def __repr__(self) -> str:
+        items = self._text(separator=", ", prefix="Array(", suffix=",")
+        hides_shape = "..." in items or (self.size == 0 and self.ndim > 1)
+        shape = f"shape={self.shape}, " if hides_shape else ""
+        return f"Array({items}, {shape}dtype={self.dtype})"
+
+    def __str__(self) -> str:
+        return self._text() if self.ndim else str(self._to_host())
+
+    def __format__(self, spec: str) -> str:
+        return format(self._item(), spec) if spec and not self.ndim else super().__format__(spec)
+
+    def _text(self, **layout: Any) -> str:
+        """The elements as NumPy prints them. Those that it leaves out are not downloaded."""
+        options = np.get_printoptions()
+        if self.size <= options["threshold"]:
+            return np.array2string(self._to_host(), **layout)
+        edge, shown = options["edgeitems"], self
+        for axis, extent in enumerate(self.shape):
+            if extent > 2 * edge:
+                # One more than is printed makes NumPy put its dots there.
+                ends = slice(edge), slice(extent - edge - 1, None)
+                parts = [shown[(*[slice(None)] * axis, end)] for end in ends]
+                shown = _native.array_concat(parts, axis)
+        return np.array2string(shown._to_host(), threshold=0, **layout)
+
+
+def new_array(device: Device, shape: Shape, dtype: DType, **layout: Any) -> Array:
+    """An array with arbitrary contents, or with `data`, `offset` and `strides` a view of memory."""
+    array = Array.__new__(Array)
+    _native.array_setup(array, device, device._queue, device._allocator, shape, dtype, **layout)
+    return array
+
+
+def upload(host: NDArray[Any], device: Device) -> Array:
+    device._dtype(host.dtype)
+    return _native.array_from_host(device._template(), host)
+
+
+def view_on(array: _native.ArrayBase, device: Device) -> Array:
+    """The memory of `array`, as an array of `device`, which has the same context."""
+    dtype = device._dtype(bool if array._is_mask else array.dtype)
+    view = new_array(
+        device, array.shape, dtype, data=array._memory, offset=array._offset, strides=array._strides
+    )
+    _native.array_share_writes(view, array)
+    return view
+
+
+def copy_to(array: Array, device: Device, dtype: DType) -> Array:
+    """A copy of `array` as `dtype`. Between contexts it goes through the host."""
+    if device is array.device:
+        return _native.array_copy(array, dtype)
+    if device.context == array.device.context:
+        return _native.array_copy(view_on(array, device), dtype)
+    if array.dtype == dtype:
+        return upload(array._to_host(), device)
+    if array.device._narrowed(dtype) == dtype:
+        return upload(_native.array_copy(array, dtype)._to_host(), device)
+    return _native.array_copy(upload(array._to_host(), device), dtype)
+
+
+def checked(x: Array) -> Array:
+    """`x`, for a function that would otherwise run on the host if given a NumPy array."""
+    if not isinstance(x, Array):
+        kind = f"{type(x).__module__}.{type(x).__name__}"
+        raise TypeError(f"expected a clkeep.array_api.Array, not {kind}: convert it with asarray")
+    return x
+
+
+def _unpickle(version: int, *fields: Any) -> Array:
+    if version != PICKLE_FORMAT:
+        raise pickle.UnpicklingError(
+            f"the array was pickled in format {version}, and this clkeep reads {PICKLE_FORMAT}"
+        )
+    return upload(*fields)

@@ -1,0 +1,268 @@
+"""Making arrays."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any, Literal
+
+import numpy as np
+
+from clkeep import _arrays, _native
+from clkeep import array as cl_array
+from clkeep.array_api import _dlpack, _dtypes
+from clkeep.array_api._array import (
+    Array,
+    Number,
+    Shape,
+    checked,
+    copy_to,
+    new_array,
+    upload,
+    view_on,
+)
+from clkeep.array_api._device import Device, resolve
+from clkeep.array_api._dtypes import DType
+from clkeep.array_api._manipulation import broadcast_arrays, stack
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """An array from an array, a number, nested sequences, or anything else that NumPy reads.
+
+    A `clkeep.array.Array` shares its memory with the result, and its masks become `bool`.
+    """
+    if isinstance(obj, cl_array.Array):
+        if obj.queue is None and device is None:
+            raise ValueError("the array has no queue: pass a device of its context")
+        obj = view_on(
+            obj, resolve(device) if obj.queue is None else Device(obj.queue, obj.allocator)
+        )
+    if isinstance(obj, Array):
+        device = obj.device if device is None else resolve(device)
+        dtype = device._dtype(obj.dtype if dtype is None else dtype)
+        if not copy and dtype == obj.dtype and device is obj.device:
+            return obj
+        if copy is not False:
+            return copy_to(obj, device, dtype)
+        if dtype == obj.dtype and device.context == obj.device.context:
+            return view_on(obj, device)
+    if copy is False:
+        raise ValueError("copy=False takes a device array of the same dtype and context")
+
+    if (first := _leading_array(obj)) is not None:
+        device = first.device if device is None else device
+        return stack([asarray(part, dtype=dtype, device=device) for part in obj])
+    device = resolve(device)
+    host = np.asarray(obj, None if dtype is None else device._dtype(dtype))
+    if dtype is None:
+        native = host.dtype.newbyteorder("=")
+        is_python = isinstance(obj, list | tuple | float | complex)
+        host = np.asarray(host, device._narrowed(native) if is_python else native)
+    return upload(host, device)
+
+
+def _leading_array(obj: Any) -> Array | None:
+    """The first leaf of nested sequences, if it is an array."""
+    for _ in range(64):
+        if not (isinstance(obj, list | tuple) and obj):
+            break
+        obj = obj[0]
+    return obj if isinstance(obj, Array) else None
+
+
+def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Array:
+    """An array from another library's.
+
+    An OpenCL buffer is shared. Anything else is copied, by way of the host.
+    """
+    if isinstance(x, Array):
+        shared = x[...]
+    elif x.__dlpack_device__()[0] == _dlpack.DeviceType.OPENCL:
+        tensor = _dlpack.Received(x)
+        if not tensor.handle:
+            return empty(tensor.shape, dtype=tensor.dtype, device=device)
+        data, home = tensor.open()
+        layout = {"data": data, "offset": tensor.offset, "strides": tensor.strides}
+        shared = new_array(home, tensor.shape, home._dtype(tensor.dtype), **layout)
+        if tensor.is_read_only and copy is False:
+            raise _dlpack.CopyNeededError("a read-only tensor needs a copy")
+        copy = tensor.is_read_only or copy
+    elif copy is False:
+        raise _dlpack.CopyNeededError("only an OpenCL buffer can be imported without a copy")
+    else:
+        on_host = x.__dlpack_device__()[0] == _dlpack.DeviceType.CPU
+        return upload(np.from_dlpack(x, device=None if on_host else "cpu"), resolve(device))
+    if copy is False and device is not None and resolve(device).context != shared.device.context:
+        raise _dlpack.CopyNeededError("an array cannot change its context without a copy")
+    return asarray(shared, device=device, copy=copy)
+
+
+def empty(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Array:
+    """An array with arbitrary contents."""
+    device = resolve(device)
+    return new_array(device, shape, device._dtype(dtype))
+
+
+def full(
+    shape: Shape,
+    fill_value: Number | Array,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Array:
+    """An array with `fill_value` everywhere, by default of that value's kind."""
+    if isinstance(fill_value, Array):
+        fill_value = asarray(fill_value, dtype=dtype, device=device)
+        dtype, device = fill_value.dtype, fill_value.device
+    elif dtype is None:
+        dtype = resolve(device)._narrowed(np.asarray(fill_value).dtype)
+    array = empty(shape, dtype=dtype, device=device)
+    array[...] = fill_value
+    return array
+
+
+def zeros(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Array:
+    """An array of zeros."""
+    return full(shape, 0.0, dtype=dtype, device=device)
+
+
+def ones(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Array:
+    """An array of ones."""
+    return full(shape, 1.0, dtype=dtype, device=device)
+
+
+def _like(x: Array, dtype: DType | None, device: Device | None) -> dict[str, Any]:
+    checked(x)
+    return {"dtype": x.dtype if dtype is None else dtype, "device": device or x.device}
+
+
+def empty_like(x: Array, /, *, dtype: DType | None = None, device: Device | None = None) -> Array:
+    """`empty` with the shape of `x`, and by default its dtype and device."""
+    return empty(**_like(x, dtype, device), shape=x.shape)
+
+
+def full_like(
+    x: Array,
+    /,
+    fill_value: Number | Array,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Array:
+    """`full` with the shape of `x`, and by default its dtype and device."""
+    return full(**_like(x, dtype, device), shape=x.shape, fill_value=fill_value)
+
+
+def zeros_like(x: Array, /, *, dtype: DType | None = None, device: Device | None = None) -> Array:
+    """`zeros` with the shape of `x`, and by default its dtype and device."""
+    return full_like(x, 0, dtype=dtype, device=device)
+
+
+def ones_like(x: Array, /, *, dtype: DType | None = None, device: Device | None = None) -> Array:
+    """`ones` with the shape of `x`, and by default its dtype and device."""
+    return full_like(x, 1, dtype=dtype, device=device)
+
+
+def _number(value: Any) -> Any:
+    """A Python number, from one or from an array that holds one."""
+    if isinstance(value, Array):
+        return value._item()
+    return value.item() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def _count(name: str, value: int) -> int:
+    if operator.index(value) < 0:
+        raise ValueError(f"{name} cannot be negative, and is {value}")
+    return operator.index(value)
+
+
+def arange(
+    start: int | float,
+    /,
+    stop: int | float | None = None,
+    step: int | float = 1,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Array:
+    """The numbers from `start` up to `stop`, or from zero up to `start`, `step` apart."""
+    first, end, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
+    if step == 0:
+        raise ValueError("step cannot be zero")
+    if all(isinstance(number, int) for number in (first, end, step)):
+        first, step = int(first), int(step)
+        count, default = -((first - end) // step), _dtypes.int64
+    elif math.isfinite(steps := max((end - first) / step, -1)):
+        # A quotient that underflows still leaves `start` inside the interval.
+        count = math.ceil(steps) or int(end != first and (end > first) == (step > 0))
+        default = _dtypes.float64
+    else:
+        raise ValueError(f"cannot count from {first} to {end} in steps of {step}")
+    device = resolve(device)
+    step = step if count > 1 else 0
+    return _native.array_arange(
+        device._template(), first, step, max(count, 0), device._dtype(dtype, default)
+    )
+
+
+def linspace(
+    start: Number,
+    stop: Number,
+    /,
+    num: int,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+    endpoint: bool = True,
+) -> Array:
+    """`num` evenly spaced numbers from `start` to `stop`, which is the last if `endpoint`."""
+    start, stop, device = _number(start), _number(stop), resolve(device)
+    dtype = device._dtype(dtype, np.result_type(start, stop, _dtypes.float64))
+    count = _count("num", num)
+    return _native.array_linspace(device._template(), start, stop, count, bool(endpoint), dtype)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Array:
+    """A matrix with ones on the diagonal that is `k` above the main one, and zeros elsewhere."""
+    rows, device = _count("n_rows", n_rows), resolve(device)
+    columns = rows if n_cols is None else _count("n_cols", n_cols)
+    return _native.array_eye(device._template(), rows, columns, k, device._dtype(dtype))
+
+
+def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
+    """The coordinates of the grid that the vectors span. `"xy"` swaps the first two axes."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
+    axes = list(range(len(arrays)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    lines = [
+        _arrays.reshape(checked(x), [x.size if k == axis else 1 for k in range(len(axes))])
+        for x, axis in zip(arrays, axes, strict=True)
+    ]
+    return tuple(_native.array_copy(grid, None, "C") for grid in broadcast_arrays(*lines))
+
+
+def tril(x: Array, /, *, k: int = 0) -> Array:
+    """A copy of matrices with zeros above the diagonal that is `k` above the main one."""
+    return _native.array_triangle(x, k, False)
+
+
+def triu(x: Array, /, *, k: int = 0) -> Array:
+    """A copy of matrices with zeros below the diagonal that is `k` above the main one."""
+    return _native.array_triangle(x, k, True)

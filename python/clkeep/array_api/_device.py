@@ -1,0 +1,141 @@
+"""Where arrays live: a queue, and an allocator for its context."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, final
+
+import numpy as np
+
+import clkeep as cl
+from clkeep import _native
+from clkeep.array_api import _dtypes
+from clkeep.array_api._dtypes import DType
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+Allocator = Callable[[int], Any]
+
+_PROCESS = os.urandom(8).hex()
+_alive: weakref.WeakValueDictionary[str, Device] = weakref.WeakValueDictionary()
+_alive_lock = threading.RLock()
+# By hardware, with the default under `None`.
+_built_in: weakref.WeakValueDictionary[cl.Device | None, Device] = weakref.WeakValueDictionary()
+# Python never frees a module that an extension still refers to, so these are let go of at exit.
+_kept: set[Device] = set()
+atexit.register(_kept.clear)
+
+
+@final
+class Device:
+    """The queue that an array's operations run on, and the allocator of their results.
+
+    `allocator` maps a number of bytes to a buffer or an SVM allocation, as a `MemoryPool` or an
+    `SVMPool` does. By default the queue's own pool of buffers is used. The same queue and allocator
+    give the same `Device`.
+    """
+
+    __slots__ = ("__weakref__", "_allocator", "_has_fp64", "_key", "_queue")
+    _allocator: Allocator | None
+    _has_fp64: bool
+    _key: str
+    _queue: cl.CommandQueue
+
+    def __new__(cls, queue: cl.CommandQueue, allocator: Allocator | None = None) -> Device:
+        if not isinstance(queue, cl.CommandQueue):
+            raise TypeError(f"a Device is made from a CommandQueue, not {type(queue).__name__}")
+        if allocator is not None and not callable(allocator):
+            raise TypeError(f"an allocator must be callable, and {type(allocator).__name__} is not")
+        self = super().__new__(cls)
+        self._queue, self._allocator = queue, allocator
+        self._key = f"{_PROCESS}-{queue._id}-{id(allocator)}"
+        self._has_fp64 = _native.array_default_float(self._template()) == _dtypes.float64
+        with _alive_lock:
+            return _alive.setdefault(self._key, self)
+
+    @property
+    def queue(self) -> cl.CommandQueue:
+        """The queue to launch your own kernels on, so that they are ordered with the arrays'."""
+        return self._queue
+
+    @property
+    def context(self) -> cl.Context:
+        return self._queue.context
+
+    @property
+    def allocator(self) -> Allocator | None:
+        return self._allocator
+
+    def __repr__(self) -> str:
+        return f"<Device {self._queue.device.name!r}, queue {self._queue._id}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _find, (self._key,)
+
+    def _template(self) -> Any:
+        """An empty array for native functions to take a class, a queue and an allocator from.
+
+        Keeping one would make a cycle, and put off freeing the pool until a collection.
+        """
+        from clkeep.array_api._array import new_array
+
+        return new_array(self, 0, _dtypes.bool_)
+
+    def _narrowed(self, dtype: DType) -> DType:
+        """`dtype`, in single precision if this device has no other."""
+        return dtype if self._has_fp64 else _dtypes.SINGLE.get(dtype, dtype)
+
+    def _dtype(self, dtype: DTypeLike | None, default: DType = _dtypes.float64) -> DType:
+        """`dtype` if this device has it, or for `None` the nearest to `default` that it has."""
+        if dtype is None:
+            return self._narrowed(default)
+        dtype = np.dtype(dtype)
+        if dtype not in _dtypes.ALL:
+            raise TypeError(f"{dtype} is not a dtype of the array API standard")
+        if (single := self._narrowed(dtype)) != dtype:
+            name = self._queue.device.name
+            raise TypeError(f"{name} has no double precision, so no {dtype}: pass dtype={single}")
+        return dtype
+
+
+def alive() -> list[Device]:
+    with _alive_lock:
+        return list(_alive.values())
+
+
+def built_in(hardware: cl.Device) -> Device:
+    """The device on `hardware` that has a context, a queue and a pool of its own."""
+    device = _built_in.get(hardware)
+    if device is None:
+        queue = cl.CommandQueue(cl.Context([hardware]))
+        device = Device(queue, cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue)))
+        with _alive_lock:
+            device = _built_in.setdefault(hardware, device)
+        _kept.add(device)
+    return device
+
+
+def default_device() -> Device:
+    return _built_in.get(None) or _built_in.setdefault(None, built_in(_native.preferred_device()))
+
+
+def resolve(device: Device | None) -> Device:
+    """What a function's `device` argument stands for."""
+    if device is None:
+        return default_device()
+    if not isinstance(device, Device):
+        raise ValueError(
+            f"{device!r} is not a clkeep.array_api.Device: use an array's device, Device(queue), "
+            "or numpy.asarray for a copy on the host"
+        )
+    return device
+
+
+def _find(key: str) -> Device:
+    """The device that was pickled, if it lives in this process, and otherwise the default one."""
+    return _alive.get(key) or default_device()
