@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import clkeep as cl
-from clkeep import characterize, cltypes, tools
+from clkeep import characterize, cltypes, ipython_ext, tools
 from clkeep.algorithm import copy_if
 from clkeep.array import to_device, zeros
 from clkeep.characterize import performance
@@ -176,3 +176,21 @@ def test_benchmarks_measure_something(queue, monkeypatch):
     monkeypatch.setattr(performance, "_SECONDS_TO_MEASURE", 0.001)
     assert 0 < performance.get_empty_kernel_time(queue) < 1
     assert performance.transfer_bandwidth(queue, performance.DeviceToHostTransfer, 1 << 16) > 1e4
+
+
+def test_ipython_magics(queue, tmp_path):
+    magics, cells = {}, []
+    shell = SimpleNamespace(
+        user_ns={"ctx": queue.context},
+        set_next_input=cells.append,
+        register_magic_function=lambda magic, kind: magics.update({magic.__name__: magic}),
+    )
+    ipython_ext.load_ipython_extension(shell)
+    source = "__kernel void put(__global int *x) { *x = VALUE; }"
+    (tmp_path / "put.cl").write_text(source)
+    magics["cl_load_edit_kernel"](f'-f "{tmp_path}/put.cl" -o "-D VALUE=4"')
+    assert cells == [f"%%cl_kernel -o '-D VALUE=4'\n{source}"]
+    magics["cl_kernel"]("-o '-D VALUE=4'", source)
+    out = zeros(queue, 1, np.int32)
+    shell.user_ns["put"](queue, (1,), None, out.data)
+    assert out.get().tolist() == [4]
