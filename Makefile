@@ -6,8 +6,9 @@ BIN := $(VENV)/bin
 DEVELOP := VIRTUAL_ENV="$(VENV)" "$(BIN)/maturin" develop --release --quiet
 # Runs a command on the system's OpenCL driver, or else on that of the `cpu` extra.
 ON_DRIVER := "$(BIN)/python" tests/on_driver.py
+PYOPENCL := 2026.1.5
 
-.PHONY: build demo test test-rust test-python races lint wheel clean
+.PHONY: build demo test test-rust test-python races compat lint wheel clean
 
 build: .venv/.tools
 	$(DEVELOP)
@@ -38,6 +39,17 @@ races: build
 		"$(BIN)/python" -m pytest tests/python/test_array_api_random.py
 	! grep . target/races.log
 
+# Runs PyOpenCL's own tests on clkeep. Some of them: make compat ARGS="-k image"
+compat: build .compat/pyopencl-$(PYOPENCL)
+	"$(BIN)/python" -m pip install --quiet mako pytools scipy
+	PYTHONPATH="$(CURDIR)/tests/compat" $(ON_DRIVER) "$(BIN)/python" -m clkeep run -m pytest \
+		-p expected_failures .compat/pyopencl-$(PYOPENCL)/test $(ARGS)
+
+.compat/pyopencl-$(PYOPENCL): | .venv/.tools
+	"$(BIN)/python" -m pip download --quiet --no-deps --no-binary pyopencl --dest .compat \
+		pyopencl==$(PYOPENCL)
+	tar -xzf $@.tar.gz -C .compat
+
 lint: .venv/.tools
 	cargo fmt --all --check
 	PYO3_PYTHON="$(BIN)/python" cargo clippy --workspace --all-targets --all-features -- -D warnings
@@ -50,4 +62,4 @@ wheel: .venv/.tools
 	"$(BIN)/maturin" build --release --out dist
 
 clean:
-	rm -rf .venv target dist python/clkeep/*.so
+	rm -rf .compat .venv target dist python/clkeep/*.so

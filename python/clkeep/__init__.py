@@ -6,7 +6,7 @@ Importing this starts no driver: OpenCL is loaded at the first call that needs i
 from clkeep import _cl, _context, _info, audit, characterize, cltypes, invoker, tools, typing, version
 from clkeep._arrays import fuse
 from clkeep._constants import *
-from clkeep._context import choose_devices, create_some_context
+from clkeep._context import choose_devices, create_some_context, get_cl_header_version, have_gl
 from clkeep._errors import (
     CommandQueueUsedAfterExit,
     CompilerWarning,
@@ -16,6 +16,18 @@ from clkeep._errors import (
     RepeatedKernelRetrieval,
     RuntimeError,
 )
+from clkeep._image import (
+    DTYPE_TO_CHANNEL_TYPE,
+    DTYPE_TO_CHANNEL_TYPE_NORM,
+    Image,
+    ImageDescriptor,
+    ImageFormat,
+    Pipe,
+    create_image,
+    get_supported_image_formats,
+    image_from_array,
+)
+from clkeep._info import DeviceTopologyAmd, NameVersion
 from clkeep._native import (
     SVM,
     Buffer,
@@ -30,6 +42,7 @@ from clkeep._native import (
     MemoryObjectHolder,
     NannyEvent,
     Platform,
+    Sampler,
     SVMAllocation,
     SVMPointer,
     UserEvent,
@@ -40,7 +53,14 @@ from clkeep._native import (
     get_platforms,
     wait_for_events,
 )
-from clkeep._program import Program
+from clkeep._program import (
+    Program,
+    _find_pyopencl_include_path,
+    compiler_output,
+    create_program_with_built_in_kernels,
+    link_program,
+    unload_platform_compiler,
+)
 from clkeep._svm import (
     SVMMap,
     csvm_empty,
@@ -53,14 +73,21 @@ from clkeep._svm import (
 )
 from clkeep._transfer import (
     WaitList,
+    _enqueue_copy_image,
+    _enqueue_copy_image_to_buffer,
     enqueue_copy,
     enqueue_fill,
     enqueue_fill_buffer,
+    enqueue_fill_image,
     enqueue_map_buffer,
+    enqueue_map_image,
+    enqueue_migrate_mem_objects,
+    enqueue_svm_migrate_mem,
 )
 from clkeep.typing import CtxFactory, HasBufferInterface
 from clkeep.version import VERSION, VERSION_STATUS, VERSION_TEXT
 
 Queue = CommandQueue
+_PYPY = False
 
 _context.offer_cpu_runtime()

@@ -76,3 +76,13 @@ def create_some_context(
 ) -> Context:
     """A context on the devices that `choose_devices` gives."""
     return Context(choose_devices(interactive, answers))
+
+
+def get_cl_header_version() -> tuple[int, int]:
+    """The version of OpenCL whose calls clkeep has. A device may have an older one."""
+    return (3, 0)
+
+
+def have_gl() -> bool:
+    """False: clkeep does not share objects with OpenGL."""
+    return False

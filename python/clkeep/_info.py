@@ -11,17 +11,24 @@ from __future__ import annotations
 import struct
 import sys
 import warnings
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from clkeep import _constants as constants
 from clkeep import _native
+from clkeep._errors import LogicError
 
 if TYPE_CHECKING:
     from clkeep._native import CommandQueue, Context, Device, MemoryObject, Platform
     from clkeep._program import Program
 
 __all__ = ["DeviceTopologyAmd", "NameVersion"]
+
+_Table = TypeVar("_Table", bound=type)
 
 Signed = int
 Uint32List = list[int]
@@ -36,13 +43,14 @@ class NameVersion(NamedTuple):
     version: int
 
 
-class DeviceTopologyAmd(NamedTuple):
+@dataclass(slots=True)
+class DeviceTopologyAmd:
     """Where an AMD device sits on the bus."""
 
-    type: int
-    bus: int
-    device: int
-    function: int
+    bus: int = 0
+    device: int = 0
+    function: int = 0
+    type: int = constants.device_topology_type_amd.PCIE
 
 
 def _integer(raw: bytes) -> int:
@@ -63,12 +71,6 @@ def _handle(class_name: str) -> Callable[[bytes], Any]:
         return getattr(_native, class_name).from_int_ptr(pointer) if pointer else None
 
     return decode
-
-
-def _program(raw: bytes) -> Program:
-    from clkeep._program import Program
-
-    return Program(_handle("_Program")(raw))
 
 
 def _context_properties(raw: bytes) -> ContextProperties:
@@ -92,36 +94,34 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
     "list[NameVersion]": lambda raw: [
         NameVersion(_text(name), version) for version, name in struct.iter_unpack("I64s", raw)
     ],
-    "DeviceTopologyAmd": lambda raw: DeviceTopologyAmd(*struct.unpack("I17xBBB", raw)),
+    "DeviceTopologyAmd": lambda raw: DeviceTopologyAmd(*struct.unpack("21xBBB", raw)),
     "ContextProperties": _context_properties,
-    "Platform": _handle("Platform"),
-    "Device": _handle("Device"),
     "Device | None": _handle("Device"),
-    "list[Device]": lambda raw: [_native.Device.from_int_ptr(one) for one in _array("P")(raw)],
     "Context": _handle("Context"),
-    "CommandQueue": _handle("CommandQueue"),
-    "CommandQueue | None": _handle("CommandQueue"),
     "MemoryObject | None": _handle("MemoryObject"),
-    "Program": _program,
 }
 
 
-def _query(param: int, annotation: str, ask: str) -> property:
-    decode = _DECODERS[annotation]
+def _query(param: int, decode: Callable[[bytes], Any], ask: str) -> property:
     return property(lambda self: decode(getattr(self, ask)(param)))
 
 
 def describes(
-    native: type, group: type, getter: str = "get_info", ask: str = "_info"
-) -> Callable[[Any], Any]:
-    """Copies a table's queries and methods to `native`.
+    native: type | None,
+    group: type,
+    getter: str = "get_info",
+    ask: str = "_info",
+    **decoders: Callable[[bytes], Any],
+) -> Callable[[_Table], _Table]:
+    """Copies a table's queries and methods to `native`, or with `None` to the table itself.
 
     `group` holds the queries' constants and `ask` names the native method that gives the driver's
     bytes. The method named `getter` takes a constant; it answers one that the table lacks, such as
-    a vendor's, with those bytes.
+    a vendor's, with those bytes. `decoders` are for types that only this table has.
     """
 
     def attach(table: Any) -> Any:
+        target = native or table
         params = {name: getattr(group, name.upper()) for name in table.__annotations__}
         names = {param: name for name, param in params.items()}
 
@@ -132,11 +132,11 @@ def describes(
         members = {name: value for name, value in vars(table).items() if name[:2] != "__"}
         members[getter] = get
         for name, annotation in table.__annotations__.items():
-            if not hasattr(native, name):
-                members[name] = _query(params[name], annotation, ask)
+            if not hasattr(target, name):
+                members[name] = _query(params[name], (_DECODERS | decoders)[annotation], ask)
         for name, member in members.items():
-            if not hasattr(native, name):
-                setattr(native, name, member)
+            if not hasattr(target, name):
+                setattr(target, name, member)
         return table
 
     return attach
@@ -408,6 +408,40 @@ class MemoryInfo(Queries):
     uses_svm_pointer: int
     properties: Uint64List
     device_address_ext: int
+
+    def get_host_array(
+        self: Any, shape: int | Sequence[int], dtype: DTypeLike, order: Literal["C", "F"] = "C"
+    ) -> NDArray[Any]:
+        """An array over the host memory that a `USE_HOST_PTR` object lives in."""
+        host = getattr(self, "hostbuf", None)
+        if host is None or np.dtype(dtype).hasobject:
+            message = "only a memory object made with USE_HOST_PTR has a host array, of plain data"
+            raise LogicError(message, "get_host_array", constants.status_code.INVALID_VALUE)
+        own = np.ndarray(self.size, np.uint8, host, self.offset)
+        view: NDArray[Any] = np.ndarray(shape, dtype, own, order=order)
+        # The array's base is this object, so this object must keep the bytes even if released.
+        self._host_bytes = memoryview(host)
+        self.__array_interface__ = {**view.__array_interface__, "descr": view.dtype}
+        try:
+            return np.asarray(self)
+        finally:
+            del self.__array_interface__
+
+
+@describes(_native.Sampler, constants.sampler_info)
+class SamplerInfo(Queries):
+    reference_count: int
+    context: Context
+    normalized_coords: int
+    addressing_mode: int
+    filter_mode: int
+    mip_filter_mode: int
+    mip_filter_mode_khr: int
+    lod_min: float
+    lod_min_khr: float
+    lod_max: float
+    lod_max_khr: float
+    properties: Uint64List
 
 
 _BUILD_TYPES = {

@@ -18,7 +18,7 @@ SVMInnerT = TypeVar("SVMInnerT", bound=HasBufferInterface)
 #: What a kernel takes as an argument.
 KernelArg: TypeAlias = (
     "complex | np.generic | HasBufferInterface | cl.MemoryObjectHolder | cl.SVMPointer"
-    " | cl.LocalMemory | None"
+    " | cl.LocalMemory | cl.Sampler | cl.CommandQueue | None"
 )
 #: A function from a size in bytes to device memory.
 Allocator: TypeAlias = Callable[[int], "cl.MemoryObjectHolder | cl.SVMPointer"]

@@ -7,6 +7,7 @@ use pyo3::types::{PyDict, PyTuple};
 use crate::error::{Raise, refusal};
 use crate::platform::{PyDevice, PyPlatform, unwrap_devices, wrap_devices};
 use crate::pool::PyPoolStats;
+use crate::queue::PyQueue;
 use crate::wrapper::{Late, import, wrapper};
 
 const CALL: &str = "clCreateContext";
@@ -45,13 +46,16 @@ impl PyContext {
         properties: Option<Vec<(isize, Bound<'_, PyAny>)>>,
         dev_type: Option<u64>,
     ) -> PyResult<()> {
-        let mut platform = None;
+        let (mut platform, mut list) = (None, Vec::new());
         for (key, value) in properties.unwrap_or_default() {
-            if key != sys::CL_CONTEXT_PLATFORM {
-                let cause = format!("the context property {key:#x} is not supported");
-                return Err(refusal(CALL, sys::CL_INVALID_PROPERTY, cause));
-            }
-            platform = Some(value.cast::<PyPlatform>()?.get().0.clone());
+            let value = match key {
+                sys::CL_CONTEXT_PLATFORM => {
+                    let given = platform.insert(value.cast::<PyPlatform>()?.get().0.clone());
+                    given.as_raw().expose_provenance() as isize
+                }
+                _ => value.extract()?,
+            };
+            list.push((key, value));
         }
         let devices = match (devices, dev_type) {
             (Some(_), Some(_)) => {
@@ -65,7 +69,22 @@ impl PyContext {
             (None, None) if platform.is_none() => vec![Device::preferred().raise()?],
             (None, _) => of_type(platform, dev_type.unwrap_or(sys::CL_DEVICE_TYPE_DEFAULT))?,
         };
-        self.0.set(Context::new(&devices).raise()?)
+        // SAFETY: as in PyOpenCL, the user vouches for the values.
+        self.0.set(unsafe { Context::with_property_list(&devices, &list) }.raise()?)
+    }
+
+    /// Makes `queue`, a queue on `device`, the one that kernels get from `get_default_queue`.
+    fn set_default_device_command_queue(&self, device: &PyDevice, queue: &PyQueue) -> PyResult<()> {
+        let queue = queue.handle()?;
+        if (queue.context(), queue.device()) != (self.handle()?, &device.0) {
+            let cause = "the queue is of another context or device";
+            return Err(refusal(
+                "clSetDefaultDeviceCommandQueue",
+                sys::CL_INVALID_COMMAND_QUEUE,
+                cause,
+            ));
+        }
+        queue.make_device_default().raise()
     }
 
     /// The context behind a `cl_context`. Without `retain`, it takes over the caller's reference.

@@ -1,6 +1,6 @@
 //! `Event`, `UserEvent` and `NannyEvent`.
 
-use clkeep::{Error, Event, Status};
+use clkeep::{Error, Event, Queue, Status, sys};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use crate::context::PyContext;
 use crate::error::Raise;
+use crate::queue::PyQueue;
 use crate::shutdown::is_exiting;
 use crate::wrapper::{import, wrapper};
 
@@ -46,6 +47,18 @@ impl PyEvent {
     /// Waits until the command has ended, and raises if it failed. Ctrl-C interrupts this.
     fn wait(&self) -> PyResult<()> {
         self.0.wait().raise()
+    }
+
+    #[getter]
+    fn command_queue(&self, py: Python<'_>) -> PyResult<Option<PyQueue>> {
+        let queue = match self.0.queue() {
+            Some(queue) => queue.clone(),
+            None => match self.0.info(sys::CL_EVENT_COMMAND_QUEUE).raise()? {
+                0 => return Ok(None),
+                foreign => import!(Queue, foreign, true)?,
+            },
+        };
+        PyQueue::wrap(py, queue).map(Some)
     }
 
     #[getter]

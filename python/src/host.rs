@@ -1,13 +1,14 @@
 //! Host memory that Python owns, and Python views of memory that the driver owns.
 
 use std::ffi::{c_int, c_void};
-use std::sync::OnceLock;
 
-use clkeep::Deletion;
+use clkeep::{Deletion, MemFlags, Memory};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit, ffi};
+
+use crate::error::Raise;
 
 /// An object's contiguous bytes. While this exists, they can be neither freed nor resized.
 ///
@@ -32,6 +33,18 @@ impl Export {
             0 => Ok(Self(view)),
             _ => Err(PyErr::fetch(object.py())),
         }
+    }
+
+    /// The `hostbuf` of a memory object with these flags.
+    pub(crate) fn for_flags(object: &Bound<'_, PyAny>, flags: MemFlags) -> PyResult<Self> {
+        Self::new(
+            object,
+            flags.contains(MemFlags::USE_HOST_PTR) && !flags.contains(MemFlags::READ_ONLY),
+        )
+    }
+
+    pub(crate) fn as_slice_ptr(&self) -> *mut [u8] {
+        std::ptr::slice_from_raw_parts_mut(self.as_ptr().cast(), self.len())
     }
 
     pub(crate) fn as_ptr(&self) -> *mut c_void {
@@ -78,12 +91,12 @@ impl Drop for Export {
 pub(crate) struct HostMemory {
     /// `None` only while being dropped.
     export: Option<Export>,
-    deletion: OnceLock<Deletion>,
+    deletion: Option<Deletion>,
 }
 
 impl HostMemory {
     pub(crate) fn new(export: Export) -> Self {
-        Self { export: Some(export), deletion: OnceLock::new() }
+        Self { export: Some(export), deletion: None }
     }
 
     pub(crate) fn export(&self) -> &Export {
@@ -94,9 +107,18 @@ impl HostMemory {
         self.export().exporter().as_ref().map(|object| object.clone_ref(py))
     }
 
-    /// Makes the memory outlive this object, until the driver has deleted the buffer over it.
-    pub(crate) fn keep_until(&self, deletion: Deletion) {
-        self.deletion.get_or_init(|| deletion);
+    /// The host memory of a new memory object, if it lives there. The bytes then outlive this
+    /// object, until the driver has deleted that one.
+    pub(crate) fn under(
+        py: Python<'_>,
+        memory: &Memory,
+        export: Option<Export>,
+        flags: MemFlags,
+    ) -> PyResult<Option<Py<Self>>> {
+        if !flags.contains(MemFlags::USE_HOST_PTR) {
+            return Ok(None);
+        }
+        Py::new(py, Self { export, deletion: Some(memory.deletion().raise()?) }).map(Some)
     }
 }
 
@@ -109,7 +131,7 @@ impl HostMemory {
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        if let Some(deletion) = self.deletion.get() {
+        if let Some(deletion) = &self.deletion {
             deletion.keep(self.export.take());
         }
     }

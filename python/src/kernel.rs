@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clkeep::{Arg, Command, Kernel, NDRange};
+use clkeep::{Arg, Command, Kernel, NDRange, SVMAllocation, sys};
 use numpy::PyArrayDescr;
 use parking_lot::Mutex;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::kernel_args::{Argument, PyLocalMemory};
+use crate::memory::PyMemory;
 use crate::platform::PyDevice;
 use crate::program::PyProgram;
 use crate::queue::PyQueue;
@@ -115,6 +116,12 @@ impl PyKernel {
     }
 
     #[getter]
+    fn program<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let native = PyProgram(self.kernel.program().clone());
+        py.import("clkeep._program")?.call_method1("Program", (native,))
+    }
+
+    #[getter]
     fn num_args(&self) -> usize {
         self.kernel.arity()
     }
@@ -187,6 +194,42 @@ impl PyKernel {
     ) -> PyResult<PyEvent> {
         let range = range(global_size, local_size, None, false)?;
         self.launch(queue.handle()?.command().with_event(), &range, &args.to_tuple()?, wait_for)
+    }
+
+    /// Declares the SVM that the kernel reaches through pointers stored in memory. It is not kept
+    /// alive by this, and a launch raises once it has been dropped.
+    fn set_indirect_svm(&self, svms: Vec<Bound<'_, PyMemory>>) -> PyResult<()> {
+        let allocation = |svm: &Bound<'_, PyMemory>| {
+            SVMAllocation::try_from(svm.get().held(svm.py(), self.kernel.context())?.memory).raise()
+        };
+        let allocations = svms.iter().map(allocation).collect::<PyResult<Vec<_>>>()?;
+        self.kernel.set_indirect_svm(&allocations.iter().collect::<Vec<_>>()).raise()
+    }
+
+    /// A second kernel object that starts with this one's arguments. It needs OpenCL 2.1.
+    fn clone(&self) -> PyResult<Self> {
+        let declared = self.declared.lock().clone().into();
+        Ok(Self { declared, ..Self::wrap(self.kernel.duplicate().raise()?) })
+    }
+
+    /// The answer to `param`, a `kernel_sub_group_info`. `input_value` is the local size or the
+    /// number of sub-groups, for the queries that take one.
+    #[pyo3(signature = (device, param, input_value=None))]
+    fn get_sub_group_info<'py>(
+        &self,
+        py: Python<'py>,
+        device: &PyDevice,
+        param: u32,
+        input_value: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let count = input_value.and_then(|value| value.extract().ok());
+        let input =
+            count.map_or_else(|| sizes(input_value), |count| Ok(smallvec::smallvec![count]))?;
+        let answer: Vec<usize> = self.kernel.sub_group_info(&device.0, param, &input).raise()?;
+        match param {
+            sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => answer.into_pyobject(py),
+            _ => Ok(answer[0].into_pyobject(py)?.into_any()),
+        }
     }
 
     fn _arg_info(&self, index: u32, param: u32) -> PyResult<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! Turns Python objects into kernel arguments, guided by the kernel's signature.
 
-use clkeep::{Arg, Kernel, NumberKind, NumberType, sys};
+use clkeep::{Arg, Kernel, NumberKind, NumberType, Queue, Sampler, sys};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
@@ -10,7 +10,9 @@ use smallvec::SmallVec;
 
 use crate::error::refusal;
 use crate::host::Export;
+use crate::image::PySampler;
 use crate::memory::{Held, memory_of};
+use crate::queue::PyQueue;
 
 type Bytes = SmallVec<[u8; 16]>;
 
@@ -35,6 +37,8 @@ pub(crate) enum Argument {
     Value(Bytes),
     Local(usize),
     Null,
+    Sampler(Sampler),
+    Queue(Queue),
 }
 
 impl Argument {
@@ -56,6 +60,14 @@ impl Argument {
             return Ok(Self::Local(local.get().size));
         }
         let wanted = kernel.parameters().get(index).and_then(|parameter| parameter.number_type);
+        // A parameter that takes a number is spared these checks, and refuses the objects below.
+        if wanted.is_none() {
+            if let Ok(sampler) = object.cast::<PySampler>() {
+                return Ok(Self::Sampler(sampler.get().0.clone()));
+            } else if let Ok(queue) = object.cast::<PyQueue>() {
+                return Ok(Self::Queue(queue.get().handle()?.clone()));
+            }
+        }
         value(object, wanted, declared).map(Self::Value).map_err(|cause| {
             let py = object.py();
             if !cause.is_instance_of::<pyo3::exceptions::PyException>(py) {
@@ -75,6 +87,8 @@ impl Argument {
             Self::Value(bytes) => Arg::Value(bytes),
             Self::Local(size) => Arg::Local(*size),
             Self::Null => Arg::Null,
+            Self::Sampler(sampler) => Arg::Sampler(sampler),
+            Self::Queue(queue) => Arg::Queue(queue),
         }
     }
 }

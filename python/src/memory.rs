@@ -10,7 +10,7 @@ use crate::context::PyContext;
 use crate::error::{Raise, collecting_if_full, refusal};
 use crate::host::{Export, HostMemory};
 use crate::queue::PyQueue;
-use crate::wrapper::import;
+use crate::wrapper::{import, pairs};
 
 /// Device memory, with the host memory that it lives in, if any.
 pub(crate) struct Held {
@@ -131,7 +131,7 @@ impl PyMemory {
         Ok(())
     }
 
-    fn buffer(&self) -> PyResult<Buffer> {
+    pub(crate) fn buffer(&self) -> PyResult<Buffer> {
         Buffer::try_from(self.handle()?).raise()
     }
 }
@@ -188,16 +188,16 @@ impl PyHolder {
     /// The driver's handle as an integer, valid for as long as this object is.
     #[getter]
     fn int_ptr(this: &Bound<'_, Self>) -> PyResult<usize> {
-        let buffer = base(this).buffer()?;
-        if !buffer.context().is_gated() {
+        let memory = base(this).handle()?;
+        if !memory.context().is_gated() {
             // Other code cannot know of a pooled block's earlier commands.
-            buffer.wait_for_earlier_owners().raise()?;
+            memory.wait_for_earlier_owners().raise()?;
         }
-        Ok(buffer.as_raw().expose_provenance())
+        Ok(memory.as_raw().expose_provenance())
     }
 
     fn _info(this: &Bound<'_, Self>, param: u32) -> PyResult<Vec<u8>> {
-        base(this).buffer()?.info(param).raise()
+        base(this).handle()?.info(param).raise()
     }
 }
 
@@ -215,7 +215,7 @@ impl PyMemoryObject {
     #[staticmethod]
     #[pyo3(signature = (int_ptr_value, retain=true))]
     fn from_int_ptr(py: Python<'_>, int_ptr_value: usize, retain: bool) -> PyResult<Py<PyAny>> {
-        wrap_memory(py, import!(Buffer, int_ptr_value, retain)?.into())
+        wrap_memory(py, import!(Memory, int_ptr_value, retain)?)
     }
 
     /// Lets go of the memory now. Commands that use it are safe, and any later use raises.
@@ -237,7 +237,7 @@ pub(crate) struct PyBuffer;
 #[pymethods]
 impl PyBuffer {
     #[new]
-    #[pyo3(signature = (*_args, **_kwargs), text_signature = "(context, flags, size=0, hostbuf=None)")]
+    #[pyo3(signature = (*_args, **_kwargs), text_signature = "(context, flags, size=0, hostbuf=None, *, properties=None)")]
     fn new(
         _args: &Bound<'_, PyTuple>,
         _kwargs: Option<&Bound<'_, PyDict>>,
@@ -245,20 +245,20 @@ impl PyBuffer {
         memory_object(PyMemory::default()).add_subclass(Self)
     }
 
-    #[pyo3(signature = (context, flags, size=0, hostbuf=None))]
+    #[pyo3(signature = (context, flags, size=0, hostbuf=None, *, properties=None))]
     fn __init__(
         this: &Bound<'_, Self>,
         context: &PyContext,
         flags: u64,
         size: i128,
         hostbuf: Option<&Bound<'_, PyAny>>,
+        properties: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
         const CALL: &str = "clCreateBuffer";
         let (py, context, flags) =
             (this.py(), context.handle()?, MemFlags::from_bits_retain(flags));
-        let in_place = flags.contains(MemFlags::USE_HOST_PTR);
-        let writable = in_place && !flags.contains(MemFlags::READ_ONLY);
-        let export = hostbuf.map(|object| Export::new(object, writable)).transpose()?;
+        let export = hostbuf.map(|object| Export::for_flags(object, flags)).transpose()?;
+        let properties = properties.map(pairs).transpose()?.unwrap_or_default();
         let size = match (byte_count(CALL, size)?, &export) {
             (0, Some(export)) => export.len(),
             (size, Some(export)) if size > export.len() => {
@@ -269,13 +269,10 @@ impl PyBuffer {
         };
         let start = export.as_ref().map_or(std::ptr::null_mut(), Export::as_ptr);
         // SAFETY: the export holds `size` bytes, and if they are used in place it outlives the buffer.
-        let buffer =
-            collecting_if_full(py, || unsafe { Buffer::from_host(context, flags, start, size) })?;
-        let host = export.filter(|_| in_place).map(HostMemory::new);
-        if let Some(host) = &host {
-            host.keep_until(buffer.deletion().raise()?);
-        }
-        let host = host.map(|host| Py::new(py, host)).transpose()?;
+        let create =
+            || unsafe { Buffer::with_property_list(context, flags, start, size, &properties) };
+        let buffer = collecting_if_full(py, create)?;
+        let host = HostMemory::under(py, &buffer, export, flags)?;
         base(this).initialise(PyMemory::new(Some(uninitialised(buffer)), host));
         Ok(())
     }
@@ -349,6 +346,8 @@ pub(crate) fn memory_of(object: &Bound<'_, PyAny>, context: &Context) -> PyResul
 pub(crate) fn wrap_memory(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>> {
     if memory.is_svm() {
         return crate::svm::wrap(py, memory);
+    } else if !memory.is_linear() {
+        return crate::image::wrap(py, memory);
     }
     let is_pooled = memory.is_pooled();
     let buffer = memory_object(PyMemory::new(Some(memory), None)).add_subclass(PyBuffer);

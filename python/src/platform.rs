@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clkeep::{Device, DeviceType, Platform, sys};
+use clkeep::{Device, DeviceType, Partition, Platform, sys};
 use pyo3::prelude::*;
 
 use crate::error::{Raise, refusal};
@@ -36,6 +36,10 @@ impl PyPlatform {
     #[pyo3(signature = (device_type=sys::CL_DEVICE_TYPE_ALL))]
     fn get_devices(&self, device_type: u64) -> PyResult<Vec<PyDevice>> {
         self.0.devices(DeviceType::from_bits_retain(device_type)).raise().map(wrap_devices)
+    }
+
+    fn _unload_compiler(&self) -> PyResult<()> {
+        self.0.unload_compiler().raise()
     }
 
     fn __repr__(&self) -> PyResult<String> {
@@ -72,6 +76,34 @@ impl PyDevice {
     #[getter]
     fn name(&self) -> &str {
         self.0.name()
+    }
+
+    /// Splits the device. `properties` is a `device_partition_property` and then its numbers.
+    fn create_sub_devices(&self, properties: Vec<usize>) -> PyResult<Vec<PyDevice>> {
+        let zeros = properties.iter().skip(2).rev().take_while(|&&number| number == 0).count();
+        let listed = &properties[..properties.len() - zeros];
+        let partition = match listed.split_first().map(|(&scheme, rest)| (scheme as isize, rest)) {
+            Some((sys::CL_DEVICE_PARTITION_EQUALLY, &[units])) => Partition::Equally(units),
+            Some((sys::CL_DEVICE_PARTITION_BY_COUNTS, counts)) => Partition::ByCounts(counts),
+            Some((sys::CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, &[level])) => {
+                Partition::ByAffinityDomain(level as u64)
+            }
+            _ => {
+                let cause = format!("{properties:?} is no way to split a device");
+                return Err(refusal("clCreateSubDevices", sys::CL_INVALID_VALUE, cause));
+            }
+        };
+        self.0.sub_devices(partition).raise().map(wrap_devices)
+    }
+
+    /// The device's clock and the host's at one moment, in nanoseconds.
+    fn device_and_host_timer(&self) -> PyResult<(u64, u64)> {
+        self.0.device_and_host_timer().raise()
+    }
+
+    /// The host's clock of `device_and_host_timer`, in nanoseconds.
+    fn host_timer(&self) -> PyResult<u64> {
+        self.0.host_timer().raise()
     }
 
     fn __repr__(&self) -> PyResult<String> {

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use crate::context::PyContext;
 use crate::error::Raise;
-use crate::platform::{PyDevice, unwrap_devices};
+use crate::platform::{PyDevice, unwrap_devices, wrap_devices};
 use crate::wrapper::{import, wrapper};
 
 /// A program, before or after it is built.
@@ -50,6 +50,58 @@ impl PyProgram {
             Some(devices) => self.0.build_for(&unwrap_devices(&devices), options).raise(),
             None => self.0.build(options).raise(),
         }
+    }
+
+    #[staticmethod]
+    fn _from_spirv(context: &PyContext, module: &[u8]) -> PyResult<Self> {
+        // SAFETY: as in PyOpenCL, the user vouches for the module.
+        unsafe { Program::from_spirv(context.handle()?, module) }.raise().map(Self)
+    }
+
+    #[staticmethod]
+    fn _built_in(
+        context: &PyContext,
+        devices: Vec<Bound<'_, PyDevice>>,
+        names: Vec<String>,
+    ) -> PyResult<Self> {
+        let names: Vec<_> = names.iter().map(|name| name.trim()).collect();
+        Program::with_built_in_kernels(context.handle()?, &unwrap_devices(&devices), &names)
+            .raise()
+            .map(Self)
+    }
+
+    #[staticmethod]
+    fn _link(
+        context: &PyContext,
+        devices: Vec<Bound<'_, PyDevice>>,
+        options: &str,
+        parts: Vec<Bound<'_, Self>>,
+    ) -> PyResult<Self> {
+        let parts: Vec<_> = parts.iter().map(|part| &part.get().0).collect();
+        Program::link(context.handle()?, &unwrap_devices(&devices), options, &parts)
+            .raise()
+            .map(Self)
+    }
+
+    fn _compile(
+        &self,
+        options: &str,
+        devices: Vec<Bound<'_, PyDevice>>,
+        headers: Vec<(String, Bound<'_, Self>)>,
+    ) -> PyResult<()> {
+        let headers: Vec<_> =
+            headers.iter().map(|(name, header)| (&**name, &header.get().0)).collect();
+        self.0.compile(&unwrap_devices(&devices), options, &headers).raise()
+    }
+
+    fn _specialise(&self, id: u32, value: &[u8]) -> PyResult<()> {
+        self.0.set_specialization_constant(id, value).raise()
+    }
+
+    /// Its devices, as the context lists them.
+    #[getter]
+    fn devices(&self) -> PyResult<Vec<PyDevice>> {
+        self.0.devices().raise().map(wrap_devices)
     }
 
     /// The compiled program for each of its devices.

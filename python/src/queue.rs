@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clkeep::{Command, MemoryPool, Queue, QueueProperties};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PySequence, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::context::PyContext;
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::platform::PyDevice;
-use crate::wrapper::{Late, import, wrapper};
+use crate::wrapper::{Late, import, pairs, wrapper};
 
 /// A queue of commands for one device. As a context manager, it finishes them at the end.
 #[pyclass(name = "CommandQueue", module = "clkeep", frozen, subclass, weakref, dict)]
@@ -84,12 +84,20 @@ impl PyQueue {
         &self,
         context: Bound<'_, PyContext>,
         device: Option<&PyDevice>,
-        properties: Option<u64>,
+        properties: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
         let core = context.get().handle()?;
         let device = device.map_or(&core.devices()[0], |device| &device.0);
-        let properties = QueueProperties::from_bits_retain(properties.unwrap_or(0));
-        let queue = Queue::with_properties(core, device, properties).raise()?;
+        let queue = match properties {
+            Some(list) if list.cast::<PySequence>().is_ok() => {
+                Queue::with_property_list(core, device, &pairs(list)?)
+            }
+            bits => {
+                let bits = bits.map_or(Ok(0), |bits| bits.extract())?;
+                Queue::with_properties(core, device, QueueProperties::from_bits_retain(bits))
+            }
+        }
+        .raise()?;
         self.state.set((queue, context.unbind()))
     }
 

@@ -56,6 +56,15 @@ pub(crate) fn raw(address: usize) -> RawHandle {
     std::ptr::with_exposed_provenance_mut(address)
 }
 
+/// Reads a property list, which has keys and values in turn, and perhaps a closing zero.
+pub(crate) fn pairs(list: &Bound<'_, PyAny>) -> PyResult<Vec<(u64, u64)>> {
+    let numbers: Vec<u64> = list.extract()?;
+    match numbers.as_chunks() {
+        (pairs, [] | [0]) => Ok(pairs.iter().map(|&pair| pair.into()).collect()),
+        _ => Err(refusal("properties", sys::CL_INVALID_VALUE, "the last key has no value")),
+    }
+}
+
 /// State that `__init__` sets, so that a subclass may have a signature of its own.
 pub(crate) struct Late<T>(OnceLock<T>);
 

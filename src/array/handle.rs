@@ -22,6 +22,9 @@ impl Array {
     /// Views `memory` as an array, which must fit inside it.
     pub fn from_memory(memory: impl Into<Memory>, dtype: DType, layout: Layout) -> Result<Array> {
         let memory = memory.into();
+        if !memory.is_linear() {
+            return Err(Error::Type(format!("an array needs a buffer or SVM, not {memory:?}")));
+        }
         if dtype.size() == 0 {
             return Err(Error::Type("an array's items cannot have size zero".into()));
         }

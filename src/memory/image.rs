@@ -110,6 +110,9 @@ impl Image {
 
     /// Asks `clGetImageInfo` for a parameter from [`sys`](crate::sys).
     pub fn image_info<T: Info>(&self, parameter: u32) -> Result<T> {
+        if parameter == cl::CL_IMAGE_BUFFER {
+            self.export_parent();
+        }
         // SAFETY: the image is alive, and the answer goes to a buffer of its own size.
         unsafe { info!(clGetImageInfo(self.raw(), parameter)) }
     }

@@ -92,8 +92,19 @@ impl Memory {
     /// Asks `clGetMemObjectInfo` for a parameter from [`sys`](crate::sys).
     pub fn info<T: Info>(&self, parameter: u32) -> Result<T> {
         let handle = self.object("clGetMemObjectInfo")?;
+        if parameter == cl::CL_MEM_ASSOCIATED_MEMOBJECT {
+            self.export_parent();
+        }
         // SAFETY: the object is alive, and the answer goes to a buffer of its own size.
         unsafe { info!(clGetMemObjectInfo(handle, parameter)) }
+    }
+
+    /// Called before a query answers with the handle of what this is a part of, so that importing
+    /// that handle finds the same memory.
+    pub(super) fn export_parent(&self) {
+        if let Body::Part { whole, .. } = &self.0.body {
+            whole.export();
+        }
     }
 
     /// The `cl_mem`, which SVM does not have.

@@ -1,5 +1,6 @@
 //! Programs: OpenCL C source, and what the driver's compiler makes of it.
 
+mod options;
 mod parts;
 
 use std::ptr::null_mut;
@@ -14,6 +15,7 @@ use crate::device::Device;
 use crate::driver::{Info, Owned, RawHandle, c_string, checked, create, info, kind};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
+use options::Options;
 
 /// A driver program with no tie to a context, so that a context can cache it.
 #[derive(Clone)]
@@ -73,7 +75,7 @@ impl BareProgram {
     }
 
     pub(crate) fn build(&self, devices: &[Device], options: &str) -> Result<()> {
-        let text = c_string("clBuildProgram", "the options", options)?;
+        let text = Options::new("clBuildProgram", devices, options)?;
         let handles: Vec<_> = devices.iter().map(Device::raw).collect();
         let (count, list) = (handles.len() as u32, crate::driver::list_ptr(&handles));
         // SAFETY: the program and the devices are alive, and the options end in NUL.
@@ -213,7 +215,8 @@ impl Program {
         Ok(all.filter(|device| device.position_in(&own).is_some()).cloned().collect())
     }
 
-    /// Builds for all of the program's devices. An error carries the log.
+    /// Builds for all of the program's devices. An error carries the log. An include folder with
+    /// spaces goes in double quotes: `-I "my kernels"`.
     pub fn build(&self, options: &str) -> Result<()> {
         self.build_for(&self.devices()?, options)
     }

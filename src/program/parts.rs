@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use opencl_sys as cl;
 
-use super::{BareProgram, Inner, Program};
+use super::{BareProgram, Inner, Options, Program};
 use crate::blocking::block;
 use crate::context::Context;
 use crate::device::Device;
@@ -96,7 +96,7 @@ impl Program {
         let names: Vec<CString> = names.collect::<Result<_>>()?;
         let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let options = self.with_own_options(options);
-        let text = c_string(CALL, "the options", &options)?;
+        let text = Options::new(CALL, devices, &options)?;
         // SAFETY: the lists have the lengths that are passed, and all texts end in NUL.
         block(|| unsafe {
             checked!(clCompileProgram(
