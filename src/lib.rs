@@ -42,6 +42,7 @@ mod error;
 mod event;
 mod feature;
 mod handle;
+pub mod interop;
 mod kernel;
 mod kernel_cache;
 mod lifetime;
@@ -63,7 +64,7 @@ pub use context::Context;
 pub use device::{Device, DeviceType, Limits, Partition, SVMCapabilities};
 pub use driver::{Info, RawHandle, library_path, set_fallback_library};
 pub use error::{Error, Result};
-pub use event::{Event, Status};
+pub use event::{Completion, Event, Status};
 pub use feature::Feature;
 pub use kernel::{
     AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, ObjectType, Parameter, Vector,

@@ -3,7 +3,19 @@
 Importing this starts no driver: OpenCL is loaded at the first call that needs it.
 """
 
-from clkeep import _cl, _context, _info, audit, characterize, cltypes, invoker, tools, typing, version
+from clkeep import (
+    _awaiting,
+    _cl,
+    _context,
+    _info,
+    audit,
+    characterize,
+    cltypes,
+    invoker,
+    tools,
+    typing,
+    version,
+)
 from clkeep._arrays import fuse
 from clkeep._constants import *
 from clkeep._context import choose_devices, create_some_context, get_cl_header_version, have_gl

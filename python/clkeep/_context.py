@@ -1,7 +1,9 @@
 """Choosing devices, and making a context on them."""
 
 import os
+import site
 import sys
+import sysconfig
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -15,9 +17,11 @@ _Named = TypeVar("_Named", Platform, Device)
 
 def offer_cpu_runtime() -> None:
     """Name the `cpu` extra's driver, if it is installed, for a system that has no other."""
-    runtime = Path(sys.prefix, "lib", "libintelocl.so")
-    if runtime.exists():
-        _native.set_fallback_library(runtime)
+    # Where pip puts such files: in an environment, with --user, and on Debian's own Python.
+    for base in sys.prefix, site.ENABLE_USER_SITE and site.USER_BASE, sysconfig.get_path("data"):
+        if base and (runtime := Path(base, "lib", "libintelocl.so")).exists():
+            _native.set_fallback_library(runtime)
+            return
 
 
 def _pick(what: str, choices: Sequence[_Named], answer: str) -> _Named:

@@ -31,6 +31,8 @@ mod launcher;
 mod layout;
 mod mask;
 mod matmul;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod operators;
 mod ops;
 mod reduce;

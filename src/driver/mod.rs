@@ -11,7 +11,7 @@ pub use answer::Info;
 pub(crate) use answer::{query, query_list};
 pub(crate) use library::{Table, is_forked};
 pub use library::{library_path, set_fallback_library};
-pub(crate) use owned::{Borrowed, Owned, kind};
+pub(crate) use owned::{Borrowed, Counted, Owned, kind};
 
 use crate::error::{Error, Result};
 

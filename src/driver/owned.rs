@@ -85,6 +85,11 @@ impl<K: Counted> Owned<K> {
         }
     }
 
+    /// Gives the reference away.
+    pub(crate) fn into_raw(self) -> RawHandle {
+        std::mem::ManuallyDrop::new(self).raw()
+    }
+
     #[inline]
     pub(crate) fn raw(&self) -> RawHandle {
         self.0.0

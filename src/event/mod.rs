@@ -1,12 +1,15 @@
 //! Events: the state of one command, or a gate that the host opens.
 
 pub(crate) mod callback;
+mod future;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use opencl_sys as cl;
+
+pub use future::Completion;
 
 use crate::census::{Kind, Token};
 use crate::context::Context;
