@@ -42,3 +42,35 @@ fn any_order_of_operations_agrees_with_the_model() {
     let actions = &[ORDINARY, REPLACING, GATES, FAILING_CALLS];
     driver::run(OPENCL_12, || explore(60, actions, || driver::set("hold=lazy"), drop));
 }
+
+/// Every test here ends by checking that no call was made outside a scope.
+#[cfg(target_os = "linux")]
+#[test]
+fn releases_on_any_thread_have_an_autorelease_scope() {
+    thread_local! {
+        static UNTIL_THREAD_EXIT: std::cell::Cell<Option<Buffer>> = const { std::cell::Cell::new(None) };
+    }
+    driver::run(OPENCL_12, || {
+        let queue = harness::common::queue();
+        let new_buffer = || Buffer::new(queue.context(), 64);
+        let (on_worker, at_its_exit, in_callback) = (new_buffer()?, new_buffer()?, new_buffer()?);
+        let worker = std::thread::spawn(move || {
+            drop(on_worker);
+            UNTIL_THREAD_EXIT.set(Some(at_its_exit));
+        });
+        worker.join().unwrap();
+        let (done, called) = std::sync::mpsc::channel();
+        queue.marker(&[])?.on_status(clkeep::Status::Complete, move |_| {
+            drop(in_callback);
+            done.send(()).unwrap();
+        })?;
+        called.recv().unwrap();
+        assert_eq!([driver::count("calls.clReleaseMemObject"), driver::count("unscoped")], [3, 0]);
+
+        // A call that goes round clkeep is noticed.
+        cl3::platform::get_platform_ids().unwrap();
+        assert_ne!(driver::count("unscoped"), 0);
+        driver::set("reset");
+        Ok(())
+    });
+}

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use opencl_sys::cl_function_types as types;
 
+use super::autorelease::Autorelease;
 use crate::error::{Error, Result};
 
 const SYSTEM_LIBRARY: &str = if cfg!(target_os = "macos") {
@@ -35,8 +36,14 @@ pub(crate) fn is_forked() -> bool {
     FORKED.load(Ordering::Relaxed)
 }
 
+/// The only way to the entry points, so that no call misses its autorelease scope.
 #[inline]
-pub(super) fn table() -> Result<&'static Table> {
+pub(super) fn with_table<T>(invoke: impl FnOnce(&Table) -> T) -> Result<T> {
+    Ok(table()?.scoped(invoke))
+}
+
+#[inline]
+fn table() -> Result<&'static Table> {
     super::refuse_if_forked()?;
     TABLE.get_or_init(load).as_ref().map_err(|cause| Error::NoLibrary { cause: cause.clone() })
 }
@@ -66,14 +73,9 @@ fn load() -> Result<Table, String> {
 }
 
 impl Table {
-    /// Runs one call. On macOS it gets an autorelease scope, as the driver may sit on Metal and
-    /// the calling thread may have none.
     #[inline]
-    pub(super) fn scoped<T>(&self, invoke: impl FnOnce(&Self) -> T) -> T {
-        #[cfg(target_os = "macos")]
-        return objc2::rc::autoreleasepool(|_| invoke(self));
-        #[cfg(not(target_os = "macos"))]
-        invoke(self)
+    fn scoped<T>(&self, invoke: impl FnOnce(&Self) -> T) -> T {
+        self.autorelease.scope(|| invoke(self))
     }
 
     fn has_platform(&self) -> bool {
@@ -93,6 +95,7 @@ macro_rules! entry_points {
         #[allow(non_snake_case)]
         pub(crate) struct Table {
             path: PathBuf,
+            autorelease: Autorelease,
             $(pub(crate) $name: types::$type,)*
         }
 
@@ -109,6 +112,7 @@ macro_rules! entry_points {
                 unsafe {
                     Ok(Self {
                         path: path.into(),
+                        autorelease: Autorelease::of(runtime.into_raw()),
                         $($name: std::mem::transmute::<super::RawHandle, types::$type>(libc::dlsym(
                             runtime.into_raw(),
                             concat!(stringify!($name), "\0").as_ptr().cast(),

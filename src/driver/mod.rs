@@ -4,6 +4,7 @@
 //! turned away, a missing entry point becomes an error, and macOS gets its autorelease scope.
 
 mod answer;
+mod autorelease;
 mod library;
 mod owned;
 
@@ -21,7 +22,7 @@ pub type RawHandle = *mut std::ffi::c_void;
 /// Runs `invoke` on the entry point table. `invoke` returns `None` if its entry point is missing.
 #[inline]
 pub(crate) fn enter<T>(call: &'static str, invoke: impl FnOnce(&Table) -> Option<T>) -> Result<T> {
-    library::table()?.scoped(invoke).ok_or_else(|| Error::Unsupported {
+    library::with_table(invoke)?.ok_or_else(|| Error::Unsupported {
         call,
         cause: "the OpenCL library is too old to have it".into(),
     })

@@ -51,7 +51,8 @@ pub fn assert_clean() {
     super::assert_nothing_is_alive();
     let report = report();
     assert!(report.lines("violation").is_empty(), "{}", report.0);
-    assert_eq!([report.count("live"), report.count("live.bytes")], [0, 0], "{}", report.0);
+    let counts = ["live", "live.bytes", "unscoped"].map(|name| report.count(name));
+    assert_eq!(counts, [0; 3], "{}", report.0);
 }
 
 /// Applies the settings that `test_driver_set` documents.

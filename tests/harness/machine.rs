@@ -418,8 +418,8 @@ impl Machine {
             let (stats, classes) = (either!(pool, stats()), either!(pool, size_classes()));
             let rounded = sizes.iter().map(|size| classes.size_of(classes.class_of(*size)));
             assert_eq!(stats.active_blocks, sizes.len());
-            assert_eq!(stats.requested_bytes, sizes.iter().sum());
-            assert_eq!(stats.active_bytes, rounded.sum());
+            assert_eq!(stats.requested_bytes, sizes.iter().sum::<usize>());
+            assert_eq!(stats.active_bytes, rounded.sum::<usize>());
             assert_eq!(stats.hits + stats.misses, made.len() as u64);
             assert!(stats.held_bytes <= either!(pool, max_held_bytes()));
             assert!(stats.active_blocks + stats.held_blocks <= stats.misses as usize);

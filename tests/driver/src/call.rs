@@ -142,6 +142,8 @@ impl Call<'_> {
         let effect = self.entry.effect;
         let injected = {
             let mut books = books();
+            #[cfg(not(any(feature = "later_versions", target_os = "macos")))]
+            crate::autorelease::check(&mut books);
             let injected = books.count_call(self.entry.name, effect != Effect::FreeSVM);
             self.resolve(&mut books)?;
             injected

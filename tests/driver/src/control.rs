@@ -218,6 +218,7 @@ pub unsafe extern "C" fn test_driver_set(settings: *const c_char) {
 /// | `unfinished` | Commands that have not ended |
 /// | `capped` | Allocations that the cap refused |
 /// | `unflushed` | Waits that depended on a command of a queue that nobody had flushed |
+/// | `unscoped` | Calls made outside an autorelease scope, when posing as Apple's on Linux |
 /// | `failed` | A function that was made to fail, one line each time |
 /// | `violation` | A call that was refused, and why, one line each |
 ///

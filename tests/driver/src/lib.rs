@@ -10,6 +10,8 @@
 //! | `CLKEEP_TEST_SETTINGS` | Settings to start with, as for [`test_driver_set`] |
 //! | `CLKEEP_TEST_REPORT` | A file that gets the [`test_driver_report`] at exit |
 
+#[cfg(not(any(feature = "later_versions", target_os = "macos")))]
+mod autorelease;
 mod call;
 mod commands;
 mod control;
