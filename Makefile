@@ -8,7 +8,7 @@ DEVELOP := VIRTUAL_ENV="$(VENV)" "$(BIN)/maturin" develop --release --quiet
 ON_DRIVER := "$(BIN)/python" tests/on_driver.py
 PYOPENCL := 2026.1.5
 
-.PHONY: build demo test test-rust test-python races compat lint wheel clean
+.PHONY: build demo test test-rust test-python races compat bench lint wheel clean
 
 build: .venv/.tools
 	$(DEVELOP)
@@ -49,6 +49,11 @@ compat: build .compat/pyopencl-$(PYOPENCL)
 	"$(BIN)/python" -m pip download --quiet --no-deps --no-binary pyopencl --dest .compat \
 		pyopencl==$(PYOPENCL)
 	tar -xzf $@.tar.gz -C .compat
+
+# Peers that are installed in .venv take part. Options: make bench ARGS="--only sum"
+bench: build
+	cargo build --release --package clkeep-bench --features peers
+	$(ON_DRIVER) "$(BIN)/python" benches/run.py --rust target/release/clkeep-bench $(ARGS)
 
 lint: .venv/.tools
 	cargo fmt --all --check
