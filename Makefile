@@ -8,7 +8,7 @@ DEVELOP := VIRTUAL_ENV="$(VENV)" "$(BIN)/maturin" develop --release --quiet
 ON_DRIVER := "$(BIN)/python" tests/on_driver.py
 PYOPENCL := 2026.1.5
 
-.PHONY: build demo test test-rust test-python races compat bench lint wheel clean
+.PHONY: build demo test test-rust test-python test-browser races compat bench lint wheel clean
 
 build: .venv/.tools
 	$(DEVELOP)
@@ -26,9 +26,9 @@ demo: build
 test: test-rust test-python
 
 test-rust: build
-	$(ON_DRIVER) cargo test --workspace --exclude clkeep-python
-	$(ON_DRIVER) --linked cargo test --test second_witness
-	$(ON_DRIVER) cargo run --example svm_pool
+	$(ON_DRIVER) cargo test --workspace --exclude clkeep-python --features clkeep/tracing
+	$(ON_DRIVER) --linked cargo test --features tracing --test second_witness
+	$(ON_DRIVER) cargo run --features tracing --example svm_pool
 
 test-python: build
 	$(ON_DRIVER) "$(BIN)/python" -m pytest
@@ -54,6 +54,11 @@ compat: build .compat/pyopencl-$(PYOPENCL)
 bench: build
 	cargo build --release --package clkeep-bench --features peers
 	$(ON_DRIVER) "$(BIN)/python" benches/run.py --rust target/release/clkeep-bench $(ARGS)
+
+# Needs `chromium` on the PATH, or its path in CHROMIUM.
+test-browser: build
+	$(DEVELOP) --extras browser
+	$(ON_DRIVER) "$(BIN)/python" -m pytest tests/browser
 
 lint: .venv/.tools
 	cargo fmt --all --check

@@ -61,6 +61,7 @@ impl Context {
     ///
     /// # Safety
     /// A value that the driver takes for a pointer or a handle is a valid one.
+    #[track_caller]
     pub unsafe fn with_property_list(
         devices: &[Device],
         properties: &[(isize, isize)],

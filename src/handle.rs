@@ -86,7 +86,9 @@ macro_rules! importable {
             /// # Safety
             /// `raw` is an OpenCL object of this type, and the caller owns a reference to it.
             /// clkeep cannot see commands that other code enqueues on it.
+            #[track_caller]
             pub unsafe fn adopt_raw(raw: $crate::RawHandle) -> $crate::Result<Self> {
+                let _caller = $crate::census::PinnedCaller::new();
                 // SAFETY: the caller's promise.
                 Self::import(unsafe { $crate::driver::Owned::adopt(raw) }?)
             }
@@ -98,7 +100,9 @@ macro_rules! importable {
             /// # Safety
             /// `raw` is a live OpenCL object of this type.
             /// clkeep cannot see commands that other code enqueues on it.
+            #[track_caller]
             pub unsafe fn retain_raw(raw: $crate::RawHandle) -> $crate::Result<Self> {
+                let _caller = $crate::census::PinnedCaller::new();
                 // SAFETY: the caller's promise.
                 Self::import(unsafe { $crate::driver::Owned::retain(raw) }?)
             }

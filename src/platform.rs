@@ -5,7 +5,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 
 use crate::blocking::block;
-use crate::census::{Kind, Token};
+use crate::census::{Kind, PinnedCaller, Token};
 use crate::driver::{Borrowed, RawHandle, checked, query_list};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, queryable};
@@ -26,7 +26,9 @@ queryable!(Platform, clGetPlatformInfo);
 
 impl Platform {
     /// The installed drivers. If there is none, the error says what to install.
+    #[track_caller]
     pub fn all() -> Result<Vec<Self>> {
+        let _caller = PinnedCaller::new();
         // SAFETY: `query_list` passes room for as many handles as it asks for.
         let listed = block(|| unsafe {
             query_list(|count, handles, total| checked!(clGetPlatformIDs(count, handles, total)))

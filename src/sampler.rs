@@ -31,6 +31,7 @@ queryable!(Sampler, clGetSamplerInfo);
 impl Sampler {
     /// A sampler whose coordinates run from 0 to 1 if `normalized`, and else count pixels. The
     /// modes are such as `sys::CL_ADDRESS_CLAMP_TO_EDGE` and `sys::CL_FILTER_LINEAR`.
+    #[track_caller]
     pub fn new(context: &Context, normalized: bool, addressing: u32, filter: u32) -> Result<Self> {
         context.require("clCreateSampler", Feature::Images)?;
         // SAFETY: the context is alive, and the new sampler is ours.
@@ -46,6 +47,7 @@ impl Sampler {
     }
 
     /// A sampler from keys, such as `sys::CL_SAMPLER_FILTER_MODE`, and values. It needs OpenCL 2.0.
+    #[track_caller]
     pub fn with_property_list(context: &Context, properties: &[(u64, u64)]) -> Result<Self> {
         const CALL: &str = "clCreateSamplerWithProperties";
         context.require(CALL, Feature::Images)?;

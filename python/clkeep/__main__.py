@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from clkeep._compat import HOOK_FOLDER, install_as_pyopencl
+from clkeep.audit import _info_command, _report_command
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -40,6 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     run.add_argument("-m", dest="is_module", action="store_true", help="run a module")
     run.add_argument("program", nargs=argparse.REMAINDER, help="what to run, and its arguments")
     run.set_defaults(command=_run, parser=run)
+
+    _info_command.set_up(commands.add_parser("info", help="show the drivers and their devices"))
+    _report_command.set_up(commands.add_parser("report", help="turn a recording into a page"))
 
     options = parser.parse_args(arguments)
     options.command(options)

@@ -134,8 +134,9 @@ class Signature:
         key = source, repr(options), tuple(devices)
         program = cache.pop(key, None)
         if program is None:
-            built = cl.Program(context, source).build(options or [], devices=list(devices))
-            program = Program(built, get_arg_list_scalar_arg_dtypes(self.arguments))
+            with cl.audit.caching():
+                built = cl.Program(context, source).build(options or [], devices=list(devices))
+                program = Program(built, get_arg_list_scalar_arg_dtypes(self.arguments))
         cache[key] = program
         for oldest in list(cache)[:-CACHED_PROGRAMS]:
             cache.pop(oldest, None)

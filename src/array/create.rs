@@ -8,6 +8,7 @@ use crate::NDRange;
 
 impl Executor<'_> {
     /// An array of zeros.
+    #[track_caller]
     pub fn zeros(&self, shape: &[usize], dtype: DType) -> Result<Array> {
         let array = self.output(shape, dtype)?;
         self.clear(&array)?;
@@ -25,6 +26,7 @@ impl Executor<'_> {
     }
 
     /// An array with `value` everywhere.
+    #[track_caller]
     pub fn full(&self, shape: &[usize], value: impl Into<Scalar>, dtype: DType) -> Result<Array> {
         let array = self.output(shape, dtype)?;
         self.assign(&array, value.into())?;
@@ -32,6 +34,7 @@ impl Executor<'_> {
     }
 
     /// The `len` numbers `start`, `start + step`, and so on.
+    #[track_caller]
     pub fn arange(
         &self,
         start: impl Into<Scalar>,
@@ -83,6 +86,7 @@ impl Executor<'_> {
     }
 
     /// `len` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint`.
+    #[track_caller]
     pub fn linspace(
         &self,
         start: impl Into<Scalar>,
@@ -110,6 +114,7 @@ impl Executor<'_> {
     }
 
     /// A matrix with ones on the diagonal that is `k` above the main one, and zeros elsewhere.
+    #[track_caller]
     pub fn eye(&self, rows: usize, columns: usize, k: isize, dtype: DType) -> Result<Array> {
         let array = self.zeros(&[rows, columns], dtype)?;
         let (row, column) = if k < 0 { (k.unsigned_abs(), 0) } else { (0, k as usize) };
@@ -122,15 +127,18 @@ impl Executor<'_> {
     }
 
     /// A copy of a stack of matrices with zeros above the diagonal that is `k` above the main one.
+    #[track_caller]
     pub fn tril(&self, array: &Array, k: isize) -> Result<Array> {
         self.triangle(array, k, Op::LessEqual)
     }
 
     /// A copy of a stack of matrices with zeros below the diagonal that is `k` above the main one.
+    #[track_caller]
     pub fn triu(&self, array: &Array, k: isize) -> Result<Array> {
         self.triangle(array, k, Op::GreaterEqual)
     }
 
+    #[track_caller]
     fn triangle(&self, array: &Array, k: isize, keeps: Op) -> Result<Array> {
         let &[.., rows, columns] = array.shape() else {
             return Err(Error::Shape(format!(
@@ -145,21 +153,28 @@ impl Executor<'_> {
     }
 
     /// A copy with no gaps, in Fortran order if `array` is and in C order otherwise.
+    #[track_caller]
     pub fn copy(&self, array: &Array) -> Result<Array> {
         self.eval(array)
     }
 
     /// `array` itself if it is in C order with no gaps, and otherwise a copy that is.
+    #[track_caller]
     pub fn contiguous(&self, array: &Array) -> Result<Array> {
         if array.is_contiguous() { Ok(array.clone()) } else { self.eval_in(array, Order::C) }
     }
 
     /// The same elements, in C order, in another shape: a view if possible, or else a copy.
+    #[track_caller]
     pub fn reshape(&self, array: &Array, shape: &[usize]) -> Result<Array> {
-        array.try_reshape(shape)?.map_or_else(|| self.contiguous(array)?.reshape(shape), Ok)
+        match array.try_reshape(shape)? {
+            Some(view) => Ok(view),
+            None => self.copy(array)?.reshape(shape),
+        }
     }
 
     /// Joins arrays along `axis`, in their common type.
+    #[track_caller]
     pub fn concat(&self, arrays: &[&Array], axis: usize) -> Result<Array> {
         let first =
             arrays.first().ok_or_else(|| Error::Value("there are no arrays to join".into()))?;

@@ -68,6 +68,7 @@ impl<'a> Executor<'a> {
     }
 
     /// A new array of zeros, laid out as `layout`.
+    #[track_caller]
     pub fn allocate(&self, layout: Layout, dtype: DType) -> Result<Array> {
         let bytes = layout.span().end.checked_mul(dtype.size()).ok_or_else(|| {
             Error::Shape(format!("{dtype} of shape {} is too large", show(layout.shape())))
@@ -79,6 +80,7 @@ impl<'a> Executor<'a> {
     ///
     /// # Safety
     /// Every element must be written before it is read.
+    #[track_caller]
     pub unsafe fn allocate_uninit(&self, layout: Layout, dtype: DType) -> Result<Array> {
         let array = self.allocate(layout, dtype)?;
         // SAFETY: the caller writes before reading.
@@ -87,6 +89,7 @@ impl<'a> Executor<'a> {
     }
 
     /// A new array in C order for a generated kernel to fill completely.
+    #[track_caller]
     pub(crate) fn output(&self, shape: &[usize], dtype: DType) -> Result<Array> {
         // SAFETY: operations return an output only after enqueueing the commands that fill it.
         unsafe { self.allocate_uninit(Layout::dense(shape, Order::C)?, dtype) }

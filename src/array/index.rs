@@ -86,6 +86,7 @@ impl Executor<'_> {
     ///
     /// The indices are broadcast together, and their shape replaces those axes. Negative indices
     /// count from the end.
+    #[track_caller]
     pub fn gather(&self, array: &Array, axis: isize, indices: &[&Array]) -> Result<Array> {
         self.read_picks(&self.pick(array, axis, indices)?)
     }
@@ -106,6 +107,7 @@ impl Executor<'_> {
 
     /// For each position of `indices`, the element of `array` that is there on the other axes and
     /// at that index on `axis`. The two have the same rank, and the other axes are broadcast.
+    #[track_caller]
     pub fn take_along_axis(&self, array: &Array, indices: &Array, axis: isize) -> Result<Array> {
         let axis = resolve_axis(axis, array.rank())?;
         if indices.rank() != array.rank() {
@@ -119,6 +121,7 @@ impl Executor<'_> {
     }
 
     /// Reorders the rows of `array` by `order`, a result of sorting rows of that shape.
+    #[track_caller]
     pub(super) fn take_along_unchecked(&self, array: &Array, order: &Array) -> Result<Array> {
         let axis = array.rank() - 1;
         self.read_picks(&Picks::along(array, axis, order.clone(), array.layout().strides()[axis])?)
@@ -138,6 +141,7 @@ impl Executor<'_> {
     }
 
     /// The offsets of the elements that `indices` pick along the axes from `first`.
+    #[track_caller]
     fn locate(&self, array: &Array, first: usize, indices: &[&Array]) -> Result<Array> {
         let mut shape = Shape::new();
         for index in indices {
@@ -234,6 +238,7 @@ impl Executor<'_> {
     }
 
     /// Copies the picked elements into a new array.
+    #[track_caller]
     pub(super) fn read_picks(&self, picks: &Picks) -> Result<Array> {
         let output = self.output(&picks.shape, picks.array.dtype())?;
         self.transfer(picks, &output, false)?;

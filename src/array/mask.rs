@@ -8,10 +8,13 @@ use super::launcher::plan;
 use super::walk::Walk;
 use super::{Array, DType, Error, Executor, Expr, Kind, Op, Result, ScanOptions, Strides};
 use crate::Arg;
+use crate::census::PinnedCaller;
 
 impl Executor<'_> {
     /// For each axis, the `Int64` indices of the non-zero elements of `input`, in C order.
+    #[track_caller]
     pub fn nonzero(&self, input: &Array) -> Result<Vec<Array>> {
+        let _caller = PinnedCaller::new();
         if input.rank() == 0 {
             return Err(Error::Shape("nonzero needs an array with at least one axis".into()));
         }
@@ -26,6 +29,7 @@ impl Executor<'_> {
 
     /// NumPy's `array[mask]`. The mask has the shape of the leading axes, and one axis replaces
     /// them, with an entry for each of its non-zero elements.
+    #[track_caller]
     pub fn mask_select(&self, array: &Array, mask: &Array) -> Result<Array> {
         check_mask(array, mask)?;
         self.read_picks(&self.pick_masked(array, mask)?)
@@ -68,6 +72,7 @@ impl Executor<'_> {
     }
 
     /// The positions, in C order, of the non-zero elements of `mask`.
+    #[track_caller]
     pub(super) fn true_positions(&self, mask: &Array) -> Result<Array> {
         let mask = self.contiguous_as(mask, DType::Bool)?;
         if mask.is_empty() {

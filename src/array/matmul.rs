@@ -75,6 +75,7 @@ fn stride_from_end(array: &Array, back: usize) -> isize {
 impl Executor<'_> {
     /// The matrix product, as NumPy's `@`: leading axes are broadcast, and a vector acts as a row
     /// on the left and as a column on the right.
+    #[track_caller]
     pub fn matmul(&self, a: &Array, b: &Array) -> Result<Array> {
         let refuse = |why: &str| {
             let (a, b) = (show(a.shape()), show(b.shape()));

@@ -292,6 +292,7 @@ impl Loops {
 
 impl Executor<'_> {
     /// The sum of all elements, as an array of rank zero. Integers are summed in 64 bits.
+    #[track_caller]
     pub fn sum<'e>(&self, input: impl Into<Expr<'e>>) -> Result<Array> {
         self.reduce(Reduction::Sum, input, ReduceOptions::default())
     }
@@ -309,6 +310,7 @@ impl Executor<'_> {
     /// assert_eq!(on.to_vec::<f32>(&squares)?, [10.0, 20.0]);
     /// # Ok::<(), clkeep::array::Error>(())
     /// ```
+    #[track_caller]
     pub fn reduce<'e>(
         &self,
         reduction: Reduction,
@@ -359,6 +361,7 @@ impl Executor<'_> {
 
     /// Runs one pass, and then reduces its partial results. `origins` has the positions that an
     /// earlier pass found.
+    #[track_caller]
     fn reduce_loops(
         &self,
         reduction: Reduction,

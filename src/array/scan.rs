@@ -29,6 +29,7 @@ enum Style {
 
 impl Executor<'_> {
     /// The running sum along `axis`.
+    #[track_caller]
     pub fn cumulative_sum(
         &self,
         input: &Array,
@@ -39,6 +40,7 @@ impl Executor<'_> {
     }
 
     /// The running product along `axis`.
+    #[track_caller]
     pub fn cumulative_prod(
         &self,
         input: &Array,
@@ -48,6 +50,7 @@ impl Executor<'_> {
         self.scan(Reduction::Prod, input, axis, options)
     }
 
+    #[track_caller]
     fn scan(
         &self,
         op: Reduction,

@@ -35,6 +35,7 @@ pub struct Unique {
 impl Executor<'_> {
     /// The `Int64` positions at which `values` could be inserted to keep the vector `sorted` in
     /// ascending order.
+    #[track_caller]
     pub fn searchsorted(&self, sorted: &Array, values: &Array, side: Side) -> Result<Array> {
         if sorted.rank() != 1 {
             let shape = show(sorted.shape());
@@ -72,6 +73,7 @@ impl Executor<'_> {
     }
 
     /// Whether each of `elements` equals one of `set`.
+    #[track_caller]
     pub fn isin(&self, elements: &Array, set: &Array) -> Result<Array> {
         let mut dtype = Expr::common_type(&[elements.into(), set.into()])?;
         if set.is_empty() {
@@ -99,12 +101,14 @@ impl Executor<'_> {
     }
 
     /// The distinct values of `input`, in ascending order. Every NaN is distinct.
+    #[track_caller]
     pub fn unique_values(&self, input: &Array) -> Result<Array> {
         let sorted = self.sort(&self.reshape(input, &[input.len()])?, 0, Direction::Ascending)?;
         self.mask_select(&sorted, &self.run_starts(&sorted)?)
     }
 
     /// The distinct values of `input`, with where and how often they occur.
+    #[track_caller]
     pub fn unique_all(&self, input: &Array) -> Result<Unique> {
         let flat = self.reshape(input, &[input.len()])?;
         let (sorted, order) = self.sort_with_positions(&flat, Direction::Ascending)?;
@@ -129,6 +133,7 @@ impl Executor<'_> {
 
     /// Repeats each entry along `axis` as often as `counts` says. There is an integer count for
     /// each entry, or one for all.
+    #[track_caller]
     pub fn repeat(&self, input: &Array, counts: &Array, axis: isize) -> Result<Array> {
         let axis = resolve_axis(axis, input.rank())?;
         let extent = input.shape()[axis];
@@ -158,6 +163,7 @@ impl Executor<'_> {
     }
 
     /// Whether each element of a sorted vector differs from the one before it.
+    #[track_caller]
     fn run_starts(&self, sorted: &Array) -> Result<Array> {
         let (len, is_start) = (sorted.len(), self.output(sorted.shape(), DType::Bool)?);
         if len > 0 {
@@ -173,12 +179,14 @@ impl Executor<'_> {
 
     /// # Safety
     /// `indices` must be a new, contiguous `Int64` array of positions along `axis`.
+    #[track_caller]
     unsafe fn take_unchecked(&self, array: &Array, axis: usize, indices: &Array) -> Result<Array> {
         let stride = array.layout().strides()[axis];
         // SAFETY: the caller vouches for the indices.
         self.read_picks(&unsafe { Picks::replacing(array, axis..axis + 1, indices, stride)? })
     }
 
+    #[track_caller]
     pub(super) fn contiguous_as(&self, array: &Array, dtype: DType) -> Result<Array> {
         match array.dtype() == dtype {
             true => self.contiguous(array),

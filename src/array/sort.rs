@@ -9,6 +9,7 @@ use super::{
     Array, DType, Error, Executor, Expr, Kind, Op, Reduction, Result, ScanOptions, resolve_axis,
 };
 use crate::Arg;
+use crate::census::PinnedCaller;
 
 /// The number of values of one digit.
 const RADIX: usize = 256;
@@ -85,28 +86,33 @@ impl Sorted {
 impl Executor<'_> {
     /// A copy of `input`, sorted along `axis`. Complex numbers are ordered by their real parts,
     /// and then by their imaginary parts.
+    #[track_caller]
     pub fn sort(&self, input: &Array, axis: isize, direction: Direction) -> Result<Array> {
         self.along_last(input, axis, |rows| Ok(self.sort_rows(rows, direction, false)?.values))
     }
 
     /// The `Int64` positions along `axis` that put `input` in order.
+    #[track_caller]
     pub fn argsort(&self, input: &Array, axis: isize, direction: Direction) -> Result<Array> {
         self.along_last(input, axis, |rows| Ok(self.sort_with_positions(rows, direction)?.1))
     }
 
     /// Applies `work`, which acts on the last axis, to `axis`.
+    #[track_caller]
     fn along_last(
         &self,
         input: &Array,
         axis: isize,
         work: impl FnOnce(&Array) -> Result<Array>,
     ) -> Result<Array> {
+        let _caller = PinnedCaller::new();
         let axis = resolve_axis(axis, input.rank())?;
         let last = input.rank() - 1;
         self.contiguous(&work(&input.move_axis(axis, last)?)?.move_axis(last, axis)?)
     }
 
     /// The sorted rows of `input`, and the positions that they came from.
+    #[track_caller]
     pub(super) fn sort_with_positions(
         &self,
         input: &Array,
@@ -115,6 +121,7 @@ impl Executor<'_> {
         Ok(self.sort_rows(input, direction, true)?.with_positions())
     }
 
+    #[track_caller]
     fn sort_rows(
         &self,
         input: &Array,
@@ -129,6 +136,7 @@ impl Executor<'_> {
     }
 
     /// Sorts by each part of the order in turn, the least significant first.
+    #[track_caller]
     fn sort_complex(&self, input: &Array, direction: Direction) -> Result<Sorted> {
         let by = |values: &Array, op| {
             self.argsort(&self.eval(Expr::from(values).unary(op))?, -1, direction)
@@ -144,6 +152,7 @@ impl Executor<'_> {
     }
 
     /// Sorts rows of real numbers. Only their `bytes` lowest bytes are sure to be looked at.
+    #[track_caller]
     pub(super) fn sort_low_bytes(
         &self,
         input: &Array,
@@ -181,6 +190,7 @@ impl Executor<'_> {
         Ok(sorted)
     }
 
+    #[track_caller]
     fn sort_output(&self, input: &Array, with_positions: bool) -> Result<Sorted> {
         let positions = with_positions.then(|| self.output(input.shape(), DType::Int64));
         Ok(Sorted {
@@ -189,6 +199,7 @@ impl Executor<'_> {
         })
     }
 
+    #[track_caller]
     fn sort_short(&self, input: &Array, job: Job, slots: usize) -> Result<Sorted> {
         let width = self.cooperative_width();
         let launcher = self.launcher("sort_short", &(job.keys, slots), width, |source, _| {
@@ -208,6 +219,7 @@ impl Executor<'_> {
     }
 
     /// Sorts by the digit at `shift`, keeping the order that earlier passes gave to equal digits.
+    #[track_caller]
     fn radix_pass(&self, from: &Sorted, job: Job, shift: usize) -> Result<Sorted> {
         let Job { keys, rows, length, flip, with_positions } = job;
         let items = |width: usize| {

@@ -5,6 +5,7 @@ use super::{Array, Element, Error, Executor, Result};
 
 impl Executor<'_> {
     /// Uploads `values` as an array with one axis; [`Array::reshape`] gives it others.
+    #[track_caller]
     pub fn from_slice<T: Element>(&self, values: &[T]) -> Result<Array> {
         let array = self.output(&[values.len()], T::DTYPE)?;
         self.queue().write(array.memory(), 0, T::as_stored(values))?;

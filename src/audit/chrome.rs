@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use opencl_sys as cl;
-use serde_json::{Value, json};
 
+use super::json::{list, object, text};
 use crate::command::Logged;
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
@@ -78,9 +78,10 @@ impl CommandTrace {
             let origin = runs.iter().map(|run| run.start).min().unwrap_or(0);
             events.extend(runs.iter().map(|run| run.to_json(origin)));
         }
-        let counts = json!({ "dropped_commands": dropped, "untimed_commands": untimed });
-        Ok(json!({ "traceEvents": events, "displayTimeUnit": "ns", "otherData": counts })
-            .to_string())
+        let counts = object! { "dropped_commands": dropped, "untimed_commands": untimed };
+        Ok(
+            object! { "traceEvents": list(events), "displayTimeUnit": text("ns"), "otherData": counts },
+        )
     }
 }
 
@@ -92,10 +93,11 @@ impl Drop for CommandTrace {
     }
 }
 
-fn names(queue: &Queue) -> [Value; 2] {
+fn names(queue: &Queue) -> [String; 2] {
     let name = |what: &str, name: &str| {
         let (pid, tid) = (queue.device().id(), queue.id());
-        json!({ "ph": "M", "name": what, "pid": pid, "tid": tid, "args": { "name": name } })
+        let args = object! { "name": text(name) };
+        object! { "ph": text("M"), "name": text(what), "pid": pid, "tid": tid, "args": args }
     };
     let label = queue.label().unwrap_or_else(|| format!("{queue:?}"));
     [name("process_name", queue.device().name()), name("thread_name", &label)]
@@ -110,18 +112,19 @@ impl<'a> Run<'a> {
         Some(Self { queue, command, queued, start, end })
     }
 
-    fn to_json(&self, origin: u64) -> Value {
+    fn to_json(&self, origin: u64) -> String {
         let between = |from: u64, to: u64| to.saturating_sub(from) as f64 / 1000.0;
+        let waited = between(self.queued, self.start);
         let Logged { call, kernel, .. } = &self.command;
-        json!({
-            "ph": "X",
-            "name": kernel.as_deref().unwrap_or(call.trim_start_matches("clEnqueue")),
-            "cat": if kernel.is_some() { "kernel" } else { "command" },
+        object! {
+            "ph": text("X"),
+            "name": text(kernel.as_deref().unwrap_or(call.trim_start_matches("clEnqueue"))),
+            "cat": text(if kernel.is_some() { "kernel" } else { "command" }),
             "pid": self.queue.device().id(),
             "tid": self.queue.id(),
             "ts": between(origin, self.start),
             "dur": between(self.start, self.end),
-            "args": { "call": call, "queued_for_us": between(self.queued, self.start) },
-        })
+            "args": object! { "call": text(call), "queued_for_us": waited },
+        }
     }
 }

@@ -10,6 +10,7 @@
 //! ```
 
 mod chrome;
+mod json;
 mod leaks;
 mod recording;
 mod snapshot;

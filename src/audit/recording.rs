@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 
 use super::Snapshot;
+use super::json::{list, object, or_null, text};
 use crate::census::journal::{self, Change, Entry, Journal, Totals};
 use crate::census::{Instance, Site, settings};
 use crate::driver::is_forked;
@@ -86,70 +86,69 @@ impl Recording {
     /// The recording in the format that the manual's page on the audit describes.
     pub fn to_json(&self) -> String {
         let journal = &self.journal;
-        json!({
-            "format": "clkeep-recording",
+        object! {
+            "format": text("clkeep-recording"),
             "version": VERSION,
-            "duration_ns": self.duration.as_nanos() as u64,
+            "duration_ns": self.duration.as_nanos(),
             "reserved_bytes": journal.reserved,
             "peak_bytes": journal.peak,
-            "sites": Value::from_iter(journal.sites.iter().map(totals)),
-            "changes": Value::from_iter(journal.entries.iter().map(change)),
+            "sites": list(journal.sites.iter().map(totals)),
+            "changes": list(journal.entries.iter().map(change)),
             "dropped_changes": journal.dropped,
             "alive": objects(&self.alive),
-            "left_at_exit": self.left_at_exit.as_ref().map(objects),
-        })
-        .to_string()
+            "left_at_exit": or_null(self.left_at_exit.as_ref().map(objects)),
+        }
     }
 }
 
-fn site(site: &Site) -> Value {
-    json!({ "file": site.file, "line": site.line, "function": site.function })
+fn site(site: &Site) -> String {
+    object! { "file": text(&site.file), "line": site.line, "function": text(&site.function) }
 }
 
-fn totals(totals: &Totals) -> Value {
-    json!({
-        "site": totals.site.map(site),
+fn totals(totals: &Totals) -> String {
+    object! {
+        "site": or_null(totals.site.map(site)),
         "allocations": totals.allocations,
         "live_allocations": totals.live_allocations,
         "live_bytes": totals.live_bytes,
         "peak_bytes": totals.peak_bytes,
-    })
-}
-
-fn change(entry: &Entry) -> Value {
-    let (time, bytes) = (entry.time.as_nanos() as u64, entry.bytes);
-    match entry.change {
-        Change::Allocate { id, site } => json!([time, "allocate", bytes, site, id]),
-        Change::Free { id, site } => json!([time, "free", bytes, site, id]),
-        Change::Reserve => json!([time, "reserve", bytes]),
-        Change::Release => json!([time, "release", bytes]),
     }
 }
 
-fn stats(stats: PoolStats) -> Value {
-    json!({
+fn change(entry: &Entry) -> String {
+    let (time, bytes) = (entry.time.as_nanos(), entry.bytes);
+    match entry.change {
+        Change::Allocate { id, site } => format!(r#"[{time},"allocate",{bytes},{site},{id}]"#),
+        Change::Free { id, site } => format!(r#"[{time},"free",{bytes},{site},{id}]"#),
+        Change::Reserve => format!(r#"[{time},"reserve",{bytes}]"#),
+        Change::Release => format!(r#"[{time},"release",{bytes}]"#),
+    }
+}
+
+fn stats(stats: PoolStats) -> String {
+    object! {
         "requested_bytes": stats.requested_bytes,
         "active_bytes": stats.active_bytes,
         "held_bytes": stats.held_bytes,
         "peak_bytes": stats.peak_bytes,
         "hits": stats.hits,
         "misses": stats.misses,
-    })
+    }
 }
 
-fn objects(snapshot: &Snapshot) -> Value {
+fn objects(snapshot: &Snapshot) -> String {
     let object = |instance: &Instance| {
-        json!({
+        object! {
             "id": instance.id,
-            "kind": instance.kind.to_string(),
+            "kind": text(&instance.kind.to_string()),
             "bytes": instance.bytes,
-            "keeps": instance.keeps,
-            "site": instance.site.map(site),
-            "label": instance.label,
+            "keeps": list(&instance.keeps),
+            "site": or_null(instance.site.map(site)),
+            "label": or_null(instance.label.as_deref().map(text)),
             "cached": instance.cached,
             "cached_kernels": instance.cached_kernels,
-            "stats": snapshot.stats(instance.id).map(stats),
-        })
+            "stats": or_null(snapshot.stats(instance.id).map(stats)),
+        }
     };
-    snapshot.instances().iter().map(object).collect()
+    list(snapshot.instances().iter().map(object))
 }

@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 pub(crate) use claim::{Claim, Joined};
 pub use instance::Instance;
 pub(crate) use instance::{context_of, find, size_text};
+pub(crate) use site::PinnedCaller;
 pub use site::{Site, SiteHook, set_site_hook};
 
 use crate::driver::is_forked;

@@ -28,6 +28,27 @@ pub type SiteHook = fn() -> Option<&'static Site>;
 static HOOK: OnceLock<SiteHook> = OnceLock::new();
 static SITES: Mutex<BTreeSet<&'static Site>> = Mutex::new(BTreeSet::new());
 
+thread_local! {
+    static PINNED: Cell<Option<&'static Location<'static>>> = const { Cell::new(None) };
+}
+
+/// While it lives, all that this thread makes is traced to the caller of the function that holds
+/// it. That is for functions which make objects in closures, where `#[track_caller]` cannot reach.
+pub(crate) struct PinnedCaller(Option<&'static Location<'static>>);
+
+impl PinnedCaller {
+    #[track_caller]
+    pub(crate) fn new() -> Self {
+        Self(PINNED.replace(PINNED.get().or(Some(Location::caller()))))
+    }
+}
+
+impl Drop for PinnedCaller {
+    fn drop(&mut self) {
+        PINNED.set(self.0);
+    }
+}
+
 /// Makes tracing ask `hook` instead of noting the Rust caller. Only the first call counts.
 pub fn set_site_hook(hook: SiteHook) {
     HOOK.get_or_init(|| hook);
@@ -55,6 +76,7 @@ impl Site {
         if let Some(hook) = HOOK.get() {
             return hook();
         }
+        let caller = PINNED.get().unwrap_or(caller);
         let way = std::ptr::from_ref(caller).addr() / size_of::<Location<'_>>() % WAYS;
         RECENT.with(|recent| match recent[way].get() {
             Some((seen, site)) if std::ptr::eq(seen, caller) => Some(site),

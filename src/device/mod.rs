@@ -10,7 +10,7 @@ use opencl_sys as cl;
 pub use partition::Partition;
 
 use crate::blocking::block;
-use crate::census::{Kind, Token};
+use crate::census::{Kind, PinnedCaller, Token};
 use crate::driver::{Info, Owned, RawHandle, checked, info, kind, query_list};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
@@ -100,7 +100,9 @@ queryable!(Device, clGetDeviceInfo);
 
 impl Platform {
     /// This driver's devices of the given types. There may be none.
+    #[track_caller]
     pub fn devices(&self, types: DeviceType) -> Result<Vec<Device>> {
+        let _caller = PinnedCaller::new();
         // SAFETY: `query_list` passes room for as many handles as it asks for.
         let listed = block(|| unsafe {
             query_list(|count, handles, total| {
@@ -117,6 +119,7 @@ impl Platform {
 
 impl Device {
     /// The devices of all drivers. If there is none, the error says what to install.
+    #[track_caller]
     pub fn all() -> Result<Vec<Self>> {
         let mut devices = Vec::new();
         for platform in Platform::all()? {
@@ -129,6 +132,7 @@ impl Device {
     ///
     /// `CLKEEP_DEVICE` overrides this. It holds an index into [`Device::all`], `cpu`, `gpu`, or a
     /// part of the name of a device or of its platform, in any case.
+    #[track_caller]
     pub fn preferred() -> Result<Self> {
         let devices = Self::all()?;
         let wish = std::env::var("CLKEEP_DEVICE").unwrap_or_default().trim().to_lowercase();

@@ -94,6 +94,7 @@ impl Buffer {
     ///
     /// # Safety
     /// As for `from_host`, and a value that the driver takes for a pointer or a handle is a valid one.
+    #[track_caller]
     pub unsafe fn with_property_list(
         context: &Context,
         flags: MemFlags,

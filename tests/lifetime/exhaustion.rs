@@ -33,6 +33,32 @@ fn exhaustion_is_a_clear_error_and_passes() {
 }
 
 #[test]
+fn the_error_says_where_the_memory_has_gone() {
+    on_test_driver(|| {
+        let (queue, elsewhere) = (common::queue(), common::queue());
+        let pool = MemoryPool::for_queue(&queue)?;
+        let _others = Buffer::new(elsewhere.context(), 8 * KIB)?;
+        let _small = Buffer::new(queue.context(), KIB)?;
+        clkeep::audit::set_tracing(true);
+        let (large, line) = (pool.allocate(4000), line!());
+        clkeep::audit::set_tracing(false);
+        let large = large?;
+        large.set_label("weights");
+        driver::set(&format!("cap={}", 14 * KIB));
+
+        let error = pool.allocate(4 * KIB).unwrap_err().to_string();
+        let lines: Vec<_> = error.lines().skip(1).collect();
+        let context = format!("{:?}: 2 active blocks (5120 bytes, 5024 requested)", pool.context());
+        assert!(lines[0].starts_with(&context), "{error}");
+        assert!(lines[1].starts_with(&format!("  {pool:?}: 1 active")), "{error}");
+        assert_eq!(lines[2], "The largest of 2 live allocations:");
+        let largest = format!("  {large:?} \"weights\", 4000 bytes, made at {}:{line}", file!());
+        assert_eq!(lines[3], largest);
+        Ok(())
+    });
+}
+
+#[test]
 fn every_pool_of_the_context_makes_room() {
     on_test_driver(|| {
         let queue = common::queue();

@@ -17,8 +17,9 @@ from typing import Any
 
 import numpy as np
 
-#: How many ways to one object are given.
-_WAYS = 3
+#: How many ways to one object are worked out, and how many of them are given.
+_TRIED, _WAYS = 10, 3
+_INSIDE = " -> "
 
 
 def find_holders(ids: set[int]) -> dict[int, list[str]]:
@@ -40,13 +41,17 @@ def find_holders(ids: set[int]) -> dict[int, list[str]]:
         if is_handle[id(cls)]:
             with suppress(Exception):  # It may be released, or half made.
                 number = obj._id  # type: ignore[attr-defined]
-                if number in ids and len(ways := found.setdefault(number, [])) < _WAYS:
-                    ways.append(_expression(link))
+                if number in ids and len(found.setdefault(number, [])) < _TRIED:
+                    found[number].append(_expression(link))
         if id(obj) not in seen and not issubclass(cls, ModuleType):
             seen.add(id(obj))
             visited.append(obj)
             frontier.extend((link, child) for child in _children(obj))
-    return found
+    # A way through the inside of another object is given only for want of a plain one.
+    return {
+        number: ([way for way in ways if _INSIDE not in way] or ways[:1])[:_WAYS]
+        for number, ways in found.items()
+    }
 
 
 def _is_handle_type(cls: type) -> bool:
@@ -121,4 +126,4 @@ def _step(holder: object, held: object, in_attributes: bool) -> str:
     for name, value in list(_attributes(holder).items()):
         if value is held:
             return f".{name}"
-    return f" -> <{type(held).__name__}>"
+    return f"{_INSIDE}<{type(held).__name__}>"

@@ -43,7 +43,8 @@ def _memoize(
             return cache[key]
         except KeyError:
             pass
-        return cache.setdefault(key, function(owner, *args, **kwargs))
+        with cl.audit.caching():
+            return cache.setdefault(key, function(owner, *args, **kwargs))
 
     return memoized
 

@@ -15,6 +15,7 @@ use plan::Plan;
 
 impl Executor<'_> {
     /// Computes `expr` with one kernel. The result is in Fortran order if the operands are.
+    #[track_caller]
     pub fn eval<'e>(&self, expr: impl Into<Expr<'e>>) -> Result<Array> {
         let expr = expr.into();
         let order = expr.order();
@@ -22,6 +23,7 @@ impl Executor<'_> {
     }
 
     /// Computes `expr` with one kernel, into a new array in `order`.
+    #[track_caller]
     pub fn eval_in<'e>(&self, expr: impl Into<Expr<'e>>, order: Order) -> Result<Array> {
         let expr = expr.into();
         let layout = Layout::dense(&expr.shape()?, order)?;

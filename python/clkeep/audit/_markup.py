@@ -1,0 +1,31 @@
+"""HTML in which text stays text: a string is escaped unless `element` made it."""
+
+import html
+from collections.abc import Iterable
+
+
+class Markup(str):
+    """A string that is HTML already."""
+
+
+def element(name: str, *children: str | Iterable[str], **attributes: object) -> Markup:
+    """In an attribute's name a trailing underscore is dropped, and any other becomes a hyphen."""
+    opening = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
+        for key, value in attributes.items()
+    )
+    parts = (part for each in children for part in ([each] if isinstance(each, str) else each))
+    inner = "".join(part if isinstance(part, Markup) else html.escape(part) for part in parts)
+    return Markup(f"<{name}{opening}>{inner}</{name}>")
+
+
+def size_text(size: float) -> str:
+    power = max(int(size).bit_length() - 1, 0) // 10
+    return f"{size / 1024**power:.1f} {'KMGTPEZY'[power - 1]}iB" if power else f"{size:.0f} B"
+
+
+def time_text(nanoseconds: float) -> str:
+    for unit, name in (1e9, "s"), (1e6, "ms"):
+        if nanoseconds >= unit:
+            return f"{round(nanoseconds / unit, 3):g} {name}"
+    return f"{round(nanoseconds / 1e3, 3):g} µs" if nanoseconds else "0"
