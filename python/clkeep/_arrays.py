@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 import numpy as np
@@ -39,7 +39,11 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
 
 
 class DeviceArray(_native.ArrayBase):
-    """Conversions to the host, iteration, `@`, and indexing with arrays."""
+    """Conversions to the host, `@`, and indexing with arrays.
+
+    Iteration goes through `__getitem__`: dependants of PyOpenCL take whatever has `__iter__` for a
+    list of arrays.
+    """
 
     __slots__ = ()
     # Makes NumPy leave `host + device` to the device array.
@@ -91,9 +95,6 @@ class DeviceArray(_native.ArrayBase):
         if not self.ndim:
             raise TypeError("an array with no axes has no length")
         return self.shape[0]
-
-    def __iter__(self) -> Iterator[Self]:
-        return map(self.__getitem__, range(len(self)))
 
     def __matmul__(self, other: Any) -> Self:
         if not isinstance(other, DeviceArray | np.ndarray):
@@ -223,7 +224,7 @@ def reshape(
     queue: CommandQueue | None = None,
 ) -> A:
     """`array` in another shape, in C order. One extent may be -1. `copy` is as in NumPy."""
-    extents = [operator.index(n) for n in (shape if np.iterable(shape) else (shape,))]
+    extents = [operator.index(n) for n in (shape if isinstance(shape, Iterable) else (shape,))]
     if -1 in extents:
         known = -math.prod(extents)
         if extents.count(-1) > 1 or known <= 0 or array.size % known:

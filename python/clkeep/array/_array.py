@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -110,9 +110,8 @@ class Array(DeviceArray):
             cls.__init__ is not Array.__init__
             or cls._new_with_changes is not Array._new_with_changes
         )
-        _native.array_setup(
-            self, context, _queue, allocator, shape, dtype, order, data, offset, strides, True, adopts
-        )  # fmt: skip
+        layout = shape, dtype, order, data, offset, strides
+        _native.array_setup(self, context, _queue, allocator, *layout, True, adopts)
         if events:
             _native.array_add_events(self, events)
         if allocator is not None or data is not None:
@@ -378,7 +377,7 @@ class Array(DeviceArray):
 
     def reshape(self, *shape: Any, order: Order = "C") -> Self:
         """The same elements in another shape: a view if the strides allow it, or else a copy."""
-        extents = shape[0] if len(shape) == 1 and np.iterable(shape[0]) else shape
+        extents = shape[0] if len(shape) == 1 and isinstance(shape[0], Iterable) else shape
         if order not in ("C", "F"):
             raise ValueError(f"order must be 'C' or 'F', not {order!r}")
         if order == "F":

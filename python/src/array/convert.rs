@@ -140,8 +140,9 @@ pub(crate) fn shape_of(object: &Bound<'_, PyAny>) -> PyResult<Shape> {
     let refuse = |_| {
         PyValueError::new_err(format!("a shape is made of non-negative integers, not {object:?}"))
     };
-    match object.try_iter() {
-        Ok(extents) => extents.map(|extent| extent?.extract().map_err(refuse)).collect(),
+    // An array with no axes can be iterated over, but it has no length.
+    match object.len() {
+        Ok(_) => object.try_iter()?.map(|extent| extent?.extract().map_err(refuse)).collect(),
         Err(_) => Ok(Shape::from_slice(&[object.extract().map_err(refuse)?])),
     }
 }
