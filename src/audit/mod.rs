@@ -80,7 +80,7 @@ fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
 ///
 /// [`guard`] calls this. It is public for language bindings, whose objects die between the halves.
 pub fn begin_shutdown() {
-    const FOR_COMMANDS: Duration = Duration::from_secs(10);
+    const FOR_COMMANDS: Duration = Duration::from_secs(5);
     const FOR_CALLBACKS: Duration = Duration::from_secs(2);
     if is_forked() {
         return;
