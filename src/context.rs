@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::blocking::block;
 use crate::census::{Kind, Token};
-use crate::device::{Device, SVMCapabilities};
+use crate::device::{Device, SVMCapabilities, SubDeviceHold};
 use crate::driver::{Owned, RawHandle, create, info, kind};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
@@ -36,6 +36,7 @@ struct Inner {
     pools: Mutex<Vec<Weak<dyn Trim>>>,
     ledger: Ledger,
     handle: Owned<kind::Context>,
+    _sub_devices: Option<SubDeviceHold>,
     devices: Vec<Device>,
     max_alloc_size: usize,
     svm: SVMCapabilities,
@@ -88,7 +89,7 @@ impl Context {
             let (properties, devices) = (properties.as_ptr(), handles.as_ptr());
             Owned::adopt(create!(clCreateContext(properties, count, devices, None, null_mut()))?)
         })?;
-        Ok(Self(KNOWN.insert(handle.raw(), &Inner::new(handle, devices.to_vec()))))
+        Ok(Self(KNOWN.insert(handle.raw(), &Inner::new(handle, devices.to_vec())?)))
     }
 
     /// A context on [`Device::preferred`].
@@ -104,7 +105,7 @@ impl Context {
             let listed: Vec<usize> = info!(clGetContextInfo(raw, cl::CL_CONTEXT_DEVICES))?;
             let devices =
                 listed.into_iter().map(|d| Device::retain_raw(with_exposed_provenance_mut(d)));
-            Ok(Inner::new(handle, devices.collect::<Result<_>>()?))
+            Inner::new(handle, devices.collect::<Result<_>>()?)
         };
         KNOWN.find_or(raw, make).map(Self)
     }
@@ -213,10 +214,11 @@ impl Context {
 
 impl Inner {
     #[track_caller]
-    fn new(handle: Owned<kind::Context>, devices: Vec<Device>) -> Arc<Self> {
+    fn new(handle: Owned<kind::Context>, devices: Vec<Device>) -> Result<Arc<Self>> {
         let limits = || devices.iter().map(Device::limits);
         let ids: Vec<_> = devices.iter().map(Device::id).collect();
-        Arc::new(Self {
+        Ok(Arc::new(Self {
+            _sub_devices: SubDeviceHold::new(&handle, &devices)?,
             kernels: KernelCache::default(),
             traffic: Arc::default(),
             pools: Mutex::default(),
@@ -226,7 +228,7 @@ impl Inner {
             svm: limits().fold(SVMCapabilities::all(), |shared, limits| shared & limits.svm),
             token: Token::new(Kind::Context, 0, &ids),
             devices,
-        })
+        }))
     }
 }
 

@@ -226,18 +226,34 @@ fn timers_sub_groups_and_queue_properties_answer_or_name_what_is_lacking() {
             given(&queue, Feature::SubGroups, "sub-groups", count).is_none_or(|count| count == 1)
         );
 
-        let properties = QueueProperties::ON_DEVICE | QueueProperties::OUT_OF_ORDER;
-        match Queue::with_properties(context, device, properties) {
-            Ok(on_device) => {
-                assert_eq!(on_device.info::<u64>(CL_QUEUE_PROPERTIES)?, properties.bits())
-            }
-            Err(error) => assert!(matches!(error, clkeep::Error::Unsupported { .. }), "{error}"),
-        }
         let list = [(CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PROFILING_ENABLE)];
         match Queue::with_property_list(context, device, &list) {
             Ok(profiling) => assert!(profiling.is_profiling()),
             Err(error) => assert!(error.to_string().contains("OpenCL 2.0 is needed"), "{error}"),
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_kernel_enqueues_to_a_queue_on_the_device() {
+    with_queue(|queue| {
+        let properties = QueueProperties::ON_DEVICE | QueueProperties::OUT_OF_ORDER;
+        let made = Queue::with_properties(queue.context(), queue.device(), properties);
+        let Some(inner) = given(&queue, Feature::DeviceQueues, "queue", made) else {
+            return Ok(());
+        };
+        let source = "kernel void start(queue_t inner, global uint *out) {
+            enqueue_kernel(inner, CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), ^{ *out = 42; });
+        }";
+        let program = Program::from_source(queue.context(), source)?;
+        program.build("-cl-std=CL2.0")?;
+        let (start, out) = (program.kernel("start")?, Buffer::new(queue.context(), 4)?);
+        assert!(refusal(start.set_arg(0, Arg::Queue(&queue))).contains("not a queue on the host"));
+        // SAFETY: one work-item starts another, which writes one number.
+        unsafe { start.launch(&queue, 1, &[Arg::Queue(&inner), Arg::Write(&out)]) }?;
+        drop(inner);
+        assert_eq!(queue.read_vec::<u32>(&out, 0, 1)?, [42]);
         Ok(())
     });
 }

@@ -3,6 +3,8 @@
 mod harness;
 
 use clkeep::{Buffer, Context, Error, Program, Queue, QueueProperties, SVMAllocation, SVMPool};
+use clkeep::{Pipe, Sampler};
+use harness::common::refusal;
 use harness::driver::{self, OPENCL_12};
 use harness::machine::{FAILING_CALLS, GATES, ORDINARY, REPLACING, explore};
 
@@ -71,6 +73,30 @@ fn releases_on_any_thread_have_an_autorelease_scope() {
         cl3::platform::get_platform_ids().unwrap();
         assert_ne!(driver::count("unscoped"), 0);
         driver::set("reset");
+        Ok(())
+    });
+}
+
+#[test]
+fn later_calls_name_the_version_that_they_need() {
+    driver::run(OPENCL_12, || {
+        let context = &Context::preferred()?;
+        let device = &context.devices()[0];
+        let program = Program::new(context, "kernel void f(void) {}")?;
+        let kernel = program.kernel("f")?;
+        for said in [
+            refusal(Pipe::new(context, 4, 4)),
+            refusal(Sampler::with_property_list(context, &[])),
+            refusal(Queue::with_property_list(context, device, &[])),
+            refusal(Queue::with_properties(context, device, QueueProperties::ON_DEVICE)),
+            refusal(device.host_timer()),
+            refusal(program.set_specialization_constant(0, &[0])),
+            refusal(kernel.duplicate()),
+            refusal(kernel.set_indirect_svm(&[])),
+            refusal(kernel.sub_group_info::<usize>(device, 0, &[])),
+        ] {
+            assert!(said.contains("is needed for") && said.ends_with("has 1.2"), "{said}");
+        }
         Ok(())
     });
 }

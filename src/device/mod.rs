@@ -8,6 +8,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 
 pub use partition::Partition;
+pub(crate) use partition::SubDeviceHold;
 
 use crate::blocking::block;
 use crate::census::{Kind, PinnedCaller, Token};

@@ -134,6 +134,7 @@ entry_points! {
     clCreateContext: clCreateContext_t,
     clRetainContext: clRetainContext_t,
     clReleaseContext: clReleaseContext_t,
+    clSetContextDestructorCallback: clSetContextDestructorCallback_t,
     clGetContextInfo: clGetContextInfo_t,
     clCreateCommandQueue: clCreateCommandQueue_t,
     clRetainCommandQueue: clRetainCommandQueue_t,

@@ -163,27 +163,40 @@ impl Memory {
     /// Watches for the moment at which the driver really deletes this buffer or image, which is after its
     /// last handle is dropped and its last command has ended.
     pub fn deletion(&self) -> Result<Deletion> {
-        extern "C" fn on_delete(_: RawHandle, flag: *mut c_void) {
-            // SAFETY: this is the reference that `deletion` gave up, and the driver calls once.
-            unsafe { Arc::from_raw(flag.cast::<AtomicBool>()) }.store(true, Ordering::Release);
-        }
         let handle = self.object("clSetMemObjectDestructorCallback")?;
-        let deleted = Arc::new(AtomicBool::new(false));
-        let flag = Arc::into_raw(deleted.clone()).cast_mut();
-        // SAFETY: the buffer is alive. If the driver refuses the callback, the reference is ours again.
+        // SAFETY: the object is alive, and the driver calls a destructor callback once.
         unsafe {
-            checked!(clSetMemObjectDestructorCallback(handle, Some(on_delete), flag.cast()))
-                .inspect_err(|_| drop(Arc::from_raw(flag)))
-        }?;
-        Ok(Deletion(deleted))
+            Deletion::watch(|callback, flag| {
+                checked!(clSetMemObjectDestructorCallback(handle, callback, flag))
+            })
+        }
     }
 }
+
+type Destructor = Option<unsafe extern "C" fn(RawHandle, *mut c_void)>;
 
 /// The future deletion of a buffer. It does not keep the buffer alive.
 #[derive(Clone, Debug)]
 pub struct Deletion(Arc<AtomicBool>);
 
 impl Deletion {
+    /// # Safety
+    /// If `register` succeeds, the driver calls the callback at most once, with that pointer.
+    pub(crate) unsafe fn watch(
+        register: impl FnOnce(Destructor, *mut c_void) -> Result<()>,
+    ) -> Result<Self> {
+        extern "C" fn on_delete(_: RawHandle, flag: *mut c_void) {
+            // SAFETY: this is the reference that `watch` gave up, and the driver calls once.
+            unsafe { Arc::from_raw(flag.cast::<AtomicBool>()) }.store(true, Ordering::Release);
+        }
+        let deleted = Arc::new(AtomicBool::new(false));
+        let flag = Arc::into_raw(deleted.clone()).cast_mut();
+        // SAFETY: if the driver refuses the callback, the reference is ours again.
+        register(Some(on_delete), flag.cast())
+            .inspect_err(|_| drop(unsafe { Arc::from_raw(flag) }))?;
+        Ok(Self(deleted))
+    }
+
     /// Keeps `host_memory` until the buffer is deleted. It is then dropped by a later clkeep call,
     /// never on a thread of the driver's.
     pub fn keep(&self, host_memory: impl Send + 'static) {

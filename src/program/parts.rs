@@ -158,7 +158,11 @@ impl Program {
         match (unsafe { Self::of(context, made) }, check(CALL, status)) {
             (linked, Ok(())) => linked,
             (Ok(failed), Err(error)) => Err(failed.bare().with_log(error, devices, options)),
-            (Err(_), Err(error)) => Err(error.about("the driver kept no log")),
+            (Err(_), Err(error)) if error.status() == cl::CL_LINK_PROGRAM_FAILURE => {
+                Err(error
+                    .about("the driver kept no log. A function may be missing, or defined twice"))
+            }
+            (Err(_), Err(error)) => Err(error),
         }
     }
 

@@ -6,6 +6,7 @@ mod harness;
 mod drop_order;
 mod exhaustion;
 mod failure;
+mod images;
 mod in_flight;
 mod leaks;
 mod machines;

@@ -113,3 +113,17 @@ def test_indirect_svm_is_declared_and_migrated(ctx, queue, program):
     target.release()
     with pytest.raises(cl.LogicError, match="indirect SVM"):
         kernel(queue, (1,), None, table)
+
+
+def test_sub_devices_may_be_dropped_under_their_commands(run_python):
+    ran = run_python("""
+        import clkeep as cl
+        device = cl.choose_devices(interactive=False)[0]
+        for _ in range(20 if device.partition_max_sub_devices > 1 else 0):
+            parts = device.create_sub_devices([cl.device_partition_property.EQUALLY, 1])
+            context = cl.Context(parts)
+            cl.enqueue_fill(cl.CommandQueue(context), cl.Buffer(context, 0, 1 << 24), b"x", 1 << 24)
+            del parts, context
+            overwriting_freed_memory = [b"\\xff" * size for size in range(600, 4000, 16)]
+    """)
+    assert (ran.returncode, ran.stderr) == (0, "")
