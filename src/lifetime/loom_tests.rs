@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use loom::cell::Cell;
 use loom::sync::Arc;
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::thread;
@@ -16,18 +17,18 @@ const MOST_COMMANDS: usize = 5;
 struct Device {
     enqueued: AtomicUsize,
     flushed: AtomicUsize,
-    results: [AtomicBool; MOST_COMMANDS],
+    results: [Cell<bool>; MOST_COMMANDS],
     ended: [AtomicBool; MOST_COMMANDS],
 }
 
 impl Device {
     fn run(&self, position: usize) {
-        self.results[position].store(true, Relaxed);
+        self.results[position].set(true);
         self.ended[position].store(true, Release);
     }
 
     fn assert_result_is_visible(&self, position: usize) {
-        assert!(self.results[position].load(Relaxed), "command {position} was taken for ended");
+        assert!(self.results[position].get(), "command {position} was taken for ended");
     }
 }
 
