@@ -92,11 +92,27 @@ pub(crate) struct HostMemory {
     /// `None` only while being dropped.
     export: Option<Export>,
     deletion: Option<Deletion>,
+    /// Whether the collector may be shown the export.
+    is_reported: bool,
+}
+
+/// Whether an exporter's bytes outlast its being cleared as garbage. A `ctypes` array frees them
+/// then, and a `memoryview` crashes later, whatever exports there are.
+fn survives_clearing(exporter: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: the slot exists, and is read from a type.
+    let has = |class: &Bound<'_, PyAny>, slot| unsafe {
+        !ffi::PyType_GetSlot(class.as_ptr().cast(), slot).is_null()
+    };
+    let provider = exporter.get_type().mro().iter().rfind(|class| has(class, ffi::Py_bf_getbuffer));
+    provider.is_some_and(|class| !has(&class, ffi::Py_tp_clear))
 }
 
 impl HostMemory {
     pub(crate) fn new(export: Export) -> Self {
-        Self { export: Some(export), deletion: None }
+        let exporter = export.exporter().as_ref();
+        let is_reported =
+            Python::attach(|py| exporter.is_some_and(|it| survives_clearing(it.bind(py))));
+        Self { export: Some(export), deletion: None, is_reported }
     }
 
     pub(crate) fn export(&self) -> &Export {
@@ -125,7 +141,12 @@ impl HostMemory {
 #[pymethods]
 impl HostMemory {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(self.export.as_ref().and_then(|export| export.exporter().as_ref()))
+        visit.call(
+            self.export
+                .as_ref()
+                .filter(|_| self.is_reported)
+                .and_then(|export| export.exporter().as_ref()),
+        )
     }
 }
 

@@ -67,7 +67,7 @@ fn push(mut entry: Entry) {
 /// that one stuck queue hides nothing. The caller holds no lock.
 #[inline]
 pub(crate) fn reap() {
-    drop_due(2);
+    if SHUTTING_DOWN.load(Ordering::Relaxed) { sweep() } else { _ = drop_due(2) }
 }
 
 /// Drops every entry that is due. The caller holds no lock.

@@ -97,6 +97,10 @@ impl Block {
         let stamps = self.usage.get_mut().stamps(After::All);
         if must_wait && !stamps.is_empty() {
             context.keep_pending(stamps, self.capacity, self.resource);
+        } else if let Resource::Buffer(handle) = self.resource {
+            drop(handle);
+            // Host memory may have been waiting for this deletion, and no later call need come.
+            crate::lifetime::pending::reap();
         }
     }
 }
