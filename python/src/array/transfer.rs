@@ -75,11 +75,12 @@ fn array_download<'py>(
     blocking: bool,
 ) -> PyResult<Py<PyAny>> {
     let (call, source) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
-    host_transfer_event(
-        enqueue(&call, download, &source, Export::new(host, true)?)?,
-        host,
-        blocking,
-    )
+    let event = enqueue(&call, download, &source, Export::new(host, true)?)?;
+    if blocking {
+        // The user has no event of the commands that made the array, so their failure shows here.
+        event.wait_for_data().raise()?;
+    }
+    host_transfer_event(event, host, blocking)
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
