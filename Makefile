@@ -6,9 +6,11 @@ BIN := $(VENV)/bin
 DEVELOP := VIRTUAL_ENV="$(VENV)" "$(BIN)/maturin" develop --release --quiet
 # Runs a command on the system's OpenCL driver, or else on that of the `cpu` extra.
 ON_DRIVER := "$(BIN)/python" tests/on_driver.py
+VALGRIND := valgrind --quiet --error-exitcode=1 --leak-check=full --num-callers=40 \
+    --show-leak-kinds=definite --errors-for-leak-kinds=definite --suppressions=tests/valgrind.supp
 PYOPENCL := 2026.1.5
 
-.PHONY: build demo test test-rust test-python test-browser races compat bench lint wheel clean
+.PHONY: build demo test test-rust test-python test-browser races compat bench loom soak valgrind lint wheel clean
 
 build: .venv/.tools
 	$(DEVELOP)
@@ -23,7 +25,7 @@ build: .venv/.tools
 demo: build
 	$(ON_DRIVER) "$(BIN)/python" examples/batches.py $(ARGS)
 
-test: test-rust test-python
+test: test-rust loom test-python
 
 test-rust: build
 	$(ON_DRIVER) cargo test --workspace --exclude clkeep-python --features clkeep/tracing
@@ -59,6 +61,19 @@ bench: build
 test-browser: build
 	$(DEVELOP) --extras browser
 	$(ON_DRIVER) "$(BIN)/python" -m pytest tests/browser
+
+loom:
+	RUSTFLAGS="--cfg loom" cargo test --lib --target-dir target/loom loom_tests
+
+soak: build valgrind
+	$(ON_DRIVER) cargo test --release --test soak
+
+# Each example first runs by itself, so that the driver does not compile under valgrind.
+valgrind: build
+	set -e; for example in $(basename $(notdir $(wildcard examples/*.rs))); do \
+	    $(ON_DRIVER) cargo run --release --example $$example; \
+	    $(ON_DRIVER) $(VALGRIND) target/release/examples/$$example; \
+	done
 
 lint: .venv/.tools
 	cargo fmt --all --check

@@ -131,10 +131,12 @@ impl HostMemory {
         export: Option<Export>,
         flags: MemFlags,
     ) -> PyResult<Option<Py<Self>>> {
-        if !flags.contains(MemFlags::USE_HOST_PTR) {
+        let Some(export) = export.filter(|_| flags.contains(MemFlags::USE_HOST_PTR)) else {
             return Ok(None);
-        }
-        Py::new(py, Self { export, deletion: Some(memory.deletion().raise()?) }).map(Some)
+        };
+        let mut host = Self::new(export);
+        host.deletion = Some(memory.deletion().raise()?);
+        Py::new(py, host).map(Some)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Driver calls that fail, and commands that end in error.
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 use std::sync::mpsc;
 
 use clkeep::{Buffer, Context, Error, Event, MemFlags, MemoryPool, Queue, Result};
@@ -69,21 +70,27 @@ fn work(steps: &mut Steps, program: &clkeep::Program) {
 /// Fails each driver call of `program` in turn, and returns the functions whose failure it was told of.
 fn sweep(program: impl Fn(&mut Steps), statuses: &[i32]) -> Result<BTreeSet<String>> {
     let baseline = driver::count("live");
-    let mut surfaced = BTreeSet::new();
-    for &status in statuses {
-        for nth in 1.. {
-            let mut steps = Steps::default();
-            driver::set(&format!("fail={nth} status={status}"));
+    driver::set("reset");
+    program(&mut Steps::default());
+    let (dry_run, mut surfaced) = (driver::report(), BTreeSet::new());
+    let calls = dry_run.0.lines().filter_map(|line| line.strip_prefix("calls.")?.split_once(' '));
+    // Counting each function by itself keeps the callback thread's polls from shifting the others.
+    for (function, count) in calls {
+        for (nth, &status) in
+            (1..=count.parse().unwrap()).flat_map(|nth: u32| repeat(nth).zip(statuses))
+        {
+            let (mut steps, fault) =
+                (Steps::default(), format!("fail={nth} function={function} status={status}"));
+            driver::set(&fault);
             program(&mut steps);
             driver::set("fail=no");
             assert!(clkeep::audit::settle(common::LIMIT)?);
             let report = driver::report();
-            assert!(report.lines("violation").is_empty(), "call {nth}: {}", report.0);
-            assert_eq!(report.count("live"), baseline, "call {nth}: {}", report.0);
-            let [failed] = report.lines("failed")[..] else { break };
+            assert!(report.lines("violation").is_empty(), "{fault}: {}", report.0);
+            assert_eq!(report.count("live"), baseline, "{fault}: {}", report.0);
             for error in steps.errors {
-                assert_eq!((error.call(), error.status()), (failed, status), "call {nth}: {error}");
-                surfaced.insert(failed.to_owned());
+                assert_eq!((error.call(), error.status()), (function, status), "{fault}: {error}");
+                surfaced.insert(function.to_owned());
             }
         }
     }

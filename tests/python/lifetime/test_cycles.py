@@ -1,0 +1,197 @@
+"""Cycles are collected, and caches go with their owner."""
+
+import array
+import gc
+import threading
+import weakref
+
+import numpy as np
+import pytest
+
+import clkeep as cl
+
+from .harness import (
+    BYTES,
+    COMPLETE,
+    MEMORY_KINDS,
+    books,
+    eventually,
+    fill,
+    filled,
+    in_place,
+    isolated,
+    memory_pool,
+    mix,
+    mix_kernel,
+    new_queue,
+    steer,
+    svm_pool,
+)
+
+
+def assert_all_is_collected(spare_queue):
+    def only_the_spare_is_left():
+        gc.collect()
+        return books()["live.context"] == 1
+
+    eventually(spare_queue, only_the_spare_is_left)
+
+
+@isolated
+def test_cycles_through_the_attributes_of_every_class():
+    def tangle():
+        queue = new_queue()
+        kernel, gate = mix_kernel(queue.context), cl.UserEvent(queue.context)
+        memories = [filled(queue, 1, kind) for kind in MEMORY_KINDS]
+        everything = [
+            *(
+                queue,
+                queue.context,
+                kernel,
+                kernel.program,
+                gate,
+                svm_pool(queue),
+                memory_pool(queue),
+            ),
+            *memories,
+            *(mix(kernel, queue, memory, memory, 0, [gate]) for memory in memories),
+            cl.enqueue_copy(queue, bytearray(4), memories[0], is_blocking=False),
+            cl.enqueue_map_buffer(queue, memories[0], 1, 0, 4, np.uint8, is_blocking=False)[0].base,
+        ]
+        for member in everything:
+            member.everything = everything
+        gate.set_status(COMPLETE)
+        queue.finish()
+
+    spare = new_queue()
+    tangle()
+    assert_all_is_collected(spare)
+
+
+@isolated
+def test_cycles_through_a_host_buffer():
+    def with_attributes(base, *arguments):
+        return type("Host", (base,), {})(*arguments)
+
+    def tangle(host, wrap):
+        queue = new_queue()
+        host.memory = wrap(queue, host)
+        host.queue = queue
+        queue.finish()
+
+    def use_in_place(queue, host):
+        buffer = in_place(queue.context, host)
+        return buffer, buffer[:128], fill(queue, buffer, 1)
+
+    def transfer(queue, host):
+        return cl.enqueue_copy(queue, host, filled(queue, 1), is_blocking=False)
+
+    spare = new_queue()
+    for wrap in [use_in_place, transfer, lambda queue, host: cl.SVM(host)]:
+        tangle(with_attributes(bytearray, 1024), wrap)
+        tangle(with_attributes(array.array, "B", bytes(1024)), wrap)
+        tangle(with_attributes(np.ndarray, 1024, np.uint8), wrap)
+        assert_all_is_collected(spare)
+
+
+@isolated
+def test_a_buffer_over_a_memoryview_may_be_part_of_garbage():
+    """CPython breaks a memoryview that it clears while the view is exported."""
+    spare = new_queue()
+    for wrap in [in_place, lambda context, host: cl.SVM(host)]:
+        view = memoryview(bytearray(BYTES))
+        garbage = [view, wrap(cl.Context(spare.context.devices), view)]
+        garbage.append(garbage)
+        del view, garbage
+        assert_all_is_collected(spare)
+
+
+@pytest.mark.parametrize("status", [COMPLETE, -1])
+@isolated
+def test_a_callback_that_closes_over_its_own_event(status):
+    def tangle():
+        queue = new_queue()
+        gate, called = cl.UserEvent(queue.context), threading.Event()
+        event = fill(queue, svm_pool(queue)(64), 1, [gate])
+        event.callback = lambda _: (event, gate, queue, called.set())
+        event.set_callback(COMPLETE, event.callback)
+        gate.set_status(status)
+        return called
+
+    spare = new_queue()
+    assert tangle().wait(20)
+    assert_all_is_collected(spare)
+
+
+@isolated
+def test_a_finaliser_may_use_and_revive_collected_objects():
+    revived = []
+
+    class Owner:
+        def __del__(self):
+            fill(self.queue, self.memory, 7)
+            revived.append(self)
+
+    owner = Owner()
+    owner.queue = new_queue()
+    owner.memory, owner.queue.context.owner = filled(owner.queue, 1, "host array"), owner
+    del owner
+    gc.collect()
+    revived[0].queue.finish()
+    assert revived.pop().memory.hostbuf[0] == 7
+
+
+@isolated
+def test_a_finaliser_that_runs_inside_a_call_may_call_again():
+    queue = new_queue()
+    kernel, pool, finalised = mix_kernel(queue.context), svm_pool(queue), []
+
+    def reenter():
+        mix(kernel, queue, pool(64), pool(64))
+        pool.free_held()
+        queue.finish()
+        finalised.append(True)
+
+    for count in range(1, 21):
+        host, gate = np.zeros(16, np.uint32), cl.UserEvent(queue.context)
+        weakref.finalize(host, reenter)
+        cl.enqueue_copy(queue, pool(64), host, is_blocking=False, wait_for=[gate])
+        del host
+        gate.set_status(COMPLETE)
+        while len(finalised) < count:
+            mix(kernel, queue, pool(64), pool(64))
+
+
+@isolated
+def test_garbage_is_collected_before_an_allocation_fails():
+    queue = new_queue()
+    gc.disable()
+    steer(f"cap={2 * BYTES}")
+    for kind in ["buffer", "pooled buffer", "SVM", "pooled SVM"] * 2:
+        memory = MEMORY_KINDS[kind](queue, BYTES + 1024)
+        fill(queue, memory, 1)
+        with pytest.raises(cl.MemoryError):
+            MEMORY_KINDS[kind](queue, BYTES)
+        memory.me = memory
+        del memory
+
+
+@isolated
+def test_kernels_and_memoised_results_go_with_their_owner():
+    @cl.tools.first_arg_dependent_memoize
+    def cached(context):
+        return context, mix_kernel(context), svm_pool(new_queue(context))
+
+    spare = new_queue()
+    program = mix_kernel(spare.context).program
+    for _ in range(100):
+        mix(program.mix_in, spare, filled(spare, 1, size=4), filled(spare, 1, size=4))
+    assert books()["peak.kernel"] <= 2
+    del program
+    assert books()["live.kernel"] == books()["live.program"] == 0
+    for _ in range(5):
+        context = cl.Context(spare.context.devices)
+        assert cached(context) is cached(context)
+        del context
+        assert_all_is_collected(spare)
+    assert books()["live.kernel"] == books()["live.program"] == 0
