@@ -1,12 +1,15 @@
 //! Releases the GIL whenever the core blocks, and lets Ctrl-C interrupt its waits.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use clkeep::{Error, WaitHook};
 use pyo3::prelude::*;
 
 /// The `pthread_t` of the only thread on which Python runs signal handlers.
 static MAIN_THREAD: AtomicUsize = AtomicUsize::new(0);
+/// The calls into the core that are running without the GIL.
+static DETACHED: AtomicUsize = AtomicUsize::new(0);
 
 struct Hook;
 
@@ -37,7 +40,21 @@ pub(crate) fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> T) -> T {
     unsafe impl<F> Send for OnThisThread<F> {}
 
     let work = OnThisThread(work);
-    py.detach(move || ({ work }.0)())
+    DETACHED.fetch_add(1, Ordering::Relaxed);
+    py.detach(move || {
+        let result = ({ work }.0)();
+        DETACHED.fetch_sub(1, Ordering::Release);
+        result
+    })
+}
+
+/// Lets daemon threads leave the driver, whose global destructors would crash them. Once Python has
+/// ended, no thread gets back in.
+pub(crate) fn wait_for_detached_threads(limit: Duration) {
+    let start = Instant::now();
+    while DETACHED.load(Ordering::Acquire) > 0 && start.elapsed() < limit {
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 pub(crate) fn install(py: Python<'_>) -> PyResult<()> {

@@ -4,12 +4,14 @@
 //! The report comes from `Py_AtExit`, when the globals are gone and Python can no longer be called.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use pyo3::exceptions::PyImportError;
 use pyo3::prelude::*;
 
 static EXITING: AtomicBool = AtomicBool::new(false);
+static PATIENCE: Mutex<Duration> = Mutex::new(Duration::ZERO);
 static NOTES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub(crate) fn is_exiting() -> bool {
@@ -28,7 +30,8 @@ pub(crate) fn install(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyfunction]
 fn begin(py: Python<'_>) -> PyResult<()> {
     EXITING.store(true, Ordering::Relaxed);
-    clkeep::audit::begin_shutdown();
+    let patience = clkeep::audit::begin_shutdown();
+    *PATIENCE.lock() = patience;
     let threading = py.import("threading")?;
     let mut daemons = Vec::new();
     for thread in threading.call_method0("enumerate")?.try_iter()? {
@@ -48,6 +51,7 @@ fn begin(py: Python<'_>) -> PyResult<()> {
 }
 
 extern "C" fn report() {
+    crate::gil::wait_for_detached_threads(*PATIENCE.lock());
     let failed = std::panic::catch_unwind(|| clkeep::audit::report(&NOTES.lock()));
     if failed.unwrap_or(false) {
         fail_at_exit();

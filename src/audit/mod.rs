@@ -35,6 +35,9 @@ use crate::error::Result;
 use crate::event::callback;
 use crate::lifetime::{Stamp, pending};
 
+/// How long to wait for what may be waiting for a user event.
+const BEHIND_A_GATE: Duration = Duration::from_millis(250);
+
 /// Lists every object that is alive, after freeing what finished commands have let go.
 /// It does not wait for commands; [`settle`] does. In a forked child it is empty.
 pub fn snapshot() -> Snapshot {
@@ -63,7 +66,6 @@ pub fn settle(limit: Duration) -> Result<bool> {
 }
 
 fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
-    const BEHIND_A_GATE: Duration = Duration::from_millis(250);
     let start = Instant::now();
     let settled = blocking::poll_until(Duration::ZERO, || {
         stamps.retain(|stamp| !stamp.poll());
@@ -79,11 +81,13 @@ fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
 /// time limit, and stops delivering callbacks. From here on, dropping an object in use waits.
 ///
 /// [`guard`] calls this. It is public for language bindings, whose objects die between the halves.
-pub fn begin_shutdown() {
+///
+/// Returns how long it is worth waiting, before the process ends, for threads inside the driver.
+pub fn begin_shutdown() -> Duration {
     const FOR_COMMANDS: Duration = Duration::from_secs(5);
     const FOR_CALLBACKS: Duration = Duration::from_secs(2);
     if is_forked() {
-        return;
+        return Duration::ZERO;
     }
     let settled = settle(FOR_COMMANDS);
     callback::stop(FOR_CALLBACKS);
@@ -92,6 +96,7 @@ pub fn begin_shutdown() {
         pending::wait_from_now_on();
     }
     recording::end();
+    if Context::all().iter().any(Context::is_gated) { BEHIND_A_GATE } else { FOR_COMMANDS }
 }
 
 /// The second half: prints what is still alive, if the mode asks for it, and `notes` on why.
