@@ -86,6 +86,7 @@ impl Executor<'_> {
     }
 
     /// `len` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint`.
+    /// For an integer type they are rounded down.
     #[track_caller]
     pub fn linspace(
         &self,
@@ -96,6 +97,14 @@ impl Executor<'_> {
         dtype: DType,
     ) -> Result<Array> {
         let (start, stop) = (start.into(), stop.into());
+        if dtype.is_integer() {
+            start.encode(dtype)?;
+            if endpoint {
+                stop.encode(dtype)?;
+            }
+            let points = self.linspace(start, stop, len, endpoint, self.default_float())?;
+            return self.eval(points.expr().unary(Op::Floor).cast(dtype));
+        }
         let gaps = len.saturating_sub(endpoint.into()).max(1) as f64;
         let spacing = |from: f64, to: f64| {
             if (to - from).is_finite() { (to - from) / gaps } else { to / gaps - from / gaps }

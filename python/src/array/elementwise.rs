@@ -53,7 +53,14 @@ impl Operand {
         if let Ok(array) = object.cast::<ArrayBase>() {
             return Operand::of(array).map(Some);
         }
-        if let Some((value, dtype)) = number_of(object)? {
+        if let Some((value, mut dtype)) = number_of(object)? {
+            // `x * np.sqrt(2)` must work on a device without double precision.
+            if dtype.is_some_and(DType::needs_fp64)
+                && !Call::new(like, queue, None)?
+                    .execute(|on| Ok(on.default_float().needs_fp64()))?
+            {
+                dtype = dtype.map(DType::single);
+            }
             return Ok(Some(Operand {
                 value: Value::Number(value, dtype),
                 is_mask: false,

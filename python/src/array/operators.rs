@@ -5,6 +5,7 @@ use clkeep::array::Op;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
+use pyo3::types::{PyList, PyTuple};
 
 use super::class::ArrayBase;
 use super::elementwise;
@@ -116,6 +117,10 @@ impl ArrayBase {
             CompareOp::Gt => Op::Greater,
             CompareOp::Ge => Op::GreaterEqual,
         };
+        // Left to Python, `array == [1, 2]` would quietly be `False`.
+        if other.is_instance_of::<PyList>() || other.is_instance_of::<PyTuple>() {
+            return elementwise::require(op, &[this, other], None, None);
+        }
         operate(op, this, other)
     }
 }
