@@ -105,7 +105,8 @@ def test_default_dtypes_are_the_widest_that_the_device_has():
     assert ("float64" in INFO.dtypes()) == ("complex128" in INFO.dtypes()) == has_fp64
     assert INFO.default_dtypes()["real floating"] == real
     made = xp.asarray([0.5]), xp.zeros(1), xp.full(1, 0.5), xp.arange(2.0), xp.linspace(0, 1, 2)
-    assert {x.dtype for x in made} == {real}
+    assert [x.dtype for x in made] == [real] * len(made)
+    assert (made[0] * np.sqrt(2)).dtype == real
     assert (xp.asarray([1]) / 2).dtype == xp.result_type(xp.asarray([1]), 0.5) == real
     assert xp.asarray(1j).dtype == complex_
     assert xp.asarray([1]).dtype == xp.arange(2).dtype == xp.int64
@@ -130,6 +131,8 @@ def test_creation():
     same(xp.arange(2**62, 2**62 + 2), [2**62, 2**62 + 1])
     same(xp.arange(3, 1), [])
     same(xp.linspace(0, 1, 4, endpoint=False), [0, 0.25, 0.5, 0.75])
+    same(xp.linspace(-3, 3, 5, dtype=xp.int32), [-3, -2, 0, 1, 3])
+    same(xp.eye(2, k=-(2**70)), np.zeros((2, 2)))
     same(xp.eye(2, 3, k=1, dtype=xp.int32), np.eye(2, 3, 1))
     same(xp.triu(xp.asarray(GRID), k=1), np.triu(GRID, 1))
     row = xp.asarray(GRID[0])
@@ -155,6 +158,8 @@ def test_numbers_need_not_fit_the_dtype_to_be_compared():
     ("mistake", "error", "message"),
     [
         (lambda x: x + x.T, ValueError, r"\(3, 4\).*\(4, 3\)"),
+        (lambda x: x[0] == [0, 1, 2, 3], TypeError, "list"),
+        (lambda x: list(x[0, 0]), TypeError, "no axes"),
         (lambda x: x[0].T, ValueError, "matrix"),
         (lambda x: x[3], IndexError, "out of bounds"),
         (lambda x: xp.take(x, xp.asarray([0, -4]), axis=0), IndexError, "out of bounds"),

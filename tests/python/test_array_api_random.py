@@ -4,7 +4,6 @@ Nearly every example compiles a kernel, so their number is small and they are th
 `CLKEEP_TEST_SCALE=20` draws twenty times as many.
 """
 
-import functools
 import math
 import os
 
@@ -59,7 +58,7 @@ def examples(count):
     return lambda test: fixed(given(data=st.data())(test))
 
 
-@functools.cache
+@pytest.fixture(scope="module")
 def devices():
     """Buffers, and SVM where there is any. They share a context, and so their kernels."""
     default = xp.__array_namespace_info__().default_device()
@@ -111,6 +110,7 @@ def values(rng, shape, dtype, special):
 @st.composite
 def operands(draw, shape, dtype, special=True):
     """A function that makes one view, with random order, steps and offset, in any namespace."""
+    dtype = np.dtype(dtype)
     order = draw(st.permutations(range(len(shape))))
     steps = [draw(st.sampled_from([1, 1, -1, 2])) for _ in shape]
     margin = draw(st.integers(0, 1))
@@ -135,11 +135,11 @@ class View:
         return inside[(*(slice(None, None, step) for step in self.steps), ...)]
 
 
-def agree(compute, *views, slack=0, atol=0):
+def agree(devices, compute, *views, slack=0, atol=0):
     """`compute(module, *arrays)` gives NumPy's results, to within `slack` rounding errors."""
     expected = compute(np, *(view.on(np, "cpu") for view in views))
     expected = expected if isinstance(expected, tuple) else (expected,)
-    for device in devices():
+    for device in devices:
         results = compute(xp, *(view.on(xp, device) for view in views))
         results = results if isinstance(results, tuple) else (results,)
         for result, wanted in zip(results, map(np.asarray, expected), strict=True):
@@ -168,14 +168,14 @@ def is_exact_here(*types):
 
 
 @examples(20)
-def test_unary_functions(data):
+def test_unary_functions(devices, data):
     name, kinds = data.draw(functions(UNARY))
     x = data.draw(operands(data.draw(shapes()), data.draw(dtypes(kinds))))
-    agree(lambda m, x: getattr(m, name)(x), x, slack=16, atol=1)
+    agree(devices, lambda m, x: getattr(m, name)(x), x, slack=16, atol=1)
 
 
 @examples(35)
-def test_binary_functions_broadcast_and_promote(data):
+def test_binary_functions_broadcast_and_promote(devices, data):
     name, kinds = data.draw(functions(BINARY))
     shape, types = data.draw(shapes()), [data.draw(dtypes(kinds)) for _ in "ab"]
     assume(is_exact_here(*types))
@@ -183,18 +183,18 @@ def test_binary_functions_broadcast_and_promote(data):
     # The standard's floor of a quotient with an infinity is not NumPy's.
     special = name != "floor_divide" or np.result_type(*types).kind != "f"
     a, b = (data.draw(operands(data.draw(stretchable_to(shape)), t, special)) for t in types)
-    agree(lambda m, a, b: getattr(m, name)(a, b), a, b, slack=16, atol=name == "logaddexp")
+    agree(devices, lambda m, a, b: getattr(m, name)(a, b), a, b, slack=16, atol=name == "logaddexp")
 
 
 @examples(8)
-def test_astype(data):
+def test_astype(devices, data):
     x = data.draw(operands(data.draw(shapes()), data.draw(dtypes()), special=False))
     to = data.draw(dtypes({"c": "bc", "f": "bifc"}.get(x.base.dtype.kind, "biufc")))
-    agree(lambda m, x: m.astype(x, to), x)
+    agree(devices, lambda m, x: m.astype(x, to), x)
 
 
 @examples(15)
-def test_in_place_operators_on_overlapping_views(data):
+def test_in_place_operators_on_overlapping_views(devices, data):
     n = data.draw(st.sampled_from([4, 37]))
     cuts = st.sampled_from([slice(n), slice(1, None), slice(n, 0, -1)])
     target, source, transposes = data.draw(cuts), data.draw(cuts), data.draw(st.booleans())
@@ -204,11 +204,11 @@ def test_in_place_operators_on_overlapping_views(data):
         x[target, target] += other.T if transposes else other
         return x
 
-    agree(compute, data.draw(operands((n + 1, n + 1), xp.int32)))
+    agree(devices, compute, data.draw(operands((n + 1, n + 1), xp.int32)))
 
 
 @examples(25)
-def test_reductions(data):
+def test_reductions(devices, data):
     name, kinds = data.draw(functions(REDUCTIONS))
     shape = data.draw(shapes(min_dims=1))
     dtype = data.draw(dtypes(kinds))
@@ -220,27 +220,33 @@ def test_reductions(data):
         "keepdims": data.draw(st.booleans()),
     }
     x = data.draw(operands(shape, dtype))
-    agree(lambda m, x: getattr(m, name)(x, **options), x, slack=64, atol=math.prod(shape) ** 0.5)
+    agree(
+        devices,
+        lambda m, x: getattr(m, name)(x, **options),
+        x,
+        slack=64,
+        atol=math.prod(shape) ** 0.5,
+    )
 
 
 @examples(6)
-def test_cumulative_sums(data):
+def test_cumulative_sums(devices, data):
     shape = data.draw(shapes(min_dims=1))
     options = {"axis": data.draw(axes_of(shape)), "include_initial": data.draw(st.booleans())}
     x = data.draw(operands(shape, data.draw(dtypes("iufc"))))
-    agree(lambda m, x: m.cumulative_sum(x, **options), x, slack=64, atol=max(shape) ** 0.5)
+    agree(devices, lambda m, x: m.cumulative_sum(x, **options), x, slack=64, atol=max(shape) ** 0.5)
 
 
 @examples(5)
-def test_sorting_is_stable(data):
+def test_sorting_is_stable(devices, data):
     shape = data.draw(shapes(min_dims=1))
     options = {"axis": data.draw(axes_of(shape)), "stable": True}
     x = data.draw(operands(shape, data.draw(dtypes("iuf"))))
-    agree(lambda m, x: (m.sort(x, **options), m.argsort(x, **options)), x)
+    agree(devices, lambda m, x: (m.sort(x, **options), m.argsort(x, **options)), x)
 
 
 @examples(2)
-def test_sets_and_searches(data):
+def test_sets_and_searches(devices, data):
     dtype = data.draw(dtypes("iu"))
     x, y = (data.draw(operands(data.draw(shapes(min_dims=1)), dtype)) for _ in "xy")
 
@@ -248,11 +254,11 @@ def test_sets_and_searches(data):
         found = m.unique_all(x)
         return *found, m.isin(y, x), m.searchsorted(found.values, y, side="right")
 
-    agree(compute, x, y)
+    agree(devices, compute, x, y)
 
 
 @examples(6)
-def test_products(data):
+def test_products(devices, data):
     batch, (rows, inner, columns) = data.draw(shapes(0, 1)), data.draw(shapes(3, 3))
     assume(is_small((*batch, rows, inner, columns)))
     dtype = data.draw(dtypes("iufc"))
@@ -262,11 +268,11 @@ def test_products(data):
     def compute(m, a, b):
         return a @ b, m.tensordot(b, a, axes=([0], [-1])), m.vecdot(a[..., None], b, axis=-2)
 
-    agree(compute, a, b, slack=64, atol=inner**0.5)
+    agree(devices, compute, a, b, slack=64, atol=inner**0.5)
 
 
 @examples(100)
-def test_slices_read_and_write(data):
+def test_slices_read_and_write(devices, data):
     shape = data.draw(shapes())
     key = data.draw(hnp.basic_indices(shape, allow_newaxis=True))
     picked = np.empty(shape)[key].shape
@@ -277,11 +283,11 @@ def test_slices_read_and_write(data):
         x[key] = new
         return before, x
 
-    agree(compute, data.draw(operands(shape, xp.int32)), new)
+    agree(devices, compute, data.draw(operands(shape, xp.int32)), new)
 
 
 @examples(10)
-def test_index_arrays_and_masks_read_and_write(data):
+def test_index_arrays_and_masks_read_and_write(devices, data):
     shape = data.draw(shapes(min_dims=1, max_dims=3))
     assume(0 not in shape)
     mask = data.draw(operands(shape[: data.draw(st.integers(1, len(shape)))], xp.bool))
@@ -295,11 +301,11 @@ def test_index_arrays_and_masks_read_and_write(data):
         x[mask] = -x[mask]
         return *read, x
 
-    agree(compute, data.draw(operands(shape, xp.int32)), mask)
+    agree(devices, compute, data.draw(operands(shape, xp.int32)), mask)
 
 
 @examples(100)
-def test_rearranging(data):
+def test_rearranging(devices, data):
     shape = data.draw(shapes(min_dims=1, max_dims=3))
     axis, count = data.draw(axes_of(shape)), data.draw(st.integers(0, 3))
     counts = data.draw(st.lists(st.integers(0, 2), max_size=4).map(tuple))
@@ -316,4 +322,8 @@ def test_rearranging(data):
         "tile": lambda m, x: m.tile(x, counts),
         "diff": lambda m, x: m.diff(x, axis=axis, n=count + 1, prepend=x),
     }
-    agree(forms[data.draw(st.sampled_from(list(forms)))], data.draw(operands(shape, xp.int32)))
+    agree(
+        devices,
+        forms[data.draw(st.sampled_from(list(forms)))],
+        data.draw(operands(shape, xp.int32)),
+    )

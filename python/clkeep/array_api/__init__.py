@@ -6,6 +6,22 @@ driver: the default device is made when an array first needs it.
 
 from math import e, inf, nan, pi
 
+from numpy import (
+    bool,
+    complex64,
+    complex128,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+
 from clkeep.array_api._array import Array
 from clkeep.array_api._creation import (
     arange,
@@ -26,21 +42,6 @@ from clkeep.array_api._creation import (
     zeros_like,
 )
 from clkeep.array_api._device import Device
-from clkeep.array_api._dtypes import bool_ as bool
-from clkeep.array_api._dtypes import (
-    complex64,
-    complex128,
-    float32,
-    float64,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
 from clkeep.array_api._elementwise import (
     abs,
     acos,

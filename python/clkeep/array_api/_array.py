@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, final
 
@@ -56,6 +56,12 @@ class Array(_arrays.DeviceArray):
         if self.ndim < 2:
             raise ValueError(f"shape {self.shape} is not that of matrices")
         return _native.array_permute(self, [*range(self.ndim - 2), -1, -2])
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Array | Number) -> bool:
+        return bool(_native.reduce("any", _native.elementwise("equal", self, value)))
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
@@ -149,7 +155,7 @@ def upload(host: NDArray[Any], device: Device) -> Array:
 
 def view_on(array: _native.ArrayBase, device: Device) -> Array:
     """The memory of `array`, as an array of `device`, which has the same context."""
-    dtype = device._dtype(bool if array._is_mask else array.dtype)
+    dtype = device._dtype(np.bool if array._is_mask else array.dtype)
     view = new_array(
         device, array.shape, dtype, data=array._memory, offset=array._offset, strides=array._strides
     )

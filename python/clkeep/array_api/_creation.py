@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from typing import Any, Literal
 
 import numpy as np
 
 from clkeep import _arrays, _native
 from clkeep import array as cl_array
-from clkeep.array_api import _dlpack, _dtypes
+from clkeep.array_api import _dlpack
 from clkeep.array_api._array import (
     Array,
     Number,
@@ -198,11 +199,12 @@ def arange(
         raise ValueError("step cannot be zero")
     if all(isinstance(number, int) for number in (first, end, step)):
         first, step = int(first), int(step)
-        count, default = -((first - end) // step), _dtypes.int64
+        count = -((first - end) // step)
+        default: DType = np.int64
     elif math.isfinite(steps := max((end - first) / step, -1)):
         # A quotient that underflows still leaves `start` inside the interval.
         count = math.ceil(steps) or int(end != first and (end > first) == (step > 0))
-        default = _dtypes.float64
+        default = np.float64
     else:
         raise ValueError(f"cannot count from {first} to {end} in steps of {step}")
     device = resolve(device)
@@ -224,9 +226,14 @@ def linspace(
 ) -> Array:
     """`num` evenly spaced numbers from `start` to `stop`, which is the last if `endpoint`."""
     start, stop, device = _number(start), _number(stop), resolve(device)
-    dtype = device._dtype(dtype, np.result_type(start, stop, _dtypes.float64))
+    dtype = device._dtype(dtype, np.result_type(start, stop, np.float64))
     count = _count("num", num)
     return _native.array_linspace(device._template(), start, stop, count, bool(endpoint), dtype)
+
+
+def _within_reach(k: int) -> int:
+    """The diagonal `k`, or if it is beyond every matrix, another such that the engine can take."""
+    return max(-sys.maxsize, min(k, sys.maxsize))
 
 
 def eye(
@@ -241,7 +248,8 @@ def eye(
     """A matrix with ones on the diagonal that is `k` above the main one, and zeros elsewhere."""
     rows, device = _count("n_rows", n_rows), resolve(device)
     columns = rows if n_cols is None else _count("n_cols", n_cols)
-    return _native.array_eye(device._template(), rows, columns, k, device._dtype(dtype))
+    dtype = device._dtype(dtype)
+    return _native.array_eye(device._template(), rows, columns, _within_reach(k), dtype)
 
 
 def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
@@ -260,9 +268,9 @@ def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Arra
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
     """A copy of matrices with zeros above the diagonal that is `k` above the main one."""
-    return _native.array_triangle(x, k, False)
+    return _native.array_triangle(x, _within_reach(k), False)
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
     """A copy of matrices with zeros below the diagonal that is `k` above the main one."""
-    return _native.array_triangle(x, k, True)
+    return _native.array_triangle(x, _within_reach(k), True)

@@ -7,17 +7,14 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, final
+from typing import Any, final
 
 import numpy as np
 
 import clkeep as cl
-from clkeep import _native
+from clkeep import _native, audit
 from clkeep.array_api import _dtypes
-from clkeep.array_api._dtypes import DType
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+from clkeep.array_api._dtypes import Descriptor, DType
 
 Allocator = Callable[[int], Any]
 
@@ -54,7 +51,7 @@ class Device:
         self = super().__new__(cls)
         self._queue, self._allocator = queue, allocator
         self._key = f"{_PROCESS}-{queue._id}-{id(allocator)}"
-        self._has_fp64 = _native.array_default_float(self._template()) == _dtypes.float64
+        self._has_fp64 = _native.array_default_float(self._template()) == np.float64
         with _alive_lock:
             return _alive.setdefault(self._key, self)
 
@@ -84,13 +81,14 @@ class Device:
         """
         from clkeep.array_api._array import new_array
 
-        return new_array(self, 0, _dtypes.bool_)
+        return new_array(self, 0, np.bool)
 
-    def _narrowed(self, dtype: DType) -> DType:
+    def _narrowed(self, dtype: DType) -> Descriptor:
         """`dtype`, in single precision if this device has no other."""
+        dtype = np.dtype(dtype)
         return dtype if self._has_fp64 else _dtypes.SINGLE.get(dtype, dtype)
 
-    def _dtype(self, dtype: DTypeLike | None, default: DType = _dtypes.float64) -> DType:
+    def _dtype(self, dtype: DType | None, default: DType = np.float64) -> Descriptor:
         """`dtype` if this device has it, or for `None` the nearest to `default` that it has."""
         if dtype is None:
             return self._narrowed(default)
@@ -112,8 +110,9 @@ def built_in(hardware: cl.Device) -> Device:
     """The device on `hardware` that has a context, a queue and a pool of its own."""
     device = _built_in.get(hardware)
     if device is None:
-        queue = cl.CommandQueue(cl.Context([hardware]))
-        device = Device(queue, cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue)))
+        with audit.caching():
+            queue = cl.CommandQueue(cl.Context([hardware]))
+            device = Device(queue, cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue)))
         with _alive_lock:
             device = _built_in.setdefault(hardware, device)
         _kept.add(device)

@@ -176,7 +176,7 @@ class Received:
         if self.exporter is not None:
             return self.exporter._memory, self.exporter.device
         buffer = cl.Buffer.from_int_ptr(self.handle)
-        context = buffer.context  # type: ignore[attr-defined]
+        context = buffer.context
         device = next((known for known in alive() if known.context == context), None)
         device = device or Device(cl.CommandQueue(context, context.devices[0]))
         # The producer may reuse the buffer as soon as it is told that the tensor is free.

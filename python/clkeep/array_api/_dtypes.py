@@ -1,25 +1,18 @@
-"""The standard's data types, which are NumPy's `dtype` objects."""
+"""The standard's data types.
+
+As in NumPy, the namespace's names are scalar types, which equal the `dtype` objects of arrays.
+Those objects would not do as names: `numpy.dtype("float64")` equals `None`.
+"""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-DType: TypeAlias = np.dtype[Any]
+Descriptor: TypeAlias = np.dtype[Any]
+DType: TypeAlias = Descriptor | type[np.generic]
 
-bool_: DType = np.dtype("bool")
-int8: DType = np.dtype("int8")
-int16: DType = np.dtype("int16")
-int32: DType = np.dtype("int32")
-int64: DType = np.dtype("int64")
-uint8: DType = np.dtype("uint8")
-uint16: DType = np.dtype("uint16")
-uint32: DType = np.dtype("uint32")
-uint64: DType = np.dtype("uint64")
-float32: DType = np.dtype("float32")
-float64: DType = np.dtype("float64")
-complex64: DType = np.dtype("complex64")
-complex128: DType = np.dtype("complex128")
-
-_INTEGERS = (int8, int16, int32, int64, uint8, uint16, uint32, uint64)
-ALL = (bool_, *_INTEGERS, float32, float64, complex64, complex128)
-SINGLE = {float64: float32, complex128: complex64}
+ALL = tuple(map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16".split()))  # noqa: SIM905
+SINGLE: dict[Descriptor, Descriptor] = {
+    np.dtype(np.float64): np.dtype(np.float32),
+    np.dtype(np.complex128): np.dtype(np.complex64),
+}

@@ -42,7 +42,9 @@ def _dtype_of(item: Any) -> Any:
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device | None = None) -> Array:
     """`x` converted to `dtype`. Without `copy` it is `x` itself if nothing changes."""
     if checked(x).dtype.kind == "c" and np.dtype(dtype).kind not in "bc":
-        raise TypeError(f"converting {x.dtype} to {dtype} drops a part: use real, imag or abs")
+        raise TypeError(
+            f"converting {x.dtype} to a real type drops a part: use real, imag or abs"
+        )
     return asarray(x, dtype=dtype, device=device, copy=copy or None)
 
 
@@ -97,10 +99,10 @@ class Info:
     def default_dtypes(self, *, device: Device | None = None) -> dict[str, DType]:
         device = _device.resolve(device)
         return {
-            "real floating": device._narrowed(_dtypes.float64),
-            "complex floating": device._narrowed(_dtypes.complex128),
-            "integral": _dtypes.int64,
-            "indexing": _dtypes.int64,
+            "real floating": device._narrowed(np.float64),
+            "complex floating": device._narrowed(np.complex128),
+            "integral": np.dtype(np.int64),
+            "indexing": np.dtype(np.int64),
         }
 
     def dtypes(self, *, device: Device | None = None, kind: Kind | None = None) -> dict[str, DType]:

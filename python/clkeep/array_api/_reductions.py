@@ -120,9 +120,9 @@ def cumulative_prod(
 def diff(
     x: Array,
     /,
+    n: int = 1,  # The standard makes it a keyword, but scikit-learn's `roc_curve` does not.
     *,
     axis: int = -1,
-    n: int = 1,
     prepend: Array | None = None,
     append: Array | None = None,
 ) -> Array:
