@@ -639,7 +639,6 @@ class mem_info(_Constants):
     OFFSET = 0x1108
     USES_SVM_POINTER = 0x1109
     PROPERTIES = 0x110A
-    DEVICE_ADDRESS_EXT = 0x5001
 
 
 class mem_migration_flags(_Flags):

@@ -407,7 +407,6 @@ class MemoryInfo(Queries):
     offset: int
     uses_svm_pointer: int
     properties: Uint64List
-    device_address_ext: int
 
     def get_host_array(
         self: Any, shape: int | Sequence[int], dtype: DTypeLike, order: Literal["C", "F"] = "C"

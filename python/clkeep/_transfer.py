@@ -39,7 +39,7 @@ def enqueue_copy(queue: CommandQueue, dest: Any, src: Any, **kwargs: Any) -> Eve
 
     - buffer and host: `buffer_origin`, `host_origin`, `buffer_pitches`, `host_pitches`
     - two buffers: `src_origin`, `dst_origin`, `src_pitches`, `dst_pitches`
-    - image and host: `origin`, `pitches`
+    - image and host: `origin`, and `pitches` or `row_pitch` and `slice_pitch`
     - image and buffer: `origin`, `offset`
     - two images: `src_origin`, `dest_origin`
     """
@@ -75,9 +75,11 @@ def _place(
     if isinstance(side, Image):
         origin = _needed(among_equals[1] if isinstance(other, Image) else "origin", keywords)
         pitches = None
+    elif isinstance(other, Image) and on_device:
+        origin, pitches = [_needed("offset", keywords)], None
     elif isinstance(other, Image):
-        origin = [_needed("offset", keywords)] if on_device else None
-        pitches = None if on_device else keywords.pop("pitches", None)
+        one_by_one = keywords.pop("row_pitch", 0), keywords.pop("slice_pitch", 0)
+        origin, pitches = None, keywords.pop("pitches", one_by_one)
     elif on_device and isinstance(other, _native._Memory):
         origin, pitches = _needed(among_equals[0], keywords), keywords.pop(among_equals[2], None)
     else:

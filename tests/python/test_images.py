@@ -59,13 +59,13 @@ def test_images_by_descriptor_and_by_handle(ctx):
     assert (type(twin), twin, twin.shape, twin.context) == (cl.Image, image, (4, 3, 2), ctx)
 
 
-@pytest.mark.parametrize(("shape", "is_array"), [((3, 2), False), ((3, 2), True)])
-def test_pitches_skip_the_gaps_in_host_memory(ctx, queue, shape, is_array):
-    wide = pixels(2, 8)
+@pytest.mark.parametrize("is_array", [False, True])
+def test_pitches_skip_the_gaps_in_host_memory(ctx, queue, is_array):
+    wide, shape = pixels(2, 8), (3, 2)
     flags, pitches = MF.READ_WRITE | MF.COPY_HOST_PTR, wide.strides[:1]
     image = cl.create_image(ctx, flags, RGBA, shape, pitches, wide, is_array)
     back = np.zeros_like(wide)
-    cl.enqueue_copy(queue, back, image, origin=(0, 0), region=shape, pitches=pitches)
+    cl.enqueue_copy(queue, back, image, origin=(0, 0), region=shape, row_pitch=pitches[0])
     np.testing.assert_array_equal(back[:, :3], wide[:, :3])
     assert not back[:, 3:].any()
 
