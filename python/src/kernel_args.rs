@@ -145,12 +145,16 @@ impl Number {
     #[inline]
     fn of(object: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
         static SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        static INT32: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         let py = object.py();
         if let Ok(float) = object.cast::<PyFloat>() {
             return Ok(Some(Self::Float(float.value())));
         } else if object.is_instance_of::<PyInt>() {
             let integer = object.extract::<i64>().map(i128::from).or_else(|_| object.extract())?;
             return Ok(Some(Self::Integer(integer, None)));
+        } else if object.get_type_ptr() == INT32.import(py, "numpy", "int32")?.as_type_ptr() {
+            // The commonest argument of all, without the look-ups below.
+            return Ok(Some(Self::Integer(object.extract::<i64>()?.into(), Some(4))));
         } else if let Ok(array) = object.cast::<PyUntypedArray>() {
             let is_one_number = array.len() == 1 && number_type(&array.dtype()).is_some();
             return if is_one_number {

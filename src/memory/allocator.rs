@@ -75,7 +75,7 @@ impl Source {
     }
 
     /// One attempt at a new block.
-    pub(super) fn block(&self, size: usize) -> Result<Block> {
+    pub(super) fn block(&self, size: usize) -> Result<Box<Block>> {
         match &self.recipe {
             Recipe::Svm { flags, alignment } => {
                 Block::svm(&self.context, flags.bits(), size, *alignment)

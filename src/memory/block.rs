@@ -31,6 +31,7 @@ impl Drop for OwnedSvm {
     }
 }
 
+/// Always boxed, so that it passes between a pool and its allocations as one word.
 pub(crate) struct Block {
     resource: Resource,
     pub(super) capacity: usize,
@@ -38,11 +39,11 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub(super) fn new(resource: Resource, capacity: usize) -> Self {
-        Self { resource, capacity, usage: Mutex::default() }
+    pub(super) fn new(resource: Resource, capacity: usize) -> Box<Self> {
+        Box::new(Self { resource, capacity, usage: Mutex::default() })
     }
 
-    pub(super) fn empty() -> Self {
+    pub(super) fn empty() -> Box<Self> {
         Self::new(Resource::Unowned(Borrowed(null_mut())), 0)
     }
 
@@ -53,7 +54,7 @@ impl Block {
         flags: u64,
         size: usize,
         host: RawHandle,
-    ) -> Result<Self> {
+    ) -> Result<Box<Self>> {
         // SAFETY: the context is alive, the caller vouches for `host`, and the buffer is ours.
         let handle =
             unsafe { Owned::adopt(create!(clCreateBuffer(context.raw(), flags, size, host))?) }?;
@@ -61,7 +62,12 @@ impl Block {
     }
 
     /// The arguments have been checked, since the driver answers bad ones with null as well.
-    pub(super) fn svm(context: &Context, flags: u64, size: usize, alignment: u32) -> Result<Self> {
+    pub(super) fn svm(
+        context: &Context,
+        flags: u64,
+        size: usize,
+        alignment: u32,
+    ) -> Result<Box<Self>> {
         // SAFETY: the context is alive, and its devices have SVM.
         let pointer = unsafe { call!(clSVMAlloc(context.raw(), flags, size, alignment)) }?;
         if pointer.is_null() {
@@ -122,8 +128,8 @@ pub(super) fn check_size(call: &'static str, context: &Context, size: usize) -> 
 pub(super) fn with_retry(
     context: &Context,
     size: usize,
-    allocate: impl Fn() -> Result<Block>,
-) -> Result<Block> {
+    allocate: impl Fn() -> Result<Box<Block>>,
+) -> Result<Box<Block>> {
     crate::lifetime::pending::reap();
     match allocate() {
         Err(error) if error.is_out_of_memory() => retry(context, size, allocate),
@@ -134,8 +140,8 @@ pub(super) fn with_retry(
 pub(super) fn retry(
     context: &Context,
     size: usize,
-    allocate: impl Fn() -> Result<Block>,
-) -> Result<Block> {
+    allocate: impl Fn() -> Result<Box<Block>>,
+) -> Result<Box<Block>> {
     context.reclaim_memory()?;
     allocate().map_err(|error| {
         if !error.is_out_of_memory() {

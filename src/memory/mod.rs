@@ -65,8 +65,16 @@ struct Inner {
 }
 
 enum Body {
-    Whole { block: Block, owner: Owner },
-    Part { sub_buffer: Option<Owned<kind::Memory>>, whole: Memory, offset: usize },
+    /// `block` is `None` only while being dropped.
+    Whole {
+        block: Option<Box<Block>>,
+        owner: Owner,
+    },
+    Part {
+        sub_buffer: Option<Owned<kind::Memory>>,
+        whole: Memory,
+        offset: usize,
+    },
 }
 
 /// What an allocation keeps alive, and where its block goes when it is dropped.
@@ -84,7 +92,7 @@ handle!(Memory);
 impl Memory {
     #[inline]
     #[track_caller]
-    fn whole(block: Block, size: usize, is_svm: bool, owner: Owner) -> Self {
+    fn whole(block: Box<Block>, size: usize, is_svm: bool, owner: Owner) -> Self {
         let owner_id = match &owner {
             Owner::Context(context) => context.id(),
             Owner::Allocator(source) => source.token.id(),
@@ -101,7 +109,7 @@ impl Memory {
             blank: AtomicBool::new(size > 0),
             exported: AtomicBool::new(false),
             token: Token::new(kind_of(is_svm), size, &[owner_id]),
-            body: Body::Whole { block, owner },
+            body: Body::Whole { block: Some(block), owner },
         }))
     }
 
@@ -255,7 +263,7 @@ impl Memory {
     #[inline]
     pub(crate) fn block(&self) -> &Block {
         match &self.0.body {
-            Body::Whole { block, .. } => block,
+            Body::Whole { block, .. } => block.as_ref().expect("the block is there until the drop"),
             Body::Part { whole, .. } => whole.block(),
         }
     }
@@ -345,7 +353,7 @@ impl Drop for Inner {
         }
         match &mut self.body {
             Body::Whole { block, owner } => {
-                let mut block = std::mem::replace(block, Block::empty());
+                let Some(mut block) = block.take() else { return };
                 if exported && (self.is_svm || matches!(owner, Owner::Pool(_))) {
                     // A kernel may reach it through a stored pointer, or other code may have
                     // enqueued on it. Any command so far could be the one.

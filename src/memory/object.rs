@@ -24,9 +24,9 @@ importable!(Memory);
 impl Memory {
     /// Memory whose contents are left as they are.
     #[track_caller]
-    pub(super) fn of_block(context: &Context, block: Block, opaque: Option<Opaque>) -> Self {
+    pub(super) fn of_block(context: &Context, block: Box<Block>, opaque: Option<Opaque>) -> Self {
         let (raw, size) = (block.raw(), block.capacity);
-        let body = Body::Whole { block, owner: Owner::Context(context.clone()) };
+        let body = Body::Whole { block: Some(block), owner: Owner::Context(context.clone()) };
         Self::of_object(raw, size, body, opaque)
     }
 

@@ -21,7 +21,7 @@ const ENOUGH_BUSY_BLOCKS: usize = 4;
 
 /// What both types of pool are.
 pub(super) struct Pool {
-    shelves: Shelves<Block>,
+    shelves: Shelves<Box<Block>>,
     classes: SizeClasses,
     pub(super) source: Arc<Source>,
     pub(super) token: Token,
@@ -45,7 +45,7 @@ impl Pool {
 
     /// Changes the shared state, and keeps the audit's figure in step.
     #[inline]
-    fn update<T>(&self, action: impl FnOnce(&mut State<Block>) -> T) -> T {
+    fn update<T>(&self, action: impl FnOnce(&mut State<Box<Block>>) -> T) -> T {
         self.shelves.with(|state| {
             let result = action(state);
             self.token.set_bytes(state.stats.held_bytes);
@@ -55,7 +55,7 @@ impl Pool {
 
     /// Frees the blocks that `action` takes off the shelves.
     #[inline]
-    fn evict(&self, action: impl FnOnce(&mut State<Block>) -> Vec<Block>) {
+    fn evict(&self, action: impl FnOnce(&mut State<Box<Block>>) -> Vec<Box<Block>>) {
         if !is_forked() {
             for block in self.update(action) {
                 self.source.context.ledger().release(block.capacity);
@@ -64,7 +64,7 @@ impl Pool {
         }
     }
 
-    fn read<T: Default>(&self, read: impl FnOnce(&mut State<Block>) -> T) -> T {
+    fn read<T: Default>(&self, read: impl FnOnce(&mut State<Box<Block>>) -> T) -> T {
         if is_forked() { T::default() } else { self.shelves.with(read) }
     }
 
@@ -86,12 +86,12 @@ impl Pool {
     /// Any block is safe, since its new owner's commands wait for its old owner's. The choice is
     /// about not waiting: least of all for a command that is behind a user event.
     #[inline]
-    fn block(&self, queue: Option<&Queue>, request: Request) -> Result<Block> {
+    fn block(&self, queue: Option<&Queue>, request: Request) -> Result<Box<Block>> {
         let gated = self.source.context.is_gated();
         let expected = self.source.queue.as_ref().filter(|_| !gated);
         let track = queue.or(expected).map(Queue::track);
-        let needs_no_wait = |block: &mut Block| block.usage.get_mut().is_free_for(track);
-        let worth_taking = |block: &mut Block, held| {
+        let needs_no_wait = |block: &mut Box<Block>| block.usage.get_mut().is_free_for(track);
+        let worth_taking = |block: &mut Box<Block>, held| {
             (!gated && (track.is_none() || held >= ENOUGH_BUSY_BLOCKS))
                 || block.usage.get_mut().poll()
         };
@@ -102,7 +102,7 @@ impl Pool {
     }
 
     #[cold]
-    fn new_block(&self, request: Request) -> Result<Block> {
+    fn new_block(&self, request: Request) -> Result<Box<Block>> {
         pending::reap();
         let allocate = || self.source.block(request.capacity);
         let block = match allocate() {
@@ -122,7 +122,7 @@ impl Pool {
     }
 
     #[inline]
-    pub(super) fn take_back(&self, mut block: Block, size: usize) {
+    pub(super) fn take_back(&self, mut block: Box<Block>, size: usize) {
         if size > 0 {
             let usage = block.usage.get_mut();
             usage.bequeath();

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::sync::Mutex;
+use crate::sync::BriefMutex;
 
 /// How many of a class's most recent blocks are looked at for one that needs no waiting.
 const SEARCH_DEPTH: usize = 4;
@@ -58,7 +58,7 @@ struct Held<B> {
     since: u64,
 }
 
-pub(super) struct Shelves<B>(Mutex<State<B>>);
+pub(super) struct Shelves<B>(BriefMutex<State<B>>);
 
 pub(super) struct State<B> {
     /// By class, oldest first.
@@ -70,7 +70,7 @@ pub(super) struct State<B> {
 
 impl<B> Shelves<B> {
     pub(super) fn new(max_held_bytes: usize) -> Self {
-        Self(Mutex::new(State {
+        Self(BriefMutex::new(State {
             held: Vec::new(),
             clock: 0,
             max_held_bytes,
