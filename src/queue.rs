@@ -16,7 +16,7 @@ use crate::driver::{is_forked, property_list, refuse_if_forked};
 use crate::error::Result;
 use crate::feature::Feature;
 use crate::handle::{Known, handle, importable, queryable};
-use crate::lifetime::{Track, pending};
+use crate::lifetime::{Holdback, Track, pending};
 
 bitflags::bitflags! {
     /// Options of a queue.
@@ -188,8 +188,11 @@ impl Queue {
 
     /// Hands the commands enqueued so far to the device, without waiting for them.
     pub fn flush(&self) -> Result<()> {
-        // SAFETY: the queue is alive.
-        block(|| unsafe { checked!(clFlush(self.raw())) })?;
+        refuse_if_forked()?;
+        if self.track().can_flush() {
+            // SAFETY: the queue is alive.
+            block(|| unsafe { checked!(clFlush(self.raw())) })?;
+        }
         pending::reap();
         Ok(())
     }
@@ -246,9 +249,10 @@ impl Inner {
         // A thread that spins takes a core away from a CPU device, and costs a GPU nothing.
         let spin = Duration::from_micros(if device.limits().is_cpu { 100 } else { 5000 });
         let in_order = !properties.contains(QueueProperties::OUT_OF_ORDER);
+        let holdback = Holdback::for_device(device.name());
         Arc::new(Self {
             handle: Borrowed(handle.raw()),
-            track: Track::new(context.traffic(), handle, in_order, spin),
+            track: Track::new(context.traffic(), handle, in_order, spin, holdback),
             log: CommandLog::default(),
             token: Token::new(Kind::Queue, 0, &[context.id()]),
             context,

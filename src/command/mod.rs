@@ -345,6 +345,9 @@ impl<'a> Command<'a> {
         wants_event: bool,
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Issued> {
+        if gated {
+            self.queue.track().expect_waits(waits);
+        }
         let waits: SmallVec<[_; 4]> = waits.iter().map(|signal| signal.raw()).collect();
         let log = self.queue.command_log().filter(|log| log.is_on());
         let issued =

@@ -260,11 +260,12 @@ impl Event {
 }
 
 fn set_user_status(context: &Context, signal: &Arc<Signal>, status: i32) -> Result<()> {
-    let _failing = (status < 0).then(|| context.traffic().failing.write());
+    let failing = (status < 0).then(|| context.traffic().failing.write());
     // SAFETY: the event is alive.
     unsafe { checked!(clSetUserEventStatus(signal.raw(), status)) }?;
     context.traffic().remove_gate(signal);
-    Ok(())
+    drop(failing);
+    context.traffic().flush_held_back()
 }
 
 impl Inner {

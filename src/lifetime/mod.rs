@@ -5,9 +5,10 @@
 //! the [`pending`] list, which nothing points back to.
 //!
 //! Locks are taken in this order: a kernel's arguments, a context's `failing`, blocks' usage by
-//! address, the pending list, a context's gates, one timeline. None is held during a wait, or while
+//! address, the pending list, one timeline, a context's gates. None is held during a wait, or while
 //! a payload is dropped.
 
+mod holdback;
 #[cfg(all(test, loom))]
 mod loom_tests;
 pub(crate) mod pending;
@@ -15,5 +16,6 @@ mod signal;
 mod timeline;
 mod track;
 
+pub(crate) use holdback::Holdback;
 pub(crate) use signal::Signal;
 pub(crate) use track::{Stamp, Stamps, Track, Traffic};

@@ -23,6 +23,11 @@ pub(crate) trait Stream {
 
     fn flush(&self) -> Result<()>;
 
+    /// Whether a flush would return. One that is put off stays owed.
+    fn can_flush(&self) -> bool {
+        true
+    }
+
     /// Whether the fence's command has ended, well or badly.
     fn has_ended(&self, fence: &Self::Fence) -> bool;
 }
@@ -199,7 +204,7 @@ impl<S: Stream> State<S> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        if self.unflushed > 0 {
+        if self.unflushed > 0 && self.stream.can_flush() {
             self.stream.flush()?;
             self.unflushed = 0;
         }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 
-use super::Signal;
 use super::timeline::{Stream, Timeline};
+use super::{Holdback, Signal};
 use crate::driver::{Owned, RawHandle, checked, kind};
 use crate::error::{Error, Result};
 
@@ -60,15 +60,24 @@ impl Traffic {
         !gates.is_empty()
     }
 
+    fn tracks(&self) -> Vec<Arc<Track>> {
+        self.tracks.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Makes up for the flushes that were put off because of a gate which has now been set.
+    pub(crate) fn flush_held_back(&self) -> Result<()> {
+        let mut held = self.tracks().into_iter().filter(|track| track.holdback.is_some());
+        held.try_for_each(|track| track.timeline.flush())
+    }
+
     /// Stamps that cover all commands so far on all queues.
     pub(crate) fn stamps(&self) -> Stamps {
-        let tracks: Vec<_> = self.tracks.lock().iter().filter_map(Weak::upgrade).collect();
         let cover = |track: &Arc<Track>| {
             // Foreign commands are covered where the driver allows. Ours are covered regardless.
             let _ = track.mark_foreign_work();
             track.stamps()
         };
-        tracks.iter().flat_map(cover).collect()
+        self.tracks().iter().flat_map(cover).collect()
     }
 
     /// Lets the events of failed commands go, after whatever they may have waited for.
@@ -108,6 +117,7 @@ pub(crate) struct DriverQueue {
     handle: Option<Owned<kind::Queue>>,
     /// Where failures are noted. `None` for a lone event, which is no command of ours.
     traffic: Option<Arc<Traffic>>,
+    holdback: Option<Arc<Holdback>>,
 }
 
 impl DriverQueue {
@@ -135,6 +145,11 @@ impl Stream for DriverQueue {
         self.handle.as_ref().map_or(Ok(()), |queue| unsafe { checked!(clFlush(queue.raw())) })
     }
 
+    fn can_flush(&self) -> bool {
+        let held = self.holdback.as_ref().zip(self.traffic.as_ref());
+        held.is_none_or(|(holdback, traffic)| holdback.allows_flush(traffic))
+    }
+
     fn has_ended(&self, fence: &Arc<Signal>) -> bool {
         let Ok(Some(outcome)) = fence.poll() else { return false };
         if let Some(traffic) = self.traffic.as_ref().filter(|_| outcome < 0) {
@@ -149,6 +164,7 @@ impl Stream for DriverQueue {
 pub(crate) struct Track {
     pub(crate) timeline: Timeline<DriverQueue>,
     traffic: Arc<Traffic>,
+    holdback: Option<Arc<Holdback>>,
     /// How long a polling wait spins before it sleeps.
     pub(crate) spin: Duration,
     /// Whether other code has the queue's handle, and may enqueue commands that we do not see.
@@ -161,17 +177,39 @@ impl Track {
         queue: Owned<kind::Queue>,
         in_order: bool,
         spin: Duration,
+        holdback: Option<Arc<Holdback>>,
     ) -> Arc<Self> {
-        let stream = DriverQueue { handle: Some(queue), traffic: Some(traffic.clone()) };
-        let track = Self::over(Timeline::new(stream, in_order), traffic, spin);
+        let stream = DriverQueue {
+            handle: Some(queue),
+            traffic: Some(traffic.clone()),
+            holdback: holdback.clone(),
+        };
+        let timeline = Timeline::new(stream, in_order);
+        let track = Arc::new(Self { holdback, spin, ..Self::over(timeline, traffic) });
         let mut tracks = traffic.tracks.lock();
         tracks.retain(|track| track.strong_count() > 0);
         tracks.push(Arc::downgrade(&track));
         track
     }
 
-    fn over(timeline: Timeline<DriverQueue>, traffic: &Arc<Traffic>, spin: Duration) -> Arc<Self> {
-        Arc::new(Self { timeline, traffic: traffic.clone(), spin, exported: false.into() })
+    fn over(timeline: Timeline<DriverQueue>, traffic: &Arc<Traffic>) -> Self {
+        let (traffic, exported) = (traffic.clone(), false.into());
+        Self { timeline, traffic, holdback: None, spin: Duration::ZERO, exported }
+    }
+
+    /// Announces the wait list of the next command, which may be behind a gate.
+    #[cold]
+    pub(crate) fn expect_waits(self: &Arc<Self>, waits: &[Arc<Signal>]) {
+        if let Some(holdback) = self.holdback.as_ref().filter(|_| !waits.is_empty()) {
+            // This runs the earlier commands, while that is still possible.
+            self.stamps().iter().for_each(|stamp| _ = stamp.poll());
+            holdback.add(waits);
+        }
+    }
+
+    /// Whether a flush would return.
+    pub(crate) fn can_flush(&self) -> bool {
+        self.holdback.as_ref().is_none_or(|holdback| holdback.allows_flush(&self.traffic))
     }
 
     /// Stamps that cover all of our commands so far.
@@ -223,8 +261,8 @@ impl Stamp {
     /// The stamp of an event that belongs to none of our queues.
     pub(crate) fn of_lone_event(traffic: &Arc<Traffic>, signal: Arc<Signal>) -> Self {
         let (timeline, number) =
-            Timeline::of_one(DriverQueue { handle: None, traffic: None }, signal);
-        Track::over(timeline, traffic, Duration::ZERO).stamp(number)
+            Timeline::of_one(DriverQueue { handle: None, traffic: None, holdback: None }, signal);
+        Arc::new(Track::over(timeline, traffic)).stamp(number)
     }
 
     /// Asks the driver whether the command has ended. Asking again will in the end say yes.
