@@ -20,7 +20,7 @@ pub(crate) struct KernelCache(Mutex<Programs>);
 
 #[derive(Default)]
 struct Programs {
-    by_key: FxHashMap<Box<[u8]>, Entry>,
+    by_key: FxHashMap<Box<[u64]>, Entry>,
     /// Counts look-ups.
     clock: u64,
 }
@@ -31,18 +31,32 @@ struct Entry {
     last_used: u64,
 }
 
-/// All the bytes that a value feeds to a hasher. Unlike a hash, they tell unequal values apart.
+/// All that a value feeds to a hasher. Unlike a hash, it tells unequal values apart.
 #[derive(Default)]
-struct KeyBytes(SmallVec<[u8; 512]>);
+struct KeyWords(SmallVec<[u64; 96]>);
 
-impl Hasher for KeyBytes {
+macro_rules! one_word_each {
+    ($($method:ident $type:ty),*) => {$(
+        #[inline]
+        fn $method(&mut self, value: $type) {
+            self.0.push(value as u64);
+        }
+    )*};
+}
+
+impl Hasher for KeyWords {
+    one_word_each!(write_u8 u8, write_u16 u16, write_u32 u32, write_u64 u64, write_usize usize);
+
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        self.write_usize(bytes.len());
+        for chunk in bytes.chunks(8) {
+            self.0.push(chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
+        }
     }
 
     fn finish(&self) -> u64 {
-        unreachable!("the bytes are the key")
+        unreachable!("the words are the key")
     }
 }
 
@@ -63,9 +77,9 @@ impl KernelCache {
         key: &impl Hash,
         source: impl FnOnce() -> Result<String, E>,
     ) -> Result<Arc<BareKernel>, E> {
-        let mut bytes = KeyBytes::default();
-        (key, device.id()).hash(&mut bytes);
-        let known = match self.0.lock().find(&bytes.0) {
+        let mut words = KeyWords::default();
+        (key, device.id()).hash(&mut words);
+        let known = match self.0.lock().find(&words.0) {
             Some(entry) => match entry.kernels.iter().find(|(known, _)| *known == name) {
                 Some((_, kernel)) => return Ok(kernel.clone()),
                 None => Some(entry.program.clone()),
@@ -77,14 +91,14 @@ impl KernelCache {
             None => Arc::new(disk_cache::build(context, device, &source()?, options(device))?),
         };
         let kernel = Arc::new(BareKernel::new(&program, name)?);
-        let evicted = self.0.lock().insert(&bytes.0, &program, name, &kernel);
+        let evicted = self.0.lock().insert(&words.0, &program, name, &kernel);
         drop(evicted);
         Ok(kernel)
     }
 }
 
 impl Programs {
-    fn find(&mut self, key: &[u8]) -> Option<&Entry> {
+    fn find(&mut self, key: &[u64]) -> Option<&Entry> {
         self.clock += 1;
         let entry = self.by_key.get_mut(key)?;
         entry.last_used = self.clock;
@@ -94,7 +108,7 @@ impl Programs {
     /// Adds a kernel, and returns the entry that made room for it.
     fn insert(
         &mut self,
-        key: &[u8],
+        key: &[u64],
         program: &Arc<BareProgram>,
         name: &'static str,
         kernel: &Arc<BareKernel>,

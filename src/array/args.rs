@@ -72,6 +72,7 @@ impl<'a> Args<'a> {
     }
 
     /// An `idx_t` that may be negative.
+    #[inline]
     pub fn stride(&mut self, value: isize) -> &mut Self {
         match self.width {
             IndexWidth::Narrow => self.value(value as i32),
@@ -106,14 +107,17 @@ impl<'a> Args<'a> {
         Ok(self)
     }
 
-    /// An upper bound on the bytes that these take in a kernel's parameter block.
-    pub fn bytes(&self) -> usize {
-        self.slots.iter().fold(0, |end: usize, slot| {
+    /// The bytes that these take in a kernel's parameter block, if that is more than `limit`.
+    pub fn size_beyond(&self, limit: usize) -> Option<usize> {
+        let place = |end: usize, slot: &Slot| {
             let size = if let Slot::Value(_, size) = slot { *size } else { 8 };
             end.next_multiple_of(size) + size
-        })
+        };
+        let is_many = self.slots.len() * 16 > limit;
+        is_many.then(|| self.slots.iter().fold(0, place)).filter(|&bytes| bytes > limit)
     }
 
+    #[inline]
     fn push(&mut self, slot: Slot<'a>) -> &mut Self {
         self.slots.push(slot);
         self

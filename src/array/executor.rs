@@ -142,15 +142,16 @@ impl<'a> Executor<'a> {
         range: &NDRange,
         args: &Args,
     ) -> Result<()> {
-        let (bytes, limit) = (args.bytes(), self.limits().max_parameter_size);
-        if bytes > limit {
+        let limit = self.limits().max_parameter_size;
+        if let Some(bytes) = args.size_beyond(limit) {
             return Err(Error::Value(format!(
                 "this operation needs {bytes} bytes of kernel arguments and the device takes \
                  {limit}; split it into steps with fewer operands"
             )));
         }
-        let args: SmallVec<[Arg; 24]> = args.iter().collect();
+        let mut list: SmallVec<[Arg; 24]> = SmallVec::new();
+        args.iter().for_each(|arg| list.push(arg));
         // SAFETY: the caller vouches for the kernel.
-        self.submit(|command| unsafe { kernel.launch(command, range, &args) })
+        self.submit(|command| unsafe { kernel.launch(command, range, &list) })
     }
 }

@@ -187,13 +187,13 @@ impl<'a> Expr<'a> {
     /// The shape of the result, or the first mistake in the expression.
     pub fn shape(&self) -> Result<Shape> {
         self.check()?;
-        let mut shape = Shape::new();
+        let mut shape = Shape::from_slice(self.arrays.first().map_or(&[], |array| array.shape()));
         for array in &self.arrays {
-            if shape[..] != *array.shape() {
+            if !shape.iter().eq(array.shape()) {
                 shape = broadcast_shapes(&shape, array.shape())?;
+                checked_len(&shape)?;
             }
         }
-        checked_len(&shape)?;
         Ok(shape)
     }
 

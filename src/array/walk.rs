@@ -39,6 +39,14 @@ impl Walk {
         walk
     }
 
+    /// One loop over `len` consecutive elements of each operand.
+    pub fn flat(len: usize, operands: usize) -> Walk {
+        let mut walk =
+            Walk { shape: Shape::from_buf_and_len([len; 4], 1), strides: SmallVec::new() };
+        (0..operands).for_each(|_| walk.strides.push(Strides::from_buf_and_len([1; 4], 1)));
+        walk
+    }
+
     /// The number of loops.
     pub fn rank(&self) -> usize {
         self.shape.len()

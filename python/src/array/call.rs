@@ -175,6 +175,10 @@ impl<'py> Call<'py> {
         self.queue.get().handle()
     }
 
+    pub fn has_int8_masks(&self) -> bool {
+        self.state.home.int8_masks
+    }
+
     pub fn like(&self) -> &Bound<'py, ArrayBase> {
         &self.like
     }

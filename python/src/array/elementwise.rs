@@ -39,7 +39,7 @@ impl Operand {
         }
         let value = match &state.data {
             Data::Deferred(expr) => Value::Deferred(expr.clone()),
-            _ => Value::Array(ArrayBase::array(array)?),
+            _ => Value::Array(state.array(array.py())?),
         };
         Ok(Operand { value, is_mask: state.is_mask, _upload: None })
     }
@@ -98,19 +98,19 @@ pub(crate) fn apply<'py>(
     let arrays = || {
         out.into_iter().chain(objects.iter().filter_map(|object| object.cast::<ArrayBase>().ok()))
     };
-    let has_queue = |array: &&Bound<'_, ArrayBase>| {
-        array.get().state().is_ok_and(|state| state.home.queue.is_some())
-    };
-    let Some(like) = arrays().find(has_queue).or_else(|| arrays().next()) else {
-        return Ok(None);
-    };
+    let Some(first) = arrays().next() else { return Ok(None) };
+    let call = Call::new(first, queue, None).or_else(|error| {
+        arrays().find_map(|array| Call::new(array, queue, None).ok()).ok_or(error)
+    });
+    let like = call.as_ref().map_or(first, Call::like);
     let mut operands: SmallVec<[Operand; 3]> = SmallVec::new();
     for object in objects {
         let Some(operand) = Operand::convert(object, like, queue)? else { return Ok(None) };
         operands.push(operand);
     }
-    let (expr, is_mask) = build(op, &operands, like.get().state()?.home.int8_masks);
-    let call = Call::new(like, queue, None)?.of_masks(is_mask);
+    let call = call?;
+    let (expr, is_mask) = build(op, &operands, call.has_int8_masks());
+    let call = call.of_masks(is_mask);
     let Some(out) = out else { return fuse::evaluate(&call, expr).map(Some) };
     store(op, &call, out, expr, is_mask)?;
     Ok(Some(out.clone().into_any()))
@@ -118,7 +118,8 @@ pub(crate) fn apply<'py>(
 
 /// The expression for `op`, and whether its result is a mask.
 fn build(op: Op, operands: &[Operand], int8_masks: bool) -> (Expr<'_>, bool) {
-    let mut exprs: SmallVec<[Expr; 3]> = operands.iter().map(Operand::expr).collect();
+    let mut exprs: SmallVec<[Expr; 3]> = SmallVec::new();
+    operands.iter().for_each(|operand| exprs.push(operand.expr()));
     let values = || operands.iter().zip(&exprs).skip((op == Op::Where).into());
     let on_masks = values().any(|(operand, _)| operand.is_mask)
         && values().all(|(operand, expr)| operand.is_mask || expr.dtype() == DType::Bool);

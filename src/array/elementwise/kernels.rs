@@ -2,7 +2,7 @@
 //!
 //! Operand 0 is the output and operand `k + 1` is the formula's array `k`. The walk is named `w`.
 
-use super::plan::{Access, Form, Style, TILE, UNROLL};
+use super::plan::{Access, Form, Style, UNROLL};
 use crate::array::expr::{Formula, Step};
 use crate::array::source::Source;
 use crate::array::{Op, Result};
@@ -32,7 +32,7 @@ pub fn write(source: &mut Source, form: &Form, formula: &Formula) -> Result<()> 
         Style::Runs => ("idx_t n, idx_t chunk", writer.runs(source)?),
         Style::Vectors(lanes) => ("idx_t n", writer.vectors(lanes)),
         Style::Elements => ("idx_t n", writer.elements()),
-        Style::Tiles => ("idx_t rows, idx_t tiles, idx_t each", writer.tiles()),
+        Style::Tiles(edge) => ("idx_t rows, idx_t tiles, idx_t each", writer.tiles(edge)),
     };
     // An input that is the output is read through `out`, so no written element has two names.
     let inputs = source.input_parameters(formula).replace('*', "*restrict ");
@@ -65,6 +65,7 @@ impl Writer<'_> {
         for (operand, ty) in self.types.iter().enumerate() {
             let offset = match self.form.access[operand] {
                 Access::Unit if self.inner == 0 => "w_i0".into(),
+                Access::Fixed if self.inner == 0 => "0".into(),
                 _ => format!("w_o{operand}"),
             };
             code += &match (operand.checked_sub(1), self.form.access[operand]) {
@@ -224,51 +225,74 @@ impl Writer<'_> {
     }
 
     /// Transposed inputs are read along their short steps into tiles, and used from there.
-    fn tiles(&self) -> String {
+    fn tiles(&self, edge: usize) -> String {
         let (inner, outer, group) = (self.inner, self.inner - 1, self.form.group);
-        let (space, barrier) =
-            if group > 1 { ("local", "barrier(CLK_LOCAL_MEM_FENCE);") } else { ("", "") };
-        let (mut declarations, mut staging) = (String::new(), String::new());
-        for operand in self.inputs(|access| access == Access::Transposed) {
-            // The extra column keeps a column's elements in different banks.
-            declarations +=
-                &format!("{space} {} tile{operand}[{TILE}][{TILE} + 1];\n", self.types[operand]);
-            staging += &format!(
-                "tile{operand}[r][c] = p{operand}[r * w_s{operand}_{outer} + c * w_s{operand}_{inner}];\n"
-            );
-        }
-        let element = |operand: usize| match self.form.access[operand] {
-            Access::Transposed => format!("tile{operand}[r][c]"),
-            _ => format!("p{operand}[r * w_s{operand}_{outer} + {}]", self.along(operand, "c")),
-        };
-        // Loops over a tile in which neighbouring work-items differ in `fast`.
-        let sweep = |(slow, slow_end), (fast, fast_end), body: &str| {
-            let across = group.min(TILE);
-            let down = group / across;
-            format!(
-                "for (int {slow} = get_local_id(0) / {across}; {slow} < {slow_end}; {slow} += {down})
-                for (int {fast} = get_local_id(0) % {across}; {fast} < {fast_end}; {fast} += {across}) {{
-                    {body}
-                }}"
-            )
+        let is_cpu = group == 1;
+        let turns = edge * edge / group;
+        // Visits the cells `(r, c)` of a tile so that neighbours differ in `fast`. On a GPU the
+        // loop has a fixed length, so that all of a work-item's loads are in flight at once.
+        let sweep = |(slow, slow_end), (fast, fast_end), body: &str| match is_cpu {
+            true => format!(
+                "for (int {slow} = 0; {slow} < {slow_end}; {slow}++)
+                for (int {fast} = 0; {fast} < {fast_end}; {fast}++) {{ {body} }}"
+            ),
+            false => format!(
+                "#pragma unroll {}
+                for (int turn = 0; turn < {turns}; turn++) {{
+                    const uint cell = (uint)get_local_id(0) + turn * {group};
+                    const int {slow} = cell / {edge}, {fast} = cell % {edge};
+                    if (r < height && c < width) {{ {body} }}
+                }}",
+                turns.min(16)
+            ),
         };
         let (rows, columns) = (("r", "height"), ("c", "width"));
+        let direct = |operand| {
+            format!("p{operand}[r * w_s{operand}_{outer} + {}]", self.along(operand, "c"))
+        };
+
+        let (mut declarations, mut staging, mut early) =
+            (String::new(), String::new(), String::new());
+        let mut elements = vec![direct(0)];
+        for (operand, ty) in self.types.iter().enumerate().skip(1) {
+            elements.push(if self.form.access[operand] == Access::Transposed {
+                // The extra column keeps a column's elements in different banks.
+                let space = if is_cpu { "" } else { "local" };
+                declarations += &format!("{space} {ty} tile{operand}[{edge}][{edge} + 1];\n");
+                staging += &format!("tile{operand}[r][c] = {};\n", direct(operand));
+                format!("tile{operand}[r][c]")
+            } else if is_cpu || operand > 3 {
+                direct(operand)
+            } else {
+                // A few other inputs are fetched into registers while the tiles are on their way.
+                declarations += &format!("{ty} early{operand}[{turns}];\n");
+                early += &format!("early{operand}[turn] = {};\n", direct(operand));
+                format!("early{operand}[turn]")
+            });
+        }
+        let (head, barrier) = match is_cpu {
+            true => ("for (idx_t tile = first; tile < min(first + each, tiles); tile++) {", ""),
+            false => ("{ const idx_t tile = first;", "barrier(CLK_LOCAL_MEM_FENCE);"),
+        };
+        let store =
+            format!("{} = {};", elements[0], self.compute(|operand| elements[operand].clone()));
         format!(
             "{declarations}
-            const idx_t across = (w_n{inner} + {TILE} - 1) / {TILE}, down = (rows + {TILE} - 1) / {TILE};
+            const idx_t across = (w_n{inner} + {edge} - 1) / {edge}, down = (rows + {edge} - 1) / {edge};
             const idx_t first = (idx_t)get_group_id(0) * each;
-            for (idx_t tile = first; tile < min(first + each, tiles); tile++) {{
-                const idx_t band = tile / across, left = tile % across * {TILE}, top = band % down * {TILE};
-                const int height = min(rows - top, (idx_t){TILE}), width = min(w_n{inner} - left, (idx_t){TILE});
+            {head}
+                const idx_t band = tile / across, left = tile % across * {edge}, top = band % down * {edge};
+                const int height = min(rows - top, (idx_t){edge}), width = min(w_n{inner} - left, (idx_t){edge});
+                {}
                 {}
                 {}
                 {barrier}
                 {}
-                {barrier}
             }}",
             self.pointers(&format!("(band / down * rows + top) * w_n{inner} + left")),
+            sweep(rows, columns, &early),
             sweep(columns, rows, &staging),
-            sweep(rows, columns, &format!("{} = {};", element(0), self.compute(element)))
+            sweep(rows, columns, &store)
         )
     }
 }

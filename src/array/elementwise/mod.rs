@@ -99,17 +99,12 @@ impl Executor<'_> {
 
     /// Runs the generated kernel for `expr`.
     fn generate(&self, out: &Array, expr: &Expr) -> Result<()> {
-        let mut strides = expr.strides(out.shape())?;
-        strides.insert(0, Strides::from_slice(out.layout().strides()));
-        let mut axes: Shape = (0..out.rank()).collect();
-        axes.sort_by_key(|&axis| Reverse(strides[0][axis].unsigned_abs()));
-        let walk = Walk::over(out.shape(), &strides, axes);
         let width = IndexWidth::covering(out.len(), expr.arrays().iter().copied().chain([out]));
 
         // A kernel that needs many registers may allow only smaller groups than its device does.
         let mut group = self.group_size(256);
         loop {
-            let plan = Plan::new(self, group, walk.clone(), out, expr);
+            let plan = Plan::new(self, group, walk(out, expr)?, out, expr);
             let key = ("elementwise", &plan.form, width, expr.formula());
             let kernel = self.kernel(kernels::name(expr.formula()), &key, |source| {
                 source.index_type(width);
@@ -129,6 +124,19 @@ impl Executor<'_> {
             return unsafe { self.launch(&kernel, &plan.range, &args) };
         }
     }
+}
+
+/// The loops over `out` and the arrays of `expr`, in the order of `out`'s memory.
+fn walk(out: &Array, expr: &Expr) -> Result<Walk> {
+    let is_alike = |array: &&Array| array.shape().iter().eq(out.shape()) && array.is_contiguous();
+    if out.is_contiguous() && expr.arrays().iter().all(is_alike) {
+        return Ok(Walk::flat(out.len(), expr.arrays().len() + 1));
+    }
+    let mut strides = expr.strides(out.shape())?;
+    strides.insert(0, Strides::from_slice(out.layout().strides()));
+    let mut axes: Shape = (0..out.rank()).collect();
+    axes.sort_by_key(|&axis| Reverse(strides[0][axis].unsigned_abs()));
+    Ok(Walk::over(out.shape(), &strides, axes))
 }
 
 /// Whether `array`, stretched to `strides`, has the very elements of `out` at the same indices.

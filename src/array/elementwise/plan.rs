@@ -6,8 +6,8 @@ use crate::array::walk::{Walk, WalkForm};
 use crate::array::{Array, Executor, Expr, Kind};
 use crate::{Limits, NDRange};
 
-/// The edge of a tile, in elements.
-pub const TILE: usize = 32;
+/// The edges that a tile can have, in elements. Long edges make better use of memory's bursts.
+const EDGES: [usize; 2] = [64, 32];
 /// The elements that a GPU work-item takes when it cannot load vectors.
 pub const UNROLL: usize = 4;
 /// The fewest elements worth giving to another CPU thread.
@@ -38,8 +38,8 @@ pub enum Style {
     Vectors(usize),
     /// A GPU work-item takes [`UNROLL`] elements, each next to those of its neighbours.
     Elements,
-    /// A work-group takes square tiles of the two innermost loops.
-    Tiles,
+    /// A work-group takes square tiles, with this edge, of the two innermost loops.
+    Tiles(usize),
 }
 
 /// All that a kernel's source depends on, besides its formula.
@@ -65,8 +65,8 @@ pub struct Plan {
 impl Plan {
     /// Plans to visit `walk`, whose operands are `out` and the arrays of `expr`.
     pub fn new(on: &Executor, group: usize, mut walk: Walk, out: &Array, expr: &Expr) -> Plan {
-        let arrays: SmallVec<[&Array; 8]> =
-            [out].into_iter().chain(expr.arrays().iter().copied()).collect();
+        let mut arrays: SmallVec<[&Array; 8]> = smallvec![out];
+        expr.arrays().iter().for_each(|array| arrays.push(array));
         let group = if on.is_cpu() { 1 } else { group };
         let access_of = |(at, array): (usize, &&Array)| match walk.strides[at].last() {
             _ if at > 0 && array.may_overlap(out) => Access::Output,
@@ -75,10 +75,12 @@ impl Plan {
             Some(0) => Access::Fixed,
             _ => Access::Strided,
         };
-        let mut access: SmallVec<[Access; 8]> = arrays.iter().enumerate().map(access_of).collect();
+        let mut access: SmallVec<[Access; 8]> = SmallVec::new();
+        arrays.iter().enumerate().for_each(|operand| access.push(access_of(operand)));
 
-        let style = if arrange_tiles(on.limits(), &mut walk, &arrays, &mut access) {
-            Style::Tiles
+        let style = if let Some(edge) = arrange_tiles(on.limits(), &mut walk, &arrays, &mut access)
+        {
+            Style::Tiles(edge)
         } else if on.is_cpu() {
             Style::Runs
         } else {
@@ -86,6 +88,9 @@ impl Plan {
         };
         if walk.rank() > 2 {
             walk.pad_to(walk.rank().next_multiple_of(4));
+        } else if walk.rank() == 1 && !access.contains(&Access::Strided) {
+            // The kernel knows every step, so they need not be arguments.
+            walk.strides.clear();
         }
 
         let len = walk.len();
@@ -96,11 +101,11 @@ impl Plan {
             }
             Style::Vectors(lanes) => (len.div_ceil(lanes).next_multiple_of(group), smallvec![len]),
             Style::Elements => (len.div_ceil(UNROLL).next_multiple_of(group), smallvec![len]),
-            Style::Tiles => {
+            Style::Tiles(edge) => {
                 let (rows, columns) = (walk.shape[walk.rank() - 2], walk.shape[walk.rank() - 1]);
-                let tiles = len / (rows * columns) * rows.div_ceil(TILE) * columns.div_ceil(TILE);
+                let tiles = len / (rows * columns) * rows.div_ceil(edge) * columns.div_ceil(edge);
                 let each = if on.is_cpu() {
-                    tiles.div_ceil(CPU_ITEMS).max(CPU_CHUNK / (TILE * TILE))
+                    tiles.div_ceil(CPU_ITEMS).max(CPU_CHUNK / (edge * edge))
                 } else {
                     1
                 };
@@ -132,13 +137,13 @@ fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usi
 }
 
 /// If some input is best read along an outer loop, moves that loop next to the innermost one and
-/// marks the inputs that gain from tiles.
+/// marks the inputs that gain from tiles. Returns their edge.
 fn arrange_tiles(
     limits: &Limits,
     walk: &mut Walk,
     arrays: &[&Array],
     access: &mut [Access],
-) -> bool {
+) -> Option<usize> {
     let inner = walk.rank() - 1;
     let gains = |at: usize, axis: usize| {
         let step = |axis: usize| walk.strides[at][axis].unsigned_abs();
@@ -147,18 +152,17 @@ fn arrange_tiles(
             && (1..step(inner)).contains(&step(axis))
             && step(axis) <= 2
     };
-    let is_long = |axis: &usize| walk.shape[*axis] >= TILE / 2;
+    let is_long = |axis: &usize| walk.shape[*axis] >= 16;
     let mut candidates = (0..inner).filter(is_long).filter(|_| is_long(&inner));
-    let Some(axis) = candidates.find(|&axis| (0..arrays.len()).any(|at| gains(at, axis))) else {
-        return false;
-    };
+    let axis = candidates.find(|&axis| (0..arrays.len()).any(|at| gains(at, axis)))?;
     let staged: SmallVec<[usize; 8]> = (0..arrays.len()).filter(|&at| gains(at, axis)).collect();
-    let bytes: usize = staged.iter().map(|&at| TILE * (TILE + 1) * arrays[at].dtype().size()).sum();
-    if bytes > limits.local_mem_size.min(1 << 15) {
-        return false;
-    }
+    let bytes: usize = staged.iter().map(|&at| arrays[at].dtype().size()).sum();
+    let shortest = walk.shape[axis].min(walk.shape[inner]);
+    let edge = EDGES.into_iter().find(|edge| {
+        *edge <= 2 * shortest && edge * (edge + 1) * bytes <= limits.local_mem_size.min(1 << 15)
+    })?;
     staged.iter().for_each(|&at| access[at] = Access::Transposed);
     walk.shape[axis..inner].rotate_left(1);
     walk.strides.iter_mut().for_each(|strides| strides[axis..inner].rotate_left(1));
-    true
+    Some(edge)
 }
