@@ -32,6 +32,8 @@ class Row:
 
 def seconds_per_call(entry: Entry, calls: int) -> float:
     run = entry.run
+    if calls > 1:
+        run()  # the GPU may first have to switch from another library's context
     entry.finish()
     start = time.perf_counter()
     for _ in range(calls):

@@ -5,6 +5,7 @@ mod log;
 mod mapping;
 mod migration;
 mod rect;
+mod staging;
 mod transfer;
 
 use std::ptr::null_mut;

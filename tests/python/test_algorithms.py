@@ -3,16 +3,14 @@
 import numpy as np
 import pytest
 
-import clkeep as cl
 import clkeep.array as cla
 from clkeep import _native as native
 
 RNG = np.random.default_rng(7)
 
 
-@pytest.fixture(scope="module")
-def up():
-    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+@pytest.fixture
+def up(queue):
     return lambda host, dtype=None: cla.to_device(queue, np.asarray(host, dtype))
 
 

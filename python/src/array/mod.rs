@@ -8,6 +8,7 @@ mod elementwise;
 mod functions;
 mod fuse;
 mod operators;
+mod staged;
 mod state;
 mod transfer;
 mod writes;

@@ -10,6 +10,7 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::ItemType;
 use super::fuse;
+use super::staged::{Way, try_staged};
 use crate::error::Raise;
 use crate::host::Export;
 use crate::queue::PyQueue;
@@ -44,7 +45,9 @@ pub(crate) fn array_from_host<'py>(
     let call = Call::new(like, queue, None)?.of_type(item);
     // SAFETY: the array is returned only once the upload has filled it.
     let array = call.execute(|on| unsafe { on.allocate_uninit(layout, dtype) })?;
-    enqueue(&call, upload, &array, source)?.wait().raise()?;
+    if !try_staged(call.queue()?, Way::Upload, &array, host)? {
+        enqueue(&call, upload, &array, source)?.wait().raise()?;
+    }
     ArrayBase::derive(like, call.state_of(array))
 }
 
@@ -58,6 +61,9 @@ fn array_upload<'py>(
 ) -> PyResult<()> {
     fuse::evaluate_pending(array.py())?;
     let (call, target) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
+    if blocking && try_staged(call.queue()?, Way::Upload, &target, host)? {
+        return Ok(());
+    }
     let event = enqueue(&call, upload, &target, Export::new(host, false)?)?;
     if blocking {
         return event.wait().raise();
@@ -75,6 +81,9 @@ fn array_download<'py>(
     blocking: bool,
 ) -> PyResult<Py<PyAny>> {
     let (call, source) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
+    if blocking && try_staged(call.queue()?, Way::Download, &source, host)? {
+        return host_transfer_event(call.queue()?.marker(&[]).raise()?, host, true);
+    }
     let event = enqueue(&call, download, &source, Export::new(host, true)?)?;
     if blocking {
         // The user has no event of the commands that made the array, so their failure shows here.

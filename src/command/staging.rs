@@ -1,0 +1,101 @@
+//! Large transfers through pinned memory.
+//!
+//! A GPU's copy engine reaches only pinned memory, so drivers copy ordinary memory through some of
+//! their own, on one thread. That copy, and its page faults, take ten times as long as the bus does.
+
+use std::{panic, slice, thread};
+
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+use super::MapFlags;
+use crate::driver::checked;
+use crate::error::Result;
+use crate::event::Event;
+use crate::memory::{Buffer, MemFlags, Memory};
+use crate::queue::Queue;
+
+/// The bytes of one command. Pinning is slow too, so each thread has room for just one.
+const PIECE: usize = 1 << 20;
+/// The most threads that copy.
+const THREADS: usize = 8;
+/// The least that pays for pinning and for starting threads.
+const LEAST_BYTES: usize = 64 << 20;
+
+/// Waits without the [`WaitHook`](crate::WaitHook), which would have these threads queue up for a
+/// runtime's lock after every piece.
+fn wait(event: Event) -> Result<()> {
+    // SAFETY: the list holds one live event.
+    unsafe { checked!(clWaitForEvents(1, &event.raw())) }.or_else(|_| event.wait_to_the_end())
+}
+
+impl Queue {
+    /// Whether [`write_staged`](Self::write_staged) and [`read_staged`](Self::read_staged) should
+    /// beat a plain transfer of this many bytes of ordinary host memory.
+    pub fn gains_from_staging(&self, memory: &Memory, bytes: usize) -> bool {
+        bytes >= LEAST_BYTES
+            && !memory.is_svm()
+            && matches!(self.device().info::<u32>(cl::CL_DEVICE_HOST_UNIFIED_MEMORY), Ok(0))
+    }
+
+    /// Like [`write`](Self::write), with several threads copying `data` through pinned memory.
+    pub fn write_staged(&self, memory: &Memory, offset: usize, data: &[u8]) -> Result<()> {
+        memory.check_range("clEnqueueWriteBuffer", offset, data.len())?;
+        self.stage(data.chunks(PIECE), |at, piece, pinned| {
+            pinned[..piece.len()].copy_from_slice(piece);
+            let source = pinned.as_ptr().cast();
+            // SAFETY: `pinned` stays borrowed until the command has ended.
+            wait(unsafe { self.command().write_from(memory, offset + at, source, piece.len()) }?)
+        })
+    }
+
+    /// Like [`read`](Self::read), with several threads copying to `data` from pinned memory.
+    pub fn read_staged(&self, memory: &Memory, offset: usize, data: &mut [u8]) -> Result<()> {
+        memory.check_range("clEnqueueReadBuffer", offset, data.len())?;
+        self.stage(data.chunks_mut(PIECE), |at, piece, pinned| {
+            let target = pinned.as_mut_ptr().cast();
+            // SAFETY: `pinned` stays borrowed until the command has ended.
+            wait(unsafe { self.command().read_into(memory, offset + at, target, piece.len()) }?)?;
+            piece.copy_from_slice(&pinned[..piece.len()]);
+            Ok(())
+        })?;
+        self.context().traffic().report_failure()
+    }
+
+    /// Shares `pieces` among threads. `transfer` gets each one's offset, and pinned room for it.
+    fn stage<P>(
+        &self,
+        pieces: impl Iterator<Item = P> + Send,
+        transfer: impl Fn(usize, P, &mut [u8]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let bytes =
+            PIECE * thread::available_parallelism().map_or(1, |cores| THREADS.min(cores.get()));
+        let buffer = Buffer::with_flags(
+            self.context(),
+            MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR,
+            bytes,
+        )?;
+        // SAFETY: `transfer` writes what it reads.
+        unsafe { buffer.assume_init() };
+        let mapping = self.command().map(&buffer, MapFlags::WRITE_INVALIDATE_REGION, 0, bytes)?;
+        mapping.event().wait_to_the_end()?;
+        // SAFETY: these bytes are mapped until the threads have ended, and nothing else has them.
+        let pinned = unsafe { slice::from_raw_parts_mut(mapping.as_ptr().cast(), bytes) };
+
+        let pieces = Mutex::new(pieces.enumerate());
+        let next = || pieces.lock().next();
+        let work = |room: &mut [u8]| {
+            std::iter::from_fn(next)
+                .try_for_each(|(number, piece)| transfer(number * PIECE, piece, room))
+        };
+        crate::blocking::block(|| {
+            thread::scope(|scope| {
+                let threads: Vec<_> =
+                    pinned.chunks_mut(PIECE).map(|room| scope.spawn(|| work(room))).collect();
+                threads.into_iter().try_for_each(|thread| {
+                    thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+                })
+            })
+        })
+    }
+}
