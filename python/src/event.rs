@@ -3,7 +3,9 @@
 use clkeep::{Error, Event, Queue, Status, sys};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
+use pyo3::ffi::{PyObject, PyObject_CallObject};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 use smallvec::SmallVec;
 
@@ -79,7 +81,7 @@ impl PyEvent {
         let run = move |status: Status| {
             Python::try_attach(|py| {
                 let callback = callback.into_bound(py);
-                if let Err(raised) = callback.call1((status.code(),)) {
+                if let Err(raised) = call_on_our_thread(&callback, status.code()) {
                     raised.write_unraisable(py, Some(&callback));
                 }
             });
@@ -93,6 +95,32 @@ impl PyEvent {
 
     fn __repr__(&self) -> String {
         format!("<clkeep.{:?}>", self.0)
+    }
+}
+
+/// Calls `callback(status)`. Before 3.14, an ending Python stops the threads that want the GIL by
+/// unwinding them, which through Rust's frames aborts the process. This one sleeps instead.
+fn call_on_our_thread(callback: &Bound<'_, PyAny>, status: i32) -> PyResult<()> {
+    struct SleepIfUnwound;
+
+    impl Drop for SleepIfUnwound {
+        fn drop(&mut self) {
+            loop {
+                std::thread::park();
+            }
+        }
+    }
+
+    type Call = unsafe extern "C-unwind" fn(*mut PyObject, *mut PyObject) -> *mut PyObject;
+    let arguments = PyTuple::new(callback.py(), [status])?;
+    // SAFETY: the signature is the function's, but for the unwinding, which the compiler must not
+    // rule out. Both objects are alive, and the result is a new reference or null.
+    unsafe {
+        let call = std::mem::transmute::<*const (), Call>(PyObject_CallObject as *const ());
+        let guard = SleepIfUnwound;
+        let result = std::hint::black_box(call)(callback.as_ptr(), arguments.as_ptr());
+        std::mem::forget(guard);
+        Bound::from_owned_ptr_or_err(callback.py(), result).map(drop)
     }
 }
 

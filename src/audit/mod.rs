@@ -84,7 +84,7 @@ fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
 ///
 /// Returns how long it is worth waiting, before the process ends, for threads inside the driver.
 pub fn begin_shutdown() -> Duration {
-    const FOR_COMMANDS: Duration = Duration::from_secs(5);
+    const FOR_COMMANDS: Duration = pending::LONGEST_WAIT_AT_EXIT;
     const FOR_CALLBACKS: Duration = Duration::from_secs(2);
     if is_forked() {
         return Duration::ZERO;
@@ -92,11 +92,12 @@ pub fn begin_shutdown() -> Duration {
     let settled = settle(FOR_COMMANDS);
     callback::stop(FOR_CALLBACKS);
     // Callbacks may have enqueued more. If commands did not end in time, no drop waits for them.
-    if matches!(settled, Ok(true)) && matches!(settle(FOR_COMMANDS), Ok(true)) {
+    let is_gated = Context::all().iter().any(Context::is_gated);
+    if is_gated || (matches!(settled, Ok(true)) && matches!(settle(FOR_COMMANDS), Ok(true))) {
         pending::wait_from_now_on();
     }
     recording::end();
-    if Context::all().iter().any(Context::is_gated) { BEHIND_A_GATE } else { FOR_COMMANDS }
+    if is_gated { BEHIND_A_GATE } else { FOR_COMMANDS }
 }
 
 /// The second half: prints what is still alive, if the mode asks for it, and `notes` on why.

@@ -292,6 +292,8 @@ impl Drop for Inner {
             let abandoned = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
             let _ = set_user_status(context, &self.signal, abandoned);
             context.traffic().release_failed();
+            // Some drivers go on with the commands that come after the failed ones.
+            pending::wait_if_shutting_down(&context.traffic().stamps());
             pending::sweep();
         }
     }

@@ -6,11 +6,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::{Stamp, Stamps};
+use crate::blocking::poll_until;
 use crate::driver::is_forked;
+
+pub(crate) const LONGEST_WAIT_AT_EXIT: Duration = Duration::from_secs(5);
 
 struct Entry {
     stamps: Stamps,
@@ -50,17 +54,26 @@ fn push(mut entry: Entry) {
     if is_forked() {
         return;
     }
-    if SHUTTING_DOWN.load(Ordering::Relaxed) {
-        // No later call may come to reap this entry. If a wait fails, the audit lists the entry.
-        for stamp in entry.stamps.iter().filter(|stamp| !stamp.may_be_gated()) {
-            let _ = stamp.wait();
-        }
-    }
+    wait_if_shutting_down(&entry.stamps);
     if !entry.is_due() {
         let mut entries = ENTRIES.lock();
         entries.push_back(entry);
         HAS_ENTRIES.store(true, Ordering::Relaxed);
     }
+}
+
+/// At the end of the program no later call may come to reap, so it waits for the commands that are
+/// behind no gate. After one wait in vain it gives up, and the audit lists what is left.
+pub(crate) fn wait_if_shutting_down(stamps: &[Stamp]) {
+    let is_over = || stamps.iter().all(|stamp| stamp.may_be_gated() || stamp.poll());
+    if !SHUTTING_DOWN.load(Ordering::Relaxed) || is_over() {
+        return;
+    }
+    let start = Instant::now();
+    let outcome = poll_until(Duration::ZERO, || {
+        Ok(is_over().then_some(true).or((start.elapsed() > LONGEST_WAIT_AT_EXIT).then_some(false)))
+    });
+    SHUTTING_DOWN.fetch_and(matches!(outcome, Ok(true)), Ordering::Relaxed);
 }
 
 /// Drops entries that are due, until two in all were not. Those go to the back of the list, so
@@ -106,7 +119,7 @@ pub(crate) fn stamps() -> Vec<Stamp> {
     ENTRIES.lock().iter().flat_map(|entry| entry.stamps.clone()).collect()
 }
 
-/// Makes [`keep`] wait for its commands wherever that is sure to end.
+/// Makes [`keep`] wait for its commands, unless they may be behind a gate.
 pub(crate) fn wait_from_now_on() {
     SHUTTING_DOWN.store(true, Ordering::Relaxed);
 }

@@ -89,21 +89,24 @@ def test_callbacks_that_are_due_at_exit_run_and_let_go():
 
     def first(_):
         print("first", file=sys.stderr)
-        fill(queue, memory, 3).set_callback(COMPLETE, lambda _: print("second", file=sys.stderr))
+        event = fill(queue, memory, 3)
+        event.wait()
+        event.set_callback(COMPLETE, lambda _: print("second", file=sys.stderr))
 
     steer("hold=all")
     fill(queue, memory, 2).set_callback(COMPLETE, first)
     atexit.register(steer, "hold=no open")
 
 
+@pytest.mark.parametrize("in_the_driver", [False, True])
 @isolated(status=3, stderr=r"(clkeep audit.*callback is still running.*)?", leaves_objects=True)
-def test_exit_while_a_callback_never_ends():
+def test_exit_while_a_callback_never_ends(in_the_driver):
     queue, started = new_queue(), threading.Event()
 
     def forever(_):
         started.set()
         while True:
-            cl.enqueue_marker(queue).wait()
+            cl.enqueue_marker(queue).wait() if in_the_driver else time.sleep(0)
 
     cl.enqueue_marker(queue).set_callback(COMPLETE, forever)
     assert started.wait(20)
