@@ -192,8 +192,8 @@ impl Deletion {
         let deleted = Arc::new(AtomicBool::new(false));
         let flag = Arc::into_raw(deleted.clone()).cast_mut();
         // SAFETY: if the driver refuses the callback, the reference is ours again.
-        register(Some(on_delete), flag.cast())
-            .inspect_err(|_| drop(unsafe { Arc::from_raw(flag) }))?;
+        let take_back = |_: &Error| drop(unsafe { Arc::from_raw(flag) });
+        register(Some(on_delete), flag.cast()).inspect_err(take_back)?;
         Ok(Self(deleted))
     }
 
