@@ -71,13 +71,14 @@ soak: build valgrind
 # Each example first runs by itself, so that the driver does not compile under valgrind.
 valgrind: build
 	set -e; for example in $(basename $(notdir $(wildcard examples/*.rs))); do \
-	    $(ON_DRIVER) cargo run --release --example $$example; \
+	    $(ON_DRIVER) cargo run --release --features ocl-core --example $$example; \
 	    $(ON_DRIVER) $(VALGRIND) target/release/examples/$$example; \
 	done
 
 lint: .venv/.tools
 	cargo fmt --all --check
 	PYO3_PYTHON="$(BIN)/python" cargo clippy --workspace --all-targets --all-features -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --all-features
 	cargo clippy --test second_witness --test soak -- -D warnings
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
@@ -86,5 +87,7 @@ lint: .venv/.tools
 wheel: .venv/.tools
 	"$(BIN)/maturin" build --release --out dist
 
+include tests/platforms.mk
+
 clean:
-	rm -rf .compat .venv target dist python/clkeep/*.so
+	rm -rf .compat .conda .venv target dist python/clkeep/*.so

@@ -3,21 +3,31 @@
 Usage: on_driver.py [--linked] COMMAND...
 
 With --linked, the command links to the system's loader, so it cannot run on the `cpu` extra.
+Tests that need what the device lacks are named, and left out.
 """
 
 import importlib.metadata
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 PROBE = """
-import sys, clkeep
+import json, sys, clkeep
 try:
-    print(clkeep._native.preferred_device().name, clkeep._native.library_path(), sep="\\n")
+    device = clkeep._native.preferred_device()
 except clkeep.Error as error:
     sys.exit(str(error))
+has = {
+    "svm": clkeep.characterize.has_coarse_grain_buffer_svm(device),
+    "fp64": clkeep.characterize.has_double_support(device),
+}
+lacks = [marker for marker in has if not has[marker]]
+print(json.dumps([device.name, str(clkeep._native.library_path()), lacks]))
 """
+# Rust has no markers. These are the modules of tests/lifetime that use SVM.
+RUST_TESTS_OF_SVM = ["drop_order::", "exhaustion::", "failure::", "in_flight::"]
 
 
 def say(text):
@@ -43,6 +53,17 @@ def has_link_library():
     return sys.platform == "darwin" or Path(found).is_absolute()
 
 
+def leave_out(command, lacks):
+    """`command` without the tests that are marked as needing any of `lacks`."""
+    if "pytest" in command and lacks:
+        say(f"NOT RUN: the tests marked {' or '.join(lacks)}, which this device lacks")
+        return [*command, "-m", " and ".join(f"not {marker}" for marker in lacks)]
+    if command[:3] == ["cargo", "test", "--workspace"] and "svm" in lacks:
+        say(f"NOT RUN: {' '.join(RUST_TESTS_OF_SVM)}, since this device lacks SVM")
+        return [*command, "--", *(f"--skip={module}" for module in RUST_TESTS_OF_SVM)]
+    return command
+
+
 def main(command):
     found = probe()
     if found.returncode and "no OpenCL" in found.stderr:
@@ -50,10 +71,10 @@ def main(command):
         found = probe()
     if found.returncode:
         sys.exit(found.stderr)
-    device, library = found.stdout.splitlines()[-2:]
+    device, library, lacks = json.loads(found.stdout.splitlines()[-1])
     on_extra = Path(library).is_relative_to(sys.prefix)
     if on_extra:
-        say(f"no system driver: using the `cpu` extra (Intel's CPU runtime) on {device}")
+        say(f"using the `cpu` extra (Intel's CPU runtime) on {device}")
         os.environ["OPENCL_DYLIB_PATH"] = os.environ["CLKEEP_TEST_REAL_DRIVER"] = library
     else:
         say(f"using {library} on {device}")
@@ -65,7 +86,7 @@ def main(command):
                 "On Debian: apt-get install pocl-opencl-icd ocl-icd-opencl-dev"
             )
             return
-    os.execvp(command[0], command)
+    os.execvp(command[0], leave_out(command, lacks))
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ jobs:
       - name: Test on Apple's OpenCL
         run: |
           if .venv/bin/python tests/on_driver.py true; then
-            make demo test MARKERS="not svm and not fp64"
+            make demo test
           else
             echo "::warning::NOT RUN: Apple's OpenCL has no device on this runner"
           fi

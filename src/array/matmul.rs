@@ -186,7 +186,10 @@ impl Executor<'_> {
                 <= self.limits().local_mem_size
         };
         let build = |form: Form, width| {
-            self.launcher("matmul", &form, width, |source, width| Ok(form.write(source, width)))
+            self.launcher("matmul", &form, width, |source, width| {
+                form.write(source, width);
+                Ok(())
+            })
         };
         let mut chosen = None;
         for width in [FULL_WIDTH, FULL_WIDTH / 4].into_iter().filter(panels_fit) {

@@ -30,7 +30,7 @@ def same(got, expected):
     ("name", "dtype"),
     [
         ("sum", "bool"),
-        ("sum", "complex128"),
+        pytest.param("sum", "complex128", marks=pytest.mark.fp64),
         ("prod", "uint8"),
         ("min", "int64"),
         ("max", "int8"),
@@ -135,6 +135,7 @@ def test_bad_indices_are_named(up):
         native.scatter(device, 0, [up([0, 1])], device[:3])
 
 
+@pytest.mark.fp64
 def test_masks(up):
     host = sample((2, 5, 4), "float64").T
     mask = host[..., 0] > 0
@@ -160,6 +161,7 @@ def test_repeat(up):
 
 
 @pytest.mark.parametrize("values", [[[2, np.nan, -0.0], [0.0, np.nan, 2]], [], 3])
+@pytest.mark.fp64
 def test_unique(up, values):
     host = np.array(values, "float64")
     for got, expected in zip(native.unique_all(up(host)), np.unique_all(host), strict=True):
@@ -167,6 +169,7 @@ def test_unique(up, values):
     same(native.unique_values(up(host)), np.unique_all(host).values)
 
 
+@pytest.mark.fp64
 def test_isin_is_exact(up):
     elements, members = np.array([[np.nan, -0.0], [5, 9]]), np.array([9, np.nan, 0.0])
     same(native.isin(up(elements), up(members)), np.isin(elements, members))
@@ -178,10 +181,10 @@ def test_isin_is_exact(up):
     ("left", "right", "dtype"),
     [
         ((2, 1, 9, 40), (3, 40, 11), "int8"),
-        ((2, 1, 2, 1, 2, 8, 3), (2, 1, 2, 1, 3, 8), "float64"),
-        ((70,), (2, 70, 3), "float64"),
+        pytest.param((2, 1, 2, 1, 2, 8, 3), (2, 1, 2, 1, 3, 8), "float64", marks=pytest.mark.fp64),
+        pytest.param((70,), (2, 70, 3), "float64", marks=pytest.mark.fp64),
         ((70,), (70,), "bool"),
-        ((9, 0), (0, 9), "float64"),
+        pytest.param((9, 0), (0, 9), "float64", marks=pytest.mark.fp64),
     ],
 )
 def test_matmul(up, left, right, dtype):

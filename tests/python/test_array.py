@@ -83,9 +83,9 @@ def test_comparisons_are_int8_and_still_select_and_count(up):
     ("op", "left", "right"),
     [
         (operator.add, "int8", "uint8"),
-        (operator.mul, "int32", "float32"),
-        (operator.truediv, "int16", "int16"),
-        (operator.sub, "float64", "complex64"),
+        pytest.param(operator.mul, "int32", "float32", marks=pytest.mark.fp64),
+        pytest.param(operator.truediv, "int16", "int16", marks=pytest.mark.fp64),
+        pytest.param(operator.sub, "float64", "complex64", marks=pytest.mark.fp64),
         (operator.mod, "int64", "uint32"),
         (operator.and_, "bool", "bool"),
     ],
@@ -95,6 +95,7 @@ def test_types_promote_and_shapes_broadcast(up, op, left, right):
     same(op(up(a), up(b)), op(a, b))
 
 
+@pytest.mark.fp64
 def test_numbers_and_host_arrays_as_operands(up):
     a = up(GRID)
     same(1.5 - a, 1.5 - GRID)
@@ -107,6 +108,7 @@ def test_numbers_and_host_arrays_as_operands(up):
         a + "1"
 
 
+@pytest.mark.fp64
 def test_in_place_operators_keep_the_type_and_survive_overlap(up):
     a, host = up(GRID[0, :, :4]), GRID[0, :, :4].copy()
     a += a.T
@@ -182,6 +184,7 @@ def test_function_gives_numpys_answer(up, expression):
     np.testing.assert_allclose(got.get(), expected, rtol=1e-6, strict=True)
 
 
+@pytest.mark.fp64
 def test_creation(queue):
     same(cla.arange(queue, 10, 0, -3, dtype=np.uint8), np.arange(10, 0, -3, dtype=np.uint8))
     same(cla.arange(queue, 2**62, 2**62 + 2), np.arange(2**62, 2**62 + 2))

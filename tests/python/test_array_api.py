@@ -141,6 +141,7 @@ def test_creation():
         same(xp.stack(grids), np.meshgrid(GRID[0], GRID[0, :3], indexing=indexing))
 
 
+@pytest.mark.fp64
 def test_the_standard_wins_over_numpy():
     x = xp.asarray([1, 3], dtype=xp.float32)
     assert math.isnan(xp.var(x, correction=2))

@@ -31,6 +31,7 @@ def test_real_function_of_two(queue, name):
     compare(queue, name, REALS[:, None], REALS)
 
 
+@pytest.mark.fp64
 def test_powers_of_very_large_and_small_doubles(queue):
     compare(queue, "pow", np.array([[2e84], [-1.5e-94], [8e27]]), np.linspace(-2, 2, 9))
 

@@ -23,11 +23,13 @@ def run(run_python):
     return lambda body, mode: run_python(PRELUDE + textwrap.dedent(body), CLKEEP_AUDIT=mode)
 
 
+@pytest.mark.svm
 def test_objects_in_globals_are_no_leak(run):
     result = run("f = cl.SVMAllocation(ctx, 10, 0, 0); q = cl.CommandQueue(ctx)", "trace,fail")
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.svm
 def test_a_leaked_pool_stands_above_what_it_keeps(run):
     result = run("p = cl.tools.SVMPool(cl.tools.SVMAllocator(ctx)); p(4096); leak(p)", "")
     tree = r"\n  SVMPool #\d+, 4096 bytes held for reuse\n    SVMAllocator #.*\n      Context #"

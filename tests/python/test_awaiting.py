@@ -24,7 +24,6 @@ def test_awaited_transfers_have_delivered_their_data(ctx, queue):
     assert asyncio.run(download()) == [True] * 4
 
 
-@pytest.mark.gates
 def test_the_loop_runs_on_while_a_task_waits(ctx, queue):
     async def main():
         gate = cl.UserEvent(ctx)

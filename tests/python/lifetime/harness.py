@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import clkeep as cl
 from clkeep import _native
@@ -110,9 +111,10 @@ def isolated(body=None, *, status=0, stderr="", leaves_objects=False, as_apple=F
         assert re.fullmatch(stderr, ended.stderr, re.DOTALL), ended.stderr
         assert left["calls"] > 0, "the test driver was not used"
         assert not left.lines("violation")
+        assert left["unscoped"] == 0, "a call had no autorelease scope"
         assert leaves_objects or left["live"] == 0, left.text
 
-    return test
+    return test if as_apple else pytest.mark.svm(test)
 
 
 def new_queue(context=None, out_of_order=False):
