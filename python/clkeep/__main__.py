@@ -26,7 +26,7 @@ def _run(options: argparse.Namespace) -> None:
         options.parser.error(f"there is no file '{target}'")
     if not sys.flags.safe_path:
         sys.path[0] = os.path.dirname(os.path.realpath(target))
-    runpy.run_path(target, run_name="__main__")
+    runpy.run_path(os.path.abspath(target), run_name="__main__")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

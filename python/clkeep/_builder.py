@@ -235,7 +235,7 @@ class Call:
             if not isinstance(arg, VectorArg):
                 self._values.append(value)
             elif isinstance(value, Array):
-                flat = copies.get(id(value), value)
+                flat = copies.get(arg.name, value)
                 self._values += [flat.base_data, flat.offset]
             else:
                 self._values += [value, 0]
@@ -267,12 +267,13 @@ class Call:
                 problem = f"a device array, but got {type(value).__name__}"
             raise TypeError(f"argument '{arg.name}' of {name} must be {problem}")
 
-    def _flatten(self, read_only: bool) -> dict[int, Array]:
-        """Return a contiguous copy of each array that needs one, by the array's id."""
+    def _flatten(self, read_only: bool) -> dict[str, Array]:
+        """Return a contiguous copy of each array that needs one, by its parameter's name."""
         if self.first is None:
             return {}
         order = "F" if self.first.flags.f_contiguous and not self.first.flags.c_contiguous else "C"
-        copies: dict[int, Array] = {}
+        by_id: dict[int, Array] = {}
+        by_name: dict[str, Array] = {}
         for arg, array in self._arrays:
             flags = array.flags
             if flags.f_contiguous if order == "F" else flags.c_contiguous:
@@ -280,15 +281,16 @@ class Call:
             paired = arg.name in self.signature.indexed and array.shape == self.first.shape
             if flags.forc and not paired:
                 continue
-            if id(array) not in copies:
+            if id(array) not in by_id:
                 if self._wait_for:
                     cl.enqueue_barrier(self.queue, wait_for=self._wait_for)
-                copies[id(array)] = self.empty(array.shape, array.dtype, order)
-                copies[id(array)].setitem(..., array, queue=self.queue)
+                by_id[id(array)] = self.empty(array.shape, array.dtype, order)
+                by_id[id(array)].setitem(..., array, queue=self.queue)
+            by_name[arg.name] = by_id[id(array)]
             if not (read_only or arg.is_const):
                 self._refuse_shared_output(arg, array)
-                self._write_back.append((array, copies[id(array)]))
-        return copies
+                self._write_back.append((array, by_id[id(array)]))
+        return by_name
 
     def _refuse_shared_output(self, arg: VectorArg, array: Array) -> None:
         """Writing a copy back would undo what the kernel wrote through another view."""
