@@ -17,6 +17,7 @@ from clkeep import (
     version,
 )
 from clkeep._arrays import fuse
+from clkeep._compat import install_as_pyopencl
 from clkeep._constants import *
 from clkeep._context import choose_devices, create_some_context, get_cl_header_version, have_gl
 from clkeep._errors import (
