@@ -132,6 +132,7 @@ class Kernel(_Handle, _info.KernelInfo):
         g_times_l: bool = False,
         allow_empty_ndrange: bool = False,
     ) -> Event: ...
+    def capture_call(self, output_file: Any, *args: Any, **kwargs: Any) -> None: ...
     def _launch_ordered(
         self,
         queue: CommandQueue,

@@ -210,7 +210,9 @@ class ListOfListsBuilder:
             if name in self._counted
         }
         over: dict[str, Any] = {"range": range(n_objects), "queue": queue}
-        self._kernel(index_dtype, names, writes=False)(*starts.values(), *args, **over, wait_for=wait_for)
+        self._kernel(index_dtype, names, writes=False)(
+            *starts.values(), *args, **over, wait_for=wait_for
+        )
         counts = {name: self._scan_counts(array) for name, array in starts.items()}
         lists = [
             Array(queue, counts[leaders[name]], self.dtypes[name], allocator=allocator)
