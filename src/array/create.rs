@@ -178,7 +178,7 @@ impl Executor<'_> {
     pub fn reshape(&self, array: &Array, shape: &[usize]) -> Result<Array> {
         match array.try_reshape(shape)? {
             Some(view) => Ok(view),
-            None => self.copy(array)?.reshape(shape),
+            None => self.contiguous(array)?.reshape(shape),
         }
     }
 
