@@ -99,7 +99,7 @@ def _attributes(obj: object) -> dict[str, object]:
 
 
 def _expression(link: Any) -> str:
-    path = []
+    path: list[object] = []
     while not isinstance(link, str):
         link, obj = link
         path.insert(0, obj)

@@ -81,11 +81,11 @@ def _advice(variables: list[str]) -> Iterator[str]:
     if steering := [name for name in variables if name.startswith(("OPENCL", "OCL"))]:
         yield f"Check {' and '.join(steering)}, which decides where drivers are looked for."
     if sys.platform == "darwin":
-        yield "OpenCL is a part of macOS, so there is nothing to install; a virtual Mac may lack it."
+        yield "OpenCL is a part of macOS, with nothing to install. A virtual Mac may lack it."
         return
     yield "Install one of these:"
     if Path("/proc/driver/nvidia").exists():
-        yield "  for this NVIDIA GPU, its driver's OpenCL library and /etc/OpenCL/vendors/nvidia.icd"
+        yield "  for this NVIDIA GPU, its OpenCL library and /etc/OpenCL/vendors/nvidia.icd"
     else:
         yield "  for a GPU, its vendor's OpenCL driver"
     release: dict[str, str] = {}

@@ -140,7 +140,7 @@ def _site(owner: object) -> Site | None:
     return Site(_field(site, "file", str), _field(site, "line", int), _field(site, "function", str))
 
 
-def _change(change: object, site_count: int) -> Change:
+def _change(change: Any, site_count: int) -> Change:
     match change:
         case [time, "reserve" | "release" as what, size] if _is_count(time) and _is_count(size):
             return Change(time, _SIGNS[what] * size, None)
