@@ -5,11 +5,11 @@
 
 mod common;
 
-use clkeep::MemoryPool;
 use clkeep::array::{
     Array, Complex, DType, Direction, Element, Error, Executor, Op, ReduceOptions, Reduction,
     Result, ScanOptions, Side,
 };
+use clkeep::{MemoryPool, SVMPool};
 
 fn with_both_shapes(test: fn(Executor) -> Result<()>) {
     common::with_queue(move |queue| {
@@ -17,6 +17,10 @@ fn with_both_shapes(test: fn(Executor) -> Result<()>) {
         for cpu in [true, false] {
             println!("with the kernels for {}", if cpu { "CPUs" } else { "GPUs" });
             test(Executor::new(&queue, &pool).with_cpu_kernels(cpu))?;
+        }
+        if queue.context().has_svm() {
+            println!("in SVM");
+            test(Executor::new(&queue, &SVMPool::for_queue(&queue)?))?;
         }
         Ok(())
     });
