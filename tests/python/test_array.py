@@ -75,7 +75,7 @@ def test_comparisons_are_int8_and_still_select_and_count(up):
     same(a > 50, (host > 50).astype(np.int8))
     same(a[~(a > 50) | (a == 399)], host[~(host > 50) | (host == 399)])
     same(a[(a > 50) * (a < 54)], host[51:54])
-    assert int(cla.sum(a > 0)) == 399
+    assert int(cla.sum(a > 0)) == int(cla.dot(a > 0, a > 0)) == 399
     same(a[up([1, 0, 1], np.int8)], host[[1, 0, 1]])
 
 

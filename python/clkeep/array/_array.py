@@ -259,7 +259,7 @@ class Array(DeviceArray):
         if ary is None:
             return self._to_host(queue)
         if not ary.flags.forc:
-            ary[...] = self._to_host(queue).reshape(self._matching(ary).shape).reshape(ary.shape)
+            ary[...] = self.get(queue, np.empty(ary.shape, ary.dtype))
             return ary
         return self._download(queue, ary, True)[0]
 

@@ -166,6 +166,8 @@ def _inner(
         raise ValueError(f"shapes {a.shape} and {b.shape} do not have the same number of elements")
     if part is None and a.shape != b.shape:
         part = slice(None)
+    if dtype is None and a._is_mask and b._is_mask:
+        dtype = np.int64
     queue = queue or a.queue or b.queue
     a, b = _part(a, part, queue), _part(b, part, queue)
     return _native.dot(a, b, None, False, conjugate, dtype, queue=queue)

@@ -8,6 +8,7 @@ import pytest
 
 import clkeep as cl
 import clkeep.array as cla
+from clkeep import clmath
 
 from .harness import (
     COMPLETE,
@@ -199,3 +200,21 @@ def test_arrays_work_on_opencl_12():
     a = cla.to_device(queue, ONES, allocator=memory_pool(queue))
     assert cla.sum((a + a) * 0.5).get() == WORDS
     assert (a[:0] + a[:0]).get().size == 0
+
+
+@isolated(as_apple=True)
+def test_no_kernel_needs_doubles_unless_the_data_does():
+    queue = new_queue()
+    counts = cla.arange(queue, 1, 5, dtype=np.int32)
+    for result, expected in [
+        (counts / 4, [0.25, 0.5, 0.75, 1]),
+        (counts * np.float64(0.5), [0.5, 1, 1.5, 2]),
+        (abs(clmath.sqrt(counts * counts + 0j)), [1, 2, 3, 4]),
+        (cla.linspace(queue, 0, 1, 3), [0, 0.5, 1]),
+        (counts.mean(), 2.5),
+    ]:
+        assert (result.dtype, result.tolist()) == (np.float32, expected)
+    doubles = cla.to_device(queue, np.array([0.1, 0.2, 0.3]))
+    assert doubles[::-2].copy().tolist() == [0.3, 0.1]
+    with pytest.raises(TypeError, match="no double precision"):
+        doubles + 1
