@@ -229,24 +229,30 @@ impl Writer<'_> {
         let (inner, outer, group) = (self.inner, self.inner - 1, self.form.group);
         let is_cpu = group == 1;
         let turns = edge * edge / group;
-        // Visits the cells `(r, c)` of a tile so that neighbours differ in `fast`. On a GPU the
-        // loop has a fixed length, so that all of a work-item's loads are in flight at once.
+        // Visits the cells `(r, c)` of a tile so that neighbours differ in `fast`. On a GPU, loads
+        // are all in flight at once only if no branch separates them, so a work-item that is
+        // outside the array moves to its edge; `(row, column)` is where it was.
         let sweep = |(slow, slow_end), (fast, fast_end), body: &str| match is_cpu {
             true => format!(
                 "for (int {slow} = 0; {slow} < {slow_end}; {slow}++)
-                for (int {fast} = 0; {fast} < {fast_end}; {fast}++) {{ {body} }}"
+                for (int {fast} = 0; {fast} < {fast_end}; {fast}++) {{
+                    const int r = row, c = column;
+                    {body}
+                }}"
             ),
             false => format!(
                 "#pragma unroll {}
                 for (int turn = 0; turn < {turns}; turn++) {{
-                    const uint cell = (uint)get_local_id(0) + turn * {group};
-                    const int {slow} = cell / {edge}, {fast} = cell % {edge};
-                    if (r < height && c < width) {{ {body} }}
+                    const int {slow} = {}, {fast} = {};
+                    const int r = min(row, height - 1), c = min(column, width - 1);
+                    {body}
                 }}",
-                turns.min(16)
+                turns.min(16),
+                format_args!("(uint)get_local_id(0) / {edge} + turn * {group} / {edge}"),
+                format_args!("(uint)get_local_id(0) % {edge} + turn * {group} % {edge}"),
             ),
         };
-        let (rows, columns) = (("r", "height"), ("c", "width"));
+        let (rows, columns) = (("row", "height"), ("column", "width"));
         let direct = |operand| {
             format!("p{operand}[r * w_s{operand}_{outer} + {}]", self.along(operand, "c"))
         };
@@ -259,8 +265,8 @@ impl Writer<'_> {
                 // The extra column keeps a column's elements in different banks.
                 let space = if is_cpu { "" } else { "local" };
                 declarations += &format!("{space} {ty} tile{operand}[{edge}][{edge} + 1];\n");
-                staging += &format!("tile{operand}[r][c] = {};\n", direct(operand));
-                format!("tile{operand}[r][c]")
+                staging += &format!("tile{operand}[row][column] = {};\n", direct(operand));
+                format!("tile{operand}[row][column]")
             } else if is_cpu || operand > 3 {
                 direct(operand)
             } else {
@@ -270,12 +276,19 @@ impl Writer<'_> {
                 format!("early{operand}[turn]")
             });
         }
+        let fence = match self.form.access.contains(&Access::Output) {
+            true => "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+            false => "barrier(CLK_LOCAL_MEM_FENCE);",
+        };
         let (head, barrier) = match is_cpu {
             true => ("for (idx_t tile = first; tile < min(first + each, tiles); tile++) {", ""),
-            false => ("{ const idx_t tile = first;", "barrier(CLK_LOCAL_MEM_FENCE);"),
+            false => ("{ const idx_t tile = first;", fence),
         };
-        let store =
-            format!("{} = {};", elements[0], self.compute(|operand| elements[operand].clone()));
+        let store = format!(
+            "if (row < height && column < width) {} = {};",
+            elements[0],
+            self.compute(|operand| elements[operand].clone())
+        );
         format!(
             "{declarations}
             const idx_t across = (w_n{inner} + {edge} - 1) / {edge}, down = (rows + {edge} - 1) / {edge};
