@@ -68,6 +68,20 @@ fn a_build_error_carries_the_log() {
 }
 
 #[test]
+fn a_kernel_may_have_no_parameters() {
+    with_queue(|queue| {
+        let nothing =
+            Program::new(queue.context(), "kernel void nothing() {}")?.kernel("nothing")?;
+        // SAFETY: it does nothing.
+        let launched = unsafe { nothing.enqueue(queue.command().with_event(), &1.into(), &[]) }?;
+        let event = launched.unwrap();
+        event.wait()?;
+        assert_eq!(event.status()?, Status::Complete);
+        Ok(())
+    });
+}
+
+#[test]
 fn vector_and_local_arguments_arrive() {
     with_queue(|queue| {
         let out = Buffer::new(queue.context(), 4)?;

@@ -232,6 +232,9 @@ impl Event {
             return refuse(cl::CL_INVALID_VALUE, "the status must be complete, or negative");
         } else if self.queue().is_some() {
             return refuse(cl::CL_INVALID_EVENT, "this is a command's event, not a user event");
+        } else if self.0.signal.poll()?.is_some() {
+            // NVIDIA's driver would take a second status.
+            return refuse(cl::CL_INVALID_OPERATION, "the event's status is already set");
         }
         crate::blocking::block(|| set_user_status(self.context(), self.signal(), status.code()))?;
         self.context().traffic().release_failed();

@@ -224,7 +224,13 @@ impl Program {
     /// Builds for some of the context's devices. An error carries the log.
     pub fn build_for(&self, devices: &[Device], options: &str) -> Result<()> {
         devices.iter().try_for_each(|device| self.context().check_has("clBuildProgram", device))?;
-        self.0.bare.build(devices, &self.with_own_options(options))
+        match self.0.bare.build(devices, &self.with_own_options(options)) {
+            // NVIDIA's assembler rejects the signature of a kernel that has no parameters.
+            Err(Error::Build { log, .. }) if log.contains("ptxas") => {
+                self.0.bare.build(devices, options)
+            }
+            built => built,
+        }
     }
 
     fn with_own_options(&self, options: &str) -> String {
