@@ -78,3 +78,22 @@ pub use platform::Platform;
 pub use program::Program;
 pub use queue::{Queue, QueueProperties};
 pub use sampler::Sampler;
+
+/// Runs the manual's Rust snippets as doctests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "../README.md",
+        arrays: "../docs/arrays.md",
+        interop: "../docs/interop.md",
+        opencl: "../docs/opencl.md",
+        pools: "../docs/pools.md",
+    }
+}

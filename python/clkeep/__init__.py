@@ -8,6 +8,8 @@ from clkeep import (
     _cl,
     _context,
     _info,
+    _native,
+    _patches,
     audit,
     characterize,
     cltypes,
@@ -104,3 +106,4 @@ Queue = CommandQueue
 _PYPY = False
 
 _context.offer_cpu_runtime()
+_unpatcher = _patches.Unpatcher([*globals().values(), *vars(_native).values()])

@@ -87,3 +87,16 @@ def test_a_trace_starts_with_the_largest_site(run):
     lines = run(body, "trace").stderr.splitlines()
     assert lines[1].strip() == f"6.2 KiB in 100 Buffer at <string>:{first + 2} in step"
     assert lines[2].strip() == f'4.0 KiB in 1 Buffer at <string>:{first}, labelled "table"'
+
+
+def test_what_a_program_hangs_on_the_classes_is_no_leak(run_python):
+    program = """
+        import clkeep as cl, clkeep.array, clkeep.array_api as xp
+        queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+        a, x = cl.array.empty(queue, 4, "f4"), xp.empty(4)
+        for cls in cl.Buffer, cl.Image, cl.Program, cl.tools.MemoryPool, type(a), type(x):
+            cls.queues, cls.method = [queue], lambda self: None
+        cl.Kernel.__call__ = lambda *args: None
+    """
+    done = run_python(program, CLKEEP_AUDIT="fail")
+    assert (done.returncode, done.stderr) == (0, "")
