@@ -37,7 +37,8 @@ test-python: build
 
 # Needs Oclgrind, which reports faults in kernels but leaves the exit status alone.
 races: build
-	oclgrind --data-races --uniform-writes --log target/races.log \
+	OPENCL_DYLIB_PATH=liboclgrind-rt.so CLKEEP_DEVICE=oclgrind \
+		oclgrind --data-races --uniform-writes --log target/races.log \
 		"$(BIN)/python" -m pytest tests/python/test_array_api_random.py
 	! grep . target/races.log
 

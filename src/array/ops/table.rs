@@ -84,7 +84,8 @@ operations! {
         .library("pow(a, b)").complex(complex::POW);
     Negative "negative" unary().no_bool().integer("0 - ($U)a").inexact("-a");
     Positive "positive" unary().real("a").complex("a");
-    Abs "abs" Row::new(1, RealResult).exact("a").signed("a < 0 ? $negative(a) : a").float("fabs(a)")
+    // LLVM turns the plain form into an intrinsic that Oclgrind lacks.
+    Abs "abs" Row::new(1, RealResult).exact("a").signed("max(a, $negative(a))").float("fabs(a)")
         .complex("$real_hypot(a.x, a.y)");
     Sign "sign" unary().no_bool().integer("(a > 0) - (a < 0)")
         .float("isnan(a) ? a : (a > 0) - (a < 0)").complex(complex::SIGN);
