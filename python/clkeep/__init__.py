@@ -104,6 +104,7 @@ from clkeep.version import VERSION, VERSION_STATUS, VERSION_TEXT
 
 Queue = CommandQueue
 _PYPY = False
+_csc = create_some_context
 
 _context.offer_cpu_runtime()
 _unpatcher = _patches.Unpatcher([*globals().values(), *vars(_native).values()])

@@ -36,6 +36,7 @@ from clkeep.tools._memoize import (
     first_arg_dependent_memoize_nested,
 )
 from clkeep.tools._pytest import (
+    _ContextFactory,
     get_pyopencl_fixture_arg_names,
     get_pyopencl_fixture_arg_values,
     get_test_platforms_and_devices,
@@ -61,6 +62,7 @@ __all__ = [
     "ScalarArg",
     "TypeNameNotKnown",
     "VectorArg",
+    "_ContextFactory",
     "_process_code_for_macro",
     "bitlog2",
     "clear_first_arg_caches",

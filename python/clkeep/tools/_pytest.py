@@ -48,8 +48,10 @@ def get_test_platforms_and_devices(
     return chosen
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class _ContextFactory:
+    """Makes contexts on one device. Dependants subclass this."""
+
     device: "cl.Device"
 
     def __call__(self) -> "cl.Context":
