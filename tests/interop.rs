@@ -59,7 +59,8 @@ fn we_work_with_opencl3s_objects_after_it_has_dropped_them() {
                 let queue = CommandQueue::create_default(&context, 0).unwrap();
                 let program =
                     opencl3::program::Program::create_and_build_from_source(&context, SOURCE, "");
-                let kernel = opencl3::kernel::Kernel::create(&program.unwrap(), "increment");
+                let kernel =
+                    opencl3::kernel::Kernel::create(program.as_ref().unwrap(), "increment");
                 let mut buffer = TheirBuffer::create(&context, 0, 2, std::ptr::null_mut()).unwrap();
                 let event = queue.enqueue_fill_buffer(&mut buffer, &[5], 0, 8, &[]).unwrap();
                 let ours = Queue::retain_from(&queue)?;

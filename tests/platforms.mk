@@ -13,8 +13,8 @@ AS_APPLE := $(ON_DRIVER) env OPENCL_DYLIB_PATH="$(CURDIR)/target/debug/libclkeep
 # What runs on the two OpenCL 1.2 devices. The other tests mostly put a driver of their own beneath
 # clkeep, or compile and run so many kernels that they take too long there.
 RUST_12 := $(addprefix --test ,features handles images memory)
-PYTHON_12 := $(patsubst %,tests/python/test_%.py,array array_api array_lifetime audit_exit \
-    awaiting bindings images info loading pools programs)
+PYTHON_12 := $(patsubst %,tests/python/test_%.py,array array_lifetime audit_exit awaiting \
+    bindings images info loading pools programs)
 
 drivers: test-rust test-python test-pocl7 test-intel test-oclgrind
 
@@ -26,11 +26,12 @@ test-intel: build
 	OPENCL_DYLIB_PATH="$(VENV)/lib/libintelocl.so" $(MAKE) test-rust test-python
 
 # Oclgrind is not thread-safe. It also links a program that lacks a function, and ignores the
-# pitches of an image's host memory.
+# pitches of an image's host memory. The scikit-learn example is too slow there.
 test-oclgrind: build
 	$(ON_OCLGRIND) cargo test --features tracing $(RUST_12) -- --test-threads=1 \
 		--skip=parts_are_compiled_and_linked
-	$(ON_OCLGRIND) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not test_pitches and not scikit"
+	$(ON_OCLGRIND) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not test_pitches and not scikit" \
+		$(patsubst %,tests/python/test_%.py,array_api array_math elementwise)
 
 test-apple: build
 	cargo build --package clkeep-test-driver-12
