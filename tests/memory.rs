@@ -129,7 +129,6 @@ fn a_sub_buffer_keeps_its_parent() {
             2 * step,
         )?;
         let inner = outer.sub_buffer(MemFlags::empty(), step, step)?;
-        assert_eq!(outer.sub_buffer(MemFlags::empty(), step, step)?, inner);
         drop(outer);
         assert_eq!(queue.read_vec::<u8>(&inner, 0, step)?, vec![2; step]);
         assert!(inner.sub_buffer(MemFlags::empty(), 0, step + 1).is_err());

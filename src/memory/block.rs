@@ -1,12 +1,10 @@
 //! Blocks: the driver's memory, bare, with its record of use. Pools hold these, never handles.
 
-use std::collections::BTreeMap;
 use std::ptr::null_mut;
 
 use opencl_sys as cl;
 use parking_lot::Mutex;
 
-use super::WeakMemory;
 use super::usage::{After, Usage};
 use crate::context::Context;
 use crate::driver::{Borrowed, Owned, RawHandle, call, create, kind};
@@ -38,18 +36,11 @@ pub(crate) struct Block {
     resource: Resource,
     pub(super) capacity: usize,
     pub(crate) usage: Mutex<Usage>,
-    /// By offset, size and flags.
-    pub(super) sub_buffers: Mutex<BTreeMap<(usize, usize, u64), WeakMemory>>,
 }
 
 impl Block {
     pub(super) fn new(resource: Resource, capacity: usize) -> Box<Self> {
-        Box::new(Self {
-            resource,
-            capacity,
-            usage: Mutex::default(),
-            sub_buffers: Mutex::default(),
-        })
+        Box::new(Self { resource, capacity, usage: Mutex::default() })
     }
 
     pub(super) fn empty() -> Box<Self> {

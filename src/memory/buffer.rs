@@ -10,7 +10,7 @@ use opencl_sys as cl;
 
 use super::block::{Block, Resource, check_size, with_retry};
 use super::object::driver_object;
-use super::{Memory, Owner, WeakMemory, memory_type};
+use super::{Memory, Owner, memory_type};
 use crate::blocking::block;
 use crate::context::Context;
 use crate::driver::{Owned, RawHandle, checked, create, property_list};
@@ -130,20 +130,13 @@ impl Buffer {
     }
 
     /// A buffer over `size` bytes of this one, which it keeps alive. `offset` is a multiple of the
-    /// device's base alignment. Empty `flags` are inherited. Equal arguments give the same object.
+    /// device's base alignment. Empty `flags` are inherited.
     #[track_caller]
     pub fn sub_buffer(&self, flags: MemFlags, offset: usize, size: usize) -> Result<Self> {
         const CALL: &str = "clCreateSubBuffer";
         self.check_range(CALL, offset, size)?;
         check_size(CALL, self.context(), size)?;
         let region = cl::cl_buffer_region { origin: self.offset_in_block() + offset, size };
-        // NVIDIA's driver crashes when one of two sub-buffers over the same bytes is released.
-        crate::driver::refuse_if_forked()?;
-        let key = (region.origin, size, flags.bits());
-        let twin = self.block().sub_buffers.lock().get(&key).and_then(WeakMemory::upgrade);
-        if let Some(twin) = twin {
-            return Ok(Self(twin));
-        }
         // SAFETY: the parent is alive and no sub-buffer itself, and the new buffer is ours.
         let handle = unsafe {
             Owned::adopt(create!(clCreateSubBuffer(
@@ -153,13 +146,7 @@ impl Buffer {
                 (&raw const region).cast(),
             ))?)
         }?;
-        let part = self.part(handle.raw(), Some(handle), region.origin, size);
-        let mut known = self.block().sub_buffers.lock();
-        if known.len().is_power_of_two() {
-            known.retain(|_, part| part.is_alive());
-        }
-        known.insert(key, part.downgrade());
-        Ok(Self(part))
+        Ok(Self(self.part(handle.raw(), Some(handle), region.origin, size)))
     }
 }
 

@@ -310,10 +310,6 @@ impl WeakMemory {
         self.0.upgrade().map(Memory)
     }
 
-    fn is_alive(&self) -> bool {
-        self.0.strong_count() > 0
-    }
-
     pub(crate) fn is(&self, memory: &Memory) -> bool {
         self.0.as_ptr() == Arc::as_ptr(&memory.0)
     }
