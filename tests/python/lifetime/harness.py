@@ -1,5 +1,6 @@
 """Runs a test's body in a new interpreter on the test driver, and judges how that process ends."""
 
+import concurrent.futures
 import ctypes
 import functools
 import json
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -197,3 +199,19 @@ def eventually(queue, condition):
         queue.finish()
         books()
         time.sleep(0.001)
+
+
+def on_threads(count, work):
+    sys.setswitchinterval(1e-5)
+    with concurrent.futures.ThreadPoolExecutor(count) as executor:
+        return list(executor.map(work, range(count)))
+
+
+def in_child(body):
+    """Run `body` in a forked child, which then exits as a program does. Return its status."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        child = os.fork()
+    if child == 0:
+        body()
+        sys.exit(5)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

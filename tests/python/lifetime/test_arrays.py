@@ -16,9 +16,11 @@ from .harness import (
     WORDS,
     books,
     eventually,
+    in_child,
     isolated,
     memory_pool,
     new_queue,
+    on_threads,
     scribble,
     steer,
     svm_pool,
@@ -218,3 +220,37 @@ def test_no_kernel_needs_doubles_unless_the_data_does():
     assert doubles[::-2].copy().tolist() == [0.3, 0.1]
     with pytest.raises(TypeError, match="no double precision"):
         doubles + 1
+
+
+@isolated
+def test_one_context_serves_array_code_on_many_threads():
+    shared = new_queue()
+    pool = svm_pool(shared)
+    ones = cla.to_device(shared, ONES, allocator=pool)
+
+    def work(thread):
+        queue = shared if thread % 2 else new_queue(shared.context)
+        total = ones.with_queue(queue) + ones
+        for _ in range(50):
+            total = total + ones
+        return (total.get() == 52).all()
+
+    assert all(on_threads(6, work))
+
+
+@isolated
+def test_a_forked_child_cannot_use_an_array_but_can_drop_it():
+    arrays = [cla.to_device(new_queue(), ONES) for _ in range(2)]
+    steer("hold=all")
+    arrays.append(arrays[0] + arrays[0])
+
+    def child():
+        a = arrays.pop()
+        for use in [a.get, a.copy, lambda: a + a, lambda: a.fill(0), lambda: cla.sum(a)]:
+            with pytest.raises(cl.RuntimeError, match="fork"):
+                use()
+        arrays.clear()
+
+    assert in_child(child) == 5
+    steer("hold=no open")
+    assert (arrays[-1].get() == 2).all()

@@ -9,7 +9,6 @@ import os
 import sys
 import threading
 import time
-import warnings
 
 import numpy as np
 import pytest
@@ -23,6 +22,7 @@ from .harness import (
     MEMORY_KINDS,
     fill,
     filled,
+    in_child,
     isolated,
     mix,
     mix_kernel,
@@ -155,16 +155,6 @@ def test_a_finaliser_may_compute_while_the_interpreter_ends():
             self.fill(self.queue, self.memory, self.word, 4)
 
     GLOBALS.append(Late())
-
-
-def in_child(body):
-    """Run `body` in a forked child, which then exits as a program does. Return its status."""
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        child = os.fork()
-    if child == 0:
-        body()
-        sys.exit(5)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
 @isolated

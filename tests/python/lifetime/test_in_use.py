@@ -178,3 +178,30 @@ def test_enqueue_release_behind_a_gate():
     gate.set_status(COMPLETE)
     released.wait()
     eventually(queue, lambda: books()["live.svm"] == 0)
+
+
+@pytest.mark.parametrize("gated", [False, True])
+@isolated
+def test_images_and_samplers_outlive_the_kernel_that_reads_them(gated):
+    queue = new_queue()
+    context, flags = queue.context, cl.mem_flags.READ_ONLY
+    source = """kernel void pick(global uint *target, image2d_t image, sampler_t sampler) {
+        *target = read_imageui(image, sampler, (int2)(255, 63)).x;
+    }"""
+    program, target = cl.Program(context, source).build(), filled(queue, 0, size=4)
+    rgba = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNSIGNED_INT32)
+    for word, how in enumerate([cl.mem_flags.COPY_HOST_PTR, cl.mem_flags.USE_HOST_PTR], 7):
+        host = np.frombuffer(pages(BYTES), np.uint32)
+        host[:] = word
+        image = cl.create_image(context, flags | how, rgba, (256, 64), hostbuf=host)
+        sampler = cl.Sampler(context, False, cl.addressing_mode.CLAMP, cl.filter_mode.NEAREST)
+        kernel, gates = program.pick, [cl.UserEvent(context)] if gated else []
+        steer("hold=all")
+        kernel(queue, (1,), (1,), target, image, sampler, wait_for=gates)
+        del host, image, sampler
+        with pytest.raises(cl.LogicError):
+            cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
+        for gate in gates:
+            gate.set_status(COMPLETE)
+        steer("hold=no open")
+        assert read(queue, target)[0] == word

@@ -1,14 +1,12 @@
 """Threads, callbacks, asyncio and Ctrl-C."""
 
 import asyncio
-import concurrent.futures
 import contextlib
 import ctypes
 import faulthandler
 import os
 import queue as queues
 import signal
-import sys
 import threading
 import time
 
@@ -32,16 +30,11 @@ from .harness import (
     mix,
     mix_kernel,
     new_queue,
+    on_threads,
     read,
     steer,
     svm_pool,
 )
-
-
-def on_threads(count, work):
-    sys.setswitchinterval(1e-5)
-    with concurrent.futures.ThreadPoolExecutor(count) as executor:
-        return list(executor.map(work, range(count)))
 
 
 @isolated
