@@ -69,10 +69,11 @@ loom:
 soak: build valgrind
 	$(ON_DRIVER) cargo test --release --test soak
 
-# Each example first runs by itself, so that the driver does not compile under valgrind.
+# Each example first runs unchecked, so that the driver compiles for valgrind's processor at speed.
 valgrind: build
+	cargo build --release --examples --features ocl-core
 	set -e; for example in $(basename $(notdir $(wildcard examples/*.rs))); do \
-	    $(ON_DRIVER) cargo run --release --features ocl-core --example $$example; \
+	    $(ON_DRIVER) valgrind --quiet --tool=none target/release/examples/$$example; \
 	    $(ON_DRIVER) $(VALGRIND) target/release/examples/$$example; \
 	done
 
