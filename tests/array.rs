@@ -195,3 +195,17 @@ fn queues_and_kinds_of_memory_mix() {
         Ok(())
     });
 }
+
+#[test]
+fn positions_beyond_32_bits_are_reached() {
+    with_both_shapes(|on| {
+        // On a device that cannot hold so much, this is its largest array.
+        let len = ((1 << 31) + 77).min(on.queue().context().max_alloc_size());
+        let bytes = on.zeros(&[len], DType::UInt8)?;
+        on.assign(&bytes.index(&[(-3..).into()])?, 5)?;
+        on.assign(&bytes, &bytes + 1)?;
+        assert_eq!(on.to_vec::<u8>(&bytes.flip(0)?.narrow(0, 0..5)?)?, [6, 6, 6, 1, 1]);
+        assert_eq!(on.item::<u8>(&bytes.index(&[Index::At(0)])?)?, 1);
+        Ok(())
+    });
+}
