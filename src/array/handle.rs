@@ -1,10 +1,12 @@
 //! The array itself: memory, an element type and a layout.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::error::show;
 use super::{DType, Error, Layout, Order, Result};
-use crate::Memory;
+use crate::memory::usage::After;
+use crate::{Event, Memory};
 
 /// An n-dimensional array in device memory.
 ///
@@ -116,6 +118,16 @@ impl Array {
             base + span.start..base + span.end
         });
         a.start < b.end && b.start < a.end
+    }
+
+    /// Whether every unfinished write to the memory is the command of one of `events`.
+    pub fn is_written_only_by(&self, events: &[Event]) -> bool {
+        let writes = self.memory.block().usage.lock().stamps(After::Writes);
+        let commands = || events.iter().filter(|event| event.queue().is_some()).map(Event::stamp);
+        writes.iter().all(|write| {
+            commands()
+                .any(|own| Arc::ptr_eq(&own.track, &write.track) && own.number == write.number)
+        })
     }
 
     /// Refuses an array whose elements cannot each be given a value of their own.

@@ -42,6 +42,18 @@ def test_events_cover_writes_through_views_and_stay_few(ctx, queue):
     assert len(a.events) < 20
 
 
+def test_events_follow_commands_of_the_users_own(ctx, queue):
+    a, gate = cla.empty(queue, 8, np.int32), cl.UserEvent(ctx)
+    done = cl.enqueue_fill(queue, a.data, np.int32(1), a.nbytes)
+    a.add_event(done)
+    assert a.events == [done]
+    cl.enqueue_fill(queue, a.data, np.int32(2), a.nbytes, wait_for=[gate])
+    host, events = np.empty(8, np.int32), a.events
+    open_soon(gate)
+    cl.enqueue_copy(cl.CommandQueue(ctx), host, a.data, wait_for=events)
+    assert host.tolist() == [2] * 8
+
+
 def test_a_profiling_queue_times_the_operation_itself(ctx):
     queue = cl.CommandQueue(ctx, properties=cl.command_queue_properties.PROFILING_ENABLE)
     a = cla.ones(queue, 1000, np.float32)

@@ -120,8 +120,8 @@ fn array_share_writes(array: &This<'_>, other: &This<'_>) -> PyResult<()> {
 /// Events that cover the writes to `array` that may still be running.
 #[pyfunction]
 fn array_events(array: &This<'_>) -> PyResult<Vec<PyEvent>> {
-    let (memory, state) = (ArrayBase::array(array)?.into_parts().0, array.get().state()?);
-    let events = state.writes().events(&memory, state.home.queue()).raise()?;
+    let (array, state) = (ArrayBase::array(array)?, array.get().state()?);
+    let events = state.writes().events(&array, state.home.queue()).raise()?;
     Ok(events.into_iter().map(PyEvent::wrap).collect())
 }
 

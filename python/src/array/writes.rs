@@ -1,6 +1,7 @@
 //! The recent writes to an array and its views, which PyOpenCL shows as `Array.events`.
 
-use clkeep::{Event, Memory, Queue, audit};
+use clkeep::array::Array;
+use clkeep::{Event, Queue, audit};
 use parking_lot::Mutex;
 
 /// The most entries that are kept. Memory itself remembers what older ones stood for.
@@ -23,14 +24,15 @@ impl Writes {
         drop((entries, oldest));
     }
 
-    /// Events that together cover the writes to `memory`, which was last used on `queue`.
-    pub fn events(&self, memory: &Memory, queue: Option<&Queue>) -> clkeep::Result<Vec<Event>> {
+    /// Events that together cover the writes to `array`, which was last used on `queue`.
+    pub fn events(&self, array: &Array, queue: Option<&Queue>) -> clkeep::Result<Vec<Event>> {
         let known = self.0.lock().clone();
         let has_gaps = known.contains(&None);
-        if !has_gaps && (1..CAPACITY).contains(&known.len()) {
-            return Ok(known.into_iter().flatten().collect());
+        let recorded: Vec<Event> = known.iter().flatten().cloned().collect();
+        if !has_gaps && array.is_written_only_by(&recorded) {
+            return Ok(recorded);
         }
-        let mut covering = memory.write_events()?;
+        let mut covering = array.memory().write_events()?;
         if let Some(queue) = queue.filter(|_| has_gaps && covering.is_empty()) {
             // The writes are over, but callers count on an event for each.
             covering.push(queue.marker(&[])?);
