@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
-from types import FrameType, GetSetDescriptorType, ModuleType
+from types import CodeType, FrameType, GetSetDescriptorType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ import numpy as np
 #: How many ways to one object are worked out, and how many of them are given.
 _TRIED, _WAYS = 10, 3
 _INSIDE = " -> "
+#: Most of a heap is of these types, which lead nowhere. By address, as a class may not hash.
+_PLAIN = frozenset(map(id, [str, bytes, int, float, bool, type(None), CodeType]))
 
 
 def find_holders(ids: set[int]) -> dict[int, list[str]]:
@@ -46,7 +48,9 @@ def find_holders(ids: set[int]) -> dict[int, list[str]]:
         if id(obj) not in seen and not issubclass(cls, ModuleType):
             seen.add(id(obj))
             visited.append(obj)
-            frontier.extend((link, child) for child in _children(obj))
+            frontier.extend(
+                (link, child) for child in _children(obj) if id(type(child)) not in _PLAIN
+            )
     # A way through the inside of another object is given only for want of a plain one.
     return {
         number: ([way for way in ways if _INSIDE not in way] or ways[:1])[:_WAYS]
