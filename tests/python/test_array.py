@@ -209,6 +209,7 @@ def test_conversions_to_python(up):
     a = up(GRID)
     np.testing.assert_array_equal(np.asarray(a), GRID, strict=True)
     assert (float(a[1, 2, 3]), [len(row) for row in a]) == (33.0, [4, 4, 4])
+    assert f"{a[0, 1, 0]:.2f}" == "5.00"
     assert repr(a[0, 0, :2]) == "cl.Array([0., 1.], dtype=float32)"
     with pytest.raises(ValueError, match="ambiguous"):
         bool(a)
@@ -243,7 +244,9 @@ def test_an_array_with_no_queue_needs_one_to_compute(ctx, queue):
     a = cla.Array(ctx, 3, np.int32)
     with pytest.raises(ValueError, match="no queue"):
         a.fill(1)
-    assert a.fill(1, queue).get(queue).tolist() == [1, 1, 1]
+    twin = copy.deepcopy(a.fill(1, queue))
+    a.fill(2, queue)
+    assert (twin.queue, twin.get(queue).tolist()) == (None, [1, 1, 1])
 
 
 def test_an_array_is_a_kernel_argument(ctx, queue, up):

@@ -212,10 +212,12 @@ class Array(DeviceArray):
         return _native.array_copy(self, np.dtype(dtype), None, queue)
 
     def __copy__(self) -> Self:
+        if self.queue is None:
+            return self.copy(cl.CommandQueue(self.context)).with_queue(None)
         return self.copy()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self.copy()
+        return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _pickling.reduce(self)
@@ -317,6 +319,9 @@ class Array(DeviceArray):
 
     def __str__(self) -> str:
         return repr(self) if self.queue is None else str(self.get())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.get(), spec) if spec else str(self)
 
     def __repr__(self) -> str:
         name = f"cl.{type(self).__name__}"

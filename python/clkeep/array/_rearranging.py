@@ -65,6 +65,8 @@ def concatenate(
 
 def stack(arrays: Sequence[Array], axis: int = 0, queue: CommandQueue | None = None) -> Array:
     """Join arrays of one shape along a new axis."""
+    if len(shapes := {a.shape for a in arrays}) > 1:
+        raise ValueError(f"cannot stack arrays of different shapes: {sorted(shapes)}")
     parts = [_arrays.expand_dims(a, axis) for a in arrays]
     if parts and parts[0].ndim > 1 and axis in (-1, parts[0].ndim - 1) and arrays[0]._dense[1]:
         # Each array stays in one piece, which makes the result Fortran-ordered as in PyOpenCL.
