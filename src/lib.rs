@@ -92,6 +92,7 @@ mod manual {
     pages! {
         readme: "../README.md",
         arrays: "../docs/arrays.md",
+        audit: "../docs/audit.md",
         interop: "../docs/interop.md",
         opencl: "../docs/opencl.md",
         pools: "../docs/pools.md",

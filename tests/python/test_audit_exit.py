@@ -30,6 +30,18 @@ def test_objects_in_globals_are_no_leak(run):
 
 
 @pytest.mark.svm
+def test_the_caches_of_typing_keep_no_globals(run):
+    body = """
+    import typing
+    class Holder:
+        context = ctx
+        def method(self): pass
+    typing.Optional[Holder], typing.List[Holder]
+    """
+    result = run(body, "fail")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_a_leaked_pool_stands_above_what_it_keeps(run):
     result = run("p = cl.tools.SVMPool(cl.tools.SVMAllocator(ctx)); p(4096); leak(p)", "")
     tree = r"\n  SVMPool #\d+, 4096 bytes held for reuse\n    SVMAllocator #.*\n      Context #"

@@ -4,7 +4,9 @@
 (alone, or as in `trace,fail`) makes every object note the line that made it.
 """
 
+import atexit
 import os
+import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +52,11 @@ __all__ = [
 ]
 
 _core.trace_python_outside(os.path.dirname(os.path.dirname(__file__)))
+
+# `typing` caches every class that was written as `Optional[X]`, and NumPy keeps that module alive
+# to the very end. The class would keep its module's globals, and they would be reported.
+for _clear in getattr(typing, "_cleanups", ()):
+    atexit.register(_clear)
 
 
 def memory_stats(owner: Context | MemoryPool | SVMPool) -> PoolStats:
