@@ -14,7 +14,8 @@ cp "$root/examples/batches.py" .
 tools/bin/python -m pip install --quiet build
 tools/bin/python -m build --outdir dist "$root" >build.log 2>&1 || { cat build.log; exit 1; }
 
-for package in dist/*.whl dist/*.tar.gz "clkeep[cpu] @ git+file://$root"; do
+# Older versions of pip take a URL with no host for a path.
+for package in dist/*.whl dist/*.tar.gz "clkeep[cpu] @ git+file://localhost$root"; do
     "$python" -m venv --clear user
     user/bin/python -m pip install --quiet "$package"
     user/bin/python batches.py
@@ -22,8 +23,8 @@ for package in dist/*.whl dist/*.tar.gz "clkeep[cpu] @ git+file://$root"; do
 done
 
 cargo package --quiet --allow-dirty --manifest-path "$root/Cargo.toml"
-cargo new --quiet crate
-cd crate
+cargo new --quiet dependant
+cd dependant
 cargo add --quiet clkeep --git "file://$root"
 cp "$root/examples/svm_pool.rs" src/main.rs
 cargo run --quiet
