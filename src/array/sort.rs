@@ -237,6 +237,10 @@ impl Executor<'_> {
         let scatter =
             self.launcher("sort_scatter", &(keys, with_positions), width, |source, width| {
                 keys.declare(source);
+                if width > 1 && self.limits().is_cpu {
+                    // PoCL 7.1 miscompiles the work-group form of this kernel when it is unrolled.
+                    source.push("#undef UNROLL\n#define UNROLL");
+                }
                 source.define("POSITIONS", with_positions);
                 source.define("ITEMS", items(width));
                 Reduction::Sum.declare(source, DType::UInt32)?;

@@ -77,7 +77,7 @@ impl Buffer {
     ///
     /// # Safety
     /// `host` is null or valid for `size` bytes. With [`MemFlags::USE_HOST_PTR`] it stays so until
-    /// the [`deletion`](Self::deletion), and nothing else touches it while a command does.
+    /// the [`deletion`](Memory::deletion), and nothing else touches it while a command does.
     #[track_caller]
     pub unsafe fn from_host(
         context: &Context,
