@@ -353,6 +353,9 @@ class Call:
 
     def finish(self) -> cl.Event:
         """Write copies back, and return an event that ends with the call's work."""
+        for arg, array in self._arrays:
+            if self._last is not None and not arg.is_const:
+                array.add_event(self._last)
         for array, copy in self._write_back:
             array.setitem(..., copy, queue=self.queue)
         if self._write_back:

@@ -162,3 +162,10 @@ def test_a_captured_call_repeats_the_result(queue, scale):
     result = np.empty(6, np.float32)
     cl.enqueue_copy(replay_queue, result, arguments[0])
     assert_array_equal(result, ramp(8)[2:] / 2)
+
+
+def test_a_written_array_lists_the_kernels_event(queue, scale):
+    x, y = to_device(queue, ramp(4)), zeros(queue, 4, np.float32)
+    event = scale(y, 1, x)
+    assert event in y.events
+    assert event not in x.events
