@@ -42,9 +42,7 @@ def _dtype_of(item: Any) -> Any:
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device | None = None) -> Array:
     """`x` converted to `dtype`. Without `copy` it is `x` itself if nothing changes."""
     if checked(x).dtype.kind == "c" and np.dtype(dtype).kind not in "bc":
-        raise TypeError(
-            f"converting {x.dtype} to a real type drops a part: use real, imag or abs"
-        )
+        raise TypeError(f"converting {x.dtype} to a real type drops a part: use real, imag or abs")
     return asarray(x, dtype=dtype, device=device, copy=copy or None)
 
 
