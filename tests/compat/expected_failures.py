@@ -12,6 +12,7 @@ REASONS = {
     "test_view_and_strides": STRIDED,
     "test_that_python_args_fail": "clkeep converts a Python number to the parameter's type",
     "test_mempool_32bit_issues": "it needs a pool that PyOpenCL has only for this test",
+    "test_xdg_cache_home": "it looks for a cache folder named pyopencl",
 }
 
 
