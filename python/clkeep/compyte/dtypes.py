@@ -80,10 +80,3 @@ get_or_register_dtype("cfloat_t", np.complex64)
 get_or_register_dtype("cdouble_t", np.complex128)
 # OpenCL C's own bool has no fixed size, so kernels see NumPy's as a byte.
 DTYPE_TO_NAME[np.dtype(np.bool_)] = "char"
-
-
-def register_dtype(dtype: DTypeLike, c_names: str | Sequence[str], alias_ok: bool = False) -> None:
-    """Register *dtype*, which must be new unless *alias_ok*."""
-    if not alias_ok and np.dtype(dtype) in DTYPE_TO_NAME:
-        raise RuntimeError(f"{dtype} is already registered as '{dtype_to_ctype(dtype)}'")
-    get_or_register_dtype(c_names, dtype)

@@ -15,7 +15,6 @@ from clkeep.compyte.dtypes import (
     TypeNameNotKnown,
     dtype_to_ctype,
     get_or_register_dtype,
-    register_dtype,
 )
 from clkeep.tools._arguments import (
     Argument,
@@ -81,7 +80,6 @@ __all__ = [
     "parse_arg_list",
     "parse_c_arg",
     "pytest_generate_tests_for_pyopencl",
-    "register_dtype",
 ]
 
 
