@@ -1,8 +1,10 @@
 """When a driver call fails the error surfaces, nothing leaks, and the objects stay usable."""
 
 import gc
+import os
 import queue as queues
 import re
+import tempfile
 
 import numpy as np
 import pytest
@@ -135,6 +137,21 @@ def test_a_failed_build_of_an_array_kernel_is_not_cached():
             a + a
         steer("fail=no")
         assert ((a + a).get() == 2).all()
+
+
+@isolated
+def test_a_stored_binary_that_the_driver_rejects_costs_only_a_compile():
+    def doubled():
+        a = cla.to_device(new_queue(), np.ones(8, np.float32))
+        return (a + a).get().tolist()
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(CLKEEP_CACHE_DIR=folder, CLKEEP_NO_CACHE="")
+        assert doubled() == [2] * 8
+        for function in ["clCreateProgramWithBinary", "clBuildProgram"]:
+            steer(f"fail=1 function={function} status={cl.status_code.INVALID_BINARY}")
+            assert doubled() == [2] * 8
+            assert books().lines("failed")[-1] == function
 
 
 @pytest.mark.parametrize("abandoned", [False, True])
