@@ -33,11 +33,12 @@ test-oclgrind: build
 	$(ON_OCLGRIND) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not test_pitches and not scikit" \
 		$(patsubst %,tests/python/test_%.py,array_api array_math elementwise)
 
+# PoCL crashes if a sub-device goes before its context, and only OpenCL 3.0 tells when that has gone.
 test-apple: build
 	cargo build --package clkeep-test-driver-12
 	CLKEEP_AUDIT=fail $(MAKE) demo ON_DRIVER='$(AS_APPLE)'
-	$(AS_APPLE) cargo test --features tracing $(RUST_12)
-	$(AS_APPLE) "$(BIN)/python" -m pytest $(PYTHON_12)
+	$(AS_APPLE) cargo test --features tracing $(RUST_12) -- --skip=sub_devices
+	$(AS_APPLE) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not sub_devices"
 
 test-free-threaded: .conda/free-threaded
 	$</bin/python -m pip install --quiet . hypothesis pytest pytest-timeout
