@@ -220,6 +220,7 @@ impl Queue {
             block(|| unsafe { checked!(clFinish(self.raw())) })?;
             stamps.iter().for_each(|stamp| track.timeline.note_success(stamp.number));
         }
+        self.context().traffic().forget_open_gates();
         pending::sweep();
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clkeep::{Command, MemoryPool, Queue, QueueProperties};
+use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PySequence, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
@@ -17,8 +18,12 @@ use crate::wrapper::{Late, import, pairs, wrapper};
 /// A queue of commands for one device. As a context manager, it finishes them at the end.
 #[pyclass(name = "CommandQueue", module = "clkeep", frozen, subclass, weakref, dict)]
 pub(crate) struct PyQueue {
-    /// With the wrapper that it was made from, whose attributes hold the context's Python caches.
-    state: Late<(Queue, Py<PyContext>)>,
+    queue: Late<Queue>,
+    /// The wrapper that it was made from, whose attributes hold the context's Python caches.
+    ///
+    /// Python 3.11 can traverse an object whose fields are still zeros. This type then reads as
+    /// empty, where a `Late` would read as set.
+    context: Mutex<Option<Py<PyContext>>>,
     exited: AtomicBool,
     array_pool: OnceLock<MemoryPool>,
 }
@@ -29,7 +34,8 @@ impl PyQueue {
     pub(crate) fn wrap(py: Python<'_>, queue: Queue) -> PyResult<Self> {
         let context = Py::new(py, PyContext::wrap(queue.context().clone()))?;
         Ok(Self {
-            state: Late::new((queue, context)),
+            queue: Late::new(queue),
+            context: Mutex::new(Some(context)),
             exited: false.into(),
             array_pool: OnceLock::new(),
         })
@@ -37,7 +43,7 @@ impl PyQueue {
 
     #[inline]
     pub(crate) fn handle(&self) -> PyResult<&Queue> {
-        Ok(&self.state.get()?.0)
+        self.queue.get()
     }
 
     /// The pool for arrays that were given no allocator.
@@ -76,7 +82,12 @@ impl PyQueue {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(context, device=None, properties=None)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        Self { state: Late::unset(), exited: false.into(), array_pool: OnceLock::new() }
+        Self {
+            queue: Late::unset(),
+            context: Mutex::default(),
+            exited: false.into(),
+            array_pool: OnceLock::new(),
+        }
     }
 
     #[pyo3(signature = (context, device=None, properties=None))]
@@ -98,7 +109,9 @@ impl PyQueue {
             }
         }
         .raise()?;
-        self.state.set((queue, context.unbind()))
+        self.queue.set(queue)?;
+        *self.context.lock() = Some(context.unbind());
+        Ok(())
     }
 
     /// The queue behind a `cl_command_queue`. Without `retain`, it takes over the caller's reference.
@@ -109,8 +122,9 @@ impl PyQueue {
     }
 
     #[getter]
-    fn context(&self) -> PyResult<&Py<PyContext>> {
-        Ok(&self.state.get()?.1)
+    fn context(&self, py: Python<'_>) -> PyResult<Option<Py<PyContext>>> {
+        self.handle()?;
+        Ok(self.context.lock().as_ref().map(|context| context.clone_ref(py)))
     }
 
     #[getter]
@@ -152,7 +166,7 @@ impl PyQueue {
 
     // There is no `__clear__`: a cycle through the context passes through its attributes.
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(self.state.peek().map(|(_, context)| context))
+        self.context.try_lock().map_or(Ok(()), |context| visit.call(&*context))
     }
 }
 

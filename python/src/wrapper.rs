@@ -84,13 +84,8 @@ impl<T> Late<T> {
 
     #[inline]
     pub(crate) fn get(&self) -> PyResult<&T> {
-        self.peek().ok_or_else(|| {
+        self.0.get().ok_or_else(|| {
             refusal("__init__", sys::CL_INVALID_OPERATION, "the base class's was never called")
         })
-    }
-
-    #[inline]
-    pub(crate) fn peek(&self) -> Option<&T> {
-        self.0.get()
     }
 }

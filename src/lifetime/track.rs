@@ -50,6 +50,11 @@ impl Traffic {
         self.has_gates.load(Ordering::Acquire) && self.poll_gates()
     }
 
+    /// Lets go of foreign events that have ended, which nothing tells us of.
+    pub(crate) fn forget_open_gates(&self) {
+        self.is_gated();
+    }
+
     fn poll_gates(&self) -> bool {
         let mut gates = self.gates.lock();
         // A gate that is failing counts until the commands behind it have failed too.

@@ -195,3 +195,23 @@ def test_kernels_and_memoised_results_go_with_their_owner():
         del context
         assert_all_is_collected(spare)
     assert books()["live.kernel"] == books()["live.program"] == 0
+
+
+@isolated
+def test_a_collection_may_start_while_a_wrapper_is_being_made():
+    queue = new_queue()
+    context, host = queue.context, np.zeros(4, np.uint32)
+    buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, host.nbytes)
+    makers = [
+        lambda: cl.CommandQueue(context),
+        lambda: cl.enqueue_marker(queue).command_queue,
+        lambda: cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=host.copy()),
+        lambda: cl.enqueue_copy(queue, host, buffer),
+        lambda: cl.enqueue_map_buffer(queue, buffer, cl.map_flags.READ, 0, 4, np.uint32)[0].base,
+        lambda: cl.SVM(host),
+    ]
+    for threshold in 1, 2, 3:
+        gc.set_threshold(threshold)
+        # Enough to use up the interpreter's spare dicts, since reusing one starts no collection.
+        for make in makers:
+            assert all(map(gc.is_tracked, [make() for _ in range(150)]))
