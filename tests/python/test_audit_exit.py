@@ -42,6 +42,7 @@ def test_the_caches_of_typing_keep_no_globals(run):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.svm
 def test_a_leaked_pool_stands_above_what_it_keeps(run):
     result = run("p = cl.tools.SVMPool(cl.tools.SVMAllocator(ctx)); p(4096); leak(p)", "")
     tree = r"\n  SVMPool #\d+, 4096 bytes held for reuse\n    SVMAllocator #.*\n      Context #"
