@@ -195,11 +195,13 @@ impl Context {
     /// Refuses an object of another context, which drivers answer with anything up to a crash.
     #[inline]
     pub(crate) fn check_owns(&self, call: &'static str, what: &str, other: &Self) -> Result<()> {
-        if self == other {
-            return Ok(());
-        }
+        if self == other { Ok(()) } else { Err(self.disown(call, what, other)) }
+    }
+
+    #[cold]
+    fn disown(&self, call: &'static str, what: &str, other: &Self) -> Error {
         let cause = format!("{what} belongs to {other:?}, not to {self:?}");
-        Err(Error::refused(call, cl::CL_INVALID_CONTEXT, cause))
+        Error::refused(call, cl::CL_INVALID_CONTEXT, cause)
     }
 
     /// Refuses a device that is not one of this context's.

@@ -101,6 +101,7 @@ impl Error {
     }
 
     /// An error for arguments that must not reach the driver.
+    #[cold]
     pub fn refused(call: &'static str, status: i32, cause: impl Into<String>) -> Self {
         Self::Refused { call, status, cause: cause.into() }
     }
@@ -111,6 +112,7 @@ impl Error {
     }
 
     /// Adds what the caller knows to an error from the driver.
+    #[cold]
     pub(crate) fn about(mut self, subject: impl std::fmt::Display) -> Self {
         if let Self::Driver { cause, .. } = &mut self {
             *cause = format!("{subject}{}", after_colon(cause));

@@ -3,12 +3,12 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::kernel::BareKernel;
 use crate::program::BareProgram;
+use crate::sync::BriefMutex;
 use crate::{Context, Device, disk_cache};
 
 /// The most programs that a context keeps. The one unused for longest goes first.
@@ -16,7 +16,14 @@ const CAPACITY: usize = 1024;
 
 /// Holds bare driver handles only, so that it has no way back to its context.
 #[derive(Default)]
-pub(crate) struct KernelCache(Mutex<Programs>);
+pub(crate) struct KernelCache(BriefMutex<Programs>);
+
+/// A kernel that was built for one device.
+pub(crate) struct CachedKernel {
+    pub(crate) bare: BareKernel,
+    /// One that needs many registers may allow smaller work-groups than its device does.
+    pub(crate) max_group_size: usize,
+}
 
 #[derive(Default)]
 struct Programs {
@@ -26,7 +33,7 @@ struct Programs {
 }
 
 struct Entry {
-    kernels: Vec<(&'static str, Arc<BareKernel>)>,
+    kernels: Vec<(&'static str, Arc<CachedKernel>)>,
     program: Arc<BareProgram>,
     last_used: u64,
 }
@@ -76,7 +83,7 @@ impl KernelCache {
         name: &'static str,
         key: &impl Hash,
         source: impl FnOnce() -> Result<String, E>,
-    ) -> Result<Arc<BareKernel>, E> {
+    ) -> Result<Arc<CachedKernel>, E> {
         let mut words = KeyWords::default();
         (key, device.id()).hash(&mut words);
         let known = match self.0.lock().find(&words.0) {
@@ -90,7 +97,9 @@ impl KernelCache {
             Some(program) => program,
             None => Arc::new(disk_cache::build(context, device, &source()?, options(device))?),
         };
-        let kernel = Arc::new(BareKernel::new(&program, name)?);
+        let bare = BareKernel::new(&program, name)?;
+        let max_group_size = bare.work_group_info(device, opencl_sys::CL_KERNEL_WORK_GROUP_SIZE)?;
+        let kernel = Arc::new(CachedKernel { bare, max_group_size });
         let evicted = self.0.lock().insert(&words.0, &program, name, &kernel);
         drop(evicted);
         Ok(kernel)
@@ -111,7 +120,7 @@ impl Programs {
         key: &[u64],
         program: &Arc<BareProgram>,
         name: &'static str,
-        kernel: &Arc<BareKernel>,
+        kernel: &Arc<CachedKernel>,
     ) -> Option<Entry> {
         let new = || Entry { kernels: Vec::new(), program: program.clone(), last_used: self.clock };
         self.by_key.entry(key.into()).or_insert_with(new).kernels.push((name, kernel.clone()));

@@ -78,6 +78,9 @@ pub use platform::Platform;
 pub use program::Program;
 pub use queue::{Queue, QueueProperties};
 pub use sampler::Sampler;
+/// For the Python package, whose wrappers lock on every call.
+#[doc(hidden)]
+pub use sync::BriefMutex;
 
 /// Runs the manual's Rust snippets as doctests.
 #[cfg(doctest)]

@@ -4,14 +4,16 @@
 pub(crate) use {parking_lot::Mutex, std::sync::atomic::AtomicU64};
 
 #[cfg(loom)]
-pub(crate) use {Mutex as BriefMutex, loom::sync::atomic::AtomicU64};
+pub use Mutex as BriefMutex;
+#[cfg(loom)]
+pub(crate) use loom::sync::atomic::AtomicU64;
 
 /// A mutex for sections of a few nanoseconds that many threads enter all the time.
 ///
 /// Nobody is ever woken, so unlocking is a plain store. A thread that finds it taken stays away for
 /// a while, which leaves the data in the holder's cache: a parking mutex is ten times slower there.
 #[cfg(not(loom))]
-pub(crate) type BriefMutex<T> = parking_lot::lock_api::Mutex<backoff::Lock, T>;
+pub type BriefMutex<T> = parking_lot::lock_api::Mutex<backoff::Lock, T>;
 
 #[cfg(not(loom))]
 mod backoff {
@@ -20,7 +22,7 @@ mod backoff {
 
     use parking_lot::lock_api::{GuardSend, RawMutex};
 
-    pub(crate) struct Lock(AtomicBool);
+    pub struct Lock(AtomicBool);
 
     impl Lock {
         #[cold]
@@ -68,7 +70,8 @@ mod backoff {
 }
 
 #[cfg(loom)]
-pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+#[derive(Default)]
+pub struct Mutex<T>(loom::sync::Mutex<T>);
 
 #[cfg(loom)]
 impl<T> Mutex<T> {

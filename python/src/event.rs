@@ -16,7 +16,7 @@ use crate::shutdown::is_exiting;
 use crate::wrapper::{import, wrapper};
 
 /// The state of a command.
-#[pyclass(name = "Event", module = "clkeep", frozen, subclass, weakref, dict)]
+#[pyclass(name = "Event", module = "clkeep", frozen, subclass, weakref)]
 pub(crate) struct PyEvent(pub(crate) Event);
 
 wrapper!(PyEvent);

@@ -1,10 +1,7 @@
 //! `Kernel`, and launching one.
 
-use std::sync::Arc;
-
-use clkeep::{Arg, Command, Kernel, NDRange, SVMAllocation, sys};
+use clkeep::{Arg, BriefMutex, Command, Kernel, NDRange, SVMAllocation, sys};
 use numpy::PyArrayDescr;
-use parking_lot::Mutex;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -13,28 +10,28 @@ use smallvec::SmallVec;
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::kernel_args::{Argument, PyLocalMemory};
-use crate::memory::PyMemory;
+use crate::memory::{Held, PyMemory};
 use crate::platform::PyDevice;
 use crate::program::PyProgram;
 use crate::queue::PyQueue;
 use crate::wrapper::{import, wrapper};
 
 type Sizes = SmallVec<[usize; 3]>;
-type Declared = Arc<[Option<Py<PyArrayDescr>>]>;
+type Declared = Vec<Option<Py<PyArrayDescr>>>;
 
 /// One kernel of a built program. Many threads may call it at once, and it pins no argument.
 #[pyclass(name = "Kernel", module = "clkeep", frozen, subclass, weakref, dict)]
 pub(crate) struct PyKernel {
     pub(crate) kernel: Kernel,
     /// From `set_scalar_arg_dtypes`. Dtypes refer to nothing, so the collector need not see them.
-    declared: Mutex<Option<Declared>>,
+    declared: BriefMutex<Declared>,
 }
 
 wrapper!(PyKernel);
 
 impl PyKernel {
     pub(crate) fn wrap(kernel: Kernel) -> Self {
-        Self { kernel, declared: Mutex::default() }
+        Self { kernel, declared: BriefMutex::default() }
     }
 
     fn handle(&self) -> PyResult<&Kernel> {
@@ -52,20 +49,12 @@ impl PyKernel {
     }
 
     #[inline]
-    fn arguments(&self, objects: &Bound<'_, PyTuple>) -> PyResult<SmallVec<[Argument; 8]>> {
-        self.check_arity(objects.len(), "of them")?;
-        let declared = self.declared.lock().clone();
-        let mut arguments = SmallVec::new();
-        for (index, object) in objects.iter_borrowed().enumerate() {
-            let dtype = declared.as_ref().and_then(|dtypes| dtypes[index].as_ref());
-            arguments.push(Argument::new(
-                &self.kernel,
-                index,
-                &object,
-                dtype.map(|d| d.bind(objects.py())),
-            )?);
-        }
-        Ok(arguments)
+    fn argument(&self, index: usize, object: &Bound<'_, PyAny>) -> PyResult<Argument> {
+        let declared = || {
+            let dtypes = self.declared.lock();
+            Some(dtypes.get(index)?.as_ref()?.bind(object.py()).clone())
+        };
+        Argument::new(&self.kernel, index, object, declared)
     }
 
     #[inline]
@@ -73,20 +62,25 @@ impl PyKernel {
         &self,
         command: Command<'_>,
         range: &NDRange,
-        args: &Bound<'_, PyTuple>,
+        objects: &Bound<'_, PyTuple>,
         wait_for: WaitFor<'_, '_>,
     ) -> PyResult<PyEvent> {
-        let (arguments, waits) = (self.arguments(args)?, wait_list(wait_for)?);
+        self.check_arity(objects.len(), "of them")?;
+        let mut arguments = SmallVec::<[Argument; 8]>::new();
+        for (index, object) in objects.iter_borrowed().enumerate() {
+            arguments.push(self.argument(index, &object)?);
+        }
+        let waits = wait_list(wait_for)?;
         // Arrays are ordered against every queue, in a user's kernel too.
         let has_arrays = arguments.iter().any(|argument| matches!(argument, Argument::Array(_)));
         let command = if has_arrays { command.queue().command().with_event() } else { command };
-        let mut command = command.after(&waits);
+        let (mut command, mut args) = (command.after(&waits), SmallVec::<[Arg<'_>; 8]>::new());
         for argument in &arguments {
-            if let Argument::Memory(held) = argument {
-                command = held.pinned(args.py(), command);
+            if let Argument::Memory(held @ Held { host: Some(_), .. }) = argument {
+                command = held.pinned(objects.py(), command);
             }
+            args.push(argument.as_arg());
         }
-        let args: SmallVec<[Arg<'_>; 8]> = arguments.iter().map(Argument::as_arg).collect();
         // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
         PyEvent::of(unsafe { self.kernel.enqueue(command, range, &args) })
     }
@@ -137,27 +131,21 @@ impl PyKernel {
         let dtypes =
             arg_dtypes.try_iter()?.map(|entry| dtype(entry?)).collect::<PyResult<Declared>>()?;
         self.check_arity(dtypes.len(), "dtypes")?;
-        let old = self.declared.lock().replace(dtypes);
+        let old = std::mem::replace(&mut *self.declared.lock(), dtypes);
         drop(old);
         Ok(())
     }
 
     /// Sets one argument for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
     fn set_arg(&self, index: usize, arg: &Bound<'_, PyAny>) -> PyResult<()> {
-        let declared = self.declared.lock().clone();
-        let dtype = declared.as_ref().and_then(|dtypes| dtypes.get(index)?.as_ref());
-        let argument = Argument::new(&self.kernel, index, arg, dtype.map(|d| d.bind(arg.py())))?;
-        self.kernel.set_arg(index, argument.as_arg()).raise()
+        self.kernel.set_arg(index, self.argument(index, arg)?.as_arg()).raise()
     }
 
     /// Sets the arguments for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
     #[pyo3(signature = (*args))]
     fn set_args(&self, args: &Bound<'_, PyTuple>) -> PyResult<()> {
-        let arguments = self.arguments(args)?;
-        let mut numbered = arguments.iter().enumerate();
-        numbered
-            .try_for_each(|(index, argument)| self.kernel.set_arg(index, argument.as_arg()))
-            .raise()
+        self.check_arity(args.len(), "of them")?;
+        args.iter().enumerate().try_for_each(|(index, arg)| self.set_arg(index, &arg))
     }
 
     /// Sets the arguments and enqueues the kernel, as one step. An empty range does nothing.
@@ -207,8 +195,9 @@ impl PyKernel {
     }
 
     /// A second kernel object that starts with this one's arguments. It needs OpenCL 2.1.
-    fn clone(&self) -> PyResult<Self> {
-        let declared = self.declared.lock().clone().into();
+    fn clone(&self, py: Python<'_>) -> PyResult<Self> {
+        let copy = |dtype: &Option<Py<_>>| dtype.as_ref().map(|dtype| dtype.clone_ref(py));
+        let declared = self.declared.lock().iter().map(copy).collect::<Declared>().into();
         Ok(Self { declared, ..Self::wrap(self.kernel.duplicate().raise()?) })
     }
 
@@ -254,8 +243,14 @@ fn sizes(sequence: Option<&Bound<'_, PyAny>>) -> PyResult<Sizes> {
     };
     let Some(sequence) = sequence else { return Ok(Sizes::new()) };
     match sequence.cast::<PyTuple>() {
-        Ok(tuple) => tuple.iter_borrowed().map(|item| size(&item)).collect(),
-        Err(_) => sequence.try_iter()?.map(|item| size(&item?)).collect(),
+        Ok(tuple) if tuple.len() <= 3 => {
+            let mut sizes = [0; 3];
+            for (place, item) in sizes.iter_mut().zip(tuple.iter_borrowed()) {
+                *place = size(&item)?;
+            }
+            Ok(Sizes::from_buf_and_len(sizes, tuple.len()))
+        }
+        _ => sequence.try_iter()?.map(|item| size(&item?)).collect(),
     }
 }
 

@@ -42,15 +42,21 @@ pub(crate) enum Argument {
 }
 
 impl Argument {
-    /// `declared` is the parameter's entry from `set_scalar_arg_dtypes`.
+    /// `declared` gives the parameter's entry from `set_scalar_arg_dtypes`.
     #[inline]
-    pub(crate) fn new(
+    pub(crate) fn new<'py>(
         kernel: &Kernel,
         index: usize,
-        object: &Bound<'_, PyAny>,
-        declared: Option<&Bound<'_, PyArrayDescr>>,
+        object: &Bound<'py, PyAny>,
+        declared: impl FnOnce() -> Option<Bound<'py, PyArrayDescr>>,
     ) -> PyResult<Self> {
-        if let Some(held) = memory_of(object, kernel.context())? {
+        let refuse = |cause| refuse(object.py(), kernel, index, cause);
+        let wanted = kernel.parameters().get(index).and_then(|parameter| parameter.number_type);
+        if let Some(wanted) = wanted
+            && let Some(number) = Number::of(object).map_err(refuse)?
+        {
+            return number.convert(object.py(), wanted).map(Self::Value).map_err(refuse);
+        } else if let Some(held) = memory_of(object, kernel.context())? {
             return Ok(Self::Memory(held));
         } else if object.is_none() {
             return Ok(Self::Null);
@@ -58,24 +64,12 @@ impl Argument {
             return Ok(Self::Array(memory));
         } else if let Ok(local) = object.cast_exact::<PyLocalMemory>() {
             return Ok(Self::Local(local.get().size));
+        } else if let Ok(sampler) = object.cast::<PySampler>() {
+            return Ok(Self::Sampler(sampler.get().0.clone()));
+        } else if let Ok(queue) = object.cast::<PyQueue>() {
+            return Ok(Self::Queue(queue.get().handle()?.clone()));
         }
-        let wanted = kernel.parameters().get(index).and_then(|parameter| parameter.number_type);
-        // A parameter that takes a number is spared these checks, and refuses the objects below.
-        if wanted.is_none() {
-            if let Ok(sampler) = object.cast::<PySampler>() {
-                return Ok(Self::Sampler(sampler.get().0.clone()));
-            } else if let Ok(queue) = object.cast::<PyQueue>() {
-                return Ok(Self::Queue(queue.get().handle()?.clone()));
-            }
-        }
-        value(object, wanted, declared).map(Self::Value).map_err(|cause| {
-            let py = object.py();
-            if !cause.is_instance_of::<pyo3::exceptions::PyException>(py) {
-                return cause;
-            }
-            let reason = format!("{}: {}", kernel.describe_parameter(index), cause.value(py));
-            refusal("clSetKernelArg", sys::CL_INVALID_ARG_VALUE, reason)
-        })
+        value(object, declared().as_ref()).map(Self::Value).map_err(refuse)
     }
 
     /// A kernel may write whatever it is given: even `const` can be cast away.
@@ -100,14 +94,19 @@ enum Number {
     Float(f64),
 }
 
-#[inline]
-fn value(
-    object: &Bound<'_, PyAny>,
-    wanted: Option<NumberType>,
-    declared: Option<&Bound<'_, PyArrayDescr>>,
-) -> PyResult<Bytes> {
-    let number = Number::of(object)?;
-    if let (Some(number), Some(wanted)) = (number, wanted.or_else(|| number_type(declared?))) {
+/// The error for an argument whose conversion raised `cause`.
+#[cold]
+fn refuse(py: Python<'_>, kernel: &Kernel, index: usize, cause: PyErr) -> PyErr {
+    if !cause.is_instance_of::<pyo3::exceptions::PyException>(py) {
+        return cause;
+    }
+    let reason = format!("{}: {}", kernel.describe_parameter(index), cause.value(py));
+    refusal("clSetKernelArg", sys::CL_INVALID_ARG_VALUE, reason)
+}
+
+/// The bytes of a value that the kernel's signature says too little about.
+fn value(object: &Bound<'_, PyAny>, declared: Option<&Bound<'_, PyArrayDescr>>) -> PyResult<Bytes> {
+    if let Some((number, wanted)) = Number::of(object)?.zip(declared.and_then(number_type)) {
         return number.convert(object.py(), wanted);
     }
     let is_python_number =

@@ -77,7 +77,7 @@ impl Executor<'_> {
             .index(len)
             .scalar(start, working)?
             .scalar(step, working)?;
-        let group = self.group_size(256).min(kernel.max_work_group_size(self.queue().device())?);
+        let group = self.group_size(256).min(kernel.max_group_size);
         let range = NDRange::new(&[len.next_multiple_of(group)]).with_local(&[group]);
         // SAFETY: the kernel writes the first `len` elements.
         unsafe { self.launch(&kernel, &range, &args) }?;

@@ -10,7 +10,7 @@ use super::args::Args;
 use super::error::show;
 use super::source::Source;
 use super::{Array, DType, Error, Layout, Order, Result};
-use crate::kernel::BareKernel;
+use crate::kernel_cache::CachedKernel;
 use crate::{Allocator, Arg, Command, Event, Limits, NDRange, Queue};
 
 /// A queue to run array operations on, and an allocator for their results.
@@ -104,7 +104,7 @@ impl<'a> Executor<'a> {
         name: &'static str,
         key: &impl Hash,
         write: impl FnOnce(&mut Source) -> Result<()>,
-    ) -> Result<Arc<BareKernel>> {
+    ) -> Result<Arc<CachedKernel>> {
         let (context, device) = (self.queue.context(), self.queue.device());
         context.kernels().get_or_build(context, device, name, key, || {
             let mut source = Source::default();
@@ -138,7 +138,7 @@ impl<'a> Executor<'a> {
     /// With these arguments and this range, the kernel must stay inside its memory.
     pub(crate) unsafe fn launch(
         &self,
-        kernel: &BareKernel,
+        kernel: &CachedKernel,
         range: &NDRange,
         args: &Args,
     ) -> Result<()> {
@@ -152,6 +152,6 @@ impl<'a> Executor<'a> {
         let mut list: SmallVec<[Arg; 24]> = SmallVec::new();
         args.iter().for_each(|arg| list.push(arg));
         // SAFETY: the caller vouches for the kernel.
-        self.submit(|command| unsafe { kernel.launch(command, range, &list) })
+        self.submit(|command| unsafe { kernel.bare.launch(command, range, &list) })
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::source::Source;
 use super::{Executor, Result};
-use crate::kernel::BareKernel;
+use crate::kernel_cache::CachedKernel;
 use crate::{Arg, NDRange};
 
 /// The work-group size that the kernels are tuned for.
@@ -16,7 +16,7 @@ pub(super) const FULL_WIDTH: usize = 256;
 
 /// A kernel, and the work-group size that it was compiled for.
 pub(super) struct Launcher {
-    kernel: Arc<BareKernel>,
+    kernel: Arc<CachedKernel>,
     pub width: usize,
 }
 
@@ -49,12 +49,11 @@ impl Executor<'_> {
                 source.push(include_str!("kernels/prelude.cl"));
                 write(source, width)
             })?;
-            // A kernel that needs many registers may allow less than its device does.
-            let allowed = kernel.max_work_group_size(self.queue().device())?;
-            if width <= allowed.max(1) {
+            let allowed = kernel.max_group_size.max(1);
+            if width <= allowed {
                 return Ok(Launcher { kernel, width });
             }
-            width = 1 << allowed.max(1).ilog2();
+            width = 1 << allowed.ilog2();
         }
     }
 
@@ -73,7 +72,7 @@ impl Executor<'_> {
         }
         let range = NDRange::new(&[groups * launcher.width]).with_local(&[launcher.width]);
         // SAFETY: the caller vouches for the kernel.
-        self.submit(|command| unsafe { launcher.kernel.launch(command, &range, args) })
+        self.submit(|command| unsafe { launcher.kernel.bare.launch(command, &range, args) })
     }
 }
 

@@ -57,6 +57,9 @@ pub(crate) type Issued = (u64, Option<Arc<Signal>>);
 
 type Waits = SmallVec<[Arc<Signal>; 4]>;
 
+/// Whole allocations, each once, in the order in which they are locked.
+type Blocks<'m> = SmallVec<[(&'m Memory, Access); 8]>;
+
 /// The options for one command, from [`Queue::command`]. Its last method enqueues it.
 ///
 /// By default a command waits for the earlier commands, on any queue, that write what it reads or
@@ -198,30 +201,38 @@ impl<'a> Command<'a> {
     ) -> Result<Issued> {
         let gated = self.queue.context().is_gated();
         let _no_gate_fails = gated.then(|| self.queue.context().traffic().failing.read());
-        let mut waits = self.explicit_waits(call)?;
-        let touches = self.by_block(call, touches)?;
-        let mut usages: SmallVec<[_; 8]> =
-            touches.iter().map(|(memory, _)| memory.block().usage.lock()).collect();
+        // These lists are filled in place: returning or collecting one costs more than the locks.
+        let (mut waits, mut blocks) = (Waits::new(), Blocks::new());
+        for event in self.after {
+            waits.push(self.explicit_wait(call, event)?);
+        }
+        for &(memory, access) in touches {
+            self.queue.context().check_owns(call, "the memory", memory.context())?;
+            add_block(&mut blocks, memory.root(), access);
+        }
+        let mut usages = SmallVec::<[_; 8]>::new();
 
-        for (&(memory, access), usage) in touches.iter().zip(&mut usages) {
+        for &(memory, access) in &blocks {
+            let mut usage = memory.block().usage.lock();
             if self.guard != Some(false) {
                 check_guards(call, memory, usage.guards, access)?;
             }
             if memory.is_blank() && access != Access::Replace {
-                self.fill_with_zeros(memory, usage, gated)?;
+                self.fill_with_zeros(memory, &mut usage, gated)?;
             }
             let after = match (self.ordered, access) {
                 (false, _) => After::Inherited,
                 (true, Access::Read) => After::Writes,
                 (true, _) => After::All,
             };
-            self.add_fences(&mut waits, usage, after, gated)?;
+            self.add_fences(&mut waits, &usage, after, gated)?;
+            usages.push(usage);
         }
 
         let (number, signal) = self.send(call, kernel, &waits, gated, self.wants_event, enqueue)?;
 
         let track = self.queue.track();
-        for (&(memory, access), usage) in touches.iter().zip(&mut usages) {
+        for (&(memory, access), usage) in blocks.iter().zip(&mut usages) {
             match access {
                 Access::Read => usage.record(track, number, After::All),
                 // Behind a gate a command can fail, and so end, before those that it waits for.
@@ -248,43 +259,16 @@ impl<'a> Command<'a> {
         Some(Event::of_command(self.queue, number, signal.filter(|_| self.wants_event)?))
     }
 
-    #[inline]
-    fn explicit_waits(&self, call: &'static str) -> Result<Waits> {
+    fn explicit_wait(&self, call: &'static str, event: &Event) -> Result<Arc<Signal>> {
         let context = self.queue.context();
-        let mut waits = Waits::new();
-        for event in self.after {
-            context.check_owns(call, "an event in the wait list", event.context())?;
-            match event.signal().poll()? {
-                // Some drivers never start, and never fail, a command behind a failed event.
-                Some(outcome) => context.traffic().verdict(outcome)?,
-                None if event.queue() != Some(self.queue) => event.flush()?,
-                None => {}
-            }
-            waits.push(event.signal().clone());
+        context.check_owns(call, "an event in the wait list", event.context())?;
+        match event.signal().poll()? {
+            // Some drivers never start, and never fail, a command behind a failed event.
+            Some(outcome) => context.traffic().verdict(outcome)?,
+            None if event.queue() != Some(self.queue) => event.flush()?,
+            None => {}
         }
-        Ok(waits)
-    }
-
-    /// The whole allocations that `touches` lie in, each once, in the order in which they are locked.
-    #[inline]
-    fn by_block<'m>(
-        &self,
-        call: &'static str,
-        touches: &[(&'m Memory, Access)],
-    ) -> Result<SmallVec<[(&'m Memory, Access); 8]>> {
-        let mut blocks = SmallVec::<[_; 8]>::new();
-        for &(memory, access) in touches {
-            self.queue.context().check_owns(call, "the memory", memory.context())?;
-            blocks.push((memory.root(), access));
-        }
-        blocks.sort_unstable_by_key(|(memory, _)| std::ptr::from_ref(memory.block()));
-        blocks.dedup_by(|(memory, access), (kept, kept_access)| {
-            if memory == kept && access != kept_access {
-                *kept_access = Access::Write;
-            }
-            memory == kept
-        });
-        Ok(blocks)
+        Ok(event.signal().clone())
     }
 
     #[inline]
@@ -349,15 +333,16 @@ impl<'a> Command<'a> {
         if gated {
             self.queue.track().expect_waits(waits);
         }
-        let waits: SmallVec<[_; 4]> = waits.iter().map(|signal| signal.raw()).collect();
+        let mut list = SmallVec::<[_; 4]>::new();
+        waits.iter().for_each(|signal| list.push(signal.raw()));
         let log = self.queue.command_log().filter(|log| log.is_on());
         let issued =
             self.queue.track().timeline.submit(gated, self.payload.is_some(), |_, tracked| {
                 let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
                 enqueue(&Slot {
                     queue: self.queue.raw(),
-                    wait_count: waits.len() as u32,
-                    wait_list: list_ptr(&waits),
+                    wait_count: list.len() as u32,
+                    wait_list: list_ptr(&list),
                     event: if has_event { &raw mut event } else { null_mut() },
                 })?;
                 // SAFETY: the call succeeded, so it returned an event that is ours.
@@ -377,6 +362,19 @@ impl<'a> Command<'a> {
 pub(crate) fn enqueue_marker(slot: &Slot) -> Result<()> {
     // SAFETY: the slot is all that a marker has.
     unsafe { enqueue!(slot, clEnqueueMarkerWithWaitList()) }
+}
+
+#[inline]
+fn add_block<'m>(blocks: &mut Blocks<'m>, whole: &'m Memory, access: Access) {
+    match blocks.iter_mut().find(|(known, _)| *known == whole) {
+        Some((_, known)) if *known != access => *known = Access::Write,
+        Some(_) => {}
+        None => {
+            let place = blocks.iter().take_while(|(known, _)| known.id() < whole.id()).count();
+            blocks.push((whole, access));
+            (place + 1..blocks.len()).rev().for_each(|at| blocks.swap(at - 1, at));
+        }
+    }
 }
 
 #[inline]

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::{Arg, NDRange, Parameter};
 use crate::command::{Access, Command, Issued, enqueue, enqueue_marker};
+use crate::context::Context;
 use crate::device::Device;
 use crate::driver::{Info, Owned, RawHandle, c_string, checked, create, info, kind, list_ptr};
 use crate::driver::{is_forked, refuse_if_forked};
@@ -32,6 +33,26 @@ enum Bound {
     Memory(WeakMemory, Access),
     /// A sampler or a queue.
     Object(Weak<dyn Send + Sync>),
+}
+
+impl Bound {
+    /// Whether the driver has `arg` already. If so, this takes on its access.
+    #[inline]
+    fn stays_for(&mut self, arg: Arg<'_>) -> bool {
+        match (self, arg, memory_of(arg)) {
+            // Most values are a few bytes, which are not worth a call of `memcmp`.
+            (Self::Value(old), Arg::Value(new), _) => match (old.as_slice(), new) {
+                (&[a, b, c, d], &[e, f, g, h]) => [a, b, c, d] == [e, f, g, h],
+                (old, new) => old == new,
+            },
+            (Self::Local(old), Arg::Local(new), _) => *old == new,
+            (Self::Memory(old, access), _, Some((new, new_access))) if old.is(new) => {
+                *access = new_access;
+                true
+            }
+            _ => false,
+        }
+    }
 }
 
 struct State {
@@ -90,13 +111,9 @@ impl BareKernel {
         self.handles.as_ref().map_or(std::ptr::null_mut(), |(kernel, _)| kernel.raw())
     }
 
-    pub(super) fn work_group_info<T: Info>(&self, device: &Device, parameter: u32) -> Result<T> {
+    pub(crate) fn work_group_info<T: Info>(&self, device: &Device, parameter: u32) -> Result<T> {
         // SAFETY: the kernel and the device are alive, and the answer goes to a buffer of its size.
         unsafe { info!(clGetKernelWorkGroupInfo(self.raw(), device.raw(), parameter)) }
-    }
-
-    pub(crate) fn max_work_group_size(&self, device: &Device) -> Result<usize> {
-        self.work_group_info(device, cl::CL_KERNEL_WORK_GROUP_SIZE)
     }
 
     /// Sets all arguments and enqueues the kernel, as one step.
@@ -122,19 +139,22 @@ impl BareKernel {
             return Err(Error::refused(LAUNCH, cl::CL_INVALID_KERNEL_ARGS, cause));
         }
         command.prepare()?;
-        for context in args.iter().filter_map(|arg| arg.context()) {
-            command.queue().context().check_owns(LAUNCH, "an argument", context)?;
-        }
         // Declared before the lock, so that a last reference is dropped after it.
         let mut indirect = Vec::new();
-        let mut touches: SmallVec<[_; 8]> = args.iter().filter_map(|&arg| memory_of(arg)).collect();
+        let mut touches = SmallVec::<[_; 8]>::new();
         let mut state = self.state.lock();
         if !state.indirect.is_empty() {
             self.upgrade_indirect(&state, &mut indirect)?;
             touches.extend(indirect.iter().map(|(memory, access)| (memory, *access)));
         }
-        for (index, &arg) in args.iter().enumerate() {
-            self.bind(&mut state, index, arg)?;
+        let may_skip = !self.exported.load(Ordering::Relaxed);
+        for (index, (&arg, bound)) in args.iter().zip(&mut state.arguments).enumerate() {
+            if !(may_skip && bound.stays_for(arg)) {
+                self.bind(command.queue().context(), bound, index, arg)?;
+            }
+            if let Some(touch) = memory_of(arg) {
+                touches.push(touch);
+            }
         }
         // SAFETY: the caller's promise.
         let issued = unsafe { self.issue(&mut state, &command, range, &touches) }?;
@@ -233,29 +253,19 @@ impl BareKernel {
         Ok(twin)
     }
 
-    pub(super) fn set_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
+    pub(super) fn set_arg(&self, context: &Context, index: usize, arg: Arg<'_>) -> Result<()> {
         refuse_if_forked()?;
         if index >= self.arity {
             let cause = format!("the kernel has {} parameters", self.arity);
             return Err(self.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_INDEX, &cause));
         }
-        self.bind(&mut self.state.lock(), index, arg)
+        self.bind(context, &mut self.state.lock().arguments[index], index, arg)
     }
 
-    #[inline]
-    fn bind(&self, state: &mut State, index: usize, arg: Arg<'_>) -> Result<()> {
-        let bound = &mut state.arguments[index];
-        let unchanged = match (&mut *bound, arg, memory_of(arg)) {
-            (Bound::Value(old), Arg::Value(new), _) => old.as_slice() == new,
-            (Bound::Local(old), Arg::Local(new), _) => *old == new,
-            (Bound::Memory(old, access), _, Some((new, new_access))) => {
-                *access = new_access;
-                old.is(new)
-            }
-            _ => false,
-        };
-        if unchanged && !self.exported.load(Ordering::Relaxed) {
-            return Ok(());
+    /// Gives the driver an argument. The caller has the lock that `bound` is under.
+    fn bind(&self, context: &Context, bound: &mut Bound, index: usize, arg: Arg<'_>) -> Result<()> {
+        if let Some(own) = arg.context() {
+            context.check_owns("clSetKernelArg", "an argument", own)?;
         }
         *bound = Bound::Nothing;
         if let Some((status, cause)) = self.parameters.get(index).and_then(|p| p.objection(arg)) {

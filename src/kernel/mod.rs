@@ -120,8 +120,7 @@ impl Kernel {
 
     /// The most work-items that a work-group of this kernel can have on a device.
     pub fn max_work_group_size(&self, device: &Device) -> Result<usize> {
-        self.context().check_has("clGetKernelWorkGroupInfo", device)?;
-        self.0.bare.max_work_group_size(device)
+        self.work_group_info(device, cl::CL_KERNEL_WORK_GROUP_SIZE)
     }
 
     /// Enqueues the kernel after the commands, on any queue, that its arguments depend on.
@@ -160,10 +159,7 @@ impl Kernel {
     /// Sets one argument for [`enqueue_with_set_args`](Self::enqueue_with_set_args). Memory is not
     /// kept alive by this.
     pub fn set_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
-        if let Some(context) = arg.context() {
-            self.context().check_owns("clSetKernelArg", "the argument", context)?;
-        }
-        self.0.bare.set_arg(index, arg)
+        self.0.bare.set_arg(self.context(), index, arg)
     }
 
     /// Enqueues the kernel with the arguments that it was last given, by any thread. It fails if one

@@ -40,7 +40,7 @@ impl SizeClasses {
     pub fn size_of(self, class: usize) -> usize {
         let shift = (class >> self.bits).saturating_sub(1);
         let steps = class - (shift << self.bits) + 1;
-        steps.saturating_mul(2usize.saturating_pow(shift.try_into().unwrap_or(u32::MAX)))
+        if shift > steps.leading_zeros() as usize { usize::MAX } else { steps << shift }
     }
 }
 

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use clkeep::Memory;
 use clkeep::array::{self, Array, Order};
+use clkeep::{BriefMutex, Memory};
 use numpy::PyArrayDescr;
-use parking_lot::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -23,7 +22,7 @@ use crate::queue::PyQueue;
 ///
 /// An instance is unusable until `array_setup` has been called on it.
 #[pyclass(frozen, subclass, weakref, module = "clkeep._native")]
-pub(crate) struct ArrayBase(Mutex<Option<Arc<State>>>);
+pub(crate) struct ArrayBase(BriefMutex<Option<Arc<State>>>);
 
 impl ArrayBase {
     pub fn state(&self) -> PyResult<Arc<State>> {
@@ -138,16 +137,10 @@ type Object<'py> = Bound<'py, PyAny>;
 
 #[pymethods]
 impl ArrayBase {
-    /// The audit's id of its memory.
-    #[getter]
-    fn _id(&self, py: Python<'_>) -> PyResult<u64> {
-        Ok(self.state()?.array(py)?.memory().id())
-    }
-
     #[new]
     #[pyo3(signature = (*_args, **_kwargs))]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        ArrayBase(Mutex::default())
+        ArrayBase(BriefMutex::default())
     }
 
     fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {

@@ -101,7 +101,6 @@ impl Executor<'_> {
     fn generate(&self, out: &Array, expr: &Expr) -> Result<()> {
         let width = IndexWidth::covering(out.len(), expr.arrays().iter().copied().chain([out]));
 
-        // A kernel that needs many registers may allow only smaller groups than its device does.
         let mut group = self.group_size(256);
         loop {
             let plan = Plan::new(self, group, walk(out, expr)?, out, expr);
@@ -110,8 +109,7 @@ impl Executor<'_> {
                 source.index_type(width);
                 kernels::write(source, &plan.form, expr.formula())
             })?;
-            let size = plan.form.group;
-            if size > 1 && size > kernel.max_work_group_size(self.queue().device())? {
+            if plan.form.group > kernel.max_group_size.max(1) {
                 group /= 2;
                 continue;
             }

@@ -113,8 +113,7 @@ def test_a_callback_that_closes_over_its_own_event(status):
         queue = new_queue()
         gate, called = cl.UserEvent(queue.context), threading.Event()
         event = fill(queue, svm_pool(queue)(64), 1, [gate])
-        event.callback = lambda _: (event, gate, queue, called.set())
-        event.set_callback(COMPLETE, event.callback)
+        event.set_callback(COMPLETE, lambda _: (event, gate, queue, called.set()))
         gate.set_status(status)
         return called
 
