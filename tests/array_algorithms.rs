@@ -50,7 +50,7 @@ fn bits(values: &[f32]) -> Vec<u32> {
 #[test]
 fn sums_along_each_axis() {
     with_both_shapes(|on| {
-        for [rows, columns] in [[1, 1], [3, 5], [2, 17001], [9001, 3], [67, 1031], [0, 4]] {
+        for [rows, columns] in [[1, 1], [3, 5], [2, 17001], [9001, 3], [67, 131], [6, 4099], [0, 4]] {
             let host = whole_numbers(rows * columns);
             let matrix = upload(on, &host, &[rows, columns])?;
             let sum = |array: &Array, axis| {
@@ -113,6 +113,13 @@ fn argmax_finds_the_first_greatest_or_the_first_nan() {
         (host[20_003], host[32_999]) = (f32::NAN, f32::NAN);
         assert_eq!(argmax(&host)?, 20_003);
         assert!(matches!(argmax(&[]), Err(Error::Value(_))));
+
+        // Down the columns: all the identity, a tie across chunks, and NaN after the greatest.
+        let mut rows = vec![[f32::NEG_INFINITY; 3]; 9001];
+        (rows[4999][1], rows[9000][1], rows[2][2], rows[8998][2]) = (1.0, 1.0, 5.0, f32::NAN);
+        let matrix = upload(on, rows.as_flattened(), &[9001, 3])?;
+        let found = on.reduce(Reduction::ArgMax, &matrix, ReduceOptions::along(&[0]))?;
+        assert_eq!(on.to_vec::<i64>(&found)?, [0, 4999, 8998]);
         Ok(())
     });
 }
@@ -235,7 +242,7 @@ where
 #[test]
 fn matrix_products_have_ragged_edges_and_broadcast() {
     with_both_shapes(|on| {
-        for [rows, depth, columns] in [[9, 131, 35], [131, 9, 129], [1, 77, 5]] {
+        for [rows, depth, columns] in [[9, 197, 35], [197, 9, 129], [1, 77, 5]] {
             let (a, b) = (whole_numbers(2 * rows * depth), whole_numbers(depth * columns));
             let (left, right) =
                 (upload(on, &a, &[2, rows, depth])?, upload(on, &b, &[depth, columns])?);

@@ -15,7 +15,7 @@ const BATCH_RANK: usize = 4;
 /// The extent along the summed axis of the panels that a work-group keeps in local memory.
 const PANEL_DEPTH: usize = 8;
 /// The strips that one CPU work-item computes.
-const CPU_STRIPS: usize = 16;
+const CPU_STRIPS: usize = 32;
 
 /// All that the kernel's source depends on.
 #[derive(Clone, Copy, Hash)]
@@ -25,9 +25,20 @@ struct Form {
     part: [usize; 2],
     /// For work-groups: whether each operand's nearest elements lie along the summed axis.
     along_depth: Option<[bool; 2]>,
+    /// For CPUs: the columns in one vector.
+    lanes: usize,
 }
 
 impl Form {
+    /// The form for CPUs. Its sums take 12 vector registers, and there are at least 16.
+    fn serial(dtype: DType, vector_size: usize) -> Self {
+        let lanes = match dtype.kind() {
+            Kind::Complex => 1,
+            _ => 1 << (vector_size / dtype.size().max(4)).clamp(2, 16).ilog2(),
+        };
+        Form { dtype, part: [6, 2 * lanes], along_depth: None, lanes }
+    }
+
     /// The side of a square work-group of `width`, if that can share out the panels evenly.
     fn side(&self, width: usize) -> Option<usize> {
         let side = width.isqrt();
@@ -61,7 +72,14 @@ impl Form {
                 source.define("A_ALONG_DEPTH", a);
                 source.define("B_ALONG_DEPTH", b);
             }
-            None => source.define("STRIPS", CPU_STRIPS),
+            None => {
+                source.define("STRIPS", CPU_STRIPS);
+                source.define("LANES", self.lanes);
+                source.push(&match self.lanes {
+                    1 => "typedef sum_t vector_t;".into(),
+                    lanes => format!("typedef {sum}{lanes} vector_t;"),
+                });
+            }
         }
         source.push(include_str!("kernels/matmul.cl"));
     }
@@ -175,12 +193,12 @@ impl Executor<'_> {
         // Signed integers wrap as unsigned ones do.
         let dtype = if a.dtype().is_integer() { a.dtype().bits() } else { a.dtype() };
         let item_size = dtype.size().max(4);
-        let serial = Form { dtype, part: [4, 128 / item_size], along_depth: None };
+        let serial = Form::serial(dtype, self.limits().vector_size);
         let large_tiles = matrices.len() * (rows / 128) * (columns / 128);
         let extent =
             if item_size == 4 && large_tiles >= self.limits().compute_units { 8 } else { 4 };
         let along_depth = Some(steps.map(|[across, along]| along.abs() < across.abs()));
-        let shared = Form { dtype, part: [extent; 2], along_depth };
+        let shared = Form { dtype, part: [extent; 2], along_depth, lanes: 1 };
         let panels_fit = |width: &usize| {
             4 * PANEL_DEPTH * (shared.tile(*width)[0] + 4) * item_size
                 <= self.limits().local_mem_size

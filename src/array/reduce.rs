@@ -125,11 +125,10 @@ impl Reduction {
         source.push(&format!("#define IDENTITY ((value_t)({}))", self.identity(dtype)));
         let op = match self {
             Reduction::ArgMin | Reduction::ArgMax => {
-                let sign = if self == Reduction::ArgMin { '<' } else { '>' };
+                let sign = if self == Reduction::ArgMin { ">=" } else { "<=" };
                 source.push("#define FIND_POSITION");
-                source.push(&format!(
-                    "#define precedes(a, b) ((a {sign} b) | ((a != a) & (b == b)))"
-                ));
+                // NaN precedes every number.
+                source.push(&format!("#define precedes(a, b) (!(a {sign} b) & (b == b))"));
                 return Ok(());
             }
             Reduction::Sum => Op::Add,
@@ -153,15 +152,17 @@ impl Reduction {
     }
 }
 
-/// Outputs that one CPU work-item takes through the rows together.
-const CPU_COLUMNS: usize = 1024;
+/// The bytes of the outputs that one CPU work-item takes through the rows together. Their totals
+/// should stay in the first-level cache.
+const CPU_ROW_BYTES: usize = 16 << 10;
 /// Separate totals that one CPU work-item keeps for a single output.
 const CPU_LANES: usize = 64;
 
 /// How a CPU work-item is vectorised.
 #[derive(Clone, Copy, Hash)]
 struct CpuForm {
-    across: bool,
+    /// If the fastest axis is a kept one, how many outputs a work-item takes.
+    across: Option<usize>,
     /// A bit for each of the first operands whose fastest axis has stride one.
     unit_steps: u8,
 }
@@ -200,8 +201,8 @@ impl Form<'_> {
         source.push(&format!("#define ELEMENT(at) {element}"));
         match self.cpu {
             Some(CpuForm { across, unit_steps }) => {
-                source.define("ACROSS", across);
-                source.define("COLUMNS", if across { CPU_COLUMNS } else { CPU_LANES });
+                source.define("ACROSS", across.is_some());
+                source.define("COLUMNS", across.unwrap_or(CPU_LANES));
                 source.define("UNIT_STEPS", unit_steps);
             }
             None => source.define("BATCH", self.batch()),
@@ -236,23 +237,24 @@ impl Loops {
         self.kept.len() > 1 && distance(&self.kept) < distance(&self.reduced)
     }
 
-    fn cpu_form(&self) -> CpuForm {
+    fn cpu_form(&self, dtype: DType) -> CpuForm {
         let across = self.run_across() || (self.kept.len() > 1 && self.reduced.len() < CPU_LANES);
         let fastest = if across { &self.kept } else { &self.reduced };
         // A single element is as good as contiguous, which saves a variant.
         let is_unit = |n: usize| fastest.len() <= 1 || fastest.strides[n].last() == Some(&1);
         let operands = 0..fastest.strides.len().min(8);
+        let across = across.then(|| CPU_ROW_BYTES / dtype.size().max(4));
         CpuForm { across, unit_steps: operands.map(|n| u8::from(is_unit(n)) << n).sum() }
     }
 
     // In both divisions, the upper bounds on chunks limit the roundings that one total takes.
-    fn divide_for_cpu(&self, across: bool, units: usize) -> Division {
+    fn divide_for_cpu(&self, across: Option<usize>, units: usize) -> Division {
         let (outputs, length) = (self.kept.len(), self.reduced.len());
-        if !across {
+        let Some(columns) = across else {
             return Division { blocks: outputs, chunk_length: 256 * CPU_LANES, lanes: [0; 3] };
-        }
+        };
         let extent = self.kept.shape[self.kept.rank() - 1];
-        let blocks = outputs / extent * extent.div_ceil(CPU_COLUMNS);
+        let blocks = outputs / extent * extent.div_ceil(columns);
         let chunk_length = length.div_ceil((4 * units).div_ceil(blocks)).clamp(64, 8192);
         Division { blocks, chunk_length: chunk_length.max(4096 / extent), lanes: [0; 3] }
     }
@@ -371,7 +373,7 @@ impl Executor<'_> {
         result_shape: &[usize],
     ) -> Result<Array> {
         let (outputs, length) = (loops.kept.len(), loops.reduced.len());
-        let cpu = self.is_cpu().then(|| loops.cpu_form());
+        let cpu = self.is_cpu().then(|| loops.cpu_form(input.dtype()));
         let index = match cpu {
             Some(_) => IndexWidth::Wide,
             None => IndexWidth::covering(outputs * length.max(1), input.arrays().iter().copied()),

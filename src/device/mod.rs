@@ -57,6 +57,8 @@ pub struct Limits {
     pub is_cpu: bool,
     /// How many work-groups can run side by side, at the least.
     pub compute_units: usize,
+    /// The size of its vector registers: four bytes if it has none.
+    pub vector_size: usize,
     /// The most work-items in a work-group.
     pub max_work_group_size: usize,
     /// The most work-items along each axis of a work-group.
@@ -249,6 +251,7 @@ fn read_limits(
         version,
         is_cpu: device_type & (DeviceType::CPU | DeviceType::GPU) == DeviceType::CPU,
         compute_units: ask::<u32>(device, cl::CL_DEVICE_MAX_COMPUTE_UNITS)? as usize,
+        vector_size: 4 * ask::<u32>(device, cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)? as usize,
         max_work_group_size: ask(device, cl::CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
         max_work_item_sizes: std::array::from_fn(|axis| item_sizes.get(axis).copied().unwrap_or(1)),
         local_mem_size: bytes(cl::CL_DEVICE_LOCAL_MEM_SIZE)?,

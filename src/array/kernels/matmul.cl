@@ -2,8 +2,9 @@
 // `c` is contiguous, and the operands have any strides.
 //
 // The host defines: value_t, sum_t, multiply_add(), ROWS and COLUMNS (one work-item's part of
-// `c`); STRIPS for CPUs; and for work-groups SIDE (the square root of WIDTH), DEPTH, A_ALONG_DEPTH and
-// B_ALONG_DEPTH (whether the operand's nearest elements lie along the summed axis).
+// `c`); for CPUs STRIPS, and vector_t with its LANES; and for work-groups SIDE (the square root of
+// WIDTH), DEPTH, A_ALONG_DEPTH and B_ALONG_DEPTH (whether the operand's nearest elements lie along
+// the summed axis).
 
 #define BATCH_RANK 4
 
@@ -113,36 +114,55 @@ KERNEL void matmul(__global value_t *restrict c, __global const value_t *restric
 
 // One work-item computes STRIPS strips of ROWS rows. It copies DEPTH rows of `b` at a time into
 // a contiguous panel, which stays in the cache while the strips pass over it.
-#define DEPTH 128
+#define DEPTH 192
+#define VECTORS (COLUMNS / LANES)
+
+// Vectors are spelt out, since not every driver finds them in a loop.
+typedef union {
+    vector_t vectors[VECTORS];
+    sum_t columns[COLUMNS];
+} row_t;
 
 KERNEL void matmul(__global value_t *restrict c, __global const value_t *restrict a,
                    __global const value_t *restrict b, const plan_t plan)
 {
     FIND_TILE(STRIPS * ROWS, COLUMNS)
-    sum_t panel[DEPTH][COLUMNS];
+    row_t panel[DEPTH];
     for (long done = 0; done < plan.depth; done += DEPTH) {
-        const uint depth = min((ulong)DEPTH, plan.depth - done);
-        for (uint k = 0; k < depth; k++)
-            for (uint j = 0; j < COLUMNS; j++)
-                panel[k][j] = b[(done + k) * plan.b.depth_stride
-                                + min(j, columns - 1) * plan.b.stride];
-        for (uint strip = 0; strip < rows; strip += ROWS) {
-            sum_t sums[ROWS][COLUMNS];
-            UNROLL for (uint i = 0; i < ROWS; i++)
+        const long depth = min((ulong)DEPTH, plan.depth - done);
+        for (long k = 0; k < depth; k++) {
+            __global const value_t *from = b + (done + k) * plan.b.depth_stride;
+            if (columns == COLUMNS && plan.b.stride == 1) {
                 UNROLL for (uint j = 0; j < COLUMNS; j++)
-                    sums[i][j] = 0;
-            for (uint k = 0; k < depth; k++)
+                    panel[k].columns[j] = from[j];
+            } else {
+                for (uint j = 0; j < COLUMNS; j++)
+                    panel[k].columns[j] = from[min(j, columns - 1) * plan.b.stride];
+            }
+        }
+        for (uint strip = 0; strip < rows; strip += ROWS) {
+            __global const value_t *starts[ROWS];
+            vector_t sums[ROWS][VECTORS];
+            UNROLL for (uint i = 0; i < ROWS; i++) {
+                starts[i] = a + min(strip + i, rows - 1) * plan.a.stride + done * plan.a.depth_stride;
+                UNROLL for (uint v = 0; v < VECTORS; v++)
+                    sums[i][v] = 0;
+            }
+            for (long k = 0; k < depth; k++)
                 UNROLL for (uint i = 0; i < ROWS; i++) {
-                    const sum_t factor = a[min(strip + i, rows - 1) * plan.a.stride
-                                           + (done + k) * plan.a.depth_stride];
-                    UNROLL for (uint j = 0; j < COLUMNS; j++)
-                        sums[i][j] = multiply_add(factor, panel[k][j], sums[i][j]);
+                    const vector_t factor = (sum_t)starts[i][k * plan.a.depth_stride];
+                    UNROLL for (uint v = 0; v < VECTORS; v++)
+                        sums[i][v] = multiply_add(factor, panel[k].vectors[v], sums[i][v]);
                 }
-            for (uint i = 0; i < min((uint)ROWS, rows - strip); i++)
-                for (uint j = 0; j < columns; j++) {
-                    __global value_t *to = c + (strip + i) * plan.columns + j;
-                    *to = done ? *to + sums[i][j] : sums[i][j];
-                }
+            row_t results[ROWS];
+            UNROLL for (uint i = 0; i < ROWS; i++)
+                UNROLL for (uint v = 0; v < VECTORS; v++)
+                    results[i].vectors[v] = sums[i][v];
+            for (uint i = 0; i < min((uint)ROWS, rows - strip); i++) {
+                __global value_t *to = c + (strip + i) * plan.columns;
+                for (uint j = 0; j < columns; j++)
+                    to[j] = done ? to[j] + results[i].columns[j] : results[i].columns[j];
+            }
         }
     }
 }

@@ -43,10 +43,11 @@ typedef struct {
 
 typedef struct {
     value_t value;
-    idx_t position;
+    // Counted from the chunk's start, so that it is no wider than most values.
+    int position;
 } total_t;
 
-HELPER total_t total_of(value_t value, idx_t position)
+HELPER total_t total_of(value_t value, int position)
 {
     const total_t total = {value, position};
     return total;
@@ -60,17 +61,26 @@ HELPER total_t merge(total_t a, total_t b)
     return total_of(second ? b.value : a.value, second ? b.position : a.position);
 }
 
+// The same, if `b` is known to come later.
+HELPER total_t append(total_t a, total_t b)
+{
+    const bool second = precedes(b.value, a.value);
+    return total_of(second ? b.value : a.value, second ? b.position : a.position);
+}
+
 // After the first pass, a position is that of an earlier chunk, and `origins` has what it found.
 #define OUTPUTS __global value_t *restrict values, __global long *restrict positions, \
                 __global const long *restrict origins
-#define NOTHING total_of(IDENTITY, (uidx_t)-1 / 2)
-#define FETCH(at, flat) total_of(ELEMENT(at), flat)
+// This wins only if every element is the identity, and then the first one is the answer.
+#define NOTHING total_of(IDENTITY, 0)
+#define FIRST (chunk * plan.chunk_length)
+#define FETCH(at, flat) total_of(ELEMENT(at), (uint)(flat) - (uint)FIRST)
 #define STORE(output, total)                                                                      \
     (values[RESULT(output)] = (total).value,                                                      \
-     positions[RESULT(output)] =                                                                  \
-         origins ? origins[(total).position * plan.outputs + (output)] : (total).position)
+     positions[RESULT(output)] = origins                                                          \
+         ? origins[(FIRST + (total).position) * plan.outputs + (output)] : FIRST + (total).position)
 // Private rows of totals. Loops over an array of structs would not become vectors.
-#define ROW(row) value_t row##_values[COLUMNS]; idx_t row##_positions[COLUMNS]
+#define ROW(row) value_t row##_values[COLUMNS]; int row##_positions[COLUMNS]
 #define GET(row, i) total_of(row##_values[i], row##_positions[i])
 #define PUT(row, i, total) \
     { const total_t put = (total); row##_values[i] = put.value; row##_positions[i] = put.position; }
@@ -79,6 +89,7 @@ HELPER total_t merge(total_t a, total_t b)
 
 typedef value_t total_t;
 #define merge combine
+#define append combine
 #define OUTPUTS __global value_t *restrict values
 #define NOTHING IDENTITY
 #define FETCH(at, flat) ELEMENT(at)
@@ -90,7 +101,7 @@ typedef value_t total_t;
 #endif
 
 #define RESULT(output) (chunk * plan.outputs + (output))
-#define MERGE_INTO(row, i, total) PUT(row, i, merge(GET(row, i), total))
+#define APPEND(row, i, total) PUT(row, i, append(GET(row, i), total))
 
 #ifndef ACROSS
 
@@ -147,8 +158,10 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
 #define AT(n) (at[n] + column * STEP(kept[KEPT_RANK - 1], n))
 // Rows are first gathered in short runs, so that no total takes many roundings.
 #define RUN 32
+// The rows that are read side by side, which saves storing the totals after each.
+#define ROWS 4
 
-// A work-item takes up to COLUMNS neighbouring outputs through one chunk, a row at a time.
+// A work-item takes up to COLUMNS neighbouring outputs through one chunk.
 KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
 {
     const ulong extent = plan.kept[KEPT_RANK - 1].extent, across = (extent + COLUMNS - 1) / COLUMNS;
@@ -165,13 +178,30 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
         PUT(totals, column, NOTHING);
         PUT(runs, column, NOTHING);
     }
-    for (ulong flat = chunk * plan.chunk_length; flat < end; flat++) {
-        LOCATE_ELEMENT(flat)
-        for (long column = 0; column < columns; column++)
-            MERGE_INTO(runs, column, FETCH(AT, flat));
-        if (flat % RUN == RUN - 1 || flat == end - 1)
+    for (ulong flat = chunk * plan.chunk_length, in_run = 0; flat < end;) {
+        const ulong rows = end - flat >= ROWS ? ROWS : 1;
+        if (rows == ROWS) {
+            idx_t ats[ROWS][OPERANDS];
+            UNROLL for (uint row = 0; row < ROWS; row++)
+                LOCATE(ats[row], start[n], plan.reduced, REDUCED_RANK, flat + row)
             for (long column = 0; column < columns; column++) {
-                MERGE_INTO(totals, column, GET(runs, column));
+                total_t total = GET(runs, column);
+                UNROLL for (uint row = 0; row < ROWS; row++) {
+                    const idx_t *at = ats[row];
+                    total = append(total, FETCH(AT, flat + row));
+                }
+                PUT(runs, column, total);
+            }
+        } else {
+            LOCATE_ELEMENT(flat)
+            for (long column = 0; column < columns; column++)
+                APPEND(runs, column, FETCH(AT, flat));
+        }
+        flat += rows;
+        in_run = (in_run + rows) % RUN;
+        if (in_run == 0 || flat == end)
+            for (long column = 0; column < columns; column++) {
+                APPEND(totals, column, GET(runs, column));
                 PUT(runs, column, NOTHING);
             }
     }
@@ -201,14 +231,14 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
         long done = 0;
         for (; done + COLUMNS <= run; done += COLUMNS)
             for (long lane = 0; lane < COLUMNS; lane++)
-                MERGE_INTO(totals, lane, FETCH(AT, flat + done + lane));
+                APPEND(totals, lane, FETCH(AT, flat + done + lane));
         for (long lane = 0; lane < run - done; lane++)
-            MERGE_INTO(totals, lane, FETCH(AT, flat + done + lane));
+            APPEND(totals, lane, FETCH(AT, flat + done + lane));
         flat += run;
     }
     for (long gap = COLUMNS / 2; gap > 0; gap /= 2)
         for (long lane = 0; lane < gap; lane++)
-            MERGE_INTO(totals, lane, GET(totals, lane + gap));
+            PUT(totals, lane, merge(GET(totals, lane), GET(totals, lane + gap)));
     STORE(output, GET(totals, 0));
 }
 
