@@ -32,6 +32,8 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     // Fields drop in this order, which puts the context's own objects before the context.
     kernels: KernelCache,
+    /// The pinned buffer of the last staged transfer, for the next.
+    staging: Mutex<Option<Owned<kind::Memory>>>,
     traffic: Arc<Traffic>,
     pools: Mutex<Vec<Weak<dyn Trim>>>,
     ledger: Ledger,
@@ -156,6 +158,7 @@ impl Context {
         }
         pending::sweep();
         self.pools().iter().for_each(|pool| pool.trim());
+        drop(self.swap_staging(None));
         Ok(())
     }
 
@@ -165,6 +168,14 @@ impl Context {
 
     pub(crate) fn kernels(&self) -> &KernelCache {
         &self.0.kernels
+    }
+
+    /// Exchanges the spare staging buffer, which no command uses.
+    pub(crate) fn swap_staging(
+        &self,
+        buffer: Option<Owned<kind::Memory>>,
+    ) -> Option<Owned<kind::Memory>> {
+        std::mem::replace(&mut self.0.staging.lock(), buffer)
     }
 
     #[inline]
@@ -222,6 +233,7 @@ impl Inner {
         Ok(Arc::new(Self {
             _sub_devices: SubDeviceHold::new(&handle, &devices)?,
             kernels: KernelCache::default(),
+            staging: Mutex::default(),
             traffic: Arc::default(),
             pools: Mutex::default(),
             ledger: Ledger::default(),

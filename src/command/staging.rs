@@ -9,13 +9,13 @@ use opencl_sys as cl;
 use parking_lot::Mutex;
 
 use super::MapFlags;
-use crate::driver::checked;
+use crate::driver::{Owned, checked, refuse_if_forked};
 use crate::error::Result;
 use crate::event::Event;
 use crate::memory::{Buffer, MemFlags, Memory};
 use crate::queue::Queue;
 
-/// The bytes of one command. Pinning is slow too, so each thread has room for just one.
+/// The bytes of one command. Each thread has pinned room for one.
 const PIECE: usize = 1 << 20;
 /// The most threads that copy.
 const THREADS: usize = 8;
@@ -68,16 +68,10 @@ impl Queue {
         pieces: impl Iterator<Item = P> + Send,
         transfer: impl Fn(usize, P, &mut [u8]) -> Result<()> + Sync,
     ) -> Result<()> {
-        let bytes =
-            PIECE * thread::available_parallelism().map_or(1, |cores| THREADS.min(cores.get()));
-        let buffer = Buffer::with_flags(
-            self.context(),
-            MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR,
-            bytes,
-        )?;
-        // SAFETY: `transfer` writes what it reads.
-        unsafe { buffer.assume_init() };
-        let mapping = self.command().map(&buffer, MapFlags::WRITE_INVALIDATE_REGION, 0, bytes)?;
+        let buffer = self.staging_buffer()?;
+        let bytes = buffer.size();
+        let mut mapping =
+            self.command().map(&buffer, MapFlags::WRITE_INVALIDATE_REGION, 0, bytes)?;
         mapping.event().wait_to_the_end()?;
         // SAFETY: these bytes are mapped until the threads have ended, and nothing else has them.
         let pinned = unsafe { slice::from_raw_parts_mut(mapping.as_ptr().cast(), bytes) };
@@ -96,6 +90,27 @@ impl Queue {
                     thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
                 })
             })
-        })
+        })?;
+        self.command().unmap(&mut mapping)?.wait_to_the_end()?;
+        // SAFETY: the buffer is alive.
+        let spare = unsafe { Owned::retain(buffer.raw()) }?;
+        drop((mapping, buffer));
+        drop(self.context().swap_staging(Some(spare)));
+        Ok(())
+    }
+
+    /// Pinned room for a piece on each thread. Pinning is slow, so the context keeps the last.
+    fn staging_buffer(&self) -> Result<Buffer> {
+        refuse_if_forked()?;
+        if let Some(spare) = self.context().swap_staging(None) {
+            // SAFETY: it is a buffer, and its reference is ours to give.
+            return unsafe { Buffer::adopt_raw(spare.into_raw()) };
+        }
+        let threads = thread::available_parallelism().map_or(1, |cores| THREADS.min(cores.get()));
+        let flags = MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR;
+        let buffer = Buffer::with_flags(self.context(), flags, PIECE * threads)?;
+        // SAFETY: a transfer writes what it reads.
+        unsafe { buffer.assume_init() };
+        Ok(buffer)
     }
 }

@@ -28,6 +28,22 @@ fn no_buffer_or_event_is_lost_per_batch() {
 }
 
 #[test]
+fn staged_transfers_share_one_buffer_that_can_be_reclaimed() {
+    on_test_driver(|| {
+        let queue = common::queue();
+        let (buffer, mut back) = (Buffer::new(queue.context(), 3)?, [0; 3]);
+        driver::set("reset");
+        queue.write_staged(&buffer, 0, &[1, 2, 3])?;
+        queue.read_staged(&buffer, 0, &mut back)?;
+        assert_eq!((back, driver::count("calls.clCreateBuffer")), ([1, 2, 3], 1));
+        queue.context().reclaim_memory()?;
+        assert_eq!(driver::count("live.mem"), 1);
+        // This one's buffer must go with the context.
+        queue.write_staged(&buffer, 0, &back)
+    });
+}
+
+#[test]
 fn a_program_goes_with_its_last_kernel() {
     on_test_driver(|| {
         let queue = common::queue();
