@@ -125,7 +125,7 @@ fn call_on_our_thread(callback: &Bound<'_, PyAny>, status: i32) -> PyResult<()> 
 }
 
 /// A gate that holds back the commands which wait for it. Dropped unset, it fails them.
-#[pyclass(name = "UserEvent", module = "clkeep", extends = PyEvent, frozen, subclass)]
+#[pyclass(name = "UserEvent", module = "clkeep", extends = PyEvent, frozen, subclass, dict)]
 struct PyUserEvent;
 
 #[pymethods]
@@ -146,7 +146,7 @@ impl PyUserEvent {
 ///
 /// Dropping it waits for the transfer, as in PyOpenCL, unless that could hang: behind an unset user
 /// event, or at exit. The host memory is safe either way.
-#[pyclass(name = "NannyEvent", module = "clkeep", extends = PyEvent, frozen)]
+#[pyclass(name = "NannyEvent", module = "clkeep", extends = PyEvent, frozen, dict)]
 pub(crate) struct PyNannyEvent {
     /// The transfer's event and its host object, until it has been waited for.
     watched: Mutex<Option<(Event, Py<PyAny>)>>,

@@ -107,13 +107,15 @@ impl Layout {
     }
 
     /// The number of elements.
+    #[inline]
     pub fn len(&self) -> usize {
         self.shape.iter().product()
     }
 
     /// Whether there are no elements.
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.shape.contains(&0)
+        self.len() == 0
     }
 
     /// Whether the elements follow one another in `order` with no gaps.
@@ -125,11 +127,11 @@ impl Layout {
             fits
         };
         let mut axes = self.shape.iter().zip(&self.strides);
-        self.is_empty()
-            || match order {
-                Order::C => axes.rev().all(follows),
-                Order::F => axes.all(follows),
-            }
+        let has_no_gaps = match order {
+            Order::C => axes.rev().all(follows),
+            Order::F => axes.all(follows),
+        };
+        has_no_gaps || self.is_empty()
     }
 
     /// The positions from the lowest element to just past the highest.

@@ -9,17 +9,23 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PySlice, PyTuple, PyType};
 use smallvec::SmallVec;
 
-use crate::error::Raise;
+use crate::error::{Raise, exception};
 
 impl<T> Raise<T> for array::Result<T> {
+    #[inline]
     fn raise(self) -> PyResult<T> {
-        self.or_else(|error| match error {
-            array::Error::Core(error) => clkeep::Result::Err(error).raise(),
-            array::Error::Index(text) => Err(PyIndexError::new_err(text)),
-            array::Error::Type(text) => Err(PyTypeError::new_err(text)),
-            array::Error::Overflow(text) => Err(PyOverflowError::new_err(text)),
-            other => Err(PyValueError::new_err(other.to_string())),
-        })
+        self.map_err(array_exception)
+    }
+}
+
+#[cold]
+fn array_exception(error: array::Error) -> PyErr {
+    match error {
+        array::Error::Core(error) => exception(error),
+        array::Error::Index(text) => PyIndexError::new_err(text),
+        array::Error::Type(text) => PyTypeError::new_err(text),
+        array::Error::Overflow(text) => PyOverflowError::new_err(text),
+        other => PyValueError::new_err(other.to_string()),
     }
 }
 
