@@ -7,8 +7,16 @@ from typing import Any, TextIO
 
 import numpy as np
 
-import clkeep as cl
-from clkeep.typing import WaitList
+from clkeep._constants import program_build_info
+from clkeep._native import (
+    CommandQueue,
+    Kernel,
+    LocalMemory,
+    MemoryObjectHolder,
+    SVMPointer,
+    wait_for_events,
+)
+from clkeep._transfer import WaitList, enqueue_copy
 
 _PROGRAM = '''\
 """Repeats one call of the kernel {name}."""
@@ -45,13 +53,13 @@ def _packed(data: bytes) -> str:
     return f"unpack({base64.b64encode(zlib.compress(data)).decode()!r})"
 
 
-def _expression(queue: cl.CommandQueue, value: Any) -> str:
+def _expression(queue: CommandQueue, value: Any) -> str:
     """Return Python source that makes an argument like *value*."""
-    if isinstance(value, cl.LocalMemory):
+    if isinstance(value, LocalMemory):
         return f"cl.LocalMemory({value.size})"
-    if isinstance(value, cl.MemoryObjectHolder | cl.SVMPointer):
+    if isinstance(value, MemoryObjectHolder | SVMPointer):
         contents = np.empty(value.size, np.uint8)
-        cl.enqueue_copy(queue, contents, value)
+        enqueue_copy(queue, contents, value)
         text = base64.b64encode(zlib.compress(contents.tobytes())).decode()
         return f"cl.Buffer(context, flags, hostbuf=zlib.decompress(base64.b64decode({text!r})))"
     if value is None or isinstance(value, int):
@@ -66,9 +74,9 @@ def _expression(queue: cl.CommandQueue, value: Any) -> str:
 
 
 def capture_kernel_call(
-    kernel: cl.Kernel,
+    kernel: Kernel,
     output_file: str | Path | TextIO,
-    queue: cl.CommandQueue,
+    queue: CommandQueue,
     g_size: tuple[int, ...],
     l_size: tuple[int, ...] | None,
     *args: Any,
@@ -82,7 +90,7 @@ def capture_kernel_call(
     if not source:
         raise RuntimeError("only a kernel that was built from source can be captured")
     if wait_for := list(wait_for or ()):
-        cl.wait_for_events(wait_for)
+        wait_for_events(wait_for)
 
     def plain(sizes: tuple[int, ...] | None) -> tuple[int, ...] | None:
         return None if sizes is None else tuple(map(int, sizes))
@@ -94,7 +102,7 @@ def capture_kernel_call(
     text = _PROGRAM.format(
         name=kernel.function_name,
         source="\n".join(f"    {line!r}" for line in source.splitlines(keepends=True)),
-        options=kernel.program.get_build_info(queue.device, cl.program_build_info.OPTIONS),
+        options=kernel.program.get_build_info(queue.device, program_build_info.OPTIONS),
         statements="\n".join(statements),
         arguments=", ".join(names[id(value)] for value in args),
         sizes=(plain(g_size), plain(l_size)),

@@ -2,6 +2,7 @@
 
 from clkeep import cltypes as vec
 from clkeep._arrays import expand_dims, flip, moveaxis, roll, squeeze
+from clkeep.array import _pickling as _pickling
 from clkeep.array._array import (
     Allocator,
     Array,

@@ -14,7 +14,7 @@ import clkeep as cl
 from clkeep import _arrays, _native
 from clkeep._arrays import Axes, DeviceArray
 from clkeep._native import ArrayBase
-from clkeep.array import _pickling, _reductions
+from clkeep.array import _reductions
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -218,9 +218,6 @@ class Array(DeviceArray):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.__copy__()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _pickling.reduce(self)
 
     # Transfers
 

@@ -9,14 +9,13 @@ from __future__ import annotations
 import os
 import pickle
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import NDArray
 
 import clkeep as cl
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from clkeep.array import Array
+from clkeep.array._array import Array
+from clkeep.array._creation import to_device
 
 VERSION = 1
 _PROCESS = os.urandom(8).hex()
@@ -39,11 +38,12 @@ def restore(version: int, *fields: Any) -> Array:
 
 
 def _restore(host: NDArray[Any], is_mask: bool, queue_name: str) -> Array:
-    from clkeep.array import to_device
-
     queue = _queues.get(queue_name) or _queues.get("default")
     if queue is None:
         queue = _queues["default"] = cl.CommandQueue(cl.create_some_context(interactive=False))
     array = to_device(queue, host)
     array._is_mask = is_mask
     return array
+
+
+Array.__reduce__ = reduce  # type: ignore[assignment]

@@ -148,9 +148,17 @@ def new_array(device: Device, shape: Shape, dtype: DType, **layout: Any) -> Arra
     return array
 
 
+def template(device: Device) -> Array:
+    """An empty array for native functions to take a class, a queue and an allocator from.
+
+    A device that kept one would be in a cycle, and free its pool only at a collection.
+    """
+    return new_array(device, 0, np.bool)
+
+
 def upload(host: NDArray[Any], device: Device) -> Array:
     device._dtype(host.dtype)
-    return _native.array_from_host(device._template(), host)
+    return _native.array_from_host(template(device), host)
 
 
 def view_on(array: _native.ArrayBase, device: Device) -> Array:

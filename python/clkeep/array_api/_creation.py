@@ -19,6 +19,7 @@ from clkeep.array_api._array import (
     checked,
     copy_to,
     new_array,
+    template,
     upload,
     view_on,
 )
@@ -210,7 +211,7 @@ def arange(
     device = resolve(device)
     step = step if count > 1 else 0
     return _native.array_arange(
-        device._template(), first, step, max(count, 0), device._dtype(dtype, default)
+        template(device), first, step, max(count, 0), device._dtype(dtype, default)
     )
 
 
@@ -228,7 +229,7 @@ def linspace(
     start, stop, device = _number(start), _number(stop), resolve(device)
     dtype = device._dtype(dtype, np.result_type(start, stop, np.float64))
     count = _count("num", num)
-    return _native.array_linspace(device._template(), start, stop, count, bool(endpoint), dtype)
+    return _native.array_linspace(template(device), start, stop, count, bool(endpoint), dtype)
 
 
 def _within_reach(k: int) -> int:
@@ -249,7 +250,7 @@ def eye(
     rows, device = _count("n_rows", n_rows), resolve(device)
     columns = rows if n_cols is None else _count("n_cols", n_cols)
     dtype = device._dtype(dtype)
-    return _native.array_eye(device._template(), rows, columns, _within_reach(k), dtype)
+    return _native.array_eye(template(device), rows, columns, _within_reach(k), dtype)
 
 
 def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:

@@ -51,7 +51,7 @@ class Device:
         self = super().__new__(cls)
         self._queue, self._allocator = queue, allocator
         self._key = f"{_PROCESS}-{queue._id}-{id(allocator)}"
-        self._has_fp64 = _native.array_default_float(self._template()) == np.float64
+        self._has_fp64 = bool(queue.device.double_fp_config)
         with _alive_lock:
             return _alive.setdefault(self._key, self)
 
@@ -73,15 +73,6 @@ class Device:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _find, (self._key,)
-
-    def _template(self) -> Any:
-        """An empty array for native functions to take a class, a queue and an allocator from.
-
-        Keeping one would make a cycle, and put off freeing the pool until a collection.
-        """
-        from clkeep.array_api._array import new_array
-
-        return new_array(self, 0, np.bool)
 
     def _narrowed(self, dtype: DType) -> Descriptor:
         """`dtype`, in single precision if this device has no other."""

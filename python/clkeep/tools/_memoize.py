@@ -5,7 +5,8 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
-import clkeep as cl
+from clkeep import audit
+from clkeep._native import Device, Platform
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
@@ -23,7 +24,7 @@ _caches_by_value: dict[Hashable, Any] = {}
 
 def cache_of(owner: object, purpose: Hashable) -> dict[Hashable, Any]:
     """Return the dictionary that *owner* keeps for *purpose*."""
-    if isinstance(owner, cl.Device | cl.Platform | type) or not hasattr(owner, "__dict__"):
+    if isinstance(owner, Device | Platform | type) or not hasattr(owner, "__dict__"):
         return _caches_by_value.setdefault((owner, purpose), {})
     caches = vars(owner).get("_clkeep_caches")
     if caches is None:
@@ -43,7 +44,7 @@ def _memoize(
             return cache[key]
         except KeyError:
             pass
-        with cl.audit.caching():
+        with audit.caching():
             return cache.setdefault(key, function(owner, *args, **kwargs))
 
     return memoized

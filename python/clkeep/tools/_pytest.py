@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import clkeep as cl
+from clkeep._native import Context, Device, Platform, get_platforms
 
-Choice = TypeVar("Choice", "cl.Platform", "cl.Device")
+Choice = TypeVar("Choice", Platform, Device)
 
 
 def _choose(candidates: Sequence[Choice], wanted: str) -> Choice:
@@ -28,13 +28,13 @@ def _choose(candidates: Sequence[Choice], wanted: str) -> Choice:
 
 def get_test_platforms_and_devices(
     plat_dev_string: str | None = None,
-) -> "list[tuple[cl.Platform, list[cl.Device]]]":
+) -> list[tuple[Platform, list[Device]]]:
     """Return the devices chosen by a string such as `0:0,1;intel:i5`.
 
     The default is `PYOPENCL_TEST`, or else every device.
     """
     choices = plat_dev_string or os.environ.get("PYOPENCL_TEST")
-    platforms = cl.get_platforms()
+    platforms = get_platforms()
     if not choices:
         return [(platform, platform.get_devices()) for platform in platforms]
     chosen = []
@@ -52,10 +52,10 @@ def get_test_platforms_and_devices(
 class _ContextFactory:
     """Makes contexts on one device. Dependants subclass this."""
 
-    device: "cl.Device"
+    device: Device
 
-    def __call__(self) -> "cl.Context":
-        return cl.Context([self.device])
+    def __call__(self) -> Context:
+        return Context([self.device])
 
     def __str__(self) -> str:
         return f"<context factory for {self.device.name.strip()}>"

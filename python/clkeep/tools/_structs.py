@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-import clkeep as cl
+from clkeep._native import Context, Device
 from clkeep.cltypes import vec_type_to_scalar_and_count
 from clkeep.compyte.dtypes import NAME_TO_DTYPE, dtype_to_ctype
 from clkeep.tools._arguments import strip_comments
@@ -75,7 +75,7 @@ def _declaration(name: str, dtype: np.dtype[Any]) -> str:
 
 
 def match_dtype_to_c_struct(
-    device: "cl.Device", name: str, dtype: DTypeLike, context: "cl.Context | None" = None
+    device: Device, name: str, dtype: DTypeLike, context: Context | None = None
 ) -> tuple[np.dtype[Any], str]:
     """Return *dtype* padded as OpenCL C pads it, and its declaration as the struct *name*.
 
@@ -92,7 +92,7 @@ def match_dtype_to_c_struct(
     return _c_layout(dtype), declaration
 
 
-def dtype_to_c_struct(device: "cl.Device | None", dtype: DTypeLike) -> str:
+def dtype_to_c_struct(device: Device | None, dtype: DTypeLike) -> str:
     """Return the declaration of a registered struct dtype, or "" for a built-in type."""
     dtype = np.dtype(dtype)
     if not is_struct(dtype):

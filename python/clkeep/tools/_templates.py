@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-import clkeep as cl
+from clkeep._native import Context
 from clkeep.compyte.dtypes import NAME_TO_DTYPE, dtype_to_ctype
 from clkeep.tools._arguments import Argument, ArgumentList, DtypedArgument, parse_arg_list
 from clkeep.tools._memoize import cache_of
@@ -83,10 +83,10 @@ class KernelTemplateBase(ABC):
         return Renderer(aliases, dict(var_values), self.template_processor)
 
     @abstractmethod
-    def build_inner(self, context: "cl.Context", *args: Any, **kwargs: Any) -> Any:
+    def build_inner(self, context: Context, *args: Any, **kwargs: Any) -> Any:
         """Return a new kernel object."""
 
-    def build(self, context: "cl.Context", *args: Any, **kwargs: Any) -> Any:
+    def build(self, context: Context, *args: Any, **kwargs: Any) -> Any:
         """Return the result of `build_inner`, memoised on *context* if the arguments hash."""
         cache = cache_of(context, self)
         key = args, tuple(sorted(kwargs.items()))

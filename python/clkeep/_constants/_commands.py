@@ -1,0 +1,164 @@
+"""The constants of queues, commands, events and their status."""
+
+from clkeep._constants._groups import _Constants, _Flags
+
+
+class command_execution_status(_Constants):
+    """How far a command has got."""
+
+    COMPLETE = 0
+    RUNNING = 1
+    SUBMITTED = 2
+    QUEUED = 3
+
+
+class command_queue_info(_Constants):
+    """Queries on a queue."""
+
+    CONTEXT = 0x1090
+    DEVICE = 0x1091
+    REFERENCE_COUNT = 0x1092
+    PROPERTIES = 0x1093
+    PROPERTIES_ARRAY = 0x1098
+
+
+class command_queue_properties(_Flags):
+    """Modes of a queue."""
+
+    OUT_OF_ORDER_EXEC_MODE_ENABLE = 1 << 0
+    PROFILING_ENABLE = 1 << 1
+    ON_DEVICE = 1 << 2
+    ON_DEVICE_DEFAULT = 1 << 3
+
+
+class command_type(_Constants):
+    """The kind of command behind an event."""
+
+    NDRANGE_KERNEL = 0x11F0
+    TASK = 0x11F1
+    NATIVE_KERNEL = 0x11F2
+    READ_BUFFER = 0x11F3
+    WRITE_BUFFER = 0x11F4
+    COPY_BUFFER = 0x11F5
+    READ_IMAGE = 0x11F6
+    WRITE_IMAGE = 0x11F7
+    COPY_IMAGE = 0x11F8
+    COPY_IMAGE_TO_BUFFER = 0x11F9
+    COPY_BUFFER_TO_IMAGE = 0x11FA
+    MAP_BUFFER = 0x11FB
+    MAP_IMAGE = 0x11FC
+    UNMAP_MEM_OBJECT = 0x11FD
+    MARKER = 0x11FE
+    ACQUIRE_GL_OBJECTS = 0x11FF
+    RELEASE_GL_OBJECTS = 0x1200
+    READ_BUFFER_RECT = 0x1201
+    WRITE_BUFFER_RECT = 0x1202
+    COPY_BUFFER_RECT = 0x1203
+    USER = 0x1204
+    BARRIER = 0x1205
+    MIGRATE_MEM_OBJECTS = 0x1206
+    FILL_BUFFER = 0x1207
+    FILL_IMAGE = 0x1208
+    SVM_FREE = 0x1209
+    SVM_MEMCPY = 0x120A
+    SVM_MEMFILL = 0x120B
+    SVM_MAP = 0x120C
+    SVM_UNMAP = 0x120D
+    SVM_MIGRATE_MEM = 0x120E
+
+
+class event_info(_Constants):
+    """Queries on an event."""
+
+    COMMAND_QUEUE = 0x11D0
+    COMMAND_TYPE = 0x11D1
+    REFERENCE_COUNT = 0x11D2
+    COMMAND_EXECUTION_STATUS = 0x11D3
+    CONTEXT = 0x11D4
+
+
+class profiling_info(_Constants):
+    """Moments in the life of a command."""
+
+    QUEUED = 0x1280
+    SUBMIT = 0x1281
+    START = 0x1282
+    END = 0x1283
+    COMPLETE = 0x1284
+
+
+class queue_properties(_Constants):
+    """Keys of a queue's property list."""
+
+    PROPERTIES = 0x1093
+    SIZE = 0x1094
+    DEVICE_DEFAULT = 0x1095
+
+
+class status_code(_Constants):
+    """What an OpenCL call returns."""
+
+    SUCCESS = 0
+    DEVICE_NOT_FOUND = -1
+    DEVICE_NOT_AVAILABLE = -2
+    COMPILER_NOT_AVAILABLE = -3
+    MEM_OBJECT_ALLOCATION_FAILURE = -4
+    OUT_OF_RESOURCES = -5
+    OUT_OF_HOST_MEMORY = -6
+    PROFILING_INFO_NOT_AVAILABLE = -7
+    MEM_COPY_OVERLAP = -8
+    IMAGE_FORMAT_MISMATCH = -9
+    IMAGE_FORMAT_NOT_SUPPORTED = -10
+    BUILD_PROGRAM_FAILURE = -11
+    MAP_FAILURE = -12
+    MISALIGNED_SUB_BUFFER_OFFSET = -13
+    EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = -14
+    COMPILE_PROGRAM_FAILURE = -15
+    LINKER_NOT_AVAILABLE = -16
+    LINK_PROGRAM_FAILURE = -17
+    DEVICE_PARTITION_FAILED = -18
+    KERNEL_ARG_INFO_NOT_AVAILABLE = -19
+    INVALID_VALUE = -30
+    INVALID_DEVICE_TYPE = -31
+    INVALID_PLATFORM = -32
+    INVALID_DEVICE = -33
+    INVALID_CONTEXT = -34
+    INVALID_QUEUE_PROPERTIES = -35
+    INVALID_COMMAND_QUEUE = -36
+    INVALID_HOST_PTR = -37
+    INVALID_MEM_OBJECT = -38
+    INVALID_IMAGE_FORMAT_DESCRIPTOR = -39
+    INVALID_IMAGE_SIZE = -40
+    INVALID_SAMPLER = -41
+    INVALID_BINARY = -42
+    INVALID_BUILD_OPTIONS = -43
+    INVALID_PROGRAM = -44
+    INVALID_PROGRAM_EXECUTABLE = -45
+    INVALID_KERNEL_NAME = -46
+    INVALID_KERNEL_DEFINITION = -47
+    INVALID_KERNEL = -48
+    INVALID_ARG_INDEX = -49
+    INVALID_ARG_VALUE = -50
+    INVALID_ARG_SIZE = -51
+    INVALID_KERNEL_ARGS = -52
+    INVALID_WORK_DIMENSION = -53
+    INVALID_WORK_GROUP_SIZE = -54
+    INVALID_WORK_ITEM_SIZE = -55
+    INVALID_GLOBAL_OFFSET = -56
+    INVALID_EVENT_WAIT_LIST = -57
+    INVALID_EVENT = -58
+    INVALID_OPERATION = -59
+    INVALID_GL_OBJECT = -60
+    INVALID_BUFFER_SIZE = -61
+    INVALID_MIP_LEVEL = -62
+    INVALID_GLOBAL_WORK_SIZE = -63
+    INVALID_PROPERTY = -64
+    INVALID_IMAGE_DESCRIPTOR = -65
+    INVALID_COMPILER_OPTIONS = -66
+    INVALID_LINKER_OPTIONS = -67
+    INVALID_DEVICE_PARTITION_COUNT = -68
+    INVALID_PIPE_SIZE = -69
+    INVALID_DEVICE_QUEUE = -70
+    INVALID_SPEC_ID = -71
+    MAX_SIZE_RESTRICTION_EXCEEDED = -72
+    PLATFORM_NOT_FOUND_KHR = -1001
