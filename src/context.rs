@@ -7,14 +7,13 @@ use opencl_sys as cl;
 use parking_lot::Mutex;
 
 use crate::blocking::block;
-use crate::census::{Kind, Token};
+use crate::census::{Kind, Ledger, PoolStats, Token};
 use crate::device::{Device, SVMCapabilities, SubDeviceHold};
 use crate::driver::{Owned, RawHandle, create, info, kind};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
 use crate::kernel_cache::KernelCache;
 use crate::lifetime::{Stamps, Traffic, pending};
-use crate::memory::{Ledger, PoolStats};
 
 /// Something that holds memory which it can give back on demand.
 pub(crate) trait Trim: Send + Sync {

@@ -59,7 +59,8 @@ pub use ocl_core_vector as vector;
 pub use opencl_sys as sys;
 
 pub use blocking::{WaitHook, set_wait_hook};
-pub use command::{Command, MapFlags, Mapped, MappedMut, Mapping, Placement, Transfer};
+pub use census::PoolStats;
+pub use command::{Command, MapFlags, Mapped, MappedMut, Mapping, Transfer};
 pub use context::Context;
 pub use device::{Device, DeviceType, Limits, Partition, SVMCapabilities};
 pub use driver::{Info, RawHandle, library_path, set_fallback_library};
@@ -69,9 +70,10 @@ pub use feature::Feature;
 pub use kernel::{
     AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, ObjectType, Parameter, Vector,
 };
+pub use lifetime::Deletion;
 pub use memory::{
-    Allocator, Buffer, BufferAllocator, Deletion, Image, ImageFormat, ImageLayout, ImageType,
-    MemFlags, Memory, MemoryPool, Pipe, PoolStats, SVMAllocation, SVMAllocator, SVMFlags, SVMPool,
+    Allocator, Buffer, BufferAllocator, Image, ImageFormat, ImageLayout, ImageType, MemFlags,
+    Memory, MemoryPool, Pipe, Placement, SVMAllocation, SVMAllocator, SVMFlags, SVMPool,
     SizeClasses,
 };
 pub use platform::Platform;

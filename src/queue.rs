@@ -8,7 +8,6 @@ use opencl_sys as cl;
 
 use crate::blocking::{block, can_interrupt};
 use crate::census::{Kind, Token};
-use crate::command::CommandLog;
 use crate::context::Context;
 use crate::device::Device;
 use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
@@ -16,7 +15,7 @@ use crate::driver::{is_forked, property_list, refuse_if_forked};
 use crate::error::Result;
 use crate::feature::Feature;
 use crate::handle::{Known, handle, importable, queryable};
-use crate::lifetime::{Holdback, Track, pending};
+use crate::lifetime::{CommandLog, Holdback, Track, pending};
 
 bitflags::bitflags! {
     /// Options of a queue.

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use opencl_sys as cl;
 
 use super::json::{list, object, text};
-use crate::command::Logged;
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
+use crate::lifetime::Logged;
 use crate::queue::Queue;
 
 /// Notes every command on some profiling queues, up to the latest 100,000 of each, until it is

@@ -8,9 +8,8 @@ use parking_lot::Mutex;
 use super::Snapshot;
 use super::json::{list, object, or_null, text};
 use crate::census::journal::{self, Change, Entry, Journal, Totals};
-use crate::census::{Instance, Site, settings};
+use crate::census::{Instance, PoolStats, Site, settings};
 use crate::driver::is_forked;
-use crate::memory::PoolStats;
 
 /// Raised when a field goes or changes its meaning. Readers ignore fields that they do not know.
 const VERSION: u32 = 1;

@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use crate::census::{self, Instance, Kind, Site};
+use crate::census::{self, Instance, Kind, PoolStats, Site};
 use crate::context::Context;
-use crate::memory::PoolStats;
 
 /// The objects that were alive at one moment. Its `Display` text is the audit's report.
 ///

@@ -6,6 +6,7 @@
 mod claim;
 mod instance;
 pub(crate) mod journal;
+mod ledger;
 pub(crate) mod notes;
 pub(crate) mod settings;
 mod site;
@@ -22,6 +23,8 @@ use parking_lot::Mutex;
 pub(crate) use claim::{Claim, Joined};
 pub use instance::Instance;
 pub(crate) use instance::{context_of, find, size_text};
+pub(crate) use ledger::Ledger;
+pub use ledger::PoolStats;
 pub(crate) use site::PinnedCaller;
 pub use site::{Site, SiteHook, set_site_hook};
 

@@ -4,11 +4,11 @@
 use bytemuck::Pod;
 use opencl_sys as cl;
 
-use super::{Access, Command, MapFlags, Mapping, Placement, Slot, enqueue, enqueue_marker};
+use super::{Access, Command, MapFlags, Mapping, Slot, enqueue, enqueue_marker};
 use crate::driver::create;
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::memory::{Buffer, Image, Memory};
+use crate::memory::{Buffer, Image, Memory, Placement};
 use crate::queue::Queue;
 
 /// An image, and the pixel at which a region of it starts.

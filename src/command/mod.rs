@@ -1,7 +1,6 @@
 //! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
 
 mod image;
-mod log;
 mod mapping;
 mod migration;
 mod rect;
@@ -14,9 +13,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-pub(crate) use log::{CommandLog, Logged};
 pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
-pub use rect::Placement;
 pub use transfer::Transfer;
 
 use crate::driver::{Owned, RawHandle, kind, list_ptr, refuse_if_forked};

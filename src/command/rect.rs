@@ -1,96 +1,12 @@
-//! Transfers of rectangles and boxes of bytes. A *region* is a width in bytes, a number of rows and
-//! a number of slices.
+//! Transfers of rectangles and boxes of bytes.
 
 use bytemuck::Pod;
-use opencl_sys as cl;
 
 use super::{Access, Command, enqueue, enqueue_marker};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::event::Event;
-use crate::memory::Buffer;
+use crate::memory::{Buffer, Placement};
 use crate::queue::Queue;
-
-/// Where a region lies in memory that is laid out in rows and slices.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Placement {
-    /// The region's first byte within its row, its first row, and its first slice.
-    pub origin: [usize; 3],
-    /// The bytes from one row to the next, and from one slice to the next. Zero stands for those of
-    /// the region itself, with no gaps.
-    pub pitches: [usize; 2],
-}
-
-impl Placement {
-    /// A region that starts at `origin`.
-    pub fn at(origin: [usize; 3]) -> Self {
-        Self { origin, pitches: [0, 0] }
-    }
-
-    /// Sets the row pitch and the slice pitch.
-    pub fn with_pitches(self, pitches: [usize; 2]) -> Self {
-        Self { pitches, ..self }
-    }
-
-    /// Fills in pitches of zero, and refuses those under which rows or slices would overlap.
-    pub(crate) fn resolve(self, call: &'static str, region: [usize; 3]) -> Result<Self> {
-        let pitch = |axis: usize, least: usize| match self.pitches[axis] {
-            0 => Ok(least),
-            given if given >= least => Ok(given),
-            given => {
-                let name = ["row", "slice"][axis];
-                let cause =
-                    format!("the {name} pitch is {given}, but a {name} takes {least} bytes");
-                Err(Error::refused(call, cl::CL_INVALID_VALUE, cause))
-            }
-        };
-        let row = pitch(0, region[0])?;
-        Ok(self.with_pitches([row, pitch(1, row.saturating_mul(region[1]))?]))
-    }
-
-    /// The offset just after the region's last byte. The pitches are resolved.
-    pub(super) fn end(&self, region: [usize; 3]) -> usize {
-        if region.contains(&0) {
-            return 0;
-        }
-        let steps = [1, self.pitches[0], self.pitches[1]];
-        let last = |axis: usize| self.origin[axis].saturating_add(region[axis] - 1);
-        (0..3).fold(1, |end, axis| last(axis).saturating_mul(steps[axis]).saturating_add(end))
-    }
-
-    /// Resolves the pitches, and refuses a region that is not all inside `size` bytes.
-    pub(super) fn within(
-        self,
-        call: &'static str,
-        region: [usize; 3],
-        what: &str,
-        size: usize,
-    ) -> Result<Self> {
-        let resolved = self.resolve(call, region)?;
-        let (end, Self { origin, pitches }) = (resolved.end(region), resolved);
-        if end <= size {
-            return Ok(resolved);
-        }
-        let cause = format!(
-            "the region {region:?} at {origin:?} with pitches {pitches:?} ends at byte {end}, and \
-             {what} has {size}"
-        );
-        Err(Error::refused(call, cl::CL_INVALID_VALUE, cause))
-    }
-
-    /// Like [`within`](Self::within), and counted from the start of the buffer's whole block. PoCL
-    /// crashes over a rectangle of a sub-buffer.
-    fn in_block(
-        self,
-        call: &'static str,
-        region: [usize; 3],
-        what: &str,
-        buffer: &Buffer,
-    ) -> Result<Self> {
-        let mut placed = self.within(call, region, what, buffer.size())?;
-        placed.origin[0] = placed.origin[0].saturating_add(buffer.offset_in_block());
-        Ok(placed)
-    }
-}
 
 impl Queue {
     /// Writes a region of `data` into a buffer, and waits until it is there.

@@ -6,7 +6,7 @@ use super::Device;
 use crate::driver::{Owned, checked, kind, query_list};
 use crate::error::{Error, Result};
 use crate::feature::Feature;
-use crate::memory::Deletion;
+use crate::lifetime::Deletion;
 
 const CALL: &str = "clCreateSubDevices";
 

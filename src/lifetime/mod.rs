@@ -8,7 +8,9 @@
 //! their allocations' ids, the pending list, one timeline, a context's gates. None is held during a wait, or while
 //! a payload is dropped.
 
+mod deletion;
 mod holdback;
+mod log;
 #[cfg(all(test, loom))]
 mod loom_tests;
 pub(crate) mod pending;
@@ -16,6 +18,8 @@ mod signal;
 mod timeline;
 mod track;
 
+pub use deletion::Deletion;
 pub(crate) use holdback::Holdback;
+pub(crate) use log::{CommandLog, Logged};
 pub(crate) use signal::Signal;
 pub(crate) use track::{Stamp, Stamps, Track, Traffic};

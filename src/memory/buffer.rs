@@ -2,8 +2,6 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::Pod;
 use opencl_sys as cl;
@@ -13,9 +11,9 @@ use super::object::driver_object;
 use super::{Memory, Owner, memory_type};
 use crate::blocking::block;
 use crate::context::Context;
-use crate::driver::{Owned, RawHandle, checked, create, property_list};
+use crate::driver::{Owned, checked, create, property_list};
 use crate::error::{Error, Result};
-use crate::lifetime::pending;
+use crate::lifetime::Deletion;
 
 bitflags::bitflags! {
     /// Who may access a buffer, and where its memory comes from.
@@ -170,36 +168,5 @@ impl Memory {
                 checked!(clSetMemObjectDestructorCallback(handle, callback, flag))
             })
         }
-    }
-}
-
-type Destructor = Option<unsafe extern "C" fn(RawHandle, *mut c_void)>;
-
-/// The future deletion of a buffer. It does not keep the buffer alive.
-#[derive(Clone, Debug)]
-pub struct Deletion(Arc<AtomicBool>);
-
-impl Deletion {
-    /// # Safety
-    /// If `register` succeeds, the driver calls the callback at most once, with that pointer.
-    pub(crate) unsafe fn watch(
-        register: impl FnOnce(Destructor, *mut c_void) -> Result<()>,
-    ) -> Result<Self> {
-        extern "C" fn on_delete(_: RawHandle, flag: *mut c_void) {
-            // SAFETY: this is the reference that `watch` gave up, and the driver calls once.
-            unsafe { Arc::from_raw(flag.cast::<AtomicBool>()) }.store(true, Ordering::Release);
-        }
-        let deleted = Arc::new(AtomicBool::new(false));
-        let flag = Arc::into_raw(deleted.clone()).cast_mut();
-        // SAFETY: if the driver refuses the callback, the reference is ours again.
-        let take_back = |_: &Error| drop(unsafe { Arc::from_raw(flag) });
-        register(Some(on_delete), flag.cast()).inspect_err(take_back)?;
-        Ok(Self(deleted))
-    }
-
-    /// Keeps `host_memory` until the buffer is deleted. It is then dropped by a later clkeep call,
-    /// never on a thread of the driver's.
-    pub fn keep(&self, host_memory: impl Send + 'static) {
-        pending::keep_until_set(self.0.clone(), host_memory);
     }
 }

@@ -9,9 +9,10 @@ use opencl_sys as cl;
 use super::block::{Block, Resource, check_size, with_retry};
 use super::buffer::check_host_flags;
 use super::object::{Opaque, driver_object};
-use super::{Buffer, ImageFormat, ImageLayout, ImageType, MemFlags, Memory, memory_type};
+use super::{
+    Buffer, ImageFormat, ImageLayout, ImageType, MemFlags, Memory, Placement, memory_type,
+};
 use crate::blocking::block;
-use crate::command::Placement;
 use crate::context::Context;
 use crate::driver::{Info, Owned, RawHandle, checked, create, info, kind};
 use crate::error::{Error, Result};

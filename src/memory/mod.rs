@@ -5,12 +5,13 @@ mod block;
 mod buffer;
 mod image;
 mod image_layout;
-mod ledger;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod object;
 mod pipe;
+mod placement;
 mod pool;
+mod report;
 mod shelves;
 mod size_class;
 mod svm;
@@ -22,13 +23,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use opencl_sys as cl;
 
 pub use allocator::{Allocator, BufferAllocator, SVMAllocator};
-pub use buffer::{Buffer, Deletion, MemFlags};
+pub use buffer::{Buffer, MemFlags};
 pub use image::Image;
 pub use image_layout::{ImageFormat, ImageLayout, ImageType};
-pub(crate) use ledger::Ledger;
 pub use pipe::Pipe;
+pub use placement::Placement;
 pub use pool::{MemoryPool, SVMPool};
-pub use shelves::PoolStats;
 pub use size_class::SizeClasses;
 pub use svm::{SVMAllocation, SVMFlags};
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::allocator::Source;
 use super::block::{Block, retry};
-use super::shelves::{PoolStats, Request, Shelves, State};
+use super::shelves::{Request, Shelves, State};
 use super::{Allocator, Buffer, BufferAllocator, Memory, Owner};
 use super::{SVMAllocation, SVMAllocator, SizeClasses};
-use crate::census::{Kind, Token};
+use crate::census::{Kind, PoolStats, Token};
 use crate::context::{Context, Trim};
 use crate::driver::is_forked;
 use crate::error::Result;

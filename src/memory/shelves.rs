@@ -2,47 +2,11 @@
 
 use std::collections::VecDeque;
 
+use crate::census::PoolStats;
 use crate::sync::BriefMutex;
 
 /// How many of a class's most recent blocks are looked at for one that needs no waiting.
 const SEARCH_DEPTH: usize = 4;
-
-/// What a pool, or a whole context, has handed out and what it holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PoolStats {
-    /// The bytes that the live allocations asked for.
-    pub requested_bytes: usize,
-    /// The bytes in their blocks.
-    pub active_bytes: usize,
-    /// The number of live allocations.
-    pub active_blocks: usize,
-    /// The bytes kept for reuse.
-    pub held_bytes: usize,
-    /// The blocks kept for reuse.
-    pub held_blocks: usize,
-    /// The most that active and held bytes have been together.
-    pub peak_bytes: usize,
-    /// Allocations that got a held block.
-    pub hits: u64,
-    /// Allocations that got a new block.
-    pub misses: u64,
-    /// Times that memory ran out, and the pool trimmed and tried again.
-    pub retries: u64,
-}
-
-impl std::fmt::Display for PoolStats {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { active_blocks, active_bytes, held_blocks, held_bytes, .. } = self;
-        let Self { requested_bytes, peak_bytes, hits, misses, retries, .. } = self;
-        write!(
-            f,
-            "{active_blocks} active blocks ({active_bytes} bytes, {requested_bytes} requested), \
-             {held_blocks} held ({held_bytes} bytes), peak {peak_bytes} bytes, {hits} hits, \
-             {misses} misses, {retries} retries"
-        )
-    }
-}
 
 /// One allocation as the shelves count it.
 #[derive(Clone, Copy)]

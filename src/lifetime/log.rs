@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::lifetime::Signal;
+use super::Signal;
 
 /// How many commands of one queue are kept.
 const LIMIT: usize = 100_000;
@@ -40,12 +40,12 @@ impl CommandLog {
         *self.0.lock() = None;
     }
 
-    pub(super) fn is_on(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         self.0.lock().is_some()
     }
 
     #[cold]
-    pub(super) fn add(&self, call: &'static str, kernel: Option<&str>, signal: &Arc<Signal>) {
+    pub(crate) fn add(&self, call: &'static str, kernel: Option<&str>, signal: &Arc<Signal>) {
         if let Some(Commands { latest, dropped }) = &mut *self.0.lock() {
             if latest.len() == LIMIT {
                 latest.pop_front();
