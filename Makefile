@@ -8,6 +8,8 @@ DEVELOP := VIRTUAL_ENV="$(VENV)" "$(BIN)/maturin" develop --release --quiet
 ON_DRIVER := "$(BIN)/python" tests/on_driver.py
 VALGRIND := valgrind --quiet --error-exitcode=1 --leak-check=full --num-callers=40 \
     --show-leak-kinds=definite --errors-for-leak-kinds=definite --suppressions=tests/valgrind.supp
+# The same for every Rust test, so that they share one build.
+FEATURES := --features clkeep/tracing
 PYOPENCL := 2026.1.5
 
 .PHONY: build demo test test-rust test-python test-browser races compat bench loom soak valgrind lint wheel clean
@@ -28,9 +30,9 @@ demo: build
 test: test-rust loom test-python
 
 test-rust: build
-	$(ON_DRIVER) cargo test --workspace --exclude clkeep-python --features clkeep/tracing
-	$(ON_DRIVER) --linked cargo test --features tracing --test second_witness
-	$(ON_DRIVER) cargo run --features tracing --example svm_pool
+	$(ON_DRIVER) cargo test --workspace --exclude clkeep-python $(FEATURES)
+	$(ON_DRIVER) --linked cargo test $(FEATURES) --test second_witness
+	$(ON_DRIVER) cargo run $(FEATURES) --example svm_pool
 
 test-python: build
 	$(ON_DRIVER) "$(BIN)/python" -m pytest

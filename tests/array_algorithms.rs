@@ -50,7 +50,8 @@ fn bits(values: &[f32]) -> Vec<u32> {
 #[test]
 fn sums_along_each_axis() {
     with_both_shapes(|on| {
-        for [rows, columns] in [[1, 1], [3, 5], [2, 17001], [9001, 3], [67, 131], [6, 4099], [0, 4]] {
+        for [rows, columns] in [[1, 1], [3, 5], [2, 17001], [9001, 3], [67, 131], [6, 4099], [0, 4]]
+        {
             let host = whole_numbers(rows * columns);
             let matrix = upload(on, &host, &[rows, columns])?;
             let sum = |array: &Array, axis| {

@@ -4,6 +4,7 @@
     lint-apple packages
 
 CONDA = micromamba create --yes --quiet --channel conda-forge --prefix "$(CURDIR)/$@"
+NEIGHBOURS := $(FEATURES) --features ndarray,ocl-core
 APPLE := aarch64-apple-darwin
 OCLGRIND ?= /usr/lib/oclgrind/liboclgrind-rt.so
 ON_OCLGRIND := OPENCL_DYLIB_PATH="$(OCLGRIND)" $(ON_DRIVER)
@@ -28,7 +29,7 @@ test-intel: build
 # Oclgrind is not thread-safe. It also links a program that lacks a function, and ignores the
 # pitches of an image's host memory. The scikit-learn example is too slow there.
 test-oclgrind: build
-	$(ON_OCLGRIND) cargo test --features tracing $(RUST_12) -- --test-threads=1 \
+	$(ON_OCLGRIND) cargo test $(FEATURES) $(RUST_12) -- --test-threads=1 \
 		--skip=parts_are_compiled_and_linked
 	$(ON_OCLGRIND) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not test_pitches and not scikit" \
 		$(patsubst %,tests/python/test_%.py,array_api array_math elementwise)
@@ -37,7 +38,7 @@ test-oclgrind: build
 test-apple: build
 	cargo build --package clkeep-test-driver-12
 	CLKEEP_AUDIT=fail $(MAKE) demo ON_DRIVER='$(AS_APPLE)'
-	$(AS_APPLE) cargo test --features tracing $(RUST_12) -- --skip=sub_devices
+	$(AS_APPLE) cargo test $(FEATURES) $(RUST_12) -- --skip=sub_devices
 	$(AS_APPLE) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not sub_devices"
 
 test-free-threaded: .conda/free-threaded
@@ -47,9 +48,9 @@ test-free-threaded: .conda/free-threaded
 
 neighbours: build
 	$(DEVELOP) --extras neighbours
-	$(ON_DRIVER) --linked cargo test --features tracing,ndarray,ocl-core --test neighbours
-	$(ON_DRIVER) --linked cargo test --features tracing,ndarray,ocl-core --doc ndarray
-	$(ON_DRIVER) --linked cargo run --features tracing,ndarray,ocl-core --example ocl_core_pool
+	$(ON_DRIVER) --linked cargo test $(NEIGHBOURS) --test neighbours
+	$(ON_DRIVER) --linked cargo test $(NEIGHBOURS) --doc ndarray
+	$(ON_DRIVER) --linked cargo run $(NEIGHBOURS) --example ocl_core_pool
 	$(ON_DRIVER) "$(BIN)/python" -m pytest tests/neighbours
 
 # This links nothing, so it needs no SDK: only Rust's standard library for the target.
