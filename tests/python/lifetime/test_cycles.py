@@ -54,12 +54,13 @@ def test_cycles_through_the_attributes_of_every_class():
                 memory_pool(queue),
             ),
             *memories,
-            *(mix(kernel, queue, memory, memory, 0, [gate]) for memory in memories),
             cl.enqueue_copy(queue, bytearray(4), memories[0], is_blocking=False),
             cl.enqueue_map_buffer(queue, memories[0], 1, 0, 4, np.uint8, is_blocking=False)[0].base,
         ]
         for member in everything:
             member.everything = everything
+        # A plain event takes no attributes, so it can only hang from a cycle.
+        everything += [mix(kernel, queue, memory, memory, 0, [gate]) for memory in memories]
         gate.set_status(COMPLETE)
         queue.finish()
 
