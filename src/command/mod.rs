@@ -1,5 +1,6 @@
 //! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
 
+mod fill;
 mod image;
 mod mapping;
 mod migration;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
+pub(crate) use fill::LONGEST_FILL;
 pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
 pub use transfer::Transfer;
 
@@ -298,22 +300,6 @@ impl<'a> Command<'a> {
                 fence => waits.extend(fence),
             }
         }
-        Ok(())
-    }
-
-    #[cold]
-    fn fill_with_zeros(&self, memory: &Memory, usage: &mut Usage, gated: bool) -> Result<()> {
-        let mut waits = Waits::new();
-        self.add_fences(&mut waits, usage, After::All, gated)?;
-        let size = memory.size();
-        // Drivers fill faster with a wide pattern.
-        let pattern = &[0; 16][..1 << size.trailing_zeros().min(4)];
-        let pattern = if memory.raw().addr().is_multiple_of(16) { pattern } else { &[0] };
-        let fill = |slot: &Slot| transfer::enqueue_fill(slot, memory, 0, size, pattern);
-        let (number, _) = self.send("zeroing new memory", None, &waits, gated, false, fill)?;
-        // The user never asked for this command, so even unordered ones must wait for it.
-        usage.record(self.queue.track(), number, After::Inherited);
-        memory.set_filled();
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Reads, writes, copies and fills, for buffers and SVM alike. Offsets are in bytes.
+//! Reads, writes and copies, for buffers and SVM alike. Offsets are in bytes.
 
 use std::ffi::c_void;
 
@@ -48,17 +48,6 @@ impl Queue {
         bytes: usize,
     ) -> Result<()> {
         self.command().copy(source, source_offset, target, target_offset, bytes).map(drop)
-    }
-
-    /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
-    pub fn fill<T: Pod>(
-        &self,
-        memory: &Memory,
-        offset: usize,
-        bytes: usize,
-        pattern: T,
-    ) -> Result<()> {
-        self.command().fill(memory, offset, bytes, pattern).map(drop)
     }
 }
 
@@ -176,77 +165,34 @@ impl Command<'_> {
         }
         // SAFETY: both ranges are inside their memory, and apart.
         self.submit(call, &[(source, Access::Read), written(target, bytes)], |slot| unsafe {
-            match (bytes, source.is_svm()) {
-                (0, _) => enqueue_marker(slot),
-                (_, true) => {
-                    let (from, to) =
-                        (address(source, source_offset), address(target, target_offset));
-                    enqueue!(slot, clEnqueueSVMMemcpy(0, to, from, bytes))
-                }
-                (_, false) => {
-                    let (source, target) = (source.root().raw(), target.root().raw());
-                    enqueue!(slot, clEnqueueCopyBuffer(source, target, from, to, bytes))
-                }
-            }
-        })
-    }
-
-    /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
-    #[track_caller]
-    pub fn fill<T: Pod>(
-        self,
-        memory: &Memory,
-        offset: usize,
-        bytes: usize,
-        pattern: T,
-    ) -> Result<Option<Event>> {
-        self.fill_bytes(memory, offset, bytes, bytemuck::bytes_of(&pattern))
-    }
-
-    /// Like [`fill`](Self::fill), for a pattern whose size is known only at run time.
-    #[track_caller]
-    pub fn fill_bytes(
-        self,
-        memory: &Memory,
-        offset: usize,
-        bytes: usize,
-        pattern: &[u8],
-    ) -> Result<Option<Event>> {
-        let call = if memory.is_svm() { "clEnqueueSVMMemFill" } else { "clEnqueueFillBuffer" };
-        memory.check_range(call, offset, bytes)?;
-        let width = pattern.len();
-        let start = if memory.is_svm() { address(memory, offset).addr() } else { offset };
-        if !width.is_power_of_two() || width > 128 || !(start | bytes).is_multiple_of(width) {
-            let cause = format!(
-                "the pattern's size, {width}, must be a power of two up to 128 that divides the \
-                 offset, {offset}, and the size, {bytes}"
-            );
-            return Err(Error::refused(call, cl::CL_INVALID_VALUE, cause));
-        }
-        self.submit(call, &[written(memory, bytes)], |slot| {
-            enqueue_fill(slot, memory, offset, bytes, pattern)
+            enqueue_copy(slot, source, source_offset, target, target_offset, bytes)
         })
     }
 }
 
-/// The range has been checked against the memory and the pattern.
-pub(super) fn enqueue_fill(
+/// # Safety
+/// The memories are of one kind, and the ranges are inside them and apart.
+pub(super) unsafe fn enqueue_copy(
     slot: &Slot,
-    memory: &Memory,
-    offset: usize,
+    source: &Memory,
+    source_offset: usize,
+    target: &Memory,
+    target_offset: usize,
     bytes: usize,
-    pattern: &[u8],
 ) -> Result<()> {
-    let (width, pattern) = (pattern.len(), pattern.as_ptr().cast());
-    // SAFETY: the range is inside the memory, and the driver copies the pattern during the call.
+    // SAFETY: the caller vouches for the ranges.
     unsafe {
-        match (bytes, memory.is_svm()) {
+        match (bytes, source.is_svm()) {
             (0, _) => enqueue_marker(slot),
             (_, true) => {
-                enqueue!(slot, clEnqueueSVMMemFill(address(memory, offset), pattern, width, bytes))
+                let (from, to) = (address(source, source_offset), address(target, target_offset));
+                enqueue!(slot, clEnqueueSVMMemcpy(0, to, from, bytes))
             }
             (_, false) => {
-                enqueue!(slot, clEnqueueFillBuffer(memory.raw(), pattern, width, offset, bytes))
+                let from = source.offset_in_block() + source_offset;
+                let to = target.offset_in_block() + target_offset;
+                let (source, target) = (source.root().raw(), target.root().raw());
+                enqueue!(slot, clEnqueueCopyBuffer(source, target, from, to, bytes))
             }
         }
     }
@@ -256,7 +202,7 @@ pub(super) fn address(svm: &Memory, offset: usize) -> *mut c_void {
     svm.raw().wrapping_byte_add(offset)
 }
 
-fn written(memory: &Memory, bytes: usize) -> (&Memory, Access) {
+pub(super) fn written(memory: &Memory, bytes: usize) -> (&Memory, Access) {
     (memory, if bytes == memory.root().size() { Access::Replace } else { Access::Write })
 }
 

@@ -134,3 +134,30 @@ fn host_memory_stays_until_the_driver_has_deleted_its_buffer() {
         Ok(())
     });
 }
+
+#[test]
+fn a_long_fill_is_one_short_fill_and_copies_that_wait_for_it() {
+    const GIB: usize = 1 << 30;
+    with_each_allocator(|queue, allocator| {
+        let queue = new_queue(queue.context(), true)?;
+        let len = (2 * GIB + 4096).min(queue.context().max_alloc_size());
+        let memory = allocator.allocate_for(&queue, len)?;
+        let word = |at| queue.read_vec::<u32>(&memory, at, 1).map(|words| words[0]);
+        let inside = [4, GIB, GIB + 4, 2 * GIB + 4, len - 8].map(|at| at.min(len - 8));
+
+        driver::set("reset hold=lazy");
+        // SAFETY: the program has no other command on this allocation.
+        let command = unsafe { queue.command().unordered() }.with_event();
+        command.fill(&memory, 4, len - 8, 0x0102_0304_u32)?.unwrap().wait()?;
+        let report = driver::report();
+        let calls = |names: [&str; 2]| -> usize {
+            names.iter().map(|name| report.count(&format!("calls.clEnqueue{name}"))).sum()
+        };
+        // The memory is new, so it is filled with zeros first.
+        assert_eq!(calls(["FillBuffer", "SVMMemFill"]), 2);
+        assert_eq!(calls(["CopyBuffer", "SVMMemcpy"]), (len - 1) / GIB + (len - 9) / GIB);
+        assert_eq!(report.count("unfinished"), 0);
+        assert_eq!([word(0)?, word(len - 4)?], [0, 0]);
+        inside.into_iter().try_for_each(|at| word(at).map(|word| assert_eq!(word, 0x0102_0304)))
+    });
+}

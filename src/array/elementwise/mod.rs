@@ -11,6 +11,7 @@ use super::args::{Args, IndexWidth};
 use super::layout::{Shape, Strides};
 use super::walk::Walk;
 use super::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
+use crate::command::LONGEST_FILL;
 use plan::Plan;
 
 impl Executor<'_> {
@@ -68,7 +69,9 @@ impl Executor<'_> {
         if out.is_empty() {
             return Ok(());
         }
-        if !(out.is_contiguous() || out.layout().is_dense(Order::F)) {
+        let is_dense = out.is_contiguous() || out.layout().is_dense(Order::F);
+        // A kernel does a long fill in one pass.
+        if !is_dense || span.end > LONGEST_FILL {
             return self.generate(out, &Expr::from(value).cast(dtype));
         }
         // Drivers fill faster with a wide pattern, which must divide the address and the length.

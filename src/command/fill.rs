@@ -1,0 +1,142 @@
+//! Filling memory with a pattern, and zeroing new memory at its first use.
+
+use std::slice;
+
+use bytemuck::Pod;
+use opencl_sys as cl;
+
+use super::transfer::{address, enqueue_copy, written};
+use super::{Access, Command, Slot, Waits, enqueue, enqueue_marker};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::memory::Memory;
+use crate::memory::usage::{After, Usage};
+use crate::queue::Queue;
+
+/// The most bytes that a driver is asked to fill. NVIDIA's hangs or loses the device at 2 GiB.
+pub(crate) const LONGEST_FILL: usize = 1 << 30;
+
+impl Queue {
+    /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
+    pub fn fill<T: Pod>(
+        &self,
+        memory: &Memory,
+        offset: usize,
+        bytes: usize,
+        pattern: T,
+    ) -> Result<()> {
+        self.command().fill(memory, offset, bytes, pattern).map(drop)
+    }
+}
+
+impl Command<'_> {
+    /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
+    ///
+    /// More than 1 GiB takes several commands. The event is that of the last, which waits for the rest.
+    #[track_caller]
+    pub fn fill<T: Pod>(
+        self,
+        memory: &Memory,
+        offset: usize,
+        bytes: usize,
+        pattern: T,
+    ) -> Result<Option<Event>> {
+        self.fill_bytes(memory, offset, bytes, bytemuck::bytes_of(&pattern))
+    }
+
+    /// Like [`fill`](Self::fill), for a pattern whose size is known only at run time.
+    #[track_caller]
+    pub fn fill_bytes(
+        self,
+        memory: &Memory,
+        offset: usize,
+        bytes: usize,
+        pattern: &[u8],
+    ) -> Result<Option<Event>> {
+        let call = if memory.is_svm() { "clEnqueueSVMMemFill" } else { "clEnqueueFillBuffer" };
+        memory.check_range(call, offset, bytes)?;
+        let width = pattern.len();
+        let start = if memory.is_svm() { address(memory, offset).addr() } else { offset };
+        if !width.is_power_of_two() || width > 128 || !(start | bytes).is_multiple_of(width) {
+            let cause = format!(
+                "the pattern's size, {width}, must be a power of two up to 128 that divides the \
+                 offset, {offset}, and the size, {bytes}"
+            );
+            return Err(Error::refused(call, cl::CL_INVALID_VALUE, cause));
+        }
+
+        let fill = Fill { memory, offset, bytes, pattern };
+        let mut previous = None;
+        for piece in 0..fill.last_piece() {
+            let after = previous.as_ref().map_or(self.after, slice::from_ref);
+            let command = Command { after, ordered: self.ordered, ..self.queue.command() };
+            let enqueue = |slot: &Slot| fill.enqueue(slot, piece);
+            previous = Some(command.submit_for_event(call, &[(memory, Access::Write)], enqueue)?);
+        }
+        let after = previous.as_ref().map_or(self.after, slice::from_ref);
+        Command { after, ..self }
+            .submit(call, &[written(memory, bytes)], |slot| fill.enqueue(slot, fill.last_piece()))
+    }
+
+    #[cold]
+    pub(super) fn fill_with_zeros(
+        &self,
+        memory: &Memory,
+        usage: &mut Usage,
+        gated: bool,
+    ) -> Result<()> {
+        let mut waits = Waits::new();
+        self.add_fences(&mut waits, usage, After::All, gated)?;
+        let bytes = memory.size();
+        // Drivers fill faster with a wide pattern.
+        let pattern = &[0; 16][..1 << bytes.trailing_zeros().min(4)];
+        let pattern = if memory.raw().addr().is_multiple_of(16) { pattern } else { &[0] };
+        let fill = Fill { memory, offset: 0, bytes, pattern };
+        for piece in 0..=fill.last_piece() {
+            let has_next = piece < fill.last_piece();
+            let enqueue = |slot: &Slot| fill.enqueue(slot, piece);
+            let (number, signal) =
+                self.send("zeroing new memory", None, &waits, gated, has_next, enqueue)?;
+            // The user never asked for this command, so even unordered ones must wait for it.
+            usage.record(self.queue.track(), number, After::Inherited);
+            waits = signal.into_iter().collect();
+        }
+        memory.set_filled();
+        Ok(())
+    }
+}
+
+/// A fill whose range has been checked against the memory and the pattern. It is done in pieces of
+/// [`LONGEST_FILL`] bytes: the driver fills the first, and the others are copies of that.
+struct Fill<'a> {
+    memory: &'a Memory,
+    offset: usize,
+    bytes: usize,
+    pattern: &'a [u8],
+}
+
+impl Fill<'_> {
+    fn last_piece(&self) -> usize {
+        self.bytes.saturating_sub(1) / LONGEST_FILL
+    }
+
+    /// The slot of each piece but the first waits for the piece before.
+    fn enqueue(&self, slot: &Slot, piece: usize) -> Result<()> {
+        let (memory, start) = (self.memory, self.offset + piece * LONGEST_FILL);
+        let bytes = (self.offset + self.bytes - start).min(LONGEST_FILL);
+        let (width, pattern) = (self.pattern.len(), self.pattern.as_ptr().cast());
+        // SAFETY: the pieces are inside the memory and apart, and the driver copies the pattern
+        // during the call.
+        unsafe {
+            if piece > 0 {
+                enqueue_copy(slot, memory, self.offset, memory, start, bytes)
+            } else if bytes == 0 {
+                enqueue_marker(slot)
+            } else if memory.is_svm() {
+                enqueue!(slot, clEnqueueSVMMemFill(address(memory, start), pattern, width, bytes))
+            } else {
+                enqueue!(slot, clEnqueueFillBuffer(memory.raw(), pattern, width, start, bytes))
+            }
+        }
+    }
+}
