@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use cl_sys as cl;
 use clkeep::{Buffer, Context, Event, Queue, RawHandle};
 use harness::Mix;
-use harness::machine::{GATES, ORDINARY, REPLACING, address, explore};
+use harness::machine::{Action, GATES, ORDINARY, REPLACING, address, explore};
 
 type Count = unsafe extern "system" fn(RawHandle) -> i32;
 type Query = unsafe extern "system" fn(RawHandle, u32, usize, *mut c_void, *mut usize) -> i32;
@@ -90,9 +90,15 @@ impl Witness {
 #[test]
 fn after_any_order_of_operations_no_reference_is_left() {
     harness::alone(|| {
+        let version: String =
+            Context::preferred()?.devices()[0].platform().info(cl::CL_PLATFORM_VERSION)?;
+        let mut actions = [ORDINARY, REPLACING, GATES].concat();
+        // In plain C too, PoCL 7 can keep a reference to a queue for ever if a command uses a buffer
+        // after the release of one of its sub-buffers.
+        actions.retain(|&action| action != Action::Part || !version.contains("PoCL 7."));
         explore(
             100,
-            &[ORDINARY, REPLACING, GATES],
+            &[&actions],
             || (),
             |machine| {
                 let memories = machine.handles.iter().map(|handle| &handle.memory);
