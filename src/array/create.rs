@@ -56,6 +56,12 @@ impl Executor<'_> {
                     .encode(dtype)?;
                 (DType::UInt64, (first as u64).into(), (step as u64).into())
             }
+            (huge @ Scalar::HugeInt(_), _, Kind::Signed | Kind::Unsigned) => {
+                return Err(huge.overflow(dtype));
+            }
+            (_, huge @ Scalar::HugeInt(_), Kind::Signed | Kind::Unsigned) if len > 1 => {
+                return Err(huge.overflow(dtype));
+            }
             (_, _, Kind::Complex) => (float.promote(DType::Complex64)?, start, step),
             _ => (float, start, step),
         };

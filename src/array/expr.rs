@@ -309,8 +309,12 @@ impl<'a> Expr<'a> {
             if at == 0 { [this, other] } else { [other, this] }
         };
         for (at, (this, other)) in [(a, b), (b, a)].into_iter().enumerate() {
-            if let (Some(Scalar::Int(value)), Some((low, high))) =
-                (this.as_number(), dtype.integer_range())
+            let integer = match this.as_number() {
+                Some(Scalar::Int(value)) => Some(value),
+                Some(Scalar::HugeInt(value)) => Some(value as i128),
+                _ => None,
+            };
+            if let (Some(value), Some((low, high))) = (integer, dtype.integer_range())
                 && !(low..=high).contains(&value)
             {
                 let beyond = Expr::from(f64::INFINITY.copysign(value as f64));

@@ -10,6 +10,8 @@ use super::{DType, Error, Kind, Result};
 pub enum Scalar {
     Bool(bool),
     Int(i128),
+    /// An integer beyond `i128`, rounded. No integer type holds it.
+    HugeInt(f64),
     Float(f64),
     /// The real and the imaginary part.
     Complex(f64, f64),
@@ -21,7 +23,7 @@ impl Scalar {
         match self {
             Scalar::Bool(_) => DType::Bool,
             Scalar::Int(value) if value > i64::MAX.into() => DType::UInt64,
-            Scalar::Int(_) => DType::Int64,
+            Scalar::Int(_) | Scalar::HugeInt(_) => DType::Int64,
             Scalar::Float(_) => DType::Float64,
             Scalar::Complex(..) => DType::Complex128,
         }
@@ -30,9 +32,9 @@ impl Scalar {
     /// The type in which this number meets an array of `dtype`.
     pub fn promote(self, dtype: DType) -> Result<DType> {
         match (self, dtype.kind()) {
-            (Scalar::Int(_), Kind::Signed | Kind::Unsigned)
-            | (Scalar::Int(_) | Scalar::Float(_), Kind::Float | Kind::Complex) => Ok(dtype),
             (Scalar::Complex(..), Kind::Float | Kind::Complex) => dtype.promote(DType::Complex64),
+            (Scalar::Int(_) | Scalar::HugeInt(_), Kind::Signed | Kind::Unsigned)
+            | (_, Kind::Float | Kind::Complex) => Ok(dtype),
             _ => dtype.promote(self.dtype()),
         }
     }
@@ -42,7 +44,7 @@ impl Scalar {
         match self {
             Scalar::Bool(value) => (value.into(), 0.0),
             Scalar::Int(value) => (value as f64, 0.0),
-            Scalar::Float(value) => (value, 0.0),
+            Scalar::HugeInt(value) | Scalar::Float(value) => (value, 0.0),
             Scalar::Complex(re, im) => (re, im),
         }
     }
@@ -83,12 +85,16 @@ impl Scalar {
             }
             (Some(range), Scalar::Bool(value)) => (range, value.into()),
             (Some(range), Scalar::Int(value)) => (range, value),
-            (Some(range), Scalar::Float(value)) => (range, value as i128),
+            (Some(range), Scalar::HugeInt(value) | Scalar::Float(value)) => (range, value as i128),
         };
         if !(range.0..=range.1).contains(&value) {
-            return Err(Error::Overflow(format!("{self} is out of bounds for {dtype}")));
+            return Err(self.overflow(dtype));
         }
         Ok(value)
+    }
+
+    pub(super) fn overflow(self, dtype: DType) -> Error {
+        Error::Overflow(format!("{self} is out of bounds for {dtype}"))
     }
 }
 
@@ -97,7 +103,7 @@ impl std::fmt::Display for Scalar {
         match self {
             Scalar::Bool(value) => write!(f, "{value}"),
             Scalar::Int(value) => write!(f, "{value}"),
-            Scalar::Float(value) => write!(f, "{value:?}"),
+            Scalar::HugeInt(value) | Scalar::Float(value) => write!(f, "{value:?}"),
             Scalar::Complex(re, im) => write!(f, "({re}{im:+}j)"),
         }
     }

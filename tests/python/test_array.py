@@ -109,6 +109,18 @@ def test_numbers_and_host_arrays_as_operands(up):
 
 
 @pytest.mark.fp64
+@pytest.mark.parametrize("huge", [2**100, 2**200, -(2**200)])
+def test_an_integer_of_any_length_stays_an_integer(queue, up, huge):
+    same(up([1, 2], np.int32) < huge, np.int8([huge > 0] * 2))
+    same(up([1, 2], np.float64) + huge, np.float64([1, 2]) + huge)
+    with pytest.raises(OverflowError, match="int32"):
+        up([1, 2], np.int32) + huge
+    for bounds in [(huge, huge + 2), (0, 2 * huge, huge)]:
+        with pytest.raises(OverflowError, match="int64"):
+            cla.arange(queue, *bounds, dtype=np.int64)
+
+
+@pytest.mark.fp64
 def test_in_place_operators_keep_the_type_and_survive_overlap(up):
     a, host = up(GRID[0, :, :4]), GRID[0, :, :4].copy()
     a += a.T

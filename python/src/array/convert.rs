@@ -121,7 +121,7 @@ fn builtin_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
         let small = object.extract::<i64>().map(i128::from);
         match small.or_else(|_| object.extract::<i128>()) {
             Ok(value) => Scalar::Int(value),
-            Err(_) => Scalar::Float(object.extract()?),
+            Err(_) => Scalar::HugeInt(object.extract()?),
         }
     } else if let Ok(value) = object.cast::<PyComplex>() {
         Scalar::Complex(value.real(), value.imag())
