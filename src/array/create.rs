@@ -48,19 +48,13 @@ impl Executor<'_> {
             return Ok(array);
         }
         let float = self.default_float();
-        let (working, start, step) = match (start, step, dtype.kind()) {
+        let (working, start, step) = match (start.as_int(), step.as_int(), dtype.kind()) {
             (_, _, Kind::Opaque) => return Err(Error::Type(format!("cannot count in {dtype}"))),
-            (Scalar::Int(first), Scalar::Int(step), Kind::Signed | Kind::Unsigned) => {
+            (Some(first), Some(step), Kind::Signed | Kind::Unsigned) => {
                 start.encode(dtype)?;
                 Scalar::Int(first.saturating_add(step.saturating_mul(len as i128 - 1)))
                     .encode(dtype)?;
                 (DType::UInt64, (first as u64).into(), (step as u64).into())
-            }
-            (huge @ Scalar::HugeInt(_), _, Kind::Signed | Kind::Unsigned) => {
-                return Err(huge.overflow(dtype));
-            }
-            (_, huge @ Scalar::HugeInt(_), Kind::Signed | Kind::Unsigned) if len > 1 => {
-                return Err(huge.overflow(dtype));
             }
             (_, _, Kind::Complex) => (float.promote(DType::Complex64)?, start, step),
             _ => (float, start, step),

@@ -309,12 +309,8 @@ impl<'a> Expr<'a> {
             if at == 0 { [this, other] } else { [other, this] }
         };
         for (at, (this, other)) in [(a, b), (b, a)].into_iter().enumerate() {
-            let integer = match this.as_number() {
-                Some(Scalar::Int(value)) => Some(value),
-                Some(Scalar::HugeInt(value)) => Some(value as i128),
-                _ => None,
-            };
-            if let (Some(value), Some((low, high))) = (integer, dtype.integer_range())
+            if let Some(value) = this.as_number().and_then(Scalar::as_int)
+                && let Some((low, high)) = dtype.integer_range()
                 && !(low..=high).contains(&value)
             {
                 let beyond = Expr::from(f64::INFINITY.copysign(value as f64));

@@ -49,6 +49,15 @@ impl Scalar {
         }
     }
 
+    /// The nearest `i128`, if this is an integer.
+    pub(super) fn as_int(self) -> Option<i128> {
+        match self {
+            Scalar::Int(value) => Some(value),
+            Scalar::HugeInt(value) => Some(value as i128),
+            _ => None,
+        }
+    }
+
     /// This number as an item of `dtype`, in the first `dtype.size()` bytes.
     pub(crate) fn encode(self, dtype: DType) -> Result<[u8; 16]> {
         let mut item = [0; 16];
@@ -88,13 +97,9 @@ impl Scalar {
             (Some(range), Scalar::HugeInt(value) | Scalar::Float(value)) => (range, value as i128),
         };
         if !(range.0..=range.1).contains(&value) {
-            return Err(self.overflow(dtype));
+            return Err(Error::Overflow(format!("{self} is out of bounds for {dtype}")));
         }
         Ok(value)
-    }
-
-    pub(super) fn overflow(self, dtype: DType) -> Error {
-        Error::Overflow(format!("{self} is out of bounds for {dtype}"))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::memory::Memory;
 use crate::memory::usage::{After, Usage};
 use crate::queue::Queue;
 
-/// The most bytes that a driver is asked to fill. NVIDIA's hangs or loses the device at 2 GiB.
+/// The most bytes that a driver is asked to fill. NVIDIA's is reported to hang or fail at 2 GiB.
 pub(crate) const LONGEST_FILL: usize = 1 << 30;
 
 impl Queue {
