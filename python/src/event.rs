@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use crate::context::PyContext;
 use crate::error::Raise;
+use crate::fork::attach_our_thread;
 use crate::queue::PyQueue;
 use crate::shutdown::is_exiting;
 use crate::wrapper::{import, wrapper};
@@ -79,7 +80,7 @@ impl PyEvent {
         }
         let callback = cb.unbind();
         let run = move |status: Status| {
-            Python::try_attach(|py| {
+            attach_our_thread(|py| {
                 let callback = callback.into_bound(py);
                 if let Err(raised) = call_on_our_thread(&callback, status.code()) {
                     raised.write_unraisable(py, Some(&callback));

@@ -8,6 +8,7 @@ mod audit;
 mod context;
 mod error;
 mod event;
+mod fork;
 mod gil;
 mod host;
 mod image;
@@ -30,6 +31,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     gil::install(module.py())?;
+    fork::install(module.py())?;
     shutdown::install(module)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     audit::register(module)?;

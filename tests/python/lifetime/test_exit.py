@@ -220,6 +220,30 @@ def test_forking_while_other_threads_are_inside_the_library():
     assert statuses == [5] * 30
 
 
+@isolated
+def test_forking_while_callback_threads_enter_python():
+    event, done = cl.enqueue_marker(new_queue()), threading.Event()
+    event.wait()
+
+    def work():
+        called = threading.Semaphore(0)
+        while not done.is_set():
+            for _ in range(50):
+                event.set_callback(COMPLETE, lambda _: called.release())
+            for _ in range(50):
+                called.acquire()
+
+    threads = [threading.Thread(target=work) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    # The moment is brief, so it takes many forks to meet it.
+    statuses = {in_child(lambda: os._exit(5)) for _ in range(1500)}
+    done.set()
+    for thread in threads:
+        thread.join()
+    assert statuses == {5}
+
+
 def compute(word):
     queue = new_queue()
     return int(read(queue, filled(queue, word))[0])
