@@ -6,7 +6,8 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::context::PyContext;
 use crate::error::{Raise, collecting_if_full, refusal};
-use crate::host::{Export, HostMemory};
+use crate::export::Export;
+use crate::host::HostMemory;
 use crate::memory::{PyMemory, PyMemoryObject, base, memory_object};
 use crate::wrapper::{import, pairs, wrapper};
 

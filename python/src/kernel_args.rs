@@ -9,7 +9,7 @@ use pyo3::types::{PyFloat, PyInt, PyType};
 use smallvec::SmallVec;
 
 use crate::error::refusal;
-use crate::host::Export;
+use crate::export::Export;
 use crate::image::PySampler;
 use crate::memory::{Held, memory_of};
 use crate::queue::PyQueue;

@@ -8,6 +8,7 @@ mod audit;
 mod context;
 mod error;
 mod event;
+mod export;
 mod fork;
 mod gil;
 mod host;

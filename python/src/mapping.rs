@@ -10,7 +10,7 @@ use pyo3::{PyTraverseError, PyVisit, ffi};
 
 use crate::error::{Raise, refusal};
 use crate::event::{PyEvent, WaitFor, wait_list};
-use crate::host::expose;
+use crate::export::expose;
 use crate::memory::{Held, PyMemory};
 use crate::queue::PyQueue;
 use crate::wrapper::raw;

@@ -7,7 +7,8 @@ use pyo3::{PyClass, PyTraverseError, PyVisit};
 
 use crate::context::PyContext;
 use crate::error::{Raise, collecting_if_full, refusal};
-use crate::host::{Export, HostMemory};
+use crate::export::Export;
+use crate::host::HostMemory;
 use crate::queue::PyQueue;
 use crate::wrapper::{import, pairs};
 

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
+use crate::export::Export;
 use crate::gil::detached;
-use crate::host::Export;
 use crate::mapping::PyMemoryMap;
 use crate::memory::{PyMemory, memory_of};
 use crate::queue::PyQueue;

@@ -10,7 +10,8 @@ use pyo3::{PyTraverseError, PyVisit, ffi};
 use crate::context::PyContext;
 use crate::error::{Raise, collecting_if_full, refusal};
 use crate::event::{PyEvent, WaitFor, wait_list};
-use crate::host::{Export, HostMemory, expose};
+use crate::export::{Export, expose};
+use crate::host::HostMemory;
 use crate::memory::{PyMemory, base, byte_count, uninitialised};
 use crate::queue::PyQueue;
 
@@ -172,7 +173,7 @@ impl PySVM {
     fn new(mem: &Bound<'_, PyAny>) -> PyResult<PyClassInitializer<Self>> {
         let export = Export::new(mem, true)?;
         let ours = SVMAllocation::containing(export.as_ptr(), export.len()).raise()?;
-        let host = Py::new(mem.py(), HostMemory::new(export))?;
+        let host = Py::new(mem.py(), HostMemory::new(mem.py(), export))?;
         Ok(pointer(PyMemory::new(ours.map(Memory::from), Some(host))).add_subclass(Self))
     }
 

@@ -6,8 +6,8 @@ use pyo3::prelude::*;
 
 use crate::error::{Raise, refusal};
 use crate::event::{PyEvent, PyNannyEvent, WaitFor, wait_list};
+use crate::export::Export;
 use crate::gil::detached;
-use crate::host::Export;
 use crate::memory::{Held, PyMemory, memory_of};
 use crate::queue::PyQueue;
 

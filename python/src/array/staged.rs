@@ -6,8 +6,8 @@ use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 
 use crate::error::Raise;
+use crate::export::Export;
 use crate::gil::detached;
-use crate::host::Export;
 
 /// Which way the bytes go.
 #[derive(Clone, Copy, PartialEq, Eq)]

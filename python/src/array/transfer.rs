@@ -12,7 +12,7 @@ use super::convert::ItemType;
 use super::fuse;
 use super::staged::{Way, try_staged};
 use crate::error::Raise;
-use crate::host::Export;
+use crate::export::Export;
 use crate::queue::PyQueue;
 use crate::transfer::{download, host_transfer_event, upload};
 

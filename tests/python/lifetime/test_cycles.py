@@ -1,6 +1,7 @@
 """Cycles are collected, and caches go with their owner."""
 
 import array
+import ctypes
 import gc
 import threading
 import weakref
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import clkeep as cl
+import clkeep.array as cla
 
 from .harness import (
     BYTES,
@@ -92,6 +94,10 @@ def test_cycles_through_a_host_buffer():
         tangle(with_attributes(bytearray, 1024), wrap)
         tangle(with_attributes(array.array, "B", bytes(1024)), wrap)
         tangle(with_attributes(np.ndarray, 1024, np.uint8), wrap)
+        tangle((ctypes.c_uint8 * 1024)(), wrap)
+        for host in with_attributes(bytearray, 2048), (ctypes.c_uint8 * 2048)():
+            tangle(host, lambda queue, host, wrap=wrap: wrap(queue, memoryview(host)[1024:]))
+        del host
         assert_all_is_collected(spare)
 
 
@@ -105,6 +111,31 @@ def test_a_buffer_over_a_memoryview_may_be_part_of_garbage():
         garbage.append(garbage)
         del view, garbage
         assert_all_is_collected(spare)
+
+
+@isolated
+def test_a_collected_ctypes_array_keeps_its_bytes_under_a_command():
+    """The collector would free them, and so large a block would be unmapped."""
+    queue, size = new_queue(), 1 << 26
+    host, total = (ctypes.c_uint8 * size)(), cla.zeros(queue, size, np.uint8)
+    host.memory = in_place(queue.context, host)
+    steer("hold=all")
+    total += cla.Array(queue, size, np.uint8, data=host.memory)
+    del host
+    gc.collect()
+    steer("hold=no open")
+    assert not total.get().any()
+
+
+@isolated
+def test_a_buffer_over_a_memoryview_pins_what_the_view_shows():
+    queue, host = new_queue(), bytearray(2048)
+    view = memoryview(host)[1024:]
+    buffer = in_place(queue.context, view)
+    assert buffer.hostbuf is view and buffer.size == 1024
+    view.release()
+    with pytest.raises(BufferError):
+        host.clear()
 
 
 @pytest.mark.parametrize("status", [COMPLETE, -1])
