@@ -38,16 +38,12 @@ pub(crate) fn can_interrupt() -> bool {
     HOOK.get().is_some_and(|hook| hook.can_interrupt())
 }
 
-/// Polls until `poll` gives a value, or the hook interrupts.
-///
-/// It spins for `spin`, and then sleeps for a sixty-fourth of the time waited so far, which bounds
-/// both the delay that polling adds and the processor time that it takes.
+/// Polls until `poll` gives a value, or the hook interrupts. It spins for `spin`, and then naps.
 pub(crate) fn poll_until<T>(
     spin: Duration,
     mut poll: impl FnMut() -> Result<Option<T>>,
 ) -> Result<T> {
     const BETWEEN_CHECKS: Duration = Duration::from_millis(30);
-    const LONGEST_SLEEP: Duration = Duration::from_millis(2);
     let start = Instant::now();
     loop {
         let next_check = start.elapsed() + BETWEEN_CHECKS;
@@ -59,7 +55,7 @@ pub(crate) fn poll_until<T>(
                 } else if waited < spin {
                     std::thread::yield_now();
                 } else {
-                    std::thread::sleep(LONGEST_SLEEP.min(waited / 64));
+                    nap(waited);
                 }
             }
         })?;
@@ -69,4 +65,10 @@ pub(crate) fn poll_until<T>(
             (None, None) => {}
         }
     }
+}
+
+/// Sleeps for a sixty-fourth of the time `waited` so far, which bounds both the delay that polling
+/// adds and the processor time that it takes.
+pub(crate) fn nap(waited: Duration) {
+    std::thread::sleep(Duration::from_millis(2).min(waited / 64));
 }

@@ -15,7 +15,7 @@ use crate::driver::{is_forked, property_list, refuse_if_forked};
 use crate::error::Result;
 use crate::feature::Feature;
 use crate::handle::{Known, handle, importable, queryable};
-use crate::lifetime::{CommandLog, Holdback, Track, pending};
+use crate::lifetime::{CommandLog, Holdback, Lanes, Track, pending};
 
 bitflags::bitflags! {
     /// Options of a queue.
@@ -203,7 +203,8 @@ impl Queue {
     pub fn finish(&self) -> Result<()> {
         refuse_if_forked()?;
         let track = self.track();
-        let mut ask_driver = !can_interrupt();
+        let may_ask = track.lanes.is_none();
+        let mut ask_driver = may_ask && !can_interrupt();
         if !ask_driver {
             track.mark_foreign_work()?;
         }
@@ -211,7 +212,7 @@ impl Queue {
         if !ask_driver {
             for stamp in &stamps {
                 // Only the driver knows whether a failure was the device's own.
-                ask_driver |= stamp.wait()? < 0 && !self.context().is_gated();
+                ask_driver |= stamp.wait()? < 0 && !self.context().is_gated() && may_ask;
             }
         }
         if ask_driver {
@@ -249,10 +250,11 @@ impl Inner {
         // A thread that spins takes a core away from a CPU device, and costs a GPU nothing.
         let spin = Duration::from_micros(if device.limits().is_cpu { 100 } else { 5000 });
         let in_order = !properties.contains(QueueProperties::OUT_OF_ORDER);
+        let lanes = (!in_order && device.is_intel_cpu_runtime()).then(Lanes::default);
         let holdback = Holdback::for_device(device.name());
         Arc::new(Self {
             handle: Borrowed(handle.raw()),
-            track: Track::new(context.traffic(), handle, in_order, spin, holdback),
+            track: Track::new(context.traffic(), handle, in_order, spin, holdback, lanes),
             log: CommandLog::default(),
             token: Token::new(Kind::Queue, 0, &[context.id()]),
             context,

@@ -4,7 +4,7 @@ mod harness;
 
 use std::time::Duration;
 
-use clkeep::{Buffer, Context, Event, Queue, Status};
+use clkeep::{Buffer, Context, Error, Event, Queue, QueueProperties, Status};
 use harness::machine::{FAILING_GATES, GATES, ORDINARY, REPLACING, explore};
 
 #[test]
@@ -27,10 +27,7 @@ fn any_order_of_operations_with_failing_gates_is_survived() {
 fn a_gate_may_fail_while_another_thread_enqueues_behind_it() {
     harness::alone(|| {
         let context = Context::preferred()?;
-        let queues = [
-            harness::new_queue(&context, false)?,
-            harness::new_queue(&context, harness::can_fail_out_of_order(&context))?,
-        ];
+        let queues = [harness::new_queue(&context, false)?, harness::new_queue(&context, true)?];
         let buffer = Buffer::new(&context, 4)?;
         for round in 0..400 {
             let gate = [Event::user(&context)?];
@@ -45,5 +42,49 @@ fn a_gate_may_fail_while_another_thread_enqueues_behind_it() {
             assert!(clkeep::audit::settle(Duration::from_secs(10))?, "stuck in round {round}");
         }
         Ok(())
+    });
+}
+
+/// Intel's CPU runtime crashes on both, in plain C.
+#[test]
+fn a_command_fails_with_any_of_its_gates_on_either_kind_of_queue() {
+    harness::alone(|| {
+        let context = Context::preferred()?;
+        for (out_of_order, first) in [(false, 0), (false, 1), (true, 0), (true, 1)].repeat(50) {
+            let queue = harness::new_queue(&context, out_of_order)?;
+            let buffer = Buffer::from_slice(&context, &[7u8])?;
+            let gates = [Event::user(&context)?, Event::user(&context)?];
+            let fill = queue.command().after(&gates).with_event().fill(&buffer, 0, 1, 1u8)?;
+            gates[first].set_status(Status::Failed(-1))?;
+            drop(gates);
+            assert!(matches!(fill.unwrap().wait(), Err(Error::CommandFailed { .. })));
+            queue.finish()?;
+            assert_eq!(queue.read_vec::<u8>(&buffer, 0, 1)?, [7]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn markers_and_barriers_cover_gated_commands_on_an_out_of_order_queue() {
+    harness::alone(|| {
+        let context = Context::preferred()?;
+        let queue = harness::new_queue(&context, true)?;
+        let fill = |after: &[Event]| {
+            let buffer = Buffer::from_slice(&context, &[0u8])?;
+            queue.command().after(after).with_event().fill(&buffer, 0, 1, 1u8).map(Option::unwrap)
+        };
+        let gates = [Event::user(&context)?, Event::user(&context)?];
+        let gated = [fill(&gates[..1])?, fill(&gates[1..])?];
+        if queue.properties().contains(QueueProperties::OUT_OF_ORDER) {
+            fill(&[])?.wait()?;
+        }
+        let later = [queue.marker(&[])?, queue.barrier(&[])?, fill(&[])?];
+        gates[0].set_status(Status::Complete)?;
+        gated[0].wait()?;
+        std::thread::sleep(Duration::from_millis(50));
+        later.iter().for_each(|event| assert!(event.status().unwrap().code() > 0, "{event:?}"));
+        gates[1].set_status(Status::Complete)?;
+        Event::wait_all(&later)
     });
 }

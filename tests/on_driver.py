@@ -2,7 +2,7 @@
 
 Usage: on_driver.py [--linked] COMMAND...
 
-With --linked, the command links to the system's loader, so it cannot run on the `cpu` extra.
+With --linked, the command links to the system's loader, which is then pointed at the same driver.
 Tests that need what the device lacks are named, and left out.
 """
 
@@ -80,12 +80,14 @@ def main(command):
         say(f"using {library} on {device}")
     if command[0] == "--linked":
         command = command[1:]
-        if on_extra or not has_link_library():
+        if not has_link_library():
             say(
                 f"NOT RUN: `{' '.join(command)}` links to the system's OpenCL. "
-                "On Debian: apt-get install pocl-opencl-icd ocl-icd-opencl-dev"
+                "On Debian: apt-get install ocl-icd-opencl-dev"
             )
             return
+        if on_extra:
+            os.environ["OCL_ICD_VENDORS"] = os.environ.pop("OPENCL_DYLIB_PATH")
     os.execvp(command[0], leave_out(command, lacks))
 
 

@@ -34,7 +34,7 @@ fn operate(stage: Stage, seed: u64, count: u64) {
 fn soak(operations: u64) -> clkeep::Result<()> {
     let context = clkeep::Context::preferred()?;
     println!("{operations} operations on {}", context.devices()[0].name());
-    let mut stage = Stage::new(&Mix::new(&context)?, true)?;
+    let mut stage = Stage::new(&Mix::new(&context)?)?;
     stage.handover = Some(Default::default());
     let start = Instant::now();
     let run_round = |round| {

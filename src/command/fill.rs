@@ -86,7 +86,7 @@ impl Command<'_> {
         gated: bool,
     ) -> Result<()> {
         let mut waits = Waits::new();
-        self.add_fences(&mut waits, usage, After::All, gated)?;
+        self.add_fences(&mut waits, usage, After::All)?;
         let bytes = memory.size();
         // Drivers fill faster with a wide pattern.
         let pattern = &[0; 16][..1 << bytes.trailing_zeros().min(4)];

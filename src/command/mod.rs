@@ -1,8 +1,10 @@
 //! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
 
+mod detour;
 mod fill;
 mod image;
 mod mapping;
+mod marker;
 mod migration;
 mod rect;
 mod staging;
@@ -16,6 +18,7 @@ use smallvec::SmallVec;
 
 pub(crate) use fill::LONGEST_FILL;
 pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
+pub(crate) use marker::enqueue_marker;
 pub use transfer::Transfer;
 
 use crate::driver::{Owned, RawHandle, kind, list_ptr, refuse_if_forked};
@@ -87,21 +90,6 @@ impl Queue {
             payload: None,
         }
     }
-
-    /// An event that ends after `after`, or after all earlier commands if that is empty.
-    #[track_caller]
-    pub fn marker(&self, after: &[Event]) -> Result<Event> {
-        self.command().after(after).marker()
-    }
-
-    /// Like [`marker`](Self::marker), and later commands wait for it on an out-of-order queue too.
-    #[track_caller]
-    pub fn barrier(&self, after: &[Event]) -> Result<Event> {
-        self.command().after(after).submit_for_event("clEnqueueBarrierWithWaitList", &[], |slot| {
-            // SAFETY: the slot is all that a barrier has.
-            unsafe { enqueue!(slot, clEnqueueBarrierWithWaitList()) }
-        })
-    }
 }
 
 impl<'a> Command<'a> {
@@ -137,23 +125,6 @@ impl<'a> Command<'a> {
     /// The queue that the command goes to.
     pub fn queue(&self) -> &'a Queue {
         self.queue
-    }
-
-    /// Enqueues a command that does nothing.
-    #[track_caller]
-    pub fn marker(self) -> Result<Event> {
-        self.submit_for_event("clEnqueueMarkerWithWaitList", &[], enqueue_marker)
-    }
-
-    /// Enqueues a command that does nothing, after every command so far that uses `memory`.
-    #[track_caller]
-    pub fn marker_after_uses_of(self, memory: &Memory) -> Result<Event> {
-        let command = Self { ordered: true, ..self };
-        command.submit_for_event(
-            "clEnqueueMarkerWithWaitList",
-            &[(memory, Access::Write)],
-            enqueue_marker,
-        )
     }
 
     /// Enqueues a command. `enqueue` makes one non-blocking driver call, under locks.
@@ -224,7 +195,7 @@ impl<'a> Command<'a> {
                 (true, Access::Read) => After::Writes,
                 (true, _) => After::All,
             };
-            self.add_fences(&mut waits, &usage, after, gated)?;
+            self.add_fences(&mut waits, &usage, after)?;
             usages.push(usage);
         }
 
@@ -271,32 +242,14 @@ impl<'a> Command<'a> {
     }
 
     #[inline]
-    fn add_fences(
-        &self,
-        waits: &mut Waits,
-        usage: &Usage,
-        after: After,
-        gated: bool,
-    ) -> Result<()> {
+    fn add_fences(&self, waits: &mut Waits, usage: &Usage, after: After) -> Result<()> {
         let own = self.queue.track();
         for (track, number) in usage.unfinished(after) {
-            let in_order = own.timeline.is_in_order();
-            if in_order && Arc::ptr_eq(track, own) {
+            if own.timeline.is_in_order() && Arc::ptr_eq(track, own) {
                 continue;
             }
             match track.timeline.blocker(number)? {
                 Some(fence) if waits.iter().any(|other| Arc::ptr_eq(other, &fence)) => {}
-                // Intel's CPU runtime crashes when two events of one wait list fail.
-                Some(fence) if gated && in_order && !waits.is_empty() => {
-                    self.send(
-                        "waiting for another queue",
-                        None,
-                        &smallvec::smallvec![fence],
-                        gated,
-                        false,
-                        enqueue_marker,
-                    )?;
-                }
                 fence => waits.extend(fence),
             }
         }
@@ -316,6 +269,9 @@ impl<'a> Command<'a> {
         if gated {
             self.queue.track().expect_waits(waits);
         }
+        let detour = self.detour(waits, gated)?;
+        let waits = detour.as_ref().map_or(waits, |detour| &detour.waits);
+        let lane = detour.as_ref().and_then(|detour| detour.lane.as_ref());
         let mut list = SmallVec::<[_; 4]>::new();
         waits.iter().for_each(|signal| list.push(signal.raw()));
         let log = self.queue.command_log().filter(|log| log.is_on());
@@ -323,16 +279,18 @@ impl<'a> Command<'a> {
             self.queue.track().timeline.submit(gated, self.payload.is_some(), |_, tracked| {
                 let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
                 enqueue(&Slot {
-                    queue: self.queue.raw(),
+                    queue: lane.map_or(self.queue.raw(), Owned::raw),
                     wait_count: list.len() as u32,
                     wait_list: list_ptr(&list),
                     event: if has_event { &raw mut event } else { null_mut() },
                 })?;
                 // SAFETY: the call succeeded, so it returned an event that is ours.
-                has_event
-                    .then(|| unsafe { Owned::<kind::Event>::adopt(event) }.map(Signal::new))
-                    .transpose()
+                let event = has_event.then(|| unsafe { Owned::<kind::Event>::adopt(event) });
+                Ok(event.transpose()?.map(|event| Signal::new(event, self.queue.lanes().is_some())))
             })?;
+        if let (Some(lane), Some(signal)) = (detour.and_then(|detour| detour.lane), &issued.1) {
+            self.queue.leave_lane(lane, signal);
+        }
         if let (Some(log), Some(signal)) = (log, &issued.1) {
             log.add(call, kernel, signal);
         }
@@ -340,11 +298,6 @@ impl<'a> Command<'a> {
         tracing::trace!(target: "clkeep::command", call, kernel, queue = self.queue.id(), "enqueued");
         Ok(issued)
     }
-}
-
-pub(crate) fn enqueue_marker(slot: &Slot) -> Result<()> {
-    // SAFETY: the slot is all that a marker has.
-    unsafe { enqueue!(slot, clEnqueueMarkerWithWaitList()) }
 }
 
 #[inline]

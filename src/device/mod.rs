@@ -92,6 +92,7 @@ struct Inner {
     name: String,
     device_type: DeviceType,
     limits: Limits,
+    is_intel_cpu_runtime: bool,
     token: Token,
 }
 
@@ -175,6 +176,8 @@ impl Device {
             Ok(Arc::new(Inner {
                 name: ask::<String>(&handle, cl::CL_DEVICE_NAME)?.trim().to_owned(),
                 limits: read_limits(&handle, &platform, device_type)?,
+                is_intel_cpu_runtime: device_type.contains(DeviceType::CPU)
+                    && platform.name()?.starts_with("Intel(R)"),
                 token: Token::new(
                     Kind::Device,
                     0,
@@ -216,6 +219,11 @@ impl Device {
     /// What the device can do.
     pub fn limits(&self) -> &Limits {
         &self.0.limits
+    }
+
+    #[inline]
+    pub(crate) fn is_intel_cpu_runtime(&self) -> bool {
+        self.0.is_intel_cpu_runtime
     }
 
     /// Whether the device has shared virtual memory.

@@ -59,7 +59,7 @@ extern "C" fn nudge(_: RawHandle, _: i32, id: *mut c_void) {
     NUDGE.notify_one();
 }
 
-pub(super) fn register(signal: Arc<Signal>, trigger: i32, callback: Callback) -> Result<()> {
+pub(crate) fn register(signal: Arc<Signal>, trigger: i32, callback: Callback) -> Result<()> {
     const CALL: &str = "clSetEventCallback";
     if !(cl::CL_COMPLETE..=cl::CL_SUBMITTED).contains(&trigger) {
         let cause = "a callback waits for submitted, running or complete";

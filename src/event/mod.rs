@@ -13,11 +13,11 @@ pub use future::Completion;
 
 use crate::census::{Kind, Token};
 use crate::context::Context;
-use crate::driver::{Owned, RawHandle, checked, create, info, kind};
+use crate::driver::{Owned, RawHandle, checked, info, kind};
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
-use crate::lifetime::{Signal, Stamp, pending};
+use crate::lifetime::{Signal, Stamp, Stamps, pending};
 use crate::queue::Queue;
 
 /// How far a command has got.
@@ -90,10 +90,8 @@ impl Event {
     /// [`set_status`](Self::set_status). Dropped unset, it fails them rather than leave them hanging.
     #[track_caller]
     pub fn user(context: &Context) -> Result<Self> {
-        // SAFETY: the context is alive, and the new event is ours.
-        let signal =
-            Signal::new(unsafe { Owned::adopt(create!(clCreateUserEvent(context.raw()))?) }?);
-        context.traffic().add_gate(signal.clone());
+        // SAFETY: the context is alive, and this is its traffic.
+        let signal = unsafe { context.traffic().new_gate(context.raw()) }?;
         Ok(Self(Inner::new(signal, Origin::Lone(context.clone()), false)))
     }
 
@@ -102,21 +100,27 @@ impl Event {
         Self(Inner::new(signal, Origin::Command { queue: queue.clone(), number }, false))
     }
 
-    /// An event for a fence, which may be on a queue that has been dropped.
-    #[track_caller]
-    pub(crate) fn of_fence(context: &Context, signal: Arc<Signal>) -> Self {
-        // Counts as exported, so that it is not taken for a user event that we made.
-        Self(Inner::new(signal, Origin::Lone(context.clone()), true))
+    /// Events after which those commands have ended, which may be on queues that have been dropped.
+    pub(crate) fn of_stamps(context: &Context, stamps: Stamps) -> Result<Vec<Self>> {
+        let mut events = Vec::new();
+        for Stamp { track, number } in stamps {
+            // Counts as exported, so that it is not taken for a user event that we made.
+            let event = |fence| Self(Inner::new(fence, Origin::Lone(context.clone()), true));
+            events.extend(track.timeline.blocker(number)?.map(event));
+        }
+        Ok(events)
     }
 
     fn import(handle: Owned<kind::Event>) -> Result<Self> {
         let raw = handle.raw();
         let make = || {
-            let signal = Signal::new(handle);
             // SAFETY: the event is alive. It keeps its context alive, and its queue until it ends.
-            let context = unsafe {
+            let (signal, context) = unsafe {
                 let context =
                     Context::retain_raw(info!(clGetEventInfo(raw, cl::CL_EVENT_CONTEXT))?)?;
+                // Its queue may be out of order.
+                let must_poll = context.devices()[0].is_intel_cpu_runtime();
+                let signal = Signal::new(handle, must_poll);
                 if signal.poll()?.is_none() {
                     let queue: RawHandle = info!(clGetEventInfo(raw, cl::CL_EVENT_COMMAND_QUEUE))?;
                     if !queue.is_null() {
@@ -125,7 +129,7 @@ impl Event {
                     // Whatever it waits for is invisible, so it counts as a gate.
                     context.traffic().add_gate(signal.clone());
                 }
-                context
+                (signal, context)
             };
             Ok(Inner::new(signal, Origin::Lone(context), true))
         };
@@ -236,7 +240,7 @@ impl Event {
             // NVIDIA's driver would take a second status.
             return refuse(cl::CL_INVALID_OPERATION, "the event's status is already set");
         }
-        crate::blocking::block(|| set_user_status(self.context(), self.signal(), status.code()))?;
+        crate::blocking::block(|| self.context().traffic().set_gate(self.signal(), status.code()))?;
         self.context().traffic().release_failed();
         pending::reap();
         Ok(())
@@ -262,15 +266,6 @@ impl Event {
     }
 }
 
-fn set_user_status(context: &Context, signal: &Arc<Signal>, status: i32) -> Result<()> {
-    let failing = (status < 0).then(|| context.traffic().failing.write());
-    // SAFETY: the event is alive.
-    unsafe { checked!(clSetUserEventStatus(signal.raw(), status)) }?;
-    context.traffic().remove_gate(signal);
-    drop(failing);
-    context.traffic().flush_held_back()
-}
-
 impl Inner {
     #[track_caller]
     fn new(signal: Arc<Signal>, origin: Origin, exported: bool) -> Arc<Self> {
@@ -293,7 +288,7 @@ impl Drop for Inner {
         {
             // Nobody can set this user event any more. If failing it fails, the audit tells.
             let abandoned = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-            let _ = set_user_status(context, &self.signal, abandoned);
+            let _ = context.traffic().set_gate(&self.signal, abandoned);
             context.traffic().release_failed();
             // Some drivers go on with the commands that come after the failed ones.
             pending::wait_if_shutting_down(&context.traffic().stamps());

@@ -10,6 +10,8 @@
 
 mod deletion;
 mod holdback;
+mod join;
+mod lanes;
 mod log;
 #[cfg(all(test, loom))]
 mod loom_tests;
@@ -17,9 +19,13 @@ pub(crate) mod pending;
 mod signal;
 mod timeline;
 mod track;
+mod traffic;
 
 pub use deletion::Deletion;
 pub(crate) use holdback::Holdback;
+pub(crate) use join::Join;
+pub(crate) use lanes::Lanes;
 pub(crate) use log::{CommandLog, Logged};
 pub(crate) use signal::Signal;
-pub(crate) use track::{Stamp, Stamps, Track, Traffic};
+pub(crate) use track::{Stamp, Stamps, Track};
+pub(crate) use traffic::Traffic;

@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use opencl_sys as cl;
 
@@ -18,11 +18,13 @@ const UNKNOWN: i32 = cl::CL_QUEUED;
 pub(crate) struct Signal {
     handle: Owned<kind::Event>,
     outcome: AtomicI32,
+    /// Whether a wait inside the driver could hang.
+    must_poll: bool,
 }
 
 impl Signal {
-    pub(crate) fn new(handle: Owned<kind::Event>) -> Arc<Self> {
-        Arc::new(Self { handle, outcome: AtomicI32::new(UNKNOWN) })
+    pub(crate) fn new(handle: Owned<kind::Event>, must_poll: bool) -> Arc<Self> {
+        Arc::new(Self { handle, outcome: AtomicI32::new(UNKNOWN), must_poll })
     }
 
     pub(crate) fn raw(&self) -> RawHandle {
@@ -76,7 +78,9 @@ impl Signal {
     pub(crate) fn wait(&self, spin: Duration) -> Result<i32> {
         match self.poll()? {
             Some(outcome) => Ok(outcome),
-            None if blocking::can_interrupt() => blocking::poll_until(spin, || self.poll()),
+            None if self.must_poll || blocking::can_interrupt() => {
+                blocking::poll_until(spin, || self.poll())
+            }
             None => blocking::block(|| self.wait_in_driver()),
         }
     }
@@ -85,19 +89,28 @@ impl Signal {
     /// error: the command uses memory that the caller only borrowed.
     pub(crate) fn wait_to_the_end(&self) -> Result<i32> {
         blocking::block(|| {
-            self.wait_in_driver().inspect_err(|_| {
-                // A driver that can no longer tell has lost the device, and runs nothing.
-                let mut unanswered = 0;
-                while unanswered < 1000 {
-                    match self.poll() {
-                        Ok(Some(_)) => break,
-                        Ok(None) => unanswered = 0,
-                        Err(_) => unanswered += 1,
-                    }
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-            })
+            if self.must_poll {
+                return self.poll_to_the_end();
+            }
+            self.wait_in_driver().inspect_err(|_| _ = self.poll_to_the_end())
         })
+    }
+
+    /// Gives the first error of the driver's, but only once the command has ended.
+    fn poll_to_the_end(&self) -> Result<i32> {
+        const PATIENCE: Duration = Duration::from_secs(1);
+        let start = Instant::now();
+        let (mut answered, mut first_error) = (start, None);
+        loop {
+            match self.poll() {
+                Ok(Some(outcome)) => return first_error.map_or(Ok(outcome), Err),
+                Ok(None) => answered = Instant::now(),
+                // A driver that can no longer tell has lost the device, and runs nothing.
+                Err(error) if answered.elapsed() > PATIENCE => return Err(error),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+            blocking::nap(start.elapsed());
+        }
     }
 
     /// A time in nanoseconds on the device's clock.

@@ -1,120 +1,16 @@
-//! Timelines on the real driver, the stamps that point into them, and what a context's queues share.
+//! Timelines on the real driver, and the stamps that point into them.
 
-use std::collections::BTreeMap;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 
 use super::timeline::{Stream, Timeline};
-use super::{Holdback, Signal};
+use super::{Holdback, Lanes, Signal, Traffic};
 use crate::driver::{Owned, RawHandle, checked, kind};
 use crate::error::{Error, Result};
-
-/// What the queues of one context share.
-#[derive(Default)]
-pub(crate) struct Traffic {
-    tracks: Mutex<Vec<Weak<Track>>>,
-    /// User events and foreign events not known to have ended. Any command may be behind one.
-    gates: Mutex<Vec<Arc<Signal>>>,
-    has_gates: AtomicBool,
-    /// The status of a failed command that no call has reported yet, or zero.
-    unreported: AtomicI32,
-    /// Written while a gate fails, and read while a command that may be behind it is enqueued.
-    /// PoCL never ends a command whose wait list fails between the check and the enqueue.
-    pub(crate) failing: RwLock<()>,
-    /// The events of failed commands, by handle. PoCL goes on writing to one until all that it
-    /// waited for has ended too, whether or not it has been released.
-    failed: Mutex<BTreeMap<usize, Arc<Signal>>>,
-}
-
-impl Traffic {
-    pub(crate) fn add_gate(&self, gate: Arc<Signal>) {
-        let mut gates = self.gates.lock();
-        gates.push(gate);
-        self.has_gates.store(true, Ordering::Release);
-    }
-
-    pub(crate) fn remove_gate(&self, gate: &Arc<Signal>) {
-        let mut gates = self.gates.lock();
-        gates.retain(|other| !Arc::ptr_eq(other, gate));
-        self.has_gates.store(!gates.is_empty(), Ordering::Release);
-    }
-
-    /// Whether some command could be waiting for the host.
-    #[inline]
-    pub(crate) fn is_gated(&self) -> bool {
-        self.has_gates.load(Ordering::Acquire) && self.poll_gates()
-    }
-
-    /// Lets go of foreign events that have ended, which nothing tells us of.
-    pub(crate) fn forget_open_gates(&self) {
-        self.is_gated();
-    }
-
-    fn poll_gates(&self) -> bool {
-        let mut gates = self.gates.lock();
-        // A gate that is failing counts until the commands behind it have failed too.
-        while gates.pop_if(|gate| gate.has_ended() && !self.failing.is_locked_exclusive()).is_some()
-        {
-        }
-        self.has_gates.store(!gates.is_empty(), Ordering::Release);
-        !gates.is_empty()
-    }
-
-    fn tracks(&self) -> Vec<Arc<Track>> {
-        self.tracks.lock().iter().filter_map(Weak::upgrade).collect()
-    }
-
-    /// Makes up for the flushes that were put off because of a gate which has now been set.
-    pub(crate) fn flush_held_back(&self) -> Result<()> {
-        let mut held = self.tracks().into_iter().filter(|track| track.holdback.is_some());
-        held.try_for_each(|track| track.timeline.flush())
-    }
-
-    /// Stamps that cover all commands so far on all queues.
-    pub(crate) fn stamps(&self) -> Stamps {
-        let cover = |track: &Arc<Track>| {
-            // Foreign commands are covered where the driver allows. Ours are covered regardless.
-            let _ = track.mark_foreign_work();
-            track.stamps()
-        };
-        self.tracks().iter().flat_map(cover).collect()
-    }
-
-    /// Lets the events of failed commands go, after whatever they may have waited for.
-    /// The caller holds no lock.
-    pub(crate) fn release_failed(&self) {
-        let mut failed = std::mem::take(&mut *self.failed.lock());
-        if self.is_gated() {
-            self.failed.lock().append(&mut failed);
-        } else if !failed.is_empty() {
-            super::pending::keep(self.stamps(), failed);
-        }
-    }
-
-    /// Fails, once, if a command has failed and nobody was told. Its results may be missing.
-    pub(crate) fn report_failure(&self) -> Result<()> {
-        match self.unreported.swap(0, Ordering::Relaxed) {
-            0 => Ok(()),
-            status => Err(Error::CommandFailed { status }),
-        }
-    }
-
-    /// Turns a command's outcome into a result. A failure is then reported, with all before it.
-    pub(crate) fn verdict(&self, outcome: i32) -> Result<()> {
-        if outcome >= 0 {
-            return Ok(());
-        }
-        // Looking at the queues makes them notice their failed commands now, not later.
-        drop(self.stamps());
-        self.unreported.store(0, Ordering::Relaxed);
-        Err(Error::CommandFailed { status: outcome })
-    }
-}
 
 /// A driver queue as its timeline sees it.
 pub(crate) struct DriverQueue {
@@ -123,6 +19,7 @@ pub(crate) struct DriverQueue {
     /// Where failures are noted. `None` for a lone event, which is no command of ours.
     traffic: Option<Arc<Traffic>>,
     holdback: Option<Arc<Holdback>>,
+    must_poll: bool,
 }
 
 impl DriverQueue {
@@ -141,7 +38,7 @@ impl Stream for DriverQueue {
         // SAFETY: the queue is alive, and the call returns an event that is ours.
         unsafe {
             checked!(clEnqueueMarkerWithWaitList(queue, 0, null(), &raw mut event))?;
-            Owned::adopt(event).map(Signal::new)
+            Owned::adopt(event).map(|marker| Signal::new(marker, self.must_poll))
         }
     }
 
@@ -158,8 +55,7 @@ impl Stream for DriverQueue {
     fn has_ended(&self, fence: &Arc<Signal>) -> bool {
         let Ok(Some(outcome)) = fence.poll() else { return false };
         if let Some(traffic) = self.traffic.as_ref().filter(|_| outcome < 0) {
-            traffic.unreported.store(outcome, Ordering::Relaxed);
-            traffic.failed.lock().insert(fence.raw().addr(), fence.clone());
+            traffic.note_failure(fence, outcome);
         }
         true
     }
@@ -170,6 +66,9 @@ pub(crate) struct Track {
     pub(crate) timeline: Timeline<DriverQueue>,
     traffic: Arc<Traffic>,
     holdback: Option<Arc<Holdback>>,
+    /// Only an out-of-order queue on Intel's CPU runtime has these. No thread may wait for such a queue
+    /// inside the driver either, which deadlocks when it gives one waiting thread the wait of another.
+    pub(crate) lanes: Option<Lanes>,
     /// How long a polling wait spins before it sleeps.
     pub(crate) spin: Duration,
     /// Whether other code has the queue's handle, and may enqueue commands that we do not see.
@@ -183,23 +82,23 @@ impl Track {
         in_order: bool,
         spin: Duration,
         holdback: Option<Arc<Holdback>>,
+        lanes: Option<Lanes>,
     ) -> Arc<Self> {
         let stream = DriverQueue {
             handle: Some(queue),
             traffic: Some(traffic.clone()),
             holdback: holdback.clone(),
+            must_poll: lanes.is_some(),
         };
         let timeline = Timeline::new(stream, in_order);
-        let track = Arc::new(Self { holdback, spin, ..Self::over(timeline, traffic) });
-        let mut tracks = traffic.tracks.lock();
-        tracks.retain(|track| track.strong_count() > 0);
-        tracks.push(Arc::downgrade(&track));
+        let track = Arc::new(Self { holdback, lanes, spin, ..Self::over(timeline, traffic) });
+        traffic.add_track(&track);
         track
     }
 
     fn over(timeline: Timeline<DriverQueue>, traffic: &Arc<Traffic>) -> Self {
         let (traffic, exported) = (traffic.clone(), false.into());
-        Self { timeline, traffic, holdback: None, spin: Duration::ZERO, exported }
+        Self { timeline, traffic, holdback: None, lanes: None, spin: Duration::ZERO, exported }
     }
 
     /// Announces the wait list of the next command, which may be behind a gate.
@@ -210,6 +109,11 @@ impl Track {
             self.stamps().iter().for_each(|stamp| _ = stamp.poll());
             holdback.add(waits);
         }
+    }
+
+    /// Whether a flush may be owed after a gate has been set.
+    pub(super) fn holds_flushes_back(&self) -> bool {
+        self.holdback.is_some()
     }
 
     /// Whether a flush would return.
@@ -242,6 +146,7 @@ impl Track {
         let queue = self.timeline.close(|queue| queue.handle.take())?;
         // Some drivers finish the queue's commands first.
         crate::blocking::block(move || {
+            self.lanes.iter().for_each(Lanes::close);
             if let Some(queue) = queue.filter(|_| !is_shared && !self.timeline.is_in_order()) {
                 // The commands have ended, but Intel's CPU runtime deadlocks if one of its workers
                 // has yet to let go of an out-of-order queue that is released.
@@ -265,8 +170,8 @@ pub(crate) type Stamps = SmallVec<[Stamp; 2]>;
 impl Stamp {
     /// The stamp of an event that belongs to none of our queues.
     pub(crate) fn of_lone_event(traffic: &Arc<Traffic>, signal: Arc<Signal>) -> Self {
-        let (timeline, number) =
-            Timeline::of_one(DriverQueue { handle: None, traffic: None, holdback: None }, signal);
+        let stream = DriverQueue { handle: None, traffic: None, holdback: None, must_poll: false };
+        let (timeline, number) = Timeline::of_one(stream, signal);
         Arc::new(Track::over(timeline, traffic)).stamp(number)
     }
 

@@ -197,12 +197,7 @@ impl Memory {
     pub fn write_events(&self) -> Result<Vec<Event>> {
         refuse_if_forked()?;
         let stamps = self.block().usage.lock().stamps(After::Writes);
-        let mut events = Vec::new();
-        for stamp in stamps {
-            let fence = stamp.track.timeline.blocker(stamp.number)?;
-            events.extend(fence.map(|fence| Event::of_fence(self.context(), fence)));
-        }
-        Ok(events)
+        Event::of_stamps(self.context(), stamps)
     }
 
     /// Declares that the event's command writes this memory. Ordered commands then wait for it,

@@ -49,6 +49,10 @@ pub fn run(build: &'static str, test: impl FnOnce() -> clkeep::Result<()> + Send
 pub fn assert_clean() {
     set("fail=no cap=no hold=no open");
     super::assert_nothing_is_alive();
+    // The callback threads may have yet to let go of events that have just ended.
+    for _ in (0..1000).take_while(|_| count("live.event") > 0) {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
     let report = report();
     assert!(report.lines("violation").is_empty(), "{}", report.0);
     let counts = ["live", "live.bytes", "unscoped"].map(|name| report.count(name));

@@ -79,12 +79,10 @@ pub fn explore(
     let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
     let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(config));
     let mix = Mix::new(&Context::preferred()?)?;
-    let out_of_order =
-        !actions.contains(&FAILING_GATES) || super::can_fail_out_of_order(mix.0.context());
     let baseline = audit::snapshot();
     let outcome = runner.run(&prop::collection::vec(steps(actions), 1..120), |steps| {
         before();
-        let mut machine = Machine::new(Stage::new(&mix, out_of_order)?);
+        let mut machine = Machine::new(Stage::new(&mix)?);
         for step in steps {
             machine.step(step);
             machine.check_statistics();
@@ -130,7 +128,7 @@ impl Pool {
 #[derive(Clone)]
 pub struct Stage {
     pub mix: Mix,
-    /// Three in order, and one that may be out of order.
+    /// Three in order, and one out of order if the device allows.
     pub queues: Vec<Queue>,
     pools: Vec<Pool>,
     /// Where a handle is left for the next machine to drop, if machines share the stage.
@@ -138,9 +136,9 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(mix: &Mix, out_of_order: bool) -> Result<Self> {
+    pub fn new(mix: &Mix) -> Result<Self> {
         let queues = (0..4)
-            .map(|index| new_queue(mix.0.context(), out_of_order && index == 3))
+            .map(|index| new_queue(mix.0.context(), index == 3))
             .collect::<Result<Vec<_>>>()?;
         let pools = vec![Pool::new(&queues[0], false)?, Pool::new(&queues[0], true)?];
         Ok(Self { mix: mix.clone(), queues, pools, handover: None })

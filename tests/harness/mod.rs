@@ -35,12 +35,6 @@ pub fn new_queue(context: &Context, out_of_order: bool) -> clkeep::Result<Queue>
     Queue::with_properties(context, device, QueueProperties::from_bits_retain(offered & wanted))
 }
 
-/// Intel's CPU runtime crashes, in plain C too, when a failure spreads on an out-of-order queue.
-pub fn can_fail_out_of_order(context: &Context) -> bool {
-    let platform = context.devices()[0].platform().info::<String>(clkeep::sys::CL_PLATFORM_NAME);
-    platform.unwrap() != "Intel(R) OpenCL"
-}
-
 /// Both pools and both allocators, or only those for buffers on a device with no SVM.
 pub fn allocators(queue: &Queue) -> clkeep::Result<Vec<Box<dyn Allocator + Send + Sync>>> {
     let mut all: Vec<Box<dyn Allocator + Send + Sync>> =

@@ -63,7 +63,7 @@ fn work(steps: &mut Steps, program: &clkeep::Program) {
         assert_eq!([seen[0], seen[128], seen[255]], [batch + 10, 7, 10]);
         assert_eq!(*steps.run(|| second.map::<u32>(&output, 0, 256)), seen);
         assert_eq!(called.recv(), Ok(Status::Complete));
-        steps.run(|| second.finish());
+        queues.iter().for_each(|queue| steps.run(|| queue.finish()));
     }
 }
 
