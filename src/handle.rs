@@ -8,9 +8,13 @@ use parking_lot::Mutex;
 use crate::driver::{RawHandle, is_forked, refuse_if_forked};
 use crate::error::Result;
 
-/// Makes a newtype over `Arc<Inner>` a handle. `Inner` has a field `token`.
+/// Makes a newtype over `Arc<Inner>` a handle. `Inner` has a field `token`, and perhaps a method
+/// that counts the owners which hold no `Arc`.
 macro_rules! handle {
     ($type:ident) => {
+        handle!($type over Inner);
+    };
+    ($type:ident over $inner:ident $(, and $more_owners:ident)?) => {
         const _: () = {
             const fn is_handle<T: Clone + Send + Sync>() {}
             is_handle::<$type>();
@@ -35,12 +39,12 @@ macro_rules! handle {
 
             /// How many owners this object has: its handles, and the objects that keep it alive.
             pub fn ref_count(&self) -> usize {
-                std::sync::Arc::strong_count(&self.0)
+                std::sync::Arc::strong_count(&self.0) $(+ self.0.$more_owners())?
             }
 
             /// Turns this handle into a pointer that still counts as an owner.
             pub fn into_ptr(self) -> *const std::ffi::c_void {
-                std::sync::Arc::into_raw(self.0).cast()
+                std::sync::Arc::into_raw(std::sync::Arc::clone(&self.0)).cast()
             }
 
             /// Turns a pointer from [`into_ptr`](Self::into_ptr) back into its handle.
@@ -49,7 +53,7 @@ macro_rules! handle {
             /// The pointer came from `into_ptr` of this type, and is turned back only once.
             pub unsafe fn from_ptr(pointer: *const std::ffi::c_void) -> Self {
                 // SAFETY: the caller promises that this undoes one `Arc::into_raw` of this type.
-                Self(unsafe { std::sync::Arc::from_raw(pointer.cast()) })
+                Self(unsafe { std::sync::Arc::from_raw(pointer.cast::<$inner>()) }.into())
             }
         }
 

@@ -188,3 +188,25 @@ fn an_allocation_keeps_all_beneath_it_alive_and_no_longer() {
         Ok(())
     });
 }
+
+#[test]
+fn allocations_own_their_pool_whichever_thread_drops_the_last() {
+    with_queue(|queue| {
+        for _ in 0..200 {
+            let pool = MemoryPool::for_queue(&queue)?;
+            let (id, blocks) =
+                (pool.id(), [pool.allocate(0)?, pool.allocate(64)?, pool.allocate(64)?]);
+            assert_eq!(pool.ref_count(), 4);
+            let [last, others @ ..] = blocks;
+            std::thread::scope(|scope| {
+                others.into_iter().for_each(|block| _ = scope.spawn(|| drop(block)));
+                drop(pool);
+                assert_eq!(last.allocator_queue(), Some(&queue));
+                assert!(clkeep::audit::snapshot().get(id).is_some());
+                drop(last);
+            });
+            assert!(clkeep::audit::snapshot().get(id).is_none());
+        }
+        Ok(())
+    });
+}

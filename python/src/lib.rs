@@ -5,6 +5,7 @@
 
 mod array;
 mod audit;
+mod blank;
 mod context;
 mod error;
 mod event;

@@ -349,12 +349,26 @@ pub(crate) fn wrap_memory(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>>
     } else if !memory.is_linear() {
         return crate::image::wrap(py, memory);
     }
-    let is_pooled = memory.is_pooled();
-    let buffer = memory_object(PyMemory::new(Some(memory), None)).add_subclass(PyBuffer);
-    if is_pooled {
-        Py::new(py, buffer.add_subclass(PyPooledBuffer)).map(Py::into_any)
-    } else {
-        Py::new(py, buffer).map(Py::into_any)
+    // SAFETY: neither class adds a field.
+    unsafe {
+        if memory.is_pooled() {
+            wrap_as::<PyPooledBuffer>(py, memory)
+        } else {
+            wrap_as::<PyBuffer>(py, memory)
+        }
+    }
+}
+
+/// # Safety
+/// `T` derives from [`PyMemory`], and has no other field.
+#[inline]
+pub(crate) unsafe fn wrap_as<T: PyClass>(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>> {
+    let state = PyMemory::new(Some(memory), None).state.into_inner();
+    // SAFETY: zeros are an open lock and a state that owns nothing, and no other thread has the object.
+    unsafe {
+        let wrapper = crate::blank::zeroed::<PyMemory>(&py.get_type::<T>())?;
+        wrapper.get().state.data_ptr().write(state);
+        Ok(wrapper.into_any().unbind())
     }
 }
 

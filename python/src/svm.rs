@@ -12,7 +12,7 @@ use crate::error::{Raise, collecting_if_full, refusal};
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::export::{Export, expose};
 use crate::host::HostMemory;
-use crate::memory::{PyMemory, base, byte_count, uninitialised};
+use crate::memory::{PyMemory, base, byte_count, uninitialised, wrap_as};
 use crate::queue::PyQueue;
 
 /// Anything that has an address in shared virtual memory.
@@ -194,12 +194,13 @@ impl PySVM {
 
 #[inline]
 pub(crate) fn wrap(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>> {
-    let is_pooled = memory.is_pooled();
-    let allocation = pointer(PyMemory::new(Some(memory), None)).add_subclass(PySVMAllocation);
-    if is_pooled {
-        Py::new(py, allocation.add_subclass(PyPooledSVM)).map(Py::into_any)
-    } else {
-        Py::new(py, allocation).map(Py::into_any)
+    // SAFETY: neither class adds a field.
+    unsafe {
+        if memory.is_pooled() {
+            wrap_as::<PyPooledSVM>(py, memory)
+        } else {
+            wrap_as::<PySVMAllocation>(py, memory)
+        }
     }
 }
 

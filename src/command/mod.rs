@@ -180,7 +180,8 @@ impl<'a> Command<'a> {
             self.queue.context().check_owns(call, "the memory", memory.context())?;
             add_block(&mut blocks, memory.root(), access);
         }
-        let mut usages = SmallVec::<[_; 8]>::new();
+        blocks.sort_unstable_by_key(|(memory, _)| memory.lock_rank());
+        let (track, mut usages) = (self.queue.track(), SmallVec::<[_; 8]>::new());
 
         for &(memory, access) in &blocks {
             let mut usage = memory.block().usage.lock();
@@ -190,23 +191,26 @@ impl<'a> Command<'a> {
             if memory.is_blank() && access != Access::Replace {
                 self.fill_with_zeros(memory, &mut usage, gated)?;
             }
-            let after = match (self.ordered, access) {
-                (false, _) => After::Inherited,
-                (true, Access::Read) => After::Writes,
-                (true, _) => After::All,
-            };
-            self.add_fences(&mut waits, &usage, after)?;
+            if !usage.is_all_on(track) {
+                let after = match (self.ordered, access) {
+                    (false, _) => After::Inherited,
+                    (true, Access::Read) => After::Writes,
+                    (true, _) => After::All,
+                };
+                self.add_fences(&mut waits, &usage, after)?;
+            }
             usages.push(usage);
         }
 
         let (number, signal) = self.send(call, kernel, &waits, gated, self.wants_event, enqueue)?;
 
-        let track = self.queue.track();
         for (&(memory, access), usage) in blocks.iter().zip(&mut usages) {
             match access {
                 Access::Read => usage.record(track, number, After::All),
                 // Behind a gate a command can fail, and so end, before those that it waits for.
-                _ if self.ordered && !gated => usage.record_superseding(track, number),
+                _ if self.ordered && !gated && !usage.is_all_on(track) => {
+                    usage.record_superseding(track, number)
+                }
                 _ => usage.record(track, number, After::Writes),
             }
             if access == Access::Replace {
@@ -241,7 +245,6 @@ impl<'a> Command<'a> {
         Ok(event.signal().clone())
     }
 
-    #[inline]
     fn add_fences(&self, waits: &mut Waits, usage: &Usage, after: After) -> Result<()> {
         let own = self.queue.track();
         for (track, number) in usage.unfinished(after) {
@@ -302,14 +305,10 @@ impl<'a> Command<'a> {
 
 #[inline]
 fn add_block<'m>(blocks: &mut Blocks<'m>, whole: &'m Memory, access: Access) {
-    match blocks.iter_mut().find(|(known, _)| *known == whole) {
-        Some((_, known)) if *known != access => *known = Access::Write,
-        Some(_) => {}
-        None => {
-            let place = blocks.iter().take_while(|(known, _)| known.id() < whole.id()).count();
-            blocks.push((whole, access));
-            (place + 1..blocks.len()).rev().for_each(|at| blocks.swap(at - 1, at));
-        }
+    if let Some((_, known)) = blocks.iter_mut().find(|(known, _)| *known == whole) {
+        *known = if *known == access { access } else { Access::Write };
+    } else {
+        blocks.push((whole, access));
     }
 }
 

@@ -31,6 +31,8 @@ enum Bound {
     Value(SmallVec<[u8; 16]>),
     Local(usize),
     Memory(WeakMemory, Access),
+    /// Memory by its `raw_id`, in a kernel that is given all its arguments for each launch.
+    Handle(u64),
     /// A sampler or a queue.
     Object(Weak<dyn Send + Sync>),
 }
@@ -46,6 +48,7 @@ impl Bound {
                 (old, new) => old == new,
             },
             (Self::Local(old), Arg::Local(new), _) => *old == new,
+            (Self::Handle(old), _, Some((new, _))) => *old == new.raw_id(),
             (Self::Memory(old, access), _, Some((new, new_access))) if old.is(new) => {
                 *access = new_access;
                 true
@@ -75,6 +78,8 @@ pub(crate) struct BareKernel {
     pub(super) parameters: Vec<Parameter>,
     /// Whether other code has the handle, and may set arguments that we do not see.
     pub(super) exported: AtomicBool,
+    /// Whether only [`launch`](Self::launch) is ever called.
+    pub(crate) is_private: bool,
 }
 
 impl BareKernel {
@@ -103,6 +108,7 @@ impl BareKernel {
             arity: arity as usize,
             parameters: Vec::new(),
             exported: AtomicBool::new(false),
+            is_private: false,
         })
     }
 
@@ -292,6 +298,7 @@ impl BareKernel {
         }
         .map_err(|error| error.about(self.describe(index)))?;
         *bound = match (arg, memory_of(arg)) {
+            (_, Some((memory, _))) if self.is_private => Bound::Handle(memory.raw_id()),
             (_, Some((memory, access))) => Bound::Memory(memory.downgrade(), access),
             (Arg::Value(bytes), _) => Bound::Value(SmallVec::from_slice(bytes)),
             (Arg::Local(size), _) => Bound::Local(size),

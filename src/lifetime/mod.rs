@@ -5,7 +5,7 @@
 //! the [`pending`] list, which nothing points back to.
 //!
 //! Locks are taken in this order: a kernel's arguments, a context's `failing`, blocks' usage by
-//! their allocations' ids, the pending list, one timeline, a context's gates. None is held during a wait, or while
+//! their allocations' addresses, the pending list, one timeline, a context's gates. None is held during a wait, or while
 //! a payload is dropped.
 
 mod deletion;

@@ -188,7 +188,7 @@ impl SVMAllocator {
 
 macro_rules! allocator {
     ($type:ident makes $memory:ident) => {
-        handle!($type);
+        handle!($type over Source);
 
         impl $type {
             /// `size` bytes, which may be none, that read as zeros. They keep this allocator alive.

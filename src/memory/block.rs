@@ -1,10 +1,12 @@
 //! Blocks: the driver's memory, bare, with its record of use. Pools hold these, never handles.
 
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use opencl_sys as cl;
 use parking_lot::Mutex;
 
+use super::shared::Vacancy;
 use super::usage::{After, Usage};
 use crate::context::Context;
 use crate::driver::{Borrowed, Owned, RawHandle, call, create, kind};
@@ -36,11 +38,16 @@ pub(crate) struct Block {
     resource: Resource,
     pub(super) capacity: usize,
     pub(crate) usage: Mutex<Usage>,
+    /// Counts down from the top, and so is no object's id.
+    pub(super) serial: u64,
+    pub(super) vacancy: Option<Vacancy>,
 }
 
 impl Block {
     pub(super) fn new(resource: Resource, capacity: usize) -> Box<Self> {
-        Box::new(Self { resource, capacity, usage: Mutex::default() })
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(u64::MAX);
+        let serial = NEXT_SERIAL.fetch_sub(1, Ordering::Relaxed);
+        Box::new(Self { resource, capacity, usage: Mutex::default(), serial, vacancy: None })
     }
 
     pub(super) fn empty() -> Box<Self> {
@@ -112,16 +119,19 @@ impl Block {
 }
 
 /// Refuses a size that no allocation in this context can have.
+#[inline]
 pub(super) fn check_size(call: &'static str, context: &Context, size: usize) -> Result<()> {
     let limit = context.max_alloc_size();
+    if (1..=limit).contains(&size) { Ok(()) } else { Err(impossible_size(call, size, limit)) }
+}
+
+#[cold]
+fn impossible_size(call: &'static str, size: usize, limit: usize) -> Error {
     let cause = match size {
         0 => "the size is zero".into(),
-        _ if size > limit => {
-            format!("{size} bytes are more than the device's largest allocation, {limit}")
-        }
-        _ => return Ok(()),
+        _ => format!("{size} bytes are more than the device's largest allocation, {limit}"),
     };
-    Err(Error::refused(call, cl::CL_INVALID_BUFFER_SIZE, cause))
+    Error::refused(call, cl::CL_INVALID_BUFFER_SIZE, cause)
 }
 
 /// Allocates, and if memory has run out, does so once more after reclaiming all that can be.

@@ -72,3 +72,15 @@ fn every_block_is_freed_once_while_the_cap_changes() {
         assert_eq!(freed.len(), std::collections::BTreeSet::from_iter(&freed).len());
     });
 }
+
+#[test]
+fn the_anchor_comes_back_once_and_after_the_last_lease() {
+    loom::model(|| {
+        let pool: Pool = Arc::new(Shelves::new(1024));
+        let end = |pool: &Pool| pool.with(|state| state.end_lease().map(|_| state.leases));
+        let threads = [1, 2].map(|new| allocate(&pool, new)).map(|_| spawn(&pool, end));
+        let refused = pool.with(|state| state.keep_for_leases(Box::new(())).map(|_| state.leases));
+        let returned = threads.into_iter().filter_map(|thread| thread.join().unwrap());
+        assert_eq!(returned.chain(refused).collect::<Vec<_>>(), [0]);
+    });
+}

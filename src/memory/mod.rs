@@ -5,13 +5,16 @@ mod block;
 mod buffer;
 mod image;
 mod image_layout;
+mod lease;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod object;
 mod pipe;
 mod placement;
 mod pool;
+mod release;
 mod report;
+mod shared;
 mod shelves;
 mod size_class;
 mod svm;
@@ -40,6 +43,7 @@ use crate::event::Event;
 use crate::handle::{Known, handle};
 use crate::queue::Queue;
 use block::Block;
+use shared::{Shared, Vacancy};
 use usage::After;
 
 /// Any device allocation: a [`Buffer`] or an [`SVMAllocation`], pooled or not, whole or a part, or
@@ -48,7 +52,7 @@ use usage::After;
 /// It may be dropped at any time: the memory is not freed, and no other owner's command touches it,
 /// until the commands that use it have ended. New memory reads as zeros.
 #[derive(Clone)]
-pub struct Memory(Arc<Inner>);
+pub struct Memory(Shared);
 
 struct Inner {
     /// The `cl_mem` or the SVM address, owned by `body`. Null if there are no bytes.
@@ -60,6 +64,8 @@ struct Inner {
     blank: AtomicBool,
     /// Whether other code has `raw`, and may use the memory in commands that do not name it.
     exported: AtomicBool,
+    /// Whether a [`WeakMemory`] has been made of it.
+    is_watched: AtomicBool,
     body: Body,
     token: Token,
 }
@@ -81,7 +87,7 @@ enum Body {
 enum Owner {
     Context(Context),
     Allocator(Arc<allocator::Source>),
-    Pool(Arc<pool::Pool>),
+    Pool(lease::Lease),
 }
 
 static BUFFERS: Known<Inner> = Known::new();
@@ -92,7 +98,7 @@ handle!(Memory);
 impl Memory {
     #[inline]
     #[track_caller]
-    fn whole(block: Box<Block>, size: usize, is_svm: bool, owner: Owner) -> Self {
+    fn whole(mut block: Box<Block>, size: usize, is_svm: bool, owner: Owner) -> Self {
         let owner_id = match &owner {
             Owner::Context(context) => context.id(),
             Owner::Allocator(source) => source.token.id(),
@@ -101,13 +107,15 @@ impl Memory {
         if !matches!(owner, Owner::Pool(_)) && !block.is_foreign() {
             owner.context().ledger().add_unpooled(size);
         }
-        Self(Arc::new(Inner {
+        let vacancy = block.vacancy.take().unwrap_or_else(Vacancy::new);
+        Self(vacancy.fill(Inner {
             raw: Borrowed(block.raw()),
             size,
             is_svm,
             opaque: None,
             blank: AtomicBool::new(size > 0),
             exported: AtomicBool::new(false),
+            is_watched: AtomicBool::new(false),
             token: Token::new(kind_of(is_svm), size, &[owner_id]),
             body: Body::Whole { block: Some(block), owner },
         }))
@@ -123,13 +131,14 @@ impl Memory {
         size: usize,
     ) -> Self {
         let whole = self.root().clone();
-        Self(Arc::new(Inner {
+        Self(Vacancy::new().fill(Inner {
             raw: Borrowed(raw),
             size,
             is_svm: self.is_svm(),
             opaque: None,
             blank: AtomicBool::new(false),
             exported: AtomicBool::new(false),
+            is_watched: AtomicBool::new(false),
             token: Token::new(kind_of(self.is_svm()), 0, &[whole.id()]),
             body: Body::Part { sub_buffer, whole, offset },
         }))
@@ -274,7 +283,23 @@ impl Memory {
     }
 
     pub(crate) fn downgrade(&self) -> WeakMemory {
-        WeakMemory(Arc::downgrade(&self.0))
+        WeakMemory(self.0.downgrade())
+    }
+
+    /// Where this allocation's record of use comes in the order of locks.
+    #[inline]
+    pub(crate) fn lock_rank(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// A number that [`raw`](Self::raw) has for good, which unlike the handle is never used again.
+    /// The owners of a pooled block all have the same.
+    #[inline]
+    pub(crate) fn raw_id(&self) -> u64 {
+        match self.0.body {
+            Body::Whole { .. } => self.block().serial,
+            Body::Part { .. } => self.id(),
+        }
     }
 
     /// Refuses a range of bytes that is not all inside.
@@ -302,7 +327,7 @@ pub(crate) struct WeakMemory(std::sync::Weak<Inner>);
 
 impl WeakMemory {
     pub(crate) fn upgrade(&self) -> Option<Memory> {
-        self.0.upgrade().map(Memory)
+        self.0.upgrade().map(|inner| Memory(inner.into()))
     }
 
     pub(crate) fn is(&self, memory: &Memory) -> bool {
@@ -333,45 +358,6 @@ impl Owner {
             Self::Context(context) => context,
             Self::Allocator(source) => &source.context,
             Self::Pool(pool) => &pool.source.context,
-        }
-    }
-}
-
-impl Drop for Inner {
-    fn drop(&mut self) {
-        if is_forked() {
-            return;
-        }
-        let exported = *self.exported.get_mut();
-        if exported {
-            known(self.is_svm).remove(self.raw.0);
-        }
-        match &mut self.body {
-            Body::Whole { block, owner } => {
-                let Some(mut block) = block.take() else { return };
-                if exported && (self.is_svm || matches!(owner, Owner::Pool(_))) {
-                    // A kernel may reach it through a stored pointer, or other code may have
-                    // enqueued on it. Any command so far could be the one.
-                    for stamp in owner.context().traffic().stamps() {
-                        block.usage.get_mut().record_stamp(&stamp, After::All);
-                    }
-                }
-                match owner {
-                    Owner::Pool(pool) => pool.take_back(block, self.size),
-                    _ if block.is_foreign() => {}
-                    _ => {
-                        owner.context().ledger().remove_unpooled(self.size);
-                        block.retire(owner.context());
-                    }
-                }
-            }
-            Body::Part { sub_buffer: handle @ Some(_), whole, .. }
-                if whole.context().is_gated() =>
-            {
-                let stamps = whole.block().usage.lock().stamps(After::All);
-                whole.context().keep_pending(stamps, 0, handle.take());
-            }
-            Body::Part { .. } => {}
         }
     }
 }

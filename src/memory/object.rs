@@ -58,8 +58,10 @@ impl Memory {
             Body::Part { whole, .. } => Token::new(kind, 0, &[whole.id()]),
         };
         let (raw, opaque) = (Borrowed(raw), opaque.map(Box::new));
-        let (blank, exported) = (false.into(), false.into());
-        Self(Arc::new(Inner { raw, size, is_svm: false, opaque, blank, exported, body, token }))
+        let [blank, exported, is_watched] = Default::default();
+        let inner =
+            Inner { raw, size, is_svm: false, opaque, blank, exported, is_watched, body, token };
+        Self(Arc::new(inner).into())
     }
 
     pub(super) fn import(handle: Owned<kind::Memory>) -> Result<Self> {
@@ -73,9 +75,10 @@ impl Memory {
                 Some(image_type) => Some(Opaque::Image(read_layout(&handle, image_type)?)),
                 None => (code == cl::CL_MEM_OBJECT_PIPE).then_some(Opaque::Pipe),
             };
-            Ok(Self::of_block(&context, Block::new(Resource::Buffer(handle), size), opaque).0)
+            let block = Block::new(Resource::Buffer(handle), size);
+            Ok(Arc::clone(&Self::of_block(&context, block, opaque).0))
         };
-        let memory = Self(BUFFERS.find_or(raw, make)?);
+        let memory = Self(BUFFERS.find_or(raw, make)?.into());
         memory.export();
         Ok(memory)
     }

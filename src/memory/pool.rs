@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::allocator::Source;
 use super::block::{Block, retry};
+use super::lease::{Front, Lease};
 use super::shelves::{Request, Shelves, State};
 use super::{Allocator, Buffer, BufferAllocator, Memory, Owner};
 use super::{SVMAllocation, SVMAllocator, SizeClasses};
@@ -21,8 +22,8 @@ const ENOUGH_BUSY_BLOCKS: usize = 4;
 
 /// What both types of pool are.
 pub(super) struct Pool {
-    shelves: Shelves<Box<Block>>,
-    classes: SizeClasses,
+    pub(super) shelves: Shelves<Box<Block>>,
+    pub(super) classes: SizeClasses,
     pub(super) source: Arc<Source>,
     pub(super) token: Token,
 }
@@ -43,6 +44,10 @@ impl Pool {
         pool
     }
 
+    fn leases(&self) -> usize {
+        self.read(|state| state.leases)
+    }
+
     /// Changes the shared state, and keeps the audit's figure in step.
     #[inline]
     fn update<T>(&self, action: impl FnOnce(&mut State<Box<Block>>) -> T) -> T {
@@ -54,13 +59,18 @@ impl Pool {
     }
 
     /// Frees the blocks that `action` takes off the shelves.
-    #[inline]
     fn evict(&self, action: impl FnOnce(&mut State<Box<Block>>) -> Vec<Box<Block>>) {
         if !is_forked() {
-            for block in self.update(action) {
-                self.source.context.ledger().release(block.capacity);
-                block.retire(&self.source.context);
-            }
+            self.free(self.update(action));
+        }
+    }
+
+    #[cold]
+    #[allow(clippy::vec_box, reason = "blocks are always boxed")]
+    pub(super) fn free(&self, blocks: Vec<Box<Block>>) {
+        for block in blocks {
+            self.source.context.ledger().release(block.capacity);
+            block.retire(&self.source.context);
         }
     }
 
@@ -77,10 +87,19 @@ impl Pool {
 
     #[inline]
     #[track_caller]
-    fn allocate(self: &Arc<Self>, queue: Option<&Queue>, size: usize) -> Result<Memory> {
+    fn allocate(&self, queue: Option<&Queue>, size: usize) -> Result<Memory> {
         self.source.check(queue, size)?;
-        let block = if size == 0 { Block::empty() } else { self.block(queue, self.request(size))? };
-        Ok(Memory::whole(block, size, self.source.is_svm(), Owner::Pool(self.clone())))
+        let block =
+            if size == 0 { self.no_block() } else { self.block(queue, self.request(size))? };
+        // SAFETY: handing out a block counts a lease.
+        let owner = Owner::Pool(unsafe { Lease::new(self) });
+        Ok(Memory::whole(block, size, self.source.is_svm(), owner))
+    }
+
+    #[cold]
+    fn no_block(&self) -> Box<Block> {
+        self.shelves.lock().leases += 1;
+        Block::empty()
     }
 
     /// Any block is safe, since its new owner's commands wait for its old owner's. The choice is
@@ -120,16 +139,6 @@ impl Pool {
         self.source.context.ledger().reserve(block.capacity);
         Ok(block)
     }
-
-    #[inline]
-    pub(super) fn take_back(&self, mut block: Box<Block>, size: usize) {
-        if size > 0 {
-            let usage = block.usage.get_mut();
-            usage.bequeath();
-            let reusable = !usage.left_mapped;
-            self.evict(|state| state.put(self.request(size), block, reusable));
-        }
-    }
 }
 
 impl Trim for Pool {
@@ -164,9 +173,9 @@ macro_rules! pool {
         /// When memory runs out, all pools of the context give back what they hold, and the
         /// allocation is tried again.
         #[derive(Clone)]
-        pub struct $type(Arc<Pool>);
+        pub struct $type(Arc<Front>);
 
-        handle!($type);
+        handle!($type over Front, and leases);
 
         impl $type {
             /// A pool over this allocator, which it keeps alive.
@@ -178,7 +187,7 @@ macro_rules! pool {
             /// Like [`new`](Self::new), with finer or coarser size classes.
             #[track_caller]
             pub fn with_size_classes(allocator: &$allocator, classes: SizeClasses) -> Self {
-                Self(Pool::new(Kind::$type, &allocator.0, classes))
+                Self(Arc::new(Front(Pool::new(Kind::$type, &allocator.0, classes))))
             }
 
             /// A pool over the default allocator for this queue.

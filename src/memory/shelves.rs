@@ -1,6 +1,7 @@
 //! A pool's shared state: its held blocks by size class, and its statistics. No driver in here.
 
 use std::collections::VecDeque;
+use std::ops::DerefMut;
 
 use crate::census::PoolStats;
 use crate::sync::BriefMutex;
@@ -22,12 +23,19 @@ struct Held<B> {
     since: u64,
 }
 
+/// Dropped outside the lock, since it may be the pool's last owner.
+pub(super) type Anchor = Box<dyn Send>;
+
 pub(super) struct Shelves<B>(BriefMutex<State<B>>);
 
 pub(super) struct State<B> {
     /// By class, oldest first.
     held: Vec<VecDeque<Held<B>>>,
     clock: u64,
+    /// The live allocations, empty ones too. Counted here, they cost no atomic operation.
+    pub(super) leases: usize,
+    /// What keeps the pool alive for the leases, once it has no handle.
+    anchor: Option<Anchor>,
     pub(super) max_held_bytes: usize,
     pub(super) stats: PoolStats,
 }
@@ -37,6 +45,8 @@ impl<B> Shelves<B> {
         Self(BriefMutex::new(State {
             held: Vec::new(),
             clock: 0,
+            leases: 0,
+            anchor: None,
             max_held_bytes,
             stats: PoolStats::default(),
         }))
@@ -45,7 +55,12 @@ impl<B> Shelves<B> {
     /// Runs `action` under the lock. Blocks that it returns are dropped by the caller, outside.
     #[inline]
     pub(super) fn with<T>(&self, action: impl FnOnce(&mut State<B>) -> T) -> T {
-        action(&mut self.0.lock())
+        action(&mut self.lock())
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> impl DerefMut<Target = State<B>> {
+        self.0.lock()
     }
 }
 
@@ -60,13 +75,9 @@ impl<B> State<B> {
         acceptable: impl FnOnce(&mut B, usize) -> bool,
     ) -> Option<B> {
         let shelf = self.held.get_mut(request.class)?;
-        let count = shelf.len();
-        let depth =
-            shelf.iter_mut().rev().take(SEARCH_DEPTH).position(|held| preferred(&mut held.block));
-        let held = match depth {
-            Some(0) => shelf.pop_back(),
-            Some(depth) => shelf.remove(count - 1 - depth),
-            None => acceptable(&mut shelf.front_mut()?.block, count).then(|| shelf.pop_front())?,
+        let held = match preferred(&mut shelf.back_mut()?.block) {
+            true => shelf.pop_back(),
+            false => search(shelf, preferred, acceptable),
         }?;
         self.stats.held_blocks -= 1;
         self.stats.held_bytes -= held.capacity;
@@ -85,13 +96,25 @@ impl<B> State<B> {
 
     #[inline]
     fn activate(&mut self, request: Request) {
+        self.leases += 1;
         self.stats.active_blocks += 1;
         self.stats.active_bytes += request.capacity;
         self.stats.requested_bytes += request.size;
     }
 
-    /// Takes a block back, to hold it if it is `reusable`. Returns the blocks that must be freed.
+    /// Keeps `anchor` until the last lease has ended, or gives it back if there is none.
+    pub(super) fn keep_for_leases(&mut self, anchor: Anchor) -> Option<Anchor> {
+        if self.leases == 0 { Some(anchor) } else { self.anchor.replace(anchor) }
+    }
+
     #[inline]
+    pub(super) fn end_lease(&mut self) -> Option<Anchor> {
+        self.leases -= 1;
+        if self.leases == 0 { self.anchor.take() } else { None }
+    }
+
+    /// Takes a block back, to hold it if it is `reusable`. Returns the blocks that must be freed.
+    #[inline(always)]
     pub(super) fn put(&mut self, request: Request, block: B, reusable: bool) -> Vec<B> {
         let Request { class, capacity, size } = request;
         self.stats.active_blocks -= 1;
@@ -107,11 +130,11 @@ impl<B> State<B> {
         self.held[class].push_back(Held { block, capacity, since: self.clock });
         self.stats.held_blocks += 1;
         self.stats.held_bytes += capacity;
-        self.evict_over_cap()
+        if self.stats.held_bytes > self.max_held_bytes { self.evict_over_cap() } else { Vec::new() }
     }
 
     /// Removes the blocks held longest until the rest are within the cap.
-    #[inline]
+    #[cold]
     pub(super) fn evict_over_cap(&mut self) -> Vec<B> {
         let mut evicted = Vec::new();
         while self.stats.held_bytes > self.max_held_bytes {
@@ -131,5 +154,20 @@ impl<B> State<B> {
     pub(super) fn evict_all(&mut self) -> Vec<B> {
         (self.stats.held_blocks, self.stats.held_bytes) = (0, 0);
         self.held.drain(..).flatten().map(|held| held.block).collect()
+    }
+}
+
+/// Looks further, after the newest block was not `preferred`.
+#[cold]
+fn search<B>(
+    shelf: &mut VecDeque<Held<B>>,
+    preferred: impl Fn(&mut B) -> bool,
+    acceptable: impl FnOnce(&mut B, usize) -> bool,
+) -> Option<Held<B>> {
+    let count = shelf.len();
+    let mut recent = (0..count).rev().take(SEARCH_DEPTH).skip(1);
+    match recent.find(|&index| preferred(&mut shelf[index].block)) {
+        Some(index) => shelf.remove(index),
+        None => acceptable(&mut shelf.front_mut()?.block, count).then(|| shelf.pop_front())?,
     }
 }

@@ -86,7 +86,8 @@ impl SVMAllocation {
     /// was given out by [`as_ptr`](Self::as_ptr).
     pub fn containing(address: *const c_void, size: usize) -> Result<Option<Self>> {
         refuse_if_forked()?;
-        let Some(whole) = SVM.at_or_below(address.cast_mut()).map(Memory) else { return Ok(None) };
+        let Some(whole) = SVM.at_or_below(address.cast_mut()) else { return Ok(None) };
+        let whole = Memory(whole.into());
         let offset = address.addr() - whole.raw().addr();
         (offset < whole.size()).then(|| Self(whole).slice(offset, size)).transpose()
     }

@@ -81,18 +81,9 @@ impl Usage {
     }
 
     /// Notes a command, and the narrowest class of later commands that must wait for it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record(&mut self, track: &Arc<Track>, number: u64, class: After) {
-        let in_order = track.timeline.is_in_order();
-        let same = |entry: &Use| in_order && Arc::ptr_eq(&entry.track, track);
-        let index = self.uses.iter().position(same).unwrap_or_else(|| {
-            if self.uses.len() == self.uses.capacity() {
-                self.uses.retain(|entry| !entry.is_known_complete());
-            }
-            self.uses.push(Use { track: track.clone(), last: 0, write: 0, inherited: 0 });
-            self.uses.len() - 1
-        });
-        let entry = &mut self.uses[index];
+        let entry = if self.is_all_on(track) { &mut self.uses[0] } else { self.entry_for(track) };
         entry.last = entry.last.max(number);
         match class {
             After::Inherited => entry.inherited = entry.inherited.max(number),
@@ -101,8 +92,28 @@ impl Usage {
         }
     }
 
+    /// Whether it has been used on this in-order queue and no other, as most blocks have.
+    #[inline(always)]
+    pub(crate) fn is_all_on(&self, track: &Arc<Track>) -> bool {
+        matches!(&self.uses[..], [only] if Arc::ptr_eq(&only.track, track))
+            && track.timeline.is_in_order()
+    }
+
+    #[inline(never)]
+    fn entry_for(&mut self, track: &Arc<Track>) -> &mut Use {
+        let same = |entry: &Use| track.timeline.is_in_order() && Arc::ptr_eq(&entry.track, track);
+        let index = self.uses.iter().position(same).unwrap_or_else(|| {
+            if self.uses.len() == self.uses.capacity() {
+                self.uses.retain(|entry| !entry.is_known_complete());
+            }
+            self.uses.push(Use { track: track.clone(), last: 0, write: 0, inherited: 0 });
+            self.uses.len() - 1
+        });
+        &mut self.uses[index]
+    }
+
     /// Notes a write that waited for every earlier use, and so can stand for them all.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn record_superseding(&mut self, track: &Arc<Track>, number: u64) {
         let mut class = After::Writes;
         let in_order = track.timeline.is_in_order();

@@ -8,7 +8,7 @@ use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use pyo3::{PyTraverseError, PyVisit, ffi, intern};
+use pyo3::{PyTraverseError, PyVisit, intern};
 
 use super::call::Call;
 use super::convert::{shape_of, subscript_of};
@@ -72,18 +72,8 @@ impl ArrayBase {
 
     /// A new instance of the class of `like`, for which `__init__` has not run.
     pub fn blank<'py>(like: &Bound<'py, Self>) -> PyResult<Bound<'py, Self>> {
-        let py = like.py();
-        // SAFETY: this class has a `tp_new`, which takes any subclass and returns an instance of it.
-        unsafe {
-            let slot = ffi::PyType_GetSlot(py.get_type::<Self>().as_type_ptr(), ffi::Py_tp_new);
-            let new: ffi::newfunc = std::mem::transmute(slot);
-            let object = new(
-                like.get_type().as_type_ptr(),
-                PyTuple::empty(py).as_ptr(),
-                std::ptr::null_mut(),
-            );
-            Ok(Bound::from_owned_ptr_or_err(py, object)?.cast_into_unchecked())
-        }
+        // SAFETY: zeros are an open lock and no state, and no native class derives from this one.
+        unsafe { crate::blank::zeroed(&like.get_type()) }
     }
 
     /// A new array of the class of `like`.

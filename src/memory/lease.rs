@@ -1,0 +1,87 @@
+//! How a pool's handles and its allocations keep it alive.
+
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::block::Block;
+use super::pool::Pool;
+use super::shelves::Request;
+use crate::driver::is_forked;
+
+/// What a pool's handles share. When it goes, the leases take over as the pool's owner.
+pub(super) struct Front(pub(super) Arc<Pool>);
+
+/// An allocation's hold on its pool. It is counted under the pool's lock, and ended by hand.
+pub(super) struct Lease(NonNull<Pool>);
+
+// SAFETY: a lease gives only shared access to a pool, which any thread may use.
+unsafe impl Send for Lease {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Lease {}
+
+impl Deref for Front {
+    type Target = Pool;
+
+    #[inline]
+    fn deref(&self) -> &Pool {
+        &self.0
+    }
+}
+
+impl Drop for Front {
+    fn drop(&mut self) {
+        let anchor = Box::new(self.0.clone());
+        if is_forked() {
+            // The lock's holder may not exist here.
+            std::mem::forget(anchor);
+        } else {
+            drop(self.shelves.with(|state| state.keep_for_leases(anchor)));
+        }
+    }
+}
+
+impl Deref for Lease {
+    type Target = Pool;
+
+    #[inline]
+    fn deref(&self) -> &Pool {
+        // SAFETY: until the lease ends, the pool has either its `Front` or its anchor.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Lease {
+    /// # Safety
+    /// The pool has just counted one more lease, for this one.
+    #[inline]
+    pub(super) unsafe fn new(pool: &Pool) -> Self {
+        Self(pool.into())
+    }
+
+    /// Gives the block back. Another thread may free the pool as soon as it is unlocked.
+    ///
+    /// # Safety
+    /// The lease is not used again.
+    #[inline]
+    pub(super) unsafe fn end(&mut self, mut block: Box<Block>, size: usize) {
+        let usage = block.usage.get_mut();
+        usage.bequeath();
+        let reusable = !usage.left_mapped;
+        let request =
+            Request { class: self.classes.class_of(size), capacity: block.capacity, size };
+        let mut state = self.shelves.lock();
+        if size > 0 {
+            let evicted = state.put(request, block, reusable);
+            self.token.set_bytes(state.stats.held_bytes);
+            if !evicted.is_empty() {
+                drop(state);
+                self.free(evicted);
+                state = self.shelves.lock();
+            }
+        }
+        let anchor = state.end_lease();
+        drop(state);
+        drop(anchor);
+    }
+}

@@ -1,0 +1,61 @@
+//! Where an allocation's memory goes once its last handle has.
+
+use super::usage::After;
+use super::{Body, Inner, Owner, known};
+use crate::driver::is_forked;
+
+impl Drop for Inner {
+    #[inline]
+    fn drop(&mut self) {
+        if is_forked() {
+            return;
+        }
+        if *self.exported.get_mut() {
+            self.withdraw();
+        }
+        match &mut self.body {
+            Body::Whole { block, owner: Owner::Pool(lease) } => {
+                // SAFETY: the lease is that of this block, and is not used again.
+                block.take().into_iter().for_each(|block| unsafe { lease.end(block, self.size) });
+            }
+            _ => self.free(),
+        }
+    }
+}
+
+impl Inner {
+    /// Ends the lending of this memory to other code.
+    #[cold]
+    fn withdraw(&mut self) {
+        known(self.is_svm).remove(self.raw.0);
+        if let Body::Whole { block: Some(block), owner } = &mut self.body
+            && (self.is_svm || matches!(owner, Owner::Pool(_)))
+        {
+            // A kernel may reach it through a stored pointer, or other code may have enqueued on it.
+            // Any command so far could be the one.
+            for stamp in owner.context().traffic().stamps() {
+                block.usage.get_mut().record_stamp(&stamp, After::All);
+            }
+        }
+    }
+
+    /// Gives memory of no pool back to the driver, as soon as that is safe.
+    #[inline(never)]
+    fn free(&mut self) {
+        match &mut self.body {
+            Body::Whole { block, owner } => {
+                if let Some(block) = block.take().filter(|block| !block.is_foreign()) {
+                    owner.context().ledger().remove_unpooled(self.size);
+                    block.retire(owner.context());
+                }
+            }
+            Body::Part { sub_buffer: handle @ Some(_), whole, .. }
+                if whole.context().is_gated() =>
+            {
+                let stamps = whole.block().usage.lock().stamps(After::All);
+                whole.context().keep_pending(stamps, 0, handle.take());
+            }
+            Body::Part { .. } => {}
+        }
+    }
+}
