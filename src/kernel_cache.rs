@@ -1,9 +1,10 @@
 //! The kernels that a context has compiled for array operations.
 
+use std::any::Any;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use crate::kernel::BareKernel;
@@ -13,10 +14,18 @@ use crate::{Context, Device, disk_cache};
 
 /// The most programs that a context keeps. The one unused for longest goes first.
 const CAPACITY: usize = 1024;
+/// The most launches that a context remembers. Each key has one place, and takes it from any other.
+const PLACES: u64 = 128;
 
 /// Holds bare driver handles only, so that it has no way back to its context.
 #[derive(Default)]
-pub(crate) struct KernelCache(BriefMutex<Programs>);
+pub(crate) struct KernelCache {
+    programs: BriefMutex<Programs>,
+    launches: BriefMutex<Vec<Option<Launch>>>,
+}
+
+/// A key, and whatever it takes to repeat a launch of one of the kernels.
+type Launch = (Box<[u64]>, Arc<dyn Any + Send + Sync>);
 
 /// A kernel that was built for one device.
 pub(crate) struct CachedKernel {
@@ -40,7 +49,16 @@ struct Entry {
 
 /// All that a value feeds to a hasher. Unlike a hash, it tells unequal values apart.
 #[derive(Default)]
-struct KeyWords(SmallVec<[u64; 96]>);
+pub(crate) struct Key(SmallVec<[u64; 96]>);
+
+impl Key {
+    #[inline]
+    fn place(&self) -> usize {
+        let mut hasher = FxHasher::default();
+        self.0.iter().for_each(|word| hasher.write_u64(*word));
+        (hasher.finish() % PLACES) as usize
+    }
+}
 
 macro_rules! one_word_each {
     ($($method:ident $type:ty),*) => {$(
@@ -51,15 +69,15 @@ macro_rules! one_word_each {
     )*};
 }
 
-impl Hasher for KeyWords {
+impl Hasher for Key {
     one_word_each!(write_u8 u8, write_u16 u16, write_u32 u32, write_u64 u64, write_usize usize);
 
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
         self.write_usize(bytes.len());
-        for chunk in bytes.chunks(8) {
-            self.0.push(chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
-        }
+        let (words, rest) = bytes.as_chunks();
+        words.iter().for_each(|word| self.0.push(u64::from_ne_bytes(*word)));
+        self.0.push(rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
     }
 
     fn finish(&self) -> u64 {
@@ -70,7 +88,24 @@ impl Hasher for KeyWords {
 impl KernelCache {
     /// How many kernels it holds.
     pub(crate) fn len(&self) -> usize {
-        self.0.lock().by_key.values().map(|entry| entry.kernels.len()).sum()
+        self.programs.lock().by_key.values().map(|entry| entry.kernels.len()).sum()
+    }
+
+    /// The launch that was last remembered under `key`, unless another has taken its place.
+    #[inline]
+    pub(crate) fn recall<T: Any + Send + Sync>(&self, key: &Key) -> Option<Arc<T>> {
+        let launches = self.launches.lock();
+        let (known, launch) = launches.get(key.place())?.as_ref()?;
+        (**known == *key.0).then(|| launch.clone())?.downcast().ok()
+    }
+
+    /// `launch` must not own the context.
+    pub(crate) fn remember(&self, key: &Key, launch: impl Any + Send + Sync) {
+        let new: Launch = (key.0.as_slice().into(), Arc::new(launch));
+        let mut launches = self.launches.lock();
+        launches.resize(PLACES as usize, None);
+        let old = launches[key.place()].replace(new);
+        drop((launches, old));
     }
 
     /// The kernel `name` of the program that `key` stands for, whose text `source` gives if needed.
@@ -84,9 +119,9 @@ impl KernelCache {
         key: &impl Hash,
         source: impl FnOnce() -> Result<String, E>,
     ) -> Result<Arc<CachedKernel>, E> {
-        let mut words = KeyWords::default();
+        let mut words = Key::default();
         (key, device.id()).hash(&mut words);
-        let known = match self.0.lock().find(&words.0) {
+        let known = match self.programs.lock().find(&words.0) {
             Some(entry) => match entry.kernels.iter().find(|(known, _)| *known == name) {
                 Some((_, kernel)) => return Ok(kernel.clone()),
                 None => Some(entry.program.clone()),
@@ -97,10 +132,11 @@ impl KernelCache {
             Some(program) => program,
             None => Arc::new(disk_cache::build(context, device, &source()?, options(device))?),
         };
-        let bare = BareKernel::new(&program, name)?;
+        let mut bare = BareKernel::new(&program, name)?;
+        bare.is_private = true;
         let max_group_size = bare.work_group_info(device, opencl_sys::CL_KERNEL_WORK_GROUP_SIZE)?;
         let kernel = Arc::new(CachedKernel { bare, max_group_size });
-        let evicted = self.0.lock().insert(&words.0, &program, name, &kernel);
+        let evicted = self.programs.lock().insert(&words.0, &program, name, &kernel);
         drop(evicted);
         Ok(kernel)
     }

@@ -2,7 +2,9 @@
 
 mod common;
 
-use clkeep::array::{Array, Complex, DType, Error, Executor, Expr, Index, Layout, Op, Order};
+use clkeep::array::{
+    Array, Complex, DType, Error, Executor, Expr, Index, Input, Layout, Op, Order,
+};
 use clkeep::{MemoryPool, Queue, SVMPool};
 use common::with_queue;
 
@@ -206,6 +208,35 @@ fn positions_beyond_32_bits_are_reached() {
         on.assign(&bytes, &bytes + 1)?;
         assert_eq!(on.to_vec::<u8>(&bytes.flip(0)?.narrow(0, 0..5)?)?, [6, 6, 6, 1, 1]);
         assert_eq!(on.item::<u8>(&bytes.index(&[Index::At(0)])?)?, 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_repeated_operation_follows_its_operands() {
+    with_both_shapes(|on| {
+        let (a, b) = (positions(on, &[6, 6])?, on.eval(&positions(on, &[6, 6])? * 7)?);
+        let (upper, lower) = (a.narrow(0, 0..3)?, a.narrow(0, 3..6)?);
+        let (turned, row) = (b.transpose()?, b.index(&[Index::At(1)])?);
+        let pairs = [
+            (&a, &a),
+            (&a, &b),
+            (&b, &a),
+            (&a, &turned),
+            (&a, &row),
+            (&upper, &lower),
+            (&lower, &upper),
+        ];
+        for (x, y) in pairs.repeat(2) {
+            let found = on.apply(Op::Subtract, &[Input::Array(x), Input::Array(y)])?;
+            assert_eq!(on.to_vec::<i32>(&found)?, on.to_vec::<i32>(&on.eval(x - y)?)?);
+        }
+        let one = on.from_slice(&[1.0f32])?;
+        for factor in [0.0f32, -0.0, 2.0].repeat(2) {
+            let inputs = [Input::Array(&one), Input::Number(factor.into())];
+            let found = on.item::<f32>(&on.apply(Op::Multiply, &inputs)?)?;
+            assert_eq!(found.to_bits(), f32::to_bits(factor));
+        }
         Ok(())
     });
 }

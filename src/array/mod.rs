@@ -46,6 +46,7 @@ mod view;
 mod walk;
 
 pub use dtype::{DType, Element, Kind};
+pub use elementwise::Input;
 pub use error::{Error, Result};
 pub use executor::Executor;
 pub use expr::{Expr, OwnedExpr};

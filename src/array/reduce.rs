@@ -265,10 +265,14 @@ impl Loops {
         let lane_bits = (length / batch).min(most_lanes).max(1).ilog2() as usize;
         let columns = width >> lane_bits;
         let blocks = outputs.div_ceil(columns);
-        let per_lane = (length >> lane_bits).saturating_mul(blocks) / (32 * units);
+        // Many short chunks keep the device evenly busy to the end, but a single one saves a pass.
+        let per_lane = match length.div_ceil(1 << lane_bits) {
+            all @ ..=64 => all.max(1),
+            all => (all.saturating_mul(blocks) / (64 * units)).clamp(32, 2048),
+        };
         Division {
             blocks,
-            chunk_length: per_lane.clamp(64, 2048).next_multiple_of(batch) << lane_bits,
+            chunk_length: per_lane.next_multiple_of(batch) << lane_bits,
             lanes: if across {
                 [lane_bits, columns.ilog2() as usize, 0]
             } else {

@@ -1,6 +1,6 @@
 //! Elementwise operations on Python's arrays and numbers.
 
-use clkeep::array::{Array, DType, Expr, Kind, Op, OwnedExpr, Scalar};
+use clkeep::array::{Array, DType, Expr, Input, Kind, Op, OwnedExpr, Scalar};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -78,6 +78,15 @@ impl Operand {
         }
     }
 
+    /// The operand as it is, unless it is a mask, is deferred or has a type to be cast to.
+    fn input(&self) -> Option<Input<'_>> {
+        match &self.value {
+            Value::Array(array) if !self.is_mask => Some(Input::Array(array)),
+            Value::Number(value, None) => Some(Input::Number(*value)),
+            _ => None,
+        }
+    }
+
     pub fn expr(&self) -> Expr<'_> {
         match &self.value {
             Value::Array(array) => array.expr(),
@@ -109,6 +118,13 @@ pub(crate) fn apply<'py>(
         operands.push(operand);
     }
     let call = call?;
+    if out.is_none() && !fuse::is_active() && !(call.has_int8_masks() && op.is_predicate()) {
+        let mut inputs = SmallVec::<[Input; 3]>::new();
+        inputs.extend(operands.iter().map_while(Operand::input));
+        if inputs.len() == operands.len() {
+            return call.run(|executor| executor.apply(op, &inputs)).map(Some);
+        }
+    }
     let (expr, is_mask) = build(op, &operands, call.has_int8_masks());
     let call = call.of_masks(is_mask);
     let Some(out) = out else { return fuse::evaluate(&call, expr).map(Some) };

@@ -2,8 +2,10 @@
 
 mod kernels;
 mod plan;
+mod replay;
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -11,8 +13,11 @@ use super::args::{Args, IndexWidth};
 use super::layout::{Shape, Strides};
 use super::walk::Walk;
 use super::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
+use crate::NDRange;
 use crate::command::LONGEST_FILL;
+use crate::kernel_cache::CachedKernel;
 use plan::Plan;
+pub use replay::Input;
 
 impl Executor<'_> {
     /// Computes `expr` with one kernel. The result is in Fortran order if the operands are.
@@ -59,7 +64,7 @@ impl Executor<'_> {
         match expr.as_array() {
             _ if out.is_empty() => Ok(()),
             Some(array) => self.transcribe(out, array),
-            None => self.generate(out, expr),
+            None => self.generate(out, expr, |_, _, _| ()),
         }
     }
 
@@ -72,7 +77,7 @@ impl Executor<'_> {
         let is_dense = out.is_contiguous() || out.layout().is_dense(Order::F);
         // A kernel does a long fill in one pass.
         if !is_dense || span.end > LONGEST_FILL {
-            return self.generate(out, &Expr::from(value).cast(dtype));
+            return self.generate(out, &Expr::from(value).cast(dtype), |_, _, _| ());
         }
         // Drivers fill faster with a wide pattern, which must divide the address and the length.
         let pattern: [u8; 16] = std::array::from_fn(|at| item[at % dtype.size()]);
@@ -97,11 +102,16 @@ impl Executor<'_> {
                 command.copy(array.memory(), from.start, out.memory(), to.start, to.len())
             });
         }
-        self.generate(&out.bits(), &array.bits().expr())
+        self.generate(&out.bits(), &array.bits().expr(), |_, _, _| ())
     }
 
-    /// Runs the generated kernel for `expr`.
-    fn generate(&self, out: &Array, expr: &Expr) -> Result<()> {
+    /// Runs the generated kernel for `expr`, and shows the launch to `record`.
+    fn generate(
+        &self,
+        out: &Array,
+        expr: &Expr,
+        record: impl FnOnce(&Arc<CachedKernel>, &NDRange, &Args),
+    ) -> Result<()> {
         let width = IndexWidth::covering(out.len(), expr.arrays().iter().copied().chain([out]));
 
         let mut group = self.group_size(256);
@@ -122,7 +132,9 @@ impl Executor<'_> {
                 args.index(count);
             }
             // SAFETY: the kernel visits the positions of the walk, which are elements of arrays.
-            return unsafe { self.launch(&kernel, &plan.range, &args) };
+            unsafe { self.launch(&kernel, &plan.range, &args) }?;
+            record(&kernel, &plan.range, &args);
+            return Ok(());
         }
     }
 }

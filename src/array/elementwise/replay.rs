@@ -1,0 +1,154 @@
+//! Single operations, without planning again what a loop has just done.
+//!
+//! Planning a launch takes about a third as long as the launch. It depends on the operands' types,
+//! layouts and numbers, and not on their memory, so a context keeps its latest plans under those.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::array::args::Args;
+use crate::array::{Array, DType, Executor, Expr, Layout, Op, Result, Scalar};
+use crate::kernel_cache::{CachedKernel, Key};
+use crate::{Arg, NDRange};
+
+/// An operand of [`Executor::apply`].
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    /// An array, which broadcasts.
+    Array(&'a Array),
+    /// A number, which adapts to the type of the arrays.
+    Number(Scalar),
+}
+
+impl<'a> Input<'a> {
+    fn array(self) -> Option<&'a Array> {
+        if let Input::Array(array) = self { Some(array) } else { None }
+    }
+
+    fn expr(self) -> Expr<'a> {
+        match self {
+            Input::Array(array) => array.expr(),
+            Input::Number(number) => number.into(),
+        }
+    }
+}
+
+/// A launch with its memory left out.
+struct Recording {
+    kernel: Arc<CachedKernel>,
+    range: NDRange,
+    slots: Vec<Slot>,
+    layout: Layout,
+    dtype: DType,
+}
+
+enum Slot {
+    Output,
+    /// The memory of this one of the inputs that are arrays.
+    Array(usize),
+    Value(SmallVec<[u8; 16]>),
+}
+
+impl Executor<'_> {
+    /// Computes one operation, as [`eval`](Self::eval) would. It takes the host less time when it is
+    /// repeated on operands of the same types and layouts, and on the same numbers.
+    #[track_caller]
+    pub fn apply(&self, op: Op, inputs: &[Input]) -> Result<Array> {
+        let (mut key, mut arrays) = (Key::default(), SmallVec::<[&Array; 3]>::new());
+        (op, self.is_cpu(), self.queue().device().id()).hash(&mut key);
+        for input in inputs {
+            describe(*input, &arrays, &mut key);
+            input.array().into_iter().for_each(|array| arrays.push(array));
+        }
+        let expr = || {
+            Expr::apply(op, &inputs.iter().map(|input| input.expr()).collect::<SmallVec<[_; 3]>>())
+        };
+        let Some(recording) = self.queue().context().kernels().recall::<Recording>(&key) else {
+            return self.eval_and_record(&expr(), &arrays, &key);
+        };
+        // SAFETY: the array is returned only if the command that fills it is enqueued.
+        let out = unsafe { self.allocate_uninit(recording.layout.clone(), recording.dtype) }?;
+        if is_apart(&out, &arrays) {
+            // SAFETY: these arrays have the types and layouts of those that it was recorded with.
+            unsafe { self.replay(&recording, &out, &arrays) }?;
+        } else {
+            self.store(&out, &expr())?;
+        }
+        Ok(out)
+    }
+
+    #[track_caller]
+    fn eval_and_record(&self, expr: &Expr, arrays: &[&Array], key: &Key) -> Result<Array> {
+        let layout = Layout::dense(&expr.shape()?, expr.order())?;
+        // SAFETY: the array is returned only if the command that fills it is enqueued.
+        let out = unsafe { self.allocate_uninit(layout, expr.dtype()) }?;
+        if !out.is_empty() {
+            self.generate(&out, expr, |kernel, range, args| {
+                if let Some(slots) = slots(args, arrays).filter(|_| is_apart(&out, arrays)) {
+                    let (kernel, range) = (kernel.clone(), range.clone());
+                    let (layout, dtype) = (out.layout().clone(), out.dtype());
+                    let recording = Recording { kernel, range, slots, layout, dtype };
+                    self.queue().context().kernels().remember(key, recording);
+                }
+            })?;
+        }
+        Ok(out)
+    }
+
+    /// # Safety
+    /// `out` and `arrays` have the types and layouts of the recorded launch.
+    unsafe fn replay(&self, recording: &Recording, out: &Array, arrays: &[&Array]) -> Result<()> {
+        let mut args = SmallVec::<[Arg; 16]>::new();
+        args.extend(recording.slots.iter().map(|slot| match slot {
+            Slot::Output => Arg::Write(out.memory()),
+            Slot::Array(index) => Arg::Read(arrays[*index].memory()),
+            Slot::Value(bytes) => Arg::Value(bytes),
+        }));
+        // SAFETY: the kernel visits the same positions as then, which are elements of these arrays.
+        self.submit(|command| unsafe {
+            recording.kernel.bare.launch(command, &recording.range, &args)
+        })
+    }
+}
+
+/// Adds all that a plan depends on. A kernel takes an array that it is given twice only once.
+#[inline]
+fn describe(input: Input, earlier: &[&Array], key: &mut Key) {
+    let bits = |value: f64| u128::from(value.to_bits());
+    let (kind, value) = match input {
+        Input::Array(array) => {
+            let (layout, twin) =
+                (array.layout(), earlier.iter().position(|it| it.is_same_view(array)));
+            (0u8, array.dtype(), twin.unwrap_or(usize::MAX), layout.offset(), layout.rank())
+                .hash(key);
+            return layout.shape().iter().zip(layout.strides()).for_each(|axis| axis.hash(key));
+        }
+        Input::Number(Scalar::Bool(value)) => (1, value.into()),
+        Input::Number(Scalar::Int(value)) => (2, value as u128),
+        Input::Number(Scalar::HugeInt(value)) => (3, bits(value)),
+        Input::Number(Scalar::Float(value)) => (4, bits(value)),
+        Input::Number(Scalar::Complex(real, imaginary)) => (5, bits(real) << 64 | bits(imaginary)),
+    };
+    key.write_u8(kind);
+    key.write_u128(value);
+}
+
+/// Whether the output is in no input's memory, as it is unless an allocator hands out live memory.
+fn is_apart(out: &Array, arrays: &[&Array]) -> bool {
+    arrays.iter().all(|array| !array.memory().shares_block_with(out.memory()))
+}
+
+fn slots(args: &Args, arrays: &[&Array]) -> Option<Vec<Slot>> {
+    let slot = |arg| match arg {
+        Arg::Write(_) => Some(Slot::Output),
+        // By address, since two views of one memory are two inputs.
+        Arg::Read(memory) => {
+            arrays.iter().position(|array| std::ptr::eq(array.memory(), memory)).map(Slot::Array)
+        }
+        Arg::Value(bytes) => Some(Slot::Value(SmallVec::from_slice(bytes))),
+        _ => None,
+    };
+    args.iter().map(slot).collect()
+}
