@@ -110,3 +110,14 @@ def array_rows(
             for name, lib in libraries.items()
         }
         yield measure("Download to NumPy", entries)
+    if wanted("Download into an existing array"):
+        entries = {
+            name: Entry(
+                partial(lib.upload(a).get, ary=np.ones_like(a)),
+                lib.finish,
+                partial(np.array_equal, a),
+            )
+            for name, lib in libraries.items()
+            if name in ("clkeep", "PyOpenCL")
+        }
+        yield measure("Download into an existing array", entries)

@@ -9,7 +9,7 @@ use opencl_sys as cl;
 use crate::blocking::{block, can_interrupt};
 use crate::census::{Kind, Token};
 use crate::context::Context;
-use crate::device::Device;
+use crate::device::{Device, Driver};
 use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
 use crate::driver::{is_forked, property_list, refuse_if_forked};
 use crate::error::Result;
@@ -250,7 +250,7 @@ impl Inner {
         // A thread that spins takes a core away from a CPU device, and costs a GPU nothing.
         let spin = Duration::from_micros(if device.limits().is_cpu { 100 } else { 5000 });
         let in_order = !properties.contains(QueueProperties::OUT_OF_ORDER);
-        let lanes = (!in_order && device.is_intel_cpu_runtime()).then(Lanes::default);
+        let lanes = (!in_order && device.driver() == Driver::IntelCpu).then(Lanes::default);
         let holdback = Holdback::for_device(device.name());
         Arc::new(Self {
             handle: Borrowed(handle.raw()),

@@ -4,7 +4,7 @@ mod common;
 
 use clkeep::sys::{CL_INVALID_BUFFER_SIZE, CL_MEM_COPY_OVERLAP};
 use clkeep::{Allocator, Buffer, Event, MemFlags, MemoryPool, Queue, Status};
-use clkeep::{SVMAllocation, SVMFlags, SVMPool};
+use clkeep::{Arg, NDRange, Program, SVMAllocation, SVMFlags, SVMPool};
 use common::with_queue;
 
 /// Runs a test on a buffer pool, and on an SVM pool if the device has SVM.
@@ -206,6 +206,54 @@ fn allocations_own_their_pool_whichever_thread_drops_the_last() {
                 drop(last);
             });
             assert!(clkeep::audit::snapshot().get(id).is_none());
+        }
+        Ok(())
+    });
+}
+
+/// NVIDIA's driver crashes on some orders of release, and on others loses what was written.
+#[test]
+fn overlapping_sub_buffers_may_come_and_go_in_any_order() {
+    with_queue(|queue| {
+        let source = "kernel void add(global uint *a, uint k) { a[get_global_id(0)] += k; }";
+        let add = Program::new(queue.context(), source)?.kernel("add")?;
+        let unit = queue.device().limits().base_alignment / 4;
+        let mut state = 1u32;
+        let mut below = |limit: usize| {
+            state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            (state >> 16) as usize % limit
+        };
+        for steps in (2..40).cycle().take(400) {
+            let mut model = vec![0u32; 8 * unit];
+            let whole = Buffer::from_slice(queue.context(), &model)?;
+            let mut parts: [Option<Buffer>; 4] = Default::default();
+            for k in 1..steps {
+                let (place, start) = (&mut parts[below(4)], below(6));
+                match (below(6), &place) {
+                    (0, Some(_)) => *place = None,
+                    (0 | 1, _) | (_, None) => {
+                        let len = 1 + below(8 - start);
+                        *place = Some(whole.sub_buffer(
+                            MemFlags::empty(),
+                            4 * unit * start,
+                            4 * unit * len,
+                        )?);
+                    }
+                    (action, Some(part)) => {
+                        let words = &mut model[part.offset_in_block() / 4..][..part.size() / 4];
+                        if action == 2 {
+                            assert_eq!(*queue.map::<u32>(part, 0, words.len())?, *words);
+                            continue;
+                        }
+                        let range = NDRange::new(&[words.len()]).with_local(&[1]);
+                        // SAFETY: there is a word for each work-item.
+                        unsafe { add.launch(&queue, range, &[Arg::Write(part), Arg::value(&k)]) }?;
+                        words.iter_mut().for_each(|word| *word += k);
+                    }
+                }
+            }
+            drop(parts);
+            assert_eq!(queue.read_vec::<u32>(&whole, 0, model.len())?, model);
         }
         Ok(())
     });

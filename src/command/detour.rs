@@ -11,6 +11,7 @@ use std::time::Duration;
 use opencl_sys as cl;
 
 use super::{Command, Waits};
+use crate::device::Driver;
 use crate::driver::{Owned, checked, create, kind};
 use crate::error::Result;
 use crate::event::{Event, callback};
@@ -58,8 +59,8 @@ impl Queue {
 impl Command<'_> {
     #[inline]
     pub(super) fn detour(&self, waits: &Waits, gated: bool) -> Result<Option<Box<Detour>>> {
-        let is_needed =
-            self.queue.lanes().is_some() || (gated && self.queue.device().is_intel_cpu_runtime());
+        let is_needed = self.queue.lanes().is_some()
+            || (gated && self.queue.device().driver() == Driver::IntelCpu);
         is_needed.then(|| self.plan_detour(waits.clone(), gated)).transpose()
     }
 

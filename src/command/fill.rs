@@ -13,7 +13,7 @@ use crate::memory::Memory;
 use crate::memory::usage::{After, Usage};
 use crate::queue::Queue;
 
-/// The most bytes that a driver is asked to fill. NVIDIA's is reported to hang or fail at 2 GiB.
+/// The most bytes that a driver is asked to fill. NVIDIA's hangs or fails at 2 GiB.
 pub(crate) const LONGEST_FILL: usize = 1 << 30;
 
 impl Queue {
@@ -56,8 +56,10 @@ impl Command<'_> {
         let call = if memory.is_svm() { "clEnqueueSVMMemFill" } else { "clEnqueueFillBuffer" };
         memory.check_range(call, offset, bytes)?;
         let width = pattern.len();
-        let start = if memory.is_svm() { address(memory, offset).addr() } else { offset };
-        if !width.is_power_of_two() || width > 128 || !(start | bytes).is_multiple_of(width) {
+        if !width.is_power_of_two()
+            || width > 128
+            || !(start(memory, offset) | bytes).is_multiple_of(width)
+        {
             let cause = format!(
                 "the pattern's size, {width}, must be a power of two up to 128 that divides the \
                  offset, {offset}, and the size, {bytes}"
@@ -88,9 +90,7 @@ impl Command<'_> {
         let mut waits = Waits::new();
         self.add_fences(&mut waits, usage, After::All)?;
         let bytes = memory.size();
-        // Drivers fill faster with a wide pattern.
-        let pattern = &[0; 16][..1 << bytes.trailing_zeros().min(4)];
-        let pattern = if memory.raw().addr().is_multiple_of(16) { pattern } else { &[0] };
+        let pattern = &[0; 16][..widest_pattern(memory, 0, bytes)];
         let fill = Fill { memory, offset: 0, bytes, pattern };
         for piece in 0..=fill.last_piece() {
             let has_next = piece < fill.last_piece();
@@ -104,6 +104,16 @@ impl Command<'_> {
         memory.set_filled();
         Ok(())
     }
+}
+
+/// What a pattern's size must divide, besides the length: an address in SVM, or else the offset.
+fn start(memory: &Memory, offset: usize) -> usize {
+    if memory.is_svm() { address(memory, offset).addr() } else { offset }
+}
+
+/// The widest pattern, up to 16 bytes, that can fill this range. Drivers fill faster with a wide one.
+pub(crate) fn widest_pattern(memory: &Memory, offset: usize, bytes: usize) -> usize {
+    1 << (start(memory, offset) | bytes).trailing_zeros().min(4)
 }
 
 /// A fill whose range has been checked against the memory and the pattern. It is done in pieces of

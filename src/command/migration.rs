@@ -2,10 +2,11 @@
 
 use opencl_sys as cl;
 
-use super::{Access, Command, enqueue, enqueue_marker};
+use super::{Access, Command, Slot, Waits, enqueue, enqueue_marker};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::memory::Memory;
+use crate::memory::usage::{After, Usage};
 
 impl Command<'_> {
     /// Enqueues moving memory to the queue's device. Either all of it is SVM, which needs
@@ -48,5 +49,32 @@ impl Command<'_> {
                 (_, false) => enqueue!(slot, clEnqueueMigrateMemObjects(count, list, flags)),
             }
         })
+    }
+
+    /// Moves a buffer to the device before a command uses one of its `SubBuffers`. It does not if
+    /// several devices may each have a part, or after any gate, near which a move can hang the driver.
+    #[cold]
+    pub(super) fn move_under_sub_buffers(
+        &self,
+        whole: &Memory,
+        usage: &mut Usage,
+        touches: &[(&Memory, Access)],
+    ) -> Result<()> {
+        let uses_part =
+            touches.iter().any(|(memory, _)| *memory != whole && memory.root() == whole);
+        let context = self.queue.context();
+        if !uses_part || context.devices().len() > 1 || context.traffic().has_had_gates() {
+            return Ok(());
+        }
+        // SAFETY: the list is one live buffer.
+        let enqueue =
+            |slot: &Slot| unsafe { enqueue!(slot, clEnqueueMigrateMemObjects(1, &whole.raw(), 0)) };
+        let mut waits = Waits::new();
+        self.add_fences(&mut waits, usage, After::All)?;
+        let (number, _) =
+            self.send("moving a buffer to the device", None, &waits, false, false, enqueue)?;
+        usage.record(self.queue.track(), number, After::Inherited);
+        usage.sub_buffers.iter_mut().for_each(|kept| kept.is_on_device = true);
+        Ok(())
     }
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-pub(crate) use fill::LONGEST_FILL;
+pub(crate) use fill::{LONGEST_FILL, widest_pattern};
 pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
 pub(crate) use marker::enqueue_marker;
 pub use transfer::Transfer;
@@ -190,6 +190,9 @@ impl<'a> Command<'a> {
             }
             if memory.is_blank() && access != Access::Replace {
                 self.fill_with_zeros(memory, &mut usage, gated)?;
+            }
+            if usage.sub_buffers.as_ref().is_some_and(|kept| !kept.is_on_device) {
+                self.move_under_sub_buffers(memory, &mut usage, touches)?;
             }
             if !usage.is_all_on(track) {
                 let after = match (self.ordered, access) {

@@ -81,6 +81,14 @@ pub struct Limits {
     pub svm: SVMCapabilities,
 }
 
+/// The drivers whose faults clkeep works round.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Driver {
+    IntelCpu,
+    Nvidia,
+    Other,
+}
+
 /// A processor that runs kernels.
 #[derive(Clone)]
 pub struct Device(Arc<Inner>);
@@ -92,7 +100,7 @@ struct Inner {
     name: String,
     device_type: DeviceType,
     limits: Limits,
-    is_intel_cpu_runtime: bool,
+    driver: Driver,
     token: Token,
 }
 
@@ -176,8 +184,15 @@ impl Device {
             Ok(Arc::new(Inner {
                 name: ask::<String>(&handle, cl::CL_DEVICE_NAME)?.trim().to_owned(),
                 limits: read_limits(&handle, &platform, device_type)?,
-                is_intel_cpu_runtime: device_type.contains(DeviceType::CPU)
-                    && platform.name()?.starts_with("Intel(R)"),
+                driver: match platform.name()? {
+                    name if name.starts_with("NVIDIA") => Driver::Nvidia,
+                    name if name.starts_with("Intel(R)")
+                        && device_type.contains(DeviceType::CPU) =>
+                    {
+                        Driver::IntelCpu
+                    }
+                    _ => Driver::Other,
+                },
                 token: Token::new(
                     Kind::Device,
                     0,
@@ -222,8 +237,8 @@ impl Device {
     }
 
     #[inline]
-    pub(crate) fn is_intel_cpu_runtime(&self) -> bool {
-        self.0.is_intel_cpu_runtime
+    pub(crate) fn driver(&self) -> Driver {
+        self.0.driver
     }
 
     /// Whether the device has shared virtual memory.

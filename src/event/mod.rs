@@ -13,6 +13,7 @@ pub use future::Completion;
 
 use crate::census::{Kind, Token};
 use crate::context::Context;
+use crate::device::Driver;
 use crate::driver::{Owned, RawHandle, checked, info, kind};
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
@@ -119,7 +120,7 @@ impl Event {
                 let context =
                     Context::retain_raw(info!(clGetEventInfo(raw, cl::CL_EVENT_CONTEXT))?)?;
                 // Its queue may be out of order.
-                let must_poll = context.devices()[0].is_intel_cpu_runtime();
+                let must_poll = context.devices()[0].driver() == Driver::IntelCpu;
                 let signal = Signal::new(handle, must_poll);
                 if signal.poll()?.is_none() {
                     let queue: RawHandle = info!(clGetEventInfo(raw, cl::CL_EVENT_COMMAND_QUEUE))?;

@@ -16,6 +16,7 @@ pub(crate) struct Traffic {
     /// User events and foreign events not known to have ended. Any command may be behind one.
     gates: Mutex<Vec<Arc<Signal>>>,
     has_gates: AtomicBool,
+    has_had_gates: AtomicBool,
     /// The gates that clkeep sets itself, oldest first.
     joins: Mutex<Vec<Arc<Join>>>,
     /// The status of a failed command that no call has reported yet, or zero.
@@ -50,7 +51,12 @@ impl Traffic {
     pub(crate) fn add_gate(&self, gate: Arc<Signal>) {
         let mut gates = self.gates.lock();
         gates.push(gate);
+        self.has_had_gates.store(true, Ordering::Relaxed);
         self.has_gates.store(true, Ordering::Release);
+    }
+
+    pub(crate) fn has_had_gates(&self) -> bool {
+        self.has_had_gates.load(Ordering::Relaxed)
     }
 
     pub(super) fn add_join(&self, join: &Arc<Join>) {

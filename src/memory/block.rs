@@ -107,11 +107,12 @@ impl Block {
             Resource::Buffer(_) => context.is_gated(),
             Resource::Svm(_) => true,
         };
-        let stamps = self.usage.get_mut().stamps(After::All);
+        let usage = self.usage.get_mut();
+        let (stamps, sub_buffers) = (usage.stamps(After::All), usage.sub_buffers.take());
         if must_wait && !stamps.is_empty() {
-            context.keep_pending(stamps, self.capacity, self.resource);
+            context.keep_pending(stamps, self.capacity, (sub_buffers, self.resource));
         } else if let Resource::Buffer(handle) = self.resource {
-            drop(handle);
+            drop((sub_buffers, handle));
             // Host memory may have been waiting for this deletion, and no later call need come.
             crate::lifetime::pending::reap();
         }

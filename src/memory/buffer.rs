@@ -11,7 +11,8 @@ use super::object::driver_object;
 use super::{Memory, Owner, memory_type};
 use crate::blocking::block;
 use crate::context::Context;
-use crate::driver::{Owned, checked, create, property_list};
+use crate::device::Driver;
+use crate::driver::{Owned, checked, create, property_list, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::lifetime::Deletion;
 
@@ -136,15 +137,23 @@ impl Buffer {
         check_size(CALL, self.context(), size)?;
         let region = cl::cl_buffer_region { origin: self.offset_in_block() + offset, size };
         // SAFETY: the parent is alive and no sub-buffer itself, and the new buffer is ours.
-        let handle = unsafe {
+        let new = || unsafe {
             Owned::adopt(create!(clCreateSubBuffer(
                 self.root().raw(),
                 flags.bits(),
                 cl::CL_BUFFER_CREATE_TYPE_REGION,
                 (&raw const region).cast(),
             ))?)
-        }?;
-        Ok(Self(self.part(handle.raw(), Some(handle), region.origin, size)))
+        };
+        let (raw, handle) = if self.context().devices()[0].driver() == Driver::Nvidia {
+            refuse_if_forked()?;
+            let mut usage = self.block().usage.lock();
+            let kept = usage.sub_buffers.get_or_insert_default();
+            (kept.get((flags.bits(), region.origin, size), new)?.raw(), None)
+        } else {
+            new().map(|handle| (handle.raw(), Some(handle)))?
+        };
+        Ok(Self(self.part(raw, handle, region.origin, size)))
     }
 }
 

@@ -67,7 +67,7 @@ impl Lease {
     pub(super) unsafe fn end(&mut self, mut block: Box<Block>, size: usize) {
         let usage = block.usage.get_mut();
         usage.bequeath();
-        let reusable = !usage.left_mapped;
+        let reusable = usage.is_reusable();
         let request =
             Request { class: self.classes.class_of(size), capacity: block.capacity, size };
         let mut state = self.shelves.lock();

@@ -17,6 +17,7 @@ mod report;
 mod shared;
 mod shelves;
 mod size_class;
+mod sub_buffers;
 mod svm;
 pub(crate) mod usage;
 

@@ -55,6 +55,15 @@ impl Inner {
                 let stamps = whole.block().usage.lock().stamps(After::All);
                 whole.context().keep_pending(stamps, 0, handle.take());
             }
+            Body::Part { sub_buffer: None, whole, .. } if !self.is_svm => {
+                let is_gated = whole.context().is_gated();
+                if let Some(kept) = &mut whole.block().usage.lock().sub_buffers {
+                    kept.note_drop(|handle| handle.raw() == self.raw.0);
+                    if !is_gated {
+                        kept.release_dropped();
+                    }
+                }
+            }
             Body::Part { .. } => {}
         }
     }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::sub_buffers::SubBuffers;
+use crate::driver::{Owned, kind};
 use crate::lifetime::{Stamp, Stamps, Track};
 
 /// Which earlier commands a new one must wait for.
@@ -62,6 +64,8 @@ pub(crate) struct Usage {
     pub(crate) guards: Guards,
     /// An unmap failed, so the block is of no use to another owner.
     pub(crate) left_mapped: bool,
+    /// Where the driver needs them released in order. Otherwise each is owned by its `Memory`.
+    pub(crate) sub_buffers: Option<Box<SubBuffers<Owned<kind::Memory>>>>,
 }
 
 impl Usage {
@@ -129,6 +133,12 @@ impl Usage {
 
     pub(crate) fn record_stamp(&mut self, stamp: &Stamp, class: After) {
         self.record(&stamp.track, stamp.number, class);
+    }
+
+    /// Whether the block is fit for another owner.
+    #[inline]
+    pub(super) fn is_reusable(&self) -> bool {
+        !self.left_mapped && self.sub_buffers.as_ref().is_none_or(|kept| kept.is_empty())
     }
 
     /// Makes everything so far the business of the block's next owner.

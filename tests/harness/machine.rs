@@ -351,12 +351,6 @@ impl Machine {
     /// Adds a handle for all but the first aligned stretch of `whole`.
     fn add_part(&mut self, whole: &Handle) -> Result<()> {
         let device = &whole.memory.context().devices()[0];
-        let is_other_part =
-            |other: &Handle| other.start > 0 && Rc::ptr_eq(&other.words, &whole.words);
-        // NVIDIA's driver crashes when it releases sub-buffers that overlap.
-        if device.name().starts_with("NVIDIA") && self.handles.iter().any(is_other_part) {
-            return Ok(());
-        }
         let offset = device.limits().base_alignment;
         let Some(size @ 1..) = whole.memory.size().checked_sub(offset) else { return Ok(()) };
         let memory = match SVMAllocation::try_from(whole.memory.clone()) {

@@ -95,7 +95,7 @@ fn the_last_handle_may_go_on_a_worker_thread_or_in_a_callback() {
                 std::thread::spawn(|| drop(everything));
             }
             drop(event);
-            driver::set("open");
+            driver::set("hold=no open");
             assert_eq!(ended.recv(), Err(mpsc::RecvError));
             clkeep::audit::settle(common::LIMIT)?;
             assert_eq!(driver::count("live.context"), 0);

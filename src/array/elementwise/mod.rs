@@ -14,7 +14,7 @@ use super::layout::{Shape, Strides};
 use super::walk::Walk;
 use super::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
 use crate::NDRange;
-use crate::command::LONGEST_FILL;
+use crate::command::{LONGEST_FILL, widest_pattern};
 use crate::kernel_cache::CachedKernel;
 use plan::Plan;
 pub use replay::Input;
@@ -79,10 +79,8 @@ impl Executor<'_> {
         if !is_dense || span.end > LONGEST_FILL {
             return self.generate(out, &Expr::from(value).cast(dtype), |_, _, _| ());
         }
-        // Drivers fill faster with a wide pattern, which must divide the address and the length.
         let pattern: [u8; 16] = std::array::from_fn(|at| item[at % dtype.size()]);
-        let base = if memory.is_svm() { memory.raw().addr() } else { 0 };
-        let width = 1 << ((base + span.start) | span.len()).trailing_zeros().min(4);
+        let width = widest_pattern(memory, span.start, span.len());
         let pattern = &pattern[..dtype.size().max(width)];
         self.submit(|command| command.fill_bytes(memory, span.start, span.len(), pattern))
     }
