@@ -76,7 +76,10 @@ fn markers_and_barriers_cover_gated_commands_on_an_out_of_order_queue() {
         };
         let gates = [Event::user(&context)?, Event::user(&context)?];
         let gated = [fill(&gates[..1])?, fill(&gates[1..])?];
-        if queue.properties().contains(QueueProperties::OUT_OF_ORDER) {
+        // NVIDIA's driver, as it may, lets no command overtake one that waits for a user event.
+        if queue.properties().contains(QueueProperties::OUT_OF_ORDER)
+            && queue.device().limits().is_cpu
+        {
             fill(&[])?.wait()?;
         }
         let later = [queue.marker(&[])?, queue.barrier(&[])?, fill(&[])?];

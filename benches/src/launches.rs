@@ -11,7 +11,7 @@ use crate::{ROUNDS, Result, report};
 
 const SOURCE: &str = include_str!("../axpy.cl");
 const LEN: usize = 256;
-const CALLS: usize = 1000;
+const CALLS: usize = 5000;
 const PLAIN: &str = "Launch from Rust";
 /// The floor for a call from Python, which always returns an event.
 const WITH_EVENT: &str = "Kernel call from Python";

@@ -1,13 +1,12 @@
-//! A driver kernel with its argument state, and the launch itself.
+//! A driver kernel, and the launch itself.
 
-use std::ptr::null;
-use std::sync::Weak;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use opencl_sys as cl;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::binding::{Bound, check_local_memory, memory_of};
 use super::{Arg, NDRange, Parameter};
 use crate::command::{Access, Command, Issued, enqueue, enqueue_marker};
 use crate::context::Context;
@@ -21,45 +20,12 @@ use crate::memory::usage::{After, Usage};
 use crate::memory::{Memory, SVMAllocation, WeakMemory};
 use crate::program::BareProgram;
 
-const LAUNCH: &str = "clEnqueueNDRangeKernel";
-
-/// What the driver holds for one parameter. The driver retains no memory, and neither does this.
-#[derive(Clone)]
-enum Bound {
-    Nothing,
-    Null,
-    Value(SmallVec<[u8; 16]>),
-    Local(usize),
-    Memory(WeakMemory, Access),
-    /// Memory by its `raw_id`, in a kernel that is given all its arguments for each launch.
-    Handle(u64),
-    /// A sampler or a queue.
-    Object(Weak<dyn Send + Sync>),
-}
-
-impl Bound {
-    /// Whether the driver has `arg` already. If so, this takes on its access.
-    #[inline]
-    fn stays_for(&mut self, arg: Arg<'_>) -> bool {
-        match (self, arg, memory_of(arg)) {
-            // Most values are a few bytes, which are not worth a call of `memcmp`.
-            (Self::Value(old), Arg::Value(new), _) => match (old.as_slice(), new) {
-                (&[a, b, c, d], &[e, f, g, h]) => [a, b, c, d] == [e, f, g, h],
-                (old, new) => old == new,
-            },
-            (Self::Local(old), Arg::Local(new), _) => *old == new,
-            (Self::Handle(old), _, Some((new, _))) => *old == new.raw_id(),
-            (Self::Memory(old, access), _, Some((new, new_access))) if old.is(new) => {
-                *access = new_access;
-                true
-            }
-            _ => false,
-        }
-    }
-}
+pub(super) const LAUNCH: &str = "clEnqueueNDRangeKernel";
 
 struct State {
     arguments: Vec<Bound>,
+    /// Whether an argument has ever been local memory.
+    has_local: bool,
     /// The SVM that the kernel reaches through stored pointers.
     indirect: Vec<WeakMemory>,
     /// The launches that were made while a user event was unset.
@@ -103,7 +69,12 @@ impl BareKernel {
         let arguments = (0..arity).map(|_| Bound::Nothing).collect();
         Ok(Self {
             handles: Some((handle, program.clone())),
-            state: Mutex::new(State { arguments, indirect: Vec::new(), gated: Usage::default() }),
+            state: Mutex::new(State {
+                arguments,
+                has_local: false,
+                indirect: Vec::new(),
+                gated: Usage::default(),
+            }),
             name,
             arity: arity as usize,
             parameters: Vec::new(),
@@ -154,8 +125,10 @@ impl BareKernel {
             touches.extend(indirect.iter().map(|(memory, access)| (memory, *access)));
         }
         let may_skip = !self.exported.load(Ordering::Relaxed);
-        for (index, (&arg, bound)) in args.iter().zip(&mut state.arguments).enumerate() {
+        let State { arguments, has_local, .. } = &mut *state;
+        for (index, (&arg, bound)) in args.iter().zip(arguments).enumerate() {
             if !(may_skip && bound.stays_for(arg)) {
+                *has_local |= matches!(arg, Arg::Local(_));
                 self.bind(command.queue().context(), bound, index, arg)?;
             }
             if let Some(touch) = memory_of(arg) {
@@ -255,6 +228,7 @@ impl BareKernel {
         let handle = unsafe { Owned::adopt(create!(clCloneKernel(self.raw()))?) }?;
         let mut twin = Self::from_handle(handle, program, self.name.clone())?;
         twin.state.get_mut().arguments.clone_from(&state.arguments);
+        twin.state.get_mut().has_local = state.has_local;
         twin.state.get_mut().indirect.clone_from(&state.indirect);
         Ok(twin)
     }
@@ -265,48 +239,9 @@ impl BareKernel {
             let cause = format!("the kernel has {} parameters", self.arity);
             return Err(self.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_INDEX, &cause));
         }
-        self.bind(context, &mut self.state.lock().arguments[index], index, arg)
-    }
-
-    /// Gives the driver an argument. The caller has the lock that `bound` is under.
-    fn bind(&self, context: &Context, bound: &mut Bound, index: usize, arg: Arg<'_>) -> Result<()> {
-        if let Some(own) = arg.context() {
-            context.check_owns("clSetKernelArg", "an argument", own)?;
-        }
-        *bound = Bound::Nothing;
-        if let Some((status, cause)) = self.parameters.get(index).and_then(|p| p.objection(arg)) {
-            return Err(self.refuse("clSetKernelArg", index, status, &cause));
-        }
-        let (kernel, position) = (self.raw(), index as u32);
-        // SAFETY: the kernel is alive and locked, and the driver copies each value during the call.
-        let set = |size, value: *const u8| unsafe {
-            checked!(clSetKernelArg(kernel, position, size, value.cast()))
-        };
-        let set_handle =
-            |handle: RawHandle| set(size_of::<RawHandle>(), (&raw const handle).cast());
-        match arg {
-            Arg::Value(bytes) => set(bytes.len(), bytes.as_ptr()),
-            Arg::Local(size) => set(size, null()),
-            Arg::Null => set_handle(std::ptr::null_mut()),
-            Arg::Sampler(sampler) => set_handle(sampler.raw()),
-            Arg::Queue(queue) => set_handle(queue.raw()),
-            Arg::Read(memory) | Arg::Write(memory) if memory.is_svm() => {
-                // SAFETY: the kernel is alive and locked, and the address is live SVM.
-                unsafe { checked!(clSetKernelArgSVMPointer(kernel, position, memory.raw())) }
-            }
-            Arg::Read(memory) | Arg::Write(memory) => set_handle(memory.raw()),
-        }
-        .map_err(|error| error.about(self.describe(index)))?;
-        *bound = match (arg, memory_of(arg)) {
-            (_, Some((memory, _))) if self.is_private => Bound::Handle(memory.raw_id()),
-            (_, Some((memory, access))) => Bound::Memory(memory.downgrade(), access),
-            (Arg::Value(bytes), _) => Bound::Value(SmallVec::from_slice(bytes)),
-            (Arg::Local(size), _) => Bound::Local(size),
-            (Arg::Sampler(sampler), _) => Bound::Object(sampler.downgrade()),
-            (Arg::Queue(queue), _) => Bound::Object(queue.downgrade()),
-            _ => Bound::Null,
-        };
-        Ok(())
+        let mut state = self.state.lock();
+        state.has_local |= matches!(arg, Arg::Local(_));
+        self.bind(context, &mut state.arguments[index], index, arg)
     }
 
     /// # Safety
@@ -321,15 +256,8 @@ impl BareKernel {
     ) -> Result<Issued> {
         range.check(LAUNCH)?;
         let queue = command.queue();
-        // PoCL aborts the process over too much local memory.
-        let local = |sum: usize, bound: &Bound| {
-            if let Bound::Local(size) = bound { sum.saturating_add(*size) } else { sum }
-        };
-        let (local, limit) =
-            (state.arguments.iter().fold(0, local), queue.device().limits().local_mem_size);
-        if local > limit {
-            let cause = format!("{local} bytes of local memory are more than the device's {limit}");
-            return Err(Error::refused(LAUNCH, cl::CL_OUT_OF_RESOURCES, cause));
+        if state.has_local {
+            check_local_memory(&state.arguments, queue.device())?;
         }
         let issued = command.issue(LAUNCH, Some(&self.name), touches, |slot| {
             if range.global.contains(&0) {
@@ -358,7 +286,13 @@ impl BareKernel {
         format!("argument #{}{} of kernel `{}`", index + 1, declared.unwrap_or_default(), self.name)
     }
 
-    fn refuse(&self, call: &'static str, index: usize, status: i32, cause: &str) -> Error {
+    pub(super) fn refuse(
+        &self,
+        call: &'static str,
+        index: usize,
+        status: i32,
+        cause: &str,
+    ) -> Error {
         Error::refused(call, status, format!("{}: {cause}", self.describe(index)))
     }
 }
@@ -371,14 +305,5 @@ impl Drop for BareKernel {
             // Releasing it under a command that waits for a user event is undefined.
             pending::keep(stamps, self.handles.take());
         }
-    }
-}
-
-#[inline]
-fn memory_of(arg: Arg<'_>) -> Option<(&Memory, Access)> {
-    match arg {
-        Arg::Read(memory) => Some((memory, Access::Read)),
-        Arg::Write(memory) => Some((memory, Access::Write)),
-        _ => None,
     }
 }

@@ -1,6 +1,7 @@
 //! Kernels: the functions of a program that the host can launch.
 
 mod bare;
+mod binding;
 mod extras;
 mod range;
 mod signature;

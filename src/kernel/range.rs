@@ -18,27 +18,31 @@ impl NDRange {
     /// This many work-items along each axis. If there are none, a launch does nothing.
     #[inline]
     pub fn new(global: &[usize]) -> Self {
-        Self {
-            global: SmallVec::from_slice(global),
-            local: SmallVec::new(),
-            offset: SmallVec::new(),
-        }
+        Self { global: sizes(global), local: SmallVec::new(), offset: SmallVec::new() }
     }
 
     /// Sets the size of a work-group along each axis.
     #[inline]
     pub fn with_local(self, local: &[usize]) -> Self {
-        Self { local: SmallVec::from_slice(local), ..self }
+        Self { local: sizes(local), ..self }
     }
 
     /// Sets the first global id along each axis.
+    #[inline]
     pub fn with_offset(self, offset: &[usize]) -> Self {
-        Self { offset: SmallVec::from_slice(offset), ..self }
+        Self { offset: sizes(offset), ..self }
     }
 
     /// Refuses lists that the driver would read past, and sizes that overflow.
     #[inline]
     pub(super) fn check(&self, call: &'static str) -> Result<()> {
+        match (&self.global[..], &self.local[..], &self.offset[..]) {
+            (&[size], [] | [1..=usize::MAX], []) if isize::try_from(size).is_ok() => Ok(()),
+            _ => self.check_axes(call),
+        }
+    }
+
+    fn check_axes(&self, call: &'static str) -> Result<()> {
         let Self { global, local, offset } = self;
         let rank = global.len();
         let fits = |list: &[usize]| list.is_empty() || list.len() == rank;
@@ -60,6 +64,18 @@ impl NDRange {
     }
 }
 
+/// So few numbers are not worth a call of `memcpy`.
+#[inline(always)]
+fn sizes(list: &[usize]) -> SmallVec<[usize; 3]> {
+    match list.len() {
+        len @ ..=3 => SmallVec::from_buf_and_len(
+            std::array::from_fn(|axis| *list.get(axis).unwrap_or(&0)),
+            len,
+        ),
+        _ => SmallVec::from_slice(list),
+    }
+}
+
 impl std::fmt::Display for NDRange {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "global size {:?}", self.global)?;
@@ -70,6 +86,7 @@ impl std::fmt::Display for NDRange {
 }
 
 impl From<usize> for NDRange {
+    #[inline]
     fn from(size: usize) -> Self {
         Self::new(&[size])
     }
