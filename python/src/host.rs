@@ -1,15 +1,15 @@
 //! Host memory that device memory lives in, and how the collector gets to see it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use clkeep::{Deletion, MemFlags, Memory};
 use pyo3::prelude::*;
-use pyo3::types::{PyCFunction, PyMemoryView, PyWeakrefReference};
-use pyo3::{PyTraverseError, PyVisit, ffi};
+use pyo3::types::PyMemoryView;
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::error::Raise;
 use crate::export::Export;
+use crate::pin::Pin;
 
 /// The host memory that a buffer lives in, or that is wrapped as SVM.
 ///
@@ -23,40 +23,6 @@ pub(crate) struct HostMemory {
     /// What the user gave, which for a `memoryview` is not what is pinned.
     object: Option<Py<PyAny>>,
     deletion: Option<Deletion>,
-    /// Never shown to the collector, which would not call back a reference that is garbage itself.
-    _watch: Option<Py<PyWeakrefReference>>,
-}
-
-struct Pin {
-    export: Export,
-    /// Whether the collector may be shown the export.
-    is_reported: AtomicBool,
-}
-
-/// Whether an exporter's bytes outlast its being cleared as garbage. A `ctypes` array frees them
-/// then, and a `memoryview` crashes later, whatever exports there are.
-fn survives_clearing(exporter: &Bound<'_, PyAny>) -> bool {
-    // SAFETY: the slot exists, and is read from a type.
-    let has = |class: &Bound<'_, PyAny>, slot| unsafe {
-        !ffi::PyType_GetSlot(class.as_ptr().cast(), slot).is_null()
-    };
-    let provider = exporter.get_type().mro().iter().rfind(|class| has(class, ffi::Py_bf_getbuffer));
-    provider.is_some_and(|class| !has(&class, ffi::Py_tp_clear))
-}
-
-/// Steps in when an exporter that must not be cleared turns out to be garbage. Once it is hidden
-/// from the collector it counts as revived, and emptying its attributes breaks the cycle instead.
-fn watch(exporter: &Bound<'_, PyAny>, pin: &Arc<Pin>) -> PyResult<Py<PyWeakrefReference>> {
-    let pin = Arc::downgrade(pin);
-    let rescue = PyCFunction::new_closure(exporter.py(), None, None, move |arguments, _| {
-        let Some(pin) = pin.upgrade() else { return };
-        pin.is_reported.store(false, Ordering::Relaxed);
-        let exporter = pin.export.exporter().as_ref().map(|it| it.bind(arguments.py()));
-        if let Some(attributes) = exporter.and_then(|it| it.getattr("__dict__").ok()) {
-            _ = attributes.call_method0("clear");
-        }
-    })?;
-    PyWeakrefReference::new_with(exporter, rescue).map(Bound::unbind)
 }
 
 impl HostMemory {
@@ -65,14 +31,7 @@ impl HostMemory {
         let view = object.as_ref().and_then(|object| object.cast_bound::<PyMemoryView>(py).ok());
         let export =
             view.and_then(|view| export.again_from(&view.getattr("obj").ok()?)).unwrap_or(export);
-        let pin = Arc::new(Pin { export, is_reported: false.into() });
-        let mut _watch = None;
-        if let Some(exporter) = pin.export.exporter().as_ref().map(|it| it.bind(py)) {
-            let survives = survives_clearing(exporter);
-            _watch = (!survives).then(|| watch(exporter, &pin).ok()).flatten();
-            pin.is_reported.store(survives || _watch.is_some(), Ordering::Relaxed);
-        }
-        Self { pin: Some(pin), object, deletion: None, _watch }
+        Self { pin: Some(Pin::new(py, export)), object, deletion: None }
     }
 
     pub(crate) fn export(&self) -> &Export {
@@ -104,8 +63,7 @@ impl HostMemory {
 impl HostMemory {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.object)?;
-        let pin = self.pin.as_ref().filter(|pin| pin.is_reported.load(Ordering::Relaxed));
-        visit.call(pin.and_then(|pin| pin.export.exporter().as_ref()))
+        visit.call(self.pin.as_ref().and_then(|pin| pin.reported()))
     }
 }
 

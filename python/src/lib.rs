@@ -18,6 +18,7 @@ mod kernel;
 mod kernel_args;
 mod mapping;
 mod memory;
+mod pin;
 mod platform;
 mod pool;
 mod program;

@@ -77,7 +77,7 @@ def left_since(before: Snapshot, excused: set[int]) -> Snapshot:
         return (snapshot() - before).leaks()._without(excused)
 
     # A command may hold garbage, so one collection may not be the last.
-    for patience in 0, _PATIENCE_MS:
+    for patience in 0, _PATIENCE_MS, 0:
         if not look():
             break
         gc.collect()

@@ -128,6 +128,21 @@ def test_a_collected_ctypes_array_keeps_its_bytes_under_a_command():
 
 
 @isolated
+def test_finalisers_find_a_ctypes_host_intact():
+    class Recycled(ctypes.c_uint8 * 1024):
+        def __del__(self):
+            free.append(self)
+
+    free, spare, host = [], new_queue(), Recycled()
+    host.memory = in_place(new_queue().context, host)
+    del host
+    gc.collect()
+    gc.collect()
+    assert free.pop().memory.size == 1024
+    assert_all_is_collected(spare)
+
+
+@isolated
 def test_a_buffer_over_a_memoryview_pins_what_the_view_shows():
     queue, host = new_queue(), bytearray(2048)
     view = memoryview(host)[1024:]
