@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::blocking::block;
 use crate::census::{Kind, Ledger, PoolStats, Token};
-use crate::device::{Device, SVMCapabilities, SubDeviceHold};
+use crate::device::{Device, Driver, SVMCapabilities, SubDeviceHold};
 use crate::driver::{Owned, RawHandle, create, info, kind};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
@@ -144,6 +144,16 @@ impl Context {
     /// may be waiting for this very thread, so a wait that the user did not ask for could hang.
     pub fn is_gated(&self) -> bool {
         !crate::driver::is_forked() && self.0.traffic.is_gated()
+    }
+
+    /// Like [`is_gated`](Self::is_gated), but it counts the user events that clkeep sets itself.
+    #[inline]
+    pub(crate) fn has_gates(&self) -> bool {
+        !crate::driver::is_forked() && self.0.traffic.has_gates()
+    }
+
+    pub(crate) fn driver(&self) -> Driver {
+        self.devices()[0].driver()
     }
 
     /// Gives back all the memory that can be given back: the pools' held blocks, and whatever was

@@ -212,7 +212,7 @@ impl Queue {
         if !ask_driver {
             for stamp in &stamps {
                 // Only the driver knows whether a failure was the device's own.
-                ask_driver |= stamp.wait()? < 0 && !self.context().is_gated() && may_ask;
+                ask_driver |= stamp.wait()? < 0 && !self.context().has_gates() && may_ask;
             }
         }
         if ask_driver {
@@ -280,7 +280,7 @@ impl Drop for Inner {
             return;
         }
         KNOWN.remove(self.handle.0);
-        let can_go_now = self.track.timeline.is_in_order() && !self.context.is_gated();
+        let can_go_now = self.track.timeline.is_in_order() && !self.context.has_gates();
         if can_go_now && self.track.close().is_ok() {
             // Nothing needs keeping, but the end of the program must know to wait.
             pending::keep(self.track.stamps(), ());

@@ -33,10 +33,8 @@ use crate::context::Context;
 use crate::driver::is_forked;
 use crate::error::Result;
 use crate::event::callback;
-use crate::lifetime::{Stamp, pending};
-
-/// How long to wait for what may be waiting for a user event.
-const BEHIND_A_GATE: Duration = Duration::from_millis(250);
+use crate::lifetime::Stamp;
+use crate::lifetime::pending::{self, BEHIND_A_GATE};
 
 /// Lists every object that is alive, after freeing what finished commands have let go.
 /// It does not wait for commands; [`settle`] does. In a forked child it is empty.
@@ -69,7 +67,8 @@ fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
     let start = Instant::now();
     let settled = blocking::poll_until(Duration::ZERO, || {
         stamps.retain(|stamp| !stamp.poll());
-        let hopeless = start.elapsed() > BEHIND_A_GATE && stamps.iter().all(|s| s.may_be_gated());
+        let hopeless =
+            start.elapsed() > BEHIND_A_GATE && stamps.iter().all(|s| s.traffic().is_gated());
         Ok((stamps.is_empty() || hopeless || start.elapsed() > limit).then_some(stamps.is_empty()))
     });
     drop(stamps);

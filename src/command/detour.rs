@@ -1,7 +1,7 @@
 //! Keeps failing user events away from where they crash Intel's CPU runtime.
 //!
 //! That driver crashes when a command on an out-of-order queue fails, or when two events of one wait
-//! list do. So while a user event is unset, a wait list becomes one [`Join`], and a command that has one
+//! list do. So while a user event may fail, a wait list becomes one [`Join`], and a command that has one
 //! leaves its out-of-order queue for a lane.
 
 use std::slice;
@@ -15,7 +15,7 @@ use crate::device::Driver;
 use crate::driver::{Owned, checked, create, kind};
 use crate::error::Result;
 use crate::event::{Event, callback};
-use crate::lifetime::{Join, Lanes, Signal};
+use crate::lifetime::{Join, Lanes, Signal, Traffic};
 use crate::queue::{Queue, QueueProperties};
 
 /// What a command gets in place of its wait list and its queue.
@@ -61,14 +61,14 @@ impl Command<'_> {
     pub(super) fn detour(&self, waits: &Waits, gated: bool) -> Result<Option<Box<Detour>>> {
         let is_needed = self.queue.lanes().is_some()
             || (gated && self.queue.device().driver() == Driver::IntelCpu);
-        is_needed.then(|| self.plan_detour(waits.clone(), gated)).transpose()
+        is_needed.then(|| self.plan_detour(waits.clone())).transpose()
     }
 
     #[cold]
-    fn plan_detour(&self, mut waits: Waits, gated: bool) -> Result<Box<Detour>> {
+    fn plan_detour(&self, mut waits: Waits) -> Result<Box<Detour>> {
         let (lanes, mut lane) = (self.queue.lanes(), None);
-        waits.extend(lanes.and_then(Lanes::unfinished_barrier));
-        if gated {
+        waits.extend(lanes.into_iter().flat_map(Lanes::unfinished_barriers));
+        if self.queue.context().traffic().may_fail() {
             waits.retain(|event| !matches!(event.poll(), Ok(Some(cl::CL_COMPLETE))));
             if let Some(lanes) = lanes.filter(|_| !waits.is_empty()) {
                 lane = Some(self.queue.idle_lane(lanes)?);
@@ -82,22 +82,23 @@ impl Command<'_> {
 
     fn join(&self, events: &[Arc<Signal>]) -> Result<Arc<Signal>> {
         let (context, traffic) = (self.queue.context(), self.queue.context().traffic());
-        // SAFETY: the context is alive, and this is its traffic.
-        let gate = unsafe { traffic.new_gate(context.raw()) }?;
+        // SAFETY: the context is alive.
+        let gate = unsafe { Signal::user(context.raw()) }?;
         let join = Join::new(traffic, &gate, events);
-        for event in events {
-            let review = {
-                let (join, traffic) = (join.clone(), traffic.clone());
-                Box::new(move |status| {
-                    stubbornly(|| join.review(&traffic, status < 0));
-                    traffic.release_failed();
-                })
-            };
-            callback::register(event.clone(), cl::CL_COMPLETE, review)
-                .inspect_err(|_| _ = join.set(traffic, cl::CL_COMPLETE))?;
-        }
+        watch(&join, traffic).inspect_err(|_| _ = join.set(traffic, cl::CL_COMPLETE))?;
         Ok(gate)
     }
+}
+
+/// Reviews a join until it is set. It watches one event at a time, since many joins share many events.
+fn watch(join: &Arc<Join>, traffic: &Arc<Traffic>) -> Result<()> {
+    let Some(event) = join.awaited() else { return Ok(()) };
+    let (join, traffic) = (join.clone(), traffic.clone());
+    let review = move |status| {
+        stubbornly(|| join.review(&traffic, status < 0).and_then(|()| watch(&join, &traffic)));
+        traffic.release_failed();
+    };
+    callback::register(event, cl::CL_COMPLETE, Box::new(review))
 }
 
 /// Repeats a step of an enqueued command, whose failure nobody could be told of.

@@ -1,8 +1,10 @@
 //! Commands that do nothing but wait.
 
 use super::{Access, Command, Slot, enqueue};
+use crate::driver::refuse_if_forked;
 use crate::error::Result;
 use crate::event::Event;
+use crate::lifetime::Lanes;
 use crate::memory::Memory;
 use crate::queue::Queue;
 
@@ -18,13 +20,15 @@ impl Queue {
     /// Like [`marker`](Self::marker), and later commands wait for it on an out-of-order queue too.
     #[track_caller]
     pub fn barrier(&self, after: &[Event]) -> Result<Event> {
+        refuse_if_forked()?;
+        let earlier = self.lanes().map(Lanes::unfinished_barriers).unwrap_or_default();
         let barrier =
             self.command().after(after).gather("clEnqueueBarrierWithWaitList", |slot| {
                 // SAFETY: the slot is all that a barrier has.
                 unsafe { enqueue!(slot, clEnqueueBarrierWithWaitList()) }
             })?;
         if let Some(lanes) = self.lanes() {
-            lanes.set_barrier(barrier.signal());
+            lanes.add_barrier(barrier.signal(), &earlier);
         }
         Ok(barrier)
     }

@@ -169,7 +169,7 @@ impl<'a> Command<'a> {
         touches: &[(&Memory, Access)],
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Issued> {
-        let gated = self.queue.context().is_gated();
+        let gated = self.queue.context().has_gates();
         let _no_gate_fails = gated.then(|| self.queue.context().traffic().failing.read());
         // These lists are filled in place: returning or collecting one costs more than the locks.
         let (mut waits, mut blocks) = (Waits::new(), Blocks::new());

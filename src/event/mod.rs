@@ -91,8 +91,9 @@ impl Event {
     /// [`set_status`](Self::set_status). Dropped unset, it fails them rather than leave them hanging.
     #[track_caller]
     pub fn user(context: &Context) -> Result<Self> {
-        // SAFETY: the context is alive, and this is its traffic.
-        let signal = unsafe { context.traffic().new_gate(context.raw()) }?;
+        // SAFETY: the context is alive.
+        let signal = unsafe { Signal::user(context.raw()) }?;
+        context.traffic().add_gate(signal.clone());
         Ok(Self(Inner::new(signal, Origin::Lone(context.clone()), false)))
     }
 
@@ -120,7 +121,7 @@ impl Event {
                 let context =
                     Context::retain_raw(info!(clGetEventInfo(raw, cl::CL_EVENT_CONTEXT))?)?;
                 // Its queue may be out of order.
-                let must_poll = context.devices()[0].driver() == Driver::IntelCpu;
+                let must_poll = context.driver() == Driver::IntelCpu;
                 let signal = Signal::new(handle, must_poll);
                 if signal.poll()?.is_none() {
                     let queue: RawHandle = info!(clGetEventInfo(raw, cl::CL_EVENT_COMMAND_QUEUE))?;
@@ -241,8 +242,11 @@ impl Event {
             // NVIDIA's driver would take a second status.
             return refuse(cl::CL_INVALID_OPERATION, "the event's status is already set");
         }
-        crate::blocking::block(|| self.context().traffic().set_gate(self.signal(), status.code()))?;
-        self.context().traffic().release_failed();
+        let traffic = self.context().traffic();
+        crate::blocking::block(|| traffic.set_gate(self.signal(), status.code()))?;
+        // At the end of the program, no callback is left to set the joins.
+        pending::wait_at_exit(|| traffic.review_joins(false), || traffic.is_gated());
+        traffic.release_failed();
         pending::reap();
         Ok(())
     }

@@ -274,7 +274,7 @@ impl BareKernel {
             }
             .map_err(|error| error.about(format_args!("kernel `{}` with {range}", self.name)))
         })?;
-        if queue.context().is_gated() {
+        if queue.context().has_gates() {
             state.gated.record(queue.track(), issued.0, After::All);
         }
         Ok(issued)
@@ -300,7 +300,7 @@ impl BareKernel {
 impl Drop for BareKernel {
     fn drop(&mut self) {
         let mut stamps = self.state.get_mut().gated.stamps(After::All);
-        stamps.retain(|stamp| !is_forked() && stamp.may_be_gated());
+        stamps.retain(|stamp| !is_forked() && stamp.traffic().has_gates());
         if !stamps.is_empty() {
             // Releasing it under a command that waits for a user event is undefined.
             pending::keep(stamps, self.handles.take());

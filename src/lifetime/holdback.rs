@@ -21,7 +21,7 @@ impl Holdback {
     }
 
     pub(super) fn allows_flush(&self, traffic: &Traffic) -> bool {
-        let gated = traffic.is_gated();
+        let gated = traffic.has_gates();
         let mut waits = self.0.lock();
         waits.retain(|signal| gated && !signal.has_ended());
         waits.is_empty()

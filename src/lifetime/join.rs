@@ -18,7 +18,7 @@ struct Unset {
 }
 
 impl Join {
-    /// The caller has it [reviewed](Self::review) after the end of each of `events`.
+    /// The caller has it [reviewed](Self::review) after the end of each [awaited](Self::awaited) event.
     pub(crate) fn new(traffic: &Traffic, gate: &Arc<Signal>, events: &[Arc<Signal>]) -> Arc<Self> {
         let unset = Unset { gate: gate.clone(), events: events.to_vec() };
         let join = Arc::new(Self(Mutex::new(Some(unset))));
@@ -28,6 +28,11 @@ impl Join {
 
     pub(super) fn is_set(&self) -> bool {
         self.0.lock().is_none()
+    }
+
+    /// An event that must end before the gate opens, unless that is set.
+    pub(crate) fn awaited(&self) -> Option<Arc<Signal>> {
+        self.0.lock().as_ref()?.events.last().cloned()
     }
 
     /// Sets the gate if that is due. It looks at every event only `after_failure`, so that a long list
@@ -40,7 +45,7 @@ impl Join {
     /// Sets the gate, unless that has been done. To fail it, the caller holds no lock.
     pub(crate) fn set(&self, traffic: &Traffic, outcome: i32) -> Result<()> {
         let Some(unset) = self.0.lock().take() else { return Ok(()) };
-        traffic.set_one_gate(&unset.gate, outcome).inspect_err(|_| *self.0.lock() = Some(unset))
+        traffic.set_join(&unset.gate, outcome).inspect_err(|_| *self.0.lock() = Some(unset))
     }
 }
 

@@ -12,8 +12,8 @@ use crate::driver::{Owned, kind};
 pub(crate) struct Lanes {
     /// Each with its last command.
     queues: Mutex<VecDeque<(Owned<kind::Queue>, Arc<Signal>)>>,
-    /// The latest barrier. The driver cannot make it hold for commands on other lanes.
-    barrier: Mutex<Option<Arc<Signal>>>,
+    /// The barriers that no later one stands for. The driver cannot make them hold on other lanes.
+    barriers: Mutex<Vec<Arc<Signal>>>,
 }
 
 impl Lanes {
@@ -31,19 +31,23 @@ impl Lanes {
         self.queues.lock().push_back((lane, command.clone()));
     }
 
-    pub(crate) fn set_barrier(&self, barrier: &Arc<Signal>) {
-        *self.barrier.lock() = Some(barrier.clone());
+    /// Notes a barrier that waits for the `earlier` ones. Another thread may have added one since.
+    pub(crate) fn add_barrier(&self, barrier: &Arc<Signal>, earlier: &[Arc<Signal>]) {
+        let mut barriers = self.barriers.lock();
+        barriers.retain(|other| !earlier.iter().any(|it| Arc::ptr_eq(it, other)));
+        barriers.push(barrier.clone());
     }
 
-    pub(crate) fn unfinished_barrier(&self) -> Option<Arc<Signal>> {
-        let mut barrier = self.barrier.lock();
-        barrier.take_if(|barrier| barrier.has_ended());
-        barrier.clone()
+    pub(crate) fn unfinished_barriers(&self) -> Vec<Arc<Signal>> {
+        let mut barriers = self.barriers.lock();
+        barriers.retain(|barrier| !barrier.has_ended());
+        barriers.clone()
     }
 
     /// Releases the lanes, whose commands have ended.
     pub(super) fn close(&self) {
+        self.barriers.lock().clear();
         let lanes = std::mem::take(&mut *self.queues.lock());
-        drop((lanes, self.barrier.lock().take()));
+        drop(lanes);
     }
 }

@@ -5,8 +5,9 @@
 //! the [`pending`] list, which nothing points back to.
 //!
 //! Locks are taken in this order: a kernel's arguments, a context's `failing`, blocks' usage by
-//! their allocations' addresses, the pending list, one timeline, a context's gates. None is held during a wait, or while
-//! a payload is dropped.
+//! their allocations' addresses, the pending list, one timeline, a context's gates. A queue's lanes,
+//! the joins and the list of callbacks may be locked under usage, and lock none of the others. No
+//! lock is held during a wait, or while a payload is dropped.
 
 mod deletion;
 mod holdback;

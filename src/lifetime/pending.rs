@@ -15,6 +15,8 @@ use crate::blocking::poll_until;
 use crate::driver::is_forked;
 
 pub(crate) const LONGEST_WAIT_AT_EXIT: Duration = Duration::from_secs(5);
+/// How long to wait for what may be waiting for a user event.
+pub(crate) const BEHIND_A_GATE: Duration = Duration::from_millis(250);
 
 struct Entry {
     stamps: Stamps,
@@ -30,7 +32,7 @@ impl Entry {
         while self.stamps.last().is_some_and(Stamp::poll) {
             self.stamps.pop();
         }
-        self.gated = self.stamps.last().is_some_and(Stamp::may_be_gated);
+        self.gated = self.stamps.last().is_some_and(|stamp| stamp.traffic().is_gated());
         self.stamps.is_empty() && self.released.as_ref().is_none_or(|r| r.load(Ordering::Acquire))
     }
 }
@@ -65,15 +67,24 @@ fn push(mut entry: Entry) {
 /// At the end of the program no later call may come to reap, so it waits for the commands that are
 /// behind no gate. After one wait in vain it gives up, and the audit lists what is left.
 pub(crate) fn wait_if_shutting_down(stamps: &[Stamp]) {
-    let is_over = || stamps.iter().all(|stamp| stamp.may_be_gated() || stamp.poll());
+    let is_over = || stamps.iter().all(|stamp| stamp.traffic().has_gates() || stamp.poll());
+    if !wait_at_exit(is_over, || false) {
+        SHUTTING_DOWN.store(false, Ordering::Relaxed);
+    }
+}
+
+/// At the end of the program, waits for something within the limits that hold there. Returns false
+/// if it waited in vain.
+pub(crate) fn wait_at_exit(is_over: impl Fn() -> bool, may_be_gated: impl Fn() -> bool) -> bool {
     if !SHUTTING_DOWN.load(Ordering::Relaxed) || is_over() {
-        return;
+        return true;
     }
     let start = Instant::now();
+    let limit = || if may_be_gated() { BEHIND_A_GATE } else { LONGEST_WAIT_AT_EXIT };
     let outcome = poll_until(Duration::ZERO, || {
-        Ok(is_over().then_some(true).or((start.elapsed() > LONGEST_WAIT_AT_EXIT).then_some(false)))
+        Ok(is_over().then_some(true).or((start.elapsed() > limit()).then_some(false)))
     });
-    SHUTTING_DOWN.fetch_and(matches!(outcome, Ok(true)), Ordering::Relaxed);
+    matches!(outcome, Ok(true))
 }
 
 /// Drops entries that are due, until two in all were not. Those go to the back of the list, so

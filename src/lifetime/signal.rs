@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use opencl_sys as cl;
 
 use crate::blocking;
-use crate::driver::{Owned, RawHandle, checked, kind};
+use crate::driver::{Owned, RawHandle, checked, create, kind};
 use crate::error::{Error, Result};
 
 const UNKNOWN: i32 = cl::CL_QUEUED;
@@ -25,6 +25,15 @@ pub(crate) struct Signal {
 impl Signal {
     pub(crate) fn new(handle: Owned<kind::Event>, must_poll: bool) -> Arc<Self> {
         Arc::new(Self { handle, outcome: AtomicI32::new(UNKNOWN), must_poll })
+    }
+
+    /// A new user event.
+    ///
+    /// # Safety
+    /// `context` is a live driver context.
+    pub(crate) unsafe fn user(context: RawHandle) -> Result<Arc<Self>> {
+        // SAFETY: the context is alive, and the new event is ours.
+        Ok(Self::new(unsafe { Owned::adopt(create!(clCreateUserEvent(context))?) }?, false))
     }
 
     pub(crate) fn raw(&self) -> RawHandle {

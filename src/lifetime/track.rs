@@ -134,7 +134,7 @@ impl Track {
     pub(crate) fn mark_foreign_work(&self) -> Result<()> {
         if self.exported.load(Ordering::Relaxed) {
             self.timeline
-                .submit(self.traffic.is_gated(), true, |queue, _| queue.marker().map(Some))?;
+                .submit(self.traffic.has_gates(), true, |queue, _| queue.marker().map(Some))?;
         }
         Ok(())
     }
@@ -180,8 +180,8 @@ impl Stamp {
         matches!(self.track.timeline.blocker(self.number), Ok(None))
     }
 
-    pub(crate) fn may_be_gated(&self) -> bool {
-        self.track.traffic.is_gated()
+    pub(crate) fn traffic(&self) -> &Traffic {
+        &self.track.traffic
     }
 
     /// Waits until the command has ended, and returns the worst outcome seen on the way.

@@ -7,14 +7,24 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Mutex, RwLock};
 
 use super::{Join, Signal, Stamps, Track};
-use crate::driver::{Owned, RawHandle, checked, create};
+use crate::driver::checked;
 use crate::error::{Error, Result};
+
+/// The events that any command may be behind.
+#[derive(Default)]
+struct Gates {
+    /// User events and foreign events not known to have ended.
+    users: Vec<Arc<Signal>>,
+    /// The number of unset [`Join`]s. They need nothing of the user once `users` is empty.
+    joins: usize,
+    /// Whether a gate has failed since there were none. The failure may still be spreading.
+    has_failure: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Traffic {
     tracks: Mutex<Vec<Weak<Track>>>,
-    /// User events and foreign events not known to have ended. Any command may be behind one.
-    gates: Mutex<Vec<Arc<Signal>>>,
+    gates: Mutex<Gates>,
     has_gates: AtomicBool,
     has_had_gates: AtomicBool,
     /// The gates that clkeep sets itself, oldest first.
@@ -36,23 +46,18 @@ impl Traffic {
         tracks.push(Arc::downgrade(track));
     }
 
-    /// A new user event.
-    ///
-    /// # Safety
-    /// `context` is the live driver context that this belongs to.
-    pub(crate) unsafe fn new_gate(&self, context: RawHandle) -> Result<Arc<Signal>> {
-        // SAFETY: the context is alive, and the new event is ours.
-        let gate =
-            Signal::new(unsafe { Owned::adopt(create!(clCreateUserEvent(context))?) }?, false);
-        self.add_gate(gate.clone());
-        Ok(gate)
+    fn with_gates<T>(&self, change: impl FnOnce(&mut Gates) -> T) -> T {
+        let gates = &mut *self.gates.lock();
+        let result = change(gates);
+        let has_gates = !gates.users.is_empty() || gates.joins > 0;
+        gates.has_failure &= has_gates;
+        self.has_gates.store(has_gates, Ordering::Release);
+        result
     }
 
     pub(crate) fn add_gate(&self, gate: Arc<Signal>) {
-        let mut gates = self.gates.lock();
-        gates.push(gate);
         self.has_had_gates.store(true, Ordering::Relaxed);
-        self.has_gates.store(true, Ordering::Release);
+        self.with_gates(|gates| gates.users.push(gate));
     }
 
     pub(crate) fn has_had_gates(&self) -> bool {
@@ -60,6 +65,7 @@ impl Traffic {
     }
 
     pub(super) fn add_join(&self, join: &Arc<Join>) {
+        self.with_gates(|gates| gates.joins += 1);
         let mut joins = self.joins.lock();
         if joins.len() == joins.capacity() {
             joins.retain(|join| !join.is_set());
@@ -69,43 +75,70 @@ impl Traffic {
 
     /// Sets a user event, and then the joins that this decides. The caller holds no lock.
     pub(crate) fn set_gate(&self, gate: &Arc<Signal>, status: i32) -> Result<()> {
-        self.set_one_gate(gate, status)?;
-        let joins = self.joins.lock().clone();
-        // Their callbacks would do this too, but later, and not at the end of the program.
-        joins.iter().for_each(|join| _ = join.review(self, status < 0));
+        self.set(gate, status, |gates| gates.users.retain(|other| !Arc::ptr_eq(other, gate)))?;
+        self.review_joins(status < 0);
         let mut held = self.tracks().into_iter().filter(|track| track.holds_flushes_back());
         held.try_for_each(|track| track.timeline.flush())
     }
 
-    pub(super) fn set_one_gate(&self, gate: &Arc<Signal>, status: i32) -> Result<()> {
+    pub(super) fn set_join(&self, gate: &Signal, status: i32) -> Result<()> {
+        self.set(gate, status, |gates| gates.joins -= 1)
+    }
+
+    fn set(&self, gate: &Signal, status: i32, forget: impl FnOnce(&mut Gates)) -> Result<()> {
         let _failing = (status < 0).then(|| self.failing.write());
         // SAFETY: the event is alive.
         unsafe { checked!(clSetUserEventStatus(gate.raw(), status)) }?;
-        let mut gates = self.gates.lock();
-        gates.retain(|other| !Arc::ptr_eq(other, gate));
-        self.has_gates.store(!gates.is_empty(), Ordering::Release);
+        self.with_gates(|gates| {
+            gates.has_failure |= status < 0;
+            forget(gates);
+        });
         Ok(())
     }
 
-    /// Whether some command could be waiting for the host.
+    /// Sets the joins that are due, and returns whether that was all. The caller holds no lock.
+    pub(crate) fn review_joins(&self, after_failure: bool) -> bool {
+        let joins = self.joins.lock().clone();
+        joins.iter().for_each(|join| _ = join.review(self, after_failure));
+        joins.iter().all(|join| join.is_set())
+    }
+
+    /// Whether some command could be behind an unset event, be it only a join.
     #[inline]
+    pub(crate) fn has_gates(&self) -> bool {
+        self.ask_gates(|gates| !gates.users.is_empty() || gates.joins > 0)
+    }
+
+    /// Whether some command could be waiting for the user.
     pub(crate) fn is_gated(&self) -> bool {
-        self.has_gates.load(Ordering::Acquire) && self.poll_gates()
+        self.ask_gates(|gates| !gates.users.is_empty())
+    }
+
+    /// Whether a gate could yet fail some command.
+    pub(crate) fn may_fail(&self) -> bool {
+        self.ask_gates(|gates| !gates.users.is_empty() || gates.has_failure)
     }
 
     /// Lets go of foreign events that have ended, which nothing tells us of.
     pub(crate) fn forget_open_gates(&self) {
-        self.is_gated();
+        self.has_gates();
     }
 
-    fn poll_gates(&self) -> bool {
-        let mut gates = self.gates.lock();
-        // A gate that is failing counts until the commands behind it have failed too.
-        while gates.pop_if(|gate| gate.has_ended() && !self.failing.is_locked_exclusive()).is_some()
-        {
-        }
-        self.has_gates.store(!gates.is_empty(), Ordering::Release);
-        !gates.is_empty()
+    #[inline]
+    fn ask_gates(&self, question: fn(&Gates) -> bool) -> bool {
+        self.has_gates.load(Ordering::Acquire) && self.poll_gates(question)
+    }
+
+    fn poll_gates(&self, question: fn(&Gates) -> bool) -> bool {
+        self.with_gates(|gates| {
+            // A gate that is failing counts until the commands behind it have failed too.
+            let is_over =
+                |gate: &mut Arc<Signal>| gate.has_ended() && !self.failing.is_locked_exclusive();
+            while let Some(gate) = gates.users.pop_if(is_over) {
+                gates.has_failure |= gates.joins > 0 && matches!(gate.poll(), Ok(Some(..0)));
+            }
+            question(gates)
+        })
     }
 
     fn tracks(&self) -> Vec<Arc<Track>> {
@@ -131,7 +164,7 @@ impl Traffic {
     /// The caller holds no lock.
     pub(crate) fn release_failed(&self) {
         let mut failed = std::mem::take(&mut *self.failed.lock());
-        if self.is_gated() {
+        if self.has_gates() {
             self.failed.lock().append(&mut failed);
         } else if !failed.is_empty() {
             super::pending::keep(self.stamps(), failed);

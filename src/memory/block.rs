@@ -104,7 +104,7 @@ impl Block {
             Resource::Unowned(_) => false,
             // The driver defers a buffer's deletion itself, but a release under a command that
             // waits for a user event is undefined.
-            Resource::Buffer(_) => context.is_gated(),
+            Resource::Buffer(_) => context.has_gates(),
             Resource::Svm(_) => true,
         };
         let usage = self.usage.get_mut();

@@ -145,11 +145,11 @@ impl Buffer {
                 (&raw const region).cast(),
             ))?)
         };
-        let (raw, handle) = if self.context().devices()[0].driver() == Driver::Nvidia {
+        let (raw, handle) = if self.context().driver() == Driver::Nvidia {
             refuse_if_forked()?;
             let mut usage = self.block().usage.lock();
             let kept = usage.sub_buffers.get_or_insert_default();
-            (kept.get((flags.bits(), region.origin, size), new)?.raw(), None)
+            (kept.get((flags.bits(), region.origin, size), new, |it| it.raw().addr())?.raw(), None)
         } else {
             new().map(|handle| (handle.raw(), Some(handle)))?
         };

@@ -106,7 +106,7 @@ impl Pool {
     /// about not waiting: least of all for a command that is behind a user event.
     #[inline]
     fn block(&self, queue: Option<&Queue>, request: Request) -> Result<Box<Block>> {
-        let gated = self.source.context.is_gated();
+        let gated = self.source.context.has_gates();
         let expected = self.source.queue.as_ref().filter(|_| !gated);
         let track = queue.or(expected).map(Queue::track);
         let needs_no_wait = |block: &mut Box<Block>| block.usage.get_mut().is_free_for(track);

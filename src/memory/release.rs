@@ -50,15 +50,15 @@ impl Inner {
                 }
             }
             Body::Part { sub_buffer: handle @ Some(_), whole, .. }
-                if whole.context().is_gated() =>
+                if whole.context().has_gates() =>
             {
                 let stamps = whole.block().usage.lock().stamps(After::All);
                 whole.context().keep_pending(stamps, 0, handle.take());
             }
             Body::Part { sub_buffer: None, whole, .. } if !self.is_svm => {
-                let is_gated = whole.context().is_gated();
+                let is_gated = whole.context().has_gates();
                 if let Some(kept) = &mut whole.block().usage.lock().sub_buffers {
-                    kept.note_drop(|handle| handle.raw() == self.raw.0);
+                    kept.note_drop(self.raw.0.addr());
                     if !is_gated {
                         kept.release_dropped();
                     }

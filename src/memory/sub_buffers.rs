@@ -4,25 +4,27 @@
 //! was written through a sub-buffer that is released before its parent has been on the device. So a
 //! dropped one may have to stay for a while, and serves again if its region is asked for.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 /// A sub-buffer's flags, offset and size.
 pub(super) type Region = (u64, usize, usize);
 
-struct Entry<H> {
-    handle: H,
-    region: Region,
-    is_dropped: bool,
-}
-
-/// Handles, oldest first. They are released newest first.
+/// Handles, which are released newest first.
 pub(crate) struct SubBuffers<H> {
-    entries: Vec<Entry<H>>,
+    /// Oldest first.
+    entries: Vec<(H, Region)>,
+    /// The indices of the entries in use, by their handles' addresses.
+    live: BTreeMap<usize, usize>,
+    /// The regions and indices of the others.
+    dropped: BTreeSet<(Region, usize)>,
     /// Whether the parent has been moved to the context's only device.
     pub(crate) is_on_device: bool,
 }
 
 impl<H> Default for SubBuffers<H> {
     fn default() -> Self {
-        Self { entries: Vec::new(), is_on_device: false }
+        let (entries, live, dropped, is_on_device) = Default::default();
+        Self { entries, live, dropped, is_on_device }
     }
 }
 
@@ -36,24 +38,31 @@ impl<H> SubBuffers<H> {
         &mut self,
         region: Region,
         new: impl FnOnce() -> Result<H, E>,
+        address: impl Fn(&H) -> usize,
     ) -> Result<&H, E> {
-        let known =
-            self.entries.iter().position(|entry| entry.is_dropped && entry.region == region);
-        if known.is_none() {
-            self.entries.push(Entry { handle: new()?, region, is_dropped: false });
+        let known = self.dropped.range((region, 0)..(region, usize::MAX)).next().copied();
+        match known {
+            Some(known) => _ = self.dropped.remove(&known),
+            None => self.entries.push((new()?, region)),
         }
-        let index = known.unwrap_or(self.entries.len() - 1);
-        self.entries[index].is_dropped = false;
-        Ok(&self.entries[index].handle)
+        let index = known.map_or(self.entries.len() - 1, |(_, index)| index);
+        let (handle, _) = &self.entries[index];
+        self.live.insert(address(handle), index);
+        Ok(handle)
     }
 
-    pub(super) fn note_drop(&mut self, is_meant: impl Fn(&H) -> bool) {
-        self.entries.iter_mut().for_each(|entry| entry.is_dropped |= is_meant(&entry.handle));
+    pub(super) fn note_drop(&mut self, address: usize) {
+        self.dropped.extend(self.live.remove(&address).map(|at| (self.entries[at].1, at)));
     }
 
     /// Releases the dropped handles for which that is safe.
     pub(super) fn release_dropped(&mut self) {
-        while self.is_on_device && self.entries.pop_if(|entry| entry.is_dropped).is_some() {}
+        while self.is_on_device
+            && let Some(&(_, region)) = self.entries.last()
+            && self.dropped.remove(&(region, self.entries.len() - 1))
+        {
+            self.entries.pop();
+        }
     }
 }
 
@@ -82,11 +91,11 @@ mod tests {
         let released = RefCell::default();
         let mut all = SubBuffers::default();
         for name in 0..4 {
-            all.get((0, name, 1), || Ok::<_, ()>(Handle(name, &released))).unwrap();
+            all.get((0, name, 1), || Ok::<_, ()>(Handle(name, &released)), |it| it.0).unwrap();
         }
         let mut drop_one = |name, is_on_device| {
             all.is_on_device = is_on_device;
-            all.note_drop(|handle| handle.0 == name);
+            all.note_drop(name);
             all.release_dropped();
             released.take()
         };
@@ -100,8 +109,8 @@ mod tests {
         let mut all = SubBuffers::default();
         for (name, offset, expected) in [(0, 0, 0), (1, 512, 1), (2, 0, 0)] {
             let new = || Ok::<_, ()>(Handle(name, &released));
-            assert_eq!(all.get((0, offset, 1), new).unwrap().0, expected);
-            all.note_drop(|_| true);
+            assert_eq!(all.get((0, offset, 1), new, |it| it.0).unwrap().0, expected);
+            all.note_drop(expected);
         }
         drop(all);
         assert_eq!(released.take(), [1, 0]);

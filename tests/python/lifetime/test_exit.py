@@ -98,6 +98,35 @@ def test_callbacks_that_are_due_at_exit_run_and_let_go():
     atexit.register(steer, "hold=no open")
 
 
+@isolated(stderr=r"ended with 0\n")
+def test_exit_waits_for_slow_commands_once_their_gate_is_open():
+    queue = new_queue()
+    memory, gate = filled(queue, 1, "pooled SVM"), cl.UserEvent(queue.context)
+    steer("hold=all")
+    last = fill(cl.CommandQueue(queue.context), memory, 3, [fill(queue, memory, 2), gate])
+    last.set_callback(COMPLETE, lambda status: print("ended with", status, file=sys.stderr))
+    gate.set_status(COMPLETE)
+    timer = threading.Timer(1, steer, ["hold=no open"])
+    timer.daemon = True
+    timer.start()
+
+
+@isolated(stderr=r"3\n")
+def test_a_finaliser_may_open_a_gate_at_exit_and_wait():
+    class Job:
+        def __del__(self, stderr=sys.stderr):
+            gate.set_status(0)
+            last.wait()
+            print(host[0], file=stderr)
+
+    queue = new_queue()
+    host, gate = np.zeros(BYTES // 4, np.uint32), cl.UserEvent(queue.context)
+    memory = filled(queue, 1)
+    both = [fill(queue, memory, 3, [gate]), gate]
+    last = cl.enqueue_copy(queue, host, memory, wait_for=both, is_blocking=False)
+    GLOBALS.append(Job())
+
+
 @pytest.mark.parametrize("in_the_driver", [False, True])
 @isolated(status=3, stderr=r"(clkeep audit.*callback is still running.*)?", leaves_objects=True)
 def test_exit_while_a_callback_never_ends(in_the_driver):
