@@ -364,7 +364,7 @@ pub(crate) fn wrap_memory(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>>
 #[inline]
 pub(crate) unsafe fn wrap_as<T: PyClass>(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>> {
     let state = PyMemory::new(Some(memory), None).state.into_inner();
-    // SAFETY: zeros are an open lock and a state that owns nothing, and no other thread has the object.
+    // SAFETY: zeros are an open lock. No other thread has the object, and the state is written unread.
     unsafe {
         let wrapper = crate::blank::zeroed::<PyMemory>(&py.get_type::<T>())?;
         wrapper.get().state.data_ptr().write(state);

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use crate::array::args::Args;
 use crate::array::{Array, DType, Executor, Expr, Layout, Op, Result, Scalar};
+use crate::driver::refuse_if_forked;
 use crate::kernel_cache::{CachedKernel, Key};
 use crate::{Arg, NDRange};
 
@@ -56,6 +57,7 @@ impl Executor<'_> {
     /// repeated on operands of the same types and layouts, and on the same numbers.
     #[track_caller]
     pub fn apply(&self, op: Op, inputs: &[Input]) -> Result<Array> {
+        refuse_if_forked()?;
         let (mut key, mut arrays) = (Key::default(), SmallVec::<[&Array; 3]>::new());
         (op, self.is_cpu(), self.queue().device().id()).hash(&mut key);
         for input in inputs {
