@@ -217,8 +217,16 @@ impl Queue {
         }
         if ask_driver {
             // SAFETY: the queue is alive.
-            block(|| unsafe { checked!(clFinish(self.raw())) })?;
-            stamps.iter().for_each(|stamp| track.timeline.note_success(stamp.number));
+            match block(|| unsafe { checked!(clFinish(self.raw())) }) {
+                Ok(()) => stamps.iter().for_each(|stamp| track.timeline.note_success(stamp.number)),
+                // NVIDIA's driver at times says that a command was abandoned.
+                Err(error)
+                    if error.status() == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST =>
+                {
+                    stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))?
+                }
+                Err(error) => return Err(error),
+            }
         }
         self.context().traffic().forget_open_gates();
         pending::sweep();

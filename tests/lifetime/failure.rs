@@ -162,6 +162,20 @@ fn a_read_after_a_failed_write_reports_it() {
 }
 
 #[test]
+fn finish_waits_on_when_the_driver_reports_an_abandoned_command() {
+    on_test_driver(|| {
+        let queue = common::queue();
+        let memory = Buffer::new(queue.context(), 4)?;
+        let abandoned = sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        driver::set(&format!("hold=lazy fail=1 function=clFinish status={abandoned}"));
+        let fill = queue.command().with_event().fill(&memory, 0, 4, 1u32)?.unwrap();
+        queue.finish()?;
+        assert_eq!((driver::count("calls.clFinish"), fill.status()?), (1, Status::Complete));
+        Ok(())
+    });
+}
+
+#[test]
 fn memory_outlives_a_running_command_when_a_later_one_fails_first() {
     with_each_allocator(|queue, allocator| {
         let (memory, other) = (allocator.allocate_for(queue, 64)?, Queue::new(queue.context())?);
