@@ -86,6 +86,7 @@ pub struct Limits {
 pub(crate) enum Driver {
     IntelCpu,
     Nvidia,
+    Pocl7,
     Other,
 }
 
@@ -190,6 +191,9 @@ impl Device {
                         && device_type.contains(DeviceType::CPU) =>
                     {
                         Driver::IntelCpu
+                    }
+                    _ if platform.info::<String>(cl::CL_PLATFORM_VERSION)?.contains("PoCL 7.") => {
+                        Driver::Pocl7
                     }
                     _ => Driver::Other,
                 },

@@ -2,6 +2,7 @@
 
 use super::usage::After;
 use super::{Body, Inner, Owner, known};
+use crate::device::Driver;
 use crate::driver::is_forked;
 
 impl Drop for Inner {
@@ -49,8 +50,9 @@ impl Inner {
                     block.retire(owner.context());
                 }
             }
+            // PoCL 7 aborts if a sub-buffer is released while commands use it.
             Body::Part { sub_buffer: handle @ Some(_), whole, .. }
-                if whole.context().has_gates() =>
+                if whole.context().has_gates() || whole.context().driver() == Driver::Pocl7 =>
             {
                 let stamps = whole.block().usage.lock().stamps(After::All);
                 whole.context().keep_pending(stamps, 0, handle.take());
