@@ -38,3 +38,18 @@ impl Deletion {
         pending::keep_until_set(self.0.clone(), host_memory);
     }
 }
+
+/// Dropped after a buffer's handle. At the end of the program it waits briefly for the deletion,
+/// which a thread of the driver's may make a moment later, when no call is left to reap.
+pub(crate) struct AwaitedAtExit(pub(crate) Deletion);
+
+impl Drop for AwaitedAtExit {
+    fn drop(&mut self) {
+        // Other code may hold any number of buffers, so one wait in vain is the last.
+        static GAVE_UP: AtomicBool = AtomicBool::new(false);
+        let is_over = || self.0.0.load(Ordering::Acquire) || GAVE_UP.load(Ordering::Relaxed);
+        if !pending::wait_at_exit(is_over, || true) {
+            GAVE_UP.store(true, Ordering::Relaxed);
+        }
+    }
+}

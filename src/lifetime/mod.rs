@@ -22,6 +22,7 @@ mod timeline;
 mod track;
 mod traffic;
 
+pub(crate) use deletion::AwaitedAtExit;
 pub use deletion::Deletion;
 pub(crate) use holdback::Holdback;
 pub(crate) use join::Join;

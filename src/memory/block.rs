@@ -109,10 +109,11 @@ impl Block {
         };
         let usage = self.usage.get_mut();
         let (stamps, sub_buffers) = (usage.stamps(After::All), usage.sub_buffers.take());
+        let deletion = usage.deletion.take();
         if must_wait && !stamps.is_empty() {
-            context.keep_pending(stamps, self.capacity, (sub_buffers, self.resource));
+            context.keep_pending(stamps, self.capacity, (sub_buffers, self.resource, deletion));
         } else if let Resource::Buffer(handle) = self.resource {
-            drop((sub_buffers, handle));
+            drop((sub_buffers, handle, deletion));
             // Host memory may have been waiting for this deletion, and no later call need come.
             crate::lifetime::pending::reap();
         }

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::device::Driver;
 use crate::driver::{Owned, checked, create, property_list, refuse_if_forked};
 use crate::error::{Error, Result};
-use crate::lifetime::Deletion;
+use crate::lifetime::{AwaitedAtExit, Deletion};
 
 bitflags::bitflags! {
     /// Who may access a buffer, and where its memory comes from.
@@ -172,10 +172,12 @@ impl Memory {
     pub fn deletion(&self) -> Result<Deletion> {
         let handle = self.object("clSetMemObjectDestructorCallback")?;
         // SAFETY: the object is alive, and the driver calls a destructor callback once.
-        unsafe {
+        let deletion = unsafe {
             Deletion::watch(|callback, flag| {
                 checked!(clSetMemObjectDestructorCallback(handle, callback, flag))
             })
-        }
+        }?;
+        self.block().usage.lock().deletion.get_or_insert_with(|| AwaitedAtExit(deletion.clone()));
+        Ok(deletion)
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::sub_buffers::SubBuffers;
 use crate::driver::{Owned, kind};
-use crate::lifetime::{Stamp, Stamps, Track};
+use crate::lifetime::{AwaitedAtExit, Stamp, Stamps, Track};
 
 /// Which earlier commands a new one must wait for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +66,8 @@ pub(crate) struct Usage {
     pub(crate) left_mapped: bool,
     /// Where the driver needs them released in order. Otherwise each is owned by its `Memory`.
     pub(crate) sub_buffers: Option<Box<SubBuffers<Owned<kind::Memory>>>>,
+    /// The first watcher of the block's deletion. Drivers call such callbacks newest first.
+    pub(crate) deletion: Option<AwaitedAtExit>,
 }
 
 impl Usage {
