@@ -219,10 +219,8 @@ impl Queue {
             // SAFETY: the queue is alive.
             match block(|| unsafe { checked!(clFinish(self.raw())) }) {
                 Ok(()) => stamps.iter().for_each(|stamp| track.timeline.note_success(stamp.number)),
-                // NVIDIA's driver at times says that a command was abandoned.
-                Err(error)
-                    if error.status() == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST =>
-                {
+                // NVIDIA's driver at times gives the status of a command that it has just abandoned.
+                Err(error) if self.context().traffic().stands_for_failed_gate(error.status()) => {
                     stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))?
                 }
                 Err(error) => return Err(error),

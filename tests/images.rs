@@ -193,3 +193,42 @@ fn rectangles_move_between_host_buffers_and_sub_buffers() {
         Ok(())
     });
 }
+
+/// NVIDIA's driver reads the list of a migration only when the command starts.
+#[test]
+fn commands_behind_a_gate_do_not_depend_on_their_callers_arguments() {
+    with_queue(|queue| {
+        let gate = [Event::user(queue.context())?];
+        let [a, b] = [[4, 2], [2, 2]].map(|shape| image(&queue, ImageType::Image2D, &shape));
+        let (a, b, buffer) = (a?, b?, Buffer::new(queue.context(), 128)?);
+        let (at, command) = (
+            |row| Placement::at([0, row, 0]).with_pitches([16, 128]),
+            || queue.command().after(&gate),
+        );
+        let (source, mut row, mut pixel) = ([8.0f32; 4], [0.0f32; 16], [0.0f32; 4]);
+        let (one, source) = ([1, 1, 1], bytemuck::bytes_of(&source));
+        command().migrate(&[&buffer, &a])?;
+        command().fill_image((&a, [3, 1, 0]), one, [9.0f32; 4])?;
+        command().copy_image((&a, [3, 1, 0]), (&b, [1, 0, 0]), one)?;
+        command().copy_image_to_buffer((&b, [1, 0, 0]), one, &buffer, 0)?;
+        command().copy_rect((&buffer, at(0)), (&buffer, at(2)), [16, 1, 1])?;
+        command().copy_buffer_to_image(&buffer, 32, (&b, [0, 1, 0]), one)?;
+        // SAFETY: the host memory is left alone until the queue has finished.
+        unsafe {
+            let (row, pixel) =
+                (bytemuck::bytes_of_mut(&mut row), bytemuck::bytes_of_mut(&mut pixel));
+            command().write_rect_from((&buffer, at(1)), (source, at(0)), [16, 1, 1])?;
+            command().write_image_from((&b, [1, 1, 0]), one, source, [0, 0])?;
+            command().read_rect_into((&buffer, at(1)), (row, at(1)), [16, 3, 1])?;
+            command().read_image_into((&b, [0, 1, 0]), one, pixel, [0, 0])?;
+        }
+        gate[0].set_status(Status::Complete)?;
+        queue.finish()?;
+        assert_eq!(
+            (row.as_chunks().0, pixel),
+            (&[0.0, 8.0, 9.0, 0.0].map(|x| [x; 4])[..], [9.0; 4])
+        );
+        assert_eq!(pixels(&queue, &b)?, [0.0, 9.0, 9.0, 8.0].map(|x| [x; 4]));
+        Ok(())
+    });
+}

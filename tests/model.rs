@@ -4,7 +4,8 @@ mod harness;
 
 use std::time::Duration;
 
-use clkeep::{Buffer, Context, Error, Event, Queue, QueueProperties, Status};
+use clkeep::{Buffer, Context, Error, Event, MemFlags, Queue, QueueProperties, Status};
+use harness::Mix;
 use harness::machine::{FAILING_GATES, GATES, ORDINARY, REPLACING, explore};
 
 #[test]
@@ -40,6 +41,32 @@ fn a_gate_may_fail_while_another_thread_enqueues_behind_it() {
                 gate[0].set_status(Status::Failed(-1))
             })?;
             assert!(clkeep::audit::settle(Duration::from_secs(10))?, "stuck in round {round}");
+        }
+        Ok(())
+    });
+}
+
+/// NVIDIA's driver crashes on this in plain C, now and then.
+#[test]
+fn sub_buffers_may_be_made_while_the_commands_behind_a_gate_start() {
+    harness::alone(|| {
+        let queue = harness::common::queue();
+        let (context, unit) = (queue.context(), queue.device().limits().base_alignment);
+        let (mix, zeros) = (Mix::new(context)?, Buffer::new(context, 4)?);
+        for _ in 0..500 {
+            let whole = Buffer::new(context, 32 * unit)?;
+            let part = |at, len| whole.sub_buffer(MemFlags::empty(), at * unit, len * unit);
+            let (mut parts, gate) = (vec![part(0, 2)?, part(1, 31)?], [Event::user(context)?]);
+            for k in 0..64 {
+                mix.launch(queue.command().after(&gate), &parts[1], &zeros, k)?;
+            }
+            queue.flush()?;
+            gate[0].set_status(Status::Complete)?;
+            for index in 0..8 {
+                parts.push(part(1 + 3 * index, 4)?);
+            }
+            let expected = (0..64).fold(0, |word, k| Mix::model(word, 0, k));
+            assert_eq!(queue.read_vec::<u32>(&parts[2], 0, 1)?, [expected]);
         }
         Ok(())
     });

@@ -1,10 +1,14 @@
 //! Moves memory to where it will be used, ahead of that use.
+//!
+//! NVIDIA's driver does not copy the list of what to move, and may read it as late as the command
+//! starts. So each list is kept until its command has ended.
 
 use opencl_sys as cl;
 
 use super::{Access, Command, Slot, Waits, enqueue, enqueue_marker};
 use crate::error::{Error, Result};
 use crate::event::Event;
+use crate::lifetime::pending;
 use crate::memory::Memory;
 use crate::memory::usage::{After, Usage};
 
@@ -33,26 +37,23 @@ impl Command<'_> {
         }
         let moved = || memories.iter().filter(|memory| memory.size() > 0);
         let touches: Vec<_> = moved().map(|&memory| (memory, Access::Write)).collect();
-        let (mut handles, sizes): (Vec<_>, Vec<_>) =
-            moved().map(|memory| (memory.raw(), memory.size())).unzip();
-        let (count, list) = (handles.len() as u32, handles.as_mut_ptr());
+        let mut lists: (Vec<_>, Vec<_>) =
+            moved().map(|memory| (memory.raw().expose_provenance(), memory.size())).unzip();
+        let (count, list, sizes) = (lists.0.len() as u32, lists.0.as_mut_ptr(), lists.1.as_ptr());
         // SAFETY: the lists have `count` entries, all of live memory of the kind that the call takes.
-        self.submit_for_event(call, &touches, |slot| unsafe {
+        self.keeping(lists).submit_for_event(call, &touches, |slot| unsafe {
             match (count, is_svm) {
                 (0, _) => enqueue_marker(slot),
                 (_, true) => {
-                    enqueue!(
-                        slot,
-                        clEnqueueSVMMigrateMem(count, list.cast(), sizes.as_ptr(), flags)
-                    )
+                    enqueue!(slot, clEnqueueSVMMigrateMem(count, list.cast(), sizes, flags))
                 }
-                (_, false) => enqueue!(slot, clEnqueueMigrateMemObjects(count, list, flags)),
+                (_, false) => enqueue!(slot, clEnqueueMigrateMemObjects(count, list.cast(), flags)),
             }
         })
     }
 
     /// Moves a buffer to the device before a command uses one of its `SubBuffers`. It does not if
-    /// several devices may each have a part, or after any gate, near which a move can hang the driver.
+    /// several devices may each have a part, or while a gate could make the move fail.
     #[cold]
     pub(super) fn move_under_sub_buffers(
         &self,
@@ -63,16 +64,19 @@ impl Command<'_> {
         let uses_part =
             touches.iter().any(|(memory, _)| *memory != whole && memory.root() == whole);
         let context = self.queue.context();
-        if !uses_part || context.devices().len() > 1 || context.traffic().has_had_gates() {
+        if !uses_part || context.devices().len() > 1 || context.has_gates() {
             return Ok(());
         }
+        let list = vec![whole.raw().expose_provenance()];
         // SAFETY: the list is one live buffer.
-        let enqueue =
-            |slot: &Slot| unsafe { enqueue!(slot, clEnqueueMigrateMemObjects(1, &whole.raw(), 0)) };
+        let enqueue = |slot: &Slot| unsafe {
+            enqueue!(slot, clEnqueueMigrateMemObjects(1, list.as_ptr().cast(), 0))
+        };
         let mut waits = Waits::new();
         self.add_fences(&mut waits, usage, After::All)?;
         let (number, _) =
             self.send("moving a buffer to the device", None, &waits, false, false, enqueue)?;
+        pending::keep_list(self.queue.track().stamp(number), list);
         usage.record(self.queue.track(), number, After::Inherited);
         usage.sub_buffers.iter_mut().for_each(|kept| kept.is_on_device = true);
         Ok(())

@@ -21,6 +21,7 @@ pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
 pub(crate) use marker::enqueue_marker;
 pub use transfer::Transfer;
 
+use crate::device::Driver;
 use crate::driver::{Owned, RawHandle, kind, list_ptr, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -293,7 +294,11 @@ impl<'a> Command<'a> {
                 // SAFETY: the call succeeded, so it returned an event that is ours.
                 let event = has_event.then(|| unsafe { Owned::<kind::Event>::adopt(event) });
                 Ok(event.transpose()?.map(|event| Signal::new(event, self.queue.lanes().is_some())))
-            })?;
+            });
+        let issued = issued.map_err(|error| self.blame_failed_wait(error, waits))?;
+        if gated && self.queue.device().driver() == Driver::Nvidia {
+            self.queue.track().wait_lists.add(issued.0, waits);
+        }
         if let (Some(lane), Some(signal)) = (detour.and_then(|detour| detour.lane), &issued.1) {
             self.queue.leave_lane(lane, signal);
         }
@@ -303,6 +308,15 @@ impl<'a> Command<'a> {
         #[cfg(feature = "tracing")]
         tracing::trace!(target: "clkeep::command", call, kernel, queue = self.queue.id(), "enqueued");
         Ok(issued)
+    }
+
+    /// NVIDIA's driver refuses a command whose wait list has just failed, with the status of the gate.
+    #[cold]
+    fn blame_failed_wait(&self, error: Error, waits: &Waits) -> Error {
+        let traffic = self.queue.context().traffic();
+        let suspects = waits.iter().filter(|_| traffic.stands_for_failed_gate(error.status()));
+        let mut outcomes = suspects.filter_map(|event| event.poll().ok().flatten());
+        outcomes.find_map(|outcome| traffic.verdict(outcome).err()).unwrap_or(error)
     }
 }
 

@@ -4,11 +4,12 @@
 //! and a command's number on it. Nothing here owns a public handle, except through the payloads of
 //! the [`pending`] list, which nothing points back to.
 //!
-//! Locks are taken in this order: a kernel's arguments, a context's `failing`, blocks' usage by
-//! their allocations' addresses, the pending list, one timeline, a context's gates. A queue's lanes,
-//! the joins and the list of callbacks may be locked under usage, and lock none of the others. No
-//! lock is held during a wait, or while a payload is dropped.
+//! Locks are taken in this order: a kernel's arguments, a context's `failing`, its `setting`, blocks'
+//! usage by their allocations' addresses, the pending list, one timeline, a context's gates. A queue's
+//! lanes and wait lists, the joins and the list of callbacks may be locked under usage, and lock none
+//! of the others. No lock is held during a wait, or while a payload is dropped.
 
+mod backlog;
 mod deletion;
 mod holdback;
 mod join;
@@ -22,6 +23,7 @@ mod timeline;
 mod track;
 mod traffic;
 
+pub(crate) use backlog::{Backlog, WaitLists};
 pub(crate) use deletion::AwaitedAtExit;
 pub use deletion::Deletion;
 pub(crate) use holdback::Holdback;

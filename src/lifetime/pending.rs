@@ -52,16 +52,26 @@ pub(crate) fn keep_until_set(released: Arc<AtomicBool>, payload: impl Send + 'st
     push(Entry { stamps, released, gated: false, _payload: Box::new(payload) });
 }
 
+/// Frees a list that the driver was given once its command has ended. The caller may hold usage locks.
+pub(crate) fn keep_list(stamp: Stamp, list: Vec<usize>) {
+    let stamps = smallvec::smallvec![stamp];
+    append(Entry { stamps, released: None, gated: false, _payload: Box::new(list) });
+}
+
 fn push(mut entry: Entry) {
     if is_forked() {
         return;
     }
     wait_if_shutting_down(&entry.stamps);
     if !entry.is_due() {
-        let mut entries = ENTRIES.lock();
-        entries.push_back(entry);
-        HAS_ENTRIES.store(true, Ordering::Relaxed);
+        append(entry);
     }
+}
+
+fn append(entry: Entry) {
+    let mut entries = ENTRIES.lock();
+    entries.push_back(entry);
+    HAS_ENTRIES.store(true, Ordering::Relaxed);
 }
 
 /// At the end of the program no later call may come to reap, so it waits for the commands that are

@@ -153,6 +153,13 @@ impl<S: Stream> Timeline<S> {
         }
     }
 
+    /// The fences of command `first` and those after it.
+    pub(crate) fn fences_from(&self, first: u64) -> Vec<S::Fence> {
+        let fences = &self.state.lock().fences;
+        let start = fences.partition_point(|(number, _)| *number < first);
+        fences.range(start..).map(|(_, fence)| fence.clone()).collect()
+    }
+
     pub(crate) fn flush(&self) -> Result<()> {
         self.state.lock().flush()
     }

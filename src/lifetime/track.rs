@@ -8,7 +8,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::timeline::{Stream, Timeline};
-use super::{Holdback, Lanes, Signal, Traffic};
+use super::{Holdback, Lanes, Signal, Traffic, WaitLists};
 use crate::driver::{Owned, RawHandle, checked, kind};
 use crate::error::{Error, Result};
 
@@ -69,6 +69,8 @@ pub(crate) struct Track {
     /// Only an out-of-order queue on Intel's CPU runtime has these. No thread may wait for such a queue
     /// inside the driver either, which deadlocks when it gives one waiting thread the wait of another.
     pub(crate) lanes: Option<Lanes>,
+    /// Empty, except on NVIDIA's driver.
+    pub(crate) wait_lists: WaitLists,
     /// How long a polling wait spins before it sleeps.
     pub(crate) spin: Duration,
     /// Whether other code has the queue's handle, and may enqueue commands that we do not see.
@@ -97,8 +99,8 @@ impl Track {
     }
 
     fn over(timeline: Timeline<DriverQueue>, traffic: &Arc<Traffic>) -> Self {
-        let (traffic, exported) = (traffic.clone(), false.into());
-        Self { timeline, traffic, holdback: None, lanes: None, spin: Duration::ZERO, exported }
+        let (holdback, lanes, wait_lists, spin, exported) = Default::default();
+        Self { timeline, traffic: traffic.clone(), holdback, lanes, wait_lists, spin, exported }
     }
 
     /// Announces the wait list of the next command, which may be behind a gate.

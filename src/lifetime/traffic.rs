@@ -1,6 +1,6 @@
 //! What the queues of one context share: its gates, and its failed commands.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -19,6 +19,8 @@ struct Gates {
     joins: usize,
     /// Whether a gate has failed since there were none. The failure may still be spreading.
     has_failure: bool,
+    /// Each status with which one has been failed.
+    failures: BTreeSet<i32>,
 }
 
 #[derive(Default)]
@@ -26,7 +28,6 @@ pub(crate) struct Traffic {
     tracks: Mutex<Vec<Weak<Track>>>,
     gates: Mutex<Gates>,
     has_gates: AtomicBool,
-    has_had_gates: AtomicBool,
     /// The gates that clkeep sets itself, oldest first.
     joins: Mutex<Vec<Arc<Join>>>,
     /// The status of a failed command that no call has reported yet, or zero.
@@ -34,6 +35,8 @@ pub(crate) struct Traffic {
     /// Written while a gate fails, and read while a command that may be behind it is enqueued.
     /// PoCL never ends a command whose wait list fails between the check and the enqueue.
     pub(crate) failing: RwLock<()>,
+    /// Read while a gate is set, and written to keep a [`Backlog`](super::Backlog) true.
+    pub(crate) setting: RwLock<()>,
     /// The events of failed commands, by handle. PoCL goes on writing to one until all that it
     /// waited for has ended too, whether or not it has been released.
     failed: Mutex<BTreeMap<usize, Arc<Signal>>>,
@@ -56,12 +59,13 @@ impl Traffic {
     }
 
     pub(crate) fn add_gate(&self, gate: Arc<Signal>) {
-        self.has_had_gates.store(true, Ordering::Relaxed);
         self.with_gates(|gates| gates.users.push(gate));
     }
 
-    pub(crate) fn has_had_gates(&self) -> bool {
-        self.has_had_gates.load(Ordering::Relaxed)
+    /// Whether `status` is one that commands get when they are abandoned behind a failed gate.
+    pub(crate) fn stands_for_failed_gate(&self, status: i32) -> bool {
+        status == opencl_sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+            || self.gates.lock().failures.contains(&status)
     }
 
     pub(super) fn add_join(&self, join: &Arc<Join>) {
@@ -87,6 +91,10 @@ impl Traffic {
 
     fn set(&self, gate: &Signal, status: i32, forget: impl FnOnce(&mut Gates)) -> Result<()> {
         let _failing = (status < 0).then(|| self.failing.write());
+        if status < 0 {
+            self.gates.lock().failures.insert(status);
+        }
+        let _setting = self.setting.read_recursive();
         // SAFETY: the event is alive.
         unsafe { checked!(clSetUserEventStatus(gate.raw(), status)) }?;
         self.with_gates(|gates| {
@@ -141,7 +149,11 @@ impl Traffic {
         })
     }
 
-    fn tracks(&self) -> Vec<Arc<Track>> {
+    pub(super) fn unset_gates(&self) -> Vec<Arc<Signal>> {
+        self.gates.lock().users.iter().filter(|gate| !gate.has_ended()).cloned().collect()
+    }
+
+    pub(super) fn tracks(&self) -> Vec<Arc<Track>> {
         self.tracks.lock().iter().filter_map(Weak::upgrade).collect()
     }
 

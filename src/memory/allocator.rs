@@ -102,13 +102,13 @@ impl Source {
 
 /// GPU drivers allocate at a buffer's first use, which is too late to trim a pool and try again.
 fn materialise(probe: &Owned<kind::Queue>, buffer: &Block) -> Result<()> {
-    let flags = cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    let (list, flags) = ([buffer.raw()], cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
     // SAFETY: the queue and the buffer are alive, and the buffer has no contents to lose.
     block(|| unsafe {
         checked!(clEnqueueMigrateMemObjects(
             probe.raw(),
             1,
-            &buffer.raw(),
+            list.as_ptr(),
             flags,
             0,
             null(),

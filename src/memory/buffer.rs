@@ -12,7 +12,7 @@ use super::{Memory, Owner, memory_type};
 use crate::blocking::block;
 use crate::context::Context;
 use crate::device::Driver;
-use crate::driver::{Owned, checked, create, property_list, refuse_if_forked};
+use crate::driver::{Owned, checked, create, property_list};
 use crate::error::{Error, Result};
 use crate::lifetime::{AwaitedAtExit, Deletion};
 
@@ -146,10 +146,7 @@ impl Buffer {
             ))?)
         };
         let (raw, handle) = if self.context().driver() == Driver::Nvidia {
-            refuse_if_forked()?;
-            let mut usage = self.block().usage.lock();
-            let kept = usage.sub_buffers.get_or_insert_default();
-            (kept.get((flags.bits(), region.origin, size), new, |it| it.raw().addr())?.raw(), None)
+            (self.kept_sub_buffer((flags.bits(), region.origin, size), new)?, None)
         } else {
             new().map(|handle| (handle.raw(), Some(handle)))?
         };

@@ -166,11 +166,13 @@ fn finish_waits_on_when_the_driver_reports_an_abandoned_command() {
     on_test_driver(|| {
         let queue = common::queue();
         let memory = Buffer::new(queue.context(), 4)?;
-        let abandoned = sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-        driver::set(&format!("hold=lazy fail=1 function=clFinish status={abandoned}"));
-        let fill = queue.command().with_event().fill(&memory, 0, 4, 1u32)?.unwrap();
-        queue.finish()?;
-        assert_eq!((driver::count("calls.clFinish"), fill.status()?), (1, Status::Complete));
+        Event::user(queue.context())?.set_status(Status::Failed(-77))?;
+        for abandoned in [sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -77] {
+            driver::set(&format!("reset hold=lazy fail=1 function=clFinish status={abandoned}"));
+            let fill = queue.command().with_event().fill(&memory, 0, 4, 1u32)?.unwrap();
+            queue.finish()?;
+            assert_eq!((driver::count("calls.clFinish"), fill.status()?), (1, Status::Complete));
+        }
         Ok(())
     });
 }

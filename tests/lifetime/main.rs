@@ -10,6 +10,7 @@ mod images;
 mod in_flight;
 mod leaks;
 mod machines;
+mod nvidia;
 
 fn on_test_driver(test: impl FnOnce() -> clkeep::Result<()> + Send + 'static) {
     harness::driver::run(harness::driver::FULL, test);

@@ -7,7 +7,7 @@ use crate::enqueue::{demand, wait_for};
 use crate::entry::{Effect, Entry, Role, Word};
 use crate::objects::{Kind, Serial};
 use crate::pose;
-use crate::real::real;
+use crate::real::lets_commands_overtake;
 
 /// After this many status queries with no command between them, the program counts as waiting.
 const POLLS_THAT_MAKE_A_WAIT: usize = 64;
@@ -84,7 +84,12 @@ impl Call<'_> {
     }
 
     pub fn forward(&mut self) -> Status {
-        if cfg!(feature = "later_versions") {
+        if self.entry.name == "clGetPlatformInfo"
+            && self.word(Role::Uint) == CL_PLATFORM_NAME.into()
+            && let Some(name) = books().platform_name.clone()
+        {
+            pose::answer(self, name.as_bytes())
+        } else if cfg!(feature = "later_versions") {
             self.forward_unchanged()
         } else {
             pose::forward(self)
@@ -231,15 +236,9 @@ impl Call<'_> {
 
     fn create_queue(&mut self) -> Status {
         let queue = self.create(Kind::Queue, 0)?;
-        let mut properties = 0u64;
-        // SAFETY: the queue is new, and the answer is one bit field.
-        unsafe {
-            real!(clGetCommandQueueInfo(
-                self.value as usize => usize, CL_QUEUE_PROPERTIES => u32,
-                8 => usize, &mut properties => *mut u64, 0 => usize
-            ) -> i32)
-        };
-        if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+        // SAFETY: the queue is new, and this is its device.
+        if unsafe { lets_commands_overtake(self.value as usize, self.word(Role::Device) as usize) }
+        {
             books().commands.out_of_order_queues.insert(queue);
         }
         Ok(())

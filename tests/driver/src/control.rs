@@ -38,6 +38,7 @@ pub struct Books {
     pub commands: Commands,
     pub hold: Hold,
     pub byte_cap: Option<usize>,
+    pub platform_name: Option<String>,
     /// Status queries since the last command, which tell a wait by polling from a glance.
     pub polls: usize,
     pub tallies: BTreeMap<&'static str, usize>,
@@ -134,6 +135,8 @@ impl Books {
                         self.commands.take_holds(all).into_iter().map(|hold| (hold, status)),
                     );
                 }
+                (("platform", "real"), _) => self.platform_name = None,
+                (("platform", name), _) => self.platform_name = Some(format!("{name}\0")),
                 (("reset", ""), _) => self.reset(),
                 _ => fatal(&format!("unknown setting {setting:?}")),
             }
@@ -194,6 +197,7 @@ extern "C" fn report_at_exit() {
 /// | `hold=lazy` | New commands start only when the host waits for them or for what must follow them |
 /// | `hold=no` | New commands run as usual |
 /// | `open`, `open=STATUS` | Start every held command, or end it with an error |
+/// | `platform=NAME`, `platform=real` | Give platforms this name, by which clkeep chooses its work-arounds |
 /// | `reset` | Clear the counts of calls and creations, the peaks and the violations |
 ///
 /// # Safety

@@ -1,6 +1,6 @@
 //! Enqueueing commands, holding them back, and waiting for them.
 
-use opencl_sys::{CL_COMPLETE, CL_INVALID_CONTEXT};
+use opencl_sys::{CL_COMPLETE, CL_INVALID_CONTEXT, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED};
 use parking_lot::ReentrantMutex;
 
 use crate::call::{Call, Status, check};
@@ -34,6 +34,12 @@ impl Call<'_> {
         Ok(uses)
     }
 
+    /// Whether this is a migration that moves nothing, by which allocators make a GPU allocate.
+    fn discards_contents(&self) -> bool {
+        self.entry.name == "clEnqueueMigrateMemObjects"
+            && self.word(Role::Bits) & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0
+    }
+
     /// Enqueues without blocking and with an event, and then does what the program asked for.
     pub fn enqueue(&mut self, queue: Serial, work: Work) -> Status {
         // Keeps the books' order of commands the same as the driver's.
@@ -56,9 +62,9 @@ impl Call<'_> {
         // A wait list would change what a marker covers, and the commands before it are held anyway.
         let list_at =
             self.position(Role::WaitList).filter(|_| matches!(work, Work::Free | Work::Other));
+        let is_held = locked.hold != Hold::No && !self.discards_contents();
         // SAFETY: the queue keeps its context alive.
-        let hold =
-            list_at.filter(|_| locked.hold != Hold::No).map(|_| unsafe { OwnEvent::gate(context) });
+        let hold = list_at.filter(|_| is_held).map(|_| unsafe { OwnEvent::gate(context) });
         // Keeps the addresses from being handed out and entered again before they are struck off.
         let locked = (!frees.is_empty()).then_some(locked);
 

@@ -101,7 +101,7 @@ fn device_info(call: &mut Call, name: u32) -> Status {
 }
 
 /// Answers an info query, whose last arguments are a capacity, a buffer and a place for the size.
-fn answer(call: &Call, bytes: &[u8]) -> Status {
+pub fn answer(call: &Call, bytes: &[u8]) -> Status {
     let &[.., capacity, buffer, size_out] = &*call.words else {
         return Err(CL_INVALID_VALUE);
     };

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::sync::LazyLock;
 
-use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
+use opencl_sys::*;
 
 use crate::control::fatal;
 
@@ -48,6 +48,25 @@ macro_rules! real {
     }};
 }
 pub(crate) use real;
+
+/// Whether a command of a live queue on `device` can start while an earlier one is held.
+/// NVIDIA's driver, as it may, runs an out-of-order queue in order.
+pub unsafe fn lets_commands_overtake(queue: usize, device: usize) -> bool {
+    const NVIDIA: u32 = 0x10de;
+    let (mut properties, mut vendor) = (0u64, 0u32);
+    // SAFETY: the caller vouches for the handles, and each answer has the size that is passed.
+    unsafe {
+        real!(clGetCommandQueueInfo(
+            queue => usize, CL_QUEUE_PROPERTIES => u32,
+            8 => usize, &mut properties => *mut u64, 0 => usize
+        ) -> i32);
+        real!(clGetDeviceInfo(
+            device => usize, CL_DEVICE_VENDOR_ID => u32,
+            4 => usize, &mut vendor => *mut u32, 0 => usize
+        ) -> i32);
+    }
+    properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 && vendor != NVIDIA
+}
 
 /// A reference of the proxy's own to an event, which the books do not show.
 pub struct OwnEvent(usize);

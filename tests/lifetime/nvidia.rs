@@ -1,0 +1,64 @@
+//! The work-arounds for NVIDIA's driver, on whatever driver is here under that name.
+
+use std::time::{Duration, Instant};
+
+use clkeep::{Buffer, Event, MemFlags, Queue, Status};
+
+use crate::harness::machine::{FAILING_CALLS, GATES, ORDINARY, REPLACING, explore};
+use crate::harness::{common, driver};
+use crate::on_test_driver;
+
+fn as_nvidia(test: impl FnOnce() -> clkeep::Result<()> + Send + 'static) {
+    on_test_driver(|| {
+        driver::set("platform=NVIDIA");
+        test()
+    });
+}
+
+#[test]
+fn a_new_sub_buffer_waits_for_commands_to_start_unless_they_are_behind_a_gate() {
+    as_nvidia(|| {
+        let first = common::queue();
+        let context = first.context();
+        let (second, third) = (Queue::new(context)?, Queue::new(context)?);
+        let (whole, other) = (Buffer::from_slice(context, &[0u8; 4])?, Buffer::new(context, 4)?);
+        let gate = [Event::user(context)?];
+        driver::set("hold=lazy");
+        let free = first.command().with_event().fill(&whole, 0, 4, 1u8)?.unwrap();
+        // The gate holds these up by a wait list, a queue's order and memory, against the queues' ages.
+        third.marker(&gate)?;
+        third.fill(&other, 0, 4, 2u8)?;
+        second.fill(&other, 0, 2, 3u8)?;
+        first.copy(&other, 0, &whole, 1, 3)?;
+        assert_eq!(free.status()?, Status::Queued);
+
+        let start = Instant::now();
+        let part = whole.sub_buffer(MemFlags::empty(), 0, 4)?;
+        assert!(start.elapsed() < Duration::from_secs(1), "it waited until it gave up");
+        assert_ne!(free.status()?, Status::Queued);
+        gate[0].set_status(Status::Complete)?;
+        assert_eq!(first.read_vec::<u8>(&part, 0, 4)?, [1, 3, 3, 2]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_new_sub_buffer_does_not_wait_for_ever_for_a_gate_that_other_code_has() {
+    as_nvidia(|| {
+        let queue = common::queue();
+        let whole = Buffer::new(queue.context(), 4)?;
+        assert!(!queue.as_raw().is_null());
+        driver::set("hold=all");
+        queue.fill(&whole, 0, 4, 1u8)?;
+        let part = whole.sub_buffer(MemFlags::empty(), 0, 2)?;
+        driver::set("hold=no open");
+        assert_eq!(queue.read_vec::<u8>(&part, 0, 2)?, [1; 2]);
+        Ok(())
+    });
+}
+
+#[test]
+fn any_order_of_operations_agrees_with_the_model() {
+    let actions = &[ORDINARY, REPLACING, GATES, FAILING_CALLS];
+    as_nvidia(|| explore(60, actions, || driver::set("hold=lazy"), drop));
+}
