@@ -72,3 +72,10 @@ pub(crate) fn poll_until<T>(
 pub(crate) fn nap(waited: Duration) {
     std::thread::sleep(Duration::from_millis(2).min(waited / 64));
 }
+
+/// Repeats a step whose failure nobody could be told of.
+pub(crate) fn stubbornly(step: impl Fn() -> Result<()>) {
+    for _ in (0..100).take_while(|_| step().is_err()) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}

@@ -143,6 +143,7 @@ impl Queue {
     /// From now on clkeep assumes that the queue may hold commands which it has not seen.
     pub fn as_raw(&self) -> RawHandle {
         if !self.0.track.exported.swap(true, Ordering::Relaxed) {
+            self.context().traffic().has_met_gates.store(true, Ordering::Relaxed);
             KNOWN.insert(self.raw(), &self.0);
         }
         self.raw()

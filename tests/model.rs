@@ -72,6 +72,33 @@ fn sub_buffers_may_be_made_while_the_commands_behind_a_gate_start() {
     });
 }
 
+/// NVIDIA's driver crashes on this in plain C.
+#[test]
+fn nested_sub_buffers_may_be_dropped_while_the_commands_behind_a_gate_start_or_fail() {
+    harness::alone(|| {
+        let context = &Context::preferred()?;
+        let (mix, unit) = (Mix::new(context)?, context.devices()[0].limits().base_alignment);
+        for status in [Status::Complete, Status::Failed(-1)].map(|it| [it; 200]).concat() {
+            // A failure may spread to the next commands of its queue.
+            let queue = Queue::new(context)?;
+            let (whole, sum) = (Buffer::new(context, 8 * unit)?, Buffer::new(context, 4)?);
+            let outer = whole.sub_buffer(MemFlags::empty(), unit, 7 * unit)?;
+            mix.launch(queue.command(), &outer, &outer, 5)?;
+            let inner = whole.sub_buffer(MemFlags::empty(), 2 * unit, 6 * unit)?;
+            queue.command().read::<u32>(&inner, 0, 1)?.event().wait()?;
+            let gate = [Event::user(context)?];
+            let launch = mix.launch(queue.command().after(&gate).with_event(), &sum, &inner, 1)?;
+            gate[0].set_status(status)?;
+            drop((inner, outer, whole));
+            assert_eq!(launch.unwrap().wait().is_ok(), status == Status::Complete);
+            if status == Status::Complete {
+                assert_eq!(queue.read_vec::<u32>(&sum, 0, 1)?, [6]);
+            }
+        }
+        Ok(())
+    });
+}
+
 /// Intel's CPU runtime crashes on both, in plain C.
 #[test]
 fn a_command_fails_with_any_of_its_gates_on_either_kind_of_queue() {

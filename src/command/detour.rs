@@ -6,11 +6,11 @@
 
 use std::slice;
 use std::sync::Arc;
-use std::time::Duration;
 
 use opencl_sys as cl;
 
 use super::{Command, Waits};
+use crate::blocking::stubbornly;
 use crate::device::Driver;
 use crate::driver::{Owned, checked, create, kind};
 use crate::error::Result;
@@ -99,11 +99,4 @@ fn watch(join: &Arc<Join>, traffic: &Arc<Traffic>) -> Result<()> {
         traffic.release_failed();
     };
     callback::register(event, cl::CL_COMPLETE, Box::new(review))
-}
-
-/// Repeats a step of an enqueued command, whose failure nobody could be told of.
-fn stubbornly(step: impl Fn() -> Result<()>) {
-    for _ in (0..100).take_while(|_| step().is_err()) {
-        std::thread::sleep(Duration::from_millis(1));
-    }
 }

@@ -53,7 +53,7 @@ impl Command<'_> {
     }
 
     /// Moves a buffer to the device before a command uses one of its `SubBuffers`. It does not if
-    /// several devices may each have a part, or while a gate could make the move fail.
+    /// several devices may each have a part, or if a gate could make the move fail.
     #[cold]
     pub(super) fn move_under_sub_buffers(
         &self,
@@ -64,7 +64,7 @@ impl Command<'_> {
         let uses_part =
             touches.iter().any(|(memory, _)| *memory != whole && memory.root() == whole);
         let context = self.queue.context();
-        if !uses_part || context.devices().len() > 1 || context.has_gates() {
+        if !uses_part || context.devices().len() > 1 || context.traffic().may_abandon_commands() {
             return Ok(());
         }
         let list = vec![whole.raw().expose_provenance()];

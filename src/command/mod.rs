@@ -242,7 +242,7 @@ impl<'a> Command<'a> {
         context.check_owns(call, "an event in the wait list", event.context())?;
         match event.signal().poll()? {
             // Some drivers never start, and never fail, a command behind a failed event.
-            Some(outcome) => context.traffic().verdict(outcome)?,
+            Some(outcome) => context.traffic().verdict(event.signal(), outcome)?,
             None if event.queue() != Some(self.queue) => event.flush()?,
             None => {}
         }
@@ -314,9 +314,10 @@ impl<'a> Command<'a> {
     #[cold]
     fn blame_failed_wait(&self, error: Error, waits: &Waits) -> Error {
         let traffic = self.queue.context().traffic();
-        let suspects = waits.iter().filter(|_| traffic.stands_for_failed_gate(error.status()));
-        let mut outcomes = suspects.filter_map(|event| event.poll().ok().flatten());
-        outcomes.find_map(|outcome| traffic.verdict(outcome).err()).unwrap_or(error)
+        let mut suspects = waits.iter().filter(|_| traffic.stands_for_failed_gate(error.status()));
+        suspects
+            .find_map(|event| traffic.verdict(event, event.poll().ok()??).err())
+            .unwrap_or(error)
     }
 }
 

@@ -228,7 +228,7 @@ impl Event {
             queue.track().timeline.note_success(*number);
         }
         pending::sweep();
-        self.context().traffic().verdict(outcome)
+        self.context().traffic().verdict(self.signal(), outcome)
     }
 
     /// Sets a user event to [`Status::Complete`] or [`Status::Failed`]. This works once.

@@ -7,9 +7,10 @@
 //! Locks are taken in this order: a kernel's arguments, a context's `failing`, its `setting`, blocks'
 //! usage by their allocations' addresses, the pending list, one timeline, a context's gates. A queue's
 //! lanes and wait lists, the joins and the list of callbacks may be locked under usage, and lock none
-//! of the others. No lock is held during a wait, or while a payload is dropped.
+//! of the others. No lock is held during a wait for a command, or while a payload is dropped.
 
 mod backlog;
+mod catch_up;
 mod deletion;
 mod holdback;
 mod join;
@@ -24,6 +25,7 @@ mod track;
 mod traffic;
 
 pub(crate) use backlog::{Backlog, WaitLists};
+pub(crate) use catch_up::catch_up;
 pub(crate) use deletion::AwaitedAtExit;
 pub use deletion::Deletion;
 pub(crate) use holdback::Holdback;

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 
 use opencl_sys as cl;
@@ -20,11 +20,13 @@ pub(crate) struct Signal {
     outcome: AtomicI32,
     /// Whether a wait inside the driver could hang.
     must_poll: bool,
+    /// Whether a caller has been told that the command failed.
+    pub(super) is_reported: AtomicBool,
 }
 
 impl Signal {
     pub(crate) fn new(handle: Owned<kind::Event>, must_poll: bool) -> Arc<Self> {
-        Arc::new(Self { handle, outcome: AtomicI32::new(UNKNOWN), must_poll })
+        Arc::new(Self { handle, outcome: UNKNOWN.into(), must_poll, is_reported: false.into() })
     }
 
     /// A new user event.
@@ -144,7 +146,7 @@ impl Signal {
         }
     }
 
-    fn record(&self, outcome: i32) -> i32 {
+    pub(super) fn record(&self, outcome: i32) -> i32 {
         self.outcome.store(outcome, Ordering::Release);
         outcome
     }

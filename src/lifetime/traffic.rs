@@ -28,6 +28,8 @@ pub(crate) struct Traffic {
     tracks: Mutex<Vec<Weak<Track>>>,
     gates: Mutex<Gates>,
     has_gates: AtomicBool,
+    /// Whether a command may ever have waited for a gate: ours, or other code's on a lent queue.
+    pub(crate) has_met_gates: AtomicBool,
     /// The gates that clkeep sets itself, oldest first.
     joins: Mutex<Vec<Arc<Join>>>,
     /// The status of a failed command that no call has reported yet, or zero.
@@ -59,7 +61,13 @@ impl Traffic {
     }
 
     pub(crate) fn add_gate(&self, gate: Arc<Signal>) {
+        self.has_met_gates.store(true, Ordering::Relaxed);
         self.with_gates(|gates| gates.users.push(gate));
+    }
+
+    /// Whether a gate could fail a new command, or ever has. Nothing tells when a failure has spread.
+    pub(crate) fn may_abandon_commands(&self) -> bool {
+        self.has_gates() || !self.gates.lock().failures.is_empty()
     }
 
     /// Whether `status` is one that commands get when they are abandoned behind a failed gate.
@@ -97,6 +105,8 @@ impl Traffic {
         let _setting = self.setting.read_recursive();
         // SAFETY: the event is alive.
         unsafe { checked!(clSetUserEventStatus(gate.raw(), status)) }?;
+        // If a later query failed, the gate would pass for unset. NVIDIA's driver takes a second status.
+        gate.record(status);
         self.with_gates(|gates| {
             gates.has_failure |= status < 0;
             forget(gates);
@@ -168,7 +178,9 @@ impl Traffic {
     }
 
     pub(super) fn note_failure(&self, command: &Arc<Signal>, outcome: i32) {
-        self.unreported.store(outcome, Ordering::Relaxed);
+        if !command.is_reported.load(Ordering::Relaxed) {
+            self.unreported.store(outcome, Ordering::Relaxed);
+        }
         self.failed.lock().insert(command.raw().addr(), command.clone());
     }
 
@@ -192,10 +204,11 @@ impl Traffic {
     }
 
     /// Turns a command's outcome into a result. A failure is then reported, with all before it.
-    pub(crate) fn verdict(&self, outcome: i32) -> Result<()> {
+    pub(crate) fn verdict(&self, command: &Signal, outcome: i32) -> Result<()> {
         if outcome >= 0 {
             return Ok(());
         }
+        command.is_reported.store(true, Ordering::Relaxed);
         // Looking at the queues makes them notice their failed commands now, not later.
         drop(self.stamps());
         self.unreported.store(0, Ordering::Relaxed);

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use opencl_sys as cl;
 use parking_lot::Mutex;
 
+use super::nvidia::Remains;
 use super::shared::Vacancy;
 use super::usage::{After, Usage};
 use crate::context::Context;
@@ -100,16 +101,18 @@ impl Block {
 
     /// Frees the block as soon as that is safe. The caller holds no lock.
     pub(super) fn retire(mut self, context: &Context) {
+        let usage = self.usage.get_mut();
+        let sub_buffers = usage.sub_buffers.take().map(|kept| Remains::new(kept, context));
         let must_wait = match self.resource {
             Resource::Unowned(_) => false,
             // The driver defers a buffer's deletion itself, but a release under a command that
             // waits for a user event is undefined.
-            Resource::Buffer(_) => context.has_gates(),
+            Resource::Buffer(_) => {
+                context.has_gates() || sub_buffers.as_ref().is_some_and(Remains::must_wait)
+            }
             Resource::Svm(_) => true,
         };
-        let usage = self.usage.get_mut();
-        let (stamps, sub_buffers) = (usage.stamps(After::All), usage.sub_buffers.take());
-        let deletion = usage.deletion.take();
+        let (stamps, deletion) = (usage.stamps(After::All), usage.deletion.take());
         if must_wait && !stamps.is_empty() {
             context.keep_pending(stamps, self.capacity, (sub_buffers, self.resource, deletion));
         } else if let Resource::Buffer(handle) = self.resource {

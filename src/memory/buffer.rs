@@ -146,7 +146,7 @@ impl Buffer {
             ))?)
         };
         let (raw, handle) = if self.context().driver() == Driver::Nvidia {
-            (self.kept_sub_buffer((flags.bits(), region.origin, size), new)?, None)
+            (self.keep_sub_buffer((flags.bits(), region.origin, size), new)?, None)
         } else {
             new().map(|handle| (handle.raw(), Some(handle)))?
         };

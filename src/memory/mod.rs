@@ -8,6 +8,7 @@ mod image_layout;
 mod lease;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod nvidia;
 mod object;
 mod pipe;
 mod placement;

@@ -57,14 +57,10 @@ impl Inner {
                 let stamps = whole.block().usage.lock().stamps(After::All);
                 whole.context().keep_pending(stamps, 0, handle.take());
             }
-            Body::Part { sub_buffer: None, whole, .. } if !self.is_svm => {
-                let is_gated = whole.context().has_gates();
-                if let Some(kept) = &mut whole.block().usage.lock().sub_buffers {
-                    kept.note_drop(self.raw.0.addr());
-                    if !is_gated {
-                        kept.release_dropped();
-                    }
-                }
+            Body::Part { sub_buffer: None, whole, .. }
+                if !self.is_svm && whole.context().driver() == Driver::Nvidia =>
+            {
+                whole.drop_kept_sub_buffer(self.raw.0)
             }
             Body::Part { .. } => {}
         }

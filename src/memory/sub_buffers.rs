@@ -5,46 +5,9 @@
 //! dropped one may have to stay for a while, and serves again if its region is asked for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
-
-use super::Memory;
-use super::usage::After;
-use crate::blocking::poll_until;
-use crate::driver::{Owned, RawHandle, kind, refuse_if_forked};
-use crate::error::Result;
-use crate::lifetime::Backlog;
 
 /// A sub-buffer's flags, offset and size.
-type Region = (u64, usize, usize);
-
-impl Memory {
-    /// A sub-buffer that the block owns. If one must be made, this waits until the driver has
-    /// submitted the block's commands, except those that are [blocked](Backlog).
-    pub(super) fn kept_sub_buffer(
-        &self,
-        region: Region,
-        new: impl Fn() -> Result<Owned<kind::Memory>>,
-    ) -> Result<RawHandle> {
-        /// How long to wait for a command that may never start.
-        const PATIENCE: Duration = Duration::from_secs(1);
-        refuse_if_forked()?;
-        let (traffic, start) = (self.context().traffic(), Instant::now());
-        poll_until(Duration::from_millis(1), || {
-            let _no_gate_is_set = traffic.setting.write();
-            let mut usage = self.block().usage.lock();
-            let stamps = usage.stamps(After::All);
-            let kept = usage.sub_buffers.get_or_insert_default();
-            if !stamps.is_empty() && kept.dropped_for(region).is_none() {
-                let backlog = Backlog::of(traffic);
-                let gives_up = backlog.may_be_incomplete() && start.elapsed() > PATIENCE;
-                if !gives_up && !backlog.has_settled(&stamps)? {
-                    return Ok(None);
-                }
-            }
-            kept.get(region, &new, |it| it.raw().addr()).map(|it| Some(it.raw()))
-        })
-    }
-}
+pub(super) type Region = (u64, usize, usize);
 
 /// Handles, which are released newest first.
 pub(crate) struct SubBuffers<H> {
@@ -70,12 +33,12 @@ impl<H> SubBuffers<H> {
         self.entries.is_empty()
     }
 
-    fn dropped_for(&self, region: Region) -> Option<(Region, usize)> {
+    pub(super) fn dropped_for(&self, region: Region) -> Option<(Region, usize)> {
         self.dropped.range((region, 0)..(region, usize::MAX)).next().copied()
     }
 
     /// A dropped handle for `region`, or else a new one.
-    fn get<E>(
+    pub(super) fn get<E>(
         &mut self,
         region: Region,
         new: impl FnOnce() -> Result<H, E>,
@@ -96,12 +59,15 @@ impl<H> SubBuffers<H> {
         self.dropped.extend(self.live.remove(&address).map(|at| (self.entries[at].1, at)));
     }
 
-    /// Releases the dropped handles for which that is safe.
+    /// The newest handle's region and index, if it is dropped and its turn has come.
+    pub(super) fn due(&self) -> Option<(Region, usize)> {
+        let newest = (self.entries.last()?.1, self.entries.len() - 1);
+        (self.is_on_device && self.dropped.contains(&newest)).then_some(newest)
+    }
+
     pub(super) fn release_dropped(&mut self) {
-        while self.is_on_device
-            && let Some(&(_, region)) = self.entries.last()
-            && self.dropped.remove(&(region, self.entries.len() - 1))
-        {
+        while let Some(newest) = self.due() {
+            self.dropped.remove(&newest);
             self.entries.pop();
         }
     }

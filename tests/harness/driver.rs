@@ -28,6 +28,10 @@ fn load(name: &str) -> usize {
     library as usize
 }
 
+pub fn is_loaded() -> bool {
+    LIBRARY.get().is_some()
+}
+
 /// The address of a function of the test driver, or null.
 pub fn symbol(name: &CStr) -> *mut c_void {
     // SAFETY: the library is never closed.

@@ -79,6 +79,10 @@ pub fn explore(
     let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
     let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(config));
     let mix = Mix::new(&Context::preferred()?)?;
+    if driver::is_loaded() {
+        // Its holds are the gates of other code, which clkeep expects only once a queue is lent.
+        Queue::new(mix.0.context())?.as_raw();
+    }
     let baseline = audit::snapshot();
     let outcome = runner.run(&prop::collection::vec(steps(actions), 1..120), |steps| {
         before();

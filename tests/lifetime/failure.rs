@@ -208,3 +208,35 @@ fn a_callback_hears_of_a_failure_on_every_driver() {
         Ok(())
     });
 }
+
+#[test]
+fn a_gate_gets_one_status_even_if_the_driver_then_fails_to_tell_it() {
+    on_test_driver(|| {
+        let gate = Event::user(common::queue().context())?;
+        gate.set_status(Status::Complete)?;
+        driver::set("fail=1 function=clGetEventInfo");
+        drop(gate);
+        assert_eq!(driver::count("calls.clSetUserEventStatus"), 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_failure_is_reported_once_even_if_it_overtakes_an_earlier_command() {
+    on_test_driver(|| {
+        let queue = common::queue();
+        let (memory, gate) = (Buffer::new(queue.context(), 4)?, [Event::user(queue.context())?]);
+        driver::set("hold=all");
+        queue.fill(&memory, 0, 4, 1u32)?;
+        let abandoned = queue.marker(&gate)?;
+        gate[0].set_status(Status::Failed(-1))?;
+        if abandoned.status()?.code() > 0 {
+            // This driver ends a queue's commands in order.
+            driver::set("open");
+        }
+        assert!(abandoned.wait().is_err());
+        driver::set("hold=no open");
+        assert_eq!(queue.read_vec::<u32>(&memory, 0, 1)?, [1]);
+        Ok(())
+    });
+}

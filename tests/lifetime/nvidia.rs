@@ -58,6 +58,33 @@ fn a_new_sub_buffer_does_not_wait_for_ever_for_a_gate_that_other_code_has() {
 }
 
 #[test]
+fn after_a_gate_sub_buffers_are_released_only_when_their_commands_have_ended() {
+    as_nvidia(|| {
+        let queue = common::queue();
+        let whole = Buffer::from_slice(queue.context(), &[0u8; 4])?;
+        let part = |size| whole.sub_buffer(MemFlags::empty(), 0, size);
+        let (outer, middle, inner) = (part(4)?, part(3)?, part(2)?);
+        Event::user(queue.context())?.set_status(Status::Complete)?;
+        driver::set("reset hold=all");
+        queue.fill(&inner, 0, 2, 1u8)?;
+        drop(inner);
+        assert_eq!(driver::count("live.mem"), 4);
+        driver::set("open");
+        queue.finish()?;
+        drop(middle);
+        assert_eq!([driver::count("live.mem"), driver::count("calls.clSetEventCallback")], [2, 1]);
+
+        queue.fill(&outer, 0, 4, 2u8)?;
+        drop((outer, whole));
+        assert_eq!(driver::count("live.mem"), 2);
+        driver::set("open");
+        queue.finish()?;
+        assert_eq!([driver::count("live.mem"), driver::count("calls.clSetEventCallback")], [0, 2]);
+        Ok(())
+    });
+}
+
+#[test]
 fn any_order_of_operations_agrees_with_the_model() {
     let actions = &[ORDINARY, REPLACING, GATES, FAILING_CALLS];
     as_nvidia(|| explore(60, actions, || driver::set("hold=lazy"), drop));

@@ -192,18 +192,29 @@ impl Call<'_> {
                 demand(&[subject]);
                 self.forward()
             }
-            Effect::Poll => {
-                let polls = {
-                    let mut books = books();
-                    books.polls += 1;
-                    books.polls
-                };
-                if polls > POLLS_THAT_MAKE_A_WAIT {
-                    demand(&[subject]);
-                }
-                self.forward()
-            }
+            Effect::Poll => self.poll(subject),
         }
+    }
+
+    fn poll(&mut self, event: Serial) -> Status {
+        let polls = {
+            let mut books = books();
+            books.polls += 1;
+            books.polls
+        };
+        if polls > POLLS_THAT_MAKE_A_WAIT {
+            demand(&[event]);
+        }
+        self.forward()?;
+        // Drivers differ in whether they call a held command submitted.
+        let answer = self.word(Role::Pointer);
+        if self.word(Role::Uint) == CL_EVENT_COMMAND_EXECUTION_STATUS.into()
+            && self.load::<i32>(answer, 1) == [CL_SUBMITTED]
+            && books().commands.unfinished.get(&event).is_some_and(|it| it.hold.is_some())
+        {
+            self.store(answer, &[CL_QUEUED]);
+        }
+        Ok(())
     }
 
     fn create(&mut self, kind: Kind, bytes: usize) -> Result<Serial, i32> {
