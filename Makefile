@@ -10,9 +10,13 @@ VALGRIND := valgrind --quiet --error-exitcode=1 --leak-check=full --num-callers=
     --show-leak-kinds=definite --errors-for-leak-kinds=definite --suppressions=tests/valgrind.supp
 # The same for every Rust test, so that they share one build.
 FEATURES := --features clkeep/tracing
+WORKSPACE := --workspace --exclude clkeep-python $(FEATURES)
+# Prints each command's output in one piece. The make of macOS cannot.
+WHOLE_OUTPUTS := $(if $(filter output-sync,$(.FEATURES)),--output-sync=line)
 PYOPENCL := 2026.1.5
 
-.PHONY: build demo test test-rust test-python test-browser races compat bench loom soak valgrind lint wheel clean
+.PHONY: build demo test driver build-tests test-rust test-python test-browser races compat bench \
+    loom soak valgrind lint wheel clean
 
 build: .venv/.tools
 	$(DEVELOP)
@@ -27,15 +31,24 @@ build: .venv/.tools
 demo: build
 	$(ON_DRIVER) "$(BIN)/python" examples/batches.py $(ARGS)
 
-test: test-rust loom test-python
+# The parts run side by side, since each spends much of its time in a compiler on one core.
+test:
+	$(MAKE) --jobs $(WHOLE_OUTPUTS) test-rust loom test-python
 
-test-rust: build
-	$(ON_DRIVER) cargo test --workspace --exclude clkeep-python $(FEATURES)
+# Installs a driver if there is none, before several targets try to at once.
+driver: build
+	$(ON_DRIVER) true
+
+build-tests:
+	cargo test $(WORKSPACE) --no-run --quiet
+
+test-rust: driver build-tests
+	$(ON_DRIVER) cargo test $(WORKSPACE)
 	$(ON_DRIVER) --linked cargo test $(FEATURES) --test second_witness
 	$(ON_DRIVER) cargo run $(FEATURES) --example svm_pool
 
-test-python: build
-	$(ON_DRIVER) "$(BIN)/python" -m pytest
+test-python: driver
+	$(ON_DRIVER) "$(BIN)/python" -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 # Needs Oclgrind, which reports faults in kernels but leaves the exit status alone.
 races: build

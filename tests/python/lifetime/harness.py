@@ -34,6 +34,8 @@ GLOBALS = []
 @functools.cache
 def driver_path(package):
     command = ["cargo", "build", "--quiet", "--message-format=json", "--package", package]
+    # In the usual folder, this would replace the library under Rust tests that are running.
+    command += ["--target-dir", HERE.parents[2] / "target" / "test-driver"]
     messages = subprocess.run(command, cwd=HERE, stdout=subprocess.PIPE, check=True).stdout
     files = (
         name for line in messages.splitlines() for name in json.loads(line).get("filenames", ())
