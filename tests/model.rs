@@ -119,6 +119,25 @@ fn a_command_fails_with_any_of_its_gates_on_either_kind_of_queue() {
     });
 }
 
+/// Intel's CPU runtime runs it all the same, in plain C.
+#[test]
+fn a_command_fails_with_one_that_it_waits_for_on_its_own_queue() {
+    harness::alone(|| {
+        let context = Context::preferred()?;
+        for out_of_order in [false, true].repeat(50) {
+            let queue = harness::new_queue(&context, out_of_order)?;
+            let (buffer, gate) = (Buffer::from_slice(&context, &[7u8])?, [Event::user(&context)?]);
+            let earlier = [queue.marker(&gate)?];
+            let fill = queue.command().after(&earlier).with_event().fill(&buffer, 0, 1, 1u8)?;
+            gate[0].set_status(Status::Failed(-1))?;
+            assert!(matches!(fill.unwrap().wait(), Err(Error::CommandFailed { .. })));
+            queue.finish()?;
+            assert_eq!(queue.read_vec::<u8>(&buffer, 0, 1)?, [7]);
+        }
+        Ok(())
+    });
+}
+
 #[test]
 fn markers_and_barriers_cover_gated_commands_on_an_out_of_order_queue() {
     harness::alone(|| {

@@ -1,8 +1,8 @@
 //! Keeps failing user events away from where they crash Intel's CPU runtime.
 //!
 //! That driver crashes when a command on an out-of-order queue fails, or when two events of one wait
-//! list do. So while a user event may fail, a wait list becomes one [`Join`], and a command that has one
-//! leaves its out-of-order queue for a lane.
+//! list do. It also overlooks a failed event of the command's own queue. So while a user event may fail,
+//! a wait list becomes one [`Join`], and a command that has one leaves its out-of-order queue for a lane.
 
 use std::slice;
 use std::sync::Arc;
@@ -73,7 +73,8 @@ impl Command<'_> {
             if let Some(lanes) = lanes.filter(|_| !waits.is_empty()) {
                 lane = Some(self.queue.idle_lane(lanes)?);
             }
-            if waits.len() > 1 {
+            let is_on_own_queue = self.after.iter().any(|event| event.queue() == Some(self.queue));
+            if waits.len() > usize::from(!is_on_own_queue) {
                 waits = slice::from_ref(&self.join(&waits)?).into();
             }
         }
