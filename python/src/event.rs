@@ -9,6 +9,7 @@ use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 use smallvec::SmallVec;
 
+use crate::array_bases::ArrayBases;
 use crate::context::PyContext;
 use crate::error::Raise;
 use crate::fork::attach_our_thread;
@@ -151,6 +152,8 @@ impl PyUserEvent {
 pub(crate) struct PyNannyEvent {
     /// The transfer's event and its host object, until it has been waited for.
     watched: Mutex<Option<(Event, Py<PyAny>)>>,
+    /// Those of the host object.
+    bases: Option<ArrayBases>,
 }
 
 impl PyNannyEvent {
@@ -160,8 +163,9 @@ impl PyNannyEvent {
         event: Event,
         ward: Option<Py<PyAny>>,
     ) -> PyResult<Py<Self>> {
+        let bases = ward.as_ref().and_then(|ward| ArrayBases::of(ward.bind(py)));
         let watched = Mutex::new(ward.map(|ward| (event.clone(), ward)));
-        Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self { watched }))
+        Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self { watched, bases }))
     }
 }
 
@@ -180,7 +184,13 @@ impl PyNannyEvent {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.watched.try_lock().map_or(Ok(()), |watched| visit.call(watched.as_ref().map(|w| &w.1)))
+        let watched = self.watched.try_lock();
+        let Some((_, ward)) = watched.as_deref().and_then(Option::as_ref) else { return Ok(()) };
+        if let Some(bases) = &self.bases {
+            // SAFETY: the bases are those of `ward`, to which one reference is reported here.
+            unsafe { bases.visit(ward, 1, &visit) }?;
+        }
+        visit.call(ward)
     }
 
     fn __clear__(&self) {

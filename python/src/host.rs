@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyMemoryView;
 use pyo3::{PyTraverseError, PyVisit};
 
+use crate::array_bases::ArrayBases;
 use crate::error::Raise;
 use crate::export::Export;
 use crate::pin::Pin;
@@ -22,6 +23,8 @@ pub(crate) struct HostMemory {
     pin: Option<Arc<Pin>>,
     /// What the user gave, which for a `memoryview` is not what is pinned.
     object: Option<Py<PyAny>>,
+    /// Those of what is pinned.
+    bases: Option<ArrayBases>,
     deletion: Option<Deletion>,
 }
 
@@ -31,7 +34,8 @@ impl HostMemory {
         let view = object.as_ref().and_then(|object| object.cast_bound::<PyMemoryView>(py).ok());
         let export =
             view.and_then(|view| export.again_from(&view.getattr("obj").ok()?)).unwrap_or(export);
-        Self { pin: Some(Pin::new(py, export)), object, deletion: None }
+        let bases = export.exporter().as_ref().and_then(|pinned| ArrayBases::of(pinned.bind(py)));
+        Self { pin: Some(Pin::new(py, export)), object, bases, deletion: None }
     }
 
     pub(crate) fn export(&self) -> &Export {
@@ -63,7 +67,13 @@ impl HostMemory {
 impl HostMemory {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.object)?;
-        visit.call(self.pin.as_ref().and_then(|pin| pin.reported()))
+        let pinned = self.pin.as_ref().and_then(|pin| pin.reported());
+        if let (Some(bases), Some(pinned)) = (&self.bases, pinned) {
+            let is_object = self.object.as_ref().is_some_and(|object| object.is(pinned));
+            // SAFETY: the bases are those of `pinned`, and these are the references reported here.
+            unsafe { bases.visit(pinned, 1 + isize::from(is_object), &visit) }?;
+        }
+        visit.call(pinned)
     }
 }
 

@@ -4,6 +4,7 @@
 //! a wrapper's Python references are its own, and it alone reports them to the collector.
 
 mod array;
+mod array_bases;
 mod audit;
 mod blank;
 mod context;

@@ -97,7 +97,28 @@ def test_cycles_through_a_host_buffer():
         tangle((ctypes.c_uint8 * 1024)(), wrap)
         for host in with_attributes(bytearray, 2048), (ctypes.c_uint8 * 2048)():
             tangle(host, lambda queue, host, wrap=wrap: wrap(queue, memoryview(host)[1024:]))
+        for view in [lambda a: a[1024:], lambda a: np.asarray(a)[1024:].reshape(2, -1)]:
+            host = with_attributes(np.ndarray, 2048, np.uint8)
+            tangle(host, lambda queue, host, wrap=wrap, view=view: wrap(queue, view(host)))
         del host
+        assert_all_is_collected(spare)
+
+
+@isolated
+def test_a_view_that_someone_else_has_keeps_its_base_intact():
+    spare = new_queue()
+    for keep in [lambda view: view, lambda view: view.base, lambda view: view[1:], memoryview]:
+        host = type("Host", (np.ndarray,), {})(2048, np.uint8)
+        view = np.asarray(host)[1024:]
+        host.memory, kept, alive = (
+            in_place(new_queue().context, view),
+            keep(view),
+            weakref.ref(host),
+        )
+        del host, view
+        gc.collect()
+        assert alive().memory.size == 1024
+        del kept
         assert_all_is_collected(spare)
 
 
