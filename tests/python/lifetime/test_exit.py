@@ -168,6 +168,16 @@ def test_exit_under_a_daemon_thread(activity):
     sys.exit(3)
 
 
+@pytest.mark.parametrize("threshold", [1, 50])
+@isolated
+def test_exit_while_a_collection_is_due(threshold):
+    """Python 3.12 then lets a finaliser start one collection inside another."""
+    gc.set_threshold(threshold)
+    queue = new_queue()
+    GLOBALS.append(filled(queue, 7))
+    assert (read(queue, GLOBALS[0]) == 7).all()
+
+
 @isolated(stderr=r"7\n")
 def test_a_finaliser_may_compute_while_the_interpreter_ends():
     class Late:
