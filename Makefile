@@ -13,6 +13,7 @@ FEATURES := --features clkeep/tracing
 WORKSPACE := --workspace --exclude clkeep-python $(FEATURES)
 # Prints each command's output in one piece. The make of macOS cannot.
 WHOLE_OUTPUTS := $(if $(filter output-sync,$(.FEATURES)),--output-sync=line)
+ON_ALL_CORES := -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 PYOPENCL := 2026.1.5
 
 .PHONY: build demo test driver build-tests test-rust test-python test-browser races compat bench \
@@ -33,14 +34,15 @@ demo: build
 
 # The parts run side by side, since each spends much of its time in a compiler on one core.
 test:
-	$(MAKE) --jobs $(WHOLE_OUTPUTS) test-rust loom test-python
+	$(MAKE) --jobs --no-print-directory $(WHOLE_OUTPUTS) test-rust loom test-python
 
 # Installs a driver if there is none, before several targets try to at once.
 driver: build
 	$(ON_DRIVER) true
 
+# This and `loom` give way to `build`, which ends in a long step on one core.
 build-tests:
-	cargo test $(WORKSPACE) --no-run --quiet
+	nice cargo test $(WORKSPACE) --no-run --quiet
 
 test-rust: driver build-tests
 	$(ON_DRIVER) cargo test $(WORKSPACE)
@@ -48,7 +50,7 @@ test-rust: driver build-tests
 	$(ON_DRIVER) cargo run $(FEATURES) --example svm_pool
 
 test-python: driver
-	$(ON_DRIVER) "$(BIN)/python" -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(ON_DRIVER) "$(BIN)/python" $(ON_ALL_CORES)
 
 # Needs Oclgrind, which reports faults in kernels but leaves the exit status alone.
 races: build
@@ -79,7 +81,7 @@ test-browser: build
 	$(ON_DRIVER) "$(BIN)/python" -m pytest tests/browser
 
 loom:
-	RUSTFLAGS="--cfg loom" cargo test --lib --target-dir target/loom loom_tests
+	RUSTFLAGS="--cfg loom" nice cargo test --lib --target-dir target/loom loom_tests
 
 soak: build valgrind
 	$(ON_DRIVER) cargo test --release --test soak

@@ -1,10 +1,12 @@
 # Other drivers, other systems and other libraries. docs/platforms.md says what each target needs.
 
-.PHONY: drivers test-pocl7 test-intel test-oclgrind test-apple test-free-threaded neighbours \
-    lint-apple packages
+.PHONY: drivers test-pocl7 test-intel test-oclgrind test-apple test-pythons test-free-threaded \
+    neighbours lint-apple packages
 
 CONDA = micromamba create --yes --quiet --channel conda-forge --prefix "$(CURDIR)/$@"
 NEIGHBOURS := $(FEATURES) --features ndarray,ocl-core
+TEST_TOOLS := hypothesis pytest pytest-timeout pytest-xdist
+LIFETIME := tests/python/lifetime tests/python/test_audit_exit.py
 APPLE := aarch64-apple-darwin
 OCLGRIND ?= /usr/lib/oclgrind/liboclgrind-rt.so
 ON_OCLGRIND := OPENCL_DYLIB_PATH="$(OCLGRIND)" $(ON_DRIVER)
@@ -41,10 +43,17 @@ test-apple: build
 	$(AS_APPLE) cargo test $(FEATURES) $(RUST_12) -- --skip=sub_devices
 	$(AS_APPLE) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not sub_devices"
 
+# Each version of Python collects and exits in its own way. One build serves all that have the GIL.
+test-pythons: build $(addprefix .conda/python-,3.12 3.13 3.14)
+	set -e; for python in $(patsubst %,%/bin/python,$(filter .conda/%,$^)); do \
+	    $$python -m pip install --quiet numpy $(TEST_TOOLS); \
+	    PYTHONPATH="$(CURDIR)/python" $(ON_DRIVER) $$python $(ON_ALL_CORES) $(LIFETIME); \
+	done
+
 test-free-threaded: .conda/free-threaded
-	$</bin/python -m pip install --quiet . hypothesis pytest pytest-timeout
+	$</bin/python -m pip install --quiet . $(TEST_TOOLS)
 	$</bin/python -c "import sys, clkeep; assert not sys._is_gil_enabled()"
-	$</bin/python -m pytest tests/python/lifetime/test_threads.py
+	$</bin/python $(ON_ALL_CORES) $(LIFETIME)
 
 neighbours: build
 	$(DEVELOP) --extras neighbours
@@ -70,6 +79,9 @@ packages:
 
 .conda/pocl7:
 	$(CONDA) pocl=7.1
+
+.conda/python-%:
+	$(CONDA) python=$* pip
 
 .conda/free-threaded:
 	$(CONDA) python-freethreading=3.14 pip

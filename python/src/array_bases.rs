@@ -1,6 +1,8 @@
 //! Shows the collector the arrays behind a NumPy view, which NumPy itself does not.
 //!
-//! If a view has only one owner, its reference to its `base` is as good as that owner's own.
+//! If a view has only one owner, its reference to its `base` is as good as that owner's own. The
+//! free-threaded collector raises the counts of the garbage that it tracks, so there a view of a
+//! subclass seems to have more owners, and its cycle stays.
 
 use numpy::npyffi::PyArrayObject;
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};

@@ -4,6 +4,7 @@ import array
 import ctypes
 import gc
 import threading
+import sysconfig
 import weakref
 
 import numpy as np
@@ -89,6 +90,9 @@ def test_cycles_through_a_host_buffer():
     def transfer(queue, host):
         return cl.enqueue_copy(queue, host, filled(queue, 1), is_blocking=False)
 
+    views = [lambda a: np.asarray(a)[1024:].reshape(2, -1)]
+    if not sysconfig.get_config_var("Py_GIL_DISABLED"):
+        views.append(lambda a: a[1024:])
     spare = new_queue()
     for wrap in [use_in_place, transfer, lambda queue, host: cl.SVM(host)]:
         tangle(with_attributes(bytearray, 1024), wrap)
@@ -97,7 +101,7 @@ def test_cycles_through_a_host_buffer():
         tangle((ctypes.c_uint8 * 1024)(), wrap)
         for host in with_attributes(bytearray, 2048), (ctypes.c_uint8 * 2048)():
             tangle(host, lambda queue, host, wrap=wrap: wrap(queue, memoryview(host)[1024:]))
-        for view in [lambda a: a[1024:], lambda a: np.asarray(a)[1024:].reshape(2, -1)]:
+        for view in views:
             host = with_attributes(np.ndarray, 2048, np.uint8)
             tangle(host, lambda queue, host, wrap=wrap, view=view: wrap(queue, view(host)))
         del host

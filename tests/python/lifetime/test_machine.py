@@ -2,6 +2,7 @@
 
 import gc
 import os
+import warnings
 
 import numpy as np
 import pytest
@@ -186,6 +187,8 @@ def test_any_order_of_python_operations_agrees_with_the_model(automatic_collecti
     spare = new_queue()
     program = mix_kernel(spare.context).program
     gc.freeze()
+    # Hypothesis takes an object that only frozen ones refer to for garbage.
+    warnings.filterwarnings("ignore", "It looks like `register_random`")
     gc.set_threshold(50 if automatic_collection else 0)
     steer("hold=lazy")
     examples = int(os.environ.get("CLKEEP_TEST_EXAMPLES", 40))
