@@ -124,10 +124,13 @@ fn a_command_fails_with_any_of_its_gates_on_either_kind_of_queue() {
 fn a_command_fails_with_one_that_it_waits_for_on_its_own_queue() {
     harness::alone(|| {
         let context = Context::preferred()?;
-        for out_of_order in [false, true].repeat(50) {
-            let queue = harness::new_queue(&context, out_of_order)?;
+        for round in 0..100 {
+            let queue = harness::new_queue(&context, round & 1 == 0)?;
             let (buffer, gate) = (Buffer::from_slice(&context, &[7u8])?, [Event::user(&context)?]);
-            let earlier = [queue.marker(&gate)?];
+            let other = Buffer::from_slice(&context, &[0u8])?;
+            let own = queue.command().after(&gate).with_event().fill(&other, 0, 1, 1u8)?;
+            let earlier =
+                if round & 2 == 0 { Vec::from_iter(own) } else { other.write_events()? };
             let fill = queue.command().after(&earlier).with_event().fill(&buffer, 0, 1, 1u8)?;
             gate[0].set_status(Status::Failed(-1))?;
             assert!(matches!(fill.unwrap().wait(), Err(Error::CommandFailed { .. })));

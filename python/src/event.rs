@@ -204,7 +204,7 @@ impl Drop for PyNannyEvent {
         let Some((event, _ward)) = self.watched.get_mut().take() else { return };
         if !is_exiting()
             && !event.context().is_gated()
-            && matches!(event.wait(), Err(Error::External(_)))
+            && matches!(event.wait_quietly(), Err(Error::External(_)))
         {
             // SAFETY: this only sets a flag. A destructor cannot raise, so the interrupt comes again.
             unsafe { pyo3::ffi::PyErr_SetInterrupt() };

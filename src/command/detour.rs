@@ -73,8 +73,8 @@ impl Command<'_> {
             if let Some(lanes) = lanes.filter(|_| !waits.is_empty()) {
                 lane = Some(self.queue.idle_lane(lanes)?);
             }
-            let is_on_own_queue = self.after.iter().any(|event| event.queue() == Some(self.queue));
-            if waits.len() > usize::from(!is_on_own_queue) {
+            let may_be_own = self.after.iter().any(|event| event.may_be_on(self.queue));
+            if waits.len() > usize::from(!may_be_own) {
                 waits = slice::from_ref(&self.join(&waits)?).into();
             }
         }

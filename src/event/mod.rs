@@ -177,6 +177,11 @@ impl Event {
         }
     }
 
+    /// False if this is known to be a user event, or that of another queue's command.
+    pub(crate) fn may_be_on(&self, queue: &Queue) -> bool {
+        self.queue().map_or_else(|| self.0.exported.load(Ordering::Relaxed), |own| own == queue)
+    }
+
     /// Makes sure that the command gets to the device. A driver may otherwise hold it for ever.
     pub(crate) fn flush(&self) -> Result<()> {
         refuse_if_forked()?;
@@ -191,9 +196,19 @@ impl Event {
 
     /// Waits until the command has ended, and fails if it did.
     pub fn wait(&self) -> Result<()> {
+        self.conclude(self.outcome()?)
+    }
+
+    /// Waits until the command has ended, for a caller that could tell nobody of its failure. That is
+    /// left to the next read of device memory.
+    pub fn wait_quietly(&self) -> Result<()> {
+        self.note_end(self.outcome()?);
+        Ok(())
+    }
+
+    fn outcome(&self) -> Result<i32> {
         self.flush()?;
-        let spin = self.queue().map_or(Duration::ZERO, |queue| queue.track().spin);
-        self.conclude(self.0.signal.wait(spin)?)
+        self.0.signal.wait(self.queue().map_or(Duration::ZERO, |queue| queue.track().spin))
     }
 
     /// Waits for every event, and gives the first failure.
@@ -224,11 +239,15 @@ impl Event {
     }
 
     fn conclude(&self, outcome: i32) -> Result<()> {
+        self.note_end(outcome);
+        self.context().traffic().verdict(self.signal(), outcome)
+    }
+
+    fn note_end(&self, outcome: i32) {
         if let (Origin::Command { queue, number }, cl::CL_COMPLETE) = (&self.0.origin, outcome) {
             queue.track().timeline.note_success(*number);
         }
         pending::sweep();
-        self.context().traffic().verdict(self.signal(), outcome)
     }
 
     /// Sets a user event to [`Status::Complete`] or [`Status::Failed`]. This works once.

@@ -3,8 +3,8 @@
 import array
 import ctypes
 import gc
-import threading
 import sysconfig
+import threading
 import weakref
 
 import numpy as np

@@ -193,3 +193,15 @@ def test_an_array_is_not_read_in_silence_after_its_computation_failed():
     with pytest.raises(cl.RuntimeError, match="ended in error"):
         result.get()
     assert ((a + a).get() == 2).all()
+
+
+@isolated
+def test_dropping_the_event_of_a_failed_upload_does_not_hide_the_failure():
+    queue, host = new_queue(), np.ones(4, np.float32)
+    a, gate = cla.to_device(queue, host), cl.UserEvent(queue.context)
+    upload = cl.enqueue_copy(queue, a.data, 2 * host, is_blocking=False, wait_for=[gate])
+    gate.set_status(-1)
+    del upload
+    with pytest.raises(cl.RuntimeError, match="ended in error"):
+        a.get()
+    assert (a.get() == 1).all()
