@@ -212,6 +212,12 @@ impl Context {
         pending::keep(stamps, (object, self.clone(), token));
     }
 
+    /// Whether a call may give `status` only because a command was abandoned behind a failed gate.
+    pub(crate) fn stands_for_failed_gate(&self, status: i32) -> bool {
+        status == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+            || (self.driver() == Driver::Nvidia && self.traffic().has_failed_a_gate_with(status))
+    }
+
     /// Refuses an object of another context, which drivers answer with anything up to a crash.
     #[inline]
     pub(crate) fn check_owns(&self, call: &'static str, what: &str, other: &Self) -> Result<()> {

@@ -143,7 +143,7 @@ impl Queue {
     /// From now on clkeep assumes that the queue may hold commands which it has not seen.
     pub fn as_raw(&self) -> RawHandle {
         if !self.0.track.exported.swap(true, Ordering::Relaxed) {
-            self.context().traffic().has_met_gates.store(true, Ordering::Relaxed);
+            self.context().traffic().has_lent_queue.store(true, Ordering::Relaxed);
             KNOWN.insert(self.raw(), &self.0);
         }
         self.raw()
@@ -221,7 +221,7 @@ impl Queue {
             match block(|| unsafe { checked!(clFinish(self.raw())) }) {
                 Ok(()) => stamps.iter().for_each(|stamp| track.timeline.note_success(stamp.number)),
                 // NVIDIA's driver at times gives the status of a command that it has just abandoned.
-                Err(error) if self.context().traffic().stands_for_failed_gate(error.status()) => {
+                Err(error) if self.context().stands_for_failed_gate(error.status()) => {
                     stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))?
                 }
                 Err(error) => return Err(error),

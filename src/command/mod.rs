@@ -313,10 +313,10 @@ impl<'a> Command<'a> {
     /// NVIDIA's driver refuses a command whose wait list has just failed, with the status of the gate.
     #[cold]
     fn blame_failed_wait(&self, error: Error, waits: &Waits) -> Error {
-        let traffic = self.queue.context().traffic();
-        let mut suspects = waits.iter().filter(|_| traffic.stands_for_failed_gate(error.status()));
+        let context = self.queue.context();
+        let mut suspects = waits.iter().filter(|_| context.stands_for_failed_gate(error.status()));
         suspects
-            .find_map(|event| traffic.verdict(event, event.poll().ok()??).err())
+            .find_map(|event| context.traffic().verdict(event, event.poll().ok()??).err())
             .unwrap_or(error)
     }
 }

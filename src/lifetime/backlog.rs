@@ -43,6 +43,7 @@ pub(crate) struct Backlog {
     queues: Vec<(Arc<Track>, u64)>,
     /// The unset gates, and the events of blocked commands.
     events: BTreeSet<*const Signal>,
+    has_lent_queue: bool,
 }
 
 impl Backlog {
@@ -58,13 +59,12 @@ impl Backlog {
                 }
             }
         }
-        Self { queues, events }
+        Self { queues, events, has_lent_queue: traffic.has_lent_queue.load(Ordering::Relaxed) }
     }
 
     /// Whether a command could be blocked in a way that only the driver knows of.
     pub(crate) fn may_be_incomplete(&self) -> bool {
-        let is_lent = |(track, _): &(Arc<Track>, u64)| track.exported.load(Ordering::Relaxed);
-        !self.events.is_empty() || self.queues.iter().any(is_lent)
+        !self.events.is_empty() || self.has_lent_queue
     }
 
     /// Whether each of these commands, and each before it in its queue, is submitted or blocked.

@@ -28,8 +28,9 @@ pub(crate) struct Traffic {
     tracks: Mutex<Vec<Weak<Track>>>,
     gates: Mutex<Gates>,
     has_gates: AtomicBool,
-    /// Whether a command may ever have waited for a gate: ours, or other code's on a lent queue.
-    pub(crate) has_met_gates: AtomicBool,
+    has_had_gates: AtomicBool,
+    /// Whether a queue has ever been lent. Other code's gates outlast our handle of it.
+    pub(crate) has_lent_queue: AtomicBool,
     /// The gates that clkeep sets itself, oldest first.
     joins: Mutex<Vec<Arc<Join>>>,
     /// The status of a failed command that no call has reported yet, or zero.
@@ -61,8 +62,13 @@ impl Traffic {
     }
 
     pub(crate) fn add_gate(&self, gate: Arc<Signal>) {
-        self.has_met_gates.store(true, Ordering::Relaxed);
+        self.has_had_gates.store(true, Ordering::Relaxed);
         self.with_gates(|gates| gates.users.push(gate));
+    }
+
+    /// Whether a command may ever have waited for a gate: ours, or other code's on a lent queue.
+    pub(crate) fn has_met_gates(&self) -> bool {
+        self.has_had_gates.load(Ordering::Relaxed) || self.has_lent_queue.load(Ordering::Relaxed)
     }
 
     /// Whether a gate could fail a new command, or ever has. Nothing tells when a failure has spread.
@@ -70,10 +76,8 @@ impl Traffic {
         self.has_gates() || !self.gates.lock().failures.is_empty()
     }
 
-    /// Whether `status` is one that commands get when they are abandoned behind a failed gate.
-    pub(crate) fn stands_for_failed_gate(&self, status: i32) -> bool {
-        status == opencl_sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-            || self.gates.lock().failures.contains(&status)
+    pub(crate) fn has_failed_a_gate_with(&self, status: i32) -> bool {
+        self.gates.lock().failures.contains(&status)
     }
 
     pub(super) fn add_join(&self, join: &Arc<Join>) {

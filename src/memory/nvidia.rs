@@ -3,7 +3,6 @@
 //! Any will do until a command has waited for a gate. From then on a thread of the driver's may be at
 //! work on the buffer: see [`Backlog`] and [`catch_up`].
 
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::Memory;
@@ -16,10 +15,6 @@ use crate::error::Result;
 use crate::lifetime::{Backlog, catch_up};
 
 type Kept = Box<SubBuffers<Owned<kind::Memory>>>;
-
-fn has_met_gates(context: &Context) -> bool {
-    context.traffic().has_met_gates.load(Ordering::Relaxed)
-}
 
 impl Memory {
     /// A sub-buffer that the block owns. If one must be made, this waits until the driver has
@@ -38,7 +33,10 @@ impl Memory {
             let mut usage = self.block().usage.lock();
             let stamps = usage.stamps(After::All);
             let kept = usage.sub_buffers.get_or_insert_default();
-            if has_met_gates(context) && !stamps.is_empty() && kept.dropped_for(region).is_none() {
+            if context.traffic().has_met_gates()
+                && !stamps.is_empty()
+                && kept.dropped_for(region).is_none()
+            {
                 let backlog = Backlog::of(context.traffic());
                 let gives_up = backlog.may_be_incomplete() && start.elapsed() > PATIENCE;
                 if !gives_up && !backlog.has_settled(&stamps)? {
@@ -55,7 +53,7 @@ impl Memory {
             let mut usage = self.block().usage.lock();
             let Some(kept) = &mut usage.sub_buffers else { return };
             kept.note_drop(handle.addr());
-            if kept.due().is_some() && has_met_gates(self.context()) {
+            if kept.due().is_some() && self.context().traffic().has_met_gates() {
                 if !usage.poll() {
                     return;
                 }
@@ -75,7 +73,8 @@ pub(super) struct Remains {
 
 impl Remains {
     pub(super) fn new(kept: Kept, context: &Context) -> Self {
-        let context = (has_met_gates(context) && !kept.is_empty()).then(|| context.clone());
+        let context =
+            (context.traffic().has_met_gates() && !kept.is_empty()).then(|| context.clone());
         Self { _kept: kept, context }
     }
 

@@ -55,7 +55,10 @@ impl Inner {
                 if whole.context().has_gates() || whole.context().driver() == Driver::Pocl7 =>
             {
                 let stamps = whole.block().usage.lock().stamps(After::All);
-                whole.context().keep_pending(stamps, 0, handle.take());
+                // An image holds its sub-buffer, and would upset NVIDIA's order by going after it.
+                let is_kept = whole.context().driver() == Driver::Nvidia && whole.root() != whole;
+                let under = is_kept.then(|| whole.clone());
+                whole.context().keep_pending(stamps, 0, (handle.take(), under));
             }
             Body::Part { sub_buffer: None, whole, .. }
                 if !self.is_svm && whole.context().driver() == Driver::Nvidia =>

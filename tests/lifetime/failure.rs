@@ -164,6 +164,7 @@ fn a_read_after_a_failed_write_reports_it() {
 #[test]
 fn finish_waits_on_when_the_driver_reports_an_abandoned_command() {
     on_test_driver(|| {
+        driver::set("platform=NVIDIA");
         let queue = common::queue();
         let memory = Buffer::new(queue.context(), 4)?;
         Event::user(queue.context())?.set_status(Status::Failed(-77))?;
@@ -173,6 +174,18 @@ fn finish_waits_on_when_the_driver_reports_an_abandoned_command() {
             queue.finish()?;
             assert_eq!((driver::count("calls.clFinish"), fill.status()?), (1, Status::Complete));
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn other_drivers_errors_are_not_taken_for_a_gates_status() {
+    on_test_driver(|| {
+        driver::set("platform=Other");
+        let queue = common::queue();
+        Event::user(queue.context())?.set_status(Status::Failed(sys::CL_OUT_OF_RESOURCES))?;
+        driver::set(&format!("fail=1 function=clFinish status={}", sys::CL_OUT_OF_RESOURCES));
+        assert_eq!(queue.finish().map_err(|error| error.status()), Err(sys::CL_OUT_OF_RESOURCES));
         Ok(())
     });
 }

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use clkeep::{Buffer, Event, MemFlags, Queue, Status};
+use clkeep::sys::{CL_FLOAT, CL_INVALID_MEM_OBJECT, CL_RGBA};
+use clkeep::{Buffer, Event, Image, ImageFormat, ImageLayout, ImageType, MemFlags, Queue, Status};
 
 use crate::harness::machine::{FAILING_CALLS, GATES, ORDINARY, REPLACING, explore};
 use crate::harness::{common, driver};
@@ -46,10 +47,11 @@ fn a_new_sub_buffer_waits_for_commands_to_start_unless_they_are_behind_a_gate() 
 fn a_new_sub_buffer_does_not_wait_for_ever_for_a_gate_that_other_code_has() {
     as_nvidia(|| {
         let queue = common::queue();
-        let whole = Buffer::new(queue.context(), 4)?;
-        assert!(!queue.as_raw().is_null());
+        let (lent, whole) = (Queue::new(queue.context())?, Buffer::new(queue.context(), 4)?);
+        assert!(!lent.as_raw().is_null());
         driver::set("hold=all");
-        queue.fill(&whole, 0, 4, 1u8)?;
+        lent.fill(&whole, 0, 4, 1u8)?;
+        drop(lent);
         let part = whole.sub_buffer(MemFlags::empty(), 0, 2)?;
         driver::set("hold=no open");
         assert_eq!(queue.read_vec::<u8>(&part, 0, 2)?, [1; 2]);
@@ -80,6 +82,39 @@ fn after_a_gate_sub_buffers_are_released_only_when_their_commands_have_ended() {
         driver::set("open");
         queue.finish()?;
         assert_eq!([driver::count("live.mem"), driver::count("calls.clSetEventCallback")], [0, 2]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_sub_buffer_stays_while_a_dropped_image_over_it_does() {
+    as_nvidia(|| {
+        let queue = common::queue();
+        let whole = Buffer::from_slice(queue.context(), &[0f32; 8])?;
+        let part = |size| whole.sub_buffer(MemFlags::empty(), 0, size);
+        let (older, newer) = (part(32)?, part(16)?);
+        let format = ImageFormat { channel_order: CL_RGBA, channel_type: CL_FLOAT };
+        let layout = ImageLayout::new(ImageType::Image1DBuffer, format, &[1])?;
+        let image = match Image::over_buffer(&newer, MemFlags::READ_WRITE, &layout, 0) {
+            Ok(image) => image,
+            Err(refusal) => {
+                // PoCL makes no image over a sub-buffer. `make test-intel` runs the rest.
+                assert_eq!(refusal.status(), CL_INVALID_MEM_OBJECT);
+                return Ok(());
+            }
+        };
+        queue.write(&older, 0, &[1f32])?;
+        let _gate = Event::user(queue.context())?;
+        driver::set("hold=all");
+        let fill = queue.command().with_event().fill(&older, 0, 4, 2f32)?.unwrap();
+        drop(image);
+        driver::set("hold=no open");
+        // A wait would release the image.
+        while fill.status()? != Status::Complete {}
+        drop((newer, older));
+        assert_eq!(driver::count("live.mem"), 4);
+        queue.finish()?;
+        assert_eq!(driver::count("live.mem"), 1);
         Ok(())
     });
 }
