@@ -187,8 +187,8 @@ impl PyNannyEvent {
         let watched = self.watched.try_lock();
         let Some((_, ward)) = watched.as_deref().and_then(Option::as_ref) else { return Ok(()) };
         if let Some(bases) = &self.bases {
-            // SAFETY: the bases are those of `ward`, to which one reference is reported here.
-            unsafe { bases.visit(ward, 1, &visit) }?;
+            // SAFETY: the bases are those of `ward`, which an unfinished transfer holds too.
+            unsafe { bases.visit(ward, &visit) }?;
         }
         visit.call(ward)
     }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use clkeep::{Deletion, MemFlags, Memory};
+use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::types::PyMemoryView;
+use pyo3::types::{PyDict, PyMemoryView};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::array_bases::ArrayBases;
@@ -21,20 +22,22 @@ use crate::pin::Pin;
 pub(crate) struct HostMemory {
     /// `None` only while being dropped.
     pin: Option<Arc<Pin>>,
-    /// What the user gave, which for a `memoryview` is not what is pinned.
+    /// What the user gave. If that only shows another object's bytes, the other one is pinned.
     object: Option<Py<PyAny>>,
-    /// Those of what is pinned.
+    /// Those of `object`.
     bases: Option<ArrayBases>,
     deletion: Option<Deletion>,
 }
 
 impl HostMemory {
-    pub(crate) fn new(py: Python<'_>, export: Export) -> Self {
+    pub(crate) fn new(py: Python<'_>, mut export: Export) -> Self {
         let object = export.exporter().as_ref().map(|object| object.clone_ref(py));
-        let view = object.as_ref().and_then(|object| object.cast_bound::<PyMemoryView>(py).ok());
-        let export =
-            view.and_then(|view| export.again_from(&view.getattr("obj").ok()?)).unwrap_or(export);
-        let bases = export.exporter().as_ref().and_then(|pinned| ArrayBases::of(pinned.bind(py)));
+        while let Some(lender) = export.exporter().as_ref().and_then(|it| lender_of(it.bind(py)))
+            && let Some(same_bytes) = export.again_from(&lender)
+        {
+            export = same_bytes;
+        }
+        let bases = object.as_ref().and_then(|object| ArrayBases::of(object.bind(py)));
         Self { pin: Some(Pin::new(py, export)), object, bases, deletion: None }
     }
 
@@ -67,20 +70,39 @@ impl HostMemory {
 impl HostMemory {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.object)?;
-        let pinned = self.pin.as_ref().and_then(|pin| pin.reported());
-        if let (Some(bases), Some(pinned)) = (&self.bases, pinned) {
-            let is_object = self.object.as_ref().is_some_and(|object| object.is(pinned));
-            // SAFETY: the bases are those of `pinned`, and these are the references reported here.
-            unsafe { bases.visit(pinned, 1 + isize::from(is_object), &visit) }?;
+        if let (Some(bases), Some(object)) = (&self.bases, &self.object) {
+            // SAFETY: the bases are those of `object`. The pin holds it, or the owner of its bytes.
+            unsafe { bases.visit(object, &visit) }?;
         }
-        visit.call(pinned)
+        visit.call(self.pin.as_ref().and_then(|pin| pin.reported()))
     }
 }
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
         if let Some(deletion) = &self.deletion {
-            deletion.keep(self.pin.take());
+            // The user may take the end of a view to mean that its bytes are free.
+            deletion.keep((self.object.take(), self.pin.take()));
         }
     }
+}
+
+/// The object that a `memoryview`, NumPy array or `ctypes` value may have its bytes from.
+fn lender_of<'py>(view: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    if view.is_instance_of::<PyMemoryView>() {
+        return view.getattr("obj").ok();
+    } else if view.cast::<PyUntypedArray>().is_ok() {
+        return ArrayBases::first(view);
+    }
+    let owns_its_bytes = view.getattr("_b_needsfree_").ok()?.is_truthy().ok()?;
+    let whole = view.getattr("_b_base_").ok().filter(|_| !owns_its_bytes)?;
+    if !whole.is_none() {
+        return Some(whole);
+    }
+    // This is where `from_buffer` keeps a `memoryview` of its argument.
+    let kept = view.getattr("_objects").ok()?;
+    let values = kept
+        .cast::<PyDict>()
+        .map_or_else(|_| vec![kept.clone()], |all| all.values().iter().collect());
+    values.into_iter().find(PyAnyMethods::is_instance_of::<PyMemoryView>)
 }

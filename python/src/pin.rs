@@ -11,7 +11,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyCFunction, PyDict, PyWeakrefReference};
+use pyo3::types::{PyCFunction, PyDict, PyString, PyWeakrefReference};
 
 use crate::export::Export;
 
@@ -57,9 +57,7 @@ impl Pin {
         static IS_HOOKED: AtomicBool = AtomicBool::new(false);
         self.is_reported.store(false, Ordering::Relaxed);
         if let Some(exporter) = self.export.exporter().as_ref().filter(|_| is_finalised) {
-            // One with slots has no attributes to lose, and its cycle stays.
-            _ = exporter.setattr(py, "__dict__", PyDict::new(py));
-            return Ok(());
+            return remove_attributes(exporter.bind(py));
         }
         HIDDEN.lock().push(Arc::downgrade(self));
         // SAFETY: this reads a flag. While Python ends, it imports nothing and calls no hook.
@@ -69,6 +67,19 @@ impl Pin {
         }
         Ok(())
     }
+}
+
+fn remove_attributes(object: &Bound<'_, PyAny>) -> PyResult<()> {
+    let py = object.py();
+    // One that has only slots refuses this.
+    _ = object.setattr("__dict__", PyDict::new(py));
+    // The state is a pair only if some slot is set.
+    let state = py.get_type::<PyAny>().call_method1("__getstate__", (object,))?;
+    let slots = state.extract::<(Bound<'_, PyAny>, Bound<'_, PyDict>)>();
+    slots
+        .iter()
+        .flat_map(|(_, slots)| slots.keys())
+        .try_for_each(|name| object.delattr(name.cast::<PyString>()?))
 }
 
 /// Runs before and after each collection.

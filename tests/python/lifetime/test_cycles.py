@@ -90,21 +90,28 @@ def test_cycles_through_a_host_buffer():
     def transfer(queue, host):
         return cl.enqueue_copy(queue, host, filled(queue, 1), is_blocking=False)
 
-    views = [lambda a: np.asarray(a)[1024:].reshape(2, -1)]
+    def new_array():
+        return with_attributes(np.ndarray, 2048, np.uint8)
+
+    Bytes = ctypes.c_uint8 * 1024
+    Pair = type("Pair", (ctypes.Structure,), {"_fields_": [("first", Bytes), ("second", Bytes)]})
+    views = [(Pair, lambda pair: pair.second)]
+    for make in [lambda: with_attributes(bytearray, 2048), ctypes.c_uint8 * 2048, new_array]:
+        views.append((make, lambda host: memoryview(host)[1024:]))
+        views.append((make, lambda host: Bytes.from_buffer(host, 1024)))
+        views.append((make, lambda host: np.frombuffer(host, np.uint8)[1024:]))
+    views.append((new_array, lambda host: np.asarray(host)[1024:].reshape(2, -1)))
     if not sysconfig.get_config_var("Py_GIL_DISABLED"):
-        views.append(lambda a: a[1024:])
+        views.append((new_array, lambda host: host[1024:]))
     spare = new_queue()
     for wrap in [use_in_place, transfer, lambda queue, host: cl.SVM(host)]:
         tangle(with_attributes(bytearray, 1024), wrap)
         tangle(with_attributes(array.array, "B", bytes(1024)), wrap)
         tangle(with_attributes(np.ndarray, 1024, np.uint8), wrap)
-        tangle((ctypes.c_uint8 * 1024)(), wrap)
-        for host in with_attributes(bytearray, 2048), (ctypes.c_uint8 * 2048)():
-            tangle(host, lambda queue, host, wrap=wrap: wrap(queue, memoryview(host)[1024:]))
-        for view in views:
-            host = with_attributes(np.ndarray, 2048, np.uint8)
-            tangle(host, lambda queue, host, wrap=wrap, view=view: wrap(queue, view(host)))
-        del host
+        tangle(Bytes(), wrap)
+        tangle(type("Host", (Bytes,), {"__slots__": ["memory"]})(), wrap)
+        for make, view in views:
+            tangle(make(), lambda queue, host, wrap=wrap, view=view: wrap(queue, view(host)))
         assert_all_is_collected(spare)
 
 
@@ -138,18 +145,43 @@ def test_a_buffer_over_a_memoryview_may_be_part_of_garbage():
         assert_all_is_collected(spare)
 
 
+@pytest.mark.parametrize("view", ["itself", "ctypes", "NumPy"])
 @isolated
-def test_a_collected_ctypes_array_keeps_its_bytes_under_a_command():
+def test_a_collected_ctypes_array_keeps_its_bytes_under_a_command(view):
     """The collector would free them, and so large a block would be unmapped."""
     queue, size = new_queue(), 1 << 26
     host, total = (ctypes.c_uint8 * size)(), cla.zeros(queue, size, np.uint8)
-    host.memory = in_place(queue.context, host)
+    views = {"itself": lambda it: it, "ctypes": type(host).from_buffer, "NumPy": np.asarray}
+    host.memory = in_place(queue.context, views[view](host))
     steer("hold=all")
     total += cla.Array(queue, size, np.uint8, data=host.memory)
     del host
-    gc.collect()
+    for _ in range(3):
+        gc.collect()
     steer("hold=no open")
     assert not total.get().any()
+
+
+@isolated
+def test_a_structure_that_holds_a_view_of_itself_can_be_host_memory():
+    host = type("Host", (ctypes.Structure,), {"_fields_": [("view", ctypes.py_object)]})()
+    host.view = memoryview(host)
+    assert in_place(new_queue().context, host).hostbuf is host
+    host._objects.clear()
+
+
+@isolated
+def test_a_view_outlives_the_commands_on_its_bytes():
+    queue, whole = new_queue(), np.zeros(2048, np.uint8)
+    view = whole[1024:]
+    alive = weakref.ref(view)
+    steer("hold=all")
+    fill(queue, in_place(queue.context, view), 1)
+    del view
+    gc.collect()
+    assert alive() is not None
+    steer("hold=no open")
+    eventually(queue, lambda: alive() is None)
 
 
 @isolated
