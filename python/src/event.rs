@@ -9,7 +9,7 @@ use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 use smallvec::SmallVec;
 
-use crate::array_bases::ArrayBases;
+use crate::array_bases::visit_with_bases;
 use crate::context::PyContext;
 use crate::error::Raise;
 use crate::fork::attach_our_thread;
@@ -152,8 +152,6 @@ impl PyUserEvent {
 pub(crate) struct PyNannyEvent {
     /// The transfer's event and its host object, until it has been waited for.
     watched: Mutex<Option<(Event, Py<PyAny>)>>,
-    /// Those of the host object.
-    bases: Option<ArrayBases>,
 }
 
 impl PyNannyEvent {
@@ -163,9 +161,8 @@ impl PyNannyEvent {
         event: Event,
         ward: Option<Py<PyAny>>,
     ) -> PyResult<Py<Self>> {
-        let bases = ward.as_ref().and_then(|ward| ArrayBases::of(ward.bind(py)));
         let watched = Mutex::new(ward.map(|ward| (event.clone(), ward)));
-        Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self { watched, bases }))
+        Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self { watched }))
     }
 }
 
@@ -186,11 +183,8 @@ impl PyNannyEvent {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         let watched = self.watched.try_lock();
         let Some((_, ward)) = watched.as_deref().and_then(Option::as_ref) else { return Ok(()) };
-        if let Some(bases) = &self.bases {
-            // SAFETY: the bases are those of `ward`, which an unfinished transfer holds too.
-            unsafe { bases.visit(ward, &visit) }?;
-        }
-        visit.call(ward)
+        // SAFETY: an unfinished transfer holds `ward` too.
+        unsafe { visit_with_bases(ward, &visit) }
     }
 
     fn __clear__(&self) {

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMemoryView};
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::array_bases::ArrayBases;
+use crate::array_bases::{base_of, visit_with_bases};
 use crate::error::Raise;
 use crate::export::Export;
 use crate::pin::Pin;
@@ -24,8 +24,6 @@ pub(crate) struct HostMemory {
     pin: Option<Arc<Pin>>,
     /// What the user gave. If that only shows another object's bytes, the other one is pinned.
     object: Option<Py<PyAny>>,
-    /// Those of `object`.
-    bases: Option<ArrayBases>,
     deletion: Option<Deletion>,
 }
 
@@ -37,8 +35,7 @@ impl HostMemory {
         {
             export = same_bytes;
         }
-        let bases = object.as_ref().and_then(|object| ArrayBases::of(object.bind(py)));
-        Self { pin: Some(Pin::new(py, export)), object, bases, deletion: None }
+        Self { pin: Some(Pin::new(py, export)), object, deletion: None }
     }
 
     pub(crate) fn export(&self) -> &Export {
@@ -69,10 +66,9 @@ impl HostMemory {
 #[pymethods]
 impl HostMemory {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.object)?;
-        if let (Some(bases), Some(object)) = (&self.bases, &self.object) {
-            // SAFETY: the bases are those of `object`. The pin holds it, or the owner of its bytes.
-            unsafe { bases.visit(object, &visit) }?;
+        if let Some(object) = &self.object {
+            // SAFETY: the pin holds `object`, or the owner of its bytes.
+            unsafe { visit_with_bases(object, &visit) }?;
         }
         visit.call(self.pin.as_ref().and_then(|pin| pin.reported()))
     }
@@ -91,8 +87,8 @@ impl Drop for HostMemory {
 fn lender_of<'py>(view: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
     if view.is_instance_of::<PyMemoryView>() {
         return view.getattr("obj").ok();
-    } else if view.cast::<PyUntypedArray>().is_ok() {
-        return ArrayBases::first(view);
+    } else if let Ok(array) = view.cast::<PyUntypedArray>() {
+        return base_of(array);
     }
     let owns_its_bytes = view.getattr("_b_needsfree_").ok()?.is_truthy().ok()?;
     let whole = view.getattr("_b_base_").ok().filter(|_| !owns_its_bytes)?;

@@ -37,6 +37,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     gil::install(module.py())?;
     fork::install(module.py())?;
     shutdown::install(module)?;
+    array_bases::install(module.py())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     audit::register(module)?;
     platform::register(module)?;

@@ -74,7 +74,7 @@ impl Command<'_> {
                 lane = Some(self.queue.idle_lane(lanes)?);
             }
             let may_be_own = self.after.iter().any(|event| event.may_be_on(self.queue));
-            if waits.len() > usize::from(!may_be_own) {
+            if waits.len() > 1 || (may_be_own && !waits.is_empty()) {
                 waits = slice::from_ref(&self.join(&waits)?).into();
             }
         }
