@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
@@ -39,7 +40,7 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
 
 
 class DeviceArray(_native.ArrayBase):
-    """Conversions to the host, `@`, and indexing with arrays.
+    """Conversions to the host, `@`, complex parts, and indexing with arrays.
 
     Iteration goes through `__getitem__`: dependants of PyOpenCL take whatever has `__iter__` for a
     list of arrays.
@@ -96,6 +97,29 @@ class DeviceArray(_native.ArrayBase):
             raise TypeError("an array with no axes has no length")
         return self.shape[0]
 
+    def _part(self, imaginary: bool) -> Self:
+        if self.dtype.kind == "c":
+            return _native.array_part(self, imaginary)
+        return _native.elementwise("imag", self) if imaginary else self
+
+    @property
+    def real(self) -> Self:
+        """A view of the real parts."""
+        return self._part(False)
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        (_native.array_part(self, False) if self.dtype.kind == "c" else self)[...] = value
+
+    @property
+    def imag(self) -> Self:
+        """A view of the imaginary parts, or new zeros if the array is not complex."""
+        return self._part(True)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        _native.array_part(self, True)[...] = value
+
     def __matmul__(self, other: Any) -> Self:
         if not isinstance(other, DeviceArray | np.ndarray):
             return NotImplemented
@@ -118,7 +142,7 @@ class DeviceArray(_native.ArrayBase):
         """`value` if it is a device array, and otherwise a copy of it next to this one."""
         if isinstance(value, DeviceArray):
             return value
-        return _native.array_from_host(self, np.asarray(value, dtype), queue)
+        return _native.array_from_host(self, value, dtype, queue)
 
     def _take_advanced(self, key: Any) -> Self:
         view, axis, indices = self._resolve(key, None)
@@ -185,7 +209,7 @@ class DeviceArray(_native.ArrayBase):
         if not isinstance(entry, DeviceArray):
             is_empty = isinstance(entry, list | tuple) and not entry
             index = operator.index(entry) if _is_integer_like(entry) else entry
-            entry = np.asarray(index, np.int64 if is_empty else None)
+            entry = _native.host_array(index, np.int64 if is_empty else None)
         if entry.dtype.kind not in "biu":
             raise IndexError(
                 f"an index is an integer, a slice, an ellipsis, None, or an array of integers "
@@ -203,11 +227,29 @@ def _is_integer_like(entry: Any) -> bool:
 
 
 def _is_mask(entry: Any) -> bool:
-    return isinstance(entry, DeviceArray) and (entry._is_mask or entry.dtype.kind == "b")
+    return isinstance(entry, DeviceArray) and entry.dtype.kind == "b"
 
 
 def _axes_taken(entry: Any) -> int:
     return entry.ndim if _is_mask(entry) else int(entry is not None and entry is not ...)
+
+
+def is_worker() -> bool:
+    """Whether `multiprocessing` started this process.
+
+    A pool's worker dies if it cannot unpickle its task, and the parent then waits for ever. So a
+    failure to load must come later, when the task runs.
+    """
+    multiprocessing = sys.modules.get("multiprocessing")
+    return multiprocessing is not None and multiprocessing.parent_process() is not None
+
+
+def lost(cls: type[A], host: NDArray[Any], error: Exception) -> A:
+    """An array that stands for `host`, which could not be uploaded. Each use raises `error`."""
+    array = cls.__new__(cls)
+    _native.array_setup(array, None, None, None, host.shape, host.dtype, data=error)
+    _native.array_lose(array, str(error))
+    return array
 
 
 def axis_tuple(axis: Axes) -> tuple[int, ...] | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from clkeep import _native
 from clkeep.version import VERSION_TEXT
 
 #: On the search path of another Python process, this folder has the same effect there.
@@ -64,8 +65,9 @@ _importer = _AliasImporter()
 def install_as_pyopencl() -> None:
     """Make `import pyopencl` and its submodules give clkeep, even where PyOpenCL is installed.
 
-    This lasts for the process, and carries over to workers that `multiprocessing` starts. Call it
-    before anything imports PyOpenCL.
+    `clkeep.array` and `clkeep.clmath` then give PyOpenCL's answers where NumPy has others, under
+    either name. This lasts for the process, and carries over to workers that `multiprocessing`
+    starts. Call it before anything imports PyOpenCL.
     """
     package = sys.modules["clkeep"]
     if sys.modules.setdefault("pyopencl", package) is not package:
@@ -73,6 +75,7 @@ def install_as_pyopencl() -> None:
             "PyOpenCL is already imported; call clkeep.install_as_pyopencl() before that import, "
             "or start the program with 'python -m clkeep run'"
         )
+    _native.take_pyopencls_name()
     if _importer not in sys.meta_path:
         sys.meta_path.insert(0, _importer)
     if HOOK_FOLDER not in sys.path:  # multiprocessing hands sys.path to spawned workers.

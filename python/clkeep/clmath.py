@@ -5,11 +5,12 @@ Integer arrays are converted to floating point as in NumPy, and two operands bro
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from clkeep import _native
+from clkeep._arrays import fuse
 from clkeep._bessel import bessel_jn as bessel_jn
 from clkeep._bessel import bessel_yn as bessel_yn
 from clkeep._bessel import hankel_01 as hankel_01
@@ -67,7 +68,36 @@ tgamma = _unary("tgamma")
 trunc = _unary("trunc")
 fabs = _unary("fabs", "abs")
 rint = _unary("rint", "round")
-round = _unary("round", "round_away")
+
+
+def round(
+    array: Array,
+    queue: CommandQueue | None = None,
+    *,
+    halves: Literal["away", "even"] | None = None,
+) -> Array:
+    """The nearest whole numbers. `halves` go away from zero as in C, or to even as in NumPy.
+
+    Without `halves`, an element on which the two disagree raises `ValueError`, so the call waits
+    for the device. Under the name `pyopencl` they go away from zero.
+    """
+    if halves not in (None, "away", "even"):
+        raise ValueError(f"halves must be 'away' or 'even', not {halves!r}")
+    rounded = _native.elementwise("round" if halves == "even" else "round_away", array, queue=queue)
+    is_open = halves is None and rounded.dtype.kind in "fc" and not _native.has_pyopencls_name()
+    if is_open and _has_disputed_half(array, rounded._queue):
+        raise ValueError(
+            "round met a half, which can go two ways: pass halves='even' to round 2.5 to 2, as in "
+            "NumPy, or halves='away' to round it to 3, as in OpenCL C and PyOpenCL"
+        )
+    return rounded
+
+
+@fuse
+def _has_disputed_half(array: Array, queue: CommandQueue | None) -> bool:
+    gap = round(array, queue, halves="away") - rint(array, queue)
+    # Not `!=`, which holds for NaN.
+    return bool(_native.reduce("any", abs(gap) > 0))
 
 
 def atan2(y: Any, x: Any, queue: CommandQueue | None = None) -> Array:

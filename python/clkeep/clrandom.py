@@ -6,8 +6,11 @@ A key and counter give the same bits on every device. Kernels can use the genera
 """
 
 import math
+import os
+import pickle
 import random
 import threading
+import weakref
 from collections.abc import Sequence
 from operator import index
 from string import Template
@@ -19,6 +22,7 @@ from numpy.typing import DTypeLike
 import clkeep as cl
 from clkeep._builder import queue_for
 from clkeep.array import Array
+from clkeep.array._pickling import default_queue
 from clkeep.cltypes import make_uint4, vec_type_to_scalar_and_count
 from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.elementwise import ElementwiseKernel
@@ -28,6 +32,11 @@ from clkeep.tools._memoize import context_dependent_memoize
 __all__ = ["PhiloxGenerator", "Random123GeneratorBase", "ThreefryGenerator", "fill_rand", "rand"]
 
 _counter_lock = threading.Lock()
+
+_PICKLE_FORMAT = 1
+_PROCESS = os.urandom(8).hex()
+#: The contexts of pickled generators, for those that are loaded in this process.
+_contexts: weakref.WeakValueDictionary[str, cl.Context] = weakref.WeakValueDictionary()
 
 _PREAMBLE = Template("""
 #include <pyopencl-random123/$family.cl>
@@ -127,6 +136,8 @@ class Random123GeneratorBase:
 
     The key has `key_length - 1` words of 32 bits, and the counter four. What is not given is drawn
     from the seed, or else from the system's entropy.
+
+    A copy or a pickle goes on with the same numbers as the original, on any queue.
     """
 
     key_length: ClassVar[int]
@@ -146,9 +157,37 @@ class Random123GeneratorBase:
             key = [source.randrange(-(2**31), 2**31) for _ in range(self.key_length - 1)]
         if counter is None:
             counter = [source.randrange(-(2**31), 2**31) for _ in range(4)]
-        self.context = context
+        self._context: cl.Context | None = context
         self.key = _words("key", key, self.key_length - 1)
         self.counter = _words("counter", counter, 4)
+
+    @property
+    def context(self) -> cl.Context:
+        """The context it was made for. Where that is gone, the one that arrays are loaded into."""
+        if self._context is None:
+            self._context = default_queue().context
+        return self._context
+
+    @context.setter
+    def context(self, context: cl.Context) -> None:
+        self._context = context
+
+    def __getstate__(self) -> tuple[int, str, dict[str, Any]]:
+        fields = {**vars(self), "key": list(self.key), "counter": list(self.counter)}
+        context, name = fields.pop("_context"), ""
+        if context is not None:
+            name = f"{_PROCESS}-{context._id}"
+            _contexts[name] = context
+        return _PICKLE_FORMAT, name, fields
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        if state[0] != _PICKLE_FORMAT:
+            raise pickle.UnpicklingError(
+                f"the generator was pickled in format {state[0]}, and this clkeep reads format "
+                f"{_PICKLE_FORMAT}"
+            )
+        _, context_name, fields = state
+        vars(self).update(fields, _context=_contexts.get(context_name))
 
     def _advance(self, steps: int) -> list[int]:
         """Add *steps* to the counter, and return its words from before."""

@@ -5,7 +5,8 @@
 use super::launcher::{FULL_WIDTH, items_that_fit, plan};
 use super::source::Source;
 use super::{
-    Array, DType, Executor, Expr, Layout, ReduceOptions, Reduction, Result, Shape, resolve_axis,
+    Array, DType, Error, Executor, Expr, Kind, Layout, ReduceOptions, Reduction, Result, Shape,
+    resolve_axis,
 };
 use crate::Arg;
 
@@ -36,7 +37,21 @@ impl Executor<'_> {
         axis: isize,
         options: ScanOptions,
     ) -> Result<Array> {
-        self.scan(Reduction::Sum, input, axis, options)
+        self.scan(Reduction::Sum, input, axis, options, None)
+    }
+
+    /// The running sum of integers along `axis` in their own type, or `None` if one of the sums does
+    /// not fit it. This waits for the device.
+    #[track_caller]
+    pub fn checked_cumulative_sum(&self, input: &Array, axis: isize) -> Result<Option<Array>> {
+        let dtype = input.dtype();
+        if !dtype.is_integer() {
+            return Err(Error::Type(format!("only sums of integers are checked, not {dtype}")));
+        }
+        let options = ScanOptions { dtype: Some(dtype), include_initial: false };
+        let wrapped = self.zeros(&[], DType::UInt32)?;
+        let sums = self.scan(Reduction::Sum, input, axis, options, Some(&wrapped))?;
+        Ok((self.item::<u32>(&wrapped)? == 0).then_some(sums))
     }
 
     /// The running product along `axis`.
@@ -47,9 +62,10 @@ impl Executor<'_> {
         axis: isize,
         options: ScanOptions,
     ) -> Result<Array> {
-        self.scan(Reduction::Prod, input, axis, options)
+        self.scan(Reduction::Prod, input, axis, options, None)
     }
 
+    /// `wrapped` is a new `UInt32`, which is set if a sum of integers does not fit their type.
     #[track_caller]
     fn scan(
         &self,
@@ -57,6 +73,7 @@ impl Executor<'_> {
         input: &Array,
         axis: isize,
         options: ScanOptions,
+        wrapped: Option<&Array>,
     ) -> Result<Array> {
         let axis = resolve_axis(axis, input.rank())?;
         let dtype = op.working_type(input.dtype(), options.dtype)?;
@@ -84,8 +101,10 @@ impl Executor<'_> {
             let room = self.limits().local_mem_size.saturating_sub(2 * width * dtype.size());
             items_that_fit(if dtype.size() > 8 { 9 } else { 17 }, room, width * dtype.size())
         };
-        let key = (op, input.dtype(), dtype, style);
+        let key = (op, input.dtype(), dtype, style, wrapped.is_some());
         let launcher = self.launcher("scan", &key, widest, |source, width| {
+            source.define("CHECKED", wrapped.is_some());
+            source.define("SIGNED", dtype.kind() == Kind::Signed);
             write_scan(source, op, input.dtype(), dtype, style, items(width))
         })?;
         let chunk_length = match style {
@@ -114,7 +133,7 @@ impl Executor<'_> {
             let dtype = Some(dtype);
             let totals =
                 self.reduce(op, &view, ReduceOptions { dtype, ..ReduceOptions::along(&[2]) })?;
-            self.scan(op, &totals, 1, ScanOptions { dtype, include_initial: false })
+            self.scan(op, &totals, 1, ScanOptions { dtype, include_initial: false }, None)
         });
         let carries = carries.transpose()?;
         let groups = match style {
@@ -130,10 +149,11 @@ impl Executor<'_> {
             Arg::Write(output.memory()),
             Arg::Read(input.memory()),
             carries.as_ref().map_or(Arg::Null, |carries| Arg::Read(carries.memory())),
+            wrapped.map_or(Arg::Null, |wrapped| Arg::Write(wrapped.memory())),
             plan(&words),
         ];
-        // SAFETY: the plan describes the three contiguous arrays, and only chunks after the first
-        // read a carry.
+        // SAFETY: the plan describes the three contiguous arrays, only chunks after the first
+        // read a carry, and only a checked kernel writes to `wrapped`.
         unsafe { self.launch_groups(&launcher, groups, &args)? };
         Ok(output)
     }

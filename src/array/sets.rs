@@ -22,7 +22,7 @@ pub enum Side {
 /// The distinct values of an array, and how they occur in it. All but `values` are `Int64`.
 #[derive(Clone, Debug)]
 pub struct Unique {
-    /// The distinct values in ascending order. Every NaN is distinct.
+    /// The distinct values in ascending order, with NaN last.
     pub values: Array,
     /// The position, in C order, at which each value first occurs.
     pub indices: Array,
@@ -103,16 +103,28 @@ impl Executor<'_> {
     /// The distinct values of `input`, in ascending order. Every NaN is distinct.
     #[track_caller]
     pub fn unique_values(&self, input: &Array) -> Result<Array> {
-        let sorted = self.sort(&self.reshape(input, &[input.len()])?, 0, Direction::Ascending)?;
-        self.mask_select(&sorted, &self.run_starts(&sorted)?)
+        self.unique_values_with(input, false)
     }
 
-    /// The distinct values of `input`, with where and how often they occur.
+    /// Like [`unique_values`](Self::unique_values). With `equal_nan`, all NaNs are one value.
+    #[track_caller]
+    pub fn unique_values_with(&self, input: &Array, equal_nan: bool) -> Result<Array> {
+        let sorted = self.sort(&self.reshape(input, &[input.len()])?, 0, Direction::Ascending)?;
+        self.mask_select(&sorted, &self.run_starts(&sorted, equal_nan)?)
+    }
+
+    /// The distinct values of `input`, with where and how often they occur. Every NaN is distinct.
     #[track_caller]
     pub fn unique_all(&self, input: &Array) -> Result<Unique> {
+        self.unique_all_with(input, false)
+    }
+
+    /// Like [`unique_all`](Self::unique_all). With `equal_nan`, all NaNs are one value.
+    #[track_caller]
+    pub fn unique_all_with(&self, input: &Array, equal_nan: bool) -> Result<Unique> {
         let flat = self.reshape(input, &[input.len()])?;
         let (sorted, order) = self.sort_with_positions(&flat, Direction::Ascending)?;
-        let is_start = self.run_starts(&sorted)?;
+        let is_start = self.run_starts(&sorted, equal_nan)?;
         let starts = self.true_positions(&is_start)?;
         let bounds =
             self.concat(&[&starts, &self.full(&[1], input.len() as i64, DType::Int64)?], 0)?;
@@ -137,7 +149,7 @@ impl Executor<'_> {
     pub fn repeat(&self, input: &Array, counts: &Array, axis: isize) -> Result<Array> {
         let axis = resolve_axis(axis, input.rank())?;
         let extent = input.shape()[axis];
-        if !counts.dtype().is_integer() {
+        if counts.dtype().kind() > Kind::Signed {
             return Err(Error::Type(format!("counts must be integers, not {}", counts.dtype())));
         }
         let counts = self.contiguous_as(counts, DType::Int64)?.broadcast_to(&[extent])?;
@@ -164,15 +176,17 @@ impl Executor<'_> {
 
     /// Whether each element of a sorted vector differs from the one before it.
     #[track_caller]
-    fn run_starts(&self, sorted: &Array) -> Result<Array> {
+    fn run_starts(&self, sorted: &Array, equal_nan: bool) -> Result<Array> {
         let (len, is_start) = (sorted.len(), self.output(sorted.shape(), DType::Bool)?);
         if len > 0 {
             let (earlier, later) = (sorted.narrow(0, 0..len - 1)?, sorted.narrow(0, 1..len)?);
             self.assign(&is_start.narrow(0, 0..1)?, true)?;
-            self.assign(
-                &is_start.narrow(0, 1..len)?,
-                Expr::from(&earlier).binary(Op::NotEqual, &later),
-            )?;
+            let mut differs = Expr::from(&earlier).binary(Op::NotEqual, &later);
+            if equal_nan && sorted.dtype().is_inexact() {
+                // Only NaNs follow a NaN.
+                differs = Expr::from(&earlier).unary(Op::Isnan).select(false, differs);
+            }
+            self.assign(&is_start.narrow(0, 1..len)?, differs)?;
         }
         Ok(is_start)
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::error::show;
 use super::layout::{Shape, Strides, checked_len};
 use super::walk::Walk;
-use super::{Array, DType, Error, Layout, Order, Result};
+use super::{Array, DType, Error, Kind, Layout, Order, Result};
 
 /// One entry of a subscript, with Python's meaning. Negative positions count from the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -228,6 +228,27 @@ impl Array {
             }
         }
         self.view(shape, &strides, 0).map(Some)
+    }
+
+    /// The real parts of a complex array.
+    pub fn real(&self) -> Result<Array> {
+        self.part(0)
+    }
+
+    /// The imaginary parts of a complex array.
+    pub fn imag(&self) -> Result<Array> {
+        self.part(1)
+    }
+
+    fn part(&self, position: usize) -> Result<Array> {
+        let (dtype, layout) = (self.dtype(), self.layout());
+        if dtype.kind() != Kind::Complex {
+            return Err(Error::Type(format!("{dtype} has no real and imaginary parts to view")));
+        }
+        // Only an axis that is never stepped along can have a stride that wraps.
+        let strides: Strides = layout.strides().iter().map(|step| step.wrapping_mul(2)).collect();
+        let parts = Layout::new(self.shape(), &strides, 2 * layout.offset() + position)?;
+        Array::from_memory(self.memory().clone(), dtype.real(), parts)
     }
 
     /// The same bytes as items of `dtype`. If their size differs, the last axis must have no gaps,

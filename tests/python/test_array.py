@@ -69,13 +69,13 @@ def test_a_bad_index_raises(up, key):
         up(GRID)[key]
 
 
-def test_comparisons_are_int8_and_still_select_and_count(up):
+def test_comparisons_select_and_count(up):
     host = np.arange(400, dtype=np.int32)
     a = up(host)
-    same(a > 50, (host > 50).astype(np.int8))
+    same(a > 50, host > 50)
     same(a[~(a > 50) | (a == 399)], host[~(host > 50) | (host == 399)])
     same(a[(a > 50) * (a < 54)], host[51:54])
-    assert int(cla.sum(a > 0)) == int(cla.dot(a > 0, a > 0)) == 399
+    assert int(cla.sum(a > 0)) == 399
     same(a[up([1, 0, 1], np.int8)], host[[1, 0, 1]])
 
 
@@ -101,7 +101,7 @@ def test_numbers_and_host_arrays_as_operands(up):
     same(1.5 - a, 1.5 - GRID)
     same(np.float64(2) * a, np.float64(2) * GRID)
     same(GRID[0, 0] + a, GRID[0, 0] + GRID)
-    same(up([0, 255], np.uint8) < -1, np.zeros(2, np.int8))
+    same(up([0, 255], np.uint8) < -1, np.zeros(2, bool))
     with pytest.raises(OverflowError, match="300"):
         up([1], np.uint8) + 300
     with pytest.raises(TypeError):
@@ -111,7 +111,7 @@ def test_numbers_and_host_arrays_as_operands(up):
 @pytest.mark.fp64
 @pytest.mark.parametrize("huge", [2**100, 2**200, -(2**200)])
 def test_an_integer_of_any_length_stays_an_integer(queue, up, huge):
-    same(up([1, 2], np.int32) < huge, np.int8([huge > 0] * 2))
+    same(up([1, 2], np.int32) < huge, np.bool([huge > 0] * 2))
     same(up([1, 2], np.float64) + huge, np.float64([1, 2]) + huge)
     with pytest.raises(OverflowError, match="int32"):
         up([1, 2], np.int32) + huge

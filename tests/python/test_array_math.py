@@ -51,7 +51,7 @@ def test_integer_function(queue, name):
 
 def test_clmath_keeps_opencls_meanings(queue):
     x = cla.to_device(queue, np.array([-2.5, 0.5, 12], np.float32))
-    assert clmath.round(x).tolist() == [-3, 1, 12]
+    assert clmath.round(x, halves="away").tolist() == [-3, 1, 12]
     assert [part.tolist() for part in clmath.modf(x)] == [[-0.5, 0.5, 0], [-2, 0, 12]]
     assert clmath.ldexp(*clmath.frexp(x)).tolist() == x.tolist()
 

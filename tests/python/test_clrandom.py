@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -116,3 +119,21 @@ def test_impossible_requests(queue):
         PhiloxGenerator(queue.context).normal(queue, 1, np.int32)
     with pytest.raises(ValueError, match="counter must be 4 integers"):
         PhiloxGenerator(queue.context, counter=[0])
+
+
+@pytest.mark.parametrize("kind", [PhiloxGenerator, ThreefryGenerator])
+def test_copies_and_pickles_go_on_with_the_same_numbers(ctx, queue, run_python, kind):
+    generator = kind(ctx, seed=5)
+    generator.uniform(queue, 9, np.float32)
+    stored = pickle.dumps(generator)
+    twins = [copy.copy(generator), copy.deepcopy(generator), pickle.loads(stored)]
+    expected = generator.uniform(queue, 5, np.float32).tolist()
+    for twin in twins:
+        assert twin.context == ctx
+        assert twin.uniform(queue, 5, np.float32).tolist() == expected
+    done = run_python(f"""
+        import pickle, clkeep
+        twin = pickle.loads({stored!r})
+        print(twin.uniform(clkeep.CommandQueue(twin.context), 5, "f4").tolist())
+    """)
+    assert done.stdout == f"{expected}\n", done.stderr

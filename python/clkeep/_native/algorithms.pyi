@@ -57,6 +57,9 @@ def cumulative(
     queue: CommandQueue | None = None,
     allocator: _Allocator | None = None,
 ) -> _A: ...
+def checked_cumulative_sum(
+    x: _A, axis: int, *, queue: CommandQueue | None = None, allocator: _Allocator | None = None
+) -> _A: ...
 def sort(
     x: _A,
     axis: int = -1,
@@ -133,10 +136,18 @@ def repeat(
     allocator: _Allocator | None = None,
 ) -> _A: ...
 def unique_values(
-    x: _A, *, queue: CommandQueue | None = None, allocator: _Allocator | None = None
+    x: _A,
+    equal_nan: bool = False,
+    *,
+    queue: CommandQueue | None = None,
+    allocator: _Allocator | None = None,
 ) -> _A: ...
 def unique_all(
-    x: _A, *, queue: CommandQueue | None = None, allocator: _Allocator | None = None
+    x: _A,
+    equal_nan: bool = False,
+    *,
+    queue: CommandQueue | None = None,
+    allocator: _Allocator | None = None,
 ) -> list[_A]: ...
 def isin(
     x: _A,

@@ -15,6 +15,7 @@ from clkeep import _arrays, _native
 from clkeep._arrays import Axes, DeviceArray
 from clkeep._native import ArrayBase
 from clkeep.array import _reductions
+from clkeep.array._events import EventList
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -129,9 +130,15 @@ class Array(DeviceArray):
 
     @property
     def data(self) -> Any:
-        """The memory of an array that has no offset."""
-        if self.offset:
-            raise ArrayHasOffsetError
+        """The memory of an array that has no offset, and no gaps between all its neighbours."""
+        if not self._leads_memory:
+            if self.offset:
+                raise ArrayHasOffsetError
+            if not _native.has_pyopencls_name():
+                raise ValueError(
+                    "other values lie between the elements of this view, as they do in z.real: "
+                    "use copy().data for the elements alone, or base_data with strides"
+                )
         return self.base_data
 
     @property
@@ -180,7 +187,6 @@ class Array(DeviceArray):
         )
         if data is not None and data is self.base_data:
             _native.array_share_writes(array, self)
-            array._is_mask = self._is_mask and dtype is None
         return array
 
     def _new_like_me(
@@ -224,17 +230,26 @@ class Array(DeviceArray):
     def set(
         self, ary: NDArray[Any], queue: cl.CommandQueue | None = None, async_: bool = False
     ) -> None:
-        """Upload `ary`, which has this array's dtype and size.
+        """Upload `ary`, which has this array's size, and its dtype in either byte order.
 
         With `async_`, it may return first, and `ary` must stay unchanged until `finish`.
         """
-        host = self._matching(np.asarray(ary))
+        host = _native.host_array(ary)
+        if host.dtype != self.dtype and self._converts_from(host.dtype):
+            host = host.astype(self.dtype)
+        host = self._matching(host)
         in_c, in_f = self._dense
         if in_c or in_f:
             host = np.asarray(host, order="C" if in_c else "F")
             _native.array_upload(self, host, queue, not async_)
         else:
             _native.array_assign(self, ..., host, queue)
+
+    def _converts_from(self, dtype: np.dtype[Any]) -> bool:
+        """Whether a transfer takes a host array of `dtype`, which is not this array's."""
+        if _native.has_pyopencls_name() and {dtype.char, self.dtype.char} == {"?", "b"}:
+            return True  # PyOpenCL's masks are int8.
+        return dtype.newbyteorder("=") == self.dtype.newbyteorder("=")
 
     def _matching(self, host: NDArray[Any]) -> NDArray[Any]:
         """`host` in this array's shape."""
@@ -257,8 +272,12 @@ class Array(DeviceArray):
         """Download the elements into `ary`, or into a new NumPy array."""
         if ary is None:
             return self._to_host(queue)
-        if not ary.flags.forc:
-            ary[...] = self.get(queue, np.empty(ary.shape, ary.dtype))
+        converts = ary.dtype != self.dtype and self._converts_from(ary.dtype)
+        if converts or not ary.flags.forc:
+            order: Order = "F" if ary.flags.fnc else "C"
+            ary[...] = self.get(
+                queue, np.empty(ary.shape, self.dtype if converts else ary.dtype, order)
+            )
             return ary
         return self._download(queue, ary, True)[0]
 
@@ -302,7 +321,7 @@ class Array(DeviceArray):
             self.shape,
             self.dtype,
             order="C" if self.flags.c_contiguous else "F",
-            wait_for=[*(wait_for or ()), *self.events],
+            wait_for=[*(wait_for or ()), *_native.array_events(self)],
             is_blocking=is_blocking,
         )
         return host if is_blocking else (host, event)
@@ -335,7 +354,12 @@ class Array(DeviceArray):
     @property
     def events(self) -> list[cl.Event]:
         """Events that the contents depend on. Array operations wait for them by themselves."""
-        return _native.array_events(self)
+        return EventList(self)
+
+    @events.setter
+    def events(self, events: Iterable[cl.Event]) -> None:
+        known = _native.array_events(self)
+        _native.array_add_events(self, [event for event in events if event not in known])
 
     def add_event(self, evt: cl.Event) -> None:
         """Make later operations on this array wait for `evt`."""
@@ -427,13 +451,10 @@ class Array(DeviceArray):
 
     # Elementwise
 
-    @property
-    def real(self) -> Self:
-        return _native.elementwise("real", self) if self.dtype.kind == "c" else self
-
-    @property
-    def imag(self) -> Self:
-        return _native.elementwise("imag", self)
+    def _part(self, imaginary: bool) -> Self:
+        if self.dtype.kind == "c" and _native.has_pyopencls_name():
+            return _native.elementwise("imag" if imaginary else "real", self)
+        return super()._part(imaginary)
 
     def conj(self) -> Self:
         return _native.elementwise("conj", self) if self.dtype.kind == "c" else self
@@ -466,7 +487,7 @@ class Array(DeviceArray):
     any = _reductions.any
     all = _reductions.all
     dot = _reductions.dot
-    sum = _reductions.as_method(_reductions.sum, "axis", "dtype")
+    sum = _reductions.as_method(_reductions.wide_sum, "axis", "dtype")
     prod = _reductions.as_method(_reductions.prod, "axis", "dtype")
     min = _reductions.as_method(_reductions.min, "axis")
     max = _reductions.as_method(_reductions.max, "axis")

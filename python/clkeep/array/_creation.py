@@ -27,7 +27,7 @@ def to_device(
     array_queue: CommandQueue | None = _copy_queue,
 ) -> Array:
     """A copy of the host array `ary`, uploaded on `queue`, whose own queue is `array_queue`."""
-    host = np.asarray(ary)
+    host = _native.host_array(ary)
     order: Order = "F" if host.flags.fnc else "C"
     array = Array(queue, host.shape, host.dtype, order, allocator)
     array.set(host, async_=async_)
@@ -102,6 +102,18 @@ def arange(queue: CommandQueue, *args: Any, **kwargs: Any) -> Array:
     return _arange(queue, *args, **kwargs)
 
 
+def _integer_bounds(start: Any, stop: Any, step: Any) -> tuple[Any, Any, Any]:
+    """The bounds for a range of an integer type, which libraries round at different stages."""
+    if _native.has_pyopencls_name():
+        return int(start), int(stop), int(step)
+    if step % 1 or (start % 1 and (start < 0) != (stop < 0)):
+        raise ValueError(
+            f"integers cannot count from {start} in steps of {step}: pass whole numbers for even "
+            "steps, or use arange(...).astype(dtype) to round each value"
+        )
+    return start, stop, step
+
+
 def _arange(
     queue: CommandQueue,
     start: Any = 0,
@@ -113,6 +125,8 @@ def _arange(
 ) -> Array:
     if stop is None:
         raise ValueError("arange needs a stop")
+    if dtype is not None and np.dtype(dtype).kind in "iu":
+        start, stop, step = _integer_bounds(start, stop, step)
     if step == 0:
         raise ValueError("arange's step cannot be zero")
     like = _template(queue, allocator)

@@ -101,8 +101,12 @@ def diff(
     before = (slice(None),) * normalize_axis_index(axis, array.ndim)
     later, earlier = array[(*before, slice(1, None))], array[(*before, slice(-1))]
     later.allocator = allocator or array.allocator
-    name = "not_equal" if array.dtype.kind == "b" else "subtract"
-    return _native.elementwise(name, later, earlier, queue=queue or later.queue)
+    if array.dtype.kind == "b" and not _native.has_pyopencls_name():
+        raise TypeError(
+            "diff of a bool array can mean two things: write `a[1:] != a[:-1]` for bools, as in "
+            "NumPy, or `diff(a.astype(numpy.int8))` for -1, 0 and 1, as in PyOpenCL"
+        )
+    return _native.elementwise("subtract", later, earlier, queue=queue or later.queue)
 
 
 def take(
@@ -117,6 +121,8 @@ def take(
     """The entries at `indices` along `axis`, or of the flattened array. Indices are checked."""
     source = _flat(a, queue) if axis is None else a
     indices = _after(a._on_device(indices, queue=queue), wait_for)
+    if indices.dtype.kind == "b":
+        indices = indices.astype(np.int8, queue)
     taken = _native.gather(_after(source, wait_for), axis or 0, [indices], queue=queue)
     return taken if out is None else out.fill(taken, queue)
 
@@ -204,10 +210,19 @@ def nonzero(a: Array) -> tuple[Array, ...]:
 
 
 def unique(
-    ar: Array, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
+    ar: Array,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    *,
+    equal_nan: bool = True,
 ) -> Any:
-    """The sorted distinct values, and what else is asked for, as in NumPy. Each NaN is distinct."""
+    """The sorted distinct values, and what else is asked for, as in NumPy.
+
+    All NaNs are one value, unless `equal_nan` is false.
+    """
     wanted = (True, return_index, return_inverse, return_counts)
     if not any(wanted[1:]):
-        return _native.unique_values(ar)
-    return tuple(part for part, keep in zip(_native.unique_all(ar), wanted, strict=True) if keep)
+        return _native.unique_values(ar, equal_nan)
+    parts = _native.unique_all(ar, equal_nan)
+    return tuple(part for part, keep in zip(parts, wanted, strict=True) if keep)

@@ -58,11 +58,33 @@ def sum(
     axis: Axes = None,
     keepdims: bool = False,
 ) -> Array:
+    """The sum. Integers and masks are summed in 64 bits unless `dtype` says otherwise.
+
+    Under the name `pyopencl`, a sum of integers with no `axis` has their own type.
+    """
+    if _native.has_pyopencls_name() and dtype is None and axis is None and a.dtype.kind in "iu":
+        dtype = a.dtype
+    return wide_sum(a, dtype, queue, slice, initial, axis=axis, keepdims=keepdims)
+
+
+def wide_sum(
+    a: Array,
+    dtype: DTypeLike | None = None,
+    queue: CommandQueue | None = None,
+    slice: slice | None = None,
+    initial: Any = None,
+    *,
+    axis: Axes = None,
+    keepdims: bool = False,
+) -> Array:
     """The sum. Integers and masks are summed in 64 bits unless `dtype` says otherwise."""
     total = _native.reduce(
         "sum", _part(a, slice, queue), axis_tuple(axis), keepdims, dtype, queue=queue
     )
     return _merge("add", total, initial)
+
+
+wide_sum.__name__ = "sum"  # It is the method of that name, which PyOpenCL lacks.
 
 
 def prod(
@@ -120,11 +142,9 @@ def _truth(name: str) -> Callable[..., Array]:
         out: Array | None = None,
     ) -> Array:
         found = _native.reduce(name, _after(a, wait_for), axis_tuple(axis), keepdims, queue=queue)
-        mask = found.view(np.int8)
-        mask._is_mask = True
-        return mask if out is None else _native.elementwise("positive", mask, out=out)
+        return found if out is None else _native.elementwise("positive", found, out=out)
 
-    truth.__name__, truth.__doc__ = name, f"Whether {name} of the elements are non-zero, as int8."
+    truth.__name__, truth.__doc__ = name, f"Whether {name} of the elements are non-zero."
     return truth
 
 
@@ -166,8 +186,6 @@ def _inner(
         raise ValueError(f"shapes {a.shape} and {b.shape} do not have the same number of elements")
     if part is None and a.shape != b.shape:
         part = slice(None)
-    if dtype is None and a._is_mask and b._is_mask:
-        dtype = np.int64
     queue = queue or a.queue or b.queue
     a, b = _part(a, part, queue), _part(b, part, queue)
     return _native.dot(a, b, None, False, conjugate, dtype, queue=queue)
@@ -180,16 +198,31 @@ def dot(
     queue: CommandQueue | None = None,
     slice: slice | None = None,
 ) -> Array:
-    """The sum of products of two arrays of one shape, whatever their rank: use `@` for matrices.
+    """`numpy.dot`. With `slice`, the sum of products of that part of the flattened arrays.
 
-    Matrices and vectors of different shapes are multiplied as in NumPy.
+    PyOpenCL's is the sum of products of any two arrays of one size. Such a call gets that answer
+    under the name `pyopencl`, and is otherwise refused unless NumPy's is the only one to expect.
     """
-    ranks_fit = a.ndim >= 1 and b.ndim in (1, 2)
-    if a.shape != b.shape and slice is None and ranks_fit and a.shape[-1] == b.shape[0]:
-        if dtype is not None:
-            a, b = a.astype(dtype, queue), b.astype(dtype, queue)
+    if slice is not None or (a.ndim == b.ndim and a.ndim < 2):
+        return _inner(a, b, dtype, queue, slice, False)
+    if a.size == b.size:
+        if _native.has_pyopencls_name():
+            return _inner(a, b, dtype, queue, None, False)
+        if a.shape == b.shape or not a.ndim or b.ndim > 2 or a.shape[-1:] != b.shape[:1]:
+            raise ValueError(
+                f"dot of shapes {a.shape} and {b.shape} can mean two things: write `a @ b` for "
+                "the matrix product, as in NumPy, or `dot(a.ravel(), b.ravel())` for the sum of "
+                "all products, as in PyOpenCL"
+            )
+    if dtype is not None:
+        a, b = a.astype(dtype, queue), b.astype(dtype, queue)
+    if not a.ndim or not b.ndim:
+        return _native.elementwise("multiply", a, b, queue=queue)
+    if b.ndim <= 2:
         return _native.matmul(a, b, queue=queue)
-    return _inner(a, b, dtype, queue, slice, False)
+    # Every row of `a` meets every matrix of `b`.
+    rows = a[(..., *[None] * (b.ndim - 1), np.s_[:])]
+    return _native.matmul(rows, b, queue=queue)[..., 0, :]
 
 
 def vdot(
@@ -217,7 +250,8 @@ def subset_dot(
     slice: slice | None = None,
 ) -> Array:
     """`dot(a[subset], b[subset])`."""
-    return dot(_subset(subset, a, queue, slice), _subset(subset, b, queue, slice), dtype)
+    a, b = _subset(subset, a, queue, slice), _subset(subset, b, queue, slice)
+    return _inner(a, b, dtype, None, None, False)
 
 
 def subset_min(
@@ -234,12 +268,11 @@ def subset_max(
     return max(_subset(subset, a, queue, slice))
 
 
-def _running(
-    name: str, a: Array, axis: int | None, dtype: DTypeLike | None, queue: CommandQueue | None
-) -> Array:
+def _along(a: Array, axis: int | None, queue: CommandQueue | None) -> tuple[Array, int]:
+    """The array and the axis for a running total, which with no axis runs over all elements."""
     if axis is None and a.ndim != 1:
         a = _arrays.reshape(a, -1, queue=queue)
-    return _native.cumulative(name, a, axis or 0, dtype, queue=queue)
+    return a, axis or 0
 
 
 def cumsum(
@@ -255,11 +288,17 @@ def cumsum(
     """The running sum along `axis` or of all elements; with `return_event`, its event and it.
 
     Types narrower than 32 bits are summed in 64. Others are kept, as kernels that read the result
-    as offsets expect.
+    as offsets expect. Unless the type is named, a sum of 32-bit integers that does not fit raises
+    `OverflowError`, so the call waits for the device. Under the name `pyopencl` it wraps.
     """
-    if dtype is None:
-        dtype = a.dtype if output_dtype is None and a.dtype.itemsize >= 4 else output_dtype
-    sums = _running("sum", _after(a, wait_for), axis, dtype, queue)
+    a, axis = _along(_after(a, wait_for), axis, queue)
+    dtype, own = output_dtype if dtype is None else dtype, a.dtype
+    if dtype is not None or own.itemsize != 4 or own.kind not in "iu":
+        sums = _native.cumulative("sum", a, axis, dtype, queue=queue)
+    elif _native.has_pyopencls_name():
+        sums = _native.cumulative("sum", a, axis, own, queue=queue)
+    else:
+        sums = _native.checked_cumulative_sum(a, axis, queue=queue)
     return (sums.events[-1], sums) if return_event else sums
 
 
@@ -270,4 +309,4 @@ def cumprod(
     queue: CommandQueue | None = None,
 ) -> Array:
     """The running product along `axis`, or of the flattened array."""
-    return _running("prod", a, axis, dtype, queue)
+    return _native.cumulative("prod", *_along(a, axis, queue), dtype, queue=queue)

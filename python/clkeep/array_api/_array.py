@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, final
 
 import numpy as np
 
+import clkeep as cl
 from clkeep import _arrays, _native
 from clkeep import array as cl_array
 from clkeep.array_api import _dlpack
@@ -163,7 +164,9 @@ def upload(host: NDArray[Any], device: Device) -> Array:
 
 def view_on(array: _native.ArrayBase, device: Device) -> Array:
     """The memory of `array`, as an array of `device`, which has the same context."""
-    dtype = device._dtype(np.bool if array._is_mask else array.dtype)
+    dtype = device._dtype(array.dtype)
+    if dtype != array.dtype:
+        raise TypeError(f"memory that holds {array.dtype.str} is not in the device's byte order")
     view = new_array(
         device, array.shape, dtype, data=array._memory, offset=array._offset, strides=array._strides
     )
@@ -197,4 +200,10 @@ def _unpickle(version: int, *fields: Any) -> Array:
         raise pickle.UnpicklingError(
             f"the array was pickled in format {version}, and this clkeep reads {PICKLE_FORMAT}"
         )
-    return upload(*fields)
+    host, device = fields
+    try:
+        return upload(host, device)
+    except (cl.Error, TypeError) as error:
+        if not _arrays.is_worker():
+            raise
+        return _arrays.lost(Array, host, error)

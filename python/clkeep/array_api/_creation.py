@@ -38,7 +38,7 @@ def asarray(
 ) -> Array:
     """An array from an array, a number, nested sequences, or anything else that NumPy reads.
 
-    A `clkeep.array.Array` shares its memory with the result, and its masks become `bool`.
+    A `clkeep.array.Array` shares its memory with the result.
     """
     if isinstance(obj, cl_array.Array):
         if obj.queue is None and device is None:
@@ -62,11 +62,9 @@ def asarray(
         device = first.device if device is None else device
         return stack([asarray(part, dtype=dtype, device=device) for part in obj])
     device = resolve(device)
-    host = np.asarray(obj, None if dtype is None else device._dtype(dtype))
-    if dtype is None:
-        native = host.dtype.newbyteorder("=")
-        is_python = isinstance(obj, list | tuple | float | complex)
-        host = np.asarray(host, device._narrowed(native) if is_python else native)
+    host = _native.host_array(obj, None if dtype is None else device._dtype(dtype))
+    if dtype is None and isinstance(obj, list | tuple | float | complex):
+        host = np.asarray(host, device._narrowed(host.dtype))
     return upload(host, device)
 
 
@@ -98,6 +96,8 @@ def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = 
         copy = tensor.is_read_only or copy
     elif copy is False:
         raise _dlpack.CopyNeededError("only an OpenCL buffer can be imported without a copy")
+    elif isinstance(x, np.ndarray):  # DLPack can tell of neither byte order nor masks.
+        return upload(_native.host_array(x), resolve(device))
     else:
         on_host = x.__dlpack_device__()[0] == _dlpack.DeviceType.CPU
         return upload(np.from_dlpack(x, device=None if on_host else "cpu"), resolve(device))
@@ -124,7 +124,7 @@ def full(
         fill_value = asarray(fill_value, dtype=dtype, device=device)
         dtype, device = fill_value.dtype, fill_value.device
     elif dtype is None:
-        dtype = resolve(device)._narrowed(np.asarray(fill_value).dtype)
+        dtype = resolve(device)._narrowed(_native.host_array(fill_value).dtype)
     array = empty(shape, dtype=dtype, device=device)
     array[...] = fill_value
     return array
@@ -176,7 +176,7 @@ def _number(value: Any) -> Any:
     """A Python number, from one or from an array that holds one."""
     if isinstance(value, Array):
         return value._item()
-    return value.item() if isinstance(value, np.generic | np.ndarray) else value
+    return _native.host_array(value).item() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def _count(name: str, value: int) -> int:

@@ -7,12 +7,12 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any, final
+from typing import Any, NoReturn, final
 
 import numpy as np
 
 import clkeep as cl
-from clkeep import _native, audit
+from clkeep import _arrays, _native, audit
 from clkeep.array_api import _dtypes
 from clkeep.array_api._dtypes import Descriptor, DType
 
@@ -84,6 +84,8 @@ class Device:
         if dtype is None:
             return self._narrowed(default)
         dtype = np.dtype(dtype)
+        if not dtype.isnative:
+            dtype = dtype.newbyteorder("=")
         if dtype not in _dtypes.ALL:
             raise TypeError(f"{dtype} is not a dtype of the array API standard")
         if (single := self._narrowed(dtype)) != dtype:
@@ -118,7 +120,7 @@ def resolve(device: Device | None) -> Device:
     """What a function's `device` argument stands for."""
     if device is None:
         return default_device()
-    if not isinstance(device, Device):
+    if not isinstance(device, Device | _Unavailable):
         raise ValueError(
             f"{device!r} is not a clkeep.array_api.Device: use an array's device, Device(queue), "
             "or numpy.asarray for a copy on the host"
@@ -126,6 +128,22 @@ def resolve(device: Device | None) -> Device:
     return device
 
 
-def _find(key: str) -> Device:
+class _Unavailable:
+    """Stands for a device that a worker could not open, and raises that error when it is used."""
+
+    def __init__(self, error: cl.Error) -> None:
+        self._raised = type(error), (error.what, error.routine, error.code)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        kind, details = self._raised
+        raise kind(*details)
+
+
+def _find(key: str) -> Device | _Unavailable:
     """The device that was pickled, if it lives in this process, and otherwise the default one."""
-    return _alive.get(key) or default_device()
+    try:
+        return _alive.get(key) or default_device()
+    except cl.Error as error:
+        if not _arrays.is_worker():
+            raise
+        return _Unavailable(error)

@@ -1,15 +1,14 @@
 """DLPack: host copies, and OpenCL buffers without a copy.
 
-NumPy makes and consumes the capsules, so their lifetime rules are its business. A tensor on a
-device passes through it with a `cl_mem` where the address would be and is relabelled on the way.
-Such a NumPy array must never be read, so none is bound to a name or kept.
+NumPy makes the capsules, so their lifetime rules are its business. A tensor on a device passes
+through it with a `cl_mem` where the address would be and is relabelled on the way. Such a NumPy
+array must never be read, so none is bound to a name or kept. Another library's tensor is only read.
 """
 
 from __future__ import annotations
 
 import ctypes
 import enum
-import operator
 import weakref
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ import numpy as np
 
 import clkeep as cl
 from clkeep import _native
+from clkeep.array_api import _dtypes
 from clkeep.array_api._device import Device, alive
 
 if TYPE_CHECKING:
@@ -42,11 +42,19 @@ class _Tensor(ctypes.Structure):
         ("device_type", ctypes.c_int32),
         ("device_id", ctypes.c_int32),
         ("ndim", ctypes.c_int32),
-        ("dtype", ctypes.c_uint32),
-        ("shape", ctypes.c_void_p),
-        ("strides", ctypes.c_void_p),
+        ("type_code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
         ("byte_offset", ctypes.c_uint64),
     )
+
+
+class _Unversioned(ctypes.Structure):
+    """`DLManagedTensor`."""
+
+    _fields_ = (("tensor", _Tensor), ("manager", ctypes.c_void_p), ("deleter", ctypes.c_void_p))
 
 
 class _Versioned(ctypes.Structure):
@@ -63,6 +71,14 @@ class _Versioned(ctypes.Structure):
 
 
 _READ_ONLY, _IS_COPIED = 1, 2
+# NumPy's letters for DLPack's type codes.
+_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+# A capsule keeps only the address of its name, so these must stay.
+_USED_NAMES = {b"dltensor": b"used_dltensor", b"dltensor_versioned": b"used_dltensor_versioned"}
+_Deleter = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
+_rename_capsule = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_SetName", ctypes.pythonapi)
+)
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
 )
@@ -85,6 +101,27 @@ def _open(capsule: Any) -> tuple[_Tensor, _Versioned]:
     if header.major != 1:
         raise BufferError(f"DLPack {header.major}.{header.minor} is not supported")
     return header.tensor, header
+
+
+def _consume(capsule: Any, owner: object) -> None:
+    """Take over the tensor in `capsule`, and give it back to its producer when `owner` dies."""
+    name = _capsule_name(capsule)
+    address = _capsule_pointer(capsule, name)
+    deleter = (_Unversioned if name == b"dltensor" else _Versioned).from_address(address).deleter
+    _rename_capsule(capsule, _USED_NAMES[name])
+    if deleter:
+        weakref.finalize(owner, _Deleter(deleter), address)
+
+
+def _dtype_of(tensor: _Tensor) -> np.dtype[Any]:
+    kind = _KINDS.get(tensor.type_code)
+    for dtype in _dtypes.ALL:
+        if (dtype.kind, 8 * dtype.itemsize, 1) == (kind, tensor.bits, tensor.lanes):
+            return dtype
+    raise BufferError(
+        f"DLPack type {tensor.type_code} with {tensor.bits} bits and {tensor.lanes} lanes is not a "
+        "dtype of the array API standard"
+    )
 
 
 def place_of(device: Device) -> tuple[DeviceType, int]:
@@ -154,22 +191,22 @@ class Received:
 
     def __init__(self, producer: Any) -> None:
         try:
-            self._capsule = producer.__dlpack__(max_version=(1, 0))
+            capsule = producer.__dlpack__(max_version=(1, 0))
         except TypeError:
-            self._capsule = producer.__dlpack__()
-        tensor, header = _open(self._capsule)
+            capsule = producer.__dlpack__()
+        tensor, header = _open(capsule)
         if tensor.device_type != DeviceType.OPENCL:
             raise BufferError(f"expected an OpenCL tensor, not device type {tensor.device_type}")
         self.handle: int = tensor.data
         self.offset: int = tensor.byte_offset
         self.is_read_only = bool(header.flags & _READ_ONLY)
         self.exporter = _exported.get(self.handle)
-        tensor.device_type = DeviceType.CPU
-        described = operator.attrgetter("shape", "strides", "dtype", "base")
-        self.shape, self.strides, self.dtype, self._owner = described(np.from_dlpack(self))
-
-    def __dlpack__(self, **request: Any) -> Any:
-        return self._capsule
+        self.dtype = _dtype_of(tensor)
+        self.shape = tuple(tensor.shape[axis] for axis in range(tensor.ndim))
+        self.strides: list[int] | None = None  # for C order with no gaps
+        if tensor.strides:
+            self.strides = [step * self.dtype.itemsize for step in tensor.strides[: tensor.ndim]]
+        _consume(capsule, self)
 
     def open(self) -> tuple[Any, Device]:
         """The memory, which keeps the tensor alive, and a device of its context."""

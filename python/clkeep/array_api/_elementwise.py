@@ -49,7 +49,6 @@ cosh = _unary("cosh")
 exp = _unary("exp")
 expm1 = _unary("expm1")
 floor = _unary("floor")
-imag = _unary("imag")
 isfinite = _unary("isfinite")
 isinf = _unary("isinf")
 isnan = _unary("isnan")
@@ -60,7 +59,6 @@ log10 = _unary("log10")
 logical_not = _unary("logical_not")
 negative = _unary("negative")
 positive = _unary("positive")
-real = _unary("real")
 reciprocal = _unary("reciprocal")
 round = _unary("round")
 sign = _unary("sign")
@@ -101,6 +99,16 @@ not_equal = _binary("not_equal")
 pow = _binary("pow")
 remainder = _binary("remainder")
 subtract = _binary("subtract")
+
+
+def real(x: Array, /) -> Array:
+    """A view of the real parts."""
+    return checked(x).real
+
+
+def imag(x: Array, /) -> Array:
+    """A view of the imaginary parts, or new zeros if `x` is not complex."""
+    return checked(x).imag
 
 
 def where(condition: Array, x1: Array | Number, x2: Array | Number, /) -> Array:

@@ -13,6 +13,7 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::dtype_of;
 use super::elementwise::Operand;
+use crate::error::Raise;
 use crate::queue::PyQueue;
 
 fn arrays(all: &[Bound<ArrayBase>]) -> PyResult<Vec<Array>> {
@@ -63,9 +64,15 @@ fn dot<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let (left, right, options) =
         (Operand::of(x)?, Operand::of(y)?, options(&axes, keepdims, dtype)?);
-    Call::new(x, queue, allocator)?.run(|on| {
-        let dtype =
-            options.dtype.map_or_else(|| Expr::common_type(&[left.expr(), right.expr()]), Ok)?;
+    let call = Call::new(x, queue, allocator)?;
+    let common = || Expr::common_type(&[left.expr(), right.expr()]).raise();
+    let dtype = match options.dtype.map_or_else(common, Ok)? {
+        DType::Bool if dtype.is_none() && call.answers().counts_products_of_bools()? => {
+            DType::Int64
+        }
+        dtype => dtype,
+    };
+    call.run(|on| {
         let mut left = left.expr().cast(dtype);
         if conjugate && dtype.kind() == Kind::Complex {
             left = left.unary(Op::Conj);
@@ -137,6 +144,27 @@ fn cumulative<'py>(
     })
 }
 
+/// The running sum along `axis` in the type of `x`. It waits, and raises if a sum does not fit.
+#[pyfunction]
+#[pyo3(signature = (x, axis, *, queue=None, allocator=None))]
+fn checked_cumulative_sum<'py>(
+    x: &Bound<'py, ArrayBase>,
+    axis: isize,
+    queue: Option<&Bound<'py, PyQueue>>,
+    allocator: Option<&Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let input = ArrayBase::array(x)?;
+    Call::new(x, queue, allocator)?.run(|on| {
+        on.checked_cumulative_sum(&input, axis)?.ok_or_else(|| {
+            let dtype = input.dtype();
+            Error::Overflow(format!(
+                "the running sum overflows {dtype}: pass dtype=numpy.int64 for sums of 64 bits, \
+                 as in NumPy, or dtype=numpy.{dtype} to let them wrap, as in PyOpenCL"
+            ))
+        })
+    })
+}
+
 /// A copy that is sorted along `axis`.
 #[pyfunction]
 #[pyo3(signature = (x, axis=-1, descending=false, *, queue=None, allocator=None))]
@@ -148,9 +176,7 @@ fn sort<'py>(
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let input = ArrayBase::array(x)?;
-    Call::new(x, queue, allocator)?
-        .of_masks(x.get().state()?.is_mask)
-        .run(|on| on.sort(&input, axis, direction(descending)))
+    Call::new(x, queue, allocator)?.run(|on| on.sort(&input, axis, direction(descending)))
 }
 
 /// The positions along `axis` that sort `x`, stably.
@@ -193,9 +219,7 @@ fn gather<'py>(
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, indices) = (ArrayBase::array(x)?, arrays(&indices)?);
-    Call::new(x, queue, allocator)?
-        .of_masks(x.get().state()?.is_mask)
-        .run(|on| on.gather(&input, axis, &Vec::from_iter(&indices)))
+    Call::new(x, queue, allocator)?.run(|on| on.gather(&input, axis, &Vec::from_iter(&indices)))
 }
 
 /// Assigns `values` to the elements that `gather` would read.
@@ -225,9 +249,7 @@ fn take_along_axis<'py>(
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, indices) = (ArrayBase::array(x)?, ArrayBase::array(indices)?);
-    Call::new(x, queue, allocator)?
-        .of_masks(x.get().state()?.is_mask)
-        .run(|on| on.take_along_axis(&input, &indices, axis))
+    Call::new(x, queue, allocator)?.run(|on| on.take_along_axis(&input, &indices, axis))
 }
 
 /// `x[mask]`, for a mask of the leading axes.
@@ -240,9 +262,7 @@ fn mask_select<'py>(
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, mask) = (ArrayBase::array(x)?, ArrayBase::array(mask)?);
-    Call::new(x, queue, allocator)?
-        .of_masks(x.get().state()?.is_mask)
-        .run(|on| on.mask_select(&input, &mask))
+    Call::new(x, queue, allocator)?.run(|on| on.mask_select(&input, &mask))
 }
 
 /// `x[mask] = values`, for a mask of the leading axes.
@@ -282,34 +302,34 @@ fn repeat<'py>(
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, counts) = (ArrayBase::array(x)?, ArrayBase::array(counts)?);
-    Call::new(x, queue, allocator)?
-        .of_masks(x.get().state()?.is_mask)
-        .run(|on| on.repeat(&input, &counts, axis))
+    Call::new(x, queue, allocator)?.run(|on| on.repeat(&input, &counts, axis))
 }
 
 /// The distinct values, in ascending order.
 #[pyfunction]
-#[pyo3(signature = (x, *, queue=None, allocator=None))]
+#[pyo3(signature = (x, equal_nan=false, *, queue=None, allocator=None))]
 fn unique_values<'py>(
     x: &Bound<'py, ArrayBase>,
+    equal_nan: bool,
     queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let input = ArrayBase::array(x)?;
-    Call::new(x, queue, allocator)?.run(|on| on.unique_values(&input))
+    Call::new(x, queue, allocator)?.run(|on| on.unique_values_with(&input, equal_nan))
 }
 
 /// The distinct values, their first positions, the inverse and the counts.
 #[pyfunction]
-#[pyo3(signature = (x, *, queue=None, allocator=None))]
+#[pyo3(signature = (x, equal_nan=false, *, queue=None, allocator=None))]
 fn unique_all<'py>(
     x: &Bound<'py, ArrayBase>,
+    equal_nan: bool,
     queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let input = ArrayBase::array(x)?;
     Call::new(x, queue, allocator)?.run_many(|on| {
-        let Unique { values, indices, inverse, counts } = on.unique_all(&input)?;
+        let Unique { values, indices, inverse, counts } = on.unique_all_with(&input, equal_nan)?;
         Ok(vec![values, indices, inverse, counts])
     })
 }
@@ -337,7 +357,12 @@ fn matmul<'py>(
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (left, right) = (ArrayBase::array(x)?, ArrayBase::array(y)?);
-    Call::new(x, queue, allocator)?.run(|on| on.matmul(&left, &right))
+    let call = Call::new(x, queue, allocator)?;
+    let on_bools = (left.dtype(), right.dtype()) == (DType::Bool, DType::Bool);
+    if on_bools && call.answers().counts_products_of_bools()? {
+        return call.run(|on| on.matmul(&on.eval(left.expr().cast(DType::Int64))?, &right));
+    }
+    call.run(|on| on.matmul(&left, &right))
 }
 
 pub(super) fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -346,6 +371,7 @@ pub(super) fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(count_nonzero, module)?)?;
     module.add_function(wrap_pyfunction!(sum_squared_deviations, module)?)?;
     module.add_function(wrap_pyfunction!(cumulative, module)?)?;
+    module.add_function(wrap_pyfunction!(checked_cumulative_sum, module)?)?;
     module.add_function(wrap_pyfunction!(sort, module)?)?;
     module.add_function(wrap_pyfunction!(argsort, module)?)?;
     module.add_function(wrap_pyfunction!(searchsorted, module)?)?;

@@ -8,6 +8,7 @@ use clkeep::{Allocator, Event, Memory, Queue};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::answers::Answers;
 use super::class::ArrayBase;
 use super::convert::ItemType;
 use super::fuse;
@@ -25,7 +26,6 @@ pub(crate) struct Call<'py> {
     allocator: Option<Bound<'py, PyAny>>,
     wait_for: Vec<Event>,
     item: Option<ItemType>,
-    is_mask: bool,
     /// What a Python allocator returned. Such an object may recycle its memory when it dies.
     allocated: RefCell<Vec<(Memory, Bound<'py, PyAny>)>>,
     /// The event of the last command, on a queue that profiles.
@@ -62,7 +62,7 @@ impl<'py> Call<'py> {
         queue: Option<&Bound<'py, PyQueue>>,
         allocator: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
-        let (py, state) = (like.py(), like.get().state()?);
+        let (py, state) = (like.py(), like.get().usable_state()?);
         let queue =
             queue.or(state.home.queue.as_ref().map(|queue| queue.bind(py))).ok_or_else(|| {
                 PyValueError::new_err(
@@ -78,7 +78,6 @@ impl<'py> Call<'py> {
             state,
             wait_for: Vec::new(),
             item: None,
-            is_mask: false,
             allocated: RefCell::default(),
             last_event: Cell::default(),
         })
@@ -92,11 +91,6 @@ impl<'py> Call<'py> {
     /// Describes opaque results, which are otherwise taken to be like the array's items.
     pub fn of_type(self, item: ItemType) -> Self {
         Call { item: Some(item), ..self }
-    }
-
-    /// Says whether the results are masks.
-    pub fn of_masks(self, is_mask: bool) -> Self {
-        Call { is_mask, ..self }
     }
 
     /// Runs `work`, and returns its result as it is.
@@ -160,7 +154,6 @@ impl<'py> Call<'py> {
             data,
             item: self.item.as_ref().unwrap_or(&self.state.item).changed_to(py, dtype),
             layout,
-            is_mask: self.is_mask,
             home: Home {
                 queue: Some(self.queue.clone().unbind()),
                 allocator: self.allocator.clone().map(Bound::unbind),
@@ -175,8 +168,8 @@ impl<'py> Call<'py> {
         self.queue.get().handle()
     }
 
-    pub fn has_int8_masks(&self) -> bool {
-        self.state.home.int8_masks
+    pub fn answers(&self) -> Answers {
+        self.state.home.answers()
     }
 
     pub fn like(&self) -> &Bound<'py, ArrayBase> {

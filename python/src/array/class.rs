@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clkeep::array::{self, Array, Order};
+use clkeep::array::{self, Array, DType, Order};
 use clkeep::{BriefMutex, Memory};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
@@ -12,7 +12,7 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 
 use super::call::Call;
 use super::convert::{shape_of, subscript_of};
-use super::state::{Data, State};
+use super::state::{Data, State, lost};
 use super::{functions, fuse};
 use crate::error::Raise;
 use crate::memory::wrap_memory;
@@ -28,6 +28,12 @@ impl ArrayBase {
     pub fn state(&self) -> PyResult<Arc<State>> {
         let state = self.0.lock().clone();
         state.ok_or_else(|| PyValueError::new_err("the array has not been initialised"))
+    }
+
+    /// The state, unless the elements are lost.
+    pub fn usable_state(&self) -> PyResult<Arc<State>> {
+        let state = self.state()?;
+        if let Data::Lost(why) = &state.data { Err(lost(why)) } else { Ok(state) }
     }
 
     pub fn replace(&self, state: State) {
@@ -49,7 +55,7 @@ impl ArrayBase {
             Data::Deferred(expr) => expr,
             _ => return state.array(this.py()),
         };
-        let call = Call::new(this, None, None)?.of_masks(state.is_mask);
+        let call = Call::new(this, None, None)?;
         let order = if state.layout.is_dense(Order::C) { Order::C } else { Order::F };
         let array = call.execute(|executor| executor.eval_in(expr.expr(), order))?;
         this.get().replace(call.state_of(array.clone()));
@@ -68,6 +74,15 @@ impl ArrayBase {
             this.get().update(this.py(), |state| state.data = Data::Object(object))?;
         }
         this.get().state()
+    }
+
+    /// Makes an array of bools one of int8 with the same bytes, as PyOpenCL's masks are.
+    pub fn count_in_int8(this: &Bound<'_, Self>) -> PyResult<()> {
+        if this.get().state()?.item.dtype != DType::Bool {
+            return Ok(());
+        }
+        Self::array(this)?;
+        this.get().update(this.py(), |state| state.item.dtype = DType::Int8)
     }
 
     /// A new instance of the class of `like`, for which `__init__` has not run.
@@ -95,7 +110,6 @@ impl ArrayBase {
     ) -> PyResult<State> {
         let mut state = Self::shared_state(this)?.clone_ref(this.py());
         let (_, dtype, layout) = view(&state.array(this.py())?).raise()?.into_parts();
-        state.is_mask &= dtype == state.item.dtype;
         (state.item, state.layout) = (state.item.changed_to(this.py(), dtype), layout);
         Ok(state)
     }
@@ -204,12 +218,26 @@ impl ArrayBase {
         Ok((layout.is_dense(Order::C), layout.is_dense(Order::F)))
     }
 
+    /// Whether the elements start with the memory, and some axis has them next to each other.
+    #[getter(_leads_memory)]
+    fn leads_memory(&self) -> PyResult<bool> {
+        let state = self.state()?;
+        let layout = &state.layout;
+        let steps = || {
+            let axes = layout.shape().iter().zip(layout.strides());
+            axes.filter(|&(&extent, &step)| extent > 1 && step != 0).map(|(_, &step)| step)
+        };
+        Ok(layout.offset() == 0
+            && (layout.is_empty() || steps().min().is_none_or(|step| step == 1)))
+    }
+
     /// The buffer or SVM allocation that holds the elements.
     #[getter(_memory)]
     fn memory(this: &Bound<'_, Self>) -> PyResult<Option<Py<PyAny>>> {
         fuse::evaluate_pending(this.py())?;
         Ok(match &Self::shared_state(this)?.data {
             Data::Object(object) => Some(object.clone_ref(this.py())),
+            Data::Lost(why) => return Err(lost(why)),
             _ => None,
         })
     }
@@ -222,7 +250,7 @@ impl ArrayBase {
     /// The queue that operations run on by default.
     #[getter(_queue)]
     fn queue(&self, py: Python<'_>) -> PyResult<Option<Py<PyQueue>>> {
-        Ok(self.state()?.home.queue.as_ref().map(|queue| queue.clone_ref(py)))
+        Ok(self.usable_state()?.home.queue.as_ref().map(|queue| queue.clone_ref(py)))
     }
 
     #[setter(_queue)]
@@ -250,17 +278,7 @@ impl ArrayBase {
 
     #[getter(_owner)]
     fn owner(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        Ok(self.state()?.home.owner.clone_ref(py))
-    }
-
-    #[getter(_is_mask)]
-    fn is_mask(&self) -> PyResult<bool> {
-        Ok(self.state()?.is_mask)
-    }
-
-    #[setter(_is_mask)]
-    fn set_is_mask(&self, py: Python<'_>, is_mask: bool) -> PyResult<()> {
-        self.update(py, |state| state.is_mask = is_mask)
+        Ok(self.usable_state()?.home.owner.clone_ref(py))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -9,6 +9,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PySlice, PyTuple, PyType};
 use smallvec::SmallVec;
 
+use super::host_data::in_native_order;
 use crate::error::{Raise, exception};
 
 impl<T> Raise<T> for array::Result<T> {
@@ -36,9 +37,13 @@ pub(crate) struct ItemType {
 }
 
 impl ItemType {
-    /// From anything that `numpy.dtype` takes.
+    /// The type of new elements, from anything that `numpy.dtype` takes, in native byte order.
     pub fn of(object: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let descr = PyArrayDescr::new(object.py(), object)?;
+        Self::of_bytes(in_native_order(PyArrayDescr::new(object.py(), object)?)?)
+    }
+
+    /// The type that existing bytes are said to have. In another byte order it is opaque.
+    pub fn of_bytes(descr: Bound<'_, PyArrayDescr>) -> PyResult<Self> {
         let kind = match descr.kind() {
             _ if descr.is_native_byteorder() == Some(false) => Kind::Opaque,
             b'b' => Kind::Bool,
@@ -76,6 +81,18 @@ impl ItemType {
             (None, Some(at)) => Ok(plain[at].bind(py).clone()),
             (None, None) => PyArrayDescr::new(py, format!("V{}", self.dtype.size())),
         }
+    }
+
+    /// Like [`check_converts_to`](Self::check_converts_to), with NumPy's warning for complex numbers.
+    pub fn check_cast_to(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
+        self.check_converts_to(py, other)?;
+        if self.dtype.kind() == Kind::Complex
+            && !matches!(other.dtype.kind(), Kind::Complex | Kind::Bool)
+        {
+            let category = py.import("numpy.exceptions")?.getattr("ComplexWarning")?;
+            PyErr::warn(py, &category, c"a real type drops the imaginary parts: use .real", 1)?;
+        }
+        Ok(())
     }
 
     /// Refuses to mix an opaque type with any other, even one of its size.

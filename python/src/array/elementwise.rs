@@ -1,8 +1,10 @@
 //! Elementwise operations on Python's arrays and numbers.
 
-use clkeep::array::{Array, DType, Expr, Input, Kind, Op, OwnedExpr, Scalar};
+use clkeep::array::{
+    Array, DType, Expr, Input, Kind, Op, OwnedExpr, ReduceOptions, Reduction, Scalar,
+};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use smallvec::SmallVec;
@@ -25,7 +27,6 @@ enum Value {
 /// An input of an expression.
 pub(crate) struct Operand {
     value: Value,
-    is_mask: bool,
     /// The owner of a host array's copy on the device.
     _upload: Option<Py<ArrayBase>>,
 }
@@ -41,7 +42,7 @@ impl Operand {
             Data::Deferred(expr) => Value::Deferred(expr.clone()),
             _ => Value::Array(state.array(array.py())?),
         };
-        Ok(Operand { value, is_mask: state.is_mask, _upload: None })
+        Ok(Operand { value, _upload: None })
     }
 
     /// A device array, a number, or a NumPy array of numbers, which is uploaded.
@@ -61,16 +62,12 @@ impl Operand {
             {
                 dtype = dtype.map(DType::single);
             }
-            return Ok(Some(Operand {
-                value: Value::Number(value, dtype),
-                is_mask: false,
-                _upload: None,
-            }));
+            return Ok(Some(Operand { value: Value::Number(value, dtype), _upload: None }));
         }
         match object.cast::<PyUntypedArray>() {
             Ok(host) if b"buifc".contains(&host.dtype().kind()) => {
                 let copy =
-                    transfer::array_from_host(like, host, queue)?.cast_into::<ArrayBase>()?;
+                    transfer::array_from_host(like, host, None, queue)?.cast_into::<ArrayBase>()?;
                 let operand = Operand::of(&copy)?;
                 Ok(Some(Operand { _upload: Some(copy.unbind()), ..operand }))
             }
@@ -78,12 +75,20 @@ impl Operand {
         }
     }
 
-    /// The operand as it is, unless it is a mask, is deferred or has a type to be cast to.
+    /// The operand as it is, unless it is deferred or has a type to be cast to.
     fn input(&self) -> Option<Input<'_>> {
         match &self.value {
-            Value::Array(array) if !self.is_mask => Some(Input::Array(array)),
+            Value::Array(array) => Some(Input::Array(array)),
             Value::Number(value, None) => Some(Input::Number(*value)),
             _ => None,
+        }
+    }
+
+    fn is_bool(&self) -> bool {
+        match &self.value {
+            Value::Array(array) => array.dtype() == DType::Bool,
+            Value::Deferred(expr) => expr.expr().dtype() == DType::Bool,
+            Value::Number(value, _) => matches!(value, Scalar::Bool(_)),
         }
     }
 
@@ -118,37 +123,70 @@ pub(crate) fn apply<'py>(
         operands.push(operand);
     }
     let call = call?;
-    if out.is_none() && !fuse::is_active() && !(call.has_int8_masks() && op.is_predicate()) {
+    // The condition of `where` is no number.
+    let values = &operands[usize::from(op == Op::Where).min(operands.len())..];
+    let counts_bools = values.iter().any(Operand::is_bool)
+        && call.answers().counts_bools(op, values.iter().all(Operand::is_bool))?;
+    if let (Op::Pow, [base, exponent]) = (op, &operands[..]) {
+        refuse_negative_powers(&call, base, exponent)?;
+    }
+    if out.is_none() && !fuse::is_active() && !counts_bools {
         let mut inputs = SmallVec::<[Input; 3]>::new();
         inputs.extend(operands.iter().map_while(Operand::input));
         if inputs.len() == operands.len() {
             return call.run(|executor| executor.apply(op, &inputs)).map(Some);
         }
     }
-    let (expr, is_mask) = build(op, &operands, call.has_int8_masks());
-    let call = call.of_masks(is_mask);
-    let Some(out) = out else { return fuse::evaluate(&call, expr).map(Some) };
-    store(op, &call, out, expr, is_mask)?;
+    let Some(out) = out else {
+        return fuse::evaluate(&call, build(op, &operands, counts_bools)).map(Some);
+    };
+    if counts_bools {
+        ArrayBase::count_in_int8(out)?;
+    }
+    if let (
+        Op::Add | Op::Subtract | Op::Multiply,
+        [_, Operand { value: Value::Number(number, None), .. }],
+    ) = (op, &mut operands[..])
+    {
+        // These give the same low bits whether the number wraps before or the result after.
+        *number = call.answers().fitted(*number, out.get().state()?.item.dtype);
+    }
+    store(op, &call, out, build(op, &operands, counts_bools))?;
     Ok(Some(out.clone().into_any()))
 }
 
-/// The expression for `op`, and whether its result is a mask.
-fn build(op: Op, operands: &[Operand], int8_masks: bool) -> (Expr<'_>, bool) {
+/// The expression for `op`, with arrays of bools as int8 if `counts_bools`.
+fn build(op: Op, operands: &[Operand], counts_bools: bool) -> Expr<'_> {
     let mut exprs: SmallVec<[Expr; 3]> = SmallVec::new();
-    operands.iter().for_each(|operand| exprs.push(operand.expr()));
-    let values = || operands.iter().zip(&exprs).skip((op == Op::Where).into());
-    let on_masks = values().any(|(operand, _)| operand.is_mask)
-        && values().all(|(operand, expr)| operand.is_mask || expr.dtype() == DType::Bool);
-    let is_mask = match op {
-        Op::BitwiseInvert if on_masks => {
-            return (exprs.remove(0).unary(Op::LogicalNot).cast(DType::Int8), true);
-        }
-        Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor | Op::Add | Op::Multiply => on_masks,
-        Op::Maximum | Op::Minimum | Op::Where | Op::Positive => on_masks,
-        _ => int8_masks && op.is_predicate(),
+    for operand in operands {
+        let counts =
+            counts_bools && operand.is_bool() && !matches!(operand.value, Value::Number(..));
+        exprs.push(if counts { operand.expr().cast(DType::Int8) } else { operand.expr() });
+    }
+    Expr::apply(op, &exprs)
+}
+
+/// Refuses integers to a negative power, whose results are fractions. For an array of signed
+/// exponents this waits for the device.
+fn refuse_negative_powers(call: &Call<'_>, base: &Operand, exponent: &Operand) -> PyResult<()> {
+    let is_signed = match &exponent.value {
+        Value::Number(number, _) => number.parts().0 < 0.0,
+        _ => exponent.expr().dtype().kind() == Kind::Signed,
     };
-    let expr = Expr::apply(op, &exprs);
-    (if is_mask { expr.cast(DType::Int8) } else { expr }, is_mask)
+    if !is_signed || !Expr::common_type(&[base.expr(), exponent.expr()]).raise()?.is_integer() {
+        return Ok(());
+    }
+    let is_negative = matches!(exponent.value, Value::Number(..))
+        || call.execute(|on| {
+            let negatives = exponent.expr().binary(Op::Less, 0);
+            on.item::<bool>(&on.reduce(Reduction::Any, negatives, ReduceOptions::default())?)
+        })?;
+    if is_negative {
+        return Err(PyValueError::new_err(
+            "integers cannot be raised to a negative power: convert the base to floating point",
+        ));
+    }
+    Ok(())
 }
 
 /// Writes `expr` to `out`, whose type must be able to hold its kind of number.
@@ -157,14 +195,14 @@ fn store<'py>(
     call: &Call<'py>,
     out: &Bound<'py, ArrayBase>,
     expr: Expr<'_>,
-    is_mask: bool,
 ) -> PyResult<()> {
     let (py, state, shape) = (out.py(), out.get().state()?, expr.shape().raise()?);
     let (from, to) = (expr.dtype(), state.item.dtype);
-    if from.kind() > to.kind() && !(is_mask || from.is_integer() && to.kind() == Kind::Unsigned) {
+    if !call.answers().may_store(op, from, to) {
         let name = op.name();
         return Err(PyTypeError::new_err(format!(
-            "cannot store the {from} result of {name} in an array of {to}"
+            "cannot store the {from} result of {name} in an array of {to}: assign the result to a \
+             new array to keep its values, or convert it with astype to make it fit"
         )));
     }
     if matches!(state.data, Data::Deferred(_))
@@ -174,14 +212,9 @@ fn store<'py>(
         // A deferred array has no views, so it can simply stand for the new value.
         let data = Data::Deferred(Box::new(expr.cast(to).detach()));
         out.get().replace(State { data, ..state.clone_ref(py) });
-    } else {
-        call.write(out, |executor, array| executor.assign(array, expr))?;
+        return Ok(());
     }
-    let is_mask = is_mask && to == DType::Int8;
-    if state.is_mask != is_mask {
-        out.get().update(py, |state| state.is_mask = is_mask)?;
-    }
-    Ok(())
+    call.write(out, |executor, array| executor.assign(array, expr))
 }
 
 /// Like [`apply`], with an error for operands that are not arrays or numbers.

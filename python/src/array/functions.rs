@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use clkeep::array::{Array, Executor, Index, Layout, Order, Strides, resolve_axes, resolve_axis};
 use clkeep::{BufferAllocator, MemFlags};
+use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::answers::Answers;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{ItemType, dtype_of, number_of, order_of, scalar_of, shape_of, subscript_of};
@@ -52,7 +54,7 @@ fn layout_of(
 #[pyfunction]
 #[pyo3(signature = (
     array, owner, queue, allocator, shape, dtype,
-    order="C", data=None, offset=0, strides=None, int8_masks=false, adopts=false
+    order="C", data=None, offset=0, strides=None, is_cl_array=false, adopts=false
 ))]
 #[allow(clippy::too_many_arguments)]
 fn array_setup<'py>(
@@ -66,10 +68,14 @@ fn array_setup<'py>(
     mut data: Option<Object<'py>>,
     offset: usize,
     strides: Option<Vec<isize>>,
-    int8_masks: bool,
+    is_cl_array: bool,
     adopts: bool,
 ) -> PyResult<()> {
-    let (py, item) = (array.py(), ItemType::of(dtype)?);
+    let py = array.py();
+    let item = match data {
+        Some(_) => ItemType::of_bytes(PyArrayDescr::new(py, dtype)?)?,
+        None => ItemType::of(dtype)?,
+    };
     let dtype = item.dtype;
     let layout = layout_of(&shape_of(shape)?, strides, order_of(order)?, offset, dtype.size())?;
     // What a Python allocator returns is not looked at until it is used: some hand out
@@ -97,8 +103,7 @@ fn array_setup<'py>(
         data: Data::Object(data.map_or_else(|| py.None(), Bound::unbind)),
         item,
         layout: layout.clone(),
-        is_mask: false,
-        home: Home { queue, allocator: allocator.map(Bound::unbind), owner, int8_masks, adopts },
+        home: Home { queue, allocator: allocator.map(Bound::unbind), owner, is_cl_array, adopts },
         writes: Arc::<Writes>::default().into(),
     });
     if needs_memory {
@@ -108,6 +113,12 @@ fn array_setup<'py>(
         array.get().update(py, |state| state.data = Data::Private(new.into_parts().0))?;
     }
     Ok(())
+}
+
+/// Makes every use of the elements of `array` raise, with `reason`.
+#[pyfunction]
+fn array_lose(array: &This<'_>, reason: String) -> PyResult<()> {
+    array.get().update(array.py(), |state| state.data = Data::Lost(reason))
 }
 
 /// Makes `array`, which has the memory of `other`, share its record of writes.
@@ -167,32 +178,33 @@ pub(crate) fn array_assign<'py>(
 
     let number =
         if source.is_none() && state.item.opaque.is_none() { number_of(value)? } else { None };
-    let keeps_mask = if let Some((number, _)) = number {
-        call.write(array, |on, array| on.assign(&array.index(&subscript)?, number))?;
-        matches!(number.parts(), (0.0 | 1.0, 0.0))
-    } else {
-        let source = match source {
-            Some(source) => source.clone(),
-            None => {
-                let host =
-                    py.import("numpy")?.call_method1("asarray", (value, state.item.descr(py)?))?;
-                transfer::array_from_host(array, host.cast()?, queue)?.cast_into()?
-            }
-        };
-        source.get().state()?.item.check_converts_to(py, &state.item)?;
-        let values = ArrayBase::array(&source)?;
-        call.write(array, |on, array| {
-            let target = array.index(&subscript)?;
-            // As in NumPy, the value may have extra leading axes of extent one.
-            let extra = values.rank().saturating_sub(target.rank());
-            let spare = values.shape()[..extra].iter().take_while(|&&extent| extent == 1).count();
-            on.assign(&target, &values.index(&vec![Index::At(0); spare])?)
-        })?;
-        source.get().state()?.is_mask
-    };
-    if state.is_mask && !keeps_mask {
-        array.get().update(py, |state| state.is_mask = false)?;
+    if let Some((number, _)) = number {
+        let answers = call.answers();
+        if answers == Answers::PyOpenCL && !matches!(number.parts(), (0.0 | 1.0, 0.0)) {
+            ArrayBase::count_in_int8(array)?;
+        }
+        return call
+            .write(array, |on, array| {
+                on.assign(&array.index(&subscript)?, answers.fitted(number, array.dtype()))
+            })
+            .map(|()| true);
     }
+    let source = match source {
+        Some(source) => source.clone(),
+        None => {
+            transfer::array_from_host(array, value, Some(state.item.descr(py)?.as_any()), queue)?
+                .cast_into()?
+        }
+    };
+    source.get().state()?.item.check_cast_to(py, &state.item)?;
+    let values = ArrayBase::array(&source)?;
+    call.write(array, |on, array| {
+        let target = array.index(&subscript)?;
+        // As in NumPy, the value may have extra leading axes of extent one.
+        let extra = values.rank().saturating_sub(target.rank());
+        let spare = values.shape()[..extra].iter().take_while(|&&extent| extent == 1).count();
+        on.assign(&target, &values.index(&vec![Index::At(0); spare])?)
+    })?;
     Ok(true)
 }
 
@@ -221,8 +233,8 @@ fn array_copy<'py>(
     let (py, state, operand) = (array.py(), array.get().state()?, Operand::of(array)?);
     let item =
         dtype.map_or_else(|| Ok(state.item.changed_to(py, state.item.dtype)), ItemType::of)?;
-    state.item.check_converts_to(py, &item)?;
-    let call = Call::new(array, queue, None)?.of_masks(state.is_mask && dtype.is_none());
+    state.item.check_cast_to(py, &item)?;
+    let call = Call::new(array, queue, None)?;
     let expr = operand.expr().cast(item.dtype);
     match order.map(order_of).transpose()? {
         Some(order) => call.run(|on| on.eval_in(expr, order)),
@@ -233,9 +245,15 @@ fn array_copy<'py>(
 /// The same bytes as items of `dtype`.
 #[pyfunction]
 fn array_reinterpret<'py>(array: &This<'py>, dtype: &Object<'py>) -> PyResult<Object<'py>> {
-    let item = ItemType::of(dtype)?;
+    let item = ItemType::of_bytes(PyArrayDescr::new(array.py(), dtype)?)?;
     let state = ArrayBase::view_state(array, |array| array.reinterpret(item.dtype))?;
     ArrayBase::derive(array, State { item, ..state })
+}
+
+/// A view of the real or the imaginary parts of a complex array.
+#[pyfunction]
+fn array_part<'py>(array: &This<'py>, imaginary: bool) -> PyResult<Object<'py>> {
+    ArrayBase::view(array, if imaginary { Array::imag } else { Array::real })
 }
 
 /// A view in another shape, in C order, or `None` if the strides do not allow one.
@@ -273,7 +291,7 @@ fn array_strided<'py>(
 
 /// The widest floating-point type that the array's device computes in.
 #[pyfunction]
-fn array_default_float<'py>(array: &This<'py>) -> PyResult<Bound<'py, numpy::PyArrayDescr>> {
+fn array_default_float<'py>(array: &This<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
     let dtype = Call::new(array, None, None)?.execute(|on| Ok(on.default_float()))?;
     ItemType { dtype, opaque: None }.descr(array.py())
 }
@@ -343,14 +361,12 @@ fn array_concat<'py>(
 ) -> PyResult<Object<'py>> {
     let first =
         arrays.first().ok_or_else(|| PyValueError::new_err("there are no arrays to join"))?;
-    let mut all_masks = true;
     for array in &arrays {
         let state = array.get().state()?;
         state.item.check_converts_to(first.py(), &first.get().state()?.item)?;
-        all_masks &= state.is_mask;
     }
     let parts: Vec<Array> = arrays.iter().map(ArrayBase::array).collect::<PyResult<_>>()?;
-    Call::new(first, queue, allocator)?.of_masks(all_masks).run(|on| {
+    Call::new(first, queue, allocator)?.run(|on| {
         on.concat(&parts.iter().collect::<Vec<_>>(), resolve_axis(axis, parts[0].rank())?)
     })
 }
@@ -362,6 +378,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add!(array_setup, array_share_writes, array_events, array_add_events, array_finish);
     add!(array_assign, array_clear, array_copy, array_concat, array_triangle);
     add!(array_reinterpret, array_reshape, array_permute, array_broadcast, array_strided);
+    add!(array_part, array_lose);
     add!(array_arange, array_linspace, array_eye, array_default_float);
     Ok(())
 }

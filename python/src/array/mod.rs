@@ -1,12 +1,14 @@
 //! The array engine in Python: one base class, which each array module gives its own face.
 
 mod algorithms;
+mod answers;
 mod call;
 mod class;
 mod convert;
 mod elementwise;
 mod functions;
 mod fuse;
+mod host_data;
 mod operators;
 mod staged;
 mod state;
@@ -21,7 +23,9 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<class::ArrayBase>()?;
     module.add_function(wrap_pyfunction!(elementwise::elementwise, module)?)?;
     module.add_function(wrap_pyfunction!(fuse::call_fused, module)?)?;
+    module.add_function(wrap_pyfunction!(host_data::host_array, module)?)?;
     algorithms::register(module)?;
+    answers::register(module)?;
     functions::register(module)?;
     transfer::register(module)
 }

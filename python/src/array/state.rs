@@ -4,10 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use clkeep::array::{Array, Layout, OwnedExpr};
 use clkeep::{Memory, Queue};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
+use super::answers::Answers;
 use super::convert::ItemType;
 use super::writes::Writes;
 use crate::error::Raise;
@@ -22,6 +23,8 @@ pub(crate) enum Data {
     Object(Py<PyAny>),
     /// Nowhere yet: this is a step of a function under `fuse`.
     Deferred(Box<OwnedExpr>),
+    /// Nowhere, for this reason, which each use raises.
+    Lost(String),
 }
 
 /// What results and views inherit from an array.
@@ -30,8 +33,8 @@ pub(crate) struct Home {
     pub allocator: Option<Py<PyAny>>,
     /// Whatever the array's class wants inherited, such as its context or its device.
     pub owner: Py<PyAny>,
-    /// Whether predicates give int8, as in PyOpenCL, and not bool.
-    pub int8_masks: bool,
+    /// Whether the class is that of `clkeep.array`, which has PyOpenCL's interface.
+    pub is_cl_array: bool,
     /// Whether results go through the method `_adopt`, for a subclass with state of its own.
     pub adopts: bool,
 }
@@ -50,7 +53,16 @@ pub(crate) fn memory_in(object: &Bound<'_, PyAny>, queue: Option<&Queue>) -> PyR
     }
 }
 
+#[cold]
+pub(crate) fn lost(why: &str) -> PyErr {
+    PyRuntimeError::new_err(format!("the array has no elements on a device: {why}"))
+}
+
 impl Home {
+    pub fn answers(&self) -> Answers {
+        if self.is_cl_array { Answers::of_cl_array() } else { Answers::NumPy }
+    }
+
     pub fn queue(&self) -> Option<&Queue> {
         self.queue.as_ref()?.get().handle().ok()
     }
@@ -71,8 +83,6 @@ pub(crate) struct State {
     pub data: Data,
     pub item: ItemType,
     pub layout: Layout,
-    /// Whether these int8 values came from a predicate, and so select when used as an index.
-    pub is_mask: bool,
     pub home: Home,
     /// Unset in a result, for the one write that made it.
     pub writes: OnceLock<Arc<Writes>>,
@@ -85,10 +95,10 @@ impl State {
                 Data::Private(memory) => Data::Private(memory.clone()),
                 Data::Object(object) => Data::Object(object.clone_ref(py)),
                 Data::Deferred(expr) => Data::Deferred(expr.clone()),
+                Data::Lost(why) => Data::Lost(why.clone()),
             },
             item: self.item.changed_to(py, self.item.dtype),
             layout: self.layout.clone(),
-            is_mask: self.is_mask,
             home: self.home.clone_ref(py),
             writes: self.writes().clone().into(),
         }
@@ -110,6 +120,7 @@ impl State {
             Data::Deferred(_) => {
                 return Err(PyValueError::new_err("the array has not been evaluated"));
             }
+            Data::Lost(why) => return Err(lost(why)),
         };
         Array::from_memory(memory, self.item.dtype, self.layout.clone()).raise()
     }

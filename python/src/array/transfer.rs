@@ -2,7 +2,7 @@
 
 use clkeep::array::{Array, Layout, Order};
 use clkeep::{Command, Event, Memory};
-use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -10,6 +10,7 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::ItemType;
 use super::fuse;
+use super::host_data::host_array;
 use super::staged::{Way, try_staged};
 use crate::error::Raise;
 use crate::export::Export;
@@ -28,18 +29,20 @@ fn enqueue(call: &Call<'_>, transfer: Transfer, array: &Array, host: Export) -> 
     transfer(call.like().py(), command, (array.memory(), span.start), host, span.len())
 }
 
-/// A copy of `host` with the class, queue and allocator of `like`.
+/// A copy of `host_array(host, dtype)` with the class, queue and allocator of `like`.
 #[pyfunction]
-#[pyo3(signature = (like, host, queue=None))]
+#[pyo3(signature = (like, host, dtype=None, queue=None))]
 pub(crate) fn array_from_host<'py>(
     like: &Bound<'py, ArrayBase>,
-    host: &Bound<'py, PyUntypedArray>,
+    host: &Bound<'py, PyAny>,
+    dtype: Option<&Bound<'py, PyAny>>,
     queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let host = &host_array(host, dtype)?;
     if !host.is_contiguous() {
-        return array_from_host(like, host.call_method0("copy")?.cast()?, queue);
+        return array_from_host(like, &host.call_method0("copy")?, dtype, queue);
     }
-    let (item, source) = (ItemType::of(&host.dtype())?, Export::new(host, false)?);
+    let (item, source) = (ItemType::of_bytes(host.dtype())?, Export::new(host, false)?);
     let order = if host.is_c_contiguous() { Order::C } else { Order::F };
     let (layout, dtype) = (Layout::dense(host.shape(), order).raise()?, item.dtype);
     let call = Call::new(like, queue, None)?.of_type(item);

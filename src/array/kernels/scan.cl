@@ -3,7 +3,8 @@
 // The axis is cut into chunks. `carries` has the shape (outer, chunks - 1, inner) and holds the
 // running total at the end of each chunk, so no work-group ever waits for another.
 //
-// The host defines: input_t, value_t, convert(), combine(), IDENTITY, and COLUMNS or ITEMS.
+// The host defines: input_t, value_t, convert(), combine(), IDENTITY, CHECKED, SIGNED, and COLUMNS
+// or ITEMS. A CHECKED kernel sets `wrapped` if a sum of integers does not fit their type.
 // `output_pitch` is the distance between the output's rows, which may start with an extra element.
 
 typedef struct {
@@ -11,11 +12,24 @@ typedef struct {
     ulong outer, length, inner, chunk_length, chunks;
 } plan_t;
 
+// Whether adding `item` made `sum` wrap. The first sum that does not fit always shows this way.
+HELPER int wraps(value_t sum, value_t item)
+{
+#if !CHECKED
+    return 0;
+#elif SIGNED
+    const value_t before = (ulong)sum - (ulong)item;
+    return ((before ^ sum) & (item ^ sum)) < 0;
+#else
+    return sum < item;
+#endif
+}
+
 #ifdef COLUMNS
 
 // Each work-item walks down one chunk of COLUMNS neighbouring columns.
 KERNEL void scan(__global value_t *restrict output, __global const input_t *restrict input,
-                 __global const value_t *restrict carries, const plan_t plan)
+                 __global const value_t *restrict carries, __global uint *wrapped, const plan_t plan)
 {
     const ulong blocks = (plan.inner + COLUMNS - 1) / COLUMNS;
     const ulong column = get_global_id(0) % blocks * COLUMNS;
@@ -31,22 +45,30 @@ KERNEL void scan(__global value_t *restrict output, __global const input_t *rest
 
     // The carry is kept apart, so that a large one does not swallow small elements.
     value_t carry[COLUMNS], total[COLUMNS];
+    int has_wrapped = 0;
     for (uint c = 0; c < columns; c++) {
         total[c] = convert(input[c]);
         if (chunk)
             carry[c] = carries[(row * (plan.chunks - 1) + chunk - 1) * plan.inner + column + c];
         else
             carry[c] = IDENTITY;
-        output[c] = combine(carry[c], total[c]);
+        const value_t result = combine(carry[c], total[c]);
+        has_wrapped |= wraps(result, total[c]);
+        output[c] = result;
     }
     for (ulong i = 1; i < count; i++) {
         input += plan.inner;
         output += plan.inner;
         for (uint c = 0; c < columns; c++) {
-            total[c] = combine(total[c], convert(input[c]));
-            output[c] = combine(carry[c], total[c]);
+            const value_t item = convert(input[c]);
+            total[c] = combine(total[c], item);
+            const value_t result = combine(carry[c], total[c]);
+            has_wrapped |= wraps(result, item);
+            output[c] = result;
         }
     }
+    if (has_wrapped)
+        atomic_or(wrapped, 1);
 }
 
 #else
@@ -56,7 +78,7 @@ KERNEL void scan(__global value_t *restrict output, __global const input_t *rest
 // Each work-group scans one chunk of a row (inner is 1), a tile at a time. ITEMS is odd, so
 // work-items that take consecutive runs of the tile use different banks of local memory.
 KERNEL void scan(__global value_t *restrict output, __global const input_t *restrict input,
-                 __global const value_t *restrict carries, const plan_t plan)
+                 __global const value_t *restrict carries, __global uint *wrapped, const plan_t plan)
 {
     __local value_t tile[TILE], runs[WIDTH], teams[TEAMS];
     const uint id = get_local_id(0);
@@ -67,6 +89,7 @@ KERNEL void scan(__global value_t *restrict output, __global const input_t *rest
     const uint count = min(plan.chunk_length, plan.length - first);
     input += plan.input_offset + row * plan.length + first + id;
     output += plan.output_offset + row * plan.output_pitch + first + id;
+    int has_wrapped = 0;
     value_t carry = IDENTITY;
     if (chunk)
         carry = carries[row * (plan.chunks - 1) + chunk - 1];
@@ -89,14 +112,19 @@ KERNEL void scan(__global value_t *restrict output, __global const input_t *rest
         value_t total;
         const value_t before = combine(carry, scan_group(items[ITEMS - 1], &total, runs, teams));
         carry = combine(carry, total);
-        UNROLL for (uint i = 0; i < ITEMS; i++)
-            tile[id * ITEMS + i] = combine(before, items[i]);
+        UNROLL for (uint i = 0; i < ITEMS; i++) {
+            const value_t result = combine(before, items[i]);
+            has_wrapped |= wraps(result, tile[id * ITEMS + i]);
+            tile[id * ITEMS + i] = result;
+        }
         barrier(CLK_LOCAL_MEM_FENCE);
 
         UNROLL for (uint i = 0; i < ITEMS; i++)
             if (i * WIDTH + id < left)
                 output[i * WIDTH] = tile[i * WIDTH + id];
     }
+    if (has_wrapped)
+        atomic_or(wrapped, 1);
 }
 
 #endif
