@@ -1,5 +1,6 @@
 //! Contexts: the root that memory, queues and programs keep alive.
 
+use std::mem::ManuallyDrop;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::{Arc, Weak};
 
@@ -13,7 +14,7 @@ use crate::driver::{Owned, RawHandle, create, info, kind};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
 use crate::kernel_cache::KernelCache;
-use crate::lifetime::{Stamps, Traffic, pending};
+use crate::lifetime::{Arrears, Stamps, Traffic, pending};
 
 /// Something that holds memory which it can give back on demand.
 pub(crate) trait Trim: Send + Sync {
@@ -36,6 +37,7 @@ struct Inner {
     traffic: Arc<Traffic>,
     pools: Mutex<Vec<Weak<dyn Trim>>>,
     ledger: Ledger,
+    arrears: Arrears,
     handle: Owned<kind::Context>,
     _sub_devices: Option<SubDeviceHold>,
     devices: Vec<Device>,
@@ -156,8 +158,8 @@ impl Context {
         self.devices()[0].driver()
     }
 
-    /// Gives back all the memory that can be given back: the pools' held blocks, and whatever was
-    /// dropped while in use. It waits for running commands, unless the context [is gated].
+    /// Gives back all the memory that can be given back: the held blocks of its device's pools, and
+    /// whatever was dropped while in use. It waits for running commands, unless the context [is gated].
     ///
     /// [is gated]: Self::is_gated
     pub fn reclaim_memory(&self) -> Result<()> {
@@ -166,7 +168,7 @@ impl Context {
             self.0.traffic.stamps().iter().try_for_each(|stamp| stamp.wait().map(drop))?;
         }
         pending::sweep();
-        self.pools().iter().for_each(|pool| pool.trim());
+        crate::memory::trim_device_of(self);
         drop(self.swap_staging(None));
         Ok(())
     }
@@ -196,6 +198,18 @@ impl Context {
         &self.0.ledger
     }
 
+    /// Waits while too much of the memory that was dropped is still in use. The caller holds no lock.
+    #[inline]
+    pub(crate) fn hold_back(&self) -> Result<()> {
+        crate::driver::refuse_if_forked()?;
+        self.0.arrears.hold_back()
+    }
+
+    #[inline]
+    pub(crate) fn arrears(&self) -> &Arrears {
+        &self.0.arrears
+    }
+
     pub(crate) fn pools(&self) -> Vec<Arc<dyn Trim>> {
         self.0.pools.lock().iter().filter_map(Weak::upgrade).collect()
     }
@@ -208,8 +222,10 @@ impl Context {
 
     /// Keeps `object`, and this context with it, until `stamps` have ended. The audit lists it.
     pub(crate) fn keep_pending(&self, stamps: Stamps, bytes: usize, object: impl Send + 'static) {
+        // If a hook of the audit's panics, a leak is safer than a release under a command.
+        let object = ManuallyDrop::new(object);
         let token = Token::new(Kind::PendingCommand, bytes, &[self.id()]);
-        pending::keep(stamps, (object, self.clone(), token));
+        pending::keep(stamps, (ManuallyDrop::into_inner(object), self.clone(), token));
     }
 
     /// Whether a call may give `status` only because a command was abandoned behind a failed gate.
@@ -252,6 +268,7 @@ impl Inner {
             traffic: Arc::default(),
             pools: Mutex::default(),
             ledger: Ledger::default(),
+            arrears: Arrears::new(limits().map(|limits| limits.global_mem_size).min().unwrap_or(0)),
             handle,
             max_alloc_size: limits().map(|limits| limits.max_alloc_size).min().unwrap_or(0),
             svm: limits().fold(SVMCapabilities::all(), |shared, limits| shared & limits.svm),

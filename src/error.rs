@@ -41,12 +41,9 @@ pub enum Error {
     #[error("{call} failed: out of device memory for {requested} bytes: {cause}")]
     OutOfMemory { call: &'static str, requested: usize, cause: String },
 
-    /// A command was accepted, but ended in error.
-    #[error(
-        "a command ended in error ({}): it failed on the device, or an event that it waited for did",
-        status_name(*status)
-    )]
-    CommandFailed { status: i32 },
+    /// A command was accepted, but failed or never ran, or data that depends on one was read.
+    #[error("a command ended in error: {cause}")]
+    CommandFailed { status: i32, cause: String },
 
     /// This process was forked from one that had started OpenCL.
     #[error(
@@ -121,7 +118,7 @@ impl Error {
     }
 }
 
-fn status_name(status: i32) -> String {
+pub(crate) fn status_name(status: i32) -> String {
     format!("{} ({status})", opencl3::error_codes::error_text(status))
 }
 

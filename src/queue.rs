@@ -199,8 +199,8 @@ impl Queue {
 
     /// Waits until the commands enqueued so far have ended.
     ///
-    /// As in OpenCL, a command that was abandoned because an event before it failed is no error
-    /// here. Waiting for its event reports it, and so does the next read of device memory.
+    /// It fails if one of them failed or never ran, unless a call has already reported that cause
+    /// for this queue.
     pub fn finish(&self) -> Result<()> {
         refuse_if_forked()?;
         let track = self.track();
@@ -217,6 +217,10 @@ impl Queue {
             }
         }
         if ask_driver {
+            if self.context().traffic().may_abandon_commands() {
+                // Polling gives the commands an event, without which their failure would not show.
+                stamps.iter().for_each(|stamp| _ = stamp.poll());
+            }
             // SAFETY: the queue is alive.
             match block(|| unsafe { checked!(clFinish(self.raw())) }) {
                 Ok(()) => stamps.iter().for_each(|stamp| track.timeline.note_success(stamp.number)),
@@ -229,7 +233,8 @@ impl Queue {
         }
         self.context().traffic().forget_open_gates();
         pending::sweep();
-        Ok(())
+        track.timeline.poll_fences();
+        track.failures.take_untold().map_or(Ok(()), |failure| Err(failure.error()))
     }
 }
 

@@ -163,7 +163,8 @@ fn a_user_event_dropped_unset_fails_its_commands_and_the_queue_goes_on() {
         assert!(matches!(fill.wait(), Err(Error::CommandFailed { .. })));
         queue.finish()?;
         queue.fill(&data, 0, 8, 3)?;
-        assert_eq!(queue.read_vec::<i32>(&data, 0, 4)?, [3, 3, 1, 1]);
+        assert_eq!(queue.read_vec::<i32>(&data, 0, 2)?, [3, 3]);
+        assert!(refusal(queue.read_vec::<i32>(&data, 0, 4)).contains("dropped without being set"));
         Ok(())
     });
 }

@@ -113,7 +113,10 @@ fn a_command_fails_with_any_of_its_gates_on_either_kind_of_queue() {
             drop(gates);
             assert!(matches!(fill.unwrap().wait(), Err(Error::CommandFailed { .. })));
             queue.finish()?;
-            assert_eq!(queue.read_vec::<u8>(&buffer, 0, 1)?, [7]);
+            assert!(matches!(
+                queue.read_vec::<u8>(&buffer, 0, 1),
+                Err(Error::CommandFailed { .. })
+            ));
         }
         Ok(())
     });
@@ -135,7 +138,10 @@ fn a_command_fails_with_one_that_it_waits_for_on_its_own_queue() {
             gate[0].set_status(Status::Failed(-1))?;
             assert!(matches!(fill.unwrap().wait(), Err(Error::CommandFailed { .. })));
             queue.finish()?;
-            assert_eq!(queue.read_vec::<u8>(&buffer, 0, 1)?, [7]);
+            assert!(matches!(
+                queue.read_vec::<u8>(&buffer, 0, 1),
+                Err(Error::CommandFailed { .. })
+            ));
         }
         Ok(())
     });

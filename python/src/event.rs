@@ -1,5 +1,7 @@
 //! `Event`, `UserEvent` and `NannyEvent`.
 
+use std::sync::{Arc, Weak};
+
 use clkeep::{Error, Event, Queue, Status, sys};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
@@ -149,9 +151,25 @@ impl PyUserEvent {
 /// Dropping it waits for the transfer, as in PyOpenCL, unless that could hang: behind an unset user
 /// event, or at exit. The host memory is safe either way.
 #[pyclass(name = "NannyEvent", module = "clkeep", extends = PyEvent, frozen, dict)]
-pub(crate) struct PyNannyEvent {
-    /// The transfer's event and its host object, until it has been waited for.
-    watched: Mutex<Option<(Event, Py<PyAny>)>>,
+pub(crate) struct PyNannyEvent(Option<Arc<Watched>>);
+
+/// A transfer's event and its host object, until the transfer is known to have ended.
+type Watched = Mutex<Option<(Event, Py<PyAny>)>>;
+
+/// Lets go of the host object when dropped, so that events kept for a profile hold no memory.
+struct Dismissal(Weak<Watched>);
+
+impl Drop for Dismissal {
+    fn drop(&mut self) {
+        if let Some(watched) = self.0.upgrade() {
+            Python::try_attach(|_| dismiss(&watched));
+        }
+    }
+}
+
+fn dismiss(watched: &Watched) {
+    let taken = watched.lock().take();
+    drop(taken);
 }
 
 impl PyNannyEvent {
@@ -161,16 +179,17 @@ impl PyNannyEvent {
         event: Event,
         ward: Option<Py<PyAny>>,
     ) -> PyResult<Py<Self>> {
-        let watched = Mutex::new(ward.map(|ward| (event.clone(), ward)));
-        Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self { watched }))
+        let watched = ward.map(|ward| Arc::new(Mutex::new(Some((event.clone(), ward)))));
+        watched.iter().for_each(|it| event.keep_until_ended(Dismissal(Arc::downgrade(it))));
+        Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self(watched)))
     }
 }
 
 #[pymethods]
 impl PyNannyEvent {
-    /// The host object, or `None` once the transfer has been waited for.
+    /// The host object, or `None` once a wait or another call has seen the transfer end.
     fn get_ward(&self, py: Python<'_>) -> Option<Py<PyAny>> {
-        self.watched.lock().as_ref().map(|(_, ward)| ward.clone_ref(py))
+        self.0.as_ref()?.lock().as_ref().map(|(_, ward)| ward.clone_ref(py))
     }
 
     /// Waits like any event, and lets go of the host object.
@@ -181,21 +200,20 @@ impl PyNannyEvent {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        let watched = self.watched.try_lock();
+        let watched = self.0.as_ref().and_then(|watched| watched.try_lock());
         let Some((_, ward)) = watched.as_deref().and_then(Option::as_ref) else { return Ok(()) };
         // SAFETY: an unfinished transfer holds `ward` too.
         unsafe { visit_with_bases(ward, &visit) }
     }
 
     fn __clear__(&self) {
-        let watched = self.watched.lock().take();
-        drop(watched);
+        self.0.as_deref().into_iter().for_each(dismiss);
     }
 }
 
 impl Drop for PyNannyEvent {
     fn drop(&mut self) {
-        let Some((event, _ward)) = self.watched.get_mut().take() else { return };
+        let Some((event, _ward)) = self.0.as_ref().and_then(|it| it.lock().take()) else { return };
         if !is_exiting()
             && !event.context().is_gated()
             && matches!(event.wait_quietly(), Err(Error::External(_)))

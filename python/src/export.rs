@@ -96,7 +96,7 @@ impl Drop for Export {
     }
 }
 
-/// Answers a buffer request with `len` writable bytes, which `owner` keeps valid.
+/// Answers a buffer request with `len` bytes, which `owner` keeps valid.
 ///
 /// # Safety
 /// `view` and `flags` are those of `__getbuffer__`.
@@ -105,10 +105,20 @@ pub(crate) unsafe fn expose(
     view: *mut ffi::Py_buffer,
     flags: c_int,
     (start, len): (*mut c_void, usize),
+    is_read_only: bool,
 ) -> PyResult<()> {
     let start = if start.is_null() { std::ptr::dangling_mut::<u128>().cast() } else { start };
     // SAFETY: the caller's promise. The view takes a reference to `owner`.
-    match unsafe { ffi::PyBuffer_FillInfo(view, owner.as_ptr(), start, len as isize, 0, flags) } {
+    match unsafe {
+        ffi::PyBuffer_FillInfo(
+            view,
+            owner.as_ptr(),
+            start,
+            len as isize,
+            is_read_only.into(),
+            flags,
+        )
+    } {
         0 => Ok(()),
         _ => Err(PyErr::fetch(owner.py())),
     }

@@ -57,6 +57,9 @@ impl HostMemory {
         let Some(export) = export.filter(|_| flags.contains(MemFlags::USE_HOST_PTR)) else {
             return Ok(None);
         };
+        if export.is_read_only() {
+            memory.set_read_only();
+        }
         let mut host = Self::new(py, export);
         host.deletion = Some(memory.deletion().raise()?);
         Py::new(py, host).map(Some)

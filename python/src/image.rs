@@ -56,6 +56,13 @@ impl PyOpaque {
             None => {
                 let export = hostbuf.map(|object| Export::for_flags(object, flags)).transpose()?;
                 let host = export.as_ref().map(Export::as_slice_ptr);
+                // Drivers map an image by writing to its host memory, so a read-only one is copied.
+                let is_copied = flags.contains(MemFlags::USE_HOST_PTR)
+                    && export.as_ref().is_some_and(Export::is_read_only);
+                let flags = match is_copied {
+                    true => (flags - MemFlags::USE_HOST_PTR) | MemFlags::COPY_HOST_PTR,
+                    false => flags,
+                };
                 // SAFETY: if the export is used in place it outlives the image, and Python only ever
                 // sees the pixels as numbers.
                 let create = || unsafe { Image::from_host(context, flags, &layout, host, pitches) };

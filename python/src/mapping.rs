@@ -93,8 +93,9 @@ impl PyMemoryMap {
         flags: c_int,
     ) -> PyResult<()> {
         let Self { address, size, .. } = *this.get();
+        let is_read_only = this.get().held.memory.is_read_only();
         // SAFETY: Python passes its own arguments, and this object keeps the memory.
-        unsafe { expose(this.as_any(), view, flags, (raw(address), size)) }
+        unsafe { expose(this.as_any(), view, flags, (raw(address), size), is_read_only) }
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
@@ -102,9 +103,10 @@ impl PyMemoryMap {
     }
 }
 
-/// Maps `size` bytes of a buffer or of SVM.
+/// Maps `size` bytes of a buffer or of SVM. If `is_ordered`, that waits for their uses on any queue.
 #[pyfunction]
-#[pyo3(signature = (queue, memory, flags, offset, size, wait_for, is_blocking))]
+#[pyo3(signature = (queue, memory, flags, offset, size, wait_for, is_blocking, is_ordered=false))]
+#[allow(clippy::too_many_arguments, reason = "they are the Python function's")]
 fn map_memory(
     queue: &PyQueue,
     memory: &Bound<'_, PyMemory>,
@@ -113,10 +115,12 @@ fn map_memory(
     size: usize,
     wait_for: WaitFor<'_, '_>,
     is_blocking: bool,
+    is_ordered: bool,
 ) -> PyResult<(PyMemoryMap, PyEvent)> {
     let (py, waits) = (memory.py(), wait_list(wait_for)?);
     let held = memory.get().held(py, queue.handle()?.context())?;
-    let command = held.pinned(py, queue.plain_command()?.after(&waits));
+    let command = if is_ordered { queue.handle()?.command() } else { queue.plain_command()? };
+    let command = held.pinned(py, command.after(&waits));
     let flags = MapFlags::from_bits_retain(flags);
     let mapping = crate::gil::detached(py, || command.map(&held.memory, flags, offset, size));
     PyMemoryMap::wrap(mapping.raise()?, held, is_blocking)

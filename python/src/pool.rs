@@ -188,7 +188,8 @@ macro_rules! pool {
                 self.0.stop_holding();
             }
 
-            /// The cap on held bytes. At first it is a quarter of the device's memory.
+            /// The cap on held bytes. At first it is a quarter of the device's memory, for all of
+            /// the device's pools together.
             #[getter]
             fn max_held_bytes(&self) -> usize {
                 self.0.max_held_bytes()

@@ -143,7 +143,8 @@ impl PyQueue {
         self.handle()?.flush().raise()
     }
 
-    /// Waits until the commands enqueued so far have ended. Ctrl-C interrupts this.
+    /// Waits until the commands enqueued so far have ended, and raises if one failed or never ran
+    /// and no call has said so. Ctrl-C interrupts this.
     fn finish(&self) -> PyResult<()> {
         self.handle()?.finish().raise()
     }

@@ -69,7 +69,7 @@ impl View {
         flags: c_int,
     ) -> PyResult<()> {
         // SAFETY: Python passes its own arguments, and this object keeps the bytes.
-        unsafe { expose(this.as_any(), view, flags, this.get().bytes()) }
+        unsafe { expose(this.as_any(), view, flags, this.get().bytes(), false) }
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

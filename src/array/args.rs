@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::walk::Walk;
 use super::{Array, DType, Expr, Result, Scalar};
-use crate::{Arg, Memory};
+use crate::Arg;
+use crate::command::Span;
 
 /// The width of `idx_t`, the signed type that a kernel counts elements in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,8 +24,8 @@ impl IndexWidth {
 }
 
 enum Slot<'a> {
-    Read(&'a Memory),
-    Write(&'a Memory),
+    Read(&'a Array),
+    Write(&'a Array),
     Value([u8; 16], usize),
 }
 
@@ -41,22 +42,17 @@ impl<'a> Args<'a> {
 
     /// Two parameters: `global const T *` and the `idx_t` offset of the first element.
     pub fn read(&mut self, array: &'a Array) -> &mut Self {
-        self.read_memory(array.memory()).index(array.layout().offset())
+        self.push(Slot::Read(array)).index(array.layout().offset())
     }
 
     /// Two parameters: `global T *` and the `idx_t` offset of the first element.
     pub fn write(&mut self, array: &'a Array) -> &mut Self {
-        self.write_memory(array.memory()).index(array.layout().offset())
+        self.write_from_start(array).index(array.layout().offset())
     }
 
-    /// A `global const T *`.
-    pub fn read_memory(&mut self, memory: &'a Memory) -> &mut Self {
-        self.push(Slot::Read(memory))
-    }
-
-    /// A `global T *`.
-    pub fn write_memory(&mut self, memory: &'a Memory) -> &mut Self {
-        self.push(Slot::Write(memory))
+    /// A `global T *`, for an array at offset zero. The kernel writes every element.
+    pub fn write_from_start(&mut self, array: &'a Array) -> &mut Self {
+        self.push(Slot::Write(array))
     }
 
     /// Plain data of at most 16 bytes.
@@ -123,10 +119,19 @@ impl<'a> Args<'a> {
         self
     }
 
+    pub(super) fn spans(&self) -> Vec<Span> {
+        let span = |slot: &Slot| match slot {
+            Slot::Read(array) => Some(array.span_read()),
+            Slot::Write(array) => Some(array.span_written()),
+            Slot::Value(..) => None,
+        };
+        self.slots.iter().filter_map(span).collect()
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = Arg<'_>> {
         self.slots.iter().map(|slot| match slot {
-            Slot::Read(memory) => Arg::Read(memory),
-            Slot::Write(memory) => Arg::Write(memory),
+            Slot::Read(array) => Arg::Read(array.memory()),
+            Slot::Write(array) => Arg::Write(array.memory()),
             Slot::Value(bytes, size) => Arg::Value(&bytes[..*size]),
         })
     }

@@ -73,10 +73,7 @@ impl Executor<'_> {
             Ok(())
         })?;
         let mut args = Args::new(IndexWidth::Wide);
-        args.write_memory(array.memory())
-            .index(len)
-            .scalar(start, working)?
-            .scalar(step, working)?;
+        args.write_from_start(&array).index(len).scalar(start, working)?.scalar(step, working)?;
         let group = self.group_size(256).min(kernel.max_group_size);
         let range = NDRange::new(&[len.next_multiple_of(group)]).with_local(&[group]);
         // SAFETY: the kernel writes the first `len` elements.

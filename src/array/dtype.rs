@@ -68,6 +68,14 @@ impl DType {
         }
     }
 
+    /// What the address of an item must be a multiple of, for kernels to load it.
+    pub(crate) const fn alignment(self) -> usize {
+        match self {
+            DType::Opaque(size) => 1 << (size | 8).trailing_zeros(),
+            _ => self.size(),
+        }
+    }
+
     /// The family that this type belongs to.
     pub const fn kind(self) -> Kind {
         use DType::*;

@@ -10,6 +10,7 @@ use super::args::Args;
 use super::error::show;
 use super::source::Source;
 use super::{Array, DType, Error, Layout, Order, Result};
+use crate::command::widest_pattern;
 use crate::kernel_cache::CachedKernel;
 use crate::{Allocator, Arg, Command, Event, Limits, NDRange, Queue};
 
@@ -70,10 +71,25 @@ impl<'a> Executor<'a> {
     /// A new array of zeros, laid out as `layout`.
     #[track_caller]
     pub fn allocate(&self, layout: Layout, dtype: DType) -> Result<Array> {
+        let array = self.allocate_as_it_comes(layout, dtype)?;
+        let (memory, span) = (array.memory(), array.byte_span());
+        // Only new memory of clkeep's own gets zeros by itself.
+        if !memory.is_blank() && !span.is_empty() {
+            let zeros = &[0; 16][..widest_pattern(memory, span.start, span.len())];
+            self.submit(|command| command.fill_bytes(memory, span.start, span.len(), zeros))?;
+        }
+        Ok(array)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn allocate_as_it_comes(&self, layout: Layout, dtype: DType) -> Result<Array> {
         let bytes = layout.span().end.checked_mul(dtype.size()).ok_or_else(|| {
             Error::Shape(format!("{dtype} of shape {} is too large", show(layout.shape())))
         })?;
-        Array::from_memory(self.allocator.allocate_for(self.queue, bytes)?, dtype, layout)
+        let memory = self.allocator.allocate_for(self.queue, bytes)?;
+        memory.forget_failures();
+        Array::from_memory(memory, dtype, layout)
     }
 
     /// A new array laid out as `layout`, with whatever its memory held before.
@@ -82,9 +98,12 @@ impl<'a> Executor<'a> {
     /// Every element must be written before it is read.
     #[track_caller]
     pub unsafe fn allocate_uninit(&self, layout: Layout, dtype: DType) -> Result<Array> {
-        let array = self.allocate(layout, dtype)?;
-        // SAFETY: the caller writes before reading.
-        unsafe { array.memory().assume_init() };
+        let array = self.allocate_as_it_comes(layout, dtype)?;
+        // The other parts of a larger allocation still need their zeros.
+        if array.memory().size() == array.memory().root().size() {
+            // SAFETY: the caller writes before reading.
+            unsafe { array.memory().assume_init() };
+        }
         Ok(array)
     }
 
@@ -152,6 +171,22 @@ impl<'a> Executor<'a> {
         let mut list: SmallVec<[Arg; 24]> = SmallVec::new();
         args.iter().for_each(|arg| list.push(arg));
         // SAFETY: the caller vouches for the kernel.
-        self.submit(|command| unsafe { kernel.bare.launch(command, range, &list) })
+        self.submit(|command| unsafe {
+            kernel.bare.launch(command.over(&|| args.spans()), range, &list)
+        })
+    }
+
+    /// Runs `work`, which reads `input` in more than one command. If another thread writes in
+    /// between, the result would be that of no state of the array, so it runs again on a copy.
+    #[track_caller]
+    pub(crate) fn on_one_state<T>(
+        &self,
+        input: &Array,
+        work: impl Fn(&Array) -> Result<T>,
+    ) -> Result<T> {
+        crate::driver::refuse_if_forked()?;
+        let writes = input.memory().write_count();
+        let result = work(input);
+        if input.memory().write_count() == writes { result } else { work(&self.copy(input)?) }
     }
 }

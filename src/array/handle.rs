@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::error::show;
 use super::{DType, Error, Layout, Order, Result};
+use crate::command::{Flow, Span};
 use crate::memory::usage::After;
 use crate::{Event, Memory};
 
@@ -21,7 +22,8 @@ pub struct Array {
 }
 
 impl Array {
-    /// Views `memory` as an array, which must fit inside it.
+    /// Views `memory` as an array, which must fit inside it. Its address is a multiple of an item's
+    /// size, as that of all memory is but for slices of SVM and buffers in host memory.
     pub fn from_memory(memory: impl Into<Memory>, dtype: DType, layout: Layout) -> Result<Array> {
         let memory = memory.into();
         if !memory.is_linear() {
@@ -37,6 +39,14 @@ impl Array {
                 show(layout.shape()),
                 show(layout.strides()),
                 layout.offset()
+            )));
+        }
+        if memory.alignment() < dtype.alignment() && !layout.is_empty() {
+            return Err(Error::Value(format!(
+                "the address of {dtype} must be a multiple of {}, and that of this memory is only \
+                 one of {}: copy it to aligned memory",
+                dtype.alignment(),
+                memory.alignment()
             )));
         }
         Ok(Array { memory, dtype, layout })
@@ -103,6 +113,21 @@ impl Array {
         span.start * self.dtype.size()..span.end * self.dtype.size()
     }
 
+    pub(super) fn span_read(&self) -> Span {
+        self.memory.span(self.byte_span().start, self.byte_span().len(), Flow::Read)
+    }
+
+    /// The span of a command that writes every element.
+    pub(super) fn span_written(&self) -> Span {
+        let bytes = self.byte_span();
+        let has_gaps = self.len() < self.layout.span().len();
+        self.memory.span(
+            bytes.start,
+            bytes.len(),
+            if has_gaps { Flow::Write } else { Flow::Overwrite },
+        )
+    }
+
     /// Whether the two are the same elements in the same arrangement.
     pub fn is_same_view(&self, other: &Array) -> bool {
         self.memory == other.memory && self.dtype == other.dtype && self.layout == other.layout
@@ -132,7 +157,11 @@ impl Array {
 
     /// Refuses an array whose elements cannot each be given a value of their own.
     pub(crate) fn check_writable(&self) -> Result<()> {
-        if self.layout.repeats() {
+        if self.memory.is_read_only() {
+            return Err(Error::Value(
+                "the array lives in read-only host memory: write to a copy".into(),
+            ));
+        } else if self.layout.repeats() {
             return Err(Error::Value("cannot write to a broadcast view".into()));
         }
         Ok(())

@@ -74,6 +74,11 @@ impl Executor<'_> {
     /// The positions, in C order, of the non-zero elements of `mask`.
     #[track_caller]
     pub(super) fn true_positions(&self, mask: &Array) -> Result<Array> {
+        let _caller = PinnedCaller::new();
+        self.on_one_state(mask, |mask| self.count_and_compact(mask))
+    }
+
+    fn count_and_compact(&self, mask: &Array) -> Result<Array> {
         let mask = self.contiguous_as(mask, DType::Bool)?;
         if mask.is_empty() {
             return self.output(&[0], DType::Int64);
@@ -96,7 +101,7 @@ impl Executor<'_> {
         let starts =
             self.cumulative_sum(&counts, 0, ScanOptions { dtype: None, include_initial: true })?;
         let total = self.item::<i64>(&starts.narrow(0, chunks..chunks + 1)?)? as usize;
-        // Zeroed, since another thread may change the mask before it is read again.
+        // Zeroed, since an unordered command may change the mask before it is read again.
         let positions = self.zeros(&[total], DType::Int64)?;
         if total > 0 {
             compact(Arg::Write(positions.memory()), Arg::Read(starts.memory()))?;

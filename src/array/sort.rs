@@ -130,8 +130,10 @@ impl Executor<'_> {
     ) -> Result<Sorted> {
         match input.dtype().kind() {
             Kind::Opaque => Err(Error::Type(format!("cannot sort {}", input.dtype()))),
-            Kind::Complex => self.sort_complex(input, direction),
-            _ => self.sort_low_bytes(input, input.dtype().size(), direction, with_positions),
+            Kind::Complex => self.on_one_state(input, |input| self.sort_complex(input, direction)),
+            _ => self.on_one_state(input, |input| {
+                self.sort_low_bytes(input, input.dtype().size(), direction, with_positions)
+            }),
         }
     }
 

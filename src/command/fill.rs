@@ -6,10 +6,12 @@ use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::transfer::{address, enqueue_copy, written};
-use super::{Access, Command, Slot, Waits, enqueue, enqueue_marker};
+use super::{Access, Command, Flow, Slot, Waits, enqueue, enqueue_marker};
 use crate::error::{Error, Result};
 use crate::event::Event;
+use crate::lifetime::Risks;
 use crate::memory::Memory;
+use crate::memory::damage::Doubt;
 use crate::memory::usage::{After, Usage};
 use crate::queue::Queue;
 
@@ -68,15 +70,17 @@ impl Command<'_> {
         }
 
         let fill = Fill { memory, offset, bytes, pattern };
-        let mut previous = None;
+        let (mut previous, spans) = (None, || vec![memory.span(offset, bytes, Flow::Overwrite)]);
         for piece in 0..fill.last_piece() {
             let after = previous.as_ref().map_or(self.after, slice::from_ref);
-            let command = Command { after, ordered: self.ordered, ..self.queue.command() };
+            let command =
+                Command { after, ordered: self.ordered, ..self.queue.command() }.over(&spans);
             let enqueue = |slot: &Slot| fill.enqueue(slot, piece);
             previous = Some(command.submit_for_event(call, &[(memory, Access::Write)], enqueue)?);
         }
         let after = previous.as_ref().map_or(self.after, slice::from_ref);
         Command { after, ..self }
+            .over(&spans)
             .submit(call, &[written(memory, bytes)], |slot| fill.enqueue(slot, fill.last_piece()))
     }
 
@@ -87,6 +91,7 @@ impl Command<'_> {
         usage: &mut Usage,
         gated: bool,
     ) -> Result<()> {
+        const CALL: &str = "the zeroing of new memory";
         let mut waits = Waits::new();
         self.add_fences(&mut waits, usage, After::All)?;
         let bytes = memory.size();
@@ -95,8 +100,16 @@ impl Command<'_> {
         for piece in 0..=fill.last_piece() {
             let has_next = piece < fill.last_piece();
             let enqueue = |slot: &Slot| fill.enqueue(slot, piece);
+            let risks = gated.then(|| Risks::of_command(CALL, None, waits.iter(), None));
             let (number, signal) =
-                self.send("zeroing new memory", None, &waits, gated, has_next, enqueue)?;
+                self.send((CALL, None), &waits, gated, has_next, risks, enqueue)?;
+            if let Some(signal) = signal.clone().filter(|_| gated) {
+                let doubt = Doubt { signal, stamp: self.queue.track().stamp(number) };
+                usage.damage.get_or_insert_default().add_doubt(0..bytes, doubt, &waits);
+                if !waits.is_empty() {
+                    self.queue.track().note_gated_wait(number);
+                }
+            }
             // The user never asked for this command, so even unordered ones must wait for it.
             usage.record(self.queue.track(), number, After::Inherited);
             waits = signal.into_iter().collect();

@@ -4,7 +4,8 @@
 use bytemuck::Pod;
 use opencl_sys as cl;
 
-use super::{Access, Command, MapFlags, Mapping, Slot, enqueue, enqueue_marker};
+use super::rect::volume;
+use super::{Access, Command, Flow, MapFlags, Mapping, Slot, enqueue, enqueue_marker};
 use crate::driver::create;
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -36,8 +37,7 @@ impl Queue {
     ) -> Result<()> {
         let host: &mut [u8] = bytemuck::cast_slice_mut(data);
         // SAFETY: the slice stays borrowed until the command has ended, and takes any bytes.
-        unsafe { self.command().read_image_into(at, region, host, [0, 0]) }?.wait_to_the_end()?;
-        self.context().traffic().report_failure()
+        unsafe { self.command().read_image_into(at, region, host, [0, 0]) }?.wait_to_the_end()
     }
 }
 
@@ -192,7 +192,7 @@ impl Command<'_> {
         let layout = image.layout();
         layout.check_region(CALL, origin, region)?;
         let (mut row, mut slice) = (0, 0);
-        let mapping = self.map_with(CALL, image, flags, |slot| {
+        let mapping = self.map_with(CALL, image, flags, None, |slot| {
             // SAFETY: the region is inside the image, and both pitches have a place to go.
             let pointer = unsafe {
                 create!(clEnqueueMapImage(
@@ -224,9 +224,17 @@ impl Command<'_> {
         touches: &[(&Memory, Access)],
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Event> {
-        let is_empty = region.contains(&0);
-        self.submit_for_event(call, touches, |slot| {
-            if is_empty { enqueue_marker(slot) } else { enqueue(slot) }
+        let layout = touches.iter().find_map(|(memory, _)| memory.image_layout());
+        let bytes = layout.map_or(0, |layout| volume(layout.in_bytes(region)));
+        let span = |&(memory, access): &(&Memory, Access)| match (access, memory.image_layout()) {
+            (Access::Read, _) => memory.whole_span(Flow::Read),
+            // An image's size may count gaps between its rows.
+            (_, Some(layout)) if layout.extent() == region => memory.whole_span(Flow::Overwrite),
+            _ => memory.written_somewhere(bytes),
+        };
+        let spans = || touches.iter().map(span).collect();
+        self.over(&spans).transfer(call, bytes, touches, |slot| {
+            if bytes == 0 { enqueue_marker(slot) } else { enqueue(slot) }
         })
     }
 }

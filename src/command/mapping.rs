@@ -2,14 +2,14 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::ptr::{NonNull, null_mut};
 
 use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::transfer::address;
-use super::{Access, Command, Slot, enqueue, enqueue_marker};
+use super::{Access, Command, Flow, Slot, enqueue, enqueue_marker};
 use crate::census::{Kind, Token};
 use crate::driver::{Borrowed, create, is_forked};
 use crate::error::{Error, Result};
@@ -36,6 +36,10 @@ pub struct Mapping {
     pointer: Borrowed,
     bytes: usize,
     access: Access,
+    /// The bytes that the host may write, and whether it writes them all.
+    written: (Range<usize>, Flow),
+    /// Whether these are the bytes of read-only host memory themselves, which the driver has not mapped.
+    is_in_place: bool,
     guarded: bool,
     is_mapped: bool,
     event: Event,
@@ -56,11 +60,15 @@ impl Command<'_> {
     ) -> Result<Mapping> {
         let call = if memory.is_svm() { "clEnqueueSVMMap" } else { "clEnqueueMapBuffer" };
         memory.check_range(call, offset, bytes)?;
+        // A driver may map by writing to the host memory, even if it is asked only for reading.
+        let host = memory.is_read_only().then(|| memory.host_address()).transpose()?;
         // SAFETY: the range is inside the memory.
-        self.map_with(call, memory, flags, |slot| unsafe {
+        self.map_with(call, memory, flags, Some(offset..offset + bytes), |slot| unsafe {
             let (flags, count, list) = (flags.bits(), slot.wait_count, slot.wait_list);
             let pointer = if bytes == 0 {
                 enqueue_marker(slot).map(|()| null_mut())
+            } else if let Some(host) = host {
+                enqueue_marker(slot).map(|()| host.wrapping_byte_add(offset))
             } else if memory.is_svm() {
                 let pointer = address(memory, offset);
                 enqueue!(slot, clEnqueueSVMMap(0, flags, pointer, bytes)).map(|()| pointer)
@@ -73,17 +81,29 @@ impl Command<'_> {
     }
 
     /// `enqueue` makes the driver's map call, and gives the first mapped byte and their number.
+    /// `range` is `None` for an image.
     pub(super) fn map_with(
         self,
         call: &'static str,
         memory: &Memory,
         flags: MapFlags,
+        range: Option<Range<usize>>,
         enqueue: impl FnOnce(&Slot) -> Result<(*mut c_void, usize)>,
     ) -> Result<Mapping> {
         let access = if flags == MapFlags::READ { Access::Read } else { Access::Write };
+        let is_in_place = memory.is_read_only();
+        if is_in_place && (access == Access::Write || range.is_none()) {
+            return Err(memory.refuse_write(call));
+        }
+        let discards = flags.contains(MapFlags::WRITE_INVALIDATE_REGION);
+        let flow = if discards && range.is_some() { Flow::Overwrite } else { Flow::Write };
+        let range = range.unwrap_or(0..memory.size());
+        let read = if discards { 0 } else { range.len() };
+        let spans = || vec![memory.span(range.start, read, Flow::Read)];
+        let written = (if access == Access::Read { 0..0 } else { range.clone() }, flow);
         let (queue, guarded) = (self.queue.clone(), self.guard.is_some());
         let (mut pointer, mut bytes) = (null_mut(), 0);
-        let event = self.submit_for_event(call, &[(memory, access)], |slot| {
+        let event = self.over(&spans).submit_for_event(call, &[(memory, access)], |slot| {
             enqueue(slot).map(|mapped| (pointer, bytes) = mapped)
         })?;
         Ok(Mapping {
@@ -93,6 +113,8 @@ impl Command<'_> {
             is_mapped: true,
             bytes,
             access,
+            written,
+            is_in_place,
             guarded,
             event,
             queue,
@@ -112,11 +134,13 @@ impl Command<'_> {
             ));
         }
         let after = [self.after, std::slice::from_ref(&mapping.event)].concat();
-        let command = Command { after: &after, guard: Some(false), ..self };
+        let ((written, flow), is_in_place) = (&mapping.written, mapping.is_in_place);
+        let spans = || vec![memory.span(written.start, written.len(), *flow)];
+        let command = Command { after: &after, guard: Some(false), ..self }.over(&spans);
         // SAFETY: the pointer is this memory's, and is unmapped once.
         let event = command.submit_for_event(call, &[(memory, access)], |slot| unsafe {
             match (bytes, memory.is_svm()) {
-                (0, _) => enqueue_marker(slot),
+                _ if bytes == 0 || is_in_place => enqueue_marker(slot),
                 (_, true) => enqueue!(slot, clEnqueueSVMUnmap(pointer)),
                 (_, false) => enqueue!(slot, clEnqueueUnmapMemObject(memory.raw(), pointer)),
             }
@@ -219,7 +243,7 @@ impl<T: Pod> Mapped<T> {
                 format!("offset {offset} is not aligned for {}", std::any::type_name::<T>());
             return Err(Error::refused("map", cl::CL_INVALID_VALUE, cause));
         }
-        mapping.event.wait_for_data()?;
+        mapping.event.wait()?;
         Ok(Self { mapping, len, element: PhantomData })
     }
 

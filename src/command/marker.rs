@@ -44,7 +44,7 @@ impl Command<'_> {
     /// Enqueues a command that does nothing, after every command so far that uses `memory`.
     #[track_caller]
     pub fn marker_after_uses_of(self, memory: &Memory) -> Result<Event> {
-        let command = Self { ordered: true, ..self };
+        let command = Self { ordered: true, ..self }.over(&Vec::new);
         command.submit_for_event(MARKER, &[(memory, Access::Write)], enqueue_marker)
     }
 

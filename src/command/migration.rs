@@ -35,13 +35,16 @@ impl Command<'_> {
         } else if is_svm {
             self.queue.device().require_version(call, "migrating SVM", (2, 1))?;
         }
-        let moved = || memories.iter().filter(|memory| memory.size() > 0);
+        // A driver may move memory by writing to the host memory that it lives in.
+        let movable: Vec<_> =
+            memories.iter().filter(|memory| memory.size() > 0 && !memory.is_read_only()).collect();
+        let moved = || movable.iter().copied();
         let touches: Vec<_> = moved().map(|&memory| (memory, Access::Write)).collect();
         let mut lists: (Vec<_>, Vec<_>) =
             moved().map(|memory| (memory.raw().expose_provenance(), memory.size())).unzip();
         let (count, list, sizes) = (lists.0.len() as u32, lists.0.as_mut_ptr(), lists.1.as_ptr());
         // SAFETY: the lists have `count` entries, all of live memory of the kind that the call takes.
-        self.keeping(lists).submit_for_event(call, &touches, |slot| unsafe {
+        self.keeping(lists).over(&Vec::new).submit_for_event(call, &touches, |slot| unsafe {
             match (count, is_svm) {
                 (0, _) => enqueue_marker(slot),
                 (_, true) => {
@@ -74,9 +77,15 @@ impl Command<'_> {
         };
         let mut waits = Waits::new();
         self.add_fences(&mut waits, usage, After::All)?;
-        let (number, _) =
-            self.send("moving a buffer to the device", None, &waits, false, false, enqueue)?;
-        pending::keep_list(self.queue.track().stamp(number), list);
+        let (number, _) = self.send(
+            ("moving a buffer to the device", None),
+            &waits,
+            false,
+            false,
+            None,
+            enqueue,
+        )?;
+        pending::keep_for_later(self.queue.track().stamp(number), list);
         usage.record(self.queue.track(), number, After::Inherited);
         usage.sub_buffers.iter_mut().for_each(|kept| kept.is_on_device = true);
         Ok(())

@@ -2,6 +2,7 @@
 
 mod detour;
 mod fill;
+mod flow;
 mod image;
 mod mapping;
 mod marker;
@@ -17,6 +18,7 @@ use opencl_sys as cl;
 use smallvec::SmallVec;
 
 pub(crate) use fill::{LONGEST_FILL, widest_pattern};
+pub(crate) use flow::{Flow, Span, Spans};
 pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
 pub(crate) use marker::enqueue_marker;
 pub use transfer::Transfer;
@@ -25,7 +27,7 @@ use crate::device::Driver;
 use crate::driver::{Owned, RawHandle, kind, list_ptr, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::lifetime::{Signal, pending};
+use crate::lifetime::{Risks, Signal, WaitIfUnwinding, pending};
 use crate::memory::Memory;
 use crate::memory::usage::{After, Guards, Usage};
 use crate::queue::Queue;
@@ -76,6 +78,7 @@ pub struct Command<'a> {
     /// Whether the command starts (true) or ends (false) a safe mapping of its memory.
     guard: Option<bool>,
     payload: Option<Box<dyn Send>>,
+    spans: Option<Spans<'a>>,
 }
 
 impl Queue {
@@ -89,6 +92,7 @@ impl Queue {
             ordered: true,
             guard: None,
             payload: None,
+            spans: None,
         }
     }
 }
@@ -184,6 +188,7 @@ impl<'a> Command<'a> {
         blocks.sort_unstable_by_key(|(memory, _)| memory.lock_rank());
         let (track, mut usages) = (self.queue.track(), SmallVec::<[_; 8]>::new());
 
+        let mut is_ordinary = !gated;
         for &(memory, access) in &blocks {
             let mut usage = memory.block().usage.lock();
             if self.guard != Some(false) {
@@ -203,10 +208,25 @@ impl<'a> Command<'a> {
                 };
                 self.add_fences(&mut waits, &usage, after)?;
             }
+            is_ordinary &= usage.is_ordinary();
             usages.push(usage);
         }
 
-        let (number, signal) = self.send(call, kernel, &waits, gated, self.wants_event, enqueue)?;
+        let name = (call, kernel);
+        let (number, signal) = if is_ordinary && !self.queue.context().traffic().has_losses() {
+            self.send(name, &waits, false, self.wants_event, None, enqueue)?
+        } else {
+            let waits_for_others = gated && !waits.is_empty();
+            let (outlook, risks) =
+                self.assess(name, touches, (&blocks, &mut usages), &mut waits, gated)?;
+            let at_risk = risks.is_some();
+            let issued = self.send(name, &waits, gated, self.wants_event, risks, enqueue)?;
+            if waits_for_others {
+                track.note_gated_wait(issued.0);
+            }
+            self.account(outlook, &mut usages, &waits, &issued, at_risk);
+            issued
+        };
 
         for (&(memory, access), usage) in blocks.iter().zip(&mut usages) {
             match access {
@@ -234,7 +254,12 @@ impl<'a> Command<'a> {
         if let Some(payload) = self.payload {
             pending::keep(smallvec::smallvec![self.queue.track().stamp(number)], payload);
         }
-        Some(Event::of_command(self.queue, number, signal.filter(|_| self.wants_event)?))
+        let signal = signal.filter(|_| self.wants_event)?;
+        // Making an event runs the audit's hooks, before the caller can guard its host memory.
+        let guard = WaitIfUnwinding(&signal);
+        let event = Event::of_command(self.queue, number, signal.clone());
+        guard.defuse();
+        Some(event)
     }
 
     fn explicit_wait(&self, call: &'static str, event: &Event) -> Result<Arc<Signal>> {
@@ -242,9 +267,9 @@ impl<'a> Command<'a> {
         context.check_owns(call, "an event in the wait list", event.context())?;
         match event.signal().poll()? {
             // Some drivers never start, and never fail, a command behind a failed event.
-            Some(outcome) => context.traffic().verdict(event.signal(), outcome)?,
+            Some(outcome @ ..0) => return Err(event.report(outcome, Some(self.queue))),
             None if event.queue() != Some(self.queue) => event.flush()?,
-            None => {}
+            _ => {}
         }
         Ok(event.signal().clone())
     }
@@ -263,14 +288,15 @@ impl<'a> Command<'a> {
         Ok(())
     }
 
+    /// Hands a command to the driver. One that has `risks` gets an event.
     #[inline]
     fn send(
         &self,
-        call: &'static str,
-        kernel: Option<&str>,
+        (call, kernel): (&'static str, Option<&str>),
         waits: &Waits,
         gated: bool,
         wants_event: bool,
+        risks: Option<Box<Risks>>,
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Issued> {
         if gated {
@@ -282,19 +308,22 @@ impl<'a> Command<'a> {
         let mut list = SmallVec::<[_; 4]>::new();
         waits.iter().for_each(|signal| list.push(signal.raw()));
         let log = self.queue.command_log().filter(|log| log.is_on());
-        let issued =
-            self.queue.track().timeline.submit(gated, self.payload.is_some(), |_, tracked| {
-                let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
-                enqueue(&Slot {
-                    queue: lane.map_or(self.queue.raw(), Owned::raw),
-                    wait_count: list.len() as u32,
-                    wait_list: list_ptr(&list),
-                    event: if has_event { &raw mut event } else { null_mut() },
-                })?;
-                // SAFETY: the call succeeded, so it returned an event that is ours.
-                let event = has_event.then(|| unsafe { Owned::<kind::Event>::adopt(event) });
-                Ok(event.transpose()?.map(|event| Signal::new(event, self.queue.lanes().is_some())))
-            });
+        let polled = self.payload.is_some() || risks.is_some();
+        let issued = self.queue.track().timeline.submit(gated, polled, |_, tracked| {
+            let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
+            let slot = Slot {
+                queue: lane.map_or(self.queue.raw(), Owned::raw),
+                wait_count: list.len() as u32,
+                wait_list: list_ptr(&list),
+                event: if has_event { &raw mut event } else { null_mut() },
+            };
+            let is_skipped = risks.as_ref().is_some_and(|risks| risks.is_skipped());
+            if is_skipped { enqueue_marker(&slot) } else { enqueue(&slot) }?;
+            // SAFETY: the call succeeded, so it returned an event that is ours.
+            let event = has_event.then(|| unsafe { Owned::<kind::Event>::adopt(event) });
+            let must_poll = self.queue.lanes().is_some();
+            Ok(event.transpose()?.map(|event| Signal::with_risks(event, must_poll, risks)))
+        });
         let issued = issued.map_err(|error| self.blame_failed_wait(error, waits))?;
         if gated && self.queue.device().driver() == Driver::Nvidia {
             self.queue.track().wait_lists.add(issued.0, waits);
@@ -305,8 +334,12 @@ impl<'a> Command<'a> {
         if let (Some(log), Some(signal)) = (log, &issued.1) {
             log.add(call, kernel, signal);
         }
+        // The command's memory is not yet stamped, so a subscriber's panic must stop here.
         #[cfg(feature = "tracing")]
-        tracing::trace!(target: "clkeep::command", call, kernel, queue = self.queue.id(), "enqueued");
+        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            let queue = self.queue.id();
+            tracing::trace!(target: "clkeep::command", call, kernel, queue, "enqueued");
+        }));
         Ok(issued)
     }
 
@@ -315,9 +348,9 @@ impl<'a> Command<'a> {
     fn blame_failed_wait(&self, error: Error, waits: &Waits) -> Error {
         let context = self.queue.context();
         let mut suspects = waits.iter().filter(|_| context.stands_for_failed_gate(error.status()));
-        suspects
-            .find_map(|event| context.traffic().verdict(event, event.poll().ok()??).err())
-            .unwrap_or(error)
+        let failed =
+            suspects.find_map(|event| Some((event, event.poll().ok()?.filter(|&it| it < 0)?)));
+        failed.map_or(error, |(event, outcome)| self.queue.track().report(event, outcome, None))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Access, Command, enqueue, enqueue_marker};
+use super::{Access, Command, Flow, enqueue, enqueue_marker};
 use crate::error::Result;
 use crate::event::Event;
 use crate::memory::{Buffer, Placement};
@@ -32,8 +32,7 @@ impl Queue {
         let host: &mut [u8] = bytemuck::cast_slice_mut(data);
         // SAFETY: the slice stays borrowed until the command has ended, and takes any bytes.
         unsafe { self.command().read_rect_into((buffer, at), (host, to), region) }?
-            .wait_to_the_end()?;
-        self.context().traffic().report_failure()
+            .wait_to_the_end()
     }
 }
 
@@ -43,7 +42,12 @@ macro_rules! host_transfer {
         let (call, buffer, host) = (stringify!($name), $device.0, $host.0);
         let near = $device.1.in_block(call, $region, "the buffer", buffer)?;
         let far = $host.1.within(call, $region, "the host memory", host.len())?;
-        $command.submit_for_event(call, &[(buffer, $access)], |slot| {
+        let bytes = volume($region);
+        let spans = || match $access {
+            Access::Read => vec![buffer.whole_span(Flow::Read)],
+            _ => vec![buffer.written_somewhere(bytes)],
+        };
+        $command.over(&spans).transfer(call, bytes, &[(buffer, $access)], |slot| {
             if $region.contains(&0) {
                 return enqueue_marker(slot);
             }
@@ -64,6 +68,11 @@ macro_rules! host_transfer {
             )
         })
     }};
+}
+
+/// The bytes in a region that has been checked against some memory.
+pub(super) fn volume(region: [usize; 3]) -> usize {
+    if region.contains(&0) { 0 } else { region.iter().product() }
 }
 
 impl Command<'_> {
@@ -110,7 +119,9 @@ impl Command<'_> {
         const CALL: &str = "clEnqueueCopyBufferRect";
         let from = from.in_block(CALL, region, "the source", source)?;
         let to = to.in_block(CALL, region, "the target", target)?;
-        self.submit(CALL, &[(source, Access::Read), (target, Access::Write)], |slot| {
+        let spans =
+            || vec![source.whole_span(Flow::Read), target.written_somewhere(volume(region))];
+        self.over(&spans).submit(CALL, &[(source, Access::Read), (target, Access::Write)], |slot| {
             if region.contains(&0) {
                 return enqueue_marker(slot);
             }

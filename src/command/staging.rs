@@ -9,7 +9,7 @@ use opencl_sys as cl;
 use parking_lot::Mutex;
 
 use super::MapFlags;
-use crate::driver::{Owned, checked, refuse_if_forked};
+use crate::driver::{Owned, refuse_if_forked};
 use crate::error::Result;
 use crate::event::Event;
 use crate::memory::{Buffer, MemFlags, Memory};
@@ -25,8 +25,10 @@ const LEAST_BYTES: usize = 64 << 20;
 /// Waits without the [`WaitHook`](crate::WaitHook), which would have these threads queue up for a
 /// runtime's lock after every piece.
 fn wait(event: Event) -> Result<()> {
-    // SAFETY: the list holds one live event.
-    unsafe { checked!(clWaitForEvents(1, &event.raw())) }.or_else(|_| event.wait_to_the_end())
+    match event.signal().wait_without_hook()? {
+        outcome @ ..0 => Err(event.report(outcome, None)),
+        _ => Ok(()),
+    }
 }
 
 impl Queue {
@@ -58,8 +60,7 @@ impl Queue {
             wait(unsafe { self.command().read_into(memory, offset + at, target, piece.len()) }?)?;
             piece.copy_from_slice(&pinned[..piece.len()]);
             Ok(())
-        })?;
-        self.context().traffic().report_failure()
+        })
     }
 
     /// Shares `pieces` among threads. `transfer` gets each one's offset, and pinned room for it.

@@ -5,11 +5,12 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 use opencl_sys as cl;
 
-use super::{Access, Command, Slot, enqueue, enqueue_marker};
+use super::{Access, Command, Flow, Slot, enqueue, enqueue_marker};
+use crate::driver::is_forked;
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::lifetime::pending;
-use crate::memory::{Memory, bytes_of};
+use crate::memory::{Memory, bytes_of, zeroed_on_host};
 use crate::queue::Queue;
 
 impl Queue {
@@ -24,8 +25,7 @@ impl Queue {
     pub fn read<T: Pod>(&self, memory: &Memory, offset: usize, data: &mut [T]) -> Result<()> {
         let (target, bytes) = (data.as_mut_ptr().cast(), size_of_val(data));
         // SAFETY: the slice stays borrowed until the command has ended, and takes any bytes.
-        unsafe { self.command().read_into(memory, offset, target, bytes) }?.wait_to_the_end()?;
-        self.context().traffic().report_failure()
+        unsafe { self.command().read_into(memory, offset, target, bytes) }?.wait_to_the_end()
     }
 
     /// Reads `len` elements from a byte offset.
@@ -76,7 +76,7 @@ impl Command<'_> {
     ) -> Result<Transfer<T>> {
         let bytes = bytes_of::<T>("clEnqueueReadBuffer", len)?;
         memory.check_range("clEnqueueReadBuffer", offset, bytes)?;
-        let mut data: Vec<T> = bytemuck::zeroed_vec(len);
+        let mut data: Vec<T> = zeroed_on_host("clEnqueueReadBuffer", len)?;
         // SAFETY: the transfer keeps the vector, untouched, until the command has ended.
         let event = unsafe { self.read_into(memory, offset, data.as_mut_ptr().cast(), bytes) }?;
         Ok(Transfer { event, data })
@@ -97,8 +97,9 @@ impl Command<'_> {
     ) -> Result<Event> {
         let call = if memory.is_svm() { "clEnqueueSVMMemcpy" } else { "clEnqueueWriteBuffer" };
         memory.check_range(call, offset, bytes)?;
+        let spans = || vec![memory.span(offset, bytes, Flow::Overwrite)];
         // SAFETY: the range is inside the memory, and the caller vouches for `source`.
-        self.submit_for_event(call, &[written(memory, bytes)], |slot| unsafe {
+        self.over(&spans).transfer(call, bytes, &[written(memory, bytes)], |slot| unsafe {
             match (bytes, memory.is_svm()) {
                 (0, _) => enqueue_marker(slot),
                 (_, true) => {
@@ -126,8 +127,9 @@ impl Command<'_> {
     ) -> Result<Event> {
         let call = if memory.is_svm() { "clEnqueueSVMMemcpy" } else { "clEnqueueReadBuffer" };
         memory.check_range(call, offset, bytes)?;
+        let spans = || vec![memory.span(offset, bytes, Flow::Read)];
         // SAFETY: the range is inside the memory, and the caller vouches for `target`.
-        self.submit_for_event(call, &[(memory, Access::Read)], |slot| unsafe {
+        self.over(&spans).transfer(call, bytes, &[(memory, Access::Read)], |slot| unsafe {
             match (bytes, memory.is_svm()) {
                 (0, _) => enqueue_marker(slot),
                 (_, true) => {
@@ -163,10 +165,36 @@ impl Command<'_> {
             let cause = format!("{bytes} bytes at offset {from} overlap those at offset {to}");
             return Err(Error::refused(call, cl::CL_MEM_COPY_OVERLAP, cause));
         }
+        let spans = || {
+            let read = source.span(source_offset, bytes, Flow::Read);
+            vec![read, target.span(target_offset, bytes, Flow::Overwrite)]
+        };
         // SAFETY: both ranges are inside their memory, and apart.
-        self.submit(call, &[(source, Access::Read), written(target, bytes)], |slot| unsafe {
-            enqueue_copy(slot, source, source_offset, target, target_offset, bytes)
-        })
+        self.over(&spans).submit(
+            call,
+            &[(source, Access::Read), written(target, bytes)],
+            |slot| unsafe {
+                enqueue_copy(slot, source, source_offset, target, target_offset, bytes)
+            },
+        )
+    }
+
+    /// Enqueues a command that uses `bytes` bytes of host memory, which may be dropped under it.
+    #[track_caller]
+    pub(super) fn transfer(
+        self,
+        call: &'static str,
+        bytes: usize,
+        touches: &[(&Memory, Access)],
+        enqueue: impl FnOnce(&Slot) -> Result<()>,
+    ) -> Result<Event> {
+        let (context, keeps_host_memory) = (self.queue.context(), self.payload.is_some());
+        context.hold_back()?;
+        let event = self.submit_for_event(call, touches, enqueue)?;
+        if keeps_host_memory {
+            context.arrears().add(&[event.stamp()], bytes);
+        }
+        Ok(event)
     }
 }
 
@@ -222,7 +250,7 @@ impl<T: Send> Transfer<T> {
 
     /// Waits for the transfer, and gives the data that was read, or back the data that was written.
     pub fn wait(mut self) -> Result<Vec<T>> {
-        self.event.wait_for_data()?;
+        self.event.wait()?;
         Ok(std::mem::take(&mut self.data))
     }
 }
@@ -230,8 +258,10 @@ impl<T: Send> Transfer<T> {
 impl<T: Send> Drop for Transfer<T> {
     fn drop(&mut self) {
         let data = std::mem::take(&mut self.data);
-        if !data.is_empty() {
-            pending::keep(smallvec::smallvec![self.event.stamp()], data);
+        if !data.is_empty() && !is_forked() {
+            let stamps = smallvec::smallvec![self.event.stamp()];
+            self.event.context().arrears().add(&stamps, size_of_val(data.as_slice()));
+            pending::keep(stamps, data);
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::driver::{Owned, RawHandle, checked, info, kind};
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
-use crate::lifetime::{Signal, Stamp, Stamps, pending};
+use crate::lifetime::{Cause, Signal, Stamp, Stamps, pending};
 use crate::queue::Queue;
 
 /// How far a command has got.
@@ -122,7 +122,7 @@ impl Event {
                     Context::retain_raw(info!(clGetEventInfo(raw, cl::CL_EVENT_CONTEXT))?)?;
                 // Its queue may be out of order.
                 let must_poll = context.driver() == Driver::IntelCpu;
-                let signal = Signal::new(handle, must_poll);
+                let signal = Signal::gate(handle, must_poll);
                 if signal.poll()?.is_none() {
                     let queue: RawHandle = info!(clGetEventInfo(raw, cl::CL_EVENT_COMMAND_QUEUE))?;
                     if !queue.is_null() {
@@ -194,13 +194,13 @@ impl Event {
         self.0.signal.status().map(Status::from_code)
     }
 
-    /// Waits until the command has ended, and fails if it did.
+    /// Waits until the command has ended, and fails if it did, or if its input was never computed.
     pub fn wait(&self) -> Result<()> {
         self.conclude(self.outcome()?)
     }
 
     /// Waits until the command has ended, for a caller that could tell nobody of its failure. That is
-    /// left to the next read of device memory.
+    /// left to [`Queue::finish`], and to reads of what the command should have written.
     pub fn wait_quietly(&self) -> Result<()> {
         self.note_end(self.outcome()?);
         Ok(())
@@ -226,11 +226,11 @@ impl Event {
         first_failure
     }
 
-    /// Waits for a transfer to the host. It also fails if any command of the context has failed
-    /// without that being reported, since the data may then be stale.
-    pub fn wait_for_data(&self) -> Result<()> {
-        self.wait()?;
-        self.context().traffic().report_failure()
+    /// Keeps `payload` until the command has ended. It is then dropped by a later clkeep call.
+    pub fn keep_until_ended(&self, payload: impl Send + 'static) {
+        if !is_forked() {
+            pending::keep_for_later(self.stamp(), payload);
+        }
     }
 
     /// Like [`wait`](Self::wait), but it never returns while the command may be running.
@@ -240,7 +240,16 @@ impl Event {
 
     fn conclude(&self, outcome: i32) -> Result<()> {
         self.note_end(outcome);
-        self.context().traffic().verdict(self.signal(), outcome)
+        if outcome < 0 { Err(self.report(outcome, None)) } else { Ok(()) }
+    }
+
+    /// The error for this event's negative outcome. Neither its own queue nor `waiting`, a queue that
+    /// wanted to wait for it, reports the same cause again.
+    #[cold]
+    pub(crate) fn report(&self, outcome: i32, waiting: Option<&Queue>) -> Error {
+        let Stamp { track, number } = self.stamp();
+        let error = track.report(self.signal(), outcome, self.queue().map(|_| number));
+        waiting.map_or(error, |queue| queue.track().report(self.signal(), outcome, None))
     }
 
     fn note_end(&self, outcome: i32) {
@@ -262,7 +271,8 @@ impl Event {
             return refuse(cl::CL_INVALID_OPERATION, "the event's status is already set");
         }
         let traffic = self.context().traffic();
-        crate::blocking::block(|| traffic.set_gate(self.signal(), status.code()))?;
+        let failure = (status.code() < 0).then_some(Cause::GateFailed(status.code()));
+        crate::blocking::block(|| traffic.set_gate(self.signal(), failure))?;
         // At the end of the program, no callback is left to set the joins.
         pending::wait_at_exit(|| traffic.review_joins(false), || traffic.is_gated());
         traffic.release_failed();
@@ -311,8 +321,7 @@ impl Drop for Inner {
             && !self.signal.has_ended()
         {
             // Nobody can set this user event any more. If failing it fails, the audit tells.
-            let abandoned = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-            let _ = context.traffic().set_gate(&self.signal, abandoned);
+            let _ = context.traffic().set_gate(&self.signal, Some(Cause::GateDropped));
             context.traffic().release_failed();
             // Some drivers go on with the commands that come after the failed ones.
             pending::wait_if_shutting_down(&context.traffic().stamps());

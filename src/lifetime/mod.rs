@@ -6,12 +6,15 @@
 //!
 //! Locks are taken in this order: a kernel's arguments, a context's `failing`, its `setting`, blocks'
 //! usage by their allocations' addresses, the pending list, one timeline, a context's gates. A queue's
-//! lanes and wait lists, the joins and the list of callbacks may be locked under usage, and lock none
-//! of the others. No lock is held during a wait for a command, or while a payload is dropped.
+//! lanes, wait lists and failures, the joins and the list of callbacks may be locked under any of
+//! these, and lock none of them. No lock is held during a wait for a command, or while a payload is dropped.
 
+mod arrears;
 mod backlog;
 mod catch_up;
 mod deletion;
+mod failure;
+mod fate;
 mod holdback;
 mod join;
 mod lanes;
@@ -24,14 +27,17 @@ mod timeline;
 mod track;
 mod traffic;
 
+pub(crate) use arrears::Arrears;
 pub(crate) use backlog::{Backlog, WaitLists};
 pub(crate) use catch_up::catch_up;
 pub(crate) use deletion::AwaitedAtExit;
 pub use deletion::Deletion;
+pub(crate) use failure::{Cause, Failure, QueueFailures};
+pub(crate) use fate::{Fate, Risks};
 pub(crate) use holdback::Holdback;
 pub(crate) use join::Join;
 pub(crate) use lanes::Lanes;
 pub(crate) use log::{CommandLog, Logged};
-pub(crate) use signal::Signal;
+pub(crate) use signal::{Signal, WaitIfUnwinding};
 pub(crate) use track::{Stamp, Stamps, Track};
 pub(crate) use traffic::Traffic;

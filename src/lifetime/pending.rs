@@ -4,6 +4,7 @@
 //! looks at a few entries; waits, allocation failures and the audit look at all of them.
 
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -52,17 +53,20 @@ pub(crate) fn keep_until_set(released: Arc<AtomicBool>, payload: impl Send + 'st
     push(Entry { stamps, released, gated: false, _payload: Box::new(payload) });
 }
 
-/// Frees a list that the driver was given once its command has ended. The caller may hold usage locks.
-pub(crate) fn keep_list(stamp: Stamp, list: Vec<usize>) {
+/// Like [`keep`], but only a later call drops `payload`, so the caller may hold usage locks.
+pub(crate) fn keep_for_later(stamp: Stamp, payload: impl Send + 'static) {
     let stamps = smallvec::smallvec![stamp];
-    append(Entry { stamps, released: None, gated: false, _payload: Box::new(list) });
+    append(Entry { stamps, released: None, gated: false, _payload: Box::new(payload) });
 }
 
-fn push(mut entry: Entry) {
+fn push(entry: Entry) {
     if is_forked() {
         return;
     }
+    // If the wait hook panics, a leak is safer than a release under a command.
+    let entry = ManuallyDrop::new(entry);
     wait_if_shutting_down(&entry.stamps);
+    let mut entry = ManuallyDrop::into_inner(entry);
     if !entry.is_due() {
         append(entry);
     }

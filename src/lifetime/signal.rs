@@ -1,12 +1,13 @@
 //! A bare driver event, and how it ended.
 
 use std::ptr::null_mut;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use opencl_sys as cl;
 
+use super::{Cause, Failure, Fate, Risks, Traffic};
 use crate::blocking;
 use crate::driver::{Owned, RawHandle, checked, create, kind};
 use crate::error::{Error, Result};
@@ -20,13 +21,50 @@ pub(crate) struct Signal {
     outcome: AtomicI32,
     /// Whether a wait inside the driver could hang.
     must_poll: bool,
-    /// Whether a caller has been told that the command failed.
-    pub(super) is_reported: AtomicBool,
+    /// Only gates have these, and commands that were enqueued while one could fail them.
+    risks: Option<Box<Risks>>,
+    failure: OnceLock<Box<Failure>>,
+}
+
+/// Keeps a panic from unwinding past the host memory that a running command uses.
+pub(crate) struct WaitIfUnwinding<'s>(pub(crate) &'s Signal);
+
+impl WaitIfUnwinding<'_> {
+    #[inline]
+    pub(crate) fn defuse(self) {
+        std::mem::forget(self);
+    }
+}
+
+impl Drop for WaitIfUnwinding<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.wait_without_hook();
+    }
 }
 
 impl Signal {
     pub(crate) fn new(handle: Owned<kind::Event>, must_poll: bool) -> Arc<Self> {
-        Arc::new(Self { handle, outcome: UNKNOWN.into(), must_poll, is_reported: false.into() })
+        Self::with_risks(handle, must_poll, None)
+    }
+
+    #[inline]
+    pub(crate) fn with_risks(
+        handle: Owned<kind::Event>,
+        must_poll: bool,
+        risks: Option<Box<Risks>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            handle,
+            outcome: UNKNOWN.into(),
+            must_poll,
+            risks,
+            failure: OnceLock::new(),
+        })
+    }
+
+    /// An event that other code, or the user, decides.
+    pub(crate) fn gate(handle: Owned<kind::Event>, must_poll: bool) -> Arc<Self> {
+        Self::with_risks(handle, must_poll, Some(Risks::of_gate()))
     }
 
     /// A new user event.
@@ -35,7 +73,7 @@ impl Signal {
     /// `context` is a live driver context.
     pub(crate) unsafe fn user(context: RawHandle) -> Result<Arc<Self>> {
         // SAFETY: the context is alive, and the new event is ours.
-        Ok(Self::new(unsafe { Owned::adopt(create!(clCreateUserEvent(context))?) }?, false))
+        Ok(Self::gate(unsafe { Owned::adopt(create!(clCreateUserEvent(context))?) }?, false))
     }
 
     pub(crate) fn raw(&self) -> RawHandle {
@@ -99,12 +137,18 @@ impl Signal {
     /// Waits for the outcome, and does not return while the command may be running, even with an
     /// error: the command uses memory that the caller only borrowed.
     pub(crate) fn wait_to_the_end(&self) -> Result<i32> {
-        blocking::block(|| {
-            if self.must_poll {
-                return self.poll_to_the_end();
-            }
-            self.wait_in_driver().inspect_err(|_| _ = self.poll_to_the_end())
-        })
+        let guard = WaitIfUnwinding(self);
+        let outcome = blocking::block(|| self.wait_without_hook());
+        guard.defuse();
+        outcome
+    }
+
+    /// Like [`wait_to_the_end`](Self::wait_to_the_end), and it runs no code of the user's.
+    pub(crate) fn wait_without_hook(&self) -> Result<i32> {
+        if self.must_poll {
+            return self.poll_to_the_end();
+        }
+        self.wait_in_driver().inspect_err(|_| _ = self.poll_to_the_end())
     }
 
     /// Gives the first error of the driver's, but only once the command has ended.
@@ -146,8 +190,66 @@ impl Signal {
         }
     }
 
-    pub(super) fn record(&self, outcome: i32) -> i32 {
-        self.outcome.store(outcome, Ordering::Release);
-        outcome
+    /// Keeps the first outcome. A command whose input is missing has failed, even if it ran.
+    pub(super) fn record(&self, mut outcome: i32) -> i32 {
+        if let Some(risks) = &self.risks {
+            if let Some(gate) = risks.own_gate().filter(|_| outcome < 0) {
+                gate.set(Cause::GateFailed(outcome));
+            } else if let Some(doom) = risks.doom().filter(|_| outcome == cl::CL_COMPLETE) {
+                outcome = doom.status();
+            }
+        }
+        let first =
+            self.outcome.compare_exchange(UNKNOWN, outcome, Ordering::AcqRel, Ordering::Acquire);
+        first.err().unwrap_or(outcome)
+    }
+
+    pub(super) fn risks(&self) -> Option<&Risks> {
+        self.risks.as_deref()
+    }
+
+    /// Its risks, unless it is known to have come through them.
+    pub(super) fn open_risks(&self) -> Option<&Risks> {
+        self.risks().filter(|_| self.known_outcome() != Some(cl::CL_COMPLETE))
+    }
+
+    /// How it has gone. A command may be sure to fail before the driver has ended it.
+    pub(crate) fn fate(&self, traffic: &Traffic) -> Fate {
+        match self.poll() {
+            Ok(Some(cl::CL_COMPLETE)) => Fate::Succeeded,
+            Ok(Some(outcome)) => Fate::Failed(self.failure(outcome, traffic).0.clone()),
+            _ => self.doom().map_or(Fate::Open, Fate::Failed),
+        }
+    }
+
+    /// The failure that is certain by now, whatever the driver makes of the command.
+    pub(crate) fn doom(&self) -> Option<Failure> {
+        self.open_risks()?.doom()
+    }
+
+    /// The error for a wait on this event.
+    pub(super) fn error(&self, failure: &Failure) -> Error {
+        if self.risks().is_some_and(Risks::is_skipped) {
+            failure.error_of_data()
+        } else {
+            failure.error()
+        }
+    }
+
+    /// Why it ended with this negative outcome, and whether this call is the first to ask.
+    pub(crate) fn failure(&self, outcome: i32, traffic: &Traffic) -> (&Failure, bool) {
+        let mut is_first = false;
+        let explain = || {
+            is_first = true;
+            Box::new(self.doom().unwrap_or_else(|| {
+                let gate = traffic.last_failed_gate();
+                Failure {
+                    command: self.risks().and_then(|risks| risks.command.clone()),
+                    is_bystander: gate.is_some(),
+                    cause: gate.unwrap_or_else(|| Cause::Device(outcome).into()),
+                }
+            }))
+        };
+        (self.failure.get_or_init(explain), is_first)
     }
 }

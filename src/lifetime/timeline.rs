@@ -6,6 +6,7 @@
 //! user event is unset, since a late marker could land behind that gate.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering;
 
 use crate::error::Result;
@@ -30,6 +31,10 @@ pub(crate) trait Stream {
 
     /// Whether the fence's command has ended, well or badly.
     fn has_ended(&self, fence: &Self::Fence) -> bool;
+
+    /// Called once for each ended fence, before its commands count as ended. `since` runs from the
+    /// first command that it stands for to the queue's latest, and `is_alone` if that first is its own.
+    fn retire(&self, _fence: &Self::Fence, _since: RangeInclusive<u64>, _is_alone: bool) {}
 }
 
 pub(crate) struct Timeline<S: Stream> {
@@ -153,6 +158,26 @@ impl<S: Stream> Timeline<S> {
         }
     }
 
+    /// The commands that may have failed with command `number`, or used its result: on an in-order
+    /// queue it may have failed only because an earlier one did.
+    pub(crate) fn in_doubt_with(&self, number: u64) -> RangeInclusive<u64> {
+        let state = &mut *self.state.lock();
+        self.retire_fences(state);
+        self.first_unknown(number)..=state.submitted
+    }
+
+    fn first_unknown(&self, number: u64) -> u64 {
+        let next = self.completed.load(Ordering::Relaxed) + 1;
+        if self.in_order { next.min(number) } else { number }
+    }
+
+    /// Notes the ends of all fences, those that have overtaken an earlier one too.
+    pub(crate) fn poll_fences(&self) {
+        let state = &mut *self.state.lock();
+        self.retire_fences(state);
+        state.fences.iter().for_each(|(_, fence)| _ = state.stream.has_ended(fence));
+    }
+
     /// The fences of command `first` and those after it.
     pub(crate) fn fences_from(&self, first: u64) -> Vec<S::Fence> {
         let fences = &self.state.lock().fences;
@@ -196,6 +221,8 @@ impl<S: Stream> Timeline<S> {
                 }
                 return;
             }
+            let first = self.first_unknown(*number);
+            state.stream.retire(fence, first..=state.submitted, first == *number);
             self.completed.fetch_max(*number, Ordering::Release);
             state.fences.pop_front();
         }
@@ -221,7 +248,13 @@ impl<S: Stream> State<S> {
     /// Drops ended fences from the middle. The last stays, to carry `completed` to the end.
     fn compact(&mut self) {
         let Self { stream, fences, submitted, .. } = self;
-        fences.retain(|(number, fence)| number == submitted || !stream.has_ended(fence));
+        fences.retain(|(number, fence)| {
+            let goes = number != submitted && stream.has_ended(fence);
+            if goes {
+                stream.retire(fence, *number..=*submitted, true);
+            }
+            !goes
+        });
         self.compact_at = 2 * fences.len() + 8;
     }
 }

@@ -1,14 +1,15 @@
 //! Timelines on the real driver, and the stamps that point into them.
 
+use std::ops::RangeInclusive;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use super::timeline::{Stream, Timeline};
-use super::{Holdback, Lanes, Signal, Traffic, WaitLists};
+use super::{Failure, Holdback, Lanes, QueueFailures, Signal, Traffic, WaitLists};
 use crate::driver::{Owned, RawHandle, checked, kind};
 use crate::error::{Error, Result};
 
@@ -18,6 +19,7 @@ pub(crate) struct DriverQueue {
     handle: Option<Owned<kind::Queue>>,
     /// Where failures are noted. `None` for a lone event, which is no command of ours.
     traffic: Option<Arc<Traffic>>,
+    failures: Arc<QueueFailures>,
     holdback: Option<Arc<Holdback>>,
     must_poll: bool,
 }
@@ -55,16 +57,40 @@ impl Stream for DriverQueue {
     fn has_ended(&self, fence: &Arc<Signal>) -> bool {
         let Ok(Some(outcome)) = fence.poll() else { return false };
         if let Some(traffic) = self.traffic.as_ref().filter(|_| outcome < 0) {
-            traffic.note_failure(fence, outcome);
+            self.failures.note(fence.failure(outcome, traffic).0);
+            traffic.keep_failed(fence);
         }
         true
     }
+
+    #[inline]
+    fn retire(&self, fence: &Arc<Signal>, since: RangeInclusive<u64>, is_alone: bool) {
+        if let (Ok(Some(outcome @ ..0)), Some(traffic)) = (fence.poll(), &self.traffic) {
+            let failure = fence.failure(outcome, traffic).0;
+            // Memory knows by itself of a write that a gate may fail.
+            let is_accounted_for = fence.doom().is_some()
+                || (is_alone && fence.risks().is_some() && !failure.is_of_the_device());
+            if !is_accounted_for {
+                note_loss(traffic, &self.failures, since, failure);
+            }
+        }
+    }
+}
+
+/// Takes these commands for failed: one of them has, and the later ones may have used its result.
+#[cold]
+fn note_loss(traffic: &Traffic, on: &QueueFailures, numbers: RangeInclusive<u64>, why: &Failure) {
+    on.add_loss(numbers, why.clone());
+    traffic.has_losses.store(true, Ordering::Release);
 }
 
 /// A queue's timeline. Stamps share it, so that they need not keep the queue alive.
 pub(crate) struct Track {
     pub(crate) timeline: Timeline<DriverQueue>,
     traffic: Arc<Traffic>,
+    pub(crate) failures: Arc<QueueFailures>,
+    /// The latest command that waited for anything outside this queue while a gate was unset.
+    last_gated_wait: AtomicU64,
     holdback: Option<Arc<Holdback>>,
     /// Only an out-of-order queue on Intel's CPU runtime has these. No thread may wait for such a queue
     /// inside the driver either, which deadlocks when it gives one waiting thread the wait of another.
@@ -86,21 +112,56 @@ impl Track {
         holdback: Option<Arc<Holdback>>,
         lanes: Option<Lanes>,
     ) -> Arc<Self> {
+        let failures = Arc::<QueueFailures>::default();
         let stream = DriverQueue {
             handle: Some(queue),
             traffic: Some(traffic.clone()),
+            failures: failures.clone(),
             holdback: holdback.clone(),
             must_poll: lanes.is_some(),
         };
         let timeline = Timeline::new(stream, in_order);
-        let track = Arc::new(Self { holdback, lanes, spin, ..Self::over(timeline, traffic) });
+        let track = Self { holdback, lanes, spin, ..Self::over(timeline, traffic, failures) };
+        let track = Arc::new(track);
         traffic.add_track(&track);
         track
     }
 
-    fn over(timeline: Timeline<DriverQueue>, traffic: &Arc<Traffic>) -> Self {
-        let (holdback, lanes, wait_lists, spin, exported) = Default::default();
-        Self { timeline, traffic: traffic.clone(), holdback, lanes, wait_lists, spin, exported }
+    fn over(
+        timeline: Timeline<DriverQueue>,
+        traffic: &Arc<Traffic>,
+        failures: Arc<QueueFailures>,
+    ) -> Self {
+        let (holdback, lanes, wait_lists, spin, exported, last_gated_wait) = Default::default();
+        let traffic = traffic.clone();
+        Self {
+            timeline,
+            traffic,
+            failures,
+            last_gated_wait,
+            holdback,
+            lanes,
+            wait_lists,
+            spin,
+            exported,
+        }
+    }
+
+    /// The error for a caller who has seen that an event failed. `number` is that of its command,
+    /// if it is one of this queue's.
+    #[cold]
+    pub(crate) fn report(&self, event: &Signal, outcome: i32, number: Option<u64>) -> Error {
+        let (failure, is_news) = event.failure(outcome, &self.traffic);
+        if let Some(number) = number.filter(|_| is_news && event.risks().is_none()) {
+            note_loss(&self.traffic, &self.failures, self.timeline.in_doubt_with(number), failure);
+        }
+        self.failures.tell(failure);
+        event.error(failure)
+    }
+
+    /// Notes that this command, and so all later ones, may be behind a gate.
+    pub(crate) fn note_gated_wait(&self, number: u64) {
+        self.last_gated_wait.fetch_max(number, Ordering::AcqRel);
     }
 
     /// Announces the wait list of the next command, which may be behind a gate.
@@ -172,14 +233,23 @@ pub(crate) type Stamps = SmallVec<[Stamp; 2]>;
 impl Stamp {
     /// The stamp of an event that belongs to none of our queues.
     pub(crate) fn of_lone_event(traffic: &Arc<Traffic>, signal: Arc<Signal>) -> Self {
-        let stream = DriverQueue { handle: None, traffic: None, holdback: None, must_poll: false };
+        let (handle, holdback, failures) = (None, None, Arc::default());
+        let stream = DriverQueue { handle, traffic: None, failures, holdback, must_poll: false };
         let (timeline, number) = Timeline::of_one(stream, signal);
-        Arc::new(Track::over(timeline, traffic)).stamp(number)
+        let track = Track::over(timeline, traffic, Arc::default());
+        track.note_gated_wait(number);
+        Arc::new(track).stamp(number)
     }
 
     /// Asks the driver whether the command has ended. Asking again will in the end say yes.
     pub(crate) fn poll(&self) -> bool {
         matches!(self.track.timeline.blocker(self.number), Ok(None))
+    }
+
+    /// Whether the command could be waiting for a user event, so that a wait for it could hang.
+    pub(crate) fn may_be_gated(&self) -> bool {
+        let waiter = self.track.last_gated_wait.load(Ordering::Acquire);
+        self.traffic().is_gated() && !self.track.timeline.is_known_complete(waiter)
     }
 
     pub(crate) fn traffic(&self) -> &Traffic {

@@ -1,14 +1,14 @@
 //! What the queues of one context share: its gates, and its failed commands.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
-use super::{Join, Signal, Stamps, Track};
+use super::{Cause, Join, Signal, Stamps, Track};
 use crate::driver::checked;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The events that any command may be behind.
 #[derive(Default)]
@@ -33,8 +33,10 @@ pub(crate) struct Traffic {
     pub(crate) has_lent_queue: AtomicBool,
     /// The gates that clkeep sets itself, oldest first.
     joins: Mutex<Vec<Arc<Join>>>,
-    /// The status of a failed command that no call has reported yet, or zero.
-    unreported: AtomicI32,
+    /// Why the latest of the user's gates to fail did.
+    last_failed_gate: Mutex<Option<Arc<Cause>>>,
+    /// Whether any queue has [lost](super::QueueFailures::loss_of) commands.
+    pub(super) has_losses: AtomicBool,
     /// Written while a gate fails, and read while a command that may be behind it is enqueued.
     /// PoCL never ends a command whose wait list fails between the check and the enqueue.
     pub(crate) failing: RwLock<()>,
@@ -89,26 +91,40 @@ impl Traffic {
         joins.push(join.clone());
     }
 
-    /// Sets a user event, and then the joins that this decides. The caller holds no lock.
-    pub(crate) fn set_gate(&self, gate: &Arc<Signal>, status: i32) -> Result<()> {
-        self.set(gate, status, |gates| gates.users.retain(|other| !Arc::ptr_eq(other, gate)))?;
+    /// Opens a user event or fails it, and then the joins that this decides. The caller holds no lock.
+    pub(crate) fn set_gate(&self, gate: &Arc<Signal>, failure: Option<Cause>) -> Result<()> {
+        let status = failure.map_or(opencl_sys::CL_COMPLETE, Cause::status);
+        let forget = |gates: &mut Gates| gates.users.retain(|other| !Arc::ptr_eq(other, gate));
+        self.set(gate, status, failure, forget)?;
         self.review_joins(status < 0);
         let mut held = self.tracks().into_iter().filter(|track| track.holds_flushes_back());
         held.try_for_each(|track| track.timeline.flush())
     }
 
     pub(super) fn set_join(&self, gate: &Signal, status: i32) -> Result<()> {
-        self.set(gate, status, |gates| gates.joins -= 1)
+        self.set(gate, status, None, |gates| gates.joins -= 1)
     }
 
-    fn set(&self, gate: &Signal, status: i32, forget: impl FnOnce(&mut Gates)) -> Result<()> {
+    fn set(
+        &self,
+        gate: &Signal,
+        status: i32,
+        cause: Option<Cause>,
+        forget: impl FnOnce(&mut Gates),
+    ) -> Result<()> {
         let _failing = (status < 0).then(|| self.failing.write());
         if status < 0 {
             self.gates.lock().failures.insert(status);
         }
         let _setting = self.setting.read_recursive();
+        // The cause comes first, since a thread that waits for a command wakes during the call.
+        let record = gate.risks().and_then(|risks| risks.own_gate()).zip(cause);
+        if let Some((record, cause)) = record {
+            *self.last_failed_gate.lock() = Some(record.set(cause));
+        }
         // SAFETY: the event is alive.
-        unsafe { checked!(clSetUserEventStatus(gate.raw(), status)) }?;
+        unsafe { checked!(clSetUserEventStatus(gate.raw(), status)) }
+            .inspect_err(|_| record.iter().for_each(|(record, _)| record.take_back()))?;
         // If a later query failed, the gate would pass for unset. NVIDIA's driver takes a second status.
         gate.record(status);
         self.with_gates(|gates| {
@@ -181,10 +197,16 @@ impl Traffic {
         self.tracks().iter().flat_map(cover).collect()
     }
 
-    pub(super) fn note_failure(&self, command: &Arc<Signal>, outcome: i32) {
-        if !command.is_reported.load(Ordering::Relaxed) {
-            self.unreported.store(outcome, Ordering::Relaxed);
-        }
+    #[inline]
+    pub(crate) fn has_losses(&self) -> bool {
+        self.has_losses.load(Ordering::Acquire)
+    }
+
+    pub(super) fn last_failed_gate(&self) -> Option<Arc<Cause>> {
+        self.last_failed_gate.lock().clone()
+    }
+
+    pub(super) fn keep_failed(&self, command: &Arc<Signal>) {
         self.failed.lock().insert(command.raw().addr(), command.clone());
     }
 
@@ -197,25 +219,5 @@ impl Traffic {
         } else if !failed.is_empty() {
             super::pending::keep(self.stamps(), failed);
         }
-    }
-
-    /// Fails, once, if a command has failed and nobody was told. Its results may be missing.
-    pub(crate) fn report_failure(&self) -> Result<()> {
-        match self.unreported.swap(0, Ordering::Relaxed) {
-            0 => Ok(()),
-            status => Err(Error::CommandFailed { status }),
-        }
-    }
-
-    /// Turns a command's outcome into a result. A failure is then reported, with all before it.
-    pub(crate) fn verdict(&self, command: &Signal, outcome: i32) -> Result<()> {
-        if outcome >= 0 {
-            return Ok(());
-        }
-        command.is_reported.store(true, Ordering::Relaxed);
-        // Looking at the queues makes them notice their failed commands now, not later.
-        drop(self.stamps());
-        self.unreported.store(0, Ordering::Relaxed);
-        Err(Error::CommandFailed { status: outcome })
     }
 }

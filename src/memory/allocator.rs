@@ -17,9 +17,13 @@ use crate::handle::handle;
 use crate::queue::{Queue, QueueProperties, bare_queue};
 
 /// A source of device memory: an allocator or a pool, of either kind.
-pub trait Allocator {
-    /// `size` bytes, which may be none, that read as zeros. `queue` is where they will be used
-    /// first, which lets a pool choose a block that needs no waiting there.
+///
+/// # Safety
+/// Array operations keep indices in this memory, and their kernels trust those. So for as long as
+/// the caller has it, nothing else writes its bytes, and no other call gives any of them.
+pub unsafe trait Allocator {
+    /// `size` bytes, which may be none. Those of clkeep's own allocators read as zeros. `queue` is
+    /// where they will be used first, which lets a pool choose a block that needs no waiting there.
     #[track_caller]
     fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory>;
 }
@@ -82,7 +86,8 @@ impl Source {
             }
             Recipe::Buffer { flags, probe } => {
                 // SAFETY: there is no host pointer.
-                let made = unsafe { Block::buffer(&self.context, flags.bits(), size, null_mut()) }?;
+                let made =
+                    unsafe { Block::buffer(&self.context, flags.bits(), size, null_mut(), &[]) }?;
                 probe.as_ref().map_or(Ok(()), |probe| materialise(probe, &made))?;
                 Ok(made)
             }
@@ -208,7 +213,8 @@ macro_rules! allocator {
             }
         }
 
-        impl Allocator for $type {
+        // SAFETY: each call makes a new block.
+        unsafe impl Allocator for $type {
             fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory> {
                 self.0.allocate(Some(queue), size)
             }

@@ -10,7 +10,7 @@ use super::nvidia::Remains;
 use super::shared::Vacancy;
 use super::usage::{After, Usage};
 use crate::context::Context;
-use crate::driver::{Borrowed, Owned, RawHandle, call, create, kind};
+use crate::driver::{Borrowed, Owned, RawHandle, call, create, kind, property_list};
 use crate::error::{Error, Result};
 
 pub(super) enum Resource {
@@ -39,6 +39,10 @@ pub(crate) struct Block {
     resource: Resource,
     pub(super) capacity: usize,
     pub(crate) usage: Mutex<Usage>,
+    /// The address of SVM, or of the host memory that a buffer lives in. Otherwise zero.
+    pub(super) address: usize,
+    /// The flags that the driver was given beyond the user's.
+    pub(super) added_flags: u64,
     /// Counts down from the top, and so is no object's id.
     pub(super) serial: u64,
     pub(super) vacancy: Option<Vacancy>,
@@ -48,25 +52,48 @@ impl Block {
     pub(super) fn new(resource: Resource, capacity: usize) -> Box<Self> {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(u64::MAX);
         let serial = NEXT_SERIAL.fetch_sub(1, Ordering::Relaxed);
-        Box::new(Self { resource, capacity, usage: Mutex::default(), serial, vacancy: None })
+        let address = match &resource {
+            Resource::Unowned(pointer) | Resource::Svm(OwnedSvm { pointer, .. }) => {
+                pointer.0.addr()
+            }
+            Resource::Buffer(_) => 0,
+        };
+        let (usage, added_flags, vacancy) = Default::default();
+        Box::new(Self { resource, capacity, usage, address, added_flags, serial, vacancy })
     }
 
     pub(super) fn empty() -> Box<Self> {
         Self::new(Resource::Unowned(Borrowed(null_mut())), 0)
     }
 
+    /// A buffer. `properties` are the keys and values of extensions.
+    ///
     /// # Safety
-    /// `host` is null, or valid for `size` bytes for as long as `flags` need it.
+    /// `host` is null, or valid for `size` bytes for as long as `flags` need it. A property that the
+    /// driver takes for a pointer or a handle is a valid one.
     pub(super) unsafe fn buffer(
         context: &Context,
         flags: u64,
         size: usize,
         host: RawHandle,
+        properties: &[(u64, u64)],
     ) -> Result<Box<Self>> {
-        // SAFETY: the context is alive, the caller vouches for `host`, and the buffer is ours.
-        let handle =
-            unsafe { Owned::adopt(create!(clCreateBuffer(context.raw(), flags, size, host))?) }?;
-        Ok(Self::new(Resource::Buffer(handle), size))
+        let added_flags =
+            if properties.is_empty() { flags_to_allocate_now(context, flags) } else { 0 };
+        let (raw, flags) = (context.raw(), flags | added_flags);
+        // SAFETY: the context is alive, the caller vouches for the rest, and the buffer is ours.
+        let handle = unsafe {
+            Owned::adopt(if properties.is_empty() {
+                create!(clCreateBuffer(raw, flags, size, host))?
+            } else {
+                let list = property_list(properties);
+                create!(clCreateBufferWithProperties(raw, list.as_ptr(), flags, size, host))?
+            })
+        }?;
+        let mut block = Self::new(Resource::Buffer(handle), size);
+        block.added_flags = added_flags;
+        block.address = if flags & cl::CL_MEM_USE_HOST_PTR == 0 { 0 } else { host.addr() };
+        Ok(block)
     }
 
     /// The arguments have been checked, since the driver answers bad ones with null as well.
@@ -113,6 +140,7 @@ impl Block {
             Resource::Svm(_) => true,
         };
         let (stamps, deletion) = (usage.stamps(After::All), usage.deletion.take());
+        context.arrears().add(&stamps, self.capacity);
         if must_wait && !stamps.is_empty() {
             context.keep_pending(stamps, self.capacity, (sub_buffers, self.resource, deletion));
         } else if let Resource::Buffer(handle) = self.resource {
@@ -121,6 +149,14 @@ impl Block {
             crate::lifetime::pending::reap();
         }
     }
+}
+
+/// PoCL allocates at an object's first use, and aborts the process if that fails. Memory that the
+/// host can reach it allocates at once, and on a CPU that is the same memory.
+pub(super) fn flags_to_allocate_now(context: &Context, flags: u64) -> u64 {
+    let of_host = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
+    let is_cpu = context.devices().iter().all(|device| device.limits().is_cpu);
+    if is_cpu && flags & of_host == 0 { cl::CL_MEM_ALLOC_HOST_PTR } else { 0 }
 }
 
 /// Refuses a size that no allocation in this context can have.
@@ -145,6 +181,7 @@ pub(super) fn with_retry(
     size: usize,
     allocate: impl Fn() -> Result<Box<Block>>,
 ) -> Result<Box<Block>> {
+    context.hold_back()?;
     crate::lifetime::pending::reap();
     match allocate() {
         Err(error) if error.is_out_of_memory() => retry(context, size, allocate),

@@ -6,13 +6,13 @@ use std::ptr::null_mut;
 use bytemuck::Pod;
 use opencl_sys as cl;
 
-use super::block::{Block, Resource, check_size, with_retry};
+use super::block::{Block, check_size, with_retry};
 use super::object::driver_object;
 use super::{Memory, Owner, memory_type};
 use crate::blocking::block;
 use crate::context::Context;
 use crate::device::Driver;
-use crate::driver::{Owned, checked, create, property_list};
+use crate::driver::{Owned, checked, create};
 use crate::error::{Error, Result};
 use crate::lifetime::{AwaitedAtExit, Deletion};
 
@@ -104,17 +104,11 @@ impl Buffer {
         const CALL: &str = "clCreateBuffer";
         check_size(CALL, context, size)?;
         check_host_flags(CALL, flags, !host.is_null())?;
-        // SAFETY: the caller vouches for `host`.
-        let allocate = || unsafe {
-            if properties.is_empty() {
-                return Block::buffer(context, flags.bits(), size, host);
-            }
+        if !properties.is_empty() {
             context.require_version(CALL, "a buffer's property list", (3, 0))?;
-            let (raw, list) = (context.raw(), property_list(properties));
-            let made =
-                create!(clCreateBufferWithProperties(raw, list.as_ptr(), flags.bits(), size, host));
-            Ok(Block::new(Resource::Buffer(Owned::adopt(made?)?), size))
-        };
+        }
+        // SAFETY: the caller vouches for `host` and for the properties.
+        let allocate = || unsafe { Block::buffer(context, flags.bits(), size, host, properties) };
         let made =
             with_retry(
                 context,

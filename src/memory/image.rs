@@ -6,11 +6,12 @@ use std::ptr::null_mut;
 use bytemuck::Pod;
 use opencl_sys as cl;
 
-use super::block::{Block, Resource, check_size, with_retry};
+use super::block::{Block, Resource, check_size, flags_to_allocate_now, with_retry};
 use super::buffer::check_host_flags;
 use super::object::{Opaque, driver_object};
 use super::{
     Buffer, ImageFormat, ImageLayout, ImageType, MemFlags, Memory, Placement, memory_type,
+    zeroed_on_host,
 };
 use crate::blocking::block;
 use crate::context::Context;
@@ -35,7 +36,7 @@ impl Image {
     pub fn new(context: &Context, flags: MemFlags, layout: &ImageLayout) -> Result<Self> {
         check_layout(context, flags, layout)?;
         // Drivers cannot fill every format that they can hold.
-        let zeros = vec![0u8; storage(context, layout, [0, 0])?.1];
+        let zeros = zeroed_on_host::<u8>(CALL, storage(context, layout, [0, 0])?.1)?;
         Self::from_slice(context, flags, layout, &zeros)
     }
 
@@ -75,10 +76,14 @@ impl Image {
         }
         let pitches = if pitches == [0, 0] { pitches } else { resolved };
         let host = host.map_or(null_mut(), <*mut [u8]>::cast);
+        let added_flags = flags_to_allocate_now(context, flags.bits());
+        let flags = flags | MemFlags::from_bits_retain(added_flags);
         let made = with_retry(context, size, || {
             // SAFETY: the host memory is large enough, and the caller vouches for it.
             let handle = unsafe { create_image(context, flags, layout, pitches, host, None) }?;
-            Ok(Block::new(Resource::Buffer(handle), size))
+            let mut block = Block::new(Resource::Buffer(handle), size);
+            block.added_flags = added_flags;
+            Ok(block)
         })?;
         Ok(Self(Memory::of_block(context, made, Some(Opaque::Image(*layout)))))
     }

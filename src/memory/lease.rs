@@ -74,9 +74,13 @@ impl Lease {
         if size > 0 {
             let evicted = state.put(request, block, reusable);
             self.token.set_bytes(state.stats.held_bytes);
-            if !evicted.is_empty() {
+            let is_over_share = state.is_over_share();
+            if is_over_share || !evicted.is_empty() {
                 drop(state);
                 self.free(evicted);
+                if is_over_share {
+                    super::shared_cap::deal_out(self);
+                }
                 state = self.shelves.lock();
             }
         }

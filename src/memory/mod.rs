@@ -3,9 +3,11 @@
 mod allocator;
 mod block;
 mod buffer;
+pub(crate) mod damage;
 mod image;
 mod image_layout;
 mod lease;
+mod lending;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod nvidia;
@@ -16,12 +18,14 @@ mod pool;
 mod release;
 mod report;
 mod shared;
+mod shared_cap;
 mod shelves;
 mod size_class;
 mod sub_buffers;
 mod svm;
 pub(crate) mod usage;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -34,6 +38,7 @@ pub use image_layout::{ImageFormat, ImageLayout, ImageType};
 pub use pipe::Pipe;
 pub use placement::Placement;
 pub use pool::{MemoryPool, SVMPool};
+pub(crate) use shared_cap::trim_device_of;
 pub use size_class::SizeClasses;
 pub use svm::{SVMAllocation, SVMFlags};
 
@@ -45,8 +50,12 @@ use crate::event::Event;
 use crate::handle::{Known, handle};
 use crate::queue::Queue;
 use block::Block;
+use damage::Doubt;
 use shared::{Shared, Vacancy};
 use usage::After;
+
+/// The most bytes that clkeep's own kernels load or store at once.
+pub(crate) const WIDEST_LOAD: usize = 16;
 
 /// Any device allocation: a [`Buffer`] or an [`SVMAllocation`], pooled or not, whole or a part, or
 /// else an [`Image`] or a [`Pipe`].
@@ -194,6 +203,33 @@ impl Memory {
         }
     }
 
+    fn bytes_in_block(&self) -> Range<usize> {
+        self.offset_in_block()..self.offset_in_block() + self.size()
+    }
+
+    /// Makes memory that an allocator has recycled as good as new, whatever failed in it before.
+    #[inline]
+    pub(crate) fn forget_failures(&self) {
+        let traffic = self.context().traffic();
+        if traffic.has_met_gates() || traffic.has_losses() {
+            let mut usage = self.block().usage.lock();
+            usage.update_damage(self.root().size(), true);
+            usage.damage.iter_mut().for_each(|damage| damage.clear(&self.bytes_in_block()));
+        }
+    }
+
+    /// A number that changes whenever a command that may write the allocation is enqueued.
+    pub(crate) fn write_count(&self) -> u64 {
+        self.block().usage.lock().writes
+    }
+
+    /// The greatest power of two, up to [`WIDEST_LOAD`], that divides the address where it starts.
+    #[inline]
+    pub(crate) fn alignment(&self) -> usize {
+        let start = self.block().address.wrapping_add(self.offset_in_block());
+        1 << (start | WIDEST_LOAD).trailing_zeros()
+    }
+
     /// Saves filling new memory with zeros, which otherwise happens at its first use unless that
     /// overwrites all of it. On a part, this counts for the whole allocation.
     ///
@@ -212,12 +248,16 @@ impl Memory {
     }
 
     /// Declares that the event's command writes this memory. Ordered commands then wait for it,
-    /// and the memory outlives it.
+    /// the memory outlives it, and if it fails, so do reads of the memory.
     pub fn add_event(&self, event: &Event) -> Result<()> {
         refuse_if_forked()?;
         self.context().check_owns("add_event", "the event", event.context())?;
         let stamp = event.stamp();
-        self.block().usage.lock().record_stamp(&stamp, After::Writes);
+        let mut usage = self.block().usage.lock();
+        usage.record_stamp(&stamp, After::Writes);
+        let doubt = Doubt { signal: event.signal().clone(), stamp };
+        usage.damage.get_or_insert_default().add_doubt(self.bytes_in_block(), doubt, &[]);
+        usage.update_damage(self.root().size(), self.context().traffic().may_abandon_commands());
         Ok(())
     }
 
@@ -228,27 +268,6 @@ impl Memory {
             let stamps = self.block().usage.lock().stamps(After::All);
             crate::lifetime::pending::keep(stamps, payload);
         }
-    }
-
-    /// Waits for the commands of the block's earlier owners. Commands do that by themselves, but
-    /// the host must before it touches pooled fine-grained SVM through a pointer.
-    pub fn wait_for_earlier_owners(&self) -> Result<()> {
-        refuse_if_forked()?;
-        let stamps = self.block().usage.lock().stamps(After::Inherited);
-        stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))
-    }
-
-    /// The `cl_mem` or the SVM address, for other code. New memory is then not filled with zeros.
-    fn export(&self) -> RawHandle {
-        self.set_filled();
-        self.root().0.exported.store(true, Ordering::Relaxed);
-        // Any address within SVM finds the whole allocation, but a sub-buffer is its own object.
-        let listed = if self.is_svm() { self.root() } else { self };
-        listed.0.exported.store(true, Ordering::Relaxed);
-        if !listed.raw().is_null() && !listed.block().is_foreign() {
-            known(self.is_svm()).insert(listed.raw(), &listed.0);
-        }
-        self.raw()
     }
 
     #[inline]
@@ -350,6 +369,17 @@ pub(crate) fn bytes_of<T>(call: &'static str, len: usize) -> Result<usize> {
     len.checked_mul(size_of::<T>()).ok_or_else(|| {
         let cause = format!("the size of {len} elements of {} bytes overflows", size_of::<T>());
         Error::refused(call, cl::CL_INVALID_BUFFER_SIZE, cause)
+    })
+}
+
+/// `len` zeros, or an error where `vec!` would end the process.
+pub(crate) fn zeroed_on_host<T: bytemuck::Pod>(call: &'static str, len: usize) -> Result<Vec<T>> {
+    let requested = bytes_of::<T>(call, len)?;
+    let cause = || "the host has no room for them".into();
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory {
+        call,
+        requested,
+        cause: cause(),
     })
 }
 

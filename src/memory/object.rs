@@ -9,7 +9,7 @@ use super::image::read_layout;
 use super::{BUFFERS, Body, ImageLayout, ImageType, Inner, Memory, Owner};
 use crate::census::{Kind, Token};
 use crate::context::Context;
-use crate::driver::{Borrowed, Info, Owned, RawHandle, info, kind};
+use crate::driver::{Borrowed, Info, Owned, RawHandle, info, is_forked, kind};
 use crate::error::{Error, Result};
 use crate::handle::importable;
 
@@ -75,7 +75,9 @@ impl Memory {
                 Some(image_type) => Some(Opaque::Image(read_layout(&handle, image_type)?)),
                 None => (code == cl::CL_MEM_OBJECT_PIPE).then_some(Opaque::Pipe),
             };
-            let block = Block::new(Resource::Buffer(handle), size);
+            let host: usize = info!(clGetMemObjectInfo(raw, cl::CL_MEM_HOST_PTR))?;
+            let mut block = Block::new(Resource::Buffer(handle), size);
+            block.address = host;
             Ok(Arc::clone(&Self::of_block(&context, block, opaque).0))
         };
         let memory = Self(BUFFERS.find_or(raw, make)?.into());
@@ -86,7 +88,7 @@ impl Memory {
     /// The driver's `cl_mem`, borrowed from this handle, or the address of SVM. It is null for an
     /// allocator's empty memory.
     ///
-    /// New memory is then not filled with zeros. Before other code uses a pooled block on another
+    /// This waits while new memory gets its zeros. Before other code uses a pooled block on another
     /// queue than the pool's, call [`wait_for_earlier_owners`](Self::wait_for_earlier_owners).
     pub fn as_raw(&self) -> RawHandle {
         self.export()
@@ -99,7 +101,30 @@ impl Memory {
             self.export_parent();
         }
         // SAFETY: the object is alive, and the answer goes to a buffer of its own size.
-        unsafe { info!(clGetMemObjectInfo(handle, parameter)) }
+        let ask = || unsafe { info!(clGetMemObjectInfo(handle, parameter)) };
+        if parameter != cl::CL_MEM_FLAGS {
+            return ask();
+        }
+        // SAFETY: as above.
+        let flags: u64 = unsafe { info!(clGetMemObjectInfo(handle, parameter)) }?;
+        T::decode(&(flags & !self.block().added_flags).to_ne_bytes()).map_or_else(ask, Ok)
+    }
+
+    /// The host memory that a `USE_HOST_PTR` buffer lives in, or null.
+    pub(crate) fn host_address(&self) -> Result<RawHandle> {
+        let whole: RawHandle = self.root().info(cl::CL_MEM_HOST_PTR)?;
+        Ok(whole.wrapping_byte_add(self.offset_in_block()))
+    }
+
+    /// Refuses from now on every transfer, fill, mapping and array operation that would write the
+    /// allocation. This is for a buffer that lives in read-only host memory.
+    pub fn set_read_only(&self) {
+        self.block().usage.lock().is_read_only = true;
+    }
+
+    /// Whether [`set_read_only`](Self::set_read_only) has been called.
+    pub fn is_read_only(&self) -> bool {
+        !is_forked() && self.block().usage.lock().is_read_only
     }
 
     /// Called before a query answers with the handle of what this is a part of, so that importing

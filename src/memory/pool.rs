@@ -7,7 +7,7 @@ use super::block::{Block, retry};
 use super::lease::{Front, Lease};
 use super::shelves::{Request, Shelves, State};
 use super::{Allocator, Buffer, BufferAllocator, Memory, Owner};
-use super::{SVMAllocation, SVMAllocator, SizeClasses};
+use super::{SVMAllocation, SVMAllocator, SizeClasses, shared_cap};
 use crate::census::{Kind, PoolStats, Token};
 use crate::context::{Context, Trim};
 use crate::driver::is_forked;
@@ -40,6 +40,7 @@ impl Pool {
         });
         if !is_forked() {
             source.context.add_pool(Arc::<Self>::downgrade(&pool));
+            shared_cap::join(&pool);
         }
         pool
     }
@@ -50,7 +51,7 @@ impl Pool {
 
     /// Changes the shared state, and keeps the audit's figure in step.
     #[inline]
-    fn update<T>(&self, action: impl FnOnce(&mut State<Box<Block>>) -> T) -> T {
+    pub(super) fn update<T>(&self, action: impl FnOnce(&mut State<Box<Block>>) -> T) -> T {
         self.shelves.with(|state| {
             let result = action(state);
             self.token.set_bytes(state.stats.held_bytes);
@@ -122,6 +123,7 @@ impl Pool {
 
     #[cold]
     fn new_block(&self, request: Request) -> Result<Box<Block>> {
+        self.source.context.hold_back()?;
         pending::reap();
         let allocate = || self.source.block(request.capacity);
         let block = match allocate() {
@@ -170,7 +172,7 @@ macro_rules! pool {
         ///
         /// A dropped allocation's block is held for reuse, up to a cap on held bytes. It may be
         /// dropped while commands use it: its next owner's commands wait for them, on any queue.
-        /// When memory runs out, all pools of the context give back what they hold, and the
+        /// When memory runs out, all pools of the device give back what they hold, and the
         /// allocation is tried again.
         #[derive(Clone)]
         pub struct $type(Arc<Front>);
@@ -223,17 +225,15 @@ macro_rules! pool {
                 self.0.stats()
             }
 
-            /// The cap on held bytes. At first it is a quarter of the device's memory.
+            /// The cap on held bytes. At first it is a quarter of the device's memory, for all
+            /// of the device's pools together.
             pub fn max_held_bytes(&self) -> usize {
                 self.0.read(|state| state.max_held_bytes)
             }
 
-            /// Sets the cap on held bytes. The blocks held longest are freed first.
+            /// Gives the pool a cap of its own. The blocks held longest are freed first.
             pub fn set_max_held_bytes(&self, bytes: usize) {
-                self.0.evict(|state| {
-                    state.max_held_bytes = bytes;
-                    state.evict_over_cap()
-                });
+                self.0.evict(|state| state.set_cap(bytes));
             }
 
             /// Frees every held block, each as soon as its last command has ended.
@@ -247,7 +247,8 @@ macro_rules! pool {
             }
         }
 
-        impl Allocator for $type {
+        // SAFETY: a block is handed out again only after its last handle has gone.
+        unsafe impl Allocator for $type {
             #[inline]
             fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory> {
                 self.0.allocate(Some(queue), size)

@@ -37,6 +37,8 @@ pub(super) struct State<B> {
     /// What keeps the pool alive for the leases, once it has no handle.
     anchor: Option<Anchor>,
     pub(super) max_held_bytes: usize,
+    /// Its part of the [shared cap](super::shared_cap), or `None` if the cap is its own.
+    pub(super) share: Option<usize>,
     pub(super) stats: PoolStats,
 }
 
@@ -48,6 +50,7 @@ impl<B> Shelves<B> {
             leases: 0,
             anchor: None,
             max_held_bytes,
+            share: Some(0),
             stats: PoolStats::default(),
         }))
     }
@@ -130,14 +133,36 @@ impl<B> State<B> {
         self.held[class].push_back(Held { block, capacity, since: self.clock });
         self.stats.held_blocks += 1;
         self.stats.held_bytes += capacity;
-        if self.stats.held_bytes > self.max_held_bytes { self.evict_over_cap() } else { Vec::new() }
+        if self.stats.held_bytes > self.max_held_bytes {
+            self.evict_over(self.max_held_bytes)
+        } else {
+            Vec::new()
+        }
     }
 
-    /// Removes the blocks held longest until the rest are within the cap.
+    #[inline]
+    pub(super) fn is_over_share(&self) -> bool {
+        self.share.is_some_and(|share| self.stats.held_bytes > share)
+    }
+
+    /// Returns the blocks that must be freed.
+    pub(super) fn set_cap(&mut self, bytes: usize) -> Vec<B> {
+        (self.max_held_bytes, self.share) = (bytes, None);
+        self.evict_over(bytes)
+    }
+
+    /// Returns the blocks that must be freed.
+    pub(super) fn set_share(&mut self, bytes: usize) -> Vec<B> {
+        let Some(share) = &mut self.share else { return Vec::new() };
+        *share = bytes;
+        self.evict_over(bytes)
+    }
+
+    /// Removes the blocks held longest until the rest are within `cap`.
     #[cold]
-    pub(super) fn evict_over_cap(&mut self) -> Vec<B> {
+    fn evict_over(&mut self, cap: usize) -> Vec<B> {
         let mut evicted = Vec::new();
-        while self.stats.held_bytes > self.max_held_bytes {
+        while self.stats.held_bytes > cap {
             let age =
                 |shelf: &&mut VecDeque<Held<B>>| shelf.front().map_or(u64::MAX, |held| held.since);
             let Some(held) = self.held.iter_mut().min_by_key(age).and_then(VecDeque::pop_front)

@@ -92,7 +92,7 @@ impl SVMAllocation {
         (offset < whole.size()).then(|| Self(whole).slice(offset, size)).transpose()
     }
 
-    /// The address, which is also valid on the device. A new allocation is then not filled with zeros.
+    /// The address, which is also valid on the device. This waits while new memory gets its zeros.
     ///
     /// From now on clkeep assumes that kernels may reach the memory through stored pointers, and
     /// keeps it until every command enqueued before it is dropped has ended.

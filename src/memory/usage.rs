@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::damage::Damage;
 use super::sub_buffers::SubBuffers;
 use crate::driver::{Owned, kind};
 use crate::lifetime::{AwaitedAtExit, Stamp, Stamps, Track};
@@ -24,6 +25,8 @@ struct Use {
     last: u64,
     write: u64,
     inherited: u64,
+    /// The present owner's last write, until it has been found among the queue's losses.
+    result: u64,
 }
 
 impl Use {
@@ -62,6 +65,12 @@ impl Guards {
 pub(crate) struct Usage {
     uses: SmallVec<[Use; 1]>,
     pub(crate) guards: Guards,
+    /// `None` while every byte is good.
+    pub(crate) damage: Option<Box<Damage>>,
+    /// Whether the block lives in host memory that must not be written.
+    pub(crate) is_read_only: bool,
+    /// How many commands that may write have been enqueued.
+    pub(crate) writes: u64,
     /// An unmap failed, so the block is of no use to another owner.
     pub(crate) left_mapped: bool,
     /// Where the driver needs them released in order. Otherwise each is owned by its `Memory`.
@@ -94,8 +103,28 @@ impl Usage {
         match class {
             After::Inherited => entry.inherited = entry.inherited.max(number),
             After::Writes => entry.write = entry.write.max(number),
-            After::All => {}
+            After::All => return,
         }
+        entry.result = entry.result.max(number);
+        self.writes += 1;
+    }
+
+    /// Whether commands need not look at [`damage`](Self::damage), nor at whether they may write.
+    #[inline]
+    pub(crate) fn is_ordinary(&self) -> bool {
+        self.damage.is_none() && !self.is_read_only
+    }
+
+    /// Brings [`damage`](Self::damage) up to date, for a block of `size` bytes.
+    pub(crate) fn update_damage(&mut self, size: usize, gates_may_fail: bool) {
+        for entry in self.uses.iter_mut().filter(|entry| entry.result > 0) {
+            if let Some(failure) = entry.track.failures.loss_of(entry.result) {
+                entry.result = 0;
+                self.damage.get_or_insert_default().add_failure(0..size, failure);
+            }
+        }
+        self.damage.iter_mut().for_each(|damage| damage.update(gates_may_fail));
+        self.damage.take_if(|damage| damage.is_empty());
     }
 
     /// Whether it has been used on this in-order queue and no other, as most blocks have.
@@ -112,7 +141,13 @@ impl Usage {
             if self.uses.len() == self.uses.capacity() {
                 self.uses.retain(|entry| !entry.is_known_complete());
             }
-            self.uses.push(Use { track: track.clone(), last: 0, write: 0, inherited: 0 });
+            self.uses.push(Use {
+                track: track.clone(),
+                last: 0,
+                write: 0,
+                inherited: 0,
+                result: 0,
+            });
             self.uses.len() - 1
         });
         &mut self.uses[index]
@@ -140,13 +175,16 @@ impl Usage {
     /// Whether the block is fit for another owner.
     #[inline]
     pub(super) fn is_reusable(&self) -> bool {
-        !self.left_mapped && self.sub_buffers.as_ref().is_none_or(|kept| kept.is_empty())
+        !self.left_mapped
+            && !self.is_read_only
+            && self.sub_buffers.as_ref().is_none_or(|kept| kept.is_empty())
     }
 
     /// Makes everything so far the business of the block's next owner.
     #[inline]
     pub(crate) fn bequeath(&mut self) {
-        self.uses.iter_mut().for_each(|entry| entry.inherited = entry.last);
+        self.uses.iter_mut().for_each(|entry| (entry.inherited, entry.result) = (entry.last, 0));
+        self.damage = None;
     }
 
     /// Whether a command on `track` could use the block with no wait list.

@@ -153,7 +153,7 @@ impl Stage {
     }
 }
 
-/// The model of one allocation. A word is unknown if a command that wrote it may have failed.
+/// The model of one allocation. A word is unknown if an unmap has failed.
 type Words = RefCell<Vec<Option<u32>>>;
 
 #[derive(Clone)]
@@ -394,12 +394,7 @@ impl Machine {
         self.stop_failing_calls();
         self.gates.drain(..).for_each(|gate| gate.set_status(Status::Complete).unwrap());
         if std::mem::take(&mut self.commands_may_fail) {
-            self.reads.clear();
-            self.handles.iter().for_each(|handle| handle.words.borrow_mut().fill(None));
-            assert!(audit::settle(common::LIMIT).unwrap(), "a command never ended");
-            // The first read after a failure may report it. The next must work.
-            let queue = &self.stage.queues[0];
-            let _ = queue.read_vec::<u8>(&Buffer::new(queue.context(), 1).unwrap(), 0, 1);
+            self.recover();
         }
         // Newest first: a driver that runs only what is awaited then starts from the end.
         for (handle, queue) in self.handles.iter().rev().zip(self.stage.queues.iter().cycle()) {
@@ -407,6 +402,31 @@ impl Machine {
         }
         for (read, expected) in self.reads.drain(..).rev() {
             assert_agrees(&read.wait().unwrap(), &expected);
+        }
+    }
+
+    /// Checks that each read either fails or is right, and overwrites the memory that has failed.
+    fn recover(&mut self) {
+        assert!(audit::settle(common::LIMIT).unwrap(), "a command never ended");
+        let is_good = |read: Result<Vec<u32>>, expected: &[Option<u32>]| match read {
+            Err(Error::CommandFailed { .. }) => false,
+            seen => {
+                assert_agrees(&seen.unwrap(), expected);
+                true
+            }
+        };
+        for (read, expected) in self.reads.drain(..) {
+            is_good(read.wait(), &expected);
+        }
+        for queue in &self.stage.queues {
+            assert!(matches!(queue.finish(), Ok(()) | Err(Error::CommandFailed { .. })));
+        }
+        let queue = &self.stage.queues[0];
+        for handle @ Handle { memory, .. } in &self.handles {
+            if !is_good(queue.read_vec(memory, 0, handle.len()), &handle.get()) {
+                queue.fill(memory, 0, memory.size(), 0u32).unwrap();
+                handle.set(std::iter::repeat(Some(0)));
+            }
         }
     }
 

@@ -162,6 +162,30 @@ fn a_read_after_a_failed_write_reports_it() {
 }
 
 #[test]
+fn a_failure_on_the_device_sticks_to_what_was_written_and_computed_from_it() {
+    with_each_allocator(|queue, allocator| {
+        let [healthy, failed, derived] =
+            [(); 3].map(|()| allocator.allocate_for(queue, 4).unwrap());
+        queue.write(&healthy, 0, &[1u32])?;
+        driver::set("hold=all");
+        queue.fill(&failed, 0, 4, 2u32)?;
+        let end = queue.marker(&[])?;
+        driver::set("hold=no open=-5");
+        assert!(common::refusal(end.wait()).contains("failed on the device"));
+        queue.copy(&failed, 0, &derived, 0, 4)?;
+        for memory in [&failed, &derived, &failed] {
+            assert!(
+                common::refusal(queue.read_vec::<u32>(memory, 0, 1)).contains("never computed")
+            );
+        }
+        assert_eq!(queue.read_vec::<u32>(&healthy, 0, 1)?, [1]);
+        queue.copy(&healthy, 0, &failed, 0, 4)?;
+        assert_eq!(queue.read_vec::<u32>(&failed, 0, 1)?, [1]);
+        Ok(())
+    });
+}
+
+#[test]
 fn finish_waits_on_when_the_driver_reports_an_abandoned_command() {
     on_test_driver(|| {
         driver::set("platform=NVIDIA");

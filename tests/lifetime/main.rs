@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod arrears;
 mod drop_order;
 mod exhaustion;
 mod failure;

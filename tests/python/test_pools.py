@@ -1,6 +1,7 @@
 """The allocators and pools of `clkeep.tools`."""
 
 import gc
+import sys
 
 import pytest
 
@@ -66,3 +67,28 @@ def test_allocators_make_plain_buffers(queue):
         assert allocator(0) is None
     with pytest.raises(cl.LogicError, match="host memory"):
         ImmediateAllocator(queue, cl.mem_flags.COPY_HOST_PTR)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits an address space")
+def test_a_cpu_that_runs_out_of_memory_raises(run_python):
+    ended = run_python(
+        """
+        import resource, clkeep as cl, clkeep.array as cla
+        queue = cl.CommandQueue(cl.create_some_context(False))
+        size = min(1 << 28, queue.device.max_mem_alloc_size)
+        (cla.zeros(queue, 8, "u1") + 1).get()
+        if queue.device.type == cl.device_type.CPU:
+            used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (used + 5 * size // 2,) * 2)
+            array = lambda: cla.zeros(queue, size, "u1")
+            for make in (array, lambda: cl.Buffer(queue.context, 0, size)):
+                kept = []
+                try:
+                    kept.extend(make() for _ in range(3))
+                except cl.MemoryError:
+                    continue
+                raise SystemExit("three blocks fitted where there is room for two")
+        print((cla.zeros(queue, 1, "u1") + 1).get())
+        """
+    )
+    assert ended.stdout == "[1]\n", ended.stderr

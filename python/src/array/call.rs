@@ -32,7 +32,8 @@ pub(crate) struct Call<'py> {
     last_event: Cell<Option<Event>>,
 }
 
-impl Allocator for Call<'_> {
+// SAFETY: as in PyOpenCL, the user vouches for an allocator that is written in Python.
+unsafe impl Allocator for Call<'_> {
     fn allocate_for(&self, queue: &Queue, size: usize) -> clkeep::Result<Memory> {
         let external = |error: PyErr| clkeep::Error::External(Box::new(error));
         self.allocate(queue, size).map_err(external)

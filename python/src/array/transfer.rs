@@ -88,10 +88,6 @@ fn array_download<'py>(
         return host_transfer_event(call.queue()?.marker(&[]).raise()?, host, true);
     }
     let event = enqueue(&call, download, &source, Export::new(host, true)?)?;
-    if blocking {
-        // The user has no event of the commands that made the array, so their failure shows here.
-        event.wait_for_data().raise()?;
-    }
     host_transfer_event(event, host, blocking)
 }
 

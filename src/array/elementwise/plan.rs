@@ -4,6 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::array::walk::{Walk, WalkForm};
 use crate::array::{Array, Executor, Expr, Kind};
+use crate::memory::WIDEST_LOAD;
 use crate::{Limits, NDRange};
 
 /// The edges that a tile can have, in elements. Long edges make better use of memory's bursts.
@@ -119,11 +120,12 @@ impl Plan {
 
 /// The length of the vectors that all operands can be loaded in, if any.
 fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usize> {
-    let lanes = 16 / arrays.iter().map(|array| array.dtype().size()).max()?;
+    let lanes = WIDEST_LOAD / arrays.iter().map(|array| array.dtype().size()).max()?;
     let inner = walk.rank() - 1;
     let fits = |(at, array): (usize, &&Array)| match access[at] {
         _ if array.dtype().kind() > Kind::Float => false,
         Access::Fixed | Access::Output => true,
+        _ if array.memory().alignment() < WIDEST_LOAD => false,
         Access::Unit => {
             let mut outer = walk.strides[at][..inner].iter();
             array.layout().offset() % lanes == 0 && outer.all(|stride| stride % lanes as isize == 0)

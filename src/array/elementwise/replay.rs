@@ -1,7 +1,7 @@
 //! Single operations, without planning again what a loop has just done.
 //!
 //! Planning a launch takes about a third as long as the launch. It depends on the operands' types,
-//! layouts and numbers, and not on their memory, so a context keeps its latest plans under those.
+//! layouts, alignments and numbers, and on no address, so a context keeps its latest plans under those.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use crate::array::args::Args;
 use crate::array::{Array, DType, Executor, Expr, Layout, Op, Result, Scalar};
 use crate::driver::refuse_if_forked;
 use crate::kernel_cache::{CachedKernel, Key};
+use crate::memory::WIDEST_LOAD;
 use crate::{Arg, NDRange};
 
 /// An operand of [`Executor::apply`].
@@ -72,7 +73,7 @@ impl Executor<'_> {
         };
         // SAFETY: the array is returned only if the command that fills it is enqueued.
         let out = unsafe { self.allocate_uninit(recording.layout.clone(), recording.dtype) }?;
-        if is_apart(&out, &arrays) {
+        if is_usual(&out, &arrays) {
             // SAFETY: these arrays have the types and layouts of those that it was recorded with.
             unsafe { self.replay(&recording, &out, &arrays) }?;
         } else {
@@ -88,7 +89,7 @@ impl Executor<'_> {
         let out = unsafe { self.allocate_uninit(layout, expr.dtype()) }?;
         if !out.is_empty() {
             self.generate(&out, expr, |kernel, range, args| {
-                if let Some(slots) = slots(args, arrays).filter(|_| is_apart(&out, arrays)) {
+                if let Some(slots) = slots(args, arrays).filter(|_| is_usual(&out, arrays)) {
                     let (kernel, range) = (kernel.clone(), range.clone());
                     let (layout, dtype) = (out.layout().clone(), out.dtype());
                     let recording = Recording { kernel, range, slots, layout, dtype };
@@ -108,9 +109,10 @@ impl Executor<'_> {
             Slot::Array(index) => Arg::Read(arrays[*index].memory()),
             Slot::Value(bytes) => Arg::Value(bytes),
         }));
+        let spans = || arrays.iter().map(|it| it.span_read()).chain([out.span_written()]).collect();
         // SAFETY: the kernel visits the same positions as then, which are elements of these arrays.
         self.submit(|command| unsafe {
-            recording.kernel.bare.launch(command, &recording.range, &args)
+            recording.kernel.bare.launch(command.over(&spans), &recording.range, &args)
         })
     }
 }
@@ -123,7 +125,15 @@ fn describe(input: Input, earlier: &[&Array], key: &mut Key) {
         Input::Array(array) => {
             let (layout, twin) =
                 (array.layout(), earlier.iter().position(|it| it.is_same_view(array)));
-            (0u8, array.dtype(), twin.unwrap_or(usize::MAX), layout.offset(), layout.rank())
+            let alignment = array.memory().alignment() as u8;
+            (
+                0u8,
+                alignment,
+                array.dtype(),
+                twin.unwrap_or(usize::MAX),
+                layout.offset(),
+                layout.rank(),
+            )
                 .hash(key);
             return layout.shape().iter().zip(layout.strides()).for_each(|axis| axis.hash(key));
         }
@@ -137,9 +147,11 @@ fn describe(input: Input, earlier: &[&Array], key: &mut Key) {
     key.write_u128(value);
 }
 
-/// Whether the output is in no input's memory, as it is unless an allocator hands out live memory.
-fn is_apart(out: &Array, arrays: &[&Array]) -> bool {
-    arrays.iter().all(|array| !array.memory().shares_block_with(out.memory()))
+/// Whether the output is aligned and in no input's block, as it is unless an allocator hands out
+/// parts of one.
+fn is_usual(out: &Array, arrays: &[&Array]) -> bool {
+    out.memory().alignment() == WIDEST_LOAD
+        && arrays.iter().all(|array| !array.memory().shares_block_with(out.memory()))
 }
 
 fn slots(args: &Args, arrays: &[&Array]) -> Option<Vec<Slot>> {

@@ -178,21 +178,10 @@ def test_commands_that_end_in_error_are_reported_and_let_go(abandoned):
             with pytest.raises(cl.RuntimeError, match="ended in error"):
                 fill(queue, memory, 0, [event]).wait()
             assert event.command_execution_status < 0
-        assert (read(queue, memory) == 7).all()
+        with pytest.raises(cl.RuntimeError, match="never computed"):
+            read(queue, memory)
         del memory, events, event
         eventually(queue, lambda: books()["live.mem"] + books()["live.svm"] == 0)
-
-
-@isolated
-def test_an_array_is_not_read_in_silence_after_its_computation_failed():
-    queue = new_queue()
-    a, gate = cla.to_device(queue, np.ones(1 << 16, np.float32)), cl.UserEvent(queue.context)
-    a.add_event(gate)
-    result = a + a
-    gate.set_status(-1)
-    with pytest.raises(cl.RuntimeError, match="ended in error"):
-        result.get()
-    assert ((a + a).get() == 2).all()
 
 
 @isolated
@@ -204,4 +193,4 @@ def test_dropping_the_event_of_a_failed_upload_does_not_hide_the_failure():
     del upload
     with pytest.raises(cl.RuntimeError, match="ended in error"):
         a.get()
-    assert (a.get() == 1).all()
+    assert (a.fill(3).get() == 3).all()

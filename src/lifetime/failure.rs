@@ -1,0 +1,185 @@
+//! Why a command gave no result, and who has been told.
+
+use std::ops::RangeInclusive;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use crate::error::Error;
+
+/// The first thing that went wrong. All the commands that it took with it share one.
+#[derive(Clone, Copy)]
+pub(crate) enum Cause {
+    /// A user event, or an event of other code, ended with this status.
+    GateFailed(i32),
+    /// A user event was dropped unset.
+    GateDropped,
+    /// The driver ended a command with this status, and no user event accounts for that.
+    Device(i32),
+}
+
+impl Cause {
+    pub(super) fn status(self) -> i32 {
+        match self {
+            Self::GateFailed(status) | Self::Device(status) => status,
+            Self::GateDropped => opencl_sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+        }
+    }
+}
+
+/// Filled in when a gate fails. Commands share it, so that they need not keep the gate's event.
+#[derive(Default)]
+pub(crate) struct GateFailure(Mutex<Option<Arc<Cause>>>);
+
+impl GateFailure {
+    pub(super) fn get(&self) -> Option<Arc<Cause>> {
+        self.0.lock().clone()
+    }
+
+    /// An earlier cause stays.
+    pub(super) fn set(&self, cause: Cause) -> Arc<Cause> {
+        self.0.lock().get_or_insert_with(|| cause.into()).clone()
+    }
+
+    pub(super) fn take_back(&self) {
+        *self.0.lock() = None;
+    }
+}
+
+/// One failed command. Whatever is computed from its result inherits this.
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub(super) cause: Arc<Cause>,
+    /// What the command was, if that is known.
+    pub(super) command: Option<Arc<str>>,
+    /// Set if the command did not depend on the gate, and the driver gave it up all the same.
+    pub(super) is_bystander: bool,
+}
+
+impl Failure {
+    /// The failure of a driver call whose error nobody could be given.
+    pub(crate) fn of_call(error: &Error) -> Self {
+        let cause = Cause::Device(error.status()).into();
+        Self { cause, command: Some(error.call().into()), is_bystander: false }
+    }
+
+    pub(super) fn is_of_the_device(&self) -> bool {
+        matches!(*self.cause, Cause::Device(_))
+    }
+
+    pub(crate) fn has_cause_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.cause, &other.cause)
+    }
+
+    pub(super) fn status(&self) -> i32 {
+        self.cause.status()
+    }
+
+    /// The error for a wait on the command itself.
+    pub(crate) fn error(&self) -> Error {
+        Error::CommandFailed { status: self.status(), cause: self.story() }
+    }
+
+    /// The error for a read of what the command should have written.
+    pub(crate) fn error_of_data(&self) -> Error {
+        let cause = format!(
+            "this data, or what it comes from, was never computed: {}. It stays unreadable until \
+             it is filled or copied over",
+            self.story()
+        );
+        Error::CommandFailed { status: self.status(), cause }
+    }
+
+    fn story(&self) -> String {
+        let command = self.command.as_deref();
+        let gate = match *self.cause {
+            Cause::GateFailed(status) => format!("a user event was set to the status {status}"),
+            Cause::GateDropped => "a user event was dropped without being set".into(),
+            Cause::Device(status) => {
+                let status = crate::error::status_name(status);
+                return format!(
+                    "{} failed on the device: {status}",
+                    command.unwrap_or("a command")
+                );
+            }
+        };
+        match (command, self.is_bystander) {
+            (None, false) => gate,
+            (Some(command), false) => format!("{command} never ran, because {gate}"),
+            (command, true) => format!(
+                "the driver abandoned {} after {gate}. Some drivers abandon every later command \
+                 on the queue: make a new one",
+                command.unwrap_or("a command")
+            ),
+        }
+    }
+}
+
+/// The failures among the commands of one queue.
+#[derive(Default)]
+pub(crate) struct QueueFailures(Mutex<Lists>);
+
+#[derive(Default)]
+struct Lists {
+    /// At most one for each cause.
+    noted: Vec<Failure>,
+    /// The causes that a call on this queue has reported.
+    told: Vec<Weak<Cause>>,
+    /// Commands, by number, that may have failed with no event of their own to say so.
+    lost: Vec<(RangeInclusive<u64>, Failure)>,
+}
+
+impl Lists {
+    fn has_told(&self, failure: &Failure) -> bool {
+        self.told.iter().any(|told| told.as_ptr() == Arc::as_ptr(&failure.cause))
+    }
+
+    fn tell(&mut self, failure: &Failure) {
+        self.noted.retain(|noted| !noted.has_cause_of(failure));
+        self.told.retain(|told| told.strong_count() > 0);
+        if !self.has_told(failure) {
+            self.told.push(Arc::downgrade(&failure.cause));
+        }
+    }
+}
+
+impl QueueFailures {
+    /// Keeps a failure for `finish` to report.
+    pub(super) fn note(&self, failure: &Failure) {
+        /// One report stands for all, so more would only cost memory.
+        const ENOUGH: usize = 64;
+        let lists = &mut *self.0.lock();
+        let is_known = lists.noted.iter().any(|noted| noted.has_cause_of(failure));
+        if !is_known && !lists.has_told(failure) && lists.noted.len() < ENOUGH {
+            lists.noted.push(failure.clone());
+        }
+    }
+
+    /// Notes that the caller is about to hear of this cause, which `finish` then need not repeat.
+    pub(crate) fn tell(&self, failure: &Failure) {
+        self.0.lock().tell(failure);
+    }
+
+    /// The first failure that nobody has been told of. It stands for the others.
+    pub(crate) fn take_untold(&self) -> Option<Failure> {
+        let lists = &mut *self.0.lock();
+        let noted = std::mem::take(&mut lists.noted);
+        noted.iter().for_each(|failure| lists.tell(failure));
+        noted.into_iter().next()
+    }
+
+    pub(super) fn add_loss(&self, numbers: RangeInclusive<u64>, failure: Failure) {
+        let lost = &mut self.0.lock().lost;
+        match lost.last_mut() {
+            Some((last, _)) if (*last.start()..=last.end() + 1).contains(numbers.start()) => {
+                *last = *last.start()..=*last.end().max(numbers.end())
+            }
+            _ => lost.push((numbers, failure)),
+        }
+    }
+
+    pub(crate) fn loss_of(&self, number: u64) -> Option<Failure> {
+        let lists = self.0.lock();
+        lists.lost.iter().find(|(numbers, _)| numbers.contains(&number)).map(|lost| lost.1.clone())
+    }
+}
