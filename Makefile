@@ -109,4 +109,4 @@ wheel: .venv/.tools
 include tests/platforms.mk
 
 clean:
-	rm -rf .compat .conda .venv target dist python/clkeep/*.so
+	rm -rf .compat .conda .debian .venv target dist python/clkeep/*.so

@@ -1,7 +1,7 @@
 # Other drivers, other systems and other libraries. docs/platforms.md says what each target needs.
 
 .PHONY: drivers test-pocl7 test-intel test-oclgrind test-apple test-pythons test-free-threaded \
-    neighbours lint-apple packages
+    mesa neighbours lint-apple packages
 
 CONDA = micromamba create --yes --quiet --channel conda-forge --prefix "$(CURDIR)/$@"
 NEIGHBOURS := $(FEATURES) --features ndarray,ocl-core
@@ -71,6 +71,14 @@ lint-apple:
 
 packages:
 	PYTHON="$(PYTHON)" tests/packages.sh
+
+mesa: .debian/mesa-25/run/rusticl.icd .debian/mesa-26/run/rusticl.icd
+
+.debian/mesa-25/run/rusticl.icd:
+	$(PYTHON) tests/mesa/install.py .debian/mesa-25 trixie
+
+.debian/mesa-26/run/rusticl.icd:
+	$(PYTHON) tests/mesa/install.py .debian/mesa-26 "trixie trixie-backports"
 
 .conda/apple:
 	@command -v micromamba >/dev/null || \
