@@ -13,6 +13,7 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::dtype_of;
 use super::elementwise::Operand;
+use super::fuse::undisturbed;
 use crate::error::Raise;
 use crate::queue::PyQueue;
 
@@ -44,9 +45,11 @@ fn reduce<'py>(
     queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (input, options) = (Operand::of(x)?, options(&axes, keepdims, dtype)?);
-    Call::new(x, queue, allocator)?
-        .run(|on| on.reduce(Reduction::named(name)?, input.expr(), options))
+    undisturbed(&[x], || {
+        let (input, options) = (Operand::of(x)?, options(&axes, keepdims, dtype)?);
+        Call::new(x, queue, allocator)?
+            .run(|on| on.reduce(Reduction::named(name)?, input.expr(), options))
+    })
 }
 
 /// The sum of the products of `x` and `y`, which are broadcast, in their common type or `dtype`.
@@ -62,26 +65,28 @@ fn dot<'py>(
     queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (left, right, options) =
-        (Operand::of(x)?, Operand::of(y)?, options(&axes, keepdims, dtype)?);
-    let call = Call::new(x, queue, allocator)?;
-    let common = || Expr::common_type(&[left.expr(), right.expr()]).raise();
-    let dtype = match options.dtype.map_or_else(common, Ok)? {
-        DType::Bool if dtype.is_none() && call.answers().counts_products_of_bools()? => {
-            DType::Int64
-        }
-        dtype => dtype,
-    };
-    call.run(|on| {
-        let mut left = left.expr().cast(dtype);
-        if conjugate && dtype.kind() == Kind::Complex {
-            left = left.unary(Op::Conj);
-        }
-        on.reduce(
-            Reduction::Sum,
-            left * right.expr().cast(dtype),
-            ReduceOptions { dtype: Some(dtype), ..options },
-        )
+    undisturbed(&[x, y], || {
+        let (left, right, options) =
+            (Operand::of(x)?, Operand::of(y)?, options(&axes, keepdims, dtype)?);
+        let call = Call::new(x, queue, allocator)?;
+        let common = || Expr::common_type(&[left.expr(), right.expr()]).raise();
+        let dtype = match options.dtype.map_or_else(common, Ok)? {
+            DType::Bool if dtype.is_none() && call.answers().counts_products_of_bools()? => {
+                DType::Int64
+            }
+            dtype => dtype,
+        };
+        call.run(|on| {
+            let mut left = left.expr().cast(dtype);
+            if conjugate && dtype.kind() == Kind::Complex {
+                left = left.unary(Op::Conj);
+            }
+            on.reduce(
+                Reduction::Sum,
+                left * right.expr().cast(dtype),
+                ReduceOptions { dtype: Some(dtype), ..options },
+            )
+        })
     })
 }
 
@@ -95,9 +100,11 @@ fn count_nonzero<'py>(
     queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (input, options) = (Operand::of(x)?, options(&axes, keepdims, None)?);
-    Call::new(x, queue, allocator)?
-        .run(|on| on.reduce(Reduction::Sum, input.expr().cast(DType::Bool), options))
+    undisturbed(&[x], || {
+        let (input, options) = (Operand::of(x)?, options(&axes, keepdims, None)?);
+        Call::new(x, queue, allocator)?
+            .run(|on| on.reduce(Reduction::Sum, input.expr().cast(DType::Bool), options))
+    })
 }
 
 /// The sum of `abs(x - mean) ** 2`.
@@ -111,14 +118,16 @@ fn sum_squared_deviations<'py>(
     queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (input, mean, options) =
-        (Operand::of(x)?, Operand::of(mean)?, options(&axes, keepdims, None)?);
-    let deviation = input.expr() - mean.expr();
-    let square = match deviation.dtype().kind() {
-        Kind::Complex => (deviation.clone().unary(Op::Conj) * deviation).unary(Op::Real),
-        _ => deviation.unary(Op::Square),
-    };
-    Call::new(x, queue, allocator)?.run(|on| on.reduce(Reduction::Sum, square, options))
+    undisturbed(&[x, mean], || {
+        let (input, mean, options) =
+            (Operand::of(x)?, Operand::of(mean)?, options(&axes, keepdims, None)?);
+        let deviation = input.expr() - mean.expr();
+        let square = match deviation.dtype().kind() {
+            Kind::Complex => (deviation.clone().unary(Op::Conj) * deviation).unary(Op::Real),
+            _ => deviation.unary(Op::Square),
+        };
+        Call::new(x, queue, allocator)?.run(|on| on.reduce(Reduction::Sum, square, options))
+    })
 }
 
 /// The running `"sum"` or `"prod"` along `axis`.

@@ -126,8 +126,8 @@ impl<'py> Call<'py> {
         target: &Bound<'py, ArrayBase>,
         work: impl FnOnce(Executor<'_>, &Array) -> array::Result<()>,
     ) -> PyResult<()> {
-        fuse::evaluate_pending(target.py())?;
         let array = ArrayBase::array(target)?;
+        fuse::before_write(target.py(), array.memory())?;
         self.execute(|executor| work(executor, &array))?;
         target.get().state()?.writes().push(self.last_event.take());
         Ok(())

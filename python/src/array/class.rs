@@ -36,6 +36,10 @@ impl ArrayBase {
         if let Data::Lost(why) = &state.data { Err(lost(why)) } else { Ok(state) }
     }
 
+    pub fn is_deferred(&self) -> bool {
+        self.0.lock().as_ref().is_some_and(|state| matches!(state.data, Data::Deferred(_)))
+    }
+
     pub fn replace(&self, state: State) {
         let old = self.0.lock().replace(Arc::new(state));
         drop(old);
@@ -58,13 +62,17 @@ impl ArrayBase {
         let call = Call::new(this, None, None)?;
         let order = if state.layout.is_dense(Order::C) { Order::C } else { Order::F };
         let array = call.execute(|executor| executor.eval_in(expr.expr(), order))?;
+        if !Arc::ptr_eq(&state, &this.get().state()?) {
+            // Another thread got there first, and may have changed the operands since.
+            return Self::array(this);
+        }
         this.get().replace(call.state_of(array.clone()));
         Ok(array)
     }
 
     /// The state of this array once its memory is one that views and users can share.
     pub fn shared_state(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
-        if matches!(this.get().state()?.data, Data::Deferred(_)) {
+        if this.get().is_deferred() {
             Self::array(this)?;
         }
         if let Data::Private(memory) = &this.get().state()?.data
@@ -126,7 +134,7 @@ impl ArrayBase {
 /// The memory that stands for `object` as a kernel's pointer argument, if it is an array.
 pub(crate) fn kernel_memory(object: &Bound<'_, PyAny>) -> PyResult<Option<Memory>> {
     let Ok(this) = object.cast::<ArrayBase>() else { return Ok(None) };
-    fuse::evaluate_pending(object.py())?;
+    fuse::before_any_write(object.py())?;
     let (memory, _, layout) = ArrayBase::array(this)?.into_parts();
     if layout.offset() != 0 || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
         return Err(PyValueError::new_err(
@@ -234,7 +242,7 @@ impl ArrayBase {
     /// The buffer or SVM allocation that holds the elements.
     #[getter(_memory)]
     fn memory(this: &Bound<'_, Self>) -> PyResult<Option<Py<PyAny>>> {
-        fuse::evaluate_pending(this.py())?;
+        fuse::before_any_write(this.py())?;
         Ok(match &Self::shared_state(this)?.data {
             Data::Object(object) => Some(object.clone_ref(this.py())),
             Data::Lost(why) => return Err(lost(why)),

@@ -24,6 +24,8 @@ enum Value {
     Number(Scalar, Option<DType>),
 }
 
+type Operands = SmallVec<[Operand; 3]>;
+
 /// An input of an expression.
 pub(crate) struct Operand {
     value: Value,
@@ -117,42 +119,57 @@ pub(crate) fn apply<'py>(
         arrays().find_map(|array| Call::new(array, queue, None).ok()).ok_or(error)
     });
     let like = call.as_ref().map_or(first, Call::like);
-    let mut operands: SmallVec<[Operand; 3]> = SmallVec::new();
-    for object in objects {
-        let Some(operand) = Operand::convert(object, like, queue)? else { return Ok(None) };
-        operands.push(operand);
+    let mut operands = Operands::new();
+    let convert = |operands: &mut Operands| {
+        operands.clear();
+        for object in objects {
+            let Some(operand) = Operand::convert(object, like, queue)? else { return Ok(false) };
+            operands.push(operand);
+        }
+        let call = call.as_ref().map_err(|error| error.clone_ref(like.py()))?;
+        if let (Op::Pow, [base, exponent]) = (op, &operands[..]) {
+            refuse_negative_powers(call, base, exponent)?;
+        }
+        PyResult::Ok(true)
+    };
+    let Some(out) = out else {
+        return fuse::undisturbed(objects, || match (convert(&mut operands)?, &call) {
+            (true, Ok(call)) => compute(op, call, &operands).map(Some),
+            _ => Ok(None),
+        });
+    };
+    if !fuse::undisturbed(objects, || convert(&mut operands))? {
+        return Ok(None);
     }
-    let call = call?;
+    if !store(op, &call?, out, &mut operands)? {
+        // A write cannot be repeated if it is disturbed, so its operands are stored first.
+        arrays().try_for_each(|array| ArrayBase::array(array).map(drop))?;
+        return apply(op, objects, Some(out), queue);
+    }
+    Ok(Some(out.clone().into_any()))
+}
+
+/// Whether the bools among `operands` count as int8.
+#[inline]
+fn counts_bools(op: Op, call: &Call<'_>, operands: &[Operand]) -> PyResult<bool> {
     // The condition of `where` is no number.
-    let values = &operands[usize::from(op == Op::Where).min(operands.len())..];
-    let counts_bools = values.iter().any(Operand::is_bool)
-        && call.answers().counts_bools(op, values.iter().all(Operand::is_bool))?;
-    if let (Op::Pow, [base, exponent]) = (op, &operands[..]) {
-        refuse_negative_powers(&call, base, exponent)?;
-    }
-    if out.is_none() && !fuse::is_active() && !counts_bools {
+    let values = || operands.iter().skip((op == Op::Where).into());
+    Ok(values().any(Operand::is_bool)
+        && call.answers().counts_bools(op, values().all(Operand::is_bool))?)
+}
+
+/// The result of `op` as a new array.
+#[inline]
+fn compute<'py>(op: Op, call: &Call<'py>, operands: &[Operand]) -> PyResult<Bound<'py, PyAny>> {
+    let counts_bools = counts_bools(op, call, operands)?;
+    if !fuse::is_active() && !counts_bools {
         let mut inputs = SmallVec::<[Input; 3]>::new();
         inputs.extend(operands.iter().map_while(Operand::input));
         if inputs.len() == operands.len() {
-            return call.run(|executor| executor.apply(op, &inputs)).map(Some);
+            return call.run(|executor| executor.apply(op, &inputs));
         }
     }
-    let Some(out) = out else {
-        return fuse::evaluate(&call, build(op, &operands, counts_bools)).map(Some);
-    };
-    if counts_bools {
-        ArrayBase::count_in_int8(out)?;
-    }
-    if let (
-        Op::Add | Op::Subtract | Op::Multiply,
-        [_, Operand { value: Value::Number(number, None), .. }],
-    ) = (op, &mut operands[..])
-    {
-        // These give the same low bits whether the number wraps before or the result after.
-        *number = call.answers().fitted(*number, out.get().state()?.item.dtype);
-    }
-    store(op, &call, out, build(op, &operands, counts_bools))?;
-    Ok(Some(out.clone().into_any()))
+    fuse::evaluate(call, build(op, operands, counts_bools))
 }
 
 /// The expression for `op`, with arrays of bools as int8 if `counts_bools`.
@@ -189,13 +206,26 @@ fn refuse_negative_powers(call: &Call<'_>, base: &Operand, exponent: &Operand) -
     Ok(())
 }
 
-/// Writes `expr` to `out`, whose type must be able to hold its kind of number.
+/// Puts the result of `op` in `out`, whose type must be able to hold its kind of number.
+///
+/// Returns false, and writes nothing, if that takes a write to memory and an operand is deferred.
 fn store<'py>(
     op: Op,
     call: &Call<'py>,
     out: &Bound<'py, ArrayBase>,
-    expr: Expr<'_>,
-) -> PyResult<()> {
+    operands: &mut [Operand],
+) -> PyResult<bool> {
+    let counts_bools = counts_bools(op, call, operands)?;
+    if counts_bools {
+        ArrayBase::count_in_int8(out)?;
+    }
+    // These give the same low bits whether the number wraps before or the result after.
+    if let (Op::Add | Op::Subtract | Op::Multiply, [_, operand]) = (op, &mut *operands)
+        && let Value::Number(number, None) = &mut operand.value
+    {
+        *number = call.answers().fitted(*number, out.get().state()?.item.dtype);
+    }
+    let expr = build(op, operands, counts_bools);
     let (py, state, shape) = (out.py(), out.get().state()?, expr.shape().raise()?);
     let (from, to) = (expr.dtype(), state.item.dtype);
     if !call.answers().may_store(op, from, to) {
@@ -212,9 +242,12 @@ fn store<'py>(
         // A deferred array has no views, so it can simply stand for the new value.
         let data = Data::Deferred(Box::new(expr.cast(to).detach()));
         out.get().replace(State { data, ..state.clone_ref(py) });
-        return Ok(());
+        return Ok(true);
     }
-    call.write(out, |executor, array| executor.assign(array, expr))
+    if operands.iter().any(|operand| matches!(operand.value, Value::Deferred(_))) {
+        return Ok(false);
+    }
+    call.write(out, |executor, array| executor.assign(array, expr)).map(|()| true)
 }
 
 /// Like [`apply`], with an error for operands that are not arrays or numbers.

@@ -131,6 +131,7 @@ fn array_share_writes(array: &This<'_>, other: &This<'_>) -> PyResult<()> {
 /// Events that cover the writes to `array` that may still be running.
 #[pyfunction]
 fn array_events(array: &This<'_>) -> PyResult<Vec<PyEvent>> {
+    fuse::before_wait(array.py())?;
     let (array, state) = (ArrayBase::array(array)?, array.get().state()?);
     let events = state.writes().events(&array, state.home.queue()).raise()?;
     Ok(events.into_iter().map(PyEvent::wrap).collect())
@@ -150,6 +151,7 @@ fn array_add_events(array: &This<'_>, events: &Object<'_>) -> PyResult<()> {
 /// Waits for the writes to `array`.
 #[pyfunction]
 fn array_finish(array: &This<'_>) -> PyResult<()> {
+    fuse::before_wait(array.py())?;
     let (memory, state) = (ArrayBase::array(array)?.into_parts().0, array.get().state()?);
     for event in memory.write_events().raise()? {
         event.wait().raise()?;
@@ -230,16 +232,19 @@ fn array_copy<'py>(
     order: Option<&str>,
     queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
-    let (py, state, operand) = (array.py(), array.get().state()?, Operand::of(array)?);
+    let (py, state) = (array.py(), array.get().state()?);
     let item =
         dtype.map_or_else(|| Ok(state.item.changed_to(py, state.item.dtype)), ItemType::of)?;
     state.item.check_cast_to(py, &item)?;
     let call = Call::new(array, queue, None)?;
-    let expr = operand.expr().cast(item.dtype);
-    match order.map(order_of).transpose()? {
-        Some(order) => call.run(|on| on.eval_in(expr, order)),
-        None => fuse::evaluate(&call, expr),
-    }
+    fuse::undisturbed(&[array], || {
+        let operand = Operand::of(array)?;
+        let expr = operand.expr().cast(item.dtype);
+        match order.map(order_of).transpose()? {
+            Some(order) => call.run(|on| on.eval_in(expr, order)),
+            None => fuse::evaluate(&call, expr),
+        }
+    })
 }
 
 /// The same bytes as items of `dtype`.

@@ -62,8 +62,8 @@ fn array_upload<'py>(
     queue: Option<&Bound<'py, PyQueue>>,
     blocking: bool,
 ) -> PyResult<()> {
-    fuse::evaluate_pending(array.py())?;
     let (call, target) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
+    fuse::before_write(array.py(), target.memory())?;
     if blocking && try_staged(call.queue()?, Way::Upload, &target, host)? {
         return Ok(());
     }
@@ -83,6 +83,7 @@ fn array_download<'py>(
     queue: Option<&Bound<'py, PyQueue>>,
     blocking: bool,
 ) -> PyResult<Py<PyAny>> {
+    fuse::before_wait(array.py())?;
     let (call, source) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
     if blocking && try_staged(call.queue()?, Way::Download, &source, host)? {
         return host_transfer_event(call.queue()?.marker(&[]).raise()?, host, true);
