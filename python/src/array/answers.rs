@@ -30,7 +30,7 @@ impl Answers {
         let on_truths = matches!(op, BitwiseAnd | BitwiseOr | BitwiseXor | BitwiseInvert)
             || matches!(op, Multiply | Maximum | Minimum | Clip | Where | Positive | Abs);
         match self {
-            Self::PyOpenCL => Ok(!op.is_predicate() && !(all_are_bools && on_truths)),
+            Self::PyOpenCL => Ok(!(op.is_predicate() || all_are_bools && on_truths)),
             Self::Unambiguous if all_are_bools => match op {
                 Add => Err(ambiguous("sum", "a | b", "a.astype(numpy.int8) + b")),
                 Subtract => Err(ambiguous("difference", "a ^ b", "a.astype(numpy.int8) - b")),
