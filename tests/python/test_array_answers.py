@@ -109,6 +109,7 @@ PYOPENCLS = {
     "high * higher": ([False, False, True, True], "bool"),
     "high * 3": ([0, 3, 3, 3], "int8"),
     "high[0] = 2; high": ([2, 1, 1, 1], "int8"),
+    "high[1:] += higher[1:]; high": ([0, 1, 2, 2], "int8"),
     "lib.sum(signed)": (-2, "int32"),
     "lib.sum(high)": (3, "int64"),
     "lib.dot(x.reshape(4, 1), x.reshape(1, 4))": (3000, "float32"),

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use clkeep::array::{Array, Executor, Index, Layout, Order, Strides, resolve_axes, resolve_axis};
+use clkeep::array::{
+    Array, DType, Executor, Index, Layout, Order, Strides, resolve_axes, resolve_axis,
+};
 use clkeep::{BufferAllocator, MemFlags};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
@@ -200,6 +202,9 @@ pub(crate) fn array_assign<'py>(
     };
     source.get().state()?.item.check_cast_to(py, &state.item)?;
     let values = ArrayBase::array(&source)?;
+    if call.answers() == Answers::PyOpenCL && values.dtype() == DType::Int8 {
+        ArrayBase::count_in_int8(array)?;
+    }
     call.write(array, |on, array| {
         let target = array.index(&subscript)?;
         // As in NumPy, the value may have extra leading axes of extent one.
