@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import clkeep.array as cla
+import clkeep.array_api as xp
 from clkeep import _native as native
 
 RNG = np.random.default_rng(7)
@@ -189,7 +190,8 @@ def test_isin_is_exact(up):
 )
 def test_matmul(up, left, right, dtype):
     a, b = sample(left, dtype) * np.array(9).astype(dtype), sample(right, dtype)
-    same(native.matmul(up(a), up(b)), a @ b)
+    # Only the array API's face multiplies two arrays of bools.
+    same(native.matmul(xp.asarray(up(a)), up(b)).as_cl_array(), a @ b)
 
 
 def test_matmul_names_shapes_that_do_not_fit(up):
