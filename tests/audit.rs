@@ -177,6 +177,38 @@ fn a_trace_has_commands_that_had_no_event() {
     });
 }
 
+/// Runs itself again, since a guard waits for the commands of the whole process.
+#[test]
+fn the_program_goes_on_after_a_guard() {
+    const NAME: &str = "the_program_goes_on_after_a_guard";
+    if std::env::var_os(NAME).is_none() {
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        let output =
+            again.args(["--exact", NAME]).envs([(NAME, "1"), ("CLKEEP_AUDIT", "off")]).output();
+        let output = output.unwrap();
+        return assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    }
+    with_queue(|queue| {
+        audit::start_recording(10, None);
+        let (gate, (sender, calls)) = (Event::user(queue.context())?, std::sync::mpsc::channel());
+        let earlier = sender.clone();
+        gate.on_status(Status::Complete, move |_| earlier.send("earlier").unwrap())?;
+        drop(audit::guard());
+        gate.on_status(Status::Complete, move |_| sender.send("later").unwrap())?;
+        gate.set_status(Status::Complete)?;
+        assert_eq!(calls.iter().count(), 2);
+        assert!(audit::recording().is_some());
+
+        // An inner guard does not end the program over what the outer one has yet to see dropped.
+        let outer = audit::guard();
+        audit::set_mode(audit::Mode::Fail);
+        drop(audit::guard());
+        audit::set_mode(audit::Mode::Off);
+        drop(outer);
+        Ok(())
+    });
+}
+
 /// Runs itself again, as a program with a guard and a leak.
 #[test]
 fn a_guard_reports_fails_and_saves_the_recording() {

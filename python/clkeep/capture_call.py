@@ -16,6 +16,7 @@ from clkeep._native import (
     SVMPointer,
     wait_for_events,
 )
+from clkeep._native.audit import save_file
 from clkeep._transfer import WaitList, enqueue_copy
 
 _PROGRAM = '''\
@@ -113,6 +114,6 @@ def capture_kernel_call(
         },
     )
     if isinstance(output_file, str | Path):
-        Path(output_file).write_text(text, encoding="utf-8")
+        save_file(output_file, text.encode())
     else:
         output_file.write(text)

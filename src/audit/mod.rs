@@ -10,12 +10,14 @@
 //! ```
 
 mod chrome;
+mod file;
 mod json;
 mod leaks;
 mod recording;
 mod snapshot;
 mod text;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 pub use crate::census::journal::DEFAULT_LIMIT as RECORDING_LIMIT;
@@ -23,6 +25,7 @@ pub use crate::census::notes::{mark_cached, set_label};
 pub use crate::census::settings::{Mode, configure, is_tracing, mode, set_mode, set_tracing};
 pub use crate::census::{Instance, Kind, Site, SiteHook, set_site_hook};
 pub use chrome::CommandTrace;
+pub use file::save_file;
 pub use leaks::{Caching, LeakCheck, Leaks, caching, no_leaks};
 pub use recording::{Recording, recording, start_recording, stop_recording};
 pub use snapshot::{Owners, SiteGroup, Snapshot};
@@ -35,6 +38,10 @@ use crate::error::Result;
 use crate::event::callback;
 use crate::lifetime::Stamp;
 use crate::lifetime::pending::{self, BEHIND_A_GATE};
+
+/// How long the end of a program waits.
+const FOR_COMMANDS: Duration = pending::LONGEST_WAIT_AT_EXIT;
+const FOR_CALLBACKS: Duration = Duration::from_secs(2);
 
 /// Lists every object that is alive, after freeing what finished commands have let go.
 /// It does not wait for commands; [`settle`] does. In a forked child it is empty.
@@ -79,23 +86,23 @@ fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
 /// The first half of the end of a program: lets commands and event callbacks finish, within a
 /// time limit, and stops delivering callbacks. From here on, dropping an object in use waits.
 ///
-/// [`guard`] calls this. It is public for language bindings, whose objects die between the halves.
+/// This is for language bindings, whose objects die between the halves. It cannot be undone. Rust
+/// programs use [`guard`].
 ///
 /// Returns how long it is worth waiting, before the process ends, for threads inside the driver.
 pub fn begin_shutdown() -> Duration {
-    const FOR_COMMANDS: Duration = pending::LONGEST_WAIT_AT_EXIT;
-    const FOR_CALLBACKS: Duration = Duration::from_secs(2);
     if is_forked() {
         return Duration::ZERO;
     }
     let settled = settle(FOR_COMMANDS);
-    callback::stop(FOR_CALLBACKS);
+    callback::drain(FOR_CALLBACKS);
+    callback::stop();
     // Callbacks may have enqueued more. If commands did not end in time, no drop waits for them.
     let is_gated = Context::all().iter().any(Context::is_gated);
     if is_gated || (matches!(settled, Ok(true)) && matches!(settle(FOR_COMMANDS), Ok(true))) {
         pending::wait_from_now_on();
     }
-    recording::end();
+    recording::set_aside(stop_recording());
     if is_gated { BEHIND_A_GATE } else { FOR_COMMANDS }
 }
 
@@ -123,8 +130,15 @@ pub fn report(notes: &[String]) -> bool {
     mode() == Mode::Fail
 }
 
+/// How many guards are alive.
+static GUARDS: AtomicUsize = AtomicUsize::new(0);
+
 /// Runs the shutdown audit when it is dropped. Make it the first variable of `main`.
+///
+/// Where guards overlap, as in tests that run side by side, the last one does. The program may go on
+/// afterwards, with its callbacks, futures and recording.
 pub fn guard() -> Guard {
+    GUARDS.fetch_add(1, Ordering::Relaxed);
     Guard(())
 }
 
@@ -135,7 +149,20 @@ pub struct Guard(());
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        begin_shutdown();
+        if GUARDS.fetch_sub(1, Ordering::AcqRel) > 1 || is_forked() {
+            return;
+        }
+        let settled = settle(FOR_COMMANDS);
+        callback::drain(FOR_CALLBACKS);
+        if matches!(settled, Ok(true)) {
+            // Callbacks may have enqueued more.
+            _ = settle(FOR_COMMANDS);
+        }
+        // What is alive now may belong to a guard that began during the wait.
+        if GUARDS.load(Ordering::Acquire) > 0 {
+            return;
+        }
+        recording::set_aside(recording());
         if report(&[]) && !std::thread::panicking() {
             std::process::exit(1);
         }

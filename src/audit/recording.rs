@@ -47,9 +47,9 @@ pub fn stop_recording() -> Option<Recording> {
     Recording::of(journal::stop)
 }
 
-/// Ends the recording while the program's globals are still alive.
-pub(super) fn end() {
-    if let Some(recording) = Recording::of(journal::stop) {
+/// Sets a recording aside for [`save_at_exit`], while the program's globals are still alive.
+pub(super) fn set_aside(recording: Option<Recording>) {
+    if let Some(recording) = recording {
         *ENDED.lock() = Some(recording);
     }
 }
@@ -77,9 +77,9 @@ impl Recording {
         Some(Self { duration: journal.start.elapsed(), journal, alive, left_at_exit: None })
     }
 
-    /// Writes [`to_json`](Self::to_json) to a file.
+    /// Writes [`to_json`](Self::to_json) to a file, which stays as it was if that fails.
     pub fn save(&self, path: impl AsRef<Path>) -> std::io::Result<()> {
-        std::fs::write(path, self.to_json())
+        super::save_file(path, self.to_json())
     }
 
     /// The recording in the format that the manual's page on the audit describes.

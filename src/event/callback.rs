@@ -14,7 +14,7 @@ use opencl_sys as cl;
 use parking_lot::{Condvar, Mutex};
 
 use crate::blocking::poll_until;
-use crate::driver::{RawHandle, checked, is_forked};
+use crate::driver::{RawHandle, checked, is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::lifetime::Signal;
 
@@ -61,6 +61,7 @@ extern "C" fn nudge(_: RawHandle, _: i32, id: *mut c_void) {
 
 pub(crate) fn register(signal: Arc<Signal>, trigger: i32, callback: Callback) -> Result<()> {
     const CALL: &str = "clSetEventCallback";
+    refuse_if_forked()?;
     if !(cl::CL_COMPLETE..=cl::CL_SUBMITTED).contains(&trigger) {
         let cause = "a callback waits for submitted, running or complete";
         return Err(Error::refused(CALL, cl::CL_INVALID_VALUE, cause));
@@ -151,8 +152,8 @@ fn work() {
     }
 }
 
-/// Gives the callbacks that are due `limit` to run, and drops all others.
-pub(crate) fn stop(limit: Duration) {
+/// Gives the callbacks that are due `limit` to run.
+pub(crate) fn drain(limit: Duration) {
     let deadline = Instant::now() + limit;
     // An interrupt only shortens the wait.
     let _ = poll_until(Duration::ZERO, || {
@@ -161,6 +162,10 @@ pub(crate) fn stop(limit: Duration) {
         let idle = state.due.is_empty() && state.workers == 0;
         Ok((idle || Instant::now() > deadline).then_some(()))
     });
+}
+
+/// Drops the callbacks that have yet to run, and refuses new ones for good.
+pub(crate) fn stop() {
     let mut state = STATE.lock();
     state.stopped = true;
     let abandoned = (std::mem::take(&mut state.waiting), std::mem::take(&mut state.due));
@@ -170,5 +175,10 @@ pub(crate) fn stop(limit: Duration) {
 
 /// What the audit's report should know about callbacks.
 pub(crate) fn explanation() -> Option<&'static str> {
-    (!is_forked() && STATE.lock().workers > 0).then_some("an event callback is still running")
+    let state = (!is_forked()).then(|| STATE.lock())?;
+    if state.workers > 0 {
+        Some("an event callback is still running")
+    } else {
+        (!state.waiting.is_empty()).then_some("an event callback is still waiting for its event")
+    }
 }

@@ -1,6 +1,12 @@
 """`pytest --clkeep-leaks`."""
 
+import os
 import re
+import sys
+
+import pytest
+
+import clkeep
 
 SUITE = """
 import unittest
@@ -104,6 +110,36 @@ def test_exactly_the_leaking_tests_fail(run_python, tmp_path):
     line = SUITE.splitlines().index("def test_leak_beside_new_fixtures(queue):") + 2
     assert re.search(rf"123 bytes, made at \S*test_suite.py:{line} in", output)
     assert "as test_suite.kept[0]" in output
+
+
+@pytest.mark.parametrize(
+    "start",
+    [["-m", "clkeep", "run", "-m", "pytest"], ["-c", "import clkeep, pytest; exit(pytest.main())"]],
+)
+def test_pytest_has_no_warning_when_clkeep_is_imported_first(run_python, tmp_path, start):
+    # pytest finds the packages of plugins in the lists of installed files.
+    record = tmp_path / "stand_in-1.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: stand-in\nVersion: 1\n")
+    (record / "entry_points.txt").write_text("[pytest11]\nstand_in = test_one\n")
+    (record / "RECORD").write_text("clkeep/__init__.py,,\n")
+    (tmp_path / "clkeep").symlink_to(clkeep.__path__[0])
+    (tmp_path / "test_one.py").write_text("def test_one():\n    assert 1\n")
+    search_path = os.pathsep.join([*sys.path, str(tmp_path)])
+    result = run_python(
+        [*start, "-W", "error", str(tmp_path / "test_one.py")], PYTHONPATH=search_path
+    )
+    assert "1 passed in" in result.stdout, result.stdout + result.stderr
+
+
+def test_the_plugin_loads_where_pluggy_has_no_new_wrappers(run_python):
+    program = """
+        import pytest
+        marker = pytest.hookimpl
+        pytest.hookimpl = lambda hookwrapper=False: marker(hookwrapper=hookwrapper)
+        import clkeep.audit.pytest_plugin
+    """
+    assert run_python(program).stderr == ""
 
 
 def test_without_the_option_nothing_changes(run_python, tmp_path):

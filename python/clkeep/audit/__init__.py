@@ -6,10 +6,10 @@
 
 import atexit
 import os
+import sys
 import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from clkeep._native import CommandQueue, Context, MemoryPool, PoolStats, SVMPool
 from clkeep._native import audit as _core
@@ -53,6 +53,9 @@ __all__ = [
 
 _core.trace_python_outside(os.path.dirname(os.path.dirname(__file__)))
 
+# pytest warns about a plugin's package that was imported before it started, unless it says this.
+sys.modules["clkeep"].__doc__ = f"{sys.modules['clkeep'].__doc__}\nPYTEST_DONT_REWRITE"
+
 # `typing` caches every class that was written as `Optional[X]`, and NumPy keeps that module alive
 # to the very end. The class would keep its module's globals, and they would be reported.
 for _clear in getattr(typing, "_cleanups", ()):
@@ -76,7 +79,7 @@ def save_recording(path: str | os.PathLike[str]) -> None:
             "no recording is running: call clkeep.audit.start_recording() first, "
             "or set CLKEEP_AUDIT_RECORD"
         )
-    Path(path).write_text(recording, encoding="utf-8")
+    _core.save_file(path, recording.encode())
 
 
 @contextmanager
@@ -91,4 +94,4 @@ def trace_commands(
     try:
         yield
     finally:
-        Path(path).write_text(trace.finish(), encoding="utf-8")
+        _core.save_file(path, trace.finish().encode())

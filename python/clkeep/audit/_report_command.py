@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from clkeep._native.audit import save_file
 from clkeep.audit._page import render
 from clkeep.audit._recording import RecordingError, load
 
@@ -23,7 +24,7 @@ def _report(options: argparse.Namespace) -> None:
         page = render(load(options.file), options.file.name)
         if options.output.exists() and options.output.samefile(options.file):
             sys.exit(f"clkeep report: the page would overwrite the recording, {options.file}")
-        options.output.write_text(page, encoding="utf-8", errors="replace")
+        save_file(options.output, page.encode(errors="replace"))
     except RecordingError as error:
         sys.exit(f"clkeep report: {error}")
     except OSError as error:

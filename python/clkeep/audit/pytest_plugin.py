@@ -1,10 +1,15 @@
-"""`pytest --clkeep-leaks` fails the tests that leave clkeep objects behind."""
+"""`pytest --clkeep-leaks` fails the tests that leave clkeep objects behind.
+
+pytest loads this into every run where clkeep is installed, so importing it must work with any
+pytest and pluggy.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Generator
 from typing import Any
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from clkeep.audit import set_tracing, snapshot
 from clkeep.audit._leaks import describe, left_since
@@ -29,18 +34,18 @@ class _LeakChecker:
         #: The ids of the objects that fixtures wider than a function have made.
         self._of_fixtures: set[int] = set()
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
-        if request.scope == "function":
-            return (yield)
-        before = snapshot()
-        try:
-            return (yield)
-        finally:
+    # The newer `wrapper=True` needs pluggy 1.1.
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, Any, None]:
+        before = None if request.scope == "function" else snapshot()
+        yield
+        if before is not None:
             self._of_fixtures.update(instance.id for instance in snapshot() - before)
 
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
         """Hold the reports back until the fixtures are gone, so that the test itself can fail."""
+        from _pytest.runner import runtestprotocol  # Private, so only runs that ask depend on it.
+
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         set_tracing(True)
         before = snapshot()

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clkeep::audit::{self, Caching, CommandTrace, Mode};
 use parking_lot::Mutex;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
@@ -100,6 +100,19 @@ fn recording_json() -> Option<String> {
     audit::recording().map(|recording| recording.to_json())
 }
 
+/// Replaces a file in one step, so that it stays as it was if writing fails.
+#[pyfunction]
+fn save_file(path: &Bound<'_, PyAny>, contents: &[u8]) -> PyResult<()> {
+    let (py, place) = (path.py(), path.extract::<PathBuf>()?);
+    let Err(error) = py.detach(|| audit::save_file(place, contents)) else { return Ok(()) };
+    let Some(code) = error.raw_os_error() else { return Err(error.into()) };
+    // With these arguments Python picks the subclass, and names the file.
+    let os = py.import("os")?;
+    let (reason, name) =
+        (os.call_method1("strerror", (code,))?, os.call_method1("fspath", (path,))?);
+    Err(PyOSError::new_err((code, reason.unbind(), name.unbind())))
+}
+
 #[pyclass(name = "CommandTrace", module = "clkeep.audit", frozen)]
 struct PyCommandTrace(Mutex<Option<CommandTrace>>);
 
@@ -130,6 +143,7 @@ pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(get_mode, module)?)?;
     module.add_function(wrap_pyfunction!(label, module)?)?;
     module.add_function(wrap_pyfunction!(recording_json, module)?)?;
+    module.add_function(wrap_pyfunction!(save_file, module)?)?;
     module.add_function(wrap_pyfunction!(set_mode, module)?)?;
     module.add_function(wrap_pyfunction!(set_tracing, module)?)?;
     module.add_function(wrap_pyfunction!(sites::trace_python_outside, module)?)?;
