@@ -1,10 +1,11 @@
-//! Compiled programs kept on disk between runs.
+//! Compiled programs, and what the compiler has said about others, kept on disk between runs.
 //!
 //! The cache can only save time. A file that is missing, damaged or refused by the driver leads to
 //! a build from source, and a folder that cannot be written is left alone.
 
 use std::env::var_os;
 use std::fs;
+use std::hash::Hash;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,7 +16,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::program::BareProgram;
 use crate::{Context, Device, Result};
 
-/// The subfolder for this layout of entries: a checksum, then the driver's binary.
+/// The subfolder for this layout of entries: a checksum, then the driver's binary or answer.
 const FORMAT: &str = "programs-v1";
 /// The size beyond which the oldest entries are removed.
 const MAX_BYTES: u64 = 512 << 20;
@@ -28,9 +29,11 @@ pub(crate) fn build(
     options: &str,
 ) -> Result<BareProgram> {
     let built = |program: BareProgram| {
-        program.build(std::slice::from_ref(device), options).map(|_| program)
+        program.build(std::slice::from_ref(device), options, None).map(|_| program)
     };
-    let entry = Entry::new(device, source, options);
+    // Only the driver's compiler can see edits to other files.
+    let reads_files = source.contains("include") || options.contains("include");
+    let entry = Entry::new(device, &(source, options)).filter(|_| !reads_files);
     if let Some(binary) = entry.as_ref().and_then(Entry::load)
         && let Ok(program) = BareProgram::from_binary(context, device, &binary).and_then(built)
     {
@@ -41,6 +44,23 @@ pub(crate) fn build(
         _ = entry.store(|| program.binary(device).ok());
     }
     Ok(program)
+}
+
+/// What `find_out` gives, which depends on nothing but the device and `question`.
+pub(crate) fn remembered(
+    device: &Device,
+    question: &impl Hash,
+    find_out: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    let entry = Entry::new(device, &("answer", question));
+    if let Some(answer) = entry.as_ref().and_then(Entry::load) {
+        return Ok(answer);
+    }
+    let answer = find_out()?;
+    if let Some(entry) = entry {
+        _ = entry.store(|| Some(answer.clone()));
+    }
+    Ok(answer)
 }
 
 fn folder() -> Option<PathBuf> {
@@ -58,20 +78,13 @@ struct Entry {
 }
 
 impl Entry {
-    /// The entry for a build, unless the cache is off or the source reads other files, whose
-    /// edits only the driver's compiler can see.
-    fn new(device: &Device, source: &str, options: &str) -> Option<Entry> {
-        if source.contains("include") || options.contains("include") {
-            return None;
-        }
+    /// The entry for what this device's driver makes of `input`, unless the cache is off.
+    fn new(device: &Device, input: &impl Hash) -> Option<Entry> {
         let driver = [cl::CL_DRIVER_VERSION, cl::CL_DEVICE_VERSION, cl::CL_DEVICE_EXTENSIONS]
             .map(|what| device.info::<String>(what).ok());
         let platform = device.platform().info::<String>(cl::CL_PLATFORM_VERSION).ok()?;
         let mut hasher = Xxh3::new();
-        for part in [source, options, device.name(), &platform] {
-            hasher.update(&part.len().to_le_bytes());
-            hasher.update(part.as_bytes());
-        }
+        (input, device.name(), platform).hash(&mut hasher);
         for part in driver {
             hasher.update(part?.as_bytes());
         }

@@ -16,6 +16,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
+from clkeep._native import _fits_pointer
+from clkeep._program import includes_files
 from clkeep.array import Array
 from clkeep.characterize import has_double_support
 from clkeep.compyte.dtypes import dtype_to_ctype
@@ -45,7 +47,6 @@ _MAY_SKIP_INDEX = re.compile(
     r"\b(if|for|while|switch|goto|return|continue|break|sizeof|[A-Z][A-Z0-9_]+)\b"
     r"|[?#&]|\|\||\bi\s*([-+*/%|^]?=[^=]|<<=|>>=|\+\+|--)|(\+\+|--)\s*i\b"
 )
-_USER_INCLUDE = re.compile(r"#\s*include\s*(?![\s<\"]*pyopencl-)")
 
 
 def is_cpu(device: cl.Device) -> bool:
@@ -118,8 +119,9 @@ class Signature:
             ]
         if scalars & {"complex64", "complex128"}:
             lines.append("#include <pyopencl-complex.h>")
+        kernel_parameters = "".join(_kernel_parameter(arg) + ", " for arg in self.arguments)
         lines += [
-            f"#define CLK_KERNEL_PARAMS {''.join(a.declarator() + ', ' for a in self.arguments)}",
+            f"#define CLK_KERNEL_PARAMS {kernel_parameters}",
             f"#define CLK_UNPACK {get_arg_offset_adjuster_code(self.arguments)}",
             f"#define CLK_PARAMS {''.join(parameter(a) + ', ' for a in self.arguments)}",
             f"#define CLK_ARGS {''.join(name + ', ' for name in self.names)}",
@@ -130,7 +132,7 @@ class Signature:
         source = "\n".join(lines)
 
         # An included file may have changed since the same text was last compiled.
-        cache = {} if _USER_INCLUDE.search(source) else cache_of(context, Program)
+        cache = {} if includes_files(source) else cache_of(context, Program)
         key = source, repr(options), tuple(devices)
         program = cache.pop(key, None)
         if program is None:
@@ -179,13 +181,17 @@ class Program:
         return self._group_sizes[key]
 
 
-def _may_misread(array: np.dtype[Any], declared: np.dtype[Any]) -> bool:
-    """Tell whether two real number types differ in more than sign."""
-    return (
-        array.kind in "biuf"
-        and declared.kind in "biuf"
-        and (array.itemsize, array.kind == "f") != (declared.itemsize, declared.kind == "f")
-    )
+def _kernel_parameter(arg: Argument) -> str:
+    """Return how a kernel declares *arg*. A launch takes a `const` pointer to be only read."""
+    return ("const " if isinstance(arg, VectorArg) and arg.is_const else "") + arg.declarator()
+
+
+def _dtype_of(value: Any) -> np.dtype[Any] | None:
+    """Return the type of a device array, or of a NumPy array that is wrapped as SVM."""
+    if isinstance(value, Array):
+        return value.dtype
+    wrapped = value.mem if isinstance(value, cl.SVM) else None
+    return wrapped.dtype if isinstance(wrapped, np.ndarray) else None
 
 
 def queue_for(name: str, queue: cl.CommandQueue | None, values: Iterable[Any]) -> cl.CommandQueue:
@@ -252,16 +258,15 @@ class Call:
                 problem = "a value, but got a device array"
             elif not isinstance(arg, VectorArg):
                 continue
-            elif isinstance(value, Array):
-                if not _may_misread(value.dtype, arg.dtype):
+            elif isinstance(value, Array | cl.MemoryObjectHolder | cl.SVMPointer):
+                dtype = _dtype_of(value)
+                if dtype is None or dtype is arg.dtype or _fits_pointer(dtype, arg.dtype):
                     continue
                 problem = (
-                    f"an array of {dtype_to_ctype(arg.dtype)}, but got one of {value.dtype}; "
+                    f"an array of {dtype_to_ctype(arg.dtype)}, but got one of {dtype}; "
                     "convert it with astype(), or reinterpret it with view()"
                 )
-            elif isinstance(value, cl.MemoryObjectHolder | cl.SVMPointer) or (
-                value is None and arg.name not in self.signature.always_indexed
-            ):
+            elif value is None and arg.name not in self.signature.always_indexed:
                 continue
             else:
                 problem = f"a device array, but got {type(value).__name__}"

@@ -2,20 +2,14 @@
 
 import os
 import re
-import shlex
 import warnings
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 from clkeep import _errors
 from clkeep._constants import program_build_info, status_code
 from clkeep._native import Context, Device, Kernel, Platform, _Program
-
-Option = str | bytes | os.PathLike[str]
-Options = str | bytes | Sequence[Option] | None
-
-HEADERS = Path(__file__).with_name("cl")
+from clkeep._options import HEADERS, Options, compiler_options, linker_options
 
 _SPIRV_MAGIC = (b"\x07\x23\x02\x03", b"\x03\x02\x23\x07")
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -32,40 +26,9 @@ def _source_text(source: str | bytes) -> str:
     return source.decode("utf-16" if source.startswith(_UTF16_MARKS) else "utf-8", "replace")
 
 
-def _words(options: Options) -> list[str]:
-    """A list is taken as it is, and one text is split as a shell would."""
-    if not isinstance(options, str | bytes):
-        return [os.fsdecode(option) for option in options or ()]
-    try:
-        return shlex.split(os.fsdecode(options))
-    except ValueError as error:
-        message = f"the options {options!r} cannot be split: {error}"
-        raise _errors.LogicError(message, "build", status_code.INVALID_BUILD_OPTIONS) from None
-
-
-def _quote_folders(words: list[str]) -> Iterable[str]:
-    """Each include folder as `-I` and one word, in quotes if it has spaces."""
-    while words:
-        word = words.pop(0)
-        if not word.startswith("-I"):
-            yield word
-            continue
-        folder = word[2:].strip()
-        # What follows without a dash is no option, so it is the folder or the rest of it.
-        while words and not (folder and re.match(r"-\S", words[0].lstrip())):
-            folder = f"{folder} {words.pop(0)}".strip()
-        is_one_folder = os.path.isdir(folder) or not re.search(r"\s-\S", folder)
-        yield (
-            f'-I "{folder}"'
-            if " " in folder and '"' not in folder and is_one_folder
-            else f"-I {folder}"
-        )
-
-
-def _option_text(options: Options) -> str:
-    """The user's options, those from the environment, and the path of clkeep's headers."""
-    words = [*_words(options), *_words(os.environ.get("PYOPENCL_BUILD_OPTIONS")), f"-I{HEADERS}"]
-    return " ".join(_quote_folders([word for word in words if word]))
+def includes_files(source: str) -> bool:
+    """Tell whether *source* includes other headers than clkeep's, which never change."""
+    return bool(re.search(r"#\s*include\s*(?![\s<\"]*(pyopencl|clkeep)-)", source))
 
 
 def compiler_output(text: str) -> None:
@@ -85,6 +48,10 @@ class Program:
     Once it is built, each attribute that names one of its kernels gives a new `Kernel`.
     """
 
+    #: The user's source, and the definitions that the driver's program has before it.
+    _source: str | None = None
+    _definitions = ""
+
     def __init__(
         self,
         arg1: Context | _Program,
@@ -96,7 +63,8 @@ class Program:
         elif isinstance(arg2, bytes) and arg2.startswith(_SPIRV_MAGIC):
             self._prg = _Program._from_spirv(arg1, arg2)
         elif isinstance(arg2, str | bytes):
-            self._prg = _Program.from_source(arg1, _source_text(arg2))
+            self._source = _source_text(arg2)
+            self._prg = _Program.from_source(arg1, self._source)
         elif arg2 is not None and arg3 is not None:
             self._prg = _Program.from_binaries(arg1, list(zip(arg2, arg3, strict=True)))
         else:
@@ -120,7 +88,11 @@ class Program:
 
         `cache_dir` is ignored: programs are cached by the driver.
         """
-        self._prg.build(_option_text(options), devices)
+        text = self._take_options(options)
+        self._prg.build(text, devices)
+        if includes_files(self._source or ""):
+            # By a kernel's first call, the files may have changed.
+            self._prg._learn_types()
         return self._report(devices)
 
     def compile(
@@ -131,8 +103,17 @@ class Program:
     ) -> Self:
         """Compile for `link_program`. `headers` are programs, with the names to include them by."""
         included = [(name, header._prg) for name, header in headers or ()]
-        self._prg._compile(_option_text(options), devices or self.devices, included)
+        text = self._take_options(options)
+        self._prg._compile(text, devices or self.devices, included)
         return self._report(devices)
+
+    def _take_options(self, options: Options) -> str:
+        """Put what the driver cannot take as options before the source, and return the rest."""
+        text, definitions = compiler_options(options, has_source=self._source is not None)
+        if self._source is not None and definitions != self._definitions:
+            self._prg = _Program.from_source(self._prg.context, definitions + self._source)
+            self._definitions = definitions
+        return text
 
     def _report(self, devices: Sequence[Device] | None) -> Self:
         for device in (devices or self.devices) if _wants_compiler_output() else ():
@@ -178,7 +159,7 @@ def link_program(
     devices: Sequence[Device] | None = None,
 ) -> Program:
     """Link compiled programs into one that is ready to run. An error carries the driver's log."""
-    parts, text = [program._prg for program in programs], " ".join(_words(options))
+    parts, text = [program._prg for program in programs], linker_options(options)
     return Program(_Program._link(context, devices or context.devices, text, parts))._report(
         devices
     )

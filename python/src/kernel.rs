@@ -1,6 +1,6 @@
 //! `Kernel`, and launching one.
 
-use clkeep::{Arg, BriefMutex, Command, Kernel, NDRange, SVMAllocation, sys};
+use clkeep::{Arg, Command, Kernel, NDRange, SVMAllocation, sys};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
-use crate::kernel_args::{Argument, PyLocalMemory};
+use crate::kernel_args::{Argument, Dtypes, Slot};
 use crate::memory::{Held, PyMemory};
 use crate::platform::PyDevice;
 use crate::program::PyProgram;
@@ -17,21 +17,21 @@ use crate::queue::PyQueue;
 use crate::wrapper::{import, wrapper};
 
 type Sizes = SmallVec<[usize; 3]>;
-type Declared = Vec<Option<Py<PyArrayDescr>>>;
 
 /// One kernel of a built program. Many threads may call it at once, and it pins no argument.
 #[pyclass(name = "Kernel", module = "clkeep", frozen, subclass, weakref, dict)]
 pub(crate) struct PyKernel {
     pub(crate) kernel: Kernel,
-    /// From `set_scalar_arg_dtypes`. Dtypes refer to nothing, so the collector need not see them.
-    declared: BriefMutex<Declared>,
+    /// See [`Slot`].
+    declared: Dtypes,
+    accepted: Dtypes,
 }
 
 wrapper!(PyKernel);
 
 impl PyKernel {
     pub(crate) fn wrap(kernel: Kernel) -> Self {
-        Self { kernel, declared: BriefMutex::default() }
+        Self { kernel, declared: Dtypes::default(), accepted: Dtypes::default() }
     }
 
     fn handle(&self) -> PyResult<&Kernel> {
@@ -49,12 +49,9 @@ impl PyKernel {
     }
 
     #[inline]
-    fn argument(&self, index: usize, object: &Bound<'_, PyAny>) -> PyResult<Argument> {
-        let declared = || {
-            let dtypes = self.declared.lock();
-            Some(dtypes.get(index)?.as_ref()?.bind(object.py()).clone())
-        };
-        Argument::new(&self.kernel, index, object, declared)
+    fn slot(&self, index: usize) -> Slot<'_> {
+        let Self { kernel, declared, accepted } = self;
+        Slot { kernel, index, declared, accepted, takes_storage: false }
     }
 
     #[inline]
@@ -64,22 +61,24 @@ impl PyKernel {
         range: &NDRange,
         objects: &Bound<'_, PyTuple>,
         wait_for: WaitFor<'_, '_>,
+        takes_storage: bool,
     ) -> PyResult<PyEvent> {
         self.check_arity(objects.len(), "of them")?;
         let mut arguments = SmallVec::<[Argument; 8]>::new();
         for (index, object) in objects.iter_borrowed().enumerate() {
-            arguments.push(self.argument(index, &object)?);
+            arguments.push(Slot { takes_storage, ..self.slot(index) }.argument(&object)?);
         }
         let waits = wait_list(wait_for)?;
         // Arrays are ordered against every queue, in a user's kernel too.
         let has_arrays = arguments.iter().any(|argument| matches!(argument, Argument::Array(_)));
         let command = if has_arrays { command.queue().command().with_event() } else { command };
         let (mut command, mut args) = (command.after(&waits), SmallVec::<[Arg<'_>; 8]>::new());
+        let mut parameters = self.kernel.parameters().iter();
         for argument in &arguments {
             if let Argument::Memory(held @ Held { host: Some(_), .. }) = argument {
                 command = held.pinned(objects.py(), command);
             }
-            args.push(argument.as_arg());
+            args.push(argument.as_arg(parameters.next()));
         }
         // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
         PyEvent::of(unsafe { self.kernel.enqueue(command, range, &args) })
@@ -120,25 +119,23 @@ impl PyKernel {
         self.kernel.arity()
     }
 
-    /// Gives each scalar parameter a dtype to convert to, and every other one `None`. Parameters
-    /// that are declared with a built-in scalar type need none.
-    fn set_scalar_arg_dtypes(&self, arg_dtypes: &Bound<'_, PyAny>) -> PyResult<()> {
-        let dtype = |entry: Bound<'_, PyAny>| {
-            (!entry.is_none())
-                .then(|| PyArrayDescr::new(entry.py(), &entry).map(Bound::unbind))
-                .transpose()
+    /// Gives each scalar parameter a dtype to convert to, and every other one `None`. A number needs
+    /// none where the kernel's own type for it is known, and is then converted to that.
+    fn set_scalar_arg_dtypes<'py>(&self, arg_dtypes: &Bound<'py, PyAny>) -> PyResult<()> {
+        let dtype = |entry: Bound<'py, PyAny>| {
+            (!entry.is_none()).then(|| PyArrayDescr::new(entry.py(), &entry)).transpose()
         };
         let dtypes =
-            arg_dtypes.try_iter()?.map(|entry| dtype(entry?)).collect::<PyResult<Declared>>()?;
+            arg_dtypes.try_iter()?.map(|entry| dtype(entry?)).collect::<PyResult<Vec<_>>>()?;
         self.check_arity(dtypes.len(), "dtypes")?;
-        let old = std::mem::replace(&mut *self.declared.lock(), dtypes);
-        drop(old);
+        dtypes.into_iter().enumerate().for_each(|(index, dtype)| self.declared.set(index, dtype));
         Ok(())
     }
 
     /// Sets one argument for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
     fn set_arg(&self, index: usize, arg: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.kernel.set_arg(index, self.argument(index, arg)?.as_arg()).raise()
+        let argument = self.slot(index).argument(arg)?;
+        self.kernel.set_arg(index, argument.as_arg(self.kernel.parameters().get(index))).raise()
     }
 
     /// Sets the arguments for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
@@ -167,10 +164,11 @@ impl PyKernel {
     ) -> PyResult<PyEvent> {
         let _always_allowed = allow_empty_ndrange;
         let range = range(global_size, local_size, global_offset, g_times_l)?;
-        self.launch(queue.plain_command()?, &range, args, wait_for)
+        self.launch(queue.plain_command()?, &range, args, wait_for, false)
     }
 
-    /// Like a call, but ordered after every earlier use of its memory, on any queue.
+    /// Like a call, but ordered after every earlier use of its memory, on any queue. The caller
+    /// has checked the types of the arrays whose memory it passes.
     #[pyo3(signature = (queue, global_size, local_size, args, wait_for=None))]
     fn _launch_ordered(
         &self,
@@ -181,7 +179,13 @@ impl PyKernel {
         wait_for: WaitFor<'_, '_>,
     ) -> PyResult<PyEvent> {
         let range = range(global_size, local_size, None, false)?;
-        self.launch(queue.handle()?.command().with_event(), &range, &args.to_tuple()?, wait_for)
+        self.launch(
+            queue.handle()?.command().with_event(),
+            &range,
+            &args.to_tuple()?,
+            wait_for,
+            true,
+        )
     }
 
     /// Declares the SVM that the kernel reaches through pointers stored in memory. It is not kept
@@ -196,8 +200,7 @@ impl PyKernel {
 
     /// A second kernel object that starts with this one's arguments. It needs OpenCL 2.1.
     fn clone(&self, py: Python<'_>) -> PyResult<Self> {
-        let copy = |dtype: &Option<Py<_>>| dtype.as_ref().map(|dtype| dtype.clone_ref(py));
-        let declared = self.declared.lock().iter().map(copy).collect::<Declared>().into();
+        let declared = self.declared.clone_ref(py);
         Ok(Self { declared, ..Self::wrap(self.kernel.duplicate().raise()?) })
     }
 
@@ -303,6 +306,6 @@ fn enqueue_nd_range_kernel(
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyKernel>()?;
-    module.add_class::<PyLocalMemory>()?;
+    crate::kernel_args::register(module)?;
     module.add_function(wrap_pyfunction!(enqueue_nd_range_kernel, module)?)
 }

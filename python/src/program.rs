@@ -94,6 +94,10 @@ impl PyProgram {
         self.0.compile(&unwrap_devices(&devices), options, &headers).raise()
     }
 
+    fn _learn_types(&self) -> PyResult<()> {
+        self.0.learn_types().raise()
+    }
+
     fn _specialise(&self, id: u32, value: &[u8]) -> PyResult<()> {
         self.0.set_specialization_constant(id, value).raise()
     }

@@ -245,6 +245,11 @@ impl Device {
         self.0.driver
     }
 
+    /// Whether its driver is PoCL, of any version.
+    pub(crate) fn is_pocl(&self) -> bool {
+        self.platform().name().is_ok_and(|name| name == "Portable Computing Language")
+    }
+
     /// Whether the device has shared virtual memory.
     pub fn has_svm(&self) -> bool {
         !self.0.limits.svm.is_empty()

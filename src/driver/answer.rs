@@ -7,7 +7,8 @@ use bytemuck::Pod;
 use parking_lot::Mutex;
 
 use super::RawHandle;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::handle::Answer;
 
 /// A type in which an info query can answer: an integer, a list of them, or text.
 /// `Vec<u8>` gives any answer as it came.
@@ -41,7 +42,8 @@ impl Info for String {
 
 impl<T: Pod> Info for Vec<T> {
     fn decode(bytes: &[u8]) -> Option<Self> {
-        bytes.len().is_multiple_of(size_of::<T>()).then(|| bytemuck::pod_collect_to_vec(bytes))
+        let fits = bytes.len().checked_rem(size_of::<T>()) == Some(0);
+        fits.then(|| bytemuck::pod_collect_to_vec(bytes))
     }
 }
 
@@ -55,10 +57,7 @@ pub(crate) fn query<T: Info>(
     if size > 0 {
         ask(size, words.as_mut_ptr().cast(), null_mut())?;
     }
-    T::decode(&bytemuck::cast_slice(&words)[..size]).ok_or_else(|| {
-        let cause = format!("the answer has {size} bytes and is no {}", std::any::type_name::<T>());
-        Error::refused("info query", opencl_sys::CL_INVALID_VALUE, cause)
-    })
+    T::decode(&bytemuck::cast_slice(&words)[..size]).ok_or_else(|| Answer::misfit::<T>(size))
 }
 
 /// Asks for the number of platforms or devices, then for their handles. This may block for long.

@@ -15,10 +15,11 @@ use crate::driver::{Info, Owned, RawHandle, c_string, checked, create, info, kin
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
+use crate::handle::Answer;
 use crate::lifetime::pending;
 use crate::memory::usage::{After, Usage};
 use crate::memory::{Memory, SVMAllocation, WeakMemory};
-use crate::program::BareProgram;
+use crate::program::{Attachment, BareProgram};
 
 pub(super) const LAUNCH: &str = "clEnqueueNDRangeKernel";
 
@@ -35,7 +36,7 @@ struct State {
 /// A kernel with no tie to a context, so that a context can cache it. Any thread may launch it.
 pub(crate) struct BareKernel {
     /// `None` only while being dropped.
-    handles: Option<(Owned<kind::Kernel>, BareProgram)>,
+    handles: Option<(Owned<kind::Kernel>, Attachment)>,
     /// Locked from setting the first argument until the launch is enqueued.
     state: Mutex<State>,
     pub(super) name: String,
@@ -51,24 +52,25 @@ pub(crate) struct BareKernel {
 impl BareKernel {
     pub(crate) fn new(program: &BareProgram, name: &str) -> Result<Self> {
         let text = c_string("clCreateKernel", "the kernel's name", name)?;
-        // SAFETY: the program is alive, the name ends in NUL, and the new kernel is ours.
-        let handle = unsafe {
+        // SAFETY: the program is alive and locked, the name ends in NUL, and the new kernel is ours.
+        let (handle, attachment) = program.alone(|| unsafe {
             let made = create!(clCreateKernel(program.raw(), text.as_ptr()));
-            Owned::adopt(made.map_err(|error| error.about(format_args!("kernel `{name}`")))?)
-        }?;
-        Self::from_handle(handle, program, name.into())
+            let made = made.map_err(|error| error.about(format_args!("kernel `{name}`")))?;
+            Ok((Owned::adopt(made)?, program.attach()))
+        })?;
+        Self::from_handle((handle, attachment), name.into())
     }
 
     pub(super) fn from_handle(
-        handle: Owned<kind::Kernel>,
-        program: &BareProgram,
+        handles: (Owned<kind::Kernel>, Attachment),
         name: String,
     ) -> Result<Self> {
         // SAFETY: the kernel is alive, and the answer goes to a buffer of its own size.
-        let arity: u32 = unsafe { info!(clGetKernelInfo(handle.raw(), cl::CL_KERNEL_NUM_ARGS)) }?;
+        let arity: u32 =
+            unsafe { info!(clGetKernelInfo(handles.0.raw(), cl::CL_KERNEL_NUM_ARGS)) }?;
         let arguments = (0..arity).map(|_| Bound::Nothing).collect();
         Ok(Self {
-            handles: Some((handle, program.clone())),
+            handles: Some(handles),
             state: Mutex::new(State {
                 arguments,
                 has_local: false,
@@ -89,8 +91,21 @@ impl BareKernel {
     }
 
     pub(crate) fn work_group_info<T: Info>(&self, device: &Device, parameter: u32) -> Result<T> {
-        // SAFETY: the kernel and the device are alive, and the answer goes to a buffer of its size.
-        unsafe { info!(clGetKernelWorkGroupInfo(self.raw(), device.raw(), parameter)) }
+        refuse_if_forked()?;
+        // The answer may depend on the arguments, which another thread may be setting.
+        let state = self.state.lock();
+        // SAFETY: the kernel is alive and locked, the device is alive, and the answer goes to a
+        // buffer of its size.
+        let answer: Answer =
+            unsafe { info!(clGetKernelWorkGroupInfo(self.raw(), device.raw(), parameter)) }?;
+        drop(state);
+        answer.read()
+    }
+
+    /// The parameters, or none if the driver has not kept them.
+    pub(super) fn read_parameters(&self) -> Result<Vec<Parameter>> {
+        // SAFETY: the kernel is alive, and the count is its own.
+        unsafe { Parameter::read_all(self.raw(), self.arity) }
     }
 
     /// Sets all arguments and enqueues the kernel, as one step.
@@ -223,22 +238,41 @@ impl BareKernel {
     /// The devices have OpenCL 2.1.
     pub(super) fn duplicate(&self, program: &BareProgram) -> Result<Self> {
         refuse_if_forked()?;
+        // Declared before the lock, so that a last reference is dropped after it.
+        let (mut memories, mut objects) = (Vec::new(), Vec::new());
         let state = self.state.lock();
-        // SAFETY: the kernel is alive and locked, and the new one is ours.
+        // A driver may look at the arguments as it copies them, so none may be gone.
+        for (index, bound) in state.arguments.iter().enumerate() {
+            let is_alive = match bound {
+                Bound::Memory(weak, _) => weak.upgrade().map(|it| memories.push(it)).is_some(),
+                Bound::Object(weak) => weak.upgrade().map(|it| objects.push(it)).is_some(),
+                _ => true,
+            };
+            if !is_alive && !self.set_null_pointer(index) {
+                let cause = "it was released after it was set";
+                return Err(self.refuse("clCloneKernel", index, cl::CL_INVALID_KERNEL_ARGS, cause));
+            }
+        }
+        // SAFETY: the kernel is alive and locked, its arguments are alive, and the new one is ours.
         let handle = unsafe { Owned::adopt(create!(clCloneKernel(self.raw()))?) }?;
-        let mut twin = Self::from_handle(handle, program, self.name.clone())?;
+        let mut twin = Self::from_handle((handle, program.attach()), self.name.clone())?;
         twin.state.get_mut().arguments.clone_from(&state.arguments);
         twin.state.get_mut().has_local = state.has_local;
         twin.state.get_mut().indirect.clone_from(&state.indirect);
         Ok(twin)
     }
 
+    pub(super) fn check_index(&self, call: &'static str, index: usize) -> Result<()> {
+        if index < self.arity {
+            return Ok(());
+        }
+        let cause = format!("the kernel has {} parameters", self.arity);
+        Err(self.refuse(call, index, cl::CL_INVALID_ARG_INDEX, &cause))
+    }
+
     pub(super) fn set_arg(&self, context: &Context, index: usize, arg: Arg<'_>) -> Result<()> {
         refuse_if_forked()?;
-        if index >= self.arity {
-            let cause = format!("the kernel has {} parameters", self.arity);
-            return Err(self.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_INDEX, &cause));
-        }
+        self.check_index("clSetKernelArg", index)?;
         let mut state = self.state.lock();
         state.has_local |= matches!(arg, Arg::Local(_));
         self.bind(context, &mut state.arguments[index], index, arg)
@@ -283,7 +317,12 @@ impl BareKernel {
     /// Names a parameter for an error message, counting from one as people do.
     pub(super) fn describe(&self, index: usize) -> String {
         let declared = self.parameters.get(index).map(|p| format!(" ({} {})", p.type_name, p.name));
-        format!("argument #{}{} of kernel `{}`", index + 1, declared.unwrap_or_default(), self.name)
+        format!(
+            "argument #{}{} of kernel `{}`",
+            index.saturating_add(1),
+            declared.unwrap_or_default(),
+            self.name
+        )
     }
 
     pub(super) fn refuse(

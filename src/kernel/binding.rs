@@ -6,8 +6,8 @@ use std::sync::Weak;
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-use super::Arg;
 use super::bare::{BareKernel, LAUNCH};
+use super::{Arg, Parameter};
 use crate::command::Access;
 use crate::context::Context;
 use crate::device::Device;
@@ -81,6 +81,39 @@ impl BareKernel {
         unsafe { checked!(clSetKernelArg(self.raw(), index as u32, size, value.cast())) }
     }
 
+    /// Sets a parameter to null, and tells whether the driver took that. OpenCL allows it only for
+    /// pointers. The caller has the kernel's lock.
+    pub(super) fn set_null_pointer(&self, index: usize) -> bool {
+        let may_be_pointer = self.parameters.get(index).is_none_or(|it| it.object_type.is_none());
+        let size = size_of::<RawHandle>();
+        // SAFETY: the kernel is alive and locked, and there is no value to read.
+        may_be_pointer
+            && unsafe { checked!(clSetKernelArg(self.raw(), index as u32, size, null())) }.is_ok()
+    }
+
+    /// Refuses what the driver would mistake for a buffer, where the signature does not show that.
+    /// The caller has the kernel's lock, and is about to replace the argument.
+    #[inline]
+    fn check_with_driver(&self, context: &Context, index: usize, arg: Arg<'_>) -> Result<()> {
+        let cause = match (self.parameters.get(index), arg) {
+            // The driver refuses any other size by itself.
+            (None, Arg::Value(bytes)) if bytes.len() == size_of::<RawHandle>() => {
+                "it takes device memory, not a value or host data"
+            }
+            // PoCL 3.1 does so, and then hangs or crashes.
+            (None | Some(Parameter { object_type: None, .. }), Arg::Sampler(_))
+                if context.devices().iter().any(Device::is_pocl) =>
+            {
+                "the driver takes it for a buffer. Declare a sampler as sampler_t, with no typedef"
+            }
+            _ => return Ok(()),
+        };
+        if self.set_null_pointer(index) {
+            return Err(self.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_VALUE, cause));
+        }
+        Ok(())
+    }
+
     #[inline(never)]
     fn check_and_bind(
         &self,
@@ -95,6 +128,9 @@ impl BareKernel {
         *bound = Bound::Nothing;
         if let Some((status, cause)) = self.parameters.get(index).and_then(|p| p.objection(arg)) {
             return Err(self.refuse("clSetKernelArg", index, status, &cause));
+        }
+        if !self.is_private {
+            self.check_with_driver(context, index, arg)?;
         }
         let (kernel, position) = (self.raw(), index as u32);
         let set_handle =

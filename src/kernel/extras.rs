@@ -5,7 +5,7 @@ use opencl_sys as cl;
 use super::{Inner, Kernel};
 use crate::device::Device;
 use crate::driver::{Info, checked, list_ptr};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::feature::Feature;
 use crate::memory::SVMAllocation;
 
@@ -39,6 +39,16 @@ impl Kernel {
         const CALL: &str = "clGetKernelSubGroupInfo";
         self.context().check_has(CALL, device)?;
         device.require(CALL, Feature::SubGroups)?;
+        let lengths = match parameter {
+            cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE
+            | cl::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => 1..=3,
+            cl::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => 1..=1,
+            _ => 0..=3,
+        };
+        if !lengths.contains(&input.len()) || input.contains(&0) {
+            let cause = format!("the query takes {lengths:?} sizes above zero, not {input:?}");
+            return Err(Error::refused(CALL, cl::CL_INVALID_VALUE, cause));
+        }
         // The size of the answer says how many dimensions a local size should have.
         let answer_size = match parameter {
             cl::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => size_of::<[usize; 3]>(),

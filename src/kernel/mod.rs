@@ -3,15 +3,20 @@
 mod bare;
 mod binding;
 mod extras;
+mod findings;
+mod layout;
+mod probe;
 mod range;
 mod signature;
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 
 use opencl_sys as cl;
 
 pub(crate) use bare::BareKernel;
+pub(crate) use findings::Findings;
+pub use layout::TypeLayout;
 pub use range::NDRange;
 pub use signature::{AddressSpace, Arg, NumberKind, NumberType, ObjectType, Parameter, Vector};
 
@@ -20,11 +25,12 @@ use crate::command::Command;
 use crate::context::Context;
 use crate::device::Device;
 use crate::driver::{Info, Owned, RawHandle, info, kind};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::handle::{Known, handle, importable, queryable};
+use crate::handle::{Known, handle, importable};
 use crate::program::Program;
 use crate::queue::Queue;
+use layout::Meaning;
 
 /// One kernel of a built program. Many threads may launch it at once, and it pins no argument.
 #[derive(Clone)]
@@ -32,6 +38,8 @@ pub struct Kernel(Arc<Inner>);
 
 struct Inner {
     bare: BareKernel,
+    /// What each parameter takes or points to, once that has been asked.
+    meanings: Box<[OnceLock<Meaning>]>,
     program: Program,
     token: Token,
 }
@@ -40,7 +48,6 @@ static KNOWN: Known<Inner> = Known::new();
 
 handle!(Kernel);
 importable!(Kernel);
-queryable!(Kernel, clGetKernelInfo);
 
 impl Program {
     /// A new kernel object for the function of this name.
@@ -57,7 +64,8 @@ impl Kernel {
         let make = || unsafe {
             let program = Program::retain_raw(info!(clGetKernelInfo(raw, cl::CL_KERNEL_PROGRAM))?)?;
             let name = info!(clGetKernelInfo(raw, cl::CL_KERNEL_FUNCTION_NAME))?;
-            Inner::new(BareKernel::from_handle(handle, program.bare(), name)?, program)
+            let handles = (handle, program.bare().attach());
+            Inner::new(BareKernel::from_handle(handles, name)?, program)
         };
         let kernel = KNOWN.find_or(raw, make).map(Self)?;
         kernel.as_raw();
@@ -96,10 +104,54 @@ impl Kernel {
         self.0.bare.arity
     }
 
-    /// Its parameters, which arguments are checked against. Empty if the driver does not have them,
-    /// as may be for a program from a binary.
+    /// Its parameters, which arguments are checked against. Empty if the program has no source
+    /// and the driver does not have them.
     pub fn parameters(&self) -> &[Parameter] {
         &self.0.bare.parameters
+    }
+
+    /// How the type that a parameter takes or points to lies in memory. `None` for `void`, images
+    /// and the like, and for a program's own types if it has no source.
+    ///
+    /// The first call for one of a program's own types asks the compiler about all of them.
+    #[inline]
+    pub fn layout(&self, index: usize) -> Result<Option<&TypeLayout>> {
+        Ok(if let Meaning::Data(layout) = self.meaning(index)? { Some(layout) } else { None })
+    }
+
+    #[inline]
+    fn meaning(&self, index: usize) -> Result<&Meaning> {
+        let Some(known) = self.0.meanings.get(index) else { return Ok(&Meaning::Anything) };
+        if let Some(meaning) = known.get() {
+            return Ok(meaning);
+        }
+        let found = findings::meaning(self.program(), self.name(), &self.parameters()[index])?;
+        Ok(known.get_or_init(|| found))
+    }
+
+    /// Refuses a value of the wrong size for a struct or a typedef, and tells those from samplers
+    /// and queues. [`set_arg`](Self::set_arg) calls this. A launch does not, since it may ask the
+    /// compiler as [`layout`](Self::layout) does.
+    #[inline]
+    pub fn check_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
+        let is_hidden =
+            |it: &Parameter| it.space == AddressSpace::Private && it.number_type.is_none();
+        if !self.parameters().get(index).is_some_and(is_hidden) {
+            return Ok(());
+        }
+        let (status, cause) = match (self.meaning(index)?, arg) {
+            (Meaning::Data(TypeLayout { size, .. }), Arg::Value(bytes)) if *size != bytes.len() => {
+                (cl::CL_INVALID_ARG_SIZE, format!("it takes {size} bytes, not {}", bytes.len()))
+            }
+            (Meaning::Data(_), Arg::Sampler(_) | Arg::Queue(_)) => {
+                (cl::CL_INVALID_ARG_VALUE, format!("it takes a value, not {}", arg.description()))
+            }
+            (&Meaning::Object(object), _) if arg.object_type() != Some(object) => {
+                (cl::CL_INVALID_ARG_VALUE, format!("it takes {object}, not {}", arg.description()))
+            }
+            _ => return Ok(()),
+        };
+        Err(self.0.bare.refuse("clSetKernelArg", index, status, &cause))
     }
 
     /// Names a parameter as error messages do.
@@ -107,8 +159,20 @@ impl Kernel {
         self.0.bare.describe(index)
     }
 
+    /// Asks `clGetKernelInfo` for one of OpenCL's own parameters from [`sys`](crate::sys).
+    pub fn info<T: Info>(&self, parameter: u32) -> Result<T> {
+        // Some vendors' own queries read pointers from the buffer for the answer.
+        if !(cl::CL_KERNEL_FUNCTION_NAME..=cl::CL_KERNEL_ATTRIBUTES).contains(&parameter) {
+            let cause = format!("{parameter:#x} is none of OpenCL's own queries about a kernel");
+            return Err(Error::refused("clGetKernelInfo", cl::CL_INVALID_VALUE, cause));
+        }
+        // SAFETY: the kernel is alive, and the answer goes to a buffer of its own size.
+        unsafe { info!(clGetKernelInfo(self.raw(), parameter)) }
+    }
+
     /// Asks `clGetKernelArgInfo` for a parameter from [`sys`](crate::sys).
     pub fn arg_info<T: Info>(&self, index: u32, parameter: u32) -> Result<T> {
+        self.0.bare.check_index("clGetKernelArgInfo", index as usize)?;
         // SAFETY: the kernel is alive, and the answer goes to a buffer of its own size.
         unsafe { info!(clGetKernelArgInfo(self.raw(), index, parameter)) }
     }
@@ -160,6 +224,7 @@ impl Kernel {
     /// Sets one argument for [`enqueue_with_set_args`](Self::enqueue_with_set_args). Memory is not
     /// kept alive by this.
     pub fn set_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
+        self.check_arg(index, arg)?;
         self.0.bare.set_arg(self.context(), index, arg)
     }
 
@@ -188,9 +253,10 @@ impl Kernel {
 impl Inner {
     #[track_caller]
     fn new(mut bare: BareKernel, program: Program) -> Result<Arc<Self>> {
-        // SAFETY: the kernel is alive, and the count is its own.
-        bare.parameters = unsafe { Parameter::read_all(bare.raw(), bare.arity) }?;
-        Ok(Arc::new(Self { bare, token: Token::new(Kind::Kernel, 0, &[program.id()]), program }))
+        bare.parameters = findings::parameters_of(&program, &bare)?;
+        let meanings = bare.parameters.iter().map(|_| OnceLock::new()).collect();
+        let token = Token::new(Kind::Kernel, 0, &[program.id()]);
+        Ok(Arc::new(Self { bare, meanings, program, token }))
     }
 }
 

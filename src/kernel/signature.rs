@@ -56,7 +56,7 @@ impl<'a> Arg<'a> {
     }
 
     #[inline]
-    fn object_type(self) -> Option<ObjectType> {
+    pub(super) fn object_type(self) -> Option<ObjectType> {
         match self {
             Self::Read(memory) | Self::Write(memory) if memory.kind() == Kind::Pipe => {
                 Some(ObjectType::Pipe)
@@ -72,7 +72,7 @@ impl<'a> Arg<'a> {
         }
     }
 
-    fn description(self) -> String {
+    pub(super) fn description(self) -> String {
         let plain = match self {
             Self::Value(_) => "a value or host data",
             Self::Local(_) => "local memory",
@@ -165,7 +165,7 @@ pub struct NumberType {
 }
 
 impl NumberType {
-    fn parse(name: &str) -> Option<Self> {
+    pub(super) fn parse(name: &str) -> Option<Self> {
         use NumberKind::{Float, Signed, Unsigned};
         let scalar = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let lanes = match &name[scalar.len()..] {
@@ -173,7 +173,7 @@ impl NumberType {
             digits @ ("2" | "3" | "4" | "8" | "16") => digits.parse().ok()?,
             _ => return None,
         };
-        let (kind, width) = match scalar.replace("unsigned ", "u").as_str() {
+        let (kind, width) = match scalar.replace("unsigned ", "u").trim_start_matches("signed ") {
             "char" => (Signed, 1),
             "uchar" => (Unsigned, 1),
             "short" => (Signed, 2),
@@ -210,6 +210,8 @@ pub struct Parameter {
     pub number_type: Option<NumberType>,
     /// Its type, if it takes an image, a pipe, a sampler or a queue.
     pub object_type: Option<ObjectType>,
+    /// Whether it is a `const` or `constant` pointer, or a `read_only` image.
+    pub is_read_only: bool,
 }
 
 impl Parameter {
@@ -248,7 +250,14 @@ impl Parameter {
                 name => Some(ObjectType::Image(ImageType::from_c_name(name))),
             };
             let number_type = NumberType::parse(&type_name).filter(|_| object_type.is_none());
-            Ok(Self { name, space, number_type, object_type, type_name })
+            let is_read_only = match object_type {
+                Some(ObjectType::Image(_)) => access == cl::CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                None if space == AddressSpace::Global => {
+                    qualifiers & u64::from(cl::CL_KERNEL_ARG_TYPE_CONST) != 0
+                }
+                _ => space == AddressSpace::Constant,
+            };
+            Ok(Self { name, space, number_type, object_type, type_name, is_read_only })
         };
         match (0..count as u32).map(read).collect::<Result<_>>() {
             Err(error) if error.status() == cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE => Ok(Vec::new()),
@@ -272,7 +281,7 @@ impl Parameter {
                 _ => false,
             },
             (Some(ObjectType::Image(None)), Some(ObjectType::Image(_))) => true,
-            // Under a typedef's name, these cannot be told from a struct.
+            // Under a typedef's name, only `Kernel::check_arg` can tell these from a struct.
             (None, Some(ObjectType::Sampler | ObjectType::Queue)) => {
                 self.space == Private && self.number_type.is_none()
             }

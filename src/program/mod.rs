@@ -1,157 +1,54 @@
 //! Programs: OpenCL C source, and what the driver's compiler makes of it.
 
+mod bare;
 mod options;
 mod parts;
+mod recipe;
 
-use std::ptr::null_mut;
 use std::sync::Arc;
 
 use opencl_sys as cl;
 
-use crate::blocking::block;
+pub(crate) use bare::{Attachment, BareProgram};
+pub(crate) use recipe::Recipe;
+
 use crate::census::{Kind, Token};
 use crate::context::Context;
 use crate::device::Device;
-use crate::driver::{Info, Owned, RawHandle, c_string, checked, create, info, kind};
+use crate::driver::{Info, Owned, RawHandle, info, kind};
 use crate::error::{Error, Result};
-use crate::handle::{Known, handle, importable, queryable};
-use options::Options;
+use crate::handle::{Known, handle, importable};
+use recipe::Unit;
 
-/// A driver program with no tie to a context, so that a context can cache it.
-#[derive(Clone)]
-pub(crate) struct BareProgram(Arc<Owned<kind::Program>>);
+/// The option that makes the driver keep the kernels' signatures, which arguments are checked against.
+const KEEP_SIGNATURES: &str = "-cl-kernel-arg-info";
 
-impl BareProgram {
-    pub(crate) fn from_source(context: &Context, source: &str) -> Result<Self> {
-        // Some compilers take an editor's byte-order mark for a stray character. Where files
-        // were joined, it also starts later lines.
-        let source = source.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
-        let source = c_string("clCreateProgramWithSource", "the source", &source)?;
-        let (context, lengths) = (context.raw(), std::ptr::null());
-        // SAFETY: there is one NUL-terminated string, and the new program is ours.
-        unsafe {
-            Owned::adopt(create!(clCreateProgramWithSource(
-                context,
-                1,
-                &mut source.as_ptr(),
-                lengths
-            ))?)
-        }
-        .map(Self::new)
-    }
-
-    /// `binary` must come from this driver, since drivers trust what they are given.
-    pub(crate) fn from_binary(context: &Context, device: &Device, binary: &[u8]) -> Result<Self> {
-        Self::from_binaries(context, &[(device.clone(), binary)])
-    }
-
-    fn from_binaries(context: &Context, binaries: &[(Device, &[u8])]) -> Result<Self> {
-        binaries
-            .iter()
-            .try_for_each(|(device, _)| context.check_has("clCreateProgramWithBinary", device))?;
-        let devices: Vec<_> = binaries.iter().map(|(device, _)| device.raw()).collect();
-        let lengths: Vec<_> = binaries.iter().map(|(_, binary)| binary.len()).collect();
-        let mut starts: Vec<_> = binaries.iter().map(|(_, binary)| binary.as_ptr()).collect();
-        // SAFETY: the three lists have the length that is passed, and the new program is ours.
-        block(|| unsafe {
-            Owned::adopt(create!(clCreateProgramWithBinary(
-                context.raw(),
-                devices.len() as u32,
-                devices.as_ptr(),
-                lengths.as_ptr(),
-                starts.as_mut_ptr(),
-                null_mut(),
-            ))?)
-        })
-        .map(Self::new)
-    }
-
-    fn new(handle: Owned<kind::Program>) -> Self {
-        Self(Arc::new(handle))
-    }
-
-    pub(crate) fn raw(&self) -> RawHandle {
-        self.0.raw()
-    }
-
-    pub(crate) fn build(&self, devices: &[Device], options: &str) -> Result<()> {
-        let text = Options::new("clBuildProgram", devices, options)?;
-        let handles: Vec<_> = devices.iter().map(Device::raw).collect();
-        let (count, list) = (handles.len() as u32, crate::driver::list_ptr(&handles));
-        // SAFETY: the program and the devices are alive, and the options end in NUL.
-        block(|| unsafe {
-            checked!(clBuildProgram(self.raw(), count, list, text.as_ptr(), None, null_mut()))
-        })
-        .map_err(|error| self.with_log(error, devices, options))
-    }
-
-    /// Turns the compiler's refusal into an error that carries its log.
-    fn with_log(&self, error: Error, devices: &[Device], options: &str) -> Error {
-        let (call, status) = (error.call(), error.status());
-        const REFUSALS: [i32; 6] = [
-            cl::CL_BUILD_PROGRAM_FAILURE,
-            cl::CL_COMPILE_PROGRAM_FAILURE,
-            cl::CL_LINK_PROGRAM_FAILURE,
-            cl::CL_INVALID_BUILD_OPTIONS,
-            cl::CL_INVALID_COMPILER_OPTIONS,
-            cl::CL_INVALID_LINKER_OPTIONS,
-        ];
-        if !REFUSALS.contains(&status) {
-            return error;
-        }
-        let section = |device: &Device| {
-            let log = self.build_info::<String>(device, cl::CL_PROGRAM_BUILD_LOG);
-            let log = log.unwrap_or_else(|error| format!("(no log: {error})"));
-            format!("Build on {}:\n{}\n", device.name(), log.trim_end())
-        };
-        let logs: String = devices.iter().map(section).collect();
-        Error::Build { call, status, log: format!("{logs}(options: {options})") }
-    }
-
-    fn build_info<T: Info>(&self, device: &Device, parameter: u32) -> Result<T> {
-        // SAFETY: the program and the device are alive, and the answer goes to a buffer of its size.
-        unsafe { info!(clGetProgramBuildInfo(self.raw(), device.raw(), parameter)) }
-    }
-
-    /// The compiled program for one device, which is empty if it was not built for it.
-    pub(crate) fn binary(&self, device: &Device) -> Result<Vec<u8>> {
-        // SAFETY: the program is alive, and each binary gets a buffer of the size that it has.
-        block(|| unsafe {
-            let devices: Vec<usize> = info!(clGetProgramInfo(self.raw(), cl::CL_PROGRAM_DEVICES))?;
-            let sizes: Vec<usize> =
-                info!(clGetProgramInfo(self.raw(), cl::CL_PROGRAM_BINARY_SIZES))?;
-            let mut binaries: Vec<_> = sizes.into_iter().map(|size| vec![0u8; size]).collect();
-            let mut starts: Vec<_> = binaries.iter_mut().map(Vec::as_mut_ptr).collect();
-            let (size, value) = (size_of_val(starts.as_slice()), starts.as_mut_ptr().cast());
-            checked!(clGetProgramInfo(
-                self.raw(),
-                cl::CL_PROGRAM_BINARIES,
-                size,
-                value,
-                null_mut()
-            ))?;
-            let found = device.position_in(&devices).and_then(|at| binaries.into_iter().nth(at));
-            Ok(found.unwrap_or_default())
-        })
-    }
-}
-
-/// A set of kernels, before or after it is built. Its kernels keep it alive.
+/// A set of kernels, before or after it is built. Its kernels keep it alive, and while it has any it
+/// cannot be built again. A call on another thread waits for a build to end.
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
 
 struct Inner {
     bare: BareProgram,
     context: Context,
-    from_source: bool,
+    origin: Origin,
     token: Token,
+}
+
+enum Origin {
+    Source(Arc<str>),
+    /// Binaries or SPIR-V.
+    Compiled,
+    /// A link, or the device's own kernels.
+    Driver,
+    /// Code outside clkeep.
+    Import,
 }
 
 static KNOWN: Known<Inner> = Known::new();
 
 handle!(Program);
 importable!(Program);
-queryable!(Program, clGetProgramInfo);
 
 impl Program {
     /// Compiles OpenCL C source for all of the context's devices. An error carries the log.
@@ -166,7 +63,8 @@ impl Program {
     #[track_caller]
     pub fn from_source(context: &Context, source: &str) -> Result<Self> {
         crate::lifetime::pending::reap();
-        Ok(Self(Inner::new(BareProgram::from_source(context, source)?, context.clone(), true)))
+        let bare = BareProgram::from_source(context, source)?;
+        Ok(Self(Inner::new(bare, context.clone(), Origin::Source(source.into()))))
     }
 
     /// A program from what [`binary`](Self::binary) gave, which has yet to be [built](Self::build).
@@ -175,7 +73,8 @@ impl Program {
     /// Each binary is whole and comes from its device's driver. Drivers do not check.
     #[track_caller]
     pub unsafe fn from_binaries(context: &Context, binaries: &[(Device, &[u8])]) -> Result<Self> {
-        Ok(Self(Inner::new(BareProgram::from_binaries(context, binaries)?, context.clone(), false)))
+        let bare = BareProgram::from_binaries(context, binaries)?;
+        Ok(Self(Inner::new(bare, context.clone(), Origin::Compiled)))
     }
 
     fn import(handle: Owned<kind::Program>) -> Result<Self> {
@@ -184,7 +83,7 @@ impl Program {
         let make = || unsafe {
             let context =
                 Context::retain_raw(info!(clGetProgramInfo(raw, cl::CL_PROGRAM_CONTEXT))?)?;
-            Ok(Inner::new(BareProgram::new(handle), context, false))
+            Ok(Inner::new(BareProgram::new(handle), context, Origin::Import))
         };
         KNOWN.find_or(raw, make).map(Self)
     }
@@ -208,6 +107,12 @@ impl Program {
         &self.0.context
     }
 
+    /// Asks `clGetProgramInfo` for one of OpenCL's own parameters from [`sys`](crate::sys), other
+    /// than `CL_PROGRAM_BINARIES`: see [`binary`](Self::binary).
+    pub fn info<T: Info>(&self, parameter: u32) -> Result<T> {
+        self.0.bare.info(parameter)
+    }
+
     /// The devices that the program is for.
     pub fn devices(&self) -> Result<Vec<Device>> {
         let own: Vec<usize> = self.info(cl::CL_PROGRAM_DEVICES)?;
@@ -215,8 +120,8 @@ impl Program {
         Ok(all.filter(|device| device.position_in(&own).is_some()).cloned().collect())
     }
 
-    /// Builds for all of the program's devices. An error carries the log. An include folder with
-    /// spaces goes in double quotes: `-I "my kernels"`.
+    /// Builds for all of the program's devices. An error carries the log. What has spaces goes
+    /// in double quotes: `-I "my kernels" -D T="unsigned int"`.
     pub fn build(&self, options: &str) -> Result<()> {
         self.build_for(&self.devices()?, options)
     }
@@ -224,19 +129,60 @@ impl Program {
     /// Builds for some of the context's devices. An error carries the log.
     pub fn build_for(&self, devices: &[Device], options: &str) -> Result<()> {
         devices.iter().try_for_each(|device| self.context().check_has("clBuildProgram", device))?;
-        match self.0.bare.build(devices, &self.with_own_options(options)) {
-            // NVIDIA's assembler rejects the signature of a kernel that has no parameters.
-            Err(Error::Build { log, .. }) if log.contains("ptxas") => {
-                self.0.bare.build(devices, options)
+        self.keeping_signatures(options, |all_options| {
+            self.0.bare.build(devices, all_options, self.recipe_for(devices, options, None))
+        })
+    }
+
+    /// Runs the compiler with `options` and, if the driver can, with that for signatures.
+    fn keeping_signatures(&self, options: &str, run: impl Fn(&str) -> Result<()>) -> Result<()> {
+        let is_from_source = match self.0.origin {
+            Origin::Source(_) => true,
+            Origin::Compiled => false,
+            Origin::Driver | Origin::Import => return run(options),
+        };
+        match run(format!("{KEEP_SIGNATURES} {options}").trim()) {
+            // NVIDIA's assembler rejects the signature of a kernel that has no parameters, and no
+            // driver need take the option without source.
+            Err(Error::Build { log, .. }) if log.contains("ptxas") || !is_from_source => {
+                run(options)
             }
-            built => built,
+            result => result,
         }
     }
 
-    fn with_own_options(&self, options: &str) -> String {
-        // The kernels' signatures are what arguments are checked against.
-        let keep_signatures = if self.0.from_source { "-cl-kernel-arg-info" } else { "" };
-        format!("{keep_signatures} {options}").trim().into()
+    fn source(&self) -> Option<Arc<str>> {
+        if let Origin::Source(source) = &self.0.origin { Some(source.clone()) } else { None }
+    }
+
+    /// The recipe of a build, or with `headers` of a compilation, if the program has source.
+    fn recipe_for(
+        &self,
+        devices: &[Device],
+        options: &str,
+        headers: Option<&[(String, Arc<str>)]>,
+    ) -> Option<Recipe> {
+        let device = devices.first().or(self.context().devices().first())?;
+        let (source, options) = (self.source()?, options.into());
+        let unit = Unit { source, options, headers: headers.unwrap_or_default().to_vec() };
+        Some(Recipe::new(device, vec![unit], headers.is_some()))
+    }
+
+    /// How the program was last built from source, if it was. Of an imported one, the driver is asked.
+    pub(crate) fn recipe(&self) -> Result<Option<Arc<Recipe>>> {
+        let known = self.0.bare.recipe()?;
+        if known.is_some() || !matches!(self.0.origin, Origin::Import) {
+            return Ok(known);
+        }
+        let source: String = self.info(cl::CL_PROGRAM_SOURCE).unwrap_or_default();
+        let is_built = |device: &Device| {
+            let status = self.build_info::<i32>(device, cl::CL_PROGRAM_BUILD_STATUS);
+            !source.is_empty() && matches!(status, Ok(cl::CL_BUILD_SUCCESS))
+        };
+        let Some(device) = self.devices()?.into_iter().find(is_built) else { return Ok(None) };
+        let options = self.build_info(&device, cl::CL_PROGRAM_BUILD_OPTIONS)?;
+        let unit = Unit { source: source.into(), options, headers: Vec::new() };
+        self.0.bare.recipe_or(Recipe::new(&device, vec![unit], false)).map(Some)
     }
 
     /// Asks `clGetProgramBuildInfo` for a parameter from [`sys`](crate::sys).
@@ -252,17 +198,16 @@ impl Program {
 
     /// The names of the kernels of a built program.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let names: String = self.info(cl::CL_PROGRAM_KERNEL_NAMES)?;
-        Ok(names.split(';').filter(|name| !name.is_empty()).map(String::from).collect())
+        self.0.bare.kernel_names()
     }
 }
 
 impl Inner {
     #[track_caller]
-    fn new(bare: BareProgram, context: Context, from_source: bool) -> Arc<Self> {
+    fn new(bare: BareProgram, context: Context, origin: Origin) -> Arc<Self> {
         Arc::new(Self {
             bare,
-            from_source,
+            origin,
             token: Token::new(Kind::Program, 0, &[context.id()]),
             context,
         })

@@ -1,15 +1,13 @@
 //! Programs that do not come from one piece of source: SPIR-V, built-in kernels, and linked parts.
 
-use std::ffi::CString;
-use std::ptr::null_mut;
-
 use opencl_sys as cl;
 
-use super::{BareProgram, Inner, Options, Program};
+use super::bare::handles_of;
+use super::{BareProgram, Inner, Origin, Program, Recipe};
 use crate::blocking::block;
 use crate::context::Context;
 use crate::device::Device;
-use crate::driver::{Owned, RawHandle, c_string, call, check, checked, create, list_ptr};
+use crate::driver::{Owned, RawHandle, c_string, checked, create, list_ptr};
 use crate::error::{Error, Result};
 use crate::feature::Feature;
 use crate::platform::Platform;
@@ -30,7 +28,8 @@ impl Program {
         // SAFETY: the driver copies the module during the call, and the new program is ours.
         unsafe {
             let start = module.as_ptr().cast();
-            Self::of(context, create!(clCreateProgramWithIL(context.raw(), start, module.len()))?)
+            let made = create!(clCreateProgramWithIL(context.raw(), start, module.len()))?;
+            Self::of(context, made, Origin::Compiled)
         }
     }
 
@@ -40,8 +39,11 @@ impl Program {
         self.context().require(CALL, Feature::SpirV)?;
         self.context().require_version(CALL, "specialisation constants", (2, 2))?;
         let (size, value) = (value.len(), value.as_ptr().cast());
-        // SAFETY: the program is alive, and the driver copies the value during the call.
-        unsafe { checked!(clSetProgramSpecializationConstant(self.raw(), id, size, value)) }
+        // SAFETY: the program is alive and locked, and the driver copies the value during the call.
+        let set =
+            || unsafe { checked!(clSetProgramSpecializationConstant(self.raw(), id, size, value)) };
+        self.bare()
+            .alone(set)
             .map_err(|error| error.about(format_args!("constant {id}, given {size} bytes")))
     }
 
@@ -53,7 +55,8 @@ impl Program {
         names: &[&str],
     ) -> Result<Self> {
         const CALL: &str = "clCreateProgramWithBuiltInKernels";
-        let handles = device_handles(CALL, context, devices)?;
+        check_parts(CALL, context, devices, [])?;
+        let handles = handles_of(devices);
         for device in devices {
             let listed: String = device.info(cl::CL_DEVICE_BUILT_IN_KERNELS)?;
             let is_listed = |name: &&&str| listed.split(';').any(|known| known == **name);
@@ -72,7 +75,7 @@ impl Program {
                 list,
                 names.as_ptr()
             ));
-            Self::of(context, made?)
+            Self::of(context, made?, Origin::Driver)
         }
     }
 
@@ -85,33 +88,18 @@ impl Program {
         headers: &[(&str, &Self)],
     ) -> Result<()> {
         const CALL: &str = "clCompileProgram";
-        let handles = device_handles(CALL, self.context(), devices)?;
-        let programs =
-            program_handles(CALL, self.context(), headers.iter().map(|header| header.1))?;
-        if let Some((name, _)) = headers.iter().find(|(_, header)| !header.0.from_source) {
-            let cause = format!("the header `{name}` is not a program from source");
-            return Err(Error::refused(CALL, cl::CL_INVALID_PROGRAM, cause));
-        }
-        let names = headers.iter().map(|(name, _)| c_string(CALL, "a header's name", name));
-        let names: Vec<CString> = names.collect::<Result<_>>()?;
-        let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-        let options = self.with_own_options(options);
-        let text = Options::new(CALL, devices, &options)?;
-        // SAFETY: the lists have the lengths that are passed, and all texts end in NUL.
-        block(|| unsafe {
-            checked!(clCompileProgram(
-                self.raw(),
-                handles.len() as u32,
-                list_ptr(&handles),
-                text.as_ptr(),
-                programs.len() as u32,
-                list_ptr(&programs),
-                list_ptr(&names).cast_mut(),
-                None,
-                null_mut(),
-            ))
+        check_parts(CALL, self.context(), devices, headers.iter().map(|header| header.1))?;
+        let text = |(name, header): &(&str, &Self)| {
+            let cause = || format!("the header `{name}` is not a program from source");
+            let refusal = || Error::refused(CALL, cl::CL_INVALID_PROGRAM, cause());
+            Ok((name.to_string(), header.source().ok_or_else(refusal)?))
+        };
+        let texts: Vec<_> = headers.iter().map(text).collect::<Result<_>>()?;
+        let headers: Vec<_> = headers.iter().map(|(name, header)| (*name, header.bare())).collect();
+        self.keeping_signatures(options, |all_options| {
+            let recipe = self.recipe_for(devices, options, Some(&texts));
+            self.bare().compile(devices, all_options, &headers, recipe)
         })
-        .map_err(|error| self.bare().with_log(error, devices, &options))
     }
 
     /// Links [compiled](Self::compile) programs into one that is ready to run, or with the option
@@ -123,56 +111,26 @@ impl Program {
         options: &str,
         parts: &[&Self],
     ) -> Result<Self> {
-        const CALL: &str = "clLinkProgram";
-        let handles = device_handles(CALL, context, devices)?;
-        let programs = program_handles(CALL, context, parts.iter().copied())?;
-        for (index, part) in parts.iter().enumerate() {
-            for device in devices {
-                let stage: u32 = part.build_info(device, cl::CL_PROGRAM_BINARY_TYPE)?;
-                if stage == cl::CL_PROGRAM_BINARY_TYPE_NONE {
-                    let cause =
-                        format!("program #{} is not compiled for {}", index + 1, device.name());
-                    return Err(Error::refused(CALL, cl::CL_INVALID_OPERATION, cause));
-                }
-            }
+        check_parts("clLinkProgram", context, devices, parts.iter().copied())?;
+        let parts: Vec<_> = parts.iter().map(|part| part.bare()).collect();
+        let recipes: Option<Vec<_>> =
+            parts.iter().map(|part| part.recipe()).collect::<Result<_>>()?;
+        let linked = BareProgram::link(context, devices, options, &parts)?;
+        if let Some((recipes, device)) = recipes.zip(devices.first().or(context.devices().first()))
+        {
+            let units = recipes.iter().flat_map(|recipe| recipe.units.clone()).collect();
+            linked.recipe_or(Recipe::new(device, units, true))?;
         }
-        let text = c_string(CALL, "the options", options)?;
-        // PoCL keeps the kernels' signatures only if there are no options at all.
-        let text_or_null = list_ptr(text.as_bytes()).cast();
-        let mut status = 0;
-        // SAFETY: the lists have the lengths that are passed, and the options end in NUL.
-        let made = block(|| unsafe {
-            call!(clLinkProgram(
-                context.raw(),
-                handles.len() as u32,
-                list_ptr(&handles),
-                text_or_null,
-                programs.len() as u32,
-                list_ptr(&programs),
-                None,
-                null_mut(),
-                &raw mut status
-            ))
-        })?;
-        // SAFETY: a failed link may give a program too, for its log. It is ours either way.
-        match (unsafe { Self::of(context, made) }, check(CALL, status)) {
-            (linked, Ok(())) => linked,
-            (Ok(failed), Err(error)) => Err(failed.bare().with_log(error, devices, options)),
-            (Err(_), Err(error)) if error.status() == cl::CL_LINK_PROGRAM_FAILURE => {
-                Err(error
-                    .about("the driver kept no log. A function may be missing, or defined twice"))
-            }
-            (Err(_), Err(error)) => Err(error),
-        }
+        Ok(Self(Inner::new(linked, context.clone(), Origin::Driver)))
     }
 
     /// # Safety
     /// `raw` is null, or a program of this context to which the caller owns a reference.
     #[track_caller]
-    unsafe fn of(context: &Context, raw: RawHandle) -> Result<Self> {
+    unsafe fn of(context: &Context, raw: RawHandle, origin: Origin) -> Result<Self> {
         // SAFETY: the caller's promise.
         let handle = unsafe { Owned::adopt(raw) }?;
-        Ok(Self(Inner::new(BareProgram::new(handle), context.clone(), false)))
+        Ok(Self(Inner::new(BareProgram::new(handle), context.clone(), origin)))
     }
 }
 
@@ -184,22 +142,15 @@ impl Platform {
     }
 }
 
-fn device_handles(
+/// Refuses devices and programs of other contexts.
+fn check_parts<'a>(
     call: &'static str,
     context: &Context,
     devices: &[Device],
-) -> Result<Vec<RawHandle>> {
-    devices.iter().map(|device| context.check_has(call, device).map(|()| device.raw())).collect()
-}
-
-fn program_handles<'a>(
-    call: &'static str,
-    context: &Context,
-    programs: impl Iterator<Item = &'a Program>,
-) -> Result<Vec<RawHandle>> {
-    let handle =
-        |part: &Program| context.check_owns(call, "a program", part.context()).map(|()| part.raw());
-    programs.map(handle).collect()
+    programs: impl IntoIterator<Item = &'a Program>,
+) -> Result<()> {
+    devices.iter().try_for_each(|device| context.check_has(call, device))?;
+    programs.into_iter().try_for_each(|part| context.check_owns(call, "a program", part.context()))
 }
 
 /// Whether the bytes are a header and whole instructions. Drivers end the process over less.

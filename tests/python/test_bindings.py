@@ -96,7 +96,7 @@ def test_numbers_are_converted_to_the_declared_type(queue, program, given, arriv
         (1, "text", r"float f\)"),
         (2, 2.5, "takes an integer"),
         (3, 256, "out of its range"),
-        (4, 1.0, "set_scalar_arg_dtypes"),
+        (0, 22, "takes memory, not a number"),
     ],
 )
 def test_an_argument_that_does_not_fit_is_refused_by_name(queue, program, position, value, message):
@@ -106,7 +106,7 @@ def test_an_argument_that_does_not_fit_is_refused_by_name(queue, program, positi
         program.put(queue, (1,), None, *args)
 
 
-def test_declared_dtypes_serve_types_that_the_signature_hides(queue, program):
+def test_arguments_may_be_declared_and_set_before_the_launch(queue, program):
     out, put = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 16), program.put
     put.set_scalar_arg_dtypes([None, np.float32, np.int32, np.uint8, np.float32])
     put.set_args(out, 1, 2, 3, 4)

@@ -68,6 +68,32 @@ def test_options_in_one_text_are_split_as_by_a_shell(ctx, queue):
         program.build('-DVALUE="7')
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        '-D VALUE="(unsigned int) 7"',
+        "-D 'VALUE=9 -2' -w",
+        ["-D", "VALUE=(unsigned int) 7"],
+        ["-DVALUE=14 / 2", "-DOTHER"],
+        ['-D VALUE="3 + 4"'],
+        ["-D OTHER -D VALUE=7"],
+        """-D 'VALUE=sizeof("a b, c")'""",
+        r'''-DVALUE="' ' - '\x19'"''',
+    ],
+)
+def test_definitions_may_have_spaces_and_quotes(ctx, queue, options):
+    assert result_of(queue, cl.Program(ctx, KERNEL).build(options)) == 7
+
+
+def test_a_program_with_kernels_is_not_built_again(ctx, queue):
+    program = cl.Program(ctx, KERNEL).build("-DVALUE=7")
+    kernel = program.put
+    with pytest.raises(cl.LogicError, match="while it has kernels"):
+        program.build("-DVALUE=8")
+    del kernel
+    assert result_of(queue, program.build("-DVALUE=9")) == 9
+
+
 def test_compiled_parts_link(ctx, queue):
     header = cl.Program(ctx, "int seven(void);\n#define VALUE seven()")
     parts = [

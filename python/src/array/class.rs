@@ -131,18 +131,22 @@ impl ArrayBase {
     }
 }
 
-/// The memory that stands for `object` as a kernel's pointer argument, if it is an array.
-pub(crate) fn kernel_memory(object: &Bound<'_, PyAny>) -> PyResult<Option<Memory>> {
+/// Memory, the type of its items and, if that is opaque, NumPy's description of it.
+type TypedMemory<'py> = (Memory, array::DType, Option<Bound<'py, PyArrayDescr>>);
+
+/// What stands for `object` as a kernel's pointer argument, if it is an array.
+pub(crate) fn kernel_memory<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<TypedMemory<'py>>> {
     let Ok(this) = object.cast::<ArrayBase>() else { return Ok(None) };
     fuse::before_any_write(object.py())?;
-    let (memory, _, layout) = ArrayBase::array(this)?.into_parts();
+    let (memory, dtype, layout) = ArrayBase::array(this)?.into_parts();
     if layout.offset() != 0 || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
         return Err(PyValueError::new_err(
             "this array is a view with an offset or gaps, which a plain pointer cannot describe: pass a copy",
         ));
     }
-    this.get().state()?.writes().push(None);
-    Ok(Some(memory))
+    let state = this.get().state()?;
+    state.writes().push(None);
+    Ok(Some((memory, dtype, state.item.opaque.as_ref().map(|it| it.bind(object.py()).clone()))))
 }
 
 type Object<'py> = Bound<'py, PyAny>;

@@ -1,0 +1,354 @@
+//! A driver program, and the lock under which it is used.
+
+use std::ffi::CString;
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+use super::options::Options;
+use super::recipe::Recipe;
+use crate::blocking::block;
+use crate::context::Context;
+use crate::device::Device;
+use crate::driver::{Info, Owned, RawHandle, c_string, call, check, checked, create, info, kind};
+use crate::driver::{list_ptr, refuse_if_forked};
+use crate::error::{Error, Result};
+use crate::handle::Answer;
+
+/// A driver program with no tie to a context, so that a context can cache it.
+#[derive(Clone)]
+pub(crate) struct BareProgram(Arc<Shared>);
+
+struct Shared {
+    handle: Owned<kind::Program>,
+    /// How it was last built. This is locked for every call on the handle, since a build frees what
+    /// other calls read, and drivers do not keep them apart. Nothing but the driver runs under it.
+    recipe: Mutex<Option<Arc<Recipe>>>,
+    kernels: AtomicUsize,
+}
+
+/// A kernel's hold on its program, which cannot be built again meanwhile.
+pub(crate) struct Attachment(BareProgram);
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.0.0.kernels.fetch_sub(1, Ordering::Release);
+    }
+}
+
+impl BareProgram {
+    pub(crate) fn from_source(context: &Context, source: &str) -> Result<Self> {
+        // Some compilers take an editor's byte-order mark for a stray character. Where files
+        // were joined, it also starts later lines.
+        let source = source.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
+        let source = c_string("clCreateProgramWithSource", "the source", &source)?;
+        let (context, lengths) = (context.raw(), std::ptr::null());
+        // SAFETY: there is one NUL-terminated string, and the new program is ours.
+        unsafe {
+            Owned::adopt(create!(clCreateProgramWithSource(
+                context,
+                1,
+                &mut source.as_ptr(),
+                lengths
+            ))?)
+        }
+        .map(Self::new)
+    }
+
+    /// `binary` must come from this driver, since drivers trust what they are given.
+    pub(crate) fn from_binary(context: &Context, device: &Device, binary: &[u8]) -> Result<Self> {
+        Self::from_binaries(context, &[(device.clone(), binary)])
+    }
+
+    pub(super) fn from_binaries(context: &Context, binaries: &[(Device, &[u8])]) -> Result<Self> {
+        binaries
+            .iter()
+            .try_for_each(|(device, _)| context.check_has("clCreateProgramWithBinary", device))?;
+        let devices: Vec<_> = binaries.iter().map(|(device, _)| device.raw()).collect();
+        let lengths: Vec<_> = binaries.iter().map(|(_, binary)| binary.len()).collect();
+        let mut starts: Vec<_> = binaries.iter().map(|(_, binary)| binary.as_ptr()).collect();
+        // SAFETY: the three lists have the length that is passed, and the new program is ours.
+        block(|| unsafe {
+            Owned::adopt(create!(clCreateProgramWithBinary(
+                context.raw(),
+                devices.len() as u32,
+                devices.as_ptr(),
+                lengths.as_ptr(),
+                starts.as_mut_ptr(),
+                null_mut(),
+            ))?)
+        })
+        .map(Self::new)
+    }
+
+    pub(super) fn new(handle: Owned<kind::Program>) -> Self {
+        Self(Arc::new(Shared { handle, recipe: Mutex::new(None), kernels: AtomicUsize::new(0) }))
+    }
+
+    pub(crate) fn raw(&self) -> RawHandle {
+        self.0.handle.raw()
+    }
+
+    /// Makes quick calls on the handle while no other thread does.
+    pub(crate) fn alone<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        refuse_if_forked()?;
+        match self.0.recipe.try_lock() {
+            Some(_locked) => calls(),
+            None => Self::all_alone(&[self], |_| calls()),
+        }
+    }
+
+    /// Makes slow calls on some handles while no other thread does. `calls` gets the recipe of the
+    /// first program.
+    fn all_alone<T>(
+        programs: &[&Self],
+        calls: impl FnOnce(&mut Option<Arc<Recipe>>) -> Result<T>,
+    ) -> Result<T> {
+        refuse_if_forked()?;
+        // Every thread locks in the order of the addresses, so that no two wait for each other.
+        let mut sorted = programs.to_vec();
+        sorted.sort_by_key(|program| program.raw());
+        sorted.dedup_by_key(|program| program.raw());
+        let first = sorted.iter().position(|program| program.raw() == programs[0].raw());
+        block(|| {
+            let mut locked: Vec<_> = sorted.iter().map(|program| program.0.recipe.lock()).collect();
+            match first {
+                Some(first) => calls(&mut locked[first]),
+                None => calls(&mut None),
+            }
+        })
+    }
+
+    /// Counts one more kernel. For a new one, this is called in the same [`alone`](Self::alone).
+    pub(crate) fn attach(&self) -> Attachment {
+        self.0.kernels.fetch_add(1, Ordering::Relaxed);
+        Attachment(self.clone())
+    }
+
+    /// How the program was last built, if that is known.
+    pub(crate) fn recipe(&self) -> Result<Option<Arc<Recipe>>> {
+        Self::all_alone(&[self], |recipe| Ok(recipe.clone()))
+    }
+
+    /// Notes `recipe` unless one is known, and gives the one that is.
+    pub(super) fn recipe_or(&self, recipe: Recipe) -> Result<Arc<Recipe>> {
+        Self::all_alone(&[self], |known| Ok(known.get_or_insert(Arc::new(recipe)).clone()))
+    }
+
+    /// Builds, and notes `recipe` as the way in which that was done.
+    pub(crate) fn build(
+        &self,
+        devices: &[Device],
+        options: &str,
+        recipe: Option<Recipe>,
+    ) -> Result<()> {
+        const CALL: &str = "clBuildProgram";
+        let text = Options::new(CALL, devices, options)?;
+        let handles = handles_of(devices);
+        let (count, list) = (handles.len() as u32, list_ptr(&handles));
+        Self::all_alone(&[self], |known| {
+            self.refuse_with_kernels(CALL)?;
+            *known = None;
+            // SAFETY: the program is alive and locked, the devices are alive, and the options end
+            // in NUL.
+            unsafe {
+                checked!(clBuildProgram(self.raw(), count, list, text.as_ptr(), None, null_mut()))
+            }
+            .map_err(|error| self.with_log(error, devices, options))?;
+            *known = recipe.map(Arc::new);
+            Ok(())
+        })
+    }
+
+    /// Like [`build`](Self::build), without linking. The headers are of this program's context.
+    pub(super) fn compile(
+        &self,
+        devices: &[Device],
+        options: &str,
+        headers: &[(&str, &Self)],
+        recipe: Option<Recipe>,
+    ) -> Result<()> {
+        const CALL: &str = "clCompileProgram";
+        let names = headers.iter().map(|(name, _)| c_string(CALL, "a header's name", name));
+        let names: Vec<CString> = names.collect::<Result<_>>()?;
+        let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let included: Vec<_> = headers.iter().map(|(_, header)| header.raw()).collect();
+        let (text, handles) = (Options::new(CALL, devices, options)?, handles_of(devices));
+        let all: Vec<_> = [self].into_iter().chain(headers.iter().map(|pair| pair.1)).collect();
+        Self::all_alone(&all, |known| {
+            self.refuse_with_kernels(CALL)?;
+            *known = None;
+            // SAFETY: the programs are alive and locked, the lists have the lengths that are
+            // passed, and all texts end in NUL.
+            unsafe {
+                checked!(clCompileProgram(
+                    self.raw(),
+                    handles.len() as u32,
+                    list_ptr(&handles),
+                    text.as_ptr(),
+                    included.len() as u32,
+                    list_ptr(&included),
+                    list_ptr(&names).cast_mut(),
+                    None,
+                    null_mut(),
+                ))
+            }
+            .map_err(|error| self.with_log(error, devices, options))?;
+            *known = recipe.map(Arc::new);
+            Ok(())
+        })
+    }
+
+    /// The devices and the parts are of this context.
+    pub(super) fn link(
+        context: &Context,
+        devices: &[Device],
+        options: &str,
+        parts: &[&Self],
+    ) -> Result<Self> {
+        const CALL: &str = "clLinkProgram";
+        let text = Options::new(CALL, devices, options)?;
+        // PoCL keeps the kernels' signatures only if there are no options at all.
+        let text_or_null = if options.is_empty() { std::ptr::null() } else { text.as_ptr() };
+        let handles = handles_of(devices);
+        let programs: Vec<_> = parts.iter().map(|part| part.raw()).collect();
+        Self::all_alone(parts, |_| {
+            for (index, part) in parts.iter().enumerate() {
+                for device in if devices.is_empty() { context.devices() } else { devices } {
+                    let stage: u32 = part.locked_build_info(device, cl::CL_PROGRAM_BINARY_TYPE)?;
+                    if stage == cl::CL_PROGRAM_BINARY_TYPE_NONE {
+                        let cause =
+                            format!("program #{} is not compiled for {}", index + 1, device.name());
+                        return Err(Error::refused(CALL, cl::CL_INVALID_OPERATION, cause));
+                    }
+                }
+            }
+            let mut status = 0;
+            // SAFETY: the parts are alive and locked, the lists have the lengths that are passed,
+            // and the options end in NUL. A failed link may give a program too, for its log. It is
+            // ours either way.
+            let made = unsafe {
+                Owned::adopt(call!(clLinkProgram(
+                    context.raw(),
+                    handles.len() as u32,
+                    list_ptr(&handles),
+                    text_or_null,
+                    programs.len() as u32,
+                    list_ptr(&programs),
+                    None,
+                    null_mut(),
+                    &raw mut status
+                ))?)
+            };
+            match (made.map(Self::new), check(CALL, status)) {
+                (linked, Ok(())) => linked,
+                (Ok(failed), Err(error)) => Err(failed.with_log(error, devices, options)),
+                (Err(_), Err(error)) if error.status() == cl::CL_LINK_PROGRAM_FAILURE => Err(error
+                    .about("the driver kept no log. A function may be missing, or defined twice")),
+                (Err(_), Err(error)) => Err(error),
+            }
+        })
+    }
+
+    /// OpenCL forbids this, but not every driver checks.
+    fn refuse_with_kernels(&self, call: &'static str) -> Result<()> {
+        if self.0.kernels.load(Ordering::Acquire) == 0 {
+            return Ok(());
+        }
+        let cause = "a program cannot be built again while it has kernels";
+        Err(Error::refused(call, cl::CL_INVALID_OPERATION, cause))
+    }
+
+    /// Turns the compiler's refusal into an error that carries its log. The caller has the lock.
+    fn with_log(&self, error: Error, devices: &[Device], options: &str) -> Error {
+        let (call, status) = (error.call(), error.status());
+        const REFUSALS: [i32; 6] = [
+            cl::CL_BUILD_PROGRAM_FAILURE,
+            cl::CL_COMPILE_PROGRAM_FAILURE,
+            cl::CL_LINK_PROGRAM_FAILURE,
+            cl::CL_INVALID_BUILD_OPTIONS,
+            cl::CL_INVALID_COMPILER_OPTIONS,
+            cl::CL_INVALID_LINKER_OPTIONS,
+        ];
+        if !REFUSALS.contains(&status) {
+            return error;
+        }
+        let section = |device: &Device| {
+            let log = self.locked_build_info::<String>(device, cl::CL_PROGRAM_BUILD_LOG);
+            let log = log.unwrap_or_else(|error| format!("(no log: {error})"));
+            format!("Build on {}:\n{}\n", device.name(), log.trim_end())
+        };
+        let logs: String = devices.iter().map(section).collect();
+        Error::Build { call, status, log: format!("{logs}(options: {options})") }
+    }
+
+    /// The caller has the lock.
+    fn locked_build_info<T: Info>(&self, device: &Device, parameter: u32) -> Result<T> {
+        // SAFETY: the program and the device are alive, and the answer goes to a buffer of its size.
+        unsafe { info!(clGetProgramBuildInfo(self.raw(), device.raw(), parameter)) }
+    }
+
+    pub(super) fn build_info<T: Info>(&self, device: &Device, parameter: u32) -> Result<T> {
+        self.alone(|| self.locked_build_info::<Answer>(device, parameter))?.read()
+    }
+
+    pub(super) fn info<T: Info>(&self, parameter: u32) -> Result<T> {
+        // The driver writes binaries through pointers that it reads from the buffer for the answer.
+        // Some vendors' own queries do the same.
+        let cause = match parameter {
+            cl::CL_PROGRAM_BINARIES => "binaries come from `Program::binary`".into(),
+            cl::CL_PROGRAM_REFERENCE_COUNT..=cl::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
+                // SAFETY: the program is alive and locked, and the answer goes to a buffer of its
+                // own size.
+                let ask = || unsafe { info!(clGetProgramInfo(self.raw(), parameter)) };
+                return self.alone::<Answer>(ask)?.read();
+            }
+            _ => format!("{parameter:#x} is none of OpenCL's own queries about a program"),
+        };
+        Err(Error::refused("clGetProgramInfo", cl::CL_INVALID_VALUE, cause))
+    }
+
+    pub(crate) fn kernel_names(&self) -> Result<Vec<String>> {
+        let names: String = self.info(cl::CL_PROGRAM_KERNEL_NAMES)?;
+        Ok(names.split(';').filter(|name| !name.is_empty()).map(String::from).collect())
+    }
+
+    /// The compiled program for one device, which is empty if it was not built for it.
+    pub(crate) fn binary(&self, device: &Device) -> Result<Vec<u8>> {
+        // SAFETY: the program is alive and locked, so each binary gets a buffer of the size that it
+        // has.
+        Self::all_alone(&[self], |_| unsafe {
+            let devices: Vec<usize> = info!(clGetProgramInfo(self.raw(), cl::CL_PROGRAM_DEVICES))?;
+            let sizes: Vec<usize> =
+                info!(clGetProgramInfo(self.raw(), cl::CL_PROGRAM_BINARY_SIZES))?;
+            let Some(at) = device.position_in(&devices).filter(|&at| sizes.get(at) > Some(&0))
+            else {
+                return Ok(Vec::new());
+            };
+            let mut binaries: Vec<_> = sizes.into_iter().map(|size| vec![0u8; size]).collect();
+            let start = |binary: &mut Vec<u8>| match binary.len() {
+                0 => null_mut(),
+                _ => binary.as_mut_ptr(),
+            };
+            let mut starts: Vec<_> = binaries.iter_mut().map(start).collect();
+            let (size, value) = (size_of_val(starts.as_slice()), starts.as_mut_ptr().cast());
+            checked!(clGetProgramInfo(
+                self.raw(),
+                cl::CL_PROGRAM_BINARIES,
+                size,
+                value,
+                null_mut()
+            ))?;
+            Ok(binaries.swap_remove(at))
+        })
+    }
+}
+
+/// Each device's handle, once.
+pub(super) fn handles_of(devices: &[Device]) -> Vec<RawHandle> {
+    let is_first = |(at, device): &(usize, &Device)| !devices[..*at].contains(device);
+    devices.iter().enumerate().filter(is_first).map(|(_, device)| device.raw()).collect()
+}
