@@ -159,10 +159,12 @@ def link_program(
     devices: Sequence[Device] | None = None,
 ) -> Program:
     """Link compiled programs into one that is ready to run. An error carries the driver's log."""
+    programs = list(programs)
     parts, text = [program._prg for program in programs], linker_options(options)
-    return Program(_Program._link(context, devices or context.devices, text, parts))._report(
-        devices
-    )
+    linked = _Program._link(context, devices or context.devices, text, parts)
+    if any(includes_files(program._source or "") for program in programs):
+        linked._learn_types()
+    return Program(linked)._report(devices)
 
 
 def create_program_with_built_in_kernels(

@@ -122,7 +122,8 @@ fn unit_of(recipe: &Recipe, kernel: &str) -> Option<usize> {
     }
 }
 
-/// `None` if the driver cannot build or run a twin. That is no fault of the call that needed it.
+/// `None` if the driver cannot do what a finding takes, such as building a twin.
+/// That is no fault of the call that needed it.
 fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error @ (Error::Forked | Error::External(_))) => Err(error),
@@ -135,7 +136,8 @@ impl Program {
     /// Asks the compiler now what [`Kernel::layout`](super::Kernel::layout) would ask it later. That
     /// is for a program whose headers may be edited or removed before then.
     pub fn learn_types(&self) -> Result<()> {
-        for kernel in kernels_of(self.bare())? {
+        // A library has no kernels to list.
+        for kernel in unless_refused(kernels_of(self.bare()))?.unwrap_or_default() {
             for parameter in parameters_of(self, &kernel)? {
                 meaning(self, &kernel.name, &parameter)?;
             }

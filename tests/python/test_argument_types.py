@@ -204,9 +204,14 @@ def test_a_typedef_follows_the_options_of_the_last_build(ctx, queue):
 
 def test_a_typedef_is_what_its_header_said_at_the_build(ctx, queue, tmp_path):
     (tmp_path / "real.h").write_text("#define REAL float\n")
-    program = cl.Program(ctx, f'#include "real.h"\n{STORE}').build(["-I", tmp_path])
+    include, options = '#include "real.h"\n', ["-I", tmp_path]
+    built = cl.Program(ctx, include + STORE).build(options)
+    part = cl.Program(ctx, include + STORE).compile(options)
+    linked = cl.link_program(ctx, [part])
+    library = cl.link_program(ctx, [part], "-create-library")
+    assert cl.Program(ctx, include).build(options) != library
     (tmp_path / "real.h").write_text("#define REAL int\n")
-    assert stored(queue, program.store, 2.5) == 2.5
+    assert [stored(queue, program.store, 2.5) for program in (built, linked)] == [2.5, 2.5]
 
 
 def test_typedefs_are_known_in_linked_programs(ctx, queue):
