@@ -1,6 +1,5 @@
 //! Contexts: the root that memory, queues and programs keep alive.
 
-use std::mem::ManuallyDrop;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::{Arc, Weak};
 
@@ -222,10 +221,8 @@ impl Context {
 
     /// Keeps `object`, and this context with it, until `stamps` have ended. The audit lists it.
     pub(crate) fn keep_pending(&self, stamps: Stamps, bytes: usize, object: impl Send + 'static) {
-        // If a hook of the audit's panics, a leak is safer than a release under a command.
-        let object = ManuallyDrop::new(object);
         let token = Token::new(Kind::PendingCommand, bytes, &[self.id()]);
-        pending::keep(stamps, (ManuallyDrop::into_inner(object), self.clone(), token));
+        pending::keep(stamps, (object, self.clone(), token));
     }
 
     /// Whether a call may give `status` only because a command was abandoned behind a failed gate.

@@ -68,7 +68,8 @@ pub use error::{Error, Result};
 pub use event::{Completion, Event, Status};
 pub use feature::Feature;
 pub use kernel::{
-    AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, ObjectType, Parameter, Vector,
+    AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, ObjectType, Parameter, TypeLayout,
+    Vector,
 };
 pub use lifetime::Deletion;
 pub use memory::{

@@ -1,6 +1,8 @@
 """OpenCL in which handles cannot leak or dangle, under PyOpenCL's names.
 
 Importing this starts no driver: OpenCL is loaded at the first call that needs it.
+
+PYTEST_DONT_REWRITE: without this, pytest warns if it starts after its plugin's package is imported.
 """
 
 from clkeep import (

@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike
 import clkeep as cl
 from clkeep._native import _fits_pointer
 from clkeep._program import includes_files
+from clkeep._written import names_written
 from clkeep.array import Array
 from clkeep.characterize import has_double_support
 from clkeep.compyte.dtypes import dtype_to_ctype
@@ -59,9 +60,12 @@ def ceil_div(dividend: int, divisor: int) -> int:
 
 
 class Signature:
-    """The user's parameters of a generated kernel, and the user's *code* that runs at each `i`."""
+    """The user's parameters of a generated kernel, the user's *code* that runs at each `i`, and
+    any *other_code* of theirs."""
 
-    def __init__(self, name: str, arguments: ArgumentList, code: Iterable[str]) -> None:
+    def __init__(
+        self, name: str, arguments: ArgumentList, code: Sequence[str], other_code: str
+    ) -> None:
         if not name.isidentifier():
             raise ValueError(f"{name!r} is not a valid name for a kernel")
         self.name = name
@@ -72,6 +76,11 @@ class Signature:
             for arg in parse_arg_list(arguments)
         ]
         self.names = [arg.name for arg in self.arguments]
+        #: The arrays that are not `const`, unless the code plainly only reads them.
+        self.written = names_written(
+            (arg.name for arg in self.arguments if isinstance(arg, VectorArg) and not arg.is_const),
+            strip_comments("\n;".join([*code, other_code])),
+        )
         #: The arrays that the code reads or writes as `name[i]`.
         self.indexed: set[str] = set()
         #: Those for which it surely does so at every `i`, which must therefore be long enough.
@@ -85,6 +94,11 @@ class Signature:
     def unless_taken(self, name: str, declaration: str) -> str:
         """Return the *declaration* of a convenience variable, unless an argument has its name."""
         return "" if name in self.names else declaration
+
+    def _kernel_parameter(self, arg: Argument) -> str:
+        """Return how a kernel declares *arg*. If it fails, what is `const` stays readable."""
+        is_const = isinstance(arg, VectorArg) and arg.name not in self.written
+        return "const " * is_const + arg.declarator()
 
     def build(
         self,
@@ -119,7 +133,7 @@ class Signature:
             ]
         if scalars & {"complex64", "complex128"}:
             lines.append("#include <pyopencl-complex.h>")
-        kernel_parameters = "".join(_kernel_parameter(arg) + ", " for arg in self.arguments)
+        kernel_parameters = "".join(self._kernel_parameter(arg) + ", " for arg in self.arguments)
         lines += [
             f"#define CLK_KERNEL_PARAMS {kernel_parameters}",
             f"#define CLK_UNPACK {get_arg_offset_adjuster_code(self.arguments)}",
@@ -181,9 +195,11 @@ class Program:
         return self._group_sizes[key]
 
 
-def _kernel_parameter(arg: Argument) -> str:
-    """Return how a kernel declares *arg*. A launch takes a `const` pointer to be only read."""
-    return ("const " if isinstance(arg, VectorArg) and arg.is_const else "") + arg.declarator()
+def refuse_read_only(value: Any, what: str, advice: str = "") -> None:
+    """Raise if *value*, which a kernel is about to write, lives in read-only host memory."""
+    memory = value.base_data if isinstance(value, Array) else value
+    if isinstance(memory, cl.MemoryObjectHolder) and memory._is_read_only:
+        raise ValueError(f"{what} lives in read-only host memory: pass a copy{advice}")
 
 
 def _dtype_of(value: Any) -> np.dtype[Any] | None:
@@ -238,6 +254,8 @@ class Call:
         copies = self._flatten(read_only)
         self._values: list[Any] = []
         for arg, value in zip(signature.arguments, values, strict=True):
+            if arg.name in signature.written:
+                refuse_read_only(value, arg.name, ", or declare it const")
             if not isinstance(arg, VectorArg):
                 self._values.append(value)
             elif isinstance(value, Array):
@@ -359,7 +377,7 @@ class Call:
     def finish(self) -> cl.Event:
         """Write copies back, and return an event that ends with the call's work."""
         for arg, array in self._arrays:
-            if self._last is not None and not arg.is_const:
+            if self._last is not None and arg.name in self.signature.written:
                 array.add_event(self._last)
         for array, copy in self._write_back:
             array.setitem(..., copy, queue=self.queue)

@@ -158,10 +158,10 @@ def enqueue_map_buffer(
     if strides is not None and size:
         size = dtype.itemsize + sum((n - 1) * step for n, step in zip(shape, strides, strict=True))
     mapped, event = _native.map_memory(queue, buf, flags, offset, size, wait_for, bool(is_blocking))
-    return _array_over(mapped, shape, dtype, strides, order), event
+    return array_over(mapped, shape, dtype, strides, order), event
 
 
-def _array_over(
+def array_over(
     mapped: Any,
     shape: tuple[int, ...],
     dtype: np.dtype[Any],
@@ -215,7 +215,7 @@ def enqueue_map_image(
     if strides is None and order == "C":
         steps = [slice_, slice_ if img.type == mem_object_type.IMAGE1D_ARRAY else row]
         strides = _strides_over_gaps(shape, dtype, list(zip(box[:0:-1], steps, strict=True)))
-    return _array_over(mapped, shape, dtype, strides, order), event, row, slice_
+    return array_over(mapped, shape, dtype, strides, order), event, row, slice_
 
 
 def _strides_over_gaps(

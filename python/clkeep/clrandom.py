@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
+from clkeep import _native
 from clkeep._builder import queue_for
 from clkeep.array import Array
 from clkeep.array._pickling import default_queue
@@ -208,6 +209,7 @@ class Random123GeneratorBase:
         counter = make_uint4(*self._advance(draws * max(count, 1)))
         kernel = _kernel(queue.context, self._family, len(self.key), recipe, dtype)
         blocks = range((count + 3) // 4)
+        _native.array_discard(ary)
         return kernel(ary, count, key, counter, *parameters, range=blocks, queue=queue)
 
     def fill_uniform(

@@ -95,7 +95,8 @@ class ElementwiseKernel:
         *capture_as* names a file for a program that repeats the call; see `Kernel.capture_call`.
         """
         if self._signature is None:  # Types may be registered between construction and use.
-            self._signature = Signature(self.name, self.arguments, [self.operation])
+            other_code = ";".join([self._preamble, *self._around.values()])
+            self._signature = Signature(self.name, self.arguments, [self.operation], other_code)
         call = Call(self._signature, args, queue, wait_for)
         indices = call.indices(range, slice)
         size = len(indices) if call.first is None else call.first.size

@@ -10,7 +10,15 @@ from numpy.typing import DTypeLike
 
 import clkeep as cl
 from clkeep import _builder
-from clkeep._builder import GROUP_SIZE, Call, Options, Program, Signature, ceil_div
+from clkeep._builder import (
+    GROUP_SIZE,
+    Call,
+    Options,
+    Program,
+    Signature,
+    ceil_div,
+    refuse_read_only,
+)
 from clkeep.array import Array
 from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.tools._arguments import ArgumentList, VectorArg
@@ -127,7 +135,7 @@ class ReductionKernel:
         map_expr = map_expr or "in[i]"
         if arguments is None:
             arguments = [VectorArg(self.dtype_out, "in")]
-        self._signature = Signature(name, arguments, [map_expr])
+        self._signature = Signature(name, arguments, [map_expr], preamble)
         self._names = f"{name}_stage1", f"{name}_stage2"
         self._options = options
         self._preamble = preamble
@@ -181,6 +189,7 @@ class ReductionKernel:
         on_cpu = _builder.is_cpu(device)
         program = self._program(on_cpu, indices.step != 1)
         span = _CPU_SPAN if on_cpu else _GPU_SPAN
+        refuse_read_only(out, "out")
         result = call.empty((), self.dtype_out) if out is None else out
 
         name, source, count = self._names[0], None, len(indices)

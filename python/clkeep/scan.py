@@ -79,7 +79,7 @@ class GenericScanKernelBase:
         self._options = options
         self._preamble = preamble
         code = [input_expr, output_statement, is_segment_start_expr or ""]
-        self._signature = signature = Signature(name_prefix, arguments, code)
+        self._signature = signature = Signature(name_prefix, arguments, code, preamble)
         self._pieces = {
             "name": name_prefix,
             "ctype": dtype_to_ctype(self.dtype),

@@ -28,6 +28,9 @@ impl Export {
         if object.cast::<PyUntypedArray>().is_ok_and(|array| array.dtype().has_object()) {
             return Err(PyTypeError::new_err("an array of Python objects cannot go to a device"));
         }
+        if !writable {
+            crate::array::refuse_hidden_values(object)?;
+        }
         let flags = ffi::PyBUF_ANY_CONTIGUOUS | if writable { ffi::PyBUF_WRITABLE } else { 0 };
         let mut view = Box::new(ffi::Py_buffer::new());
         // SAFETY: the object is alive, and the description has an address that will not change.
@@ -42,6 +45,7 @@ impl Export {
 
     /// The `hostbuf` of a memory object with these flags.
     pub(crate) fn for_flags(object: &Bound<'_, PyAny>, flags: MemFlags) -> PyResult<Self> {
+        crate::array::refuse_hidden_values(object)?;
         Self::new(
             object,
             flags.contains(MemFlags::USE_HOST_PTR) && !flags.contains(MemFlags::READ_ONLY),

@@ -73,12 +73,11 @@ impl PyKernel {
         let has_arrays = arguments.iter().any(|argument| matches!(argument, Argument::Array(_)));
         let command = if has_arrays { command.queue().command().with_event() } else { command };
         let (mut command, mut args) = (command.after(&waits), SmallVec::<[Arg<'_>; 8]>::new());
-        let mut parameters = self.kernel.parameters().iter();
         for argument in &arguments {
             if let Argument::Memory(held @ Held { host: Some(_), .. }) = argument {
                 command = held.pinned(objects.py(), command);
             }
-            args.push(argument.as_arg(parameters.next()));
+            args.push(argument.as_arg());
         }
         // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
         PyEvent::of(unsafe { self.kernel.enqueue(command, range, &args) })
@@ -135,7 +134,7 @@ impl PyKernel {
     /// Sets one argument for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
     fn set_arg(&self, index: usize, arg: &Bound<'_, PyAny>) -> PyResult<()> {
         let argument = self.slot(index).argument(arg)?;
-        self.kernel.set_arg(index, argument.as_arg(self.kernel.parameters().get(index))).raise()
+        self.kernel.set_arg(index, argument.as_arg()).raise()
     }
 
     /// Sets the arguments for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
@@ -179,6 +178,7 @@ impl PyKernel {
         wait_for: WaitFor<'_, '_>,
     ) -> PyResult<PyEvent> {
         let range = range(global_size, local_size, None, false)?;
+        crate::array::before_own_command()?;
         self.launch(
             queue.handle()?.command().with_event(),
             &range,

@@ -61,6 +61,7 @@ impl PyQueue {
     #[inline]
     pub(crate) fn plain_command(&self) -> PyResult<Command<'_>> {
         self.warn_if_exited()?;
+        crate::array::before_own_command()?;
         // SAFETY: as in PyOpenCL, ordering across queues is up to the user's wait lists.
         Ok(unsafe { self.handle()?.command().unordered() }.with_event())
     }
@@ -146,6 +147,7 @@ impl PyQueue {
     /// Waits until the commands enqueued so far have ended, and raises if one failed or never ran
     /// and no call has said so. Ctrl-C interrupts this.
     fn finish(&self) -> PyResult<()> {
+        crate::array::before_own_command()?;
         self.handle()?.finish().raise()
     }
 
@@ -175,6 +177,7 @@ impl PyQueue {
 #[pyfunction]
 #[pyo3(signature = (queue, wait_for=None))]
 fn enqueue_marker(queue: &PyQueue, wait_for: WaitFor<'_, '_>) -> PyResult<PyEvent> {
+    crate::array::before_own_command()?;
     queue.handle()?.marker(&wait_list(wait_for)?).raise().map(PyEvent::wrap)
 }
 
@@ -182,6 +185,7 @@ fn enqueue_marker(queue: &PyQueue, wait_for: WaitFor<'_, '_>) -> PyResult<PyEven
 #[pyfunction]
 #[pyo3(signature = (queue, wait_for=None))]
 fn enqueue_barrier(queue: &PyQueue, wait_for: WaitFor<'_, '_>) -> PyResult<PyEvent> {
+    crate::array::before_own_command()?;
     queue.handle()?.barrier(&wait_list(wait_for)?).raise().map(PyEvent::wrap)
 }
 

@@ -88,7 +88,8 @@ impl<'a> Executor<'a> {
             Error::Shape(format!("{dtype} of shape {} is too large", show(layout.shape())))
         })?;
         let memory = self.allocator.allocate_for(self.queue, bytes)?;
-        memory.forget_failures();
+        // An allocator of the user's may recycle memory without a pool.
+        memory.forget_failures(0..memory.size());
         Array::from_memory(memory, dtype, layout)
     }
 

@@ -155,6 +155,19 @@ impl Array {
         })
     }
 
+    /// Announces that a kernel of your own will write every element, so that an earlier failure no
+    /// longer sticks to them. It refuses an array that cannot be written.
+    ///
+    /// # Safety
+    /// No element is read before it is written.
+    pub unsafe fn discard_elements(&self) -> Result<()> {
+        self.check_writable()?;
+        if self.len() == self.layout.span().len() {
+            self.memory.forget_failures(self.byte_span());
+        }
+        Ok(())
+    }
+
     /// Refuses an array whose elements cannot each be given a value of their own.
     pub(crate) fn check_writable(&self) -> Result<()> {
         if self.memory.is_read_only() {

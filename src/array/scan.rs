@@ -9,6 +9,7 @@ use super::{
     resolve_axis,
 };
 use crate::Arg;
+use crate::census::PinnedCaller;
 
 /// What a running sum or product works in, and whether it starts with that of no elements.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,7 +38,8 @@ impl Executor<'_> {
         axis: isize,
         options: ScanOptions,
     ) -> Result<Array> {
-        self.scan(Reduction::Sum, input, axis, options, None)
+        let _caller = PinnedCaller::new();
+        self.on_one_state(input, |input| self.scan(Reduction::Sum, input, axis, options, None))
     }
 
     /// The running sum of integers along `axis` in their own type, or `None` if one of the sums does
@@ -49,8 +51,11 @@ impl Executor<'_> {
             return Err(Error::Type(format!("only sums of integers are checked, not {dtype}")));
         }
         let options = ScanOptions { dtype: Some(dtype), include_initial: false };
-        let wrapped = self.zeros(&[], DType::UInt32)?;
-        let sums = self.scan(Reduction::Sum, input, axis, options, Some(&wrapped))?;
+        let _caller = PinnedCaller::new();
+        let (sums, wrapped) = self.on_one_state(input, |input| {
+            let wrapped = self.zeros(&[], DType::UInt32)?;
+            Ok((self.scan(Reduction::Sum, input, axis, options, Some(&wrapped))?, wrapped))
+        })?;
         Ok((self.item::<u32>(&wrapped)? == 0).then_some(sums))
     }
 
@@ -62,7 +67,8 @@ impl Executor<'_> {
         axis: isize,
         options: ScanOptions,
     ) -> Result<Array> {
-        self.scan(Reduction::Prod, input, axis, options, None)
+        let _caller = PinnedCaller::new();
+        self.on_one_state(input, |input| self.scan(Reduction::Prod, input, axis, options, None))
     }
 
     /// `wrapped` is a new `UInt32`, which is set if a sum of integers does not fit their type.

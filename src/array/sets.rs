@@ -8,6 +8,7 @@ use super::{
     Result, ScanOptions, Shape, resolve_axis,
 };
 use crate::Arg;
+use crate::census::PinnedCaller;
 
 /// Where a search puts a value among its equals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,6 +76,12 @@ impl Executor<'_> {
     /// Whether each of `elements` equals one of `set`.
     #[track_caller]
     pub fn isin(&self, elements: &Array, set: &Array) -> Result<Array> {
+        let _caller = PinnedCaller::new();
+        let among = |set: &Array| self.on_one_state(elements, |it| self.search_among(it, set));
+        self.on_one_state(set, among)
+    }
+
+    fn search_among(&self, elements: &Array, set: &Array) -> Result<Array> {
         let mut dtype = Expr::common_type(&[elements.into(), set.into()])?;
         if set.is_empty() {
             return self.zeros(elements.shape(), DType::Bool);
@@ -147,6 +154,11 @@ impl Executor<'_> {
     /// each entry, or one for all.
     #[track_caller]
     pub fn repeat(&self, input: &Array, counts: &Array, axis: isize) -> Result<Array> {
+        let _caller = PinnedCaller::new();
+        self.on_one_state(counts, |counts| self.repeat_by(input, counts, axis))
+    }
+
+    fn repeat_by(&self, input: &Array, counts: &Array, axis: isize) -> Result<Array> {
         let axis = resolve_axis(axis, input.rank())?;
         let extent = input.shape()[axis];
         if counts.dtype().kind() > Kind::Signed {

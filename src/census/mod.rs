@@ -179,6 +179,12 @@ impl Drop for Stock {
 /// An object's entry in the census. Declared after the driver handle, so that it goes after it.
 pub(crate) struct Token(&'static Slot);
 
+/// Runs an observer of the user's: a site hook or a `tracing` subscriber. Those are called while
+/// memory is changing hands, where an unwind could free it under a command.
+pub(crate) fn contain_panic<T>(observe: impl FnOnce() -> T) -> Option<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(observe)).ok()
+}
+
 impl Token {
     /// Its site is the first caller that is not `#[track_caller]`, so public constructors all are.
     #[inline]
@@ -199,7 +205,11 @@ impl Token {
             token.trace(kind, bytes, Location::caller());
         }
         #[cfg(feature = "tracing")]
-        tracing::trace!(target: "clkeep::object", %kind, id, bytes, site = %Location::caller(), "made");
+        let site = Location::caller();
+        #[cfg(feature = "tracing")]
+        contain_panic(
+            || tracing::trace!(target: "clkeep::object", %kind, id, bytes, %site, "made"),
+        );
         token
     }
 
@@ -207,7 +217,7 @@ impl Token {
     fn trace(&self, kind: Kind, bytes: usize, caller: &'static Location<'static>) {
         // A pending command's entry is made by a drop, which has no caller worth naming.
         if settings::wants_sites() && kind != Kind::PendingCommand {
-            let site = Site::of(caller);
+            let site = contain_panic(|| Site::of(caller)).flatten();
             if let Some(site) = site {
                 self.0.site.store(std::ptr::from_ref(site).cast_mut(), Release);
             }
@@ -235,7 +245,9 @@ impl Drop for Token {
     fn drop(&mut self) {
         let id = self.id();
         #[cfg(feature = "tracing")]
-        tracing::trace!(target: "clkeep::object", kind = %self.kind(), id, "dropped");
+        contain_panic(
+            || tracing::trace!(target: "clkeep::object", kind = %self.kind(), id, "dropped"),
+        );
         self.0.id.store(0, Release);
         if settings::is_recording() {
             journal::dropped(id);

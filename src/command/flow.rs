@@ -171,7 +171,7 @@ impl<'a> Command<'a> {
 fn spans_of(touches: &[(&Memory, Access)]) -> Vec<Span> {
     let spans = touches.iter().flat_map(|&(memory, access)| {
         let flows: &[Flow] = match access {
-            Access::Read => &[Flow::Read],
+            Access::Read | Access::Inspect => &[Flow::Read],
             Access::Write => &[Flow::Read, Flow::Write],
             Access::Replace => &[Flow::Overwrite],
         };

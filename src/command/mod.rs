@@ -27,7 +27,7 @@ use crate::device::Driver;
 use crate::driver::{Owned, RawHandle, kind, list_ptr, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::lifetime::{Risks, Signal, WaitIfUnwinding, pending};
+use crate::lifetime::{Risks, Signal, pending};
 use crate::memory::Memory;
 use crate::memory::usage::{After, Guards, Usage};
 use crate::queue::Queue;
@@ -36,6 +36,8 @@ use crate::queue::Queue;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
     Read,
+    /// Is ordered like a write, but is declared only to read, and so leaves no failure behind.
+    Inspect,
     Write,
     /// Writes every byte of the whole allocation, and reads none.
     Replace,
@@ -254,12 +256,7 @@ impl<'a> Command<'a> {
         if let Some(payload) = self.payload {
             pending::keep(smallvec::smallvec![self.queue.track().stamp(number)], payload);
         }
-        let signal = signal.filter(|_| self.wants_event)?;
-        // Making an event runs the audit's hooks, before the caller can guard its host memory.
-        let guard = WaitIfUnwinding(&signal);
-        let event = Event::of_command(self.queue, number, signal.clone());
-        guard.defuse();
-        Some(event)
+        Some(Event::of_command(self.queue, number, signal.filter(|_| self.wants_event)?))
     }
 
     fn explicit_wait(&self, call: &'static str, event: &Event) -> Result<Arc<Signal>> {
@@ -334,12 +331,11 @@ impl<'a> Command<'a> {
         if let (Some(log), Some(signal)) = (log, &issued.1) {
             log.add(call, kernel, signal);
         }
-        // The command's memory is not yet stamped, so a subscriber's panic must stop here.
         #[cfg(feature = "tracing")]
-        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        crate::census::contain_panic(|| {
             let queue = self.queue.id();
             tracing::trace!(target: "clkeep::command", call, kernel, queue, "enqueued");
-        }));
+        });
         Ok(issued)
     }
 

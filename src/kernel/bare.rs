@@ -146,8 +146,8 @@ impl BareKernel {
                 *has_local |= matches!(arg, Arg::Local(_));
                 self.bind(command.queue().context(), bound, index, arg)?;
             }
-            if let Some(touch) = memory_of(arg) {
-                touches.push(touch);
+            if let Some((memory, access)) = memory_of(arg) {
+                touches.push((memory, self.declared_access(index, memory, access)));
             }
         }
         // SAFETY: the caller's promise.
@@ -180,7 +180,9 @@ impl BareKernel {
                 }
                 Bound::Memory(memory, access) => {
                     let gone = || refuse("its memory was released after it was set");
-                    alive.push((memory.upgrade().ok_or_else(gone)?, *access));
+                    let memory = memory.upgrade().ok_or_else(gone)?;
+                    let access = self.declared_access(index, &memory, *access);
+                    alive.push((memory, access));
                 }
                 Bound::Object(object) => {
                     let gone = || refuse("it was released after it was set");
@@ -195,6 +197,20 @@ impl BareKernel {
         let issued = unsafe { self.issue(&mut state, &command, range, &touches) }?;
         drop(state);
         Ok(command.conclude(issued))
+    }
+
+    /// Weakens a write that the parameter, or the memory's flags, rule out.
+    #[inline]
+    fn declared_access(&self, index: usize, memory: &Memory, access: Access) -> Access {
+        let is_ruled_out = || {
+            self.parameters.get(index).is_some_and(|parameter| parameter.is_read_only)
+                || memory.block().kernels_only_read
+        };
+        if access == Access::Write && !self.is_private && is_ruled_out() {
+            Access::Inspect
+        } else {
+            access
+        }
     }
 
     fn upgrade_indirect(

@@ -38,6 +38,6 @@ pub(crate) use holdback::Holdback;
 pub(crate) use join::Join;
 pub(crate) use lanes::Lanes;
 pub(crate) use log::{CommandLog, Logged};
-pub(crate) use signal::{Signal, WaitIfUnwinding};
+pub(crate) use signal::Signal;
 pub(crate) use track::{Stamp, Stamps, Track};
 pub(crate) use traffic::Traffic;

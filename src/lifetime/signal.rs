@@ -27,14 +27,7 @@ pub(crate) struct Signal {
 }
 
 /// Keeps a panic from unwinding past the host memory that a running command uses.
-pub(crate) struct WaitIfUnwinding<'s>(pub(crate) &'s Signal);
-
-impl WaitIfUnwinding<'_> {
-    #[inline]
-    pub(crate) fn defuse(self) {
-        std::mem::forget(self);
-    }
-}
+struct WaitIfUnwinding<'s>(&'s Signal);
 
 impl Drop for WaitIfUnwinding<'_> {
     fn drop(&mut self) {
@@ -139,7 +132,7 @@ impl Signal {
     pub(crate) fn wait_to_the_end(&self) -> Result<i32> {
         let guard = WaitIfUnwinding(self);
         let outcome = blocking::block(|| self.wait_without_hook());
-        guard.defuse();
+        std::mem::forget(guard);
         outcome
     }
 

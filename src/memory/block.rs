@@ -43,6 +43,8 @@ pub(crate) struct Block {
     pub(super) address: usize,
     /// The flags that the driver was given beyond the user's.
     pub(super) added_flags: u64,
+    /// Whether it is a buffer with the flag `READ_ONLY`.
+    pub(crate) kernels_only_read: bool,
     /// Counts down from the top, and so is no object's id.
     pub(super) serial: u64,
     pub(super) vacancy: Option<Vacancy>,
@@ -58,8 +60,17 @@ impl Block {
             }
             Resource::Buffer(_) => 0,
         };
-        let (usage, added_flags, vacancy) = Default::default();
-        Box::new(Self { resource, capacity, usage, address, added_flags, serial, vacancy })
+        let (usage, added_flags, kernels_only_read, vacancy) = Default::default();
+        Box::new(Self {
+            resource,
+            capacity,
+            usage,
+            address,
+            added_flags,
+            kernels_only_read,
+            serial,
+            vacancy,
+        })
     }
 
     pub(super) fn empty() -> Box<Self> {
@@ -92,6 +103,7 @@ impl Block {
         }?;
         let mut block = Self::new(Resource::Buffer(handle), size);
         block.added_flags = added_flags;
+        block.kernels_only_read = flags & cl::CL_MEM_READ_ONLY != 0;
         block.address = if flags & cl::CL_MEM_USE_HOST_PTR == 0 { 0 } else { host.addr() };
         Ok(block)
     }

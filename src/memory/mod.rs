@@ -203,18 +203,15 @@ impl Memory {
         }
     }
 
-    fn bytes_in_block(&self) -> Range<usize> {
-        self.offset_in_block()..self.offset_in_block() + self.size()
-    }
-
-    /// Makes memory that an allocator has recycled as good as new, whatever failed in it before.
+    /// Makes these bytes as good as new, whatever failed in them before.
     #[inline]
-    pub(crate) fn forget_failures(&self) {
+    pub(crate) fn forget_failures(&self, bytes: Range<usize>) {
         let traffic = self.context().traffic();
-        if traffic.has_met_gates() || traffic.has_losses() {
+        if (traffic.has_met_gates() || traffic.has_losses()) && !is_forked() {
             let mut usage = self.block().usage.lock();
             usage.update_damage(self.root().size(), true);
-            usage.damage.iter_mut().for_each(|damage| damage.clear(&self.bytes_in_block()));
+            let bytes = self.offset_in_block() + bytes.start..self.offset_in_block() + bytes.end;
+            usage.damage.iter_mut().for_each(|damage| damage.clear(&bytes));
         }
     }
 
@@ -256,7 +253,8 @@ impl Memory {
         let mut usage = self.block().usage.lock();
         usage.record_stamp(&stamp, After::Writes);
         let doubt = Doubt { signal: event.signal().clone(), stamp };
-        usage.damage.get_or_insert_default().add_doubt(self.bytes_in_block(), doubt, &[]);
+        let bytes = self.offset_in_block()..self.offset_in_block() + self.size();
+        usage.damage.get_or_insert_default().add_doubt(bytes, doubt, &[]);
         usage.update_damage(self.root().size(), self.context().traffic().may_abandon_commands());
         Ok(())
     }

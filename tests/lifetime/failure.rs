@@ -169,7 +169,7 @@ fn a_failure_on_the_device_sticks_to_what_was_written_and_computed_from_it() {
         queue.write(&healthy, 0, &[1u32])?;
         driver::set("hold=all");
         queue.fill(&failed, 0, 4, 2u32)?;
-        let end = queue.marker(&[])?;
+        let end = queue.command().with_event().fill(&derived, 0, 4, 2u32)?.unwrap();
         driver::set("hold=no open=-5");
         assert!(common::refusal(end.wait()).contains("failed on the device"));
         queue.copy(&failed, 0, &derived, 0, 4)?;

@@ -7,6 +7,7 @@ import pytest
 
 import clkeep as cl
 import clkeep.array as cla
+from clkeep.elementwise import ElementwiseKernel
 
 NINES = np.full(4, 9, np.float32)
 
@@ -89,3 +90,33 @@ def test_a_step_that_failed_is_not_computed_later_from_other_values(ctx, queue):
     with pytest.raises(RuntimeError, match="no room"):
         escaped[0].get()
     assert escaped[1].tolist() == [2] * 4
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "cl.enqueue_copy(queue, buffer, NINES)",
+        "cl.enqueue_fill_buffer(queue, buffer, NINES[0], 0, 16)",
+        "kernel(queue, (4,), None, buffer)",
+        "cl.enqueue_nd_range_kernel(queue, kernel, (4,), None)",
+        "built(buffer, range=range(4), queue=queue)",
+        "cl.enqueue_map_buffer(queue, buffer, cl.map_flags.WRITE, 0, 4, 'f4')[0].fill(9)",
+        "cl.enqueue_copy(other, buffer, NINES, wait_for=[cl.enqueue_marker(queue)])",
+        "queue.finish(); cl.enqueue_copy(other, buffer, NINES)",
+    ],
+)
+def test_a_write_through_a_buffer_fetched_earlier_comes_after_the_step(ctx, queue, write):
+    x = cla.zeros(queue, 4, np.float32)
+    source = "kernel void nines(global float *x) { x[get_global_id(0)] = 9; }"
+    names = globals() | {"queue": queue, "other": cl.CommandQueue(ctx), "buffer": x.data}
+    names["built"] = ElementwiseKernel(ctx, "float *x", "x[i] = 9")
+    names["kernel"] = cl.Program(ctx, source).build().nines
+    names["kernel"].set_args(x)
+
+    @cl.fuse
+    def step_then_write():
+        y = x + 1
+        exec(write, names)
+        return y
+
+    assert (step_then_write().tolist(), x.tolist()) == ([1] * 4, [9] * 4)

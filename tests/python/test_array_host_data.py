@@ -80,6 +80,15 @@ def test_hidden_fields_and_the_masked_constant_are_refused(queue):
             cla.to_device(queue, host)
 
 
+def test_buffers_refuse_hidden_values_too(ctx, queue):
+    host, flags = np.ma.masked_equal([1, 2], 2), cl.mem_flags
+    for way in flags.COPY_HOST_PTR, flags.USE_HOST_PTR:
+        with pytest.raises(ValueError, match="filled"):
+            cl.Buffer(ctx, way, hostbuf=host)
+    with pytest.raises(ValueError, match="filled"):
+        cl.enqueue_copy(queue, cl.Buffer(ctx, flags.READ_WRITE, host.nbytes), host)
+
+
 def test_new_arrays_have_native_order_whatever_the_dtype_says(queue):
     a = cla.arange(queue, 3, dtype=SWAPPED)
     for result in a, cla.ones(queue, 3, SWAPPED), a.astype(SWAPPED), a.cumsum(dtype=SWAPPED):

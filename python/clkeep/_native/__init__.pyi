@@ -153,7 +153,9 @@ class _Memory:
     def _id(self) -> int: ...
     def __hash__(self) -> int: ...
 
-class MemoryObjectHolder(_Memory, _Handle, _info.MemoryInfo): ...
+class MemoryObjectHolder(_Memory, _Handle, _info.MemoryInfo):
+    @property
+    def _is_read_only(self) -> bool: ...
 
 class MemoryObject(MemoryObjectHolder):
     @staticmethod
@@ -379,4 +381,5 @@ def map_memory(
     size: int,
     wait_for: _WaitList,
     is_blocking: bool,
+    is_ordered: bool = False,
 ) -> tuple[MemoryMap, Event]: ...

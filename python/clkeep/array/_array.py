@@ -14,6 +14,7 @@ import clkeep as cl
 from clkeep import _arrays, _native
 from clkeep._arrays import Axes, DeviceArray
 from clkeep._native import ArrayBase
+from clkeep._transfer import array_over
 from clkeep.array import _reductions
 from clkeep.array._events import EventList
 
@@ -313,17 +314,11 @@ class Array(DeviceArray):
         queue = queue or self.queue
         if queue is None or not self.flags.forc:
             raise ValueError("mapping takes a queue, and an array with no gaps")
-        host, event = cl.enqueue_map_buffer(
-            queue,
-            self.base_data,
-            cl.map_flags.READ | cl.map_flags.WRITE if flags is None else flags,
-            self.offset,
-            self.shape,
-            self.dtype,
-            order="C" if self.flags.c_contiguous else "F",
-            wait_for=[*(wait_for or ()), *_native.array_events(self)],
-            is_blocking=is_blocking,
-        )
+        if flags is None:
+            flags = cl.map_flags.READ | cl.map_flags.WRITE
+        place = self.base_data, flags, self.offset, self.nbytes
+        mapped, event = _native.map_memory(queue, *place, wait_for, bool(is_blocking), True)
+        host = array_over(mapped, self.shape, self.dtype, None, "C" if self._dense[0] else "F")
         return host if is_blocking else (host, event)
 
     def item(self) -> Any:

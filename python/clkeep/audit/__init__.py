@@ -6,7 +6,6 @@
 
 import atexit
 import os
-import sys
 import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,9 +51,6 @@ __all__ = [
 ]
 
 _core.trace_python_outside(os.path.dirname(os.path.dirname(__file__)))
-
-# pytest warns about a plugin's package that was imported before it started, unless it says this.
-sys.modules["clkeep"].__doc__ = f"{sys.modules['clkeep'].__doc__}\nPYTEST_DONT_REWRITE"
 
 # `typing` caches every class that was written as `Optional[X]`, and NumPy keeps that module alive
 # to the very end. The class would keep its module's globals, and they would be reported.

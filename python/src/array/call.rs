@@ -32,7 +32,8 @@ pub(crate) struct Call<'py> {
     last_event: Cell<Option<Event>>,
 }
 
-// SAFETY: as in PyOpenCL, the user vouches for an allocator that is written in Python.
+// SAFETY: the allocations of one operation are checked to be apart. As in PyOpenCL, the user vouches
+// that nothing else has the memory of an allocator that is written in Python.
 unsafe impl Allocator for Call<'_> {
     fn allocate_for(&self, queue: &Queue, size: usize) -> clkeep::Result<Memory> {
         let external = |error: PyErr| clkeep::Error::External(Box::new(error));
@@ -53,6 +54,16 @@ impl<'py> Call<'py> {
         }
         let object = allocator.call1((size,))?;
         let memory = memory_in(&object, Some(queue))?;
+        let bytes = |it: &Memory| it.offset_in_block()..it.offset_in_block() + it.size();
+        let overlaps = |(other, _): &(Memory, _)| {
+            let (new, old) = (bytes(&memory), bytes(other));
+            other.shares_block_with(&memory) && new.start < old.end && old.start < new.end
+        };
+        if self.allocated.borrow().iter().any(overlaps) {
+            return Err(PyValueError::new_err(
+                "the allocator returned memory that is still in use",
+            ));
+        }
         self.allocated.borrow_mut().push((memory.clone(), object));
         Ok(memory)
     }

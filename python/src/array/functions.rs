@@ -80,8 +80,9 @@ fn array_setup<'py>(
     };
     let dtype = item.dtype;
     let layout = layout_of(&shape_of(shape)?, strides, order_of(order)?, offset, dtype.size())?;
-    // What a Python allocator returns is not looked at until it is used: some hand out
+    // What a Python allocator returns is not checked until it is used: some hand out
     // placeholders, and set the memory later.
+    let has_new_data = data.is_none();
     if let Some(allocator) = &allocator
         && data.is_none()
         && !layout.is_empty()
@@ -113,8 +114,18 @@ fn array_setup<'py>(
         let new = Call::new(array, None, None)?
             .execute(|on| unsafe { on.allocate_uninit(layout, dtype) })?;
         array.get().update(py, |state| state.data = Data::Private(new.into_parts().0))?;
+    } else if has_new_data {
+        // The allocator may have recycled memory in which a command failed.
+        let _ = array_discard(array);
     }
     Ok(())
+}
+
+/// Comes before a kernel that writes every element of `array`, and reads none.
+#[pyfunction]
+fn array_discard(array: &This<'_>) -> PyResult<()> {
+    // SAFETY: Python sees the old elements only as numbers.
+    unsafe { ArrayBase::array(array)?.discard_elements() }.raise()
 }
 
 /// Makes every use of the elements of `array` raise, with `reason`.
@@ -388,7 +399,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add!(array_setup, array_share_writes, array_events, array_add_events, array_finish);
     add!(array_assign, array_clear, array_copy, array_concat, array_triangle);
     add!(array_reinterpret, array_reshape, array_permute, array_broadcast, array_strided);
-    add!(array_part, array_lose);
+    add!(array_part, array_lose, array_discard);
     add!(array_arange, array_linspace, array_eye, array_default_float);
     Ok(())
 }

@@ -105,6 +105,12 @@ pub(crate) fn undisturbed<T>(
     }
 }
 
+/// Comes before a command of the user's own, and before whatever tells that a queue's work has ended.
+#[inline]
+pub(crate) fn before_own_command() -> PyResult<()> {
+    if HAS_STEPS.load(Ordering::Relaxed) { Python::attach(before_any_write) } else { Ok(()) }
+}
+
 /// Comes before memory is handed to code that may write to any.
 #[inline]
 pub(crate) fn before_any_write(py: Python<'_>) -> PyResult<()> {

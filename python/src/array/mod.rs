@@ -18,6 +18,8 @@ mod writes;
 use pyo3::prelude::*;
 
 pub(crate) use class::kernel_memory;
+pub(crate) use fuse::before_own_command;
+pub(crate) use host_data::refuse_hidden_values;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<class::ArrayBase>()?;

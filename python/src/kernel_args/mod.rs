@@ -49,14 +49,11 @@ pub(crate) enum Argument {
 }
 
 impl Argument {
-    /// Memory is written unless `parameter` says that it is only read.
+    /// A kernel is ordered as if it wrote all that it is given: even `const` can be cast away.
     #[inline]
-    pub(crate) fn as_arg(&self, parameter: Option<&Parameter>) -> Arg<'_> {
+    pub(crate) fn as_arg(&self) -> Arg<'_> {
         match self {
-            Self::Memory(Held { memory, .. }) | Self::Array(memory) => match parameter {
-                Some(Parameter { is_read_only: true, .. }) => Arg::Read(memory),
-                _ => Arg::Write(memory),
-            },
+            Self::Memory(Held { memory, .. }) | Self::Array(memory) => Arg::Write(memory),
             Self::Value(bytes) => Arg::Value(bytes),
             Self::Local(size) => Arg::Local(*size),
             Self::Null => Arg::Null,
@@ -136,7 +133,7 @@ impl<'a> Slot<'a> {
             let wanted = self.wanted(false)?;
             Argument::Value(self.value(object, wanted).map_err(refuse)?)
         };
-        kernel.check_arg(self.index, argument.as_arg(None)).raise()?;
+        kernel.check_arg(self.index, argument.as_arg()).raise()?;
         Ok(argument)
     }
 

@@ -1,0 +1,32 @@
+"""Which arrays a builder's code may write, judged by its text alone."""
+
+import re
+from collections.abc import Iterable
+
+_CHANGES_BEFORE = re.compile(r"(\+\+|--|(?<!&)&)[\s(]*$")
+_CHANGES_AFTER = re.compile(r"(\s|\)|\.\s*\w+)*(\+\+|--|(<<|>>|[-+*/%&|^])?=(?!=)|\[)")
+
+
+def names_written(names: Iterable[str], code: str) -> set[str]:
+    """Return all *names* but those that *code*, which has no comments, surely only reads."""
+    has_macros = "#" in code
+    return {name for name in names if has_macros or not _is_only_read(name, code)}
+
+
+def _is_only_read(name: str, code: str) -> bool:
+    """Tell whether each use is `name[...]`, which is neither assigned to nor pointed at."""
+    for use in re.finditer(rf"(?<![\w.]){name}\b\s*", code):
+        end = _end_of_subscript(code, use.end())
+        before = code[max(use.start() - 80, 0) : use.start()]
+        if end is None or _CHANGES_BEFORE.search(before) or _CHANGES_AFTER.match(code, end):
+            return False
+    return True
+
+
+def _end_of_subscript(code: str, start: int) -> int | None:
+    depth = 0
+    for at in range(start, len(code)):
+        depth += {"[": 1, "]": -1}.get(code[at], 0)
+        if depth == 0:
+            return at + 1 if at > start else None
+    return None

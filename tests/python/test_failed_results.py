@@ -1,0 +1,167 @@
+"""What a command never computed cannot be read, and everything else can."""
+
+import numpy as np
+import pytest
+
+import clkeep as cl
+import clkeep.array as cla
+import clkeep.clrandom
+from clkeep.elementwise import ElementwiseKernel
+from clkeep.reduction import ReductionKernel
+
+NEVER_COMPUTED = "never computed"
+
+
+@pytest.fixture
+def ctx():
+    """A failed user event makes a context track its commands, so these tests have their own."""
+    return cl.create_some_context(interactive=False)
+
+
+@pytest.fixture
+def queue(ctx):
+    """No command fails here. Some drivers take no more commands on a queue where one has."""
+    return cl.CommandQueue(ctx)
+
+
+def abandon(queue, enqueue):
+    """Call `enqueue(queue, wait_for)` on another queue, and fail what it waits for."""
+    doomed, gate = cl.CommandQueue(queue.context), cl.UserEvent(queue.context)
+    result = enqueue(doomed, [gate])
+    gate.set_status(-3)
+    return result
+
+
+def failed(queue, size=8):
+    x = cla.to_device(queue, np.arange(size, dtype=np.int32))
+    abandon(queue, lambda on, gates: x.fill(1, on, gates))
+    return x
+
+
+def scale_kernel(ctx):
+    source = """kernel void scale(global int *out, global const int *in) {
+        out[get_global_id(0)] = 2 * in[get_global_id(0)];
+    }"""
+    return cl.Program(ctx, source).build().scale
+
+
+READS = {
+    "get": lambda x: x.get(),
+    "get_async": lambda x: x.get_async()[1].wait(),
+    "enqueue_copy": lambda x: cl.enqueue_copy(x.queue, np.empty(x.shape, x.dtype), x.data),
+    "map": lambda x: x.map_to_host(),
+    "view": lambda x: x[::2].get(),
+    "copy": lambda x: x.copy().get(),
+    "chain": lambda x: ((x + 1) * 2).get(),
+    "sum": lambda x: cla.sum(x).get(),
+    "builder": lambda x: ReductionKernel(x.context, np.int32, "0", "a + b")(x).get(),
+    "as index": lambda x: cla.zeros_like(x)[x].get(),
+    "in place": lambda x: x.__iadd__(1).get(),
+    "other queue": lambda x: (x.with_queue(cl.CommandQueue(x.context)) + 1).get(),
+}
+
+
+@pytest.mark.parametrize("read", READS.values(), ids=READS)
+def test_every_read_of_a_failed_result_raises_every_time(queue, read):
+    x, healthy = failed(queue), cla.to_device(queue, np.arange(8, dtype=np.int32))
+    for _ in range(2):
+        with pytest.raises(cl.RuntimeError, match=f"{NEVER_COMPUTED}.*set to the status -3"):
+            read(x)
+        assert (healthy + 1).get().tolist() == list(range(1, 9))
+
+
+def test_failure_reaches_what_was_enqueued_before_it(queue):
+    x = cla.to_device(queue, np.arange(8, dtype=np.int32))
+
+    def chain(on, gates):
+        y = x.with_queue(on).copy().fill(1, wait_for=gates)
+        for _ in range(100):
+            y = y + x
+        return y.with_queue(queue), y.get_async()[1]
+
+    y, download = abandon(queue, chain)
+    for read in (y.get, download.wait):
+        with pytest.raises(cl.RuntimeError, match="status -3"):
+            read()
+    assert x.get().tolist() == list(range(8))
+
+
+OVERWRITES = {
+    "fill": lambda x: x.fill(5),
+    "set": lambda x: x.set(np.full(8, 5, np.int32)),
+    "copy": lambda x: x.setitem(..., cla.zeros_like(x) + 5),
+    "kernel": lambda x: x.setitem(..., cla.zeros(x.queue, 8, np.int8) + 5),
+    "backwards": lambda x: x[::-1].fill(5),
+    "random": lambda x: cl.clrandom.PhiloxGenerator(x.context).fill_uniform(x, 5, 6),
+    "halves": lambda x: (x[:4].fill(5), x[4:].fill(5)),
+}
+
+
+@pytest.mark.parametrize("overwrite", OVERWRITES.values(), ids=OVERWRITES)
+def test_overwriting_makes_it_good(queue, overwrite):
+    x = failed(queue)
+    overwrite(x)
+    assert x.get().tolist() == [5] * 8
+
+
+def test_only_the_bytes_concerned_are_lost(queue):
+    x = cla.to_device(queue, np.arange(8, dtype=np.int32))
+    abandon(queue, lambda on, gates: x[:4].fill(1, on, gates))
+    assert (x[4:] + 1).get().tolist() == [5, 6, 7, 8]
+    x[0:2] = 9
+    x[2::2] = 9
+    assert x[:2].get().tolist() == [9, 9]
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        x.get()
+
+
+def test_a_failed_kernel_spoils_its_output_and_not_its_const_input(queue):
+    scale, x = scale_kernel(queue.context), cla.to_device(queue, np.arange(8, dtype=np.int32))
+    y, z = cla.zeros_like(x), cla.zeros_like(x)
+    abandon(queue, lambda on, gates: scale(on, (8,), None, y.data, x.data, wait_for=gates))
+    assert x.get().tolist() == list(range(8))
+    with pytest.raises(cl.RuntimeError, match="kernel `scale` never ran"):
+        scale(queue, (8,), None, z, y).wait()
+    with pytest.raises(cl.RuntimeError, match="kernel `scale` never ran"):
+        z.get()
+
+
+def test_a_builder_spoils_only_what_it_writes(queue):
+    add = ElementwiseKernel(queue.context, "int *x, int *y, int *z", "z[i] = x[i] + y[i]")
+    y, z = cla.zeros(queue, 8, np.int32), cla.zeros(queue, 8, np.int32)
+    add(failed(queue), y, z)
+    assert y.get().tolist() == [0] * 8
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        z.get()
+
+
+@pytest.mark.parametrize("recycler", ["pool", "free list"])
+def test_memory_is_good_again_for_its_next_owner(queue, recycler):
+    pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue))
+    buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 32)
+    allocator = pool if recycler == "pool" else lambda size: buffer
+    x = cla.empty(queue, 8, np.int32, allocator=allocator)
+    abandon(queue, lambda on, gates, x=x: x.fill(1, on, gates).size)
+    del x
+    y = cla.empty(queue, 8, np.int32, allocator=allocator)
+    scale_kernel(queue.context)(queue, (8,), None, y, cla.zeros(queue, 8, np.int32) + 1)
+    assert y.get().tolist() == [2] * 8
+
+
+def test_finish_reports_an_abandoned_command_once_and_names_the_cause(queue):
+    x, other = cla.zeros(queue, 8, np.int32), cl.CommandQueue(queue.context)
+    scale_kernel(queue.context)(other, (8,), None, x, x, wait_for=[cl.UserEvent(queue.context)])
+    with pytest.raises(cl.RuntimeError, match=r"`scale` never ran.*dropped without being set"):
+        other.finish()
+    other.finish()
+    queue.finish()
+
+
+def test_a_gate_that_opens_spoils_nothing(queue):
+    x, gate = cla.zeros(queue, 200, np.int32), cl.UserEvent(queue.context)
+    x.add_event(gate)
+    for at in range(200):
+        x[at : at + 1] = at
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    assert x.get().tolist() == list(range(200))
+    queue.finish()
