@@ -76,6 +76,7 @@ impl Context {
         if devices.iter().any(|device| device.platform() != platform) {
             return refuse(cl::CL_INVALID_DEVICE, "the devices belong to different platforms");
         }
+        devices.iter().try_for_each(|device| device.check_supported("clCreateContext"))?;
         pending::sweep();
         let own = (cl::CL_CONTEXT_PLATFORM, platform.raw().expose_provenance() as isize);
         let others = properties.iter().copied().filter(|&property| property != own);
@@ -256,6 +257,7 @@ impl Context {
 impl Inner {
     #[track_caller]
     fn new(handle: Owned<kind::Context>, devices: Vec<Device>) -> Result<Arc<Self>> {
+        devices.iter().try_for_each(|device| device.check_supported("importing a context"))?;
         let limits = || devices.iter().map(Device::limits);
         let ids: Vec<_> = devices.iter().map(Device::id).collect();
         Ok(Arc::new(Self {

@@ -27,6 +27,26 @@ fn the_pose_lacks_what_apple_lacks() {
 }
 
 #[test]
+fn every_fill_asks_for_an_event() {
+    driver::run(OPENCL_12, || {
+        let queue = harness::common::queue();
+        let buffer = Buffer::new(queue.context(), 8)?;
+        queue.fill(&buffer, 0, 4, 7u8)?;
+        assert_eq!(queue.read_vec::<u8>(&buffer, 2, 4)?, [7, 7, 0, 0]);
+        assert_eq!(driver::count("calls.clEnqueueFillBuffer"), 2);
+
+        // Under another name clkeep takes no such care, and the pose notices.
+        drop((buffer, queue));
+        driver::set("platform=Other");
+        let queue = harness::common::queue();
+        assert!(queue.fill(&*Buffer::new(queue.context(), 8)?, 0, 8, 7u8).is_err());
+        assert!(driver::report().0.contains("a fill with no event"));
+        driver::set("reset");
+        Ok(())
+    });
+}
+
+#[test]
 fn asking_for_svm_says_what_to_use_instead() {
     driver::run(OPENCL_12, || {
         let queue = harness::common::queue();

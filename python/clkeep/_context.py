@@ -24,9 +24,15 @@ def offer_cpu_runtime() -> None:
             return
 
 
+def _default(choices: Sequence[Platform | Device]) -> int:
+    """The index of the first choice that has OpenCL 1.2, or else zero."""
+    is_old = [choice.version.startswith(("OpenCL 1.0", "OpenCL 1.1")) for choice in choices]
+    return is_old.index(False) if False in is_old else 0
+
+
 def _pick(what: str, choices: Sequence[_Named], answer: str) -> _Named:
-    """The choice that `answer` stands for: an index, a part of a name, or nothing for the first."""
-    answer = answer.strip().lower() or "0"
+    """The choice that `answer` stands for: an index, a part of a name, or nothing for the default."""
+    answer = answer.strip().lower() or str(_default(choices))
     if answer.isdecimal() and int(answer) < len(choices):
         return choices[int(answer)]
     for choice in choices:
@@ -42,7 +48,7 @@ def _ask(what: str, choices: Sequence[Platform | Device]) -> str:
         return ""
     for index, choice in enumerate(choices):
         print(f"[{index}] {choice.name}")
-    return input(f"Choose a {what} [0]: ")
+    return input(f"Choose a {what} [{_default(choices)}]: ")
 
 
 def _choose(answer: Callable[[str, Sequence[Platform | Device]], str]) -> list[Device]:

@@ -1,5 +1,6 @@
 //! Filling memory with a pattern, and zeroing new memory at its first use.
 
+use std::ptr::null_mut;
 use std::slice;
 
 use bytemuck::Pod;
@@ -7,6 +8,8 @@ use opencl_sys as cl;
 
 use super::transfer::{address, enqueue_copy, written};
 use super::{Access, Command, Flow, Slot, Waits, enqueue, enqueue_marker};
+use crate::device::Driver;
+use crate::driver::{Owned, kind};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::lifetime::Risks;
@@ -149,7 +152,7 @@ impl Fill<'_> {
         let bytes = (self.offset + self.bytes - start).min(LONGEST_FILL);
         let (width, pattern) = (self.pattern.len(), self.pattern.as_ptr().cast());
         // SAFETY: the pieces are inside the memory and apart, and the driver copies the pattern
-        // during the call.
+        // during the call. An event that it returns is ours.
         unsafe {
             if piece > 0 {
                 enqueue_copy(slot, memory, self.offset, memory, start, bytes)
@@ -158,7 +161,15 @@ impl Fill<'_> {
             } else if memory.is_svm() {
                 enqueue!(slot, clEnqueueSVMMemFill(address(memory, start), pattern, width, bytes))
             } else {
-                enqueue!(slot, clEnqueueFillBuffer(memory.raw(), pattern, width, start, bytes))
+                // Apple's driver corrupts a fill that returns no event.
+                let needs_event =
+                    slot.event.is_null() && memory.context().driver() == Driver::Apple;
+                let mut spare = null_mut();
+                let slot =
+                    Slot { event: if needs_event { &raw mut spare } else { slot.event }, ..*slot };
+                enqueue!(slot, clEnqueueFillBuffer(memory.raw(), pattern, width, start, bytes))?;
+                drop(needs_event.then(|| Owned::<kind::Event>::adopt(spare)));
+                Ok(())
             }
         }
     }

@@ -6,6 +6,7 @@ use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::{Access, Command, Flow, Slot, enqueue, enqueue_marker};
+use crate::device::Driver;
 use crate::driver::is_forked;
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -16,6 +17,9 @@ use crate::queue::Queue;
 impl Queue {
     /// Writes `data` at a byte offset, and waits until it is there.
     pub fn write<T: Pod>(&self, memory: &Memory, offset: usize, data: &[T]) -> Result<()> {
+        // Apple's driver for Intel GPUs refuses read-only pages, in which Rust keeps its constants.
+        let is_intel_mac = cfg!(target_arch = "x86_64") && self.device().driver() == Driver::Apple;
+        let data = if is_intel_mac { &data.to_vec() } else { data };
         let (source, bytes) = (data.as_ptr().cast(), size_of_val(data));
         // SAFETY: the slice stays borrowed until the command has ended.
         unsafe { self.command().write_from(memory, offset, source, bytes) }?.wait_to_the_end()

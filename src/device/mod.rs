@@ -1,5 +1,6 @@
-//! Devices, their limits, and the default choice among them.
+//! Devices and their limits.
 
+mod choice;
 mod partition;
 mod timer;
 
@@ -12,7 +13,7 @@ pub(crate) use partition::SubDeviceHold;
 
 use crate::blocking::block;
 use crate::census::{Kind, PinnedCaller, Token};
-use crate::driver::{Info, Owned, RawHandle, checked, info, kind, query_list};
+use crate::driver::{Borrowed, Info, Owned, RawHandle, checked, info, kind, query_list};
 use crate::error::{Error, Result};
 use crate::handle::{Known, handle, importable, queryable};
 use crate::platform::{Platform, parse_version};
@@ -84,6 +85,7 @@ pub struct Limits {
 /// The drivers whose faults clkeep works round.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Driver {
+    Apple,
     IntelCpu,
     Nvidia,
     Pocl7,
@@ -95,7 +97,8 @@ pub(crate) enum Driver {
 pub struct Device(Arc<Inner>);
 
 struct Inner {
-    handle: Owned<kind::Device>,
+    handle: Borrowed,
+    _reference: Option<Owned<kind::Device>>,
     parent: Option<Device>,
     platform: Platform,
     name: String,
@@ -104,6 +107,8 @@ struct Inner {
     driver: Driver,
     token: Token,
 }
+
+const OLDEST_SUPPORTED: (u32, u32) = (1, 2);
 
 static KNOWN: Known<Inner> = Known::new();
 
@@ -125,7 +130,7 @@ impl Platform {
         match listed {
             Err(Error::Driver { status: cl::CL_DEVICE_NOT_FOUND, .. }) => Ok(Vec::new()),
             // SAFETY: the driver listed these handles.
-            listed => listed?.into_iter().map(|raw| unsafe { Device::retain_raw(raw) }).collect(),
+            listed => listed?.into_iter().map(|raw| unsafe { Device::of_listed(raw) }).collect(),
         }
     }
 }
@@ -141,51 +146,50 @@ impl Device {
         if devices.is_empty() { Err(Error::NoDriver) } else { Ok(devices) }
     }
 
-    /// The device to use when the program does not care: the first GPU, or else the first device.
-    ///
-    /// `CLKEEP_DEVICE` overrides this. It holds an index into [`Device::all`], `cpu`, `gpu`, or a
-    /// part of the name of a device or of its platform, in any case.
-    #[track_caller]
-    pub fn preferred() -> Result<Self> {
-        let devices = Self::all()?;
-        let wish = std::env::var("CLKEEP_DEVICE").unwrap_or_default().trim().to_lowercase();
-        let of_type = |wanted| devices.iter().find(|device| device.device_type().contains(wanted));
-        let labels = devices.iter().map(|d| Ok(format!("{} ({})", d.name(), d.platform().name()?)));
-        let labels: Vec<String> = labels.collect::<Result<_>>()?;
-        let named = || labels.iter().position(|label| label.to_lowercase().contains(&wish));
-        let chosen = match wish.as_str() {
-            "" => of_type(DeviceType::GPU).or(devices.first()),
-            "gpu" => of_type(DeviceType::GPU),
-            "cpu" => of_type(DeviceType::CPU),
-            _ => wish.parse().ok().and_then(|i: usize| devices.get(i)).or_else(|| {
-                // One digit is an index that is out of range, more may be a model number.
-                named().filter(|_| wish.len() > 1).map(|index| &devices[index])
-            }),
-        };
-        chosen.cloned().ok_or_else(|| {
-            let listed =
-                labels.iter().enumerate().map(|(index, label)| format!("{index}: {label}"));
-            let listed = listed.collect::<Vec<_>>().join("; ");
-            let cause =
-                format!("CLKEEP_DEVICE={wish} matches none of the devices, which are {listed}");
-            Error::refused("clGetDeviceIDs", cl::CL_DEVICE_NOT_FOUND, cause)
-        })
+    /// Whether it has OpenCL 1.2, without which no context can be made on it.
+    pub fn is_supported(&self) -> bool {
+        self.limits().version >= OLDEST_SUPPORTED
+    }
+
+    pub(crate) fn check_supported(&self, call: &'static str) -> Result<()> {
+        self.require_version(call, "clkeep", OLDEST_SUPPORTED)
     }
 
     fn import(handle: Owned<kind::Device>) -> Result<Self> {
-        let raw = handle.raw();
+        Self::describe(Borrowed(handle.raw()), Some(handle))
+    }
+
+    /// # Safety
+    /// `raw` is a device that the driver has listed.
+    unsafe fn of_listed(raw: RawHandle) -> Result<Self> {
+        let handle = Borrowed(raw);
+        // An older driver has no reference counts for devices, and the loader would call null.
+        match parse_version(&ask::<String>(handle, cl::CL_DEVICE_VERSION)?) < OLDEST_SUPPORTED {
+            true => Self::describe(handle, None),
+            // SAFETY: the caller's promise.
+            false => unsafe { Self::retain_raw(raw) },
+        }
+    }
+
+    /// `reference` keeps `handle` valid, unless that is for good.
+    fn describe(handle: Borrowed, reference: Option<Owned<kind::Device>>) -> Result<Self> {
         let make = || {
             // SAFETY: a device's platform is a platform.
-            let platform = unsafe { Platform::from_raw(ask(&handle, cl::CL_DEVICE_PLATFORM)?) }?;
-            let device_type = DeviceType::from_bits_retain(ask(&handle, cl::CL_DEVICE_TYPE)?);
-            let parent: RawHandle = ask(&handle, cl::CL_DEVICE_PARENT_DEVICE)?;
+            let platform = unsafe { Platform::from_raw(ask(handle, cl::CL_DEVICE_PLATFORM)?) }?;
+            let device_type = DeviceType::from_bits_retain(ask(handle, cl::CL_DEVICE_TYPE)?);
+            let limits = read_limits(handle, &platform, device_type)?;
+            let parent: RawHandle = match limits.version < OLDEST_SUPPORTED {
+                true => std::ptr::null_mut(),
+                false => ask(handle, cl::CL_DEVICE_PARENT_DEVICE)?,
+            };
             // SAFETY: a sub-device keeps its parent alive.
             let parent =
                 (!parent.is_null()).then(|| unsafe { Self::retain_raw(parent) }).transpose()?;
             Ok(Arc::new(Inner {
-                name: ask::<String>(&handle, cl::CL_DEVICE_NAME)?.trim().to_owned(),
-                limits: read_limits(&handle, &platform, device_type)?,
+                name: ask::<String>(handle, cl::CL_DEVICE_NAME)?.trim().to_owned(),
+                limits,
                 driver: match platform.name()? {
+                    name if name == "Apple" => Driver::Apple,
                     name if name.starts_with("NVIDIA") => Driver::Nvidia,
                     name if name.starts_with("Intel(R)")
                         && device_type.contains(DeviceType::CPU) =>
@@ -203,12 +207,13 @@ impl Device {
                     &[platform.id(), parent.as_ref().map_or(0, Self::id)],
                 ),
                 handle,
+                _reference: reference,
                 parent,
                 platform,
                 device_type,
             }))
         };
-        KNOWN.find_or(raw, make).map(Self)
+        KNOWN.find_or(handle.0, make).map(Self)
     }
 
     /// The driver's `cl_device_id`, borrowed from this handle.
@@ -217,7 +222,7 @@ impl Device {
     }
 
     pub(crate) fn raw(&self) -> RawHandle {
-        self.0.handle.raw()
+        self.0.handle.0
     }
 
     /// The driver that the device belongs to.
@@ -258,20 +263,16 @@ impl Device {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        KNOWN.remove(self.handle.raw());
+        KNOWN.remove(self.handle.0);
     }
 }
 
-fn ask<T: Info>(device: &Owned<kind::Device>, parameter: u32) -> Result<T> {
+fn ask<T: Info>(device: Borrowed, parameter: u32) -> Result<T> {
     // SAFETY: the device is alive, and the answer goes to a buffer of its own size.
-    unsafe { info!(clGetDeviceInfo(device.raw(), parameter)) }
+    unsafe { info!(clGetDeviceInfo(device.0, parameter)) }
 }
 
-fn read_limits(
-    device: &Owned<kind::Device>,
-    platform: &Platform,
-    device_type: DeviceType,
-) -> Result<Limits> {
+fn read_limits(device: Borrowed, platform: &Platform, device_type: DeviceType) -> Result<Limits> {
     let bytes = |parameter| ask(device, parameter).map(|n: u64| n.try_into().unwrap_or(usize::MAX));
     let version = parse_version(&ask::<String>(device, cl::CL_DEVICE_VERSION)?);
     let version = version.min(platform.version()?);
@@ -291,7 +292,8 @@ fn read_limits(
         max_alloc_size: bytes(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
         base_alignment: ask::<u32>(device, cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8,
         max_parameter_size: ask(device, cl::CL_DEVICE_MAX_PARAMETER_SIZE)?,
-        has_fp64: ask::<u64>(device, cl::CL_DEVICE_DOUBLE_FP_CONFIG)? != 0,
+        has_fp64: version >= OLDEST_SUPPORTED
+            && ask::<u64>(device, cl::CL_DEVICE_DOUBLE_FP_CONFIG)? != 0,
         correctly_rounded_divide: single & cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         svm: SVMCapabilities::from_bits_truncate(svm),
     })

@@ -39,6 +39,8 @@ pub struct Books {
     pub hold: Hold,
     pub byte_cap: Option<usize>,
     pub platform_name: Option<String>,
+    /// The device that poses as OpenCL 1.1. Zero stands for the next that is named.
+    old_device: Option<u64>,
     /// Status queries since the last command, which tell a wait by polling from a glance.
     pub polls: usize,
     pub tallies: BTreeMap<&'static str, usize>,
@@ -92,6 +94,13 @@ impl Books {
         Err(fault.status)
     }
 
+    pub fn is_old(&mut self, device: u64) -> bool {
+        if self.old_device == Some(0) {
+            self.old_device = Some(device);
+        }
+        self.old_device == Some(device)
+    }
+
     pub fn tally(&mut self, name: &'static str) {
         *self.tallies.entry(name).or_default() += 1;
     }
@@ -137,6 +146,7 @@ impl Books {
                 }
                 (("platform", "real"), _) => self.platform_name = None,
                 (("platform", name), _) => self.platform_name = Some(format!("{name}\0")),
+                (("old", ""), _) => self.old_device = Some(0),
                 (("reset", ""), _) => self.reset(),
                 _ => fatal(&format!("unknown setting {setting:?}")),
             }
@@ -198,6 +208,7 @@ extern "C" fn report_at_exit() {
 /// | `hold=no` | New commands run as usual |
 /// | `open`, `open=STATUS` | Start every held command, or end it with an error |
 /// | `platform=NAME`, `platform=real` | Give platforms this name, by which clkeep chooses its work-arounds |
+/// | `old` | The next device that is named poses as a GPU with OpenCL 1.1 |
 /// | `reset` | Clear the counts of calls and creations, the peaks and the violations |
 ///
 /// # Safety

@@ -8,6 +8,7 @@ use crate::commands::{Command, Work};
 use crate::control::{Books, Hold, books};
 use crate::entry::Role;
 use crate::objects::{Kind, Serial};
+use crate::pose;
 use crate::real::OwnEvent;
 
 impl Call<'_> {
@@ -48,6 +49,9 @@ impl Call<'_> {
 
         let mut locked = books();
         locked.polls = 0;
+        if let Some(fault) = pose::fault_in(self).filter(|_| !cfg!(feature = "later_versions")) {
+            return self.refuse(&mut locked, Kind::Event, fault);
+        }
         let uses = self.uses(&mut locked)?;
         let after =
             locked.commands.predecessors(queue, work, &self.serials(|role| role == Role::WaitList));

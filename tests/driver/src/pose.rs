@@ -1,11 +1,12 @@
 //! Makes the real driver look like Apple's: OpenCL 1.2, with no SVM, no doubles, no out-of-order
-//! queues and no allocation above 1 GiB.
+//! queues, no allocation above 1 GiB, and at most 256 work-items and 32 KiB of local memory to a group.
 
 use std::ffi::CStr;
 
 use opencl_sys::*;
 
 use crate::call::{Call, Status};
+use crate::control::fatal;
 use crate::entry::Role;
 
 const LARGEST_ALLOCATION: u64 = 1 << 30;
@@ -16,6 +17,7 @@ const PREAMBLE: &str = "#undef cl_khr_fp64\n#undef __opencl_c_fp64\n#define doub
 pub fn forward(call: &mut Call) -> Status {
     let (name, bits) = (call.word(Role::Uint) as u32, call.word(Role::Bits));
     match call.entry.name {
+        "clGetPlatformInfo" if name == CL_PLATFORM_NAME => answer(call, b"Apple\0"),
         "clGetPlatformInfo" if name == CL_PLATFORM_VERSION => answer(call, b"OpenCL 1.2 (posed)\0"),
         "clGetPlatformInfo"
             if (CL_PLATFORM_HOST_TIMER_RESOLUTION..=CL_PLATFORM_EXTENSIONS_WITH_VERSION)
@@ -75,10 +77,9 @@ fn device_info(call: &mut Call, name: u32) -> Status {
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
             answer(call, &CL_QUEUE_PROFILING_ENABLE.to_ne_bytes())
         }
-        CL_DEVICE_MAX_MEM_ALLOC_SIZE => edit_answer(call, |real| {
-            let real = real.try_into().map_or(u64::MAX, u64::from_ne_bytes);
-            real.min(LARGEST_ALLOCATION).to_ne_bytes().to_vec()
-        }),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => answer_at_most(call, LARGEST_ALLOCATION),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => answer_at_most(call, 256),
+        CL_DEVICE_LOCAL_MEM_SIZE => answer_at_most(call, 32 << 10),
         CL_DEVICE_EXTENSIONS => edit_answer(call, |real| {
             let real = String::from_utf8_lossy(real);
             let is_missing = |name: &str| {
@@ -111,6 +112,34 @@ pub fn answer(call: &Call, bytes: &[u8]) -> Status {
     call.store(buffer, bytes);
     call.store(size_out, &[bytes.len()]);
     Ok(())
+}
+
+fn answer_at_most(call: &mut Call, limit: u64) -> Status {
+    edit_answer(call, |real| {
+        let real = real.try_into().map_or(u64::MAX, u64::from_ne_bytes);
+        real.min(limit).to_ne_bytes().to_vec()
+    })
+}
+
+/// What Apple's driver is reported to get wrong about this call, as the program has made it.
+pub fn fault_in(call: &Call) -> Option<&'static str> {
+    match call.entry.name {
+        "clEnqueueFillBuffer" if call.word(Role::EventOut) == 0 => Some("a fill with no event"),
+        _ => None,
+    }
+}
+
+/// Passes a call about a device on, or answers it as a GPU with OpenCL 1.1 would.
+pub fn forward_as_old_device(call: &mut Call) -> Status {
+    match (call.entry.name, call.word(Role::Uint) as u32) {
+        ("clGetDeviceInfo", CL_DEVICE_VERSION) => answer(call, b"OpenCL 1.1 (posed)\0"),
+        ("clGetDeviceInfo", CL_DEVICE_TYPE) => answer(call, &CL_DEVICE_TYPE_GPU.to_ne_bytes()),
+        ("clGetDeviceInfo", CL_DEVICE_DOUBLE_FP_CONFIG | CL_DEVICE_LINKER_AVAILABLE..) => {
+            Err(CL_INVALID_VALUE)
+        }
+        ("clGetDeviceInfo", _) => call.forward_unchanged(),
+        (name, _) => fatal(&format!("{name} is newer than this device")),
+    }
 }
 
 /// Answers an info query with an edited form of the real driver's answer.
