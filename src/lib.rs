@@ -51,6 +51,7 @@ mod platform;
 mod program;
 mod queue;
 mod sampler;
+pub mod selftest;
 mod sync;
 
 /// OpenCL's vector types, for [`Arg::vector`].
@@ -102,5 +103,6 @@ mod manual {
         interop: "../docs/interop.md",
         opencl: "../docs/opencl.md",
         pools: "../docs/pools.md",
+        selftest: "../docs/selftest.md",
     }
 }

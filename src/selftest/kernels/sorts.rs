@@ -1,0 +1,66 @@
+//! Sorts of short rows, in local memory, and of long ones, by radix.
+
+use super::{axis_last, describe, lines};
+use crate::array::DType::{self, *};
+use crate::array::Direction::{self, Ascending, Descending};
+use crate::array::{Array, Scalar};
+use crate::selftest::samples::{Draw, LENGTHS};
+use crate::selftest::{Outcome, Trial, host};
+
+pub fn check_values(trial: &Trial) -> Outcome {
+    inputs(trial, &[Float32, Int16, Float64], &|input, axis, direction| {
+        trial.case(name("sort", input, axis, direction));
+        let mut expected = Vec::new();
+        for line in lines(trial, input, axis)? {
+            expected.extend(positions(&line, direction).into_iter().map(|at| line[at]));
+        }
+        let sorted = trial.on().sort(input, axis as isize, direction)?;
+        trial.expect(&axis_last(&sorted, axis)?, &expected)
+    })
+}
+
+pub fn check_positions(trial: &Trial) -> Outcome {
+    inputs(trial, &[Float32, UInt8, Int64], &|input, axis, direction| {
+        trial.case(name("argsort", input, axis, direction));
+        let lines = lines(trial, input, axis)?;
+        let expected = lines.iter().flat_map(|line| positions(line, direction)).map(host::index);
+        let order = trial.on().argsort(input, axis as isize, direction)?;
+        trial.expect(&axis_last(&order, axis)?, &expected.collect::<Vec<_>>())
+    })
+}
+
+fn inputs(
+    trial: &Trial,
+    dtypes: &[DType],
+    check: &dyn Fn(&Array, usize, Direction) -> Outcome,
+) -> Outcome {
+    for &dtype in dtypes.iter().filter(|&&dtype| trial.can_compute(dtype)) {
+        for len in LENGTHS {
+            check(&trial.sample(Draw::Special, dtype, &[len])?, 0, Ascending)?;
+            // Ties show whether the sort is stable.
+            check(&trial.sample(Draw::Small, dtype, &[len])?, 0, Descending)?;
+        }
+    }
+    check(&trial.sample(Draw::Special, Float32, &[150_001])?, 0, Descending)?;
+    for shape in [[67, 130], [3, 5003]] {
+        let matrix = trial.sample(Draw::Special, Float32, &shape)?;
+        (0..2).try_for_each(|axis| check(&matrix, axis, Ascending))?;
+    }
+    Ok(())
+}
+
+fn name(operation: &str, input: &Array, axis: usize, direction: Direction) -> String {
+    let along = if input.rank() > 1 { format!(" along axis {axis}") } else { String::new() };
+    let descending = if direction == Descending { ", descending" } else { "" };
+    format!("{operation} of {}{along}{descending}", describe(input))
+}
+
+/// The positions that sort `line`, with equal elements in their own order.
+pub(super) fn positions(line: &[Scalar], direction: Direction) -> Vec<usize> {
+    let mut positions: Vec<_> = (0..line.len()).collect();
+    positions.sort_by(|&a, &b| match direction {
+        Ascending => host::order(line[a], line[b]),
+        Descending => host::order(line[b], line[a]),
+    });
+    positions
+}
