@@ -25,6 +25,7 @@ mod pool;
 mod program;
 mod queue;
 mod region;
+mod selftest;
 mod shutdown;
 mod svm;
 mod transfer;
@@ -53,5 +54,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     pool::register(module)?;
     mapping::register(module)?;
     transfer::register(module)?;
+    selftest::register(module)?;
     array::register(module)
 }
