@@ -29,6 +29,13 @@ def _run(options: argparse.Namespace) -> None:
     runpy.run_path(os.path.abspath(target), run_name="__main__")
 
 
+def _test_device(options: argparse.Namespace) -> None:
+    # Imported here, so that the other commands do not load the builders.
+    from clkeep import _selftest
+
+    sys.exit(_selftest.main(options.arguments))
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m clkeep")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -44,6 +51,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     _info_command.set_up(commands.add_parser("info", help="show the drivers and their devices"))
     _report_command.set_up(commands.add_parser("report", help="turn a recording into a page"))
+
+    # The core parses these arguments. With another prefix, argparse takes none for its own option.
+    selftest = commands.add_parser(
+        "selftest", help="test clkeep on a device", add_help=False, prefix_chars="+"
+    )
+    selftest.add_argument("arguments", nargs="*")
+    selftest.set_defaults(command=_test_device)
 
     options = parser.parse_args(arguments)
     options.command(options)
