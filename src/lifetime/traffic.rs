@@ -202,6 +202,12 @@ impl Traffic {
         self.has_losses.load(Ordering::Acquire)
     }
 
+    /// False if no memory can have failed, or be about to.
+    #[inline]
+    pub(crate) fn may_have_failures(&self) -> bool {
+        self.has_met_gates() || self.has_losses()
+    }
+
     pub(super) fn last_failed_gate(&self) -> Option<Arc<Cause>> {
         self.last_failed_gate.lock().clone()
     }

@@ -206,8 +206,7 @@ impl Memory {
     /// Makes these bytes as good as new, whatever failed in them before.
     #[inline]
     pub(crate) fn forget_failures(&self, bytes: Range<usize>) {
-        let traffic = self.context().traffic();
-        if (traffic.has_met_gates() || traffic.has_losses()) && !is_forked() {
+        if self.context().traffic().may_have_failures() && !is_forked() {
             let mut usage = self.block().usage.lock();
             usage.update_damage(self.root().size(), true);
             let bytes = self.offset_in_block() + bytes.start..self.offset_in_block() + bytes.end;
@@ -252,6 +251,9 @@ impl Memory {
         let stamp = event.stamp();
         let mut usage = self.block().usage.lock();
         usage.record_stamp(&stamp, After::Writes);
+        if !self.context().traffic().may_have_failures() {
+            return Ok(());
+        }
         let doubt = Doubt { signal: event.signal().clone(), stamp };
         let bytes = self.offset_in_block()..self.offset_in_block() + self.size();
         usage.damage.get_or_insert_default().add_doubt(bytes, doubt, &[]);
