@@ -4,6 +4,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use super::rig::{Rig, WORDS, open, stirred};
+use crate::blocking::block;
 use crate::selftest::{Outcome, Trial};
 use crate::{Event, Status};
 
@@ -50,5 +51,7 @@ fn watch(event: &Event) -> Outcome<Receiver<Status>> {
 }
 
 fn receive<T>(calls: &Receiver<T>) -> Outcome<T> {
-    Ok(calls.recv_timeout(PATIENCE).map_err(|_| format!("no call within {PATIENCE:?}"))?)
+    // Under Python, a callback that waits for a command needs this thread to give up the GIL.
+    let call = block(|| calls.recv_timeout(PATIENCE));
+    Ok(call.map_err(|_| format!("no call within {PATIENCE:?}"))?)
 }
