@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use clkeep::array::{Array, DType, Direction, Element, Executor, Input, Layout, Op, Order};
-use clkeep::{Buffer, Event, Memory, MemoryPool, SVMAllocation, Status, WaitHook, set_wait_hook};
+use clkeep::{
+    Buffer, Event, Memory, MemoryPool, Queue, SVMAllocation, Status, WaitHook, set_wait_hook,
+};
 use common::with_queue;
 
 thread_local! {
@@ -97,6 +99,30 @@ fn an_array_at_any_svm_address_computes_or_is_refused() {
         for (offset, dtype) in [(1, DType::Int16), (4, DType::Complex64), (8, DType::Complex128)] {
             assert!(array_at(offset, dtype).unwrap_err().to_string().contains("multiple of"));
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn any_buffer_that_is_made_read_only_can_be_mapped() {
+    with_queue(|queue| {
+        let buffer = Buffer::from_slice(queue.context(), &[1u8, 2, 3])?;
+        buffer.set_read_only();
+        assert_eq!(*queue.map::<u8>(&buffer, 1, 2)?, [2, 3]);
+        assert!(queue.map_mut::<u8>(&buffer, 1, 2).is_err());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_view_that_overlaps_itself_does_not_mend_its_gaps() {
+    with_queue(|queue| {
+        let (pool, doomed) = (MemoryPool::for_queue(&queue)?, Queue::new(queue.context())?);
+        let (on, gate) = (Executor::new(&queue, &pool), [Event::user(queue.context())?]);
+        let x = Executor::new(&doomed, &pool).after(&gate).full(&[29], 1, DType::Int32)?;
+        drop(gate);
+        on.assign(&x.with_layout(Layout::new(&[8, 8], &[2, 2], 0)?)?, 2)?;
+        assert!(on.to_vec::<i32>(&x).unwrap_err().to_string().contains("never computed"));
         Ok(())
     });
 }

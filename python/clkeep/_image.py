@@ -222,6 +222,7 @@ def image_from_array(
     With `num_channels` above one, the array's last axis holds the channels. A vector dtype holds
     them by itself. With `norm_int`, kernels read integers as fractions of their range.
     """
+    ary = _native.host_array(ary)
     scalar, lanes = cltypes.vec_type_to_scalar_and_count.get(ary.dtype, (ary.dtype, 1))
     channels, shape = num_channels or lanes, ary.shape
     if channels != lanes:

@@ -4,13 +4,28 @@ import re
 from collections.abc import Iterable
 
 _CHANGES_BEFORE = re.compile(r"(\+\+|--|(?<!&)&)[\s(]*$")
+#: A header of the user's, or a macro that assigns, takes an address or makes names.
+_MAY_HIDE_WRITES = re.compile(
+    r"#\s*include(?!\s*<pyopencl-)|-include"
+    r"|(#\s*define|-D[^=\n]*=).*(\+\+|--|##|<<=|>>=|(?<![=!<>])=(?!=)|[(,]\s*&)"
+)
 _CHANGES_AFTER = re.compile(r"(\s|\)|\.\s*\w+)*(\+\+|--|(<<|>>|[-+*/%&|^])?=(?!=)|\[)")
 
 
 def names_written(names: Iterable[str], code: str) -> set[str]:
-    """Return all *names* but those that *code*, which has no comments, surely only reads."""
-    has_macros = "#" in code
-    return {name for name in names if has_macros or not _is_only_read(name, code)}
+    """Return all *names* but those that *code*, which has no comments, surely only reads.
+
+    Compiler options count as code, with a line for each.
+    """
+    may_hide_writes = _MAY_HIDE_WRITES.search(code.replace("\\\n", " "))
+    return {name for name in names if may_hide_writes or not _is_only_read(name, code)}
+
+
+def names_overwritten(names: Iterable[str], code: str) -> set[str]:
+    """Return those *names* whose every use in *code* is a statement `name[i] = ...`."""
+    uses = re.findall(r"(?<![\w.])\w+", code)
+    assigned = re.findall(r"(?:^|;)\s*(\w+)\s*\[\s*i\s*\]\s*=(?!=)", code)
+    return {name for name in names if 0 < assigned.count(name) == uses.count(name)}
 
 
 def _is_only_read(name: str, code: str) -> bool:

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::error::show;
 use super::{DType, Error, Layout, Order, Result};
 use crate::command::{Flow, Span};
@@ -113,6 +115,24 @@ impl Array {
         span.start * self.dtype.size()..span.end * self.dtype.size()
     }
 
+    /// Whether there may be bytes of no element between the lowest and the highest.
+    fn has_gaps(&self) -> bool {
+        let axes =
+            self.layout.strides().iter().zip(self.shape()).filter(|(_, extent)| **extent > 1);
+        let mut axes: SmallVec<[_; 4]> =
+            axes.map(|(step, extent)| (step.unsigned_abs(), *extent)).collect();
+        axes.sort_unstable();
+        let cover = |covered: usize, (step, extent): (usize, usize)| {
+            (step == covered).then_some(covered.saturating_mul(extent))
+        };
+        axes.into_iter().try_fold(1, cover).is_none()
+    }
+
+    /// Fails if a command that should have written the elements is known to have failed. It does not wait.
+    pub fn check_computed(&self) -> Result<()> {
+        Ok(self.memory.check_computed(self.byte_span())?)
+    }
+
     pub(super) fn span_read(&self) -> Span {
         self.memory.span(self.byte_span().start, self.byte_span().len(), Flow::Read)
     }
@@ -120,7 +140,7 @@ impl Array {
     /// The span of a command that writes every element.
     pub(super) fn span_written(&self) -> Span {
         let bytes = self.byte_span();
-        let has_gaps = self.len() < self.layout.span().len();
+        let has_gaps = self.has_gaps();
         self.memory.span(
             bytes.start,
             bytes.len(),
@@ -162,7 +182,7 @@ impl Array {
     /// No element is read before it is written.
     pub unsafe fn discard_elements(&self) -> Result<()> {
         self.check_writable()?;
-        if self.len() == self.layout.span().len() {
+        if !self.has_gaps() {
             self.memory.forget_failures(self.byte_span());
         }
         Ok(())

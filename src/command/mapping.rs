@@ -61,7 +61,7 @@ impl Command<'_> {
         let call = if memory.is_svm() { "clEnqueueSVMMap" } else { "clEnqueueMapBuffer" };
         memory.check_range(call, offset, bytes)?;
         // A driver may map by writing to the host memory, even if it is asked only for reading.
-        let host = memory.is_read_only().then(|| memory.host_address()).transpose()?;
+        let host = memory.read_only_host_address();
         // SAFETY: the range is inside the memory.
         self.map_with(call, memory, flags, Some(offset..offset + bytes), |slot| unsafe {
             let (flags, count, list) = (flags.bits(), slot.wait_count, slot.wait_list);
@@ -91,8 +91,8 @@ impl Command<'_> {
         enqueue: impl FnOnce(&Slot) -> Result<(*mut c_void, usize)>,
     ) -> Result<Mapping> {
         let access = if flags == MapFlags::READ { Access::Read } else { Access::Write };
-        let is_in_place = memory.is_read_only();
-        if is_in_place && (access == Access::Write || range.is_none()) {
+        let is_in_place = memory.read_only_host_address().is_some();
+        if (access == Access::Write && memory.is_read_only()) || (is_in_place && range.is_none()) {
             return Err(memory.refuse_write(call));
         }
         let discards = flags.contains(MapFlags::WRITE_INVALIDATE_REGION);

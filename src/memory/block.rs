@@ -104,7 +104,8 @@ impl Block {
         let mut block = Self::new(Resource::Buffer(handle), size);
         block.added_flags = added_flags;
         block.kernels_only_read = flags & cl::CL_MEM_READ_ONLY != 0;
-        block.address = if flags & cl::CL_MEM_USE_HOST_PTR == 0 { 0 } else { host.addr() };
+        block.address =
+            if flags & cl::CL_MEM_USE_HOST_PTR == 0 { 0 } else { host.expose_provenance() };
         Ok(block)
     }
 

@@ -3,6 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Memory;
+use crate::driver::is_forked;
+use crate::error::Result;
 use crate::lifetime::{Failure, Fate, Signal, Stamp};
 
 /// With more entries than this in a list, neighbours are merged, and the bytes between them count too.
@@ -88,6 +91,35 @@ impl Damage {
             let (later, _) = self.failed.remove(at);
             self.failed[at - 1].0 = hull(&self.failed[at - 1].0, &later);
         }
+    }
+}
+
+impl Memory {
+    /// Makes these bytes as good as new, whatever failed in them before.
+    #[inline]
+    pub(crate) fn forget_failures(&self, bytes: Range<usize>) {
+        self.with_damage(bytes, |damage, bytes| damage.clear(bytes));
+    }
+
+    /// Fails if any of these bytes is known never to have been computed.
+    pub(crate) fn check_computed(&self, bytes: Range<usize>) -> Result<()> {
+        let failure = self.with_damage(bytes, |damage, bytes| damage.failure_in(bytes).cloned());
+        failure.flatten().map_or(Ok(()), |failure| Err(failure.error_of_data()))
+    }
+
+    /// If the block has any damage, gives it to `action`, with where `bytes` lie in the block.
+    #[inline]
+    fn with_damage<T>(
+        &self,
+        bytes: Range<usize>,
+        action: impl FnOnce(&mut Damage, &Range<usize>) -> T,
+    ) -> Option<T> {
+        if !self.context().traffic().may_have_failures() || is_forked() {
+            return None;
+        }
+        let (mut usage, start) = (self.block().usage.lock(), self.offset_in_block());
+        usage.update_damage(self.root().size(), true);
+        Some(action(usage.damage.as_mut()?, &(start + bytes.start..start + bytes.end)))
     }
 }
 

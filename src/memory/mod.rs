@@ -25,7 +25,6 @@ mod sub_buffers;
 mod svm;
 pub(crate) mod usage;
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -200,17 +199,6 @@ impl Memory {
         match self.0.body {
             Body::Whole { .. } => 0,
             Body::Part { offset, .. } => offset,
-        }
-    }
-
-    /// Makes these bytes as good as new, whatever failed in them before.
-    #[inline]
-    pub(crate) fn forget_failures(&self, bytes: Range<usize>) {
-        if self.context().traffic().may_have_failures() && !is_forked() {
-            let mut usage = self.block().usage.lock();
-            usage.update_damage(self.root().size(), true);
-            let bytes = self.offset_in_block() + bytes.start..self.offset_in_block() + bytes.end;
-            usage.damage.iter_mut().for_each(|damage| damage.clear(&bytes));
         }
     }
 

@@ -110,10 +110,11 @@ impl Memory {
         T::decode(&(flags & !self.block().added_flags).to_ne_bytes()).map_or_else(ask, Ok)
     }
 
-    /// The host memory that a `USE_HOST_PTR` buffer lives in, or null.
-    pub(crate) fn host_address(&self) -> Result<RawHandle> {
-        let whole: RawHandle = self.root().info(cl::CL_MEM_HOST_PTR)?;
-        Ok(whole.wrapping_byte_add(self.offset_in_block()))
+    /// Where it starts on the host, if it is a read-only buffer that lives there.
+    pub(crate) fn read_only_host_address(&self) -> Option<RawHandle> {
+        let whole = self.block().address;
+        (whole != 0 && !self.is_svm() && self.is_read_only())
+            .then(|| std::ptr::with_exposed_provenance_mut(whole + self.offset_in_block()))
     }
 
     /// Refuses from now on every transfer, fill, mapping and array operation that would write the

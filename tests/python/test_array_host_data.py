@@ -164,3 +164,20 @@ def test_from_dlpack_leaves_the_producers_tensor_as_it_was(ctx, version):
     shared = xp.from_dlpack(Producer())
     assert ctypes.string_at(address, header + 48) == before
     assert_array_equal(np.asarray(shared), host.T, strict=True)
+
+
+def test_a_kernel_takes_a_masked_number_only_if_it_is_visible(ctx, queue):
+    store = cl.Program(ctx, "kernel void store(global float *x, float v) { *x = v; }").build().store
+    x, values = cla.zeros(queue, 1, np.float32), np.ma.array([3.0, 4.0], mask=[False, True])
+    store(queue, (1,), None, x, values[:1])
+    assert x.tolist() == [3]
+    with pytest.raises(cl.LogicError, match="filled"):
+        store(queue, (1,), None, x, values[1])
+
+
+def test_an_image_converts_and_refuses_as_an_array_does(ctx, queue):
+    pixels, seen = np.arange(6, dtype=">f4").reshape(2, 3), np.empty((2, 3), np.float32)
+    cl.enqueue_copy(queue, seen, cl.image_from_array(ctx, pixels), origin=(0, 0), region=(3, 2))
+    assert (seen == pixels).all()
+    with pytest.raises(ValueError, match="filled"):
+        cl.image_from_array(ctx, np.ma.masked_less(seen, 1))

@@ -63,7 +63,9 @@ def test_read_only_host_memory_is_never_written(queue, on_disk, write):
         ("(a[i])++; --b[i]", "ab"),
         ("atomic_inc(&a[i]); vstore2(v, i, b)", "ab"),
         ("a[i].items[1] = 0", "a"),
-        ("SET(a[i]);#define SET(x) x = 0", "ab"),
+        ("SET(a[i]);\n#define SET(x) \\\n x = 0", "ab"),
+        ("SET(a[i]);\n-DSET(x)=x=0", "ab"),
+        ("a[i] = MAX(b[i], TWO);\n#define MAX(x, y) (x >= y ? x : y)\n-DTWO=2", "a"),
     ],
 )
 def test_a_builder_knows_what_its_code_may_write(code, written):

@@ -54,7 +54,9 @@ impl Number {
         } else if let Ok(array) = object.cast::<PyUntypedArray>() {
             let is_one_number = array.len() == 1 && number_type(&array.dtype()).is_some();
             return if is_one_number {
-                Self::of(&array.getattr("flat")?.get_item(0)?)
+                // As a plain array, since an item of a subclass may be an array again.
+                crate::array::refuse_hidden_values(object)?;
+                Self::of(&as_array(object, &array.dtype())?.getattr("flat")?.get_item(0)?)
             } else {
                 Ok(None)
             };
