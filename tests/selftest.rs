@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::process::Command;
 use std::time::Duration;
 
@@ -185,5 +186,29 @@ fn the_program_names_what_is_wrong_with_its_input() {
         let (status, _, text) = command(&[], &[("CLKEEP_DEVICE", "abacus")]);
         assert!(status == Some(1) && text.contains("abacus matches none"), "{status:?}: {text}");
         assert_eq!(command(&["--list", "svm", "sort"], &[]).1, "sort\nsvm\n");
+    });
+}
+
+#[test]
+fn what_a_device_cannot_run_is_left_out_with_the_reason() {
+    common::within(common::LIMIT, || {
+        let real = std::env::var("OPENCL_DYLIB_PATH").ok();
+        for (driver, settings, part, note) in [
+            ("clkeep_test_driver", "platform=NVIDIA", "svm", "SVM, which on NVIDIA may be managed"),
+            ("clkeep_test_driver_12", "", "svm", "SVM, which the device lacks"),
+            ("clkeep_test_driver_12", "", "matmul", "doubles, which the device lacks"),
+        ] {
+            // Cargo builds the test driver into the folder of the test programs.
+            let file = [DLL_PREFIX, driver, DLL_SUFFIX].concat();
+            let path = std::env::current_exe().unwrap().with_file_name(file);
+            let mut variables = vec![
+                ("OPENCL_DYLIB_PATH", path.to_str().unwrap()),
+                ("CLKEEP_TEST_SETTINGS", settings),
+            ];
+            variables.extend(real.as_deref().map(|real| ("CLKEEP_TEST_REAL_DRIVER", real)));
+            let (status, table, progress) = command(&[part], &variables);
+            assert!(status == Some(0) && table.contains(note), "{table}{progress}");
+            assert_eq!(table.contains("1 skipped"), part == "svm", "{table}");
+        }
     });
 }
