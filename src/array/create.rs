@@ -1,10 +1,8 @@
 //! Making arrays, from nothing and from other arrays.
 
-use super::args::{Args, IndexWidth};
 use super::error::show;
 use super::layout::Shape;
-use super::{Array, DType, Error, Executor, Expr, Index, Kind, Layout, Op, Order, Result, Scalar};
-use crate::NDRange;
+use super::{Array, DType, Error, Executor, Expr, Layout, Op, Order, Result, Scalar};
 
 impl Executor<'_> {
     /// An array of zeros.
@@ -30,92 +28,6 @@ impl Executor<'_> {
     pub fn full(&self, shape: &[usize], value: impl Into<Scalar>, dtype: DType) -> Result<Array> {
         let array = self.output(shape, dtype)?;
         self.assign(&array, value.into())?;
-        Ok(array)
-    }
-
-    /// The `len` numbers `start`, `start + step`, and so on.
-    #[track_caller]
-    pub fn arange(
-        &self,
-        start: impl Into<Scalar>,
-        step: impl Into<Scalar>,
-        len: usize,
-        dtype: DType,
-    ) -> Result<Array> {
-        let (start, step) = (start.into(), step.into());
-        let array = self.output(&[len], dtype)?;
-        if len == 0 {
-            return Ok(array);
-        }
-        let float = self.default_float();
-        let (working, start, step) = match (start.as_int(), step.as_int(), dtype.kind()) {
-            (_, _, Kind::Opaque) => return Err(Error::Type(format!("cannot count in {dtype}"))),
-            (Some(first), Some(step), Kind::Signed | Kind::Unsigned) => {
-                start.encode(dtype)?;
-                Scalar::Int(first.saturating_add(step.saturating_mul(len as i128 - 1)))
-                    .encode(dtype)?;
-                (DType::UInt64, (first as u64).into(), (step as u64).into())
-            }
-            (_, _, Kind::Complex) => (float.promote(DType::Complex64)?, start, step),
-            _ => (float, start, step),
-        };
-        let kernel = self.kernel("ramp", &("ramp", working, dtype), |source| {
-            source.index_type(IndexWidth::Wide);
-            let value = format!("start + step * ({})i", source.ty(working.real()));
-            let (value, ty, working) =
-                (source.cast(&value, working, dtype), source.ty(dtype), source.ty(working));
-            source.push(&format!(
-                "kernel void ramp(global {ty} *out, idx_t n, {working} start, {working} step) {{
-                    const idx_t i = get_global_id(0);
-                    if (i < n) out[i] = {value};
-                }}"
-            ));
-            Ok(())
-        })?;
-        let mut args = Args::new(IndexWidth::Wide);
-        args.write_from_start(&array).index(len).scalar(start, working)?.scalar(step, working)?;
-        let group = self.group_size(256).min(kernel.max_group_size);
-        let range = NDRange::new(&[len.next_multiple_of(group)]).with_local(&[group]);
-        // SAFETY: the kernel writes the first `len` elements.
-        unsafe { self.launch(&kernel, &range, &args) }?;
-        drop(args);
-        Ok(array)
-    }
-
-    /// `len` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint`.
-    /// For an integer type they are rounded down.
-    #[track_caller]
-    pub fn linspace(
-        &self,
-        start: impl Into<Scalar>,
-        stop: impl Into<Scalar>,
-        len: usize,
-        endpoint: bool,
-        dtype: DType,
-    ) -> Result<Array> {
-        let (start, stop) = (start.into(), stop.into());
-        if dtype.is_integer() {
-            start.encode(dtype)?;
-            if endpoint {
-                stop.encode(dtype)?;
-            }
-            let points = self.linspace(start, stop, len, endpoint, self.default_float())?;
-            return self.eval(points.expr().unary(Op::Floor).cast(dtype));
-        }
-        let gaps = len.saturating_sub(endpoint.into()).max(1) as f64;
-        let spacing = |from: f64, to: f64| {
-            if (to - from).is_finite() { (to - from) / gaps } else { to / gaps - from / gaps }
-        };
-        let (from, to) = (start.parts(), stop.parts());
-        let step = match (spacing(from.0, to.0), spacing(from.1, to.1)) {
-            _ if len <= 1 + usize::from(endpoint) => Scalar::Float(0.0),
-            (re, 0.0) => Scalar::Float(re),
-            (re, im) => Scalar::Complex(re, im),
-        };
-        let array = self.arange(start, step, len, dtype)?;
-        if endpoint && len > 1 {
-            self.assign(&array.index(&[Index::At(-1)])?, stop)?;
-        }
         Ok(array)
     }
 

@@ -35,6 +35,7 @@ mod matmul;
 mod ndarray;
 mod operators;
 mod ops;
+mod ranges;
 mod reduce;
 mod scalar;
 mod scan;
