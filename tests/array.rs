@@ -240,3 +240,31 @@ fn a_repeated_operation_follows_its_operands() {
         Ok(())
     });
 }
+
+#[test]
+fn structs_keep_every_byte_in_any_layout() {
+    with_both_shapes(|on| {
+        let order = positions(on, &[40, 70])?;
+        let is_odd = on.eval((&order & 1).cast(DType::Bool))?;
+        for size in [3, 12, 40] {
+            let item = |at: i32| (0..size).map(move |byte| (at % 251 * 7 + byte) as u8);
+            let items = |order: Vec<i32>| order.into_iter().flat_map(item).collect::<Vec<u8>>();
+            let bytes = on.from_slice(&items(model(&order)))?.reshape(&[40, 70 * size as usize])?;
+            let structs = bytes.reinterpret(DType::Opaque(size as _))?;
+            let computed = |expr: Expr| {
+                on.to_vec::<u8>(&on.eval_in(expr, Order::C)?.reinterpret(DType::UInt8)?)
+            };
+            let views: [fn(&Array) -> Result<Array, Error>; 2] =
+                [|array| array.index(&[every(-1), every(2)]), Array::transpose];
+            for view in views {
+                let (from, mirror) = (view(&structs)?, view(&structs.flip(0)?)?);
+                let (own, mirrored) = (model(&view(&order)?), model(&view(&order.flip(0)?)?));
+                assert!(computed(from.expr())? == items(own.clone()), "a copy of {from:?}");
+                let chosen = own.iter().zip(mirrored).map(|(&a, b)| if a % 2 == 1 { a } else { b });
+                let found = computed(view(&is_odd)?.expr().select(&from, &mirror))?;
+                assert!(found == items(chosen.collect()), "a choice from {from:?}");
+            }
+        }
+        Ok(())
+    });
+}

@@ -126,6 +126,25 @@ fn argmax_finds_the_first_greatest_or_the_first_nan() {
 }
 
 #[test]
+fn argmin_finds_each_place_in_a_batch() {
+    with_both_shapes(|on| {
+        // Each row, and each column, has its least element on the diagonal.
+        let edge = 67;
+        let host: Vec<i16> = (0..edge * edge).map(|at| (at % (edge + 1)) as i16).collect();
+        let (matrix, diagonal) =
+            (upload(on, &host, &[edge, edge])?, Vec::from_iter(0..edge as i64));
+        for dtype in [DType::Int16, DType::Float32, DType::UInt64] {
+            let matrix = on.eval(matrix.expr().cast(dtype))?;
+            for axis in [0, 1] {
+                let found = on.reduce(Reduction::ArgMin, &matrix, ReduceOptions::along(&[axis]))?;
+                assert_eq!(on.to_vec::<i64>(&found)?, diagonal, "{dtype} along {axis}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn running_sums_cross_tiles_and_chunks() {
     with_both_shapes(|on| {
         for [outer, length, inner] in

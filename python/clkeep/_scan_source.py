@@ -10,6 +10,8 @@ keep their order, and the neutral element is never an operand.
 
 from string import Template
 
+from clkeep._builder import group_id
+
 #: How many values in a row each work-item of a GPU scans. Odd, to avoid bank conflicts.
 RUN = 7
 
@@ -73,9 +75,10 @@ $output_statement
 #define CLK_SCAN_PARAMS CLK_KERNEL_PARAMS __global clk_item *clk_partial, \\
     __global clk_item *clk_totals, __local clk_item *clk_tile, long clk_count, long clk_span
 
-// The finished result at index k, which lies in the given interval.
-#define CLK_RESULT(k, interval) \\
-    ((interval) == 0 ? clk_partial[k] : CLK_JOIN(clk_totals[(interval) - 1], clk_partial[k]))
+// The finished result at index k, which lies in the given interval. Mesa's llvmpipe may load for
+// both sides of the choice.
+#define CLK_RESULT(k, interval) ((interval) == 0 ? clk_partial[k] \\
+    : CLK_JOIN(clk_totals[max((long) (interval) - 1, 0L)], clk_partial[k]))
 
 __kernel void ${name}_output(CLK_SCAN_PARAMS)
 {
@@ -103,7 +106,7 @@ __kernel void ${name}_intervals(CLK_SCAN_PARAMS)
 {
     CLK_UNPACK
     __global clk_item *clk_out = clk_partial;
-    const long clk_first = get_group_id(0) * clk_span;
+    const long clk_first = $group * clk_span;
     const long clk_end = min(clk_first + clk_span, clk_count);
 $body
 }
@@ -114,7 +117,7 @@ __kernel void ${name}_totals(CLK_SCAN_PARAMS)
 {
     CLK_UNPACK
     __global clk_item *clk_out = clk_totals;
-    const long clk_first = 0;
+    const long clk_first = $group;  // Zero.
     const long clk_end = (clk_count - 1) / clk_span;  // No interval needs the total of the last.
 $body
 }
@@ -170,4 +173,5 @@ _TILED = Template("""
 
 def sweeps(name: str, sequential: bool) -> str:
     """Return the first two kernels, for groups of one work-item or of many."""
-    return _SWEEPS.substitute(name=name, body=_SEQUENTIAL if sequential else _TILED)
+    body = _SEQUENTIAL if sequential else _TILED
+    return _SWEEPS.substitute(name=name, body=body, group=group_id(sequential))

@@ -34,6 +34,7 @@ _GPU_SPAN = 32 * GROUP_SIZE
 
 _FUNCTIONS = Template("""
 typedef $ctype clk_value;
+#define CLK_LANE_LOOP $lane_loop
 
 static inline clk_value clk_neutral(CLK_PARAMS int clk_unused)
 {
@@ -67,10 +68,10 @@ __kernel void $name(
     long clk_count, long clk_span, long clk_size)
 {
     CLK_UNPACK
-    long clk_k = get_group_id(0) * clk_span;
+    const long clk_group = $group;
+    long clk_k = clk_group * clk_span;
     const long clk_end = min(clk_k + clk_span, clk_count);
-    __global clk_value *clk_result =
-        (__global clk_value *) (clk_out + clk_out_offset) + get_group_id(0);
+    __global clk_value *clk_result = (__global clk_value *) (clk_out + clk_out_offset) + clk_group;
 $body
 }
 #undef CLK_LOAD
@@ -79,15 +80,15 @@ $body
 # One work-item, with independent accumulators that the compiler can put in SIMD lanes.
 _CPU_BODY = """
     clk_value clk_lanes[16];
-    for (int clk_l = 0; clk_l < 16; ++clk_l)
+    CLK_LANE_LOOP for (int clk_l = 0; clk_l < 16; ++clk_l)
         clk_lanes[clk_l] = clk_neutral(CLK_ARGS 0);
     for (; clk_k + 16 <= clk_end; clk_k += 16)
-        for (int clk_l = 0; clk_l < 16; ++clk_l)
+        CLK_LANE_LOOP for (int clk_l = 0; clk_l < 16; ++clk_l)
             clk_lanes[clk_l] = clk_reduce(CLK_ARGS clk_lanes[clk_l], CLK_LOAD(clk_k + clk_l));
-    for (int clk_l = 0; clk_k + clk_l < clk_end; ++clk_l)
+    CLK_LANE_LOOP for (int clk_l = 0; clk_k + clk_l < clk_end; ++clk_l)
         clk_lanes[clk_l] = clk_reduce(CLK_ARGS clk_lanes[clk_l], CLK_LOAD(clk_k + clk_l));
     for (int clk_width = 8; clk_width > 0; clk_width /= 2)
-        for (int clk_l = 0; clk_l < clk_width; ++clk_l)
+        CLK_LANE_LOOP for (int clk_l = 0; clk_l < clk_width; ++clk_l)
             clk_lanes[clk_l] = clk_reduce(CLK_ARGS clk_lanes[clk_l], clk_lanes[clk_l + clk_width]);
     *clk_result = clk_lanes[0];
 """
@@ -139,7 +140,10 @@ class ReductionKernel:
         self._names = f"{name}_stage1", f"{name}_stage2"
         self._options = options
         self._preamble = preamble
+        # Of the structs that a function returns in an unrolled loop, Mesa 25.0 keeps the last.
+        on_mesa = ctx.devices[0].platform.name == "rusticl"
         self._functions = _FUNCTIONS.substitute(
+            lane_loop='_Pragma("unroll 1")' if on_mesa else "",
             ctype=dtype_to_ctype(self.dtype_out),
             neutral=neutral,
             declare_n=self._signature.unless_taken("n", "const long n = clk_size;"),
@@ -153,8 +157,9 @@ class ReductionKernel:
         if (on_cpu, strided) not in self._programs:
             step = "clk_step" if strided else "1"
             loads = f"clk_map(CLK_ARGS clk_start + (k) * {step}, clk_size)", "clk_in[k]"
+            body, group = _CPU_BODY if on_cpu else _GPU_BODY, _builder.group_id(on_cpu)
             source = self._functions + "".join(
-                _PASS.substitute(name=name, load=load, body=_CPU_BODY if on_cpu else _GPU_BODY)
+                _PASS.substitute(name=name, load=load, body=body, group=group)
                 for name, load in zip(self._names, loads, strict=True)
             )
             self._programs[on_cpu, strided] = self._signature.build(

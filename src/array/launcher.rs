@@ -2,12 +2,15 @@
 //!
 //! Each is compiled for one work-group size, `WIDTH`, and takes its extents in one struct of
 //! 64-bit words. On CPUs most use groups of one work-item, which loops over a chunk of its own.
+//!
+//! No argument is ever null, and no load relies on a short branch around it to stay in bounds:
+//! Mesa's llvmpipe runs both sides of such a branch if all work-items have the same address.
 
 use std::hash::Hash;
 use std::sync::Arc;
 
 use super::source::Source;
-use super::{Executor, Result};
+use super::{Array, Executor, Result};
 use crate::kernel_cache::CachedKernel;
 use crate::{Arg, NDRange};
 
@@ -46,6 +49,9 @@ impl Executor<'_> {
         loop {
             let kernel = self.kernel(name, &(name, width, key), |source| {
                 source.define("WIDTH", width);
+                if self.queue().device().name().starts_with("llvmpipe") {
+                    source.define("ON_LLVMPIPE", true);
+                }
                 source.push(include_str!("kernels/prelude.cl"));
                 write(source, width)
             })?;
@@ -80,6 +86,11 @@ impl Executor<'_> {
 pub(super) fn plan(words: &[usize]) -> Arg<'_> {
     const { assert!(size_of::<usize>() == 8, "arrays need a 64-bit host") };
     Arg::Value(bytemuck::cast_slice(words))
+}
+
+/// The argument for an input that may be absent. One of the kernel's outputs then stands in for it.
+pub(super) fn read_or_stand_in<'a>(input: Option<&'a Array>, output: &'a Array) -> Arg<'a> {
+    input.map_or(Arg::Write(output.memory()), |input| Arg::Read(input.memory()))
 }
 
 /// The greatest odd number of items per work-item, up to `wanted`, whose tile fits in `bytes`.

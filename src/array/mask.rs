@@ -4,7 +4,7 @@
 
 use super::error::show;
 use super::index::Picks;
-use super::launcher::plan;
+use super::launcher::{plan, read_or_stand_in};
 use super::walk::Walk;
 use super::{Array, DType, Error, Executor, Expr, Kind, Op, Result, ScanOptions, Strides};
 use crate::Arg;
@@ -89,22 +89,24 @@ impl Executor<'_> {
         })?;
         let chunk_length = if self.is_cpu() { 1 << 14 } else { 32 };
         let chunks = mask.len().div_ceil(chunk_length);
-        let words = [mask.layout().offset(), mask.len(), chunk_length];
-        let compact = |positions: Arg<'_>, tallies: Arg<'_>| {
-            let args = [positions, tallies, Arg::Read(mask.memory()), plan(&words)];
+        let compact = |output: &Array, starts: Option<&Array>| {
+            let words = [mask.layout().offset(), mask.len(), chunk_length, starts.is_some().into()];
+            let tallies = read_or_stand_in(starts, output);
+            let args =
+                [Arg::Write(output.memory()), tallies, Arg::Read(mask.memory()), plan(&words)];
             // SAFETY: there is a tally for each chunk, and positions stop at the next chunk's.
             unsafe { self.launch_groups(&launcher, chunks.div_ceil(launcher.width), &args) }
         };
 
         let counts = self.output(&[chunks], DType::Int64)?;
-        compact(Arg::Null, Arg::Write(counts.memory()))?;
+        compact(&counts, None)?;
         let starts =
             self.cumulative_sum(&counts, 0, ScanOptions { dtype: None, include_initial: true })?;
         let total = self.item::<i64>(&starts.narrow(0, chunks..chunks + 1)?)? as usize;
         // Zeroed, since an unordered command may change the mask before it is read again.
         let positions = self.zeros(&[total], DType::Int64)?;
         if total > 0 {
-            compact(Arg::Write(positions.memory()), Arg::Read(starts.memory()))?;
+            compact(&positions, Some(&starts))?;
         }
         Ok(positions)
     }

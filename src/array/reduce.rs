@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use super::args::{Args, IndexWidth};
 use super::error::show;
 use super::expr::Formula;
-use super::launcher::{Launcher, plan};
+use super::launcher::{Launcher, plan, read_or_stand_in};
 use super::source::Source;
 use super::walk::Walk;
 use super::{Array, DType, Error, Executor, Expr, Kind, Op, Result, Shape, resolve_axes};
@@ -282,10 +282,11 @@ impl Loops {
     }
 
     /// The kernel's `plan_t`.
-    fn plan(&self, division: &Division) -> SmallVec<[usize; 24]> {
+    fn plan(&self, division: &Division, has_origins: bool) -> SmallVec<[usize; 24]> {
         let Division { blocks, chunk_length, lanes } = *division;
         let mut words = smallvec![self.kept.len(), self.reduced.len(), chunk_length, blocks];
-        SmallVec::extend_from_slice(&mut words, &lanes);
+        SmallVec::push(&mut words, has_origins.into());
+        words.extend_from_slice(&lanes);
         for walk in [&self.kept, &self.reduced] {
             for (axis, &extent) in walk.shape.iter().enumerate() {
                 words.push(extent.max(1));
@@ -400,12 +401,12 @@ impl Executor<'_> {
         let positions = reduction.finds_position().then(|| self.output(shape, DType::Int64));
         let positions = positions.transpose()?;
         {
-            let (words, mut inputs) = (loops.plan(&division), Args::new(index));
+            let (words, mut inputs) = (loops.plan(&division, origins.is_some()), Args::new(index));
             inputs.inputs(input)?;
             let mut args: SmallVec<[Arg; 12]> = smallvec![Arg::Write(values.memory())];
             if let Some(positions) = &positions {
                 args.push(Arg::Write(positions.memory()));
-                args.push(origins.map_or(Arg::Null, |origins| Arg::Read(origins.memory())));
+                args.push(read_or_stand_in(origins, positions));
             }
             args.push(plan(&words));
             args.extend(inputs.iter());

@@ -2,7 +2,7 @@
 //!
 //! A long axis takes three steps: reduce each chunk, scan those totals, then scan each chunk.
 
-use super::launcher::{FULL_WIDTH, items_that_fit, plan};
+use super::launcher::{FULL_WIDTH, items_that_fit, plan, read_or_stand_in};
 use super::source::Source;
 use super::{
     Array, DType, Error, Executor, Expr, Kind, Layout, ReduceOptions, Reduction, Result, Shape,
@@ -154,8 +154,8 @@ impl Executor<'_> {
         let args = [
             Arg::Write(output.memory()),
             Arg::Read(input.memory()),
-            carries.as_ref().map_or(Arg::Null, |carries| Arg::Read(carries.memory())),
-            wrapped.map_or(Arg::Null, |wrapped| Arg::Write(wrapped.memory())),
+            read_or_stand_in(carries.as_ref(), &output),
+            Arg::Write(wrapped.unwrap_or(&output).memory()),
             plan(&words),
         ];
         // SAFETY: the plan describes the three contiguous arrays, only chunks after the first

@@ -3,7 +3,7 @@
 //! Short rows are sorted in local memory by one launch, and long ones a byte at a time, from the
 //! least significant. As in NumPy, NaN is greater than every number and the two zeros are equal.
 
-use super::launcher::{items_that_fit, plan};
+use super::launcher::{items_that_fit, plan, read_or_stand_in};
 use super::source::Source;
 use super::{
     Array, DType, Error, Executor, Expr, Kind, Op, Reduction, Result, ScanOptions, resolve_axis,
@@ -62,6 +62,15 @@ struct Job {
     with_positions: bool,
 }
 
+impl Job {
+    /// The kernels' `plan_t`.
+    fn plan(self, input: &Array, [chunk_length, chunks]: [usize; 2], shift: usize) -> [usize; 8] {
+        let Job { rows, length, flip, with_positions, .. } = self;
+        let offset = input.layout().offset();
+        [offset, rows, length, chunk_length, chunks, flip, shift, with_positions.into()]
+    }
+}
+
 /// Sorted rows, and where in its row each element came from, if that was asked for.
 pub(super) struct Sorted {
     values: Array,
@@ -74,12 +83,9 @@ impl Sorted {
         (self.values, self.positions.expect("positions were asked for"))
     }
 
-    fn outputs(&self) -> [Arg<'_>; 2] {
-        let positions = self.positions.as_ref();
-        [
-            Arg::Write(self.values.memory()),
-            positions.map_or(Arg::Null, |to| Arg::Write(to.memory())),
-        ]
+    /// The values stand in for positions that were not asked for, which no kernel touches.
+    fn outputs(&self) -> [&Array; 2] {
+        [&self.values, self.positions.as_ref().unwrap_or(&self.values)]
     }
 }
 
@@ -212,8 +218,8 @@ impl Executor<'_> {
         })?;
         let sorted = self.sort_output(input, job.with_positions)?;
         let shift = job.length.next_power_of_two().ilog2() as usize;
-        let words = [input.layout().offset(), job.rows, job.length, 0, 0, job.flip, shift];
-        let [values, positions] = sorted.outputs();
+        let words = job.plan(input, [0, 0], shift);
+        let [values, positions] = sorted.outputs().map(|output| Arg::Write(output.memory()));
         let args = [values, positions, Arg::Read(input.memory()), plan(&words)];
         // SAFETY: all three arrays hold `rows` rows of `length`, and a padded row fits the slots.
         unsafe { self.launch_groups(&launcher, job.rows.div_ceil(slots >> shift), &args)? };
@@ -223,7 +229,7 @@ impl Executor<'_> {
     /// Sorts by the digit at `shift`, keeping the order that earlier passes gave to equal digits.
     #[track_caller]
     fn radix_pass(&self, from: &Sorted, job: Job, shift: usize) -> Result<Sorted> {
-        let Job { keys, rows, length, flip, with_positions } = job;
+        let Job { keys, rows, length, with_positions, .. } = job;
         let items = |width: usize| {
             // Beside the tile, the kernel keeps 20 bytes a digit and 38 a work-item.
             let room = self.limits().local_mem_size.saturating_sub(20 * RADIX + 38 * width + 128);
@@ -258,7 +264,7 @@ impl Executor<'_> {
             tile * (input.len() / (32 * units * tile)).clamp(1, 16)
         };
         let chunks = length.div_ceil(chunk_length);
-        let words = [input.layout().offset(), rows, length, chunk_length, chunks, flip, shift];
+        let words = job.plan(input, [chunk_length, chunks], shift);
 
         let counts = self.output(&[rows, RADIX * chunks], DType::Int64)?;
         let args = [Arg::Write(counts.memory()), Arg::Read(input.memory()), plan(&words)];
@@ -268,8 +274,8 @@ impl Executor<'_> {
             self.cumulative_sum(&counts, 1, ScanOptions { dtype: None, include_initial: true })?;
 
         let sorted = self.sort_output(input, with_positions)?;
-        let [values, positions] = sorted.outputs();
-        let origins = from.positions.as_ref().map_or(Arg::Null, |from| Arg::Read(from.memory()));
+        let origins = read_or_stand_in(from.positions.as_ref(), sorted.outputs()[1]);
+        let [values, positions] = sorted.outputs().map(|output| Arg::Write(output.memory()));
         let (input, starts) = (Arg::Read(input.memory()), Arg::Read(starts.memory()));
         // SAFETY: the starts were counted from this input, so they deal out each row's places once.
         unsafe {

@@ -148,6 +148,11 @@ impl Source {
     /// Declares `T name(x0, x1, ..., s0, s1, ...)`, which computes `formula` from one element of
     /// each of its arrays and from its scalars. [`Formula::call`] writes a call to it.
     pub fn formula(&mut self, name: &str, formula: &Formula) -> Result<()> {
+        if formula.dtype().kind() == Kind::Opaque && formula.nodes().len() == 1 {
+            // Of the structs that a function returns in an unrolled loop, Mesa 25.0 keeps the last.
+            self.push(&format!("#define {name}(x0) (x0)"));
+            return Ok(());
+        }
         let mut body = String::new();
         for (at, node) in formula.nodes().iter().enumerate() {
             let value = self.step(formula, node, "")?;

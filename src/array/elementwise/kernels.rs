@@ -284,6 +284,8 @@ impl Writer<'_> {
             true => ("for (idx_t tile = first; tile < min(first + each, tiles); tile++) {", ""),
             false => ("{ const idx_t tile = first;", fence),
         };
+        // On a CPU the two are equal, but see `kernels/prelude.cl` for what llvmpipe makes of them.
+        let id = if is_cpu { "get_global_id" } else { "get_group_id" };
         let store = format!(
             "if (row < height && column < width) {} = {};",
             elements[0],
@@ -292,7 +294,7 @@ impl Writer<'_> {
         format!(
             "{declarations}
             const idx_t across = (w_n{inner} + {edge} - 1) / {edge}, down = (rows + {edge} - 1) / {edge};
-            const idx_t first = (idx_t)get_group_id(0) * each;
+            const idx_t first = (idx_t){id}(0) * each;
             {head}
                 const idx_t band = tile / across, left = tile % across * {edge}, top = band % down * {edge};
                 const int height = min(rows - top, (idx_t){edge}), width = min(w_n{inner} - left, (idx_t){edge});

@@ -1,9 +1,9 @@
 // Finds the true elements of a contiguous mask. Each work-item takes one chunk of it.
-// With `positions` null, it counts them into `tallies`. Otherwise `tallies` has the number before
-// each chunk, and it writes their positions from there.
+// The first pass counts them into `tallies`. In the second, `tallies` has the number before each
+// chunk, and it writes their positions from there.
 
 typedef struct {
-    ulong mask_offset, length, chunk_length;
+    ulong mask_offset, length, chunk_length, is_counted;
 } plan_t;
 
 KERNEL void compact(__global long *restrict positions, __global long *restrict tallies,
@@ -14,7 +14,7 @@ KERNEL void compact(__global long *restrict positions, __global long *restrict t
         return;
     const uint length = min(plan.chunk_length, plan.length - first);
     mask += plan.mask_offset + first;
-    if (positions) {
+    if (plan.is_counted) {
         // Writing before looking avoids a branch that could not be predicted.
         const long end = tallies[chunk + 1];
         long next = tallies[chunk];

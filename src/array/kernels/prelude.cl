@@ -1,4 +1,11 @@
+#if WIDTH == 1 && defined(ON_LLVMPIPE)
+// A load whose address is the same throughout a work-group is made even after its loop has ended.
+// Not knowing that a group is one work-item, the compiler finds no such addresses.
+#define KERNEL __kernel
+#define get_group_id get_global_id
+#else
 #define KERNEL __kernel __attribute__((reqd_work_group_size(WIDTH, 1, 1)))
+#endif
 #define UNROLL _Pragma("unroll")
 // Helpers take private arrays and contain barriers, so they must become part of their kernel.
 #define HELPER static inline __attribute__((always_inline))

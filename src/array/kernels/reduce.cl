@@ -15,7 +15,7 @@ typedef struct {
 } axis_t;
 
 typedef struct {
-    ulong outputs, length, chunk_length, blocks;
+    ulong outputs, length, chunk_length, blocks, has_origins;
     ulong lane_bits, lane_shift, column_shift;
     axis_t kept[KEPT_RANK], reduced[REDUCED_RANK];
 } plan_t;
@@ -69,18 +69,21 @@ HELPER total_t append(total_t a, total_t b)
 }
 
 // After the first pass, a position is that of an earlier chunk, and `origins` has what it found.
+// Until then only its first element exists.
 #define OUTPUTS __global value_t *restrict values, __global long *restrict positions, \
                 __global const long *restrict origins
 // This wins only if every element is the identity, and then the first one is the answer.
 #define NOTHING total_of(IDENTITY, 0)
 #define FIRST (chunk * plan.chunk_length)
 #define FETCH(at, flat) total_of(ELEMENT(at), (uint)(flat) - (uint)FIRST)
+#define ORIGIN(output, flat) origins[plan.has_origins ? (flat) * plan.outputs + (output) : 0]
 #define STORE(output, total)                                                                      \
     (values[RESULT(output)] = (total).value,                                                      \
-     positions[RESULT(output)] = origins                                                          \
-         ? origins[(FIRST + (total).position) * plan.outputs + (output)] : FIRST + (total).position)
-// Private rows of totals. Loops over an array of structs would not become vectors.
-#define ROW(row) value_t row##_values[COLUMNS]; int row##_positions[COLUMNS]
+     positions[RESULT(output)] = plan.has_origins                                                 \
+         ? ORIGIN(output, FIRST + (total).position) : FIRST + (total).position)
+// A row of totals is never an array of structs. Loops over one would not become vectors, and
+// Mesa 25.0 loses the structs that an unrolled loop stores in it.
+#define ROW(space, row, length) space value_t row##_values[length]; space int row##_positions[length]
 #define GET(row, i) total_of(row##_values[i], row##_positions[i])
 #define PUT(row, i, total) \
     { const total_t put = (total); row##_values[i] = put.value; row##_positions[i] = put.position; }
@@ -94,7 +97,7 @@ typedef value_t total_t;
 #define NOTHING IDENTITY
 #define FETCH(at, flat) ELEMENT(at)
 #define STORE(output, total) (values[RESULT(output)] = (total))
-#define ROW(row) total_t row[COLUMNS]
+#define ROW(space, row, length) space total_t row[length]
 #define GET(row, i) row[i]
 #define PUT(row, i, total) row[i] = (total)
 
@@ -112,7 +115,7 @@ typedef value_t total_t;
 // neighbouring memory.
 KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
 {
-    __local total_t totals[WIDTH];
+    ROW(__local, totals, WIDTH);
     const uint id = get_local_id(0);
     const uint lanes = 1 << plan.lane_bits, columns = WIDTH >> plan.lane_bits;
     const uint lane = (id >> plan.lane_shift) & (lanes - 1);
@@ -128,14 +131,14 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
         uidx_t flat = chunk * plan.chunk_length + lane;
         // A batch keeps several loads in flight, and merging it as a tree loses less to rounding.
         for (; flat + (BATCH - 1) * lanes < end; flat += BATCH * lanes) {
-            total_t batch[BATCH];
+            ROW(__private, batch, BATCH);
             UNROLL for (uint i = 0; i < BATCH; i++) {
                 LOCATE_ELEMENT(flat + i * lanes)
-                batch[i] = FETCH(AT, flat + i * lanes);
+                PUT(batch, i, FETCH(AT, flat + i * lanes));
             }
             UNROLL for (uint i = BATCH - 1; i > 0; i--)
-                batch[i & (i - 1)] = merge(batch[i & (i - 1)], batch[i]);
-            total = merge(total, batch[0]);
+                PUT(batch, i & (i - 1), merge(GET(batch, i & (i - 1)), GET(batch, i)));
+            total = merge(total, GET(batch, 0));
         }
         for (; flat < end; flat += lanes) {
             LOCATE_ELEMENT(flat)
@@ -144,10 +147,10 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
     }
     for (uint gap = lanes / 2; gap > 0; gap /= 2) {
         if (lane >= gap && lane < 2 * gap)
-            totals[id] = total;
+            PUT(totals, id, total);
         barrier(CLK_LOCAL_MEM_FENCE);
         if (lane < gap)
-            total = merge(total, totals[id + (gap << plan.lane_shift)]);
+            total = merge(total, GET(totals, id + (gap << plan.lane_shift)));
     }
     if (lane == 0 && output < plan.outputs)
         STORE(output, total);
@@ -172,8 +175,8 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
     idx_t start[OPERANDS], at[OPERANDS];
     LOCATE_OUTPUT(output)
 
-    ROW(totals);
-    ROW(runs);
+    ROW(__private, totals, COLUMNS);
+    ROW(__private, runs, COLUMNS);
     for (long column = 0; column < columns; column++) {
         PUT(totals, column, NOTHING);
         PUT(runs, column, NOTHING);
@@ -222,7 +225,7 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
     idx_t start[OPERANDS], at[OPERANDS];
     LOCATE_OUTPUT(output)
 
-    ROW(totals);
+    ROW(__private, totals, COLUMNS);
     for (long lane = 0; lane < COLUMNS; lane++)
         PUT(totals, lane, NOTHING);
     for (ulong flat = chunk * plan.chunk_length; flat < end;) {

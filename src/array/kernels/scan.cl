@@ -92,7 +92,7 @@ KERNEL void scan(__global value_t *restrict output, __global const input_t *rest
     int has_wrapped = 0;
     value_t carry = IDENTITY;
     if (chunk)
-        carry = carries[row * (plan.chunks - 1) + chunk - 1];
+        carry = carries[chunk ? row * (plan.chunks - 1) + chunk - 1 : 0];
 
     for (uint done = 0; done < count; done += TILE, input += TILE, output += TILE) {
         const uint left = count - done;

@@ -11,6 +11,7 @@ typedef struct {
     ulong input_offset, rows, length, chunk_length, chunks;
     ulong flip;   // inverts the sign bit of signed integers, and every bit to descend
     ulong shift;  // of this pass's digit; for short rows, log2 of the padded length
+    ulong with_positions;
 } plan_t;
 
 HELPER word_t sort_key(word_t bits, word_t flip)

@@ -1,8 +1,8 @@
 // The last step of a radix pass: moves each chunk's elements, in order, to where their digit goes.
 // `starts` has the shape (rows, 1 + RADIX * chunks): the counts, summed along each row from zero.
 //
-// The host defines POSITIONS (0 or 1) and, for work-groups, ITEMS. `origins` is null on the first
-// pass, when every element is still where it began.
+// The host defines POSITIONS (0 or 1) and, for work-groups, ITEMS. `origins` means nothing on the
+// first pass, when every element is still where it began.
 
 #define DIGIT(bits) ((uint)(sort_key(bits, flip) >> shift) % RADIX)
 
@@ -74,7 +74,7 @@ KERNEL void sort_scatter(__global bits_t *restrict output, __global long *restri
         const long to = min(next[DIGIT(bits)]++, last);
         output[to] = bits;
         if (POSITIONS)
-            positions[to] = origins ? origins[row_start + first + i] : first + i;
+            positions[to] = shift ? origins[row_start + first + i] : first + i;
     }
 #else
     // Sorting a tile in local memory first turns scattered writes into runs.
@@ -138,7 +138,7 @@ KERNEL void sort_scatter(__global bits_t *restrict output, __global long *restri
                 output[to] = items[i];
                 if (POSITIONS) {
                     const ulong source = first + done + sources[slot];
-                    positions[to] = origins ? origins[row_start + source] : source;
+                    positions[to] = shift ? origins[row_start + source] : source;
                 }
             }
         }

@@ -1,7 +1,8 @@
 // Sorts rows that fit in local memory with a bitonic network, several to a work-group.
 // Equal keys are ordered by position, which makes the sort stable.
 //
-// The host defines SLOTS, a power of two no smaller than a row. `positions` may be null.
+// The host defines SLOTS, a power of two no smaller than a row. `positions` is written only if
+// the plan asks for that.
 
 KERNEL void sort_short(__global bits_t *restrict output, __global long *restrict positions,
                        __global const bits_t *restrict input, const plan_t plan)
@@ -43,7 +44,7 @@ KERNEL void sort_short(__global bits_t *restrict output, __global long *restrict
         const uint row = (slot >> shift) * length, column = slot & (padded - 1);
         if (column < length) {
             output[first + row + column] = input[row + origins[slot]];
-            if (positions)
+            if (plan.with_positions)
                 positions[first + row + column] = origins[slot];
         }
     }
