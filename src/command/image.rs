@@ -6,6 +6,7 @@ use opencl_sys as cl;
 
 use super::rect::volume;
 use super::{Access, Command, Flow, MapFlags, Mapping, Slot, enqueue, enqueue_marker};
+use crate::device::Driver;
 use crate::driver::create;
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -130,6 +131,17 @@ impl Command<'_> {
     ) -> Result<Event> {
         const CALL: &str = "clEnqueueCopyImageToBuffer";
         let start = start_in_block(CALL, at, region, buffer, offset)?;
+        let bytes = volume(image.layout().in_bytes(region));
+        if start > 0 && bytes > 0 && self.queue.device().driver() == Driver::Rusticl {
+            // Mesa 25.0 takes the offset for a number of pixels, so it gets none.
+            self.queue.context().check_owns(CALL, "the memory", buffer.context())?;
+            let pixels = Buffer::new(self.queue.context(), bytes)?;
+            let first = Command { ordered: self.ordered, ..self.queue.command().after(self.after) };
+            let copied = [first.copy_image_to_buffer(at, region, &pixels, 0)?];
+            let second = Command { after: &copied, ..self }.with_event();
+            let event = second.copy(&pixels, 0, buffer, offset, bytes)?;
+            return Ok(event.expect("a command that wants an event has one"));
+        }
         let touches = [(&**image, Access::Read), (buffer, Access::Write)];
         // SAFETY: the region is inside the image, and its bytes fit in the buffer.
         self.on_pixels(CALL, region, &touches, |slot| unsafe {

@@ -89,6 +89,7 @@ pub(crate) enum Driver {
     IntelCpu,
     Nvidia,
     Pocl7,
+    Rusticl,
     Other,
 }
 
@@ -190,6 +191,7 @@ impl Device {
                 limits,
                 driver: match platform.name()? {
                     name if name == "Apple" => Driver::Apple,
+                    name if name == "rusticl" => Driver::Rusticl,
                     name if name.starts_with("NVIDIA") => Driver::Nvidia,
                     name if name.starts_with("Intel(R)")
                         && device_type.contains(DeviceType::CPU) =>
