@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 
 use crate::error::Error;
 
+const NEW_QUEUE: &str = "Some drivers abandon every later command on the queue: make a new one";
+
 /// The first thing that went wrong. All the commands that it took with it share one.
 #[derive(Clone, Copy)]
 pub(crate) enum Cause {
@@ -98,7 +100,7 @@ impl Failure {
             Cause::Device(status) => {
                 let status = crate::error::status_name(status);
                 return format!(
-                    "{} failed on the device: {status}",
+                    "{} failed on the device: {status}. {NEW_QUEUE}",
                     command.unwrap_or("a command")
                 );
             }
@@ -107,8 +109,7 @@ impl Failure {
             (None, false) => gate,
             (Some(command), false) => format!("{command} never ran, because {gate}"),
             (command, true) => format!(
-                "the driver abandoned {} after {gate}. Some drivers abandon every later command \
-                 on the queue: make a new one",
+                "the driver abandoned {} after {gate}. {NEW_QUEUE}",
                 command.unwrap_or("a command")
             ),
         }

@@ -1,6 +1,7 @@
 """Runs a test's body in a new interpreter on the test driver, and judges how that process ends."""
 
 import concurrent.futures
+import contextlib
 import ctypes
 import functools
 import json
@@ -121,9 +122,27 @@ def isolated(body=None, *, status=0, stderr="", leaves_objects=False, as_apple=F
     return test if as_apple else pytest.mark.svm(test)
 
 
+def is_rusticl(context):
+    """Whether this is Mesa's driver, which runs nothing on a queue after a failure there."""
+    return context.devices[0].platform.name == "rusticl"
+
+
 def new_queue(context=None, out_of_order=False):
+    context = context or cl.create_some_context(False)
+    # The test driver would hold back an earlier command, which rusticl must run first.
+    out_of_order = out_of_order and not is_rusticl(context)
     properties = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE * out_of_order
-    return cl.CommandQueue(context or cl.create_some_context(False), properties=properties)
+    return cl.CommandQueue(context, properties=properties)
+
+
+def after_failure(queue):
+    """The queue to go on with after a command has failed: the same, unless the driver ends it."""
+    if not is_rusticl(queue.context):
+        return queue
+    # A command that had to wait for one of this queue's would end the new queue too.
+    with contextlib.suppress(cl.RuntimeError):
+        queue.finish()
+    return new_queue(queue.context)
 
 
 def mix_kernel(context):

@@ -15,6 +15,7 @@ import clkeep.array as cla
 from .harness import (
     COMPLETE,
     MEMORY_KINDS,
+    after_failure,
     books,
     eventually,
     fill,
@@ -181,6 +182,7 @@ def test_commands_that_end_in_error_are_reported_and_let_go(abandoned):
         with pytest.raises(cl.RuntimeError, match="never computed"):
             read(queue, memory)
         del memory, events, event
+        queue = after_failure(queue)
         eventually(queue, lambda: books()["live.mem"] + books()["live.svm"] == 0)
 
 
@@ -193,4 +195,4 @@ def test_dropping_the_event_of_a_failed_upload_does_not_hide_the_failure():
     del upload
     with pytest.raises(cl.RuntimeError, match="ended in error"):
         a.get()
-    assert (a.fill(3).get() == 3).all()
+    assert (a.with_queue(after_failure(queue)).fill(3).get() == 3).all()
