@@ -178,13 +178,13 @@ class Program:
 
     def __init__(self, program: cl.Program, user_dtypes: Sequence[np.dtype[Any] | None]) -> None:
         self._user_dtypes = user_dtypes
-        self._kernels = {kernel.function_name: kernel for kernel in program.all_kernels()}
+        self.kernels = {kernel.function_name: kernel for kernel in program.all_kernels()}
         self._typed: set[str] = set()
         self._group_sizes: dict[tuple[str, cl.Device, int], int] = {}
 
     def kernel(self, name: str, memory_count: int, number_count: int) -> cl.Kernel:
         """Return a kernel that converts Python numbers to the types of its parameters."""
-        kernel = self._kernels[name]
+        kernel = self.kernels[name]
         if name not in self._typed:
             own = [None] * memory_count + [np.dtype(np.int64)] * number_count
             kernel.set_scalar_arg_dtypes([*self._user_dtypes, *own])
@@ -196,7 +196,7 @@ class Program:
         key = name, device, local_bytes
         if key not in self._group_sizes:
             info = cl.kernel_work_group_info.WORK_GROUP_SIZE
-            limit = self._kernels[name].get_work_group_info(info, device)
+            limit = self.kernels[name].get_work_group_info(info, device)
             limit = min(GROUP_SIZE, limit, device.max_work_item_sizes[0])
             if local_bytes:  # Drivers take some local memory for themselves.
                 limit = min(limit, device.local_mem_size * 3 // 4 // local_bytes)

@@ -69,6 +69,8 @@ def install_as_pyopencl() -> None:
     either name. This lasts for the process, and carries over to workers that `multiprocessing`
     starts. Call it before anything imports PyOpenCL.
     """
+    from clkeep import _builder_extras  # It needs the whole package, which imports this module.
+
     package = sys.modules["clkeep"]
     if sys.modules.setdefault("pyopencl", package) is not package:
         raise RuntimeError(
@@ -76,6 +78,7 @@ def install_as_pyopencl() -> None:
             "or start the program with 'python -m clkeep run'"
         )
     _native.take_pyopencls_name()
+    _builder_extras.install()
     if _importer not in sys.meta_path:
         sys.meta_path.insert(0, _importer)
     if HOOK_FOLDER not in sys.path:  # multiprocessing hands sys.path to spawned workers.

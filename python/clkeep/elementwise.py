@@ -67,6 +67,12 @@ class ElementwiseKernel:
         self._signature: Signature | None = None
         self._programs: dict[bool, Program] = {}
 
+    def _parse(self) -> Signature:
+        """Read the arguments, at the first use: types may be registered until then."""
+        other_code = ";".join([self._preamble, *self._around.values()])
+        self._signature = Signature(self.name, self.arguments, [self.operation], other_code)
+        return self._signature
+
     def _program(self, signature: Signature, strided: bool) -> Program:
         if strided not in self._programs:
             source = _KERNEL.substitute(
@@ -94,13 +100,11 @@ class ElementwiseKernel:
         *range* gives the values of `i` outright; *slice* picks them from the first array's.
         *capture_as* names a file for a program that repeats the call; see `Kernel.capture_call`.
         """
-        if self._signature is None:  # Types may be registered between construction and use.
-            other_code = ";".join([self._preamble, *self._around.values()])
-            self._signature = Signature(self.name, self.arguments, [self.operation], other_code)
-        call = Call(self._signature, args, queue, wait_for)
+        signature = self._signature or self._parse()
+        call = Call(signature, args, queue, wait_for)
         indices = call.indices(range, slice)
         size = len(indices) if call.first is None else call.first.size
-        program, name = self._program(self._signature, indices.step != 1), f"clk_{self.name}"
+        program, name = self._program(signature, indices.step != 1), f"clk_{self.name}"
         group_size = program.group_size(name, call.queue.device)
         while indices:
             part, indices = indices[:_ITEMS_PER_LAUNCH], indices[_ITEMS_PER_LAUNCH:]

@@ -48,6 +48,8 @@ class GenericScanKernelBase:
     """
 
     _single_work_item: ClassVar[bool] = False
+    #: Definitions that come before the user's preamble.
+    _macros: ClassVar[str] = ""
 
     def __init__(
         self,
@@ -77,7 +79,7 @@ class GenericScanKernelBase:
         self._item_size = self.dtype.itemsize + self.is_segmented * max(self.dtype.itemsize, 2)
         self._may_widen = index_dtype is None
         self._options = options
-        self._preamble = preamble
+        self._preamble = self._macros + preamble
         code = [input_expr, output_statement, is_segment_start_expr or ""]
         self._signature = signature = Signature(name_prefix, arguments, code, preamble)
         self._pieces = {
