@@ -122,6 +122,7 @@ class DeviceArray(_native.ArrayBase):
 
     def __matmul__(self, other: Any) -> Self:
         if not isinstance(other, DeviceArray | np.ndarray):
+            _native.refuse_pyopencls(other)
             return NotImplemented
         return _native.matmul(self, self._on_device(other))
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._native import _fits_pointer
+from clkeep._native import _fits_pointer, refuse_pyopencls
 from clkeep._program import includes_files
 from clkeep._written import names_written
 from clkeep.array import Array
@@ -219,20 +219,30 @@ def _dtype_of(value: Any) -> np.dtype[Any] | None:
     return wrapped.dtype if isinstance(wrapped, np.ndarray) else None
 
 
-def queue_for(name: str, queue: cl.CommandQueue | None, values: Iterable[Any]) -> cl.CommandQueue:
+def _may_overlap(a: Array, b: Array) -> bool:
+    if a.base_data != b.base_data:
+        return False
+    if not (a.flags.forc and b.flags.forc):
+        return True
+    return bool(a.offset < b.offset + b.nbytes and b.offset < a.offset + a.nbytes)
+
+
+def queue_for(name: str, queue: cl.CommandQueue | None, values: Sequence[Any]) -> cl.CommandQueue:
     """Return *queue*, or else that of the first array among *values* that has one."""
     for candidate in (queue, *(value.queue for value in values if isinstance(value, Array))):
         if candidate is not None:
             return candidate
+    for value in values:
+        refuse_pyopencls(value)
     raise ValueError(f"{name} needs queue=, as none of its arguments has a queue")
 
 
 class Call:
     """One call of a builder: checked arguments, and launches that each follow the one before.
 
-    A kernel sees each array as flat memory. One that is not contiguous, or is paired with the
-    first array element by element but has another memory order, is replaced by a copy, which
-    `finish` writes back unless the parameter is const or the call is *read_only*.
+    A kernel sees each array as flat memory. One that is not contiguous or not aligned, or is paired
+    with the first array element by element but has another memory order, is replaced by a copy,
+    which `finish` writes back unless the parameter is const or the call is *read_only*.
     """
 
     def __init__(
@@ -297,21 +307,22 @@ class Call:
                 continue
             else:
                 problem = f"a device array, but got {type(value).__name__}"
+            refuse_pyopencls(value)
             raise TypeError(f"argument '{arg.name}' of {name} must be {problem}")
 
     def _flatten(self, read_only: bool) -> dict[str, Array]:
         """Return a contiguous copy of each array that needs one, by its parameter's name."""
         if self.first is None:
             return {}
-        order = "F" if self.first.flags.f_contiguous and not self.first.flags.c_contiguous else "C"
+        order = "F" if self.first._dense == (False, True) else "C"
         by_id: dict[int, Array] = {}
         by_name: dict[str, Array] = {}
         for arg, array in self._arrays:
-            flags = array.flags
-            if flags.f_contiguous if order == "F" else flags.c_contiguous:
+            in_c, in_f = (False, False) if array._is_shifted else array._dense
+            if in_f if order == "F" else in_c:
                 continue
             paired = arg.name in self.signature.indexed and array.shape == self.first.shape
-            if flags.forc and not paired:
+            if (in_c or in_f) and not paired:
                 continue
             if id(array) not in by_id:
                 if self._wait_for:
@@ -321,15 +332,20 @@ class Call:
             by_name[arg.name] = by_id[id(array)]
             if not (read_only or arg.is_const):
                 self._refuse_shared_output(arg, array)
-                self._write_back.append((array, by_id[id(array)]))
+                self.write_back(array, by_id[id(array)])
         return by_name
+
+    def write_back(self, array: Array, copy: Array) -> None:
+        """Make `finish` assign *copy* to *array*."""
+        self._write_back.append((array, copy))
 
     def _refuse_shared_output(self, arg: VectorArg, array: Array) -> None:
         """Writing a copy back would undo what the kernel wrote through another view."""
         for other_arg, other in self._arrays:
-            if other is not array and not other_arg.is_const and other.base_data == array.base_data:
+            if other is not array and not other_arg.is_const and _may_overlap(array, other):
+                kind = "unaligned" if array._is_shifted else "non-contiguous"
                 raise ValueError(
-                    f"the non-contiguous argument '{arg.name}' of {self.signature.name} shares "
+                    f"the {kind} argument '{arg.name}' of {self.signature.name} shares "
                     f"memory with '{other_arg.name}'; declare the one that is only read as const"
                 )
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from clkeep import _errors
 from clkeep._constants import program_build_info, status_code
-from clkeep._native import Context, Device, Kernel, Platform, _Program
+from clkeep._native import Context, Device, Kernel, Platform, _Program, refuse_pyopencls
 from clkeep._options import HEADERS, Options, compiler_options, linker_options
 
 _SPIRV_MAGIC = (b"\x07\x23\x02\x03", b"\x03\x02\x23\x07")
@@ -66,8 +66,12 @@ class Program:
             self._source = _source_text(arg2)
             self._prg = _Program.from_source(arg1, self._source)
         elif arg2 is not None and arg3 is not None:
-            self._prg = _Program.from_binaries(arg1, list(zip(arg2, arg3, strict=True)))
+            devices, binaries = list(arg2), list(arg3)
+            if len(devices) != len(binaries):
+                raise ValueError(f"{len(devices)} devices cannot take {len(binaries)} binaries")
+            self._prg = _Program.from_binaries(arg1, devices, binaries)
         else:
+            refuse_pyopencls(arg1)
             raise TypeError("a Program takes a context and either source, or devices and binaries")
 
     @staticmethod

@@ -83,6 +83,9 @@ def _place(
     elif on_device and isinstance(other, _native._Memory):
         origin, pitches = _needed(among_equals[0], keywords), keywords.pop(among_equals[2], None)
     else:
+        if not on_device and not isinstance(other, _native._Memory):
+            _native.refuse_pyopencls(side)
+            _native.refuse_pyopencls(other)
         name = "buffer" if on_device else "host"
         origin, pitches = _needed(f"{name}_origin", keywords), keywords.pop(f"{name}_pitches", None)
     return side, padded("origin", origin, 3, 0), padded("pitches", pitches, 2, 0)

@@ -19,6 +19,7 @@ from clkeep._builder import (
     ceil_div,
     refuse_read_only,
 )
+from clkeep._native import refuse_pyopencls
 from clkeep.array import Array
 from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.tools._arguments import ArgumentList, VectorArg
@@ -183,6 +184,9 @@ class ReductionKernel:
         *out* is an array of one element that takes the result. *range* gives the values of `i`
         outright; *slice* picks them from the first array's. With none, the result is *neutral*.
         """
+        if out is not None and not isinstance(out, Array):
+            refuse_pyopencls(out)
+            raise TypeError(f"out must be a device array, not {type(out).__name__}")
         if out is not None and (out.size != 1 or out.dtype != self.dtype_out):
             raise ValueError(
                 f"out must be one element of {self.dtype_out}, not {out.size} of {out.dtype}"
@@ -195,7 +199,7 @@ class ReductionKernel:
         program = self._program(on_cpu, indices.step != 1)
         span = _CPU_SPAN if on_cpu else _GPU_SPAN
         refuse_read_only(out, "out")
-        result = call.empty((), self.dtype_out) if out is None else out
+        result = call.empty((), self.dtype_out) if out is None or out._is_shifted else out
 
         name, source, count = self._names[0], None, len(indices)
         while True:
@@ -207,8 +211,13 @@ class ReductionKernel:
             numbers = target.offset, indices.start, indices.step, count, span, size
             call.launch(program, name, groups, group_size, memory, numbers)
             if groups == 1:
-                return (result, call.finish()) if return_event else result
+                break
             name, source, count = self._names[1], target, groups
+        if out is not None and out is not result:
+            call.write_back(out, result)
+            event = call.finish()
+            return (out, event) if return_event else out
+        return (result, call.finish()) if return_event else result
 
 
 class ReductionTemplate(KernelTemplateBase):

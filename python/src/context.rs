@@ -8,7 +8,7 @@ use crate::error::{Raise, refusal};
 use crate::platform::{PyDevice, PyPlatform, unwrap_devices, wrap_devices};
 use crate::pool::PyPoolStats;
 use crate::queue::PyQueue;
-use crate::wrapper::{Late, import, wrapper};
+use crate::wrapper::{Late, import, ours, refuse_pyopencls, wrapper};
 
 const CALL: &str = "clCreateContext";
 
@@ -42,7 +42,7 @@ impl PyContext {
     #[pyo3(signature = (devices=None, properties=None, dev_type=None))]
     fn __init__(
         &self,
-        devices: Option<Vec<Bound<'_, PyDevice>>>,
+        #[pyo3(from_py_with = ours)] devices: Option<Vec<Bound<'_, PyDevice>>>,
         properties: Option<Vec<(isize, Bound<'_, PyAny>)>>,
         dev_type: Option<u64>,
     ) -> PyResult<()> {
@@ -50,7 +50,7 @@ impl PyContext {
         for (key, value) in properties.unwrap_or_default() {
             let value = match key {
                 sys::CL_CONTEXT_PLATFORM => {
-                    let given = platform.insert(value.cast::<PyPlatform>()?.get().0.clone());
+                    let given = platform.insert(ours::<&PyPlatform, _>(&value)?.0.clone());
                     given.as_raw().expose_provenance() as isize
                 }
                 _ => value.extract()?,
@@ -74,7 +74,11 @@ impl PyContext {
     }
 
     /// Makes `queue`, a queue on `device`, the one that kernels get from `get_default_queue`.
-    fn set_default_device_command_queue(&self, device: &PyDevice, queue: &PyQueue) -> PyResult<()> {
+    fn set_default_device_command_queue(
+        &self,
+        #[pyo3(from_py_with = ours)] device: &PyDevice,
+        #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    ) -> PyResult<()> {
         let queue = queue.handle()?;
         if (queue.context(), queue.device()) != (self.handle()?, &device.0) {
             let cause = "the queue is of another context or device";
@@ -123,5 +127,6 @@ fn of_type(platform: Option<Platform>, device_type: u64) -> PyResult<Vec<Device>
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(refuse_pyopencls, module)?)?;
     module.add_class::<PyContext>()
 }

@@ -17,7 +17,7 @@ use crate::error::Raise;
 use crate::fork::attach_our_thread;
 use crate::queue::PyQueue;
 use crate::shutdown::is_exiting;
-use crate::wrapper::{import, wrapper};
+use crate::wrapper::{import, ours, wrapper};
 
 /// The state of a command.
 #[pyclass(name = "Event", module = "clkeep", frozen, subclass, weakref)]
@@ -135,7 +135,7 @@ struct PyUserEvent;
 #[pymethods]
 impl PyUserEvent {
     #[new]
-    fn new(context: &PyContext) -> PyResult<PyClassInitializer<Self>> {
+    fn new(#[pyo3(from_py_with = ours)] context: &PyContext) -> PyResult<PyClassInitializer<Self>> {
         let event = Event::user(context.handle()?).raise()?;
         Ok(PyClassInitializer::from(PyEvent(event)).add_subclass(Self))
     }
@@ -232,7 +232,7 @@ pub(crate) fn wait_list(wait_for: WaitFor<'_, '_>) -> PyResult<SmallVec<[Event; 
     let Some(events) = wait_for.filter(|events| !events.is_none()) else {
         return Ok(SmallVec::new());
     };
-    events.try_iter()?.map(|event| Ok(event?.cast::<PyEvent>()?.get().0.clone())).collect()
+    events.try_iter()?.map(|event| Ok(ours::<&PyEvent, _>(&event?)?.0.clone())).collect()
 }
 
 /// Waits for every event, and raises if one failed. Ctrl-C interrupts this.

@@ -8,6 +8,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
+use crate::wrapper::explain;
+
 /// An object's contiguous bytes. While this exists, they can be neither freed nor resized.
 ///
 /// Dropping it takes the GIL, so it must not happen under a lock or on a thread of the driver's.
@@ -39,7 +41,7 @@ impl Export {
                 bytes: std::ptr::slice_from_raw_parts_mut(view.buf.cast(), view.len as usize),
                 view,
             }),
-            _ => Err(PyErr::fetch(object.py())),
+            _ => Err(explain(object, PyErr::fetch(object.py()))),
         }
     }
 

@@ -9,7 +9,7 @@ use crate::error::{Raise, collecting_if_full, refusal};
 use crate::export::Export;
 use crate::host::HostMemory;
 use crate::memory::{PyMemory, PyMemoryObject, base, memory_object};
-use crate::wrapper::{import, pairs, wrapper};
+use crate::wrapper::{import, ours, pairs, wrapper};
 
 const CALL: &str = "clCreateImage";
 
@@ -30,12 +30,12 @@ impl PyOpaque {
 
     fn _create_image(
         this: &Bound<'_, Self>,
-        context: &PyContext,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
         flags: u64,
         layout: (u32, (u32, u32), Vec<usize>),
         pitches: [usize; 2],
         hostbuf: Option<&Bound<'_, PyAny>>,
-        buffer: Option<&PyMemory>,
+        #[pyo3(from_py_with = ours)] buffer: Option<&PyMemory>,
     ) -> PyResult<()> {
         let (py, context, flags) =
             (this.py(), context.handle()?, MemFlags::from_bits_retain(flags));
@@ -77,7 +77,7 @@ impl PyOpaque {
 
     fn _create_pipe(
         this: &Bound<'_, Self>,
-        context: &PyContext,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
         packet_size: u32,
         max_packets: u32,
     ) -> PyResult<()> {
@@ -129,7 +129,11 @@ fn format_sizes(codes: (u32, u32)) -> PyResult<(usize, usize, usize)> {
 }
 
 #[pyfunction]
-fn image_formats(context: &PyContext, flags: u64, of_type: u32) -> PyResult<Vec<(u32, u32)>> {
+fn image_formats(
+    #[pyo3(from_py_with = ours)] context: &PyContext,
+    flags: u64,
+    of_type: u32,
+) -> PyResult<Vec<(u32, u32)>> {
     let formats =
         context.handle()?.image_formats(MemFlags::from_bits_retain(flags), image_type(of_type)?);
     Ok(formats.raise()?.iter().map(|format| (format.channel_order, format.channel_type)).collect())
@@ -153,7 +157,7 @@ impl PySampler {
     #[new]
     #[pyo3(signature = (context, normalized_coords, addressing_mode=None, filter_mode=None))]
     fn new(
-        context: &PyContext,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
         normalized_coords: &Bound<'_, PyAny>,
         addressing_mode: Option<u32>,
         filter_mode: Option<u32>,

@@ -14,7 +14,7 @@ use crate::memory::{Held, PyMemory};
 use crate::platform::PyDevice;
 use crate::program::PyProgram;
 use crate::queue::PyQueue;
-use crate::wrapper::{import, wrapper};
+use crate::wrapper::{explain, import, ours, wrapper};
 
 type Sizes = SmallVec<[usize; 3]>;
 
@@ -90,7 +90,10 @@ impl PyKernel {
     fn new(program: &Bound<'_, PyAny>, name: &str) -> PyResult<Self> {
         let native = match program.cast::<PyProgram>() {
             Ok(native) => native.clone(),
-            Err(_) => program.call_method0("_get_prg")?.cast_into()?,
+            Err(_) => program
+                .call_method0("_get_prg")
+                .and_then(|it| Ok(it.cast_into()?))
+                .map_err(|error| explain(program, error))?,
         };
         native.get().0.kernel(name).raise().map(Self::wrap)
     }
@@ -152,7 +155,7 @@ impl PyKernel {
     #[allow(clippy::too_many_arguments, reason = "they are the Python method's")]
     fn __call__(
         &self,
-        queue: &PyQueue,
+        #[pyo3(from_py_with = ours)] queue: &PyQueue,
         global_size: &Bound<'_, PyAny>,
         local_size: Option<&Bound<'_, PyAny>>,
         args: &Bound<'_, PyTuple>,
@@ -171,7 +174,7 @@ impl PyKernel {
     #[pyo3(signature = (queue, global_size, local_size, args, wait_for=None))]
     fn _launch_ordered(
         &self,
-        queue: &PyQueue,
+        #[pyo3(from_py_with = ours)] queue: &PyQueue,
         global_size: &Bound<'_, PyAny>,
         local_size: Option<&Bound<'_, PyAny>>,
         args: &Bound<'_, pyo3::types::PySequence>,
@@ -190,7 +193,10 @@ impl PyKernel {
 
     /// Declares the SVM that the kernel reaches through pointers stored in memory. It is not kept
     /// alive by this, and a launch raises once it has been dropped.
-    fn set_indirect_svm(&self, svms: Vec<Bound<'_, PyMemory>>) -> PyResult<()> {
+    fn set_indirect_svm(
+        &self,
+        #[pyo3(from_py_with = ours)] svms: Vec<Bound<'_, PyMemory>>,
+    ) -> PyResult<()> {
         let allocation = |svm: &Bound<'_, PyMemory>| {
             SVMAllocation::try_from(svm.get().held(svm.py(), self.kernel.context())?.memory).raise()
         };
@@ -210,7 +216,7 @@ impl PyKernel {
     fn get_sub_group_info<'py>(
         &self,
         py: Python<'py>,
-        device: &PyDevice,
+        #[pyo3(from_py_with = ours)] device: &PyDevice,
         param: u32,
         input_value: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
@@ -228,7 +234,11 @@ impl PyKernel {
         self.kernel.arg_info(index, param).raise()
     }
 
-    fn _work_group_info(&self, param: u32, device: &PyDevice) -> PyResult<Vec<u8>> {
+    fn _work_group_info(
+        &self,
+        param: u32,
+        #[pyo3(from_py_with = ours)] device: &PyDevice,
+    ) -> PyResult<Vec<u8>> {
         self.kernel.work_group_info(&device.0, param).raise()
     }
 
@@ -286,8 +296,8 @@ fn range(
 ))]
 #[allow(clippy::too_many_arguments, reason = "they are the Python function's")]
 fn enqueue_nd_range_kernel(
-    queue: &PyQueue,
-    kernel: &PyKernel,
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    #[pyo3(from_py_with = ours)] kernel: &PyKernel,
     global_work_size: &Bound<'_, PyAny>,
     local_work_size: Option<&Bound<'_, PyAny>>,
     global_work_offset: Option<&Bound<'_, PyAny>>,

@@ -13,6 +13,7 @@ use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::export::expose;
 use crate::memory::{Held, PyMemory};
 use crate::queue::PyQueue;
+use crate::wrapper::ours;
 use crate::wrapper::raw;
 
 /// Mapped memory, unmapped by `release()`, at the end of a `with` block, or when dropped.
@@ -55,7 +56,7 @@ impl PyMemoryMap {
     fn release(
         &self,
         py: Python<'_>,
-        queue: Option<&PyQueue>,
+        #[pyo3(from_py_with = ours)] queue: Option<&PyQueue>,
         wait_for: WaitFor<'_, '_>,
     ) -> PyResult<PyEvent> {
         let (waits, queue) = (wait_list(wait_for)?, queue.map(PyQueue::handle).transpose()?);
@@ -108,8 +109,8 @@ impl PyMemoryMap {
 #[pyo3(signature = (queue, memory, flags, offset, size, wait_for, is_blocking, is_ordered=false))]
 #[allow(clippy::too_many_arguments, reason = "they are the Python function's")]
 fn map_memory(
-    queue: &PyQueue,
-    memory: &Bound<'_, PyMemory>,
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    #[pyo3(from_py_with = ours)] memory: &Bound<'_, PyMemory>,
     flags: u64,
     offset: usize,
     size: usize,

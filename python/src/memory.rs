@@ -10,7 +10,7 @@ use crate::error::{Raise, collecting_if_full, refusal};
 use crate::export::Export;
 use crate::host::HostMemory;
 use crate::queue::PyQueue;
-use crate::wrapper::{import, pairs};
+use crate::wrapper::{import, ours, pairs};
 
 /// Device memory, with the host memory that it lives in, if any.
 pub(crate) struct Held {
@@ -253,7 +253,7 @@ impl PyBuffer {
     #[pyo3(signature = (context, flags, size=0, hostbuf=None, *, properties=None))]
     fn __init__(
         this: &Bound<'_, Self>,
-        context: &PyContext,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
         flags: u64,
         size: i128,
         hostbuf: Option<&Bound<'_, PyAny>>,
@@ -311,7 +311,10 @@ struct PyPooledBuffer;
 #[pymethods]
 impl PyPooledBuffer {
     /// Accepted for compatibility. The block is safe on every queue without it.
-    fn bind_to_queue(this: &Bound<'_, Self>, queue: &PyQueue) -> PyResult<()> {
+    fn bind_to_queue(
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    ) -> PyResult<()> {
         base(this).bind(Some(queue))
     }
 

@@ -8,6 +8,7 @@ use crate::context::PyContext;
 use crate::error::{Raise, collecting_if_full};
 use crate::memory::{byte_count, uninitialised, wrap_memory};
 use crate::queue::PyQueue;
+use crate::wrapper::ours;
 
 #[inline]
 fn allocate<M: Into<clkeep::Memory>>(
@@ -43,7 +44,10 @@ struct PyImmediateAllocator;
 impl PyImmediateAllocator {
     #[new]
     #[pyo3(signature = (queue, mem_flags=sys::CL_MEM_READ_WRITE))]
-    fn new(queue: &PyQueue, mem_flags: u64) -> PyResult<PyClassInitializer<Self>> {
+    fn new(
+        #[pyo3(from_py_with = ours)] queue: &PyQueue,
+        mem_flags: u64,
+    ) -> PyResult<PyClassInitializer<Self>> {
         let allocator =
             BufferAllocator::immediate(queue.handle()?, MemFlags::from_bits_retain(mem_flags));
         Ok(PyClassInitializer::from(PyBufferAllocator(allocator.raise()?)).add_subclass(Self))
@@ -58,7 +62,10 @@ struct PyDeferredAllocator;
 impl PyDeferredAllocator {
     #[new]
     #[pyo3(signature = (context, mem_flags=sys::CL_MEM_READ_WRITE))]
-    fn new(context: &PyContext, mem_flags: u64) -> PyResult<PyClassInitializer<Self>> {
+    fn new(
+        #[pyo3(from_py_with = ours)] context: &PyContext,
+        mem_flags: u64,
+    ) -> PyResult<PyClassInitializer<Self>> {
         let allocator =
             BufferAllocator::deferred(context.handle()?, MemFlags::from_bits_retain(mem_flags));
         Ok(PyClassInitializer::from(PyBufferAllocator(allocator.raise()?)).add_subclass(Self))
@@ -74,10 +81,10 @@ impl PySVMAllocator {
     #[new]
     #[pyo3(signature = (context, alignment=0, flags=sys::CL_MEM_READ_WRITE, queue=None))]
     fn new(
-        context: &PyContext,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
         alignment: u32,
         flags: u64,
-        queue: Option<&PyQueue>,
+        #[pyo3(from_py_with = ours)] queue: Option<&PyQueue>,
     ) -> PyResult<Self> {
         let (flags, queue) =
             (SVMFlags::from_bits_retain(flags), queue.map(PyQueue::handle).transpose()?);
@@ -159,7 +166,7 @@ macro_rules! pool {
             #[new]
             #[pyo3(signature = (allocator, leading_bits_in_bin_id=4, *, max_held_bytes=None))]
             fn new(
-                allocator: &$allocator,
+                #[pyo3(from_py_with = ours)] allocator: &$allocator,
                 leading_bits_in_bin_id: u32,
                 max_held_bytes: Option<usize>,
             ) -> PyResult<Self> {

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use crate::context::PyContext;
 use crate::error::Raise;
 use crate::platform::{PyDevice, unwrap_devices, wrap_devices};
-use crate::wrapper::{import, wrapper};
+use crate::wrapper::{import, ours, wrapper};
 
 /// A program, before or after it is built.
 #[pyclass(name = "_Program", module = "clkeep", frozen, weakref, dict)]
@@ -23,17 +23,24 @@ impl PyProgram {
 #[pymethods]
 impl PyProgram {
     #[staticmethod]
-    fn from_source(context: &PyContext, source: &str) -> PyResult<Self> {
+    fn from_source(
+        #[pyo3(from_py_with = ours)] context: &PyContext,
+        source: &str,
+    ) -> PyResult<Self> {
         Program::from_source(context.handle()?, source).raise().map(Self)
     }
 
     #[staticmethod]
     fn from_binaries(
-        context: &PyContext,
-        binaries: Vec<(Bound<'_, PyDevice>, Vec<u8>)>,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
+        #[pyo3(from_py_with = ours)] devices: Vec<Bound<'_, PyDevice>>,
+        binaries: Vec<Vec<u8>>,
     ) -> PyResult<Self> {
-        let binaries: Vec<_> =
-            binaries.iter().map(|(device, binary)| (device.get().0.clone(), &**binary)).collect();
+        let binaries: Vec<_> = devices
+            .iter()
+            .zip(&binaries)
+            .map(|(device, binary)| (device.get().0.clone(), &**binary))
+            .collect();
         // SAFETY: as in PyOpenCL, the user vouches for the binaries.
         unsafe { Program::from_binaries(context.handle()?, &binaries) }.raise().map(Self)
     }
@@ -45,7 +52,11 @@ impl PyProgram {
     }
 
     #[pyo3(signature = (options, devices))]
-    fn build(&self, options: &str, devices: Option<Vec<Bound<'_, PyDevice>>>) -> PyResult<()> {
+    fn build(
+        &self,
+        options: &str,
+        #[pyo3(from_py_with = ours)] devices: Option<Vec<Bound<'_, PyDevice>>>,
+    ) -> PyResult<()> {
         match devices {
             Some(devices) => self.0.build_for(&unwrap_devices(&devices), options).raise(),
             None => self.0.build(options).raise(),
@@ -53,15 +64,18 @@ impl PyProgram {
     }
 
     #[staticmethod]
-    fn _from_spirv(context: &PyContext, module: &[u8]) -> PyResult<Self> {
+    fn _from_spirv(
+        #[pyo3(from_py_with = ours)] context: &PyContext,
+        module: &[u8],
+    ) -> PyResult<Self> {
         // SAFETY: as in PyOpenCL, the user vouches for the module.
         unsafe { Program::from_spirv(context.handle()?, module) }.raise().map(Self)
     }
 
     #[staticmethod]
     fn _built_in(
-        context: &PyContext,
-        devices: Vec<Bound<'_, PyDevice>>,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
+        #[pyo3(from_py_with = ours)] devices: Vec<Bound<'_, PyDevice>>,
         names: Vec<String>,
     ) -> PyResult<Self> {
         let names: Vec<_> = names.iter().map(|name| name.trim()).collect();
@@ -72,10 +86,10 @@ impl PyProgram {
 
     #[staticmethod]
     fn _link(
-        context: &PyContext,
-        devices: Vec<Bound<'_, PyDevice>>,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
+        #[pyo3(from_py_with = ours)] devices: Vec<Bound<'_, PyDevice>>,
         options: &str,
-        parts: Vec<Bound<'_, Self>>,
+        #[pyo3(from_py_with = ours)] parts: Vec<Bound<'_, Self>>,
     ) -> PyResult<Self> {
         let parts: Vec<_> = parts.iter().map(|part| &part.get().0).collect();
         Program::link(context.handle()?, &unwrap_devices(&devices), options, &parts)
@@ -86,11 +100,11 @@ impl PyProgram {
     fn _compile(
         &self,
         options: &str,
-        devices: Vec<Bound<'_, PyDevice>>,
-        headers: Vec<(String, Bound<'_, Self>)>,
+        #[pyo3(from_py_with = ours)] devices: Vec<Bound<'_, PyDevice>>,
+        headers: Vec<(String, Bound<'_, PyAny>)>,
     ) -> PyResult<()> {
-        let headers: Vec<_> =
-            headers.iter().map(|(name, header)| (&**name, &header.get().0)).collect();
+        let headers = headers.iter().map(|(name, it)| Ok((&**name, &ours::<&Self, _>(it)?.0)));
+        let headers = headers.collect::<PyResult<Vec<_>>>()?;
         self.0.compile(&unwrap_devices(&devices), options, &headers).raise()
     }
 
@@ -114,7 +128,11 @@ impl PyProgram {
         self.0.devices().raise()?.iter().map(|device| self.0.binary(device).raise()).collect()
     }
 
-    fn _build_info(&self, device: &PyDevice, param: u32) -> PyResult<Vec<u8>> {
+    fn _build_info(
+        &self,
+        #[pyo3(from_py_with = ours)] device: &PyDevice,
+        param: u32,
+    ) -> PyResult<Vec<u8>> {
         self.0.build_info(&device.0, param).raise()
     }
 }

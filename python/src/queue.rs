@@ -13,7 +13,7 @@ use crate::context::PyContext;
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::platform::PyDevice;
-use crate::wrapper::{Late, import, pairs, wrapper};
+use crate::wrapper::{Late, import, ours, pairs, wrapper};
 
 /// A queue of commands for one device. As a context manager, it finishes them at the end.
 #[pyclass(name = "CommandQueue", module = "clkeep", frozen, subclass, weakref, dict)]
@@ -94,8 +94,8 @@ impl PyQueue {
     #[pyo3(signature = (context, device=None, properties=None))]
     fn __init__(
         &self,
-        context: Bound<'_, PyContext>,
-        device: Option<&PyDevice>,
+        #[pyo3(from_py_with = ours)] context: Bound<'_, PyContext>,
+        #[pyo3(from_py_with = ours)] device: Option<&PyDevice>,
         properties: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
         let core = context.get().handle()?;
@@ -176,7 +176,10 @@ impl PyQueue {
 /// An event that ends after `wait_for`, or after all earlier commands if that is empty.
 #[pyfunction]
 #[pyo3(signature = (queue, wait_for=None))]
-fn enqueue_marker(queue: &PyQueue, wait_for: WaitFor<'_, '_>) -> PyResult<PyEvent> {
+fn enqueue_marker(
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    wait_for: WaitFor<'_, '_>,
+) -> PyResult<PyEvent> {
     crate::array::before_own_command()?;
     queue.handle()?.marker(&wait_list(wait_for)?).raise().map(PyEvent::wrap)
 }
@@ -184,7 +187,10 @@ fn enqueue_marker(queue: &PyQueue, wait_for: WaitFor<'_, '_>) -> PyResult<PyEven
 /// Like `enqueue_marker`, and later commands wait for it on an out-of-order queue too.
 #[pyfunction]
 #[pyo3(signature = (queue, wait_for=None))]
-fn enqueue_barrier(queue: &PyQueue, wait_for: WaitFor<'_, '_>) -> PyResult<PyEvent> {
+fn enqueue_barrier(
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    wait_for: WaitFor<'_, '_>,
+) -> PyResult<PyEvent> {
     crate::array::before_own_command()?;
     queue.handle()?.barrier(&wait_list(wait_for)?).raise().map(PyEvent::wrap)
 }

@@ -13,6 +13,7 @@ use crate::mapping::PyMemoryMap;
 use crate::memory::{PyMemory, memory_of};
 use crate::queue::PyQueue;
 use crate::transfer::host_transfer_event;
+use crate::wrapper::ours;
 
 /// An object, with the origin and the pitches of a region in it.
 type Placed<'py> = (Bound<'py, PyAny>, [usize; 3], [usize; 2]);
@@ -49,7 +50,7 @@ fn side<'a>(
 #[pyfunction]
 #[pyo3(signature = (queue, dest, src, region, *, wait_for=None, is_blocking=true))]
 fn copy_region(
-    queue: &PyQueue,
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
     dest: Placed<'_>,
     src: Placed<'_>,
     region: [usize; 3],
@@ -95,8 +96,8 @@ fn copy_region(
 
 #[pyfunction]
 fn fill_image(
-    queue: &PyQueue,
-    image: &Bound<'_, PyMemory>,
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    #[pyo3(from_py_with = ours)] image: &Bound<'_, PyMemory>,
     color: [u32; 4],
     origin: [usize; 3],
     region: [usize; 3],
@@ -112,8 +113,8 @@ fn fill_image(
 /// Maps a region of an image, and gives its row and slice pitches too.
 #[pyfunction]
 fn map_image(
-    queue: &PyQueue,
-    image: &Bound<'_, PyMemory>,
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    #[pyo3(from_py_with = ours)] image: &Bound<'_, PyMemory>,
     flags: u64,
     origin: [usize; 3],
     region: [usize; 3],
@@ -132,8 +133,8 @@ fn map_image(
 
 #[pyfunction]
 fn migrate_memory(
-    queue: &PyQueue,
-    memories: Vec<Bound<'_, PyMemory>>,
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    #[pyo3(from_py_with = ours)] memories: Vec<Bound<'_, PyMemory>>,
     flags: u64,
     wait_for: WaitFor<'_, '_>,
 ) -> PyResult<PyEvent> {

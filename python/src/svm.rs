@@ -14,6 +14,7 @@ use crate::export::{Export, expose};
 use crate::host::HostMemory;
 use crate::memory::{PyMemory, base, byte_count, uninitialised, wrap_as};
 use crate::queue::PyQueue;
+use crate::wrapper::ours;
 
 /// Anything that has an address in shared virtual memory.
 #[pyclass(name = "SVMPointer", module = "clkeep", extends = PyMemory, frozen, subclass)]
@@ -95,11 +96,11 @@ impl PySVMAllocation {
     #[pyo3(signature = (context, size, alignment, flags, queue=None))]
     fn __init__(
         this: &Bound<'_, Self>,
-        context: &PyContext,
+        #[pyo3(from_py_with = ours)] context: &PyContext,
         size: i128,
         alignment: u32,
         flags: u64,
-        queue: Option<&PyQueue>,
+        #[pyo3(from_py_with = ours)] queue: Option<&PyQueue>,
     ) -> PyResult<()> {
         let (context, flags) = (context.handle()?, SVMFlags::from_bits_retain(flags));
         let size = byte_count("clSVMAlloc", size)?;
@@ -122,7 +123,7 @@ impl PySVMAllocation {
     #[pyo3(signature = (queue=None, wait_for=None))]
     fn enqueue_release(
         this: &Bound<'_, Self>,
-        queue: Option<&PyQueue>,
+        #[pyo3(from_py_with = ours)] queue: Option<&PyQueue>,
         wait_for: WaitFor<'_, '_>,
     ) -> PyResult<PyEvent> {
         let memory = base(this).handle()?;
@@ -138,7 +139,10 @@ impl PySVMAllocation {
     }
 
     /// Sets the default queue of `enqueue_release`. The memory is safe on every queue without it.
-    fn bind_to_queue(this: &Bound<'_, Self>, queue: &PyQueue) -> PyResult<()> {
+    fn bind_to_queue(
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    ) -> PyResult<()> {
         base(this).bind(Some(queue))
     }
 

@@ -10,6 +10,7 @@ use crate::export::Export;
 use crate::gil::detached;
 use crate::memory::{Held, PyMemory, memory_of};
 use crate::queue::PyQueue;
+use crate::wrapper::{ours, refuse_pyopencls};
 
 /// Enqueues writing the first `bytes` of `source`, which is kept until the command has ended.
 pub(crate) fn upload(
@@ -59,7 +60,7 @@ fn checked_start(host: &Export, bytes: usize) -> PyResult<*mut std::ffi::c_void>
 #[pyo3(signature = (queue, dest, src, *, dst_offset=0, src_offset=0, byte_count=None, wait_for=None, is_blocking=true))]
 #[allow(clippy::too_many_arguments, reason = "they are the Python function's")]
 fn copy_memory(
-    queue: &PyQueue,
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
     dest: &Bound<'_, PyAny>,
     src: &Bound<'_, PyAny>,
     dst_offset: usize,
@@ -96,9 +97,11 @@ fn copy_memory(
             )
         }
         (None, None) => {
+            refuse_pyopencls(dest).and(refuse_pyopencls(src))?;
             return Err(PyTypeError::new_err("neither side of the copy is device memory"));
         }
         _ => {
+            refuse_pyopencls(dest).and(refuse_pyopencls(src))?;
             return Err(PyValueError::new_err("the host side takes no offset: pass a slice of it"));
         }
     };
@@ -122,8 +125,8 @@ pub(crate) fn host_transfer_event(
 #[pyfunction]
 #[pyo3(signature = (queue, memory, pattern, offset, size, wait_for))]
 fn fill_memory(
-    queue: &PyQueue,
-    memory: &Bound<'_, PyMemory>,
+    #[pyo3(from_py_with = ours)] queue: &PyQueue,
+    #[pyo3(from_py_with = ours)] memory: &Bound<'_, PyMemory>,
     pattern: &Bound<'_, PyAny>,
     offset: usize,
     size: usize,

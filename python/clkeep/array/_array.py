@@ -104,6 +104,7 @@ class Array(DeviceArray):
         elif isinstance(cq, cl.Context):
             _context = cq
         elif cq is not None:
+            _native.refuse_pyopencls(cq)
             raise TypeError(f"an array needs a queue or a context, not {type(cq).__name__}")
         context = _context if _queue is None else _queue.context
         # A subclass that sets up state of its own must see its results being made.
@@ -204,6 +205,7 @@ class Array(DeviceArray):
     def with_queue(self, queue: cl.CommandQueue | None) -> Self:
         """A view whose operations run on `queue`, which may be `None`."""
         if queue is not None and self.context is not None and queue.context != self.context:
+            _native.refuse_pyopencls(queue)
             raise ValueError("the queue belongs to another context than the array")
         return self._new_with_changes(self.base_data, self.offset, queue=queue)
 

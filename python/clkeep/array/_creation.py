@@ -72,6 +72,8 @@ def empty_like(
     ary: Array, queue: CommandQueue | None = _copy_queue, allocator: Allocator | None = None
 ) -> Array:
     """An array with the shape, type and order of `ary`, and arbitrary contents."""
+    if not isinstance(ary, Array):
+        _native.refuse_pyopencls(ary)
     return ary._new_with_changes(None, 0, queue=queue, allocator=allocator)
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def _apply(name: str, *operands: Any, out: Array | None, queue: CommandQueue | None) -> Any:
     """The operation `name`, which NumPy does if there is no device array at all."""
     if out is None and not any(isinstance(operand, _arrays.DeviceArray) for operand in operands):
+        for operand in operands:
+            _native.refuse_pyopencls(operand)
         return getattr(np, name)(*operands)
     return _native.elementwise(name, *operands, out=out, queue=queue)
 

@@ -16,6 +16,7 @@ use super::elementwise::Operand;
 use super::fuse::undisturbed;
 use crate::error::Raise;
 use crate::queue::PyQueue;
+use crate::wrapper::ours;
 
 fn arrays(all: &[Bound<ArrayBase>]) -> PyResult<Vec<Array>> {
     all.iter().map(ArrayBase::array).collect()
@@ -38,11 +39,11 @@ fn direction(descending: bool) -> Direction {
 #[pyo3(signature = (name, x, axes=None, keepdims=false, dtype=None, *, queue=None, allocator=None))]
 fn reduce<'py>(
     name: &str,
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     axes: Option<Vec<isize>>,
     keepdims: bool,
     dtype: Option<&Bound<'py, PyAny>>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     undisturbed(&[x], || {
@@ -56,13 +57,13 @@ fn reduce<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, y, axes=None, keepdims=false, conjugate=false, dtype=None, *, queue=None, allocator=None))]
 fn dot<'py>(
-    x: &Bound<'py, ArrayBase>,
-    y: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] y: &Bound<'py, ArrayBase>,
     axes: Option<Vec<isize>>,
     keepdims: bool,
     conjugate: bool,
     dtype: Option<&Bound<'py, PyAny>>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     undisturbed(&[x, y], || {
@@ -94,10 +95,10 @@ fn dot<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axes=None, keepdims=false, *, queue=None, allocator=None))]
 fn count_nonzero<'py>(
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     axes: Option<Vec<isize>>,
     keepdims: bool,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     undisturbed(&[x], || {
@@ -111,11 +112,11 @@ fn count_nonzero<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, mean, axes=None, keepdims=false, *, queue=None, allocator=None))]
 fn sum_squared_deviations<'py>(
-    x: &Bound<'py, ArrayBase>,
-    mean: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] mean: &Bound<'py, ArrayBase>,
     axes: Option<Vec<isize>>,
     keepdims: bool,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     undisturbed(&[x, mean], || {
@@ -135,11 +136,11 @@ fn sum_squared_deviations<'py>(
 #[pyo3(signature = (name, x, axis, dtype=None, include_initial=false, *, queue=None, allocator=None))]
 fn cumulative<'py>(
     name: &str,
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     axis: isize,
     dtype: Option<&Bound<'py, PyAny>>,
     include_initial: bool,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, options) = (
@@ -157,9 +158,9 @@ fn cumulative<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis, *, queue=None, allocator=None))]
 fn checked_cumulative_sum<'py>(
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     axis: isize,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let input = ArrayBase::array(x)?;
@@ -178,10 +179,10 @@ fn checked_cumulative_sum<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis=-1, descending=false, *, queue=None, allocator=None))]
 fn sort<'py>(
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     axis: isize,
     descending: bool,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let input = ArrayBase::array(x)?;
@@ -192,10 +193,10 @@ fn sort<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis=-1, descending=false, *, queue=None, allocator=None))]
 fn argsort<'py>(
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     axis: isize,
     descending: bool,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let input = ArrayBase::array(x)?;
@@ -206,10 +207,10 @@ fn argsort<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, values, right=false, *, queue=None, allocator=None))]
 fn searchsorted<'py>(
-    x: &Bound<'py, ArrayBase>,
-    values: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] values: &Bound<'py, ArrayBase>,
     right: bool,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (sorted, values) = (ArrayBase::array(x)?, ArrayBase::array(values)?);
@@ -221,10 +222,10 @@ fn searchsorted<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis, indices, *, queue=None, allocator=None))]
 fn gather<'py>(
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     axis: isize,
-    indices: Vec<Bound<'py, ArrayBase>>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] indices: Vec<Bound<'py, ArrayBase>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, indices) = (ArrayBase::array(x)?, arrays(&indices)?);
@@ -235,11 +236,11 @@ fn gather<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis, indices, values, *, queue=None, allocator=None))]
 fn scatter<'py>(
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     axis: isize,
-    indices: Vec<Bound<'py, ArrayBase>>,
-    values: &Bound<'py, ArrayBase>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] indices: Vec<Bound<'py, ArrayBase>>,
+    #[pyo3(from_py_with = ours)] values: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<()> {
     let (indices, values) = (arrays(&indices)?, ArrayBase::array(values)?);
@@ -251,10 +252,10 @@ fn scatter<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, indices, axis, *, queue=None, allocator=None))]
 fn take_along_axis<'py>(
-    x: &Bound<'py, ArrayBase>,
-    indices: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] indices: &Bound<'py, ArrayBase>,
     axis: isize,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, indices) = (ArrayBase::array(x)?, ArrayBase::array(indices)?);
@@ -265,9 +266,9 @@ fn take_along_axis<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, mask, *, queue=None, allocator=None))]
 fn mask_select<'py>(
-    x: &Bound<'py, ArrayBase>,
-    mask: &Bound<'py, ArrayBase>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] mask: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, mask) = (ArrayBase::array(x)?, ArrayBase::array(mask)?);
@@ -278,10 +279,10 @@ fn mask_select<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, mask, values, *, queue=None, allocator=None))]
 fn mask_assign<'py>(
-    x: &Bound<'py, ArrayBase>,
-    mask: &Bound<'py, ArrayBase>,
-    values: &Bound<'py, ArrayBase>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] mask: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] values: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<()> {
     let (mask, values) = (ArrayBase::array(mask)?, ArrayBase::array(values)?);
@@ -292,8 +293,8 @@ fn mask_assign<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, *, queue=None, allocator=None))]
 fn nonzero<'py>(
-    x: &Bound<'py, ArrayBase>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let input = ArrayBase::array(x)?;
@@ -304,10 +305,10 @@ fn nonzero<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, counts, axis, *, queue=None, allocator=None))]
 fn repeat<'py>(
-    x: &Bound<'py, ArrayBase>,
-    counts: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] counts: &Bound<'py, ArrayBase>,
     axis: isize,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (input, counts) = (ArrayBase::array(x)?, ArrayBase::array(counts)?);
@@ -318,9 +319,9 @@ fn repeat<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, equal_nan=false, *, queue=None, allocator=None))]
 fn unique_values<'py>(
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     equal_nan: bool,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let input = ArrayBase::array(x)?;
@@ -331,9 +332,9 @@ fn unique_values<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, equal_nan=false, *, queue=None, allocator=None))]
 fn unique_all<'py>(
-    x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
     equal_nan: bool,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let input = ArrayBase::array(x)?;
@@ -347,9 +348,9 @@ fn unique_all<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, test, *, queue=None, allocator=None))]
 fn isin<'py>(
-    x: &Bound<'py, ArrayBase>,
-    test: &Bound<'py, ArrayBase>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] test: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (elements, set) = (ArrayBase::array(x)?, ArrayBase::array(test)?);
@@ -360,9 +361,9 @@ fn isin<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, y, *, queue=None, allocator=None))]
 fn matmul<'py>(
-    x: &Bound<'py, ArrayBase>,
-    y: &Bound<'py, ArrayBase>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] y: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (left, right) = (ArrayBase::array(x)?, ArrayBase::array(y)?);

@@ -12,6 +12,7 @@ use super::answers::Answers;
 use super::class::ArrayBase;
 use super::convert::ItemType;
 use super::fuse;
+use super::shifted::Shifted;
 use super::state::{Data, Home, State, memory_in};
 use super::writes::Writes;
 use crate::error::{Raise, collecting_if_full};
@@ -137,9 +138,12 @@ impl<'py> Call<'py> {
         target: &Bound<'py, ArrayBase>,
         work: impl FnOnce(Executor<'_>, &Array) -> array::Result<()>,
     ) -> PyResult<()> {
-        let array = ArrayBase::array(target)?;
-        fuse::before_write(target.py(), array.memory())?;
-        self.execute(|executor| work(executor, &array))?;
+        let (place, state) = (ArrayBase::place(target)?, target.get().state()?);
+        fuse::before_write(target.py(), place.memory())?;
+        self.execute(|executor| match state.shift {
+            0 => work(executor, &place),
+            shift => Shifted { place, shift }.change(executor, work),
+        })?;
         target.get().state()?.writes().push(self.last_event.take());
         Ok(())
     }
@@ -166,6 +170,7 @@ impl<'py> Call<'py> {
             data,
             item: self.item.as_ref().unwrap_or(&self.state.item).changed_to(py, dtype),
             layout,
+            shift: 0,
             home: Home {
                 queue: Some(self.queue.clone().unbind()),
                 allocator: self.allocator.clone().map(Bound::unbind),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clkeep::array::{self, Array, DType, Order};
+use clkeep::array::{self, Array, DType, Layout, Order};
 use clkeep::{BriefMutex, Memory};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
@@ -12,11 +12,13 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 
 use super::call::Call;
 use super::convert::{shape_of, subscript_of};
+use super::shifted::Shifted;
 use super::state::{Data, State, lost};
 use super::{functions, fuse};
 use crate::error::Raise;
 use crate::memory::wrap_memory;
 use crate::queue::PyQueue;
+use crate::wrapper::ours;
 
 /// Device memory with a type and a layout, with operators and basic indexing.
 ///
@@ -52,19 +54,35 @@ impl ArrayBase {
         Ok(())
     }
 
-    /// The engine's array. A deferred one is evaluated first.
+    /// The elements to read. A deferred array is evaluated first, and a shifted one is copied.
     pub fn array(this: &Bound<'_, Self>) -> PyResult<Array> {
+        let state = this.get().state()?;
+        if let Data::Deferred(_) = state.data { Self::place(this) } else { state.array(this.py()) }
+    }
+
+    /// What a transfer reads or writes: the elements, or the bytes of shifted ones with no gaps.
+    pub fn transferred(this: &Bound<'_, Self>) -> PyResult<Array> {
+        let (place, shift) = (Self::place(this)?, this.get().state()?.shift);
+        let is_dense = |order| place.layout().is_dense(order);
+        if shift != 0 && (is_dense(Order::C) || is_dense(Order::F)) {
+            return Shifted { place, shift }.span().raise();
+        }
+        Ok(place)
+    }
+
+    /// The array's own memory and its layout, without any shift. A deferred one is evaluated first.
+    pub fn place(this: &Bound<'_, Self>) -> PyResult<Array> {
         let state = this.get().state()?;
         let expr = match &state.data {
             Data::Deferred(expr) => expr,
-            _ => return state.array(this.py()),
+            _ => return state.place(this.py()),
         };
         let call = Call::new(this, None, None)?;
         let order = if state.layout.is_dense(Order::C) { Order::C } else { Order::F };
         let array = call.execute(|executor| executor.eval_in(expr.expr(), order))?;
         if !Arc::ptr_eq(&state, &this.get().state()?) {
             // Another thread got there first, and may have changed the operands since.
-            return Self::array(this);
+            return Self::place(this);
         }
         this.get().replace(call.state_of(array.clone()));
         Ok(array)
@@ -117,7 +135,13 @@ impl ArrayBase {
         view: impl FnOnce(&Array) -> array::Result<Array>,
     ) -> PyResult<State> {
         let mut state = Self::shared_state(this)?.clone_ref(this.py());
-        let (_, dtype, layout) = view(&state.array(this.py())?).raise()?.into_parts();
+        let (_, dtype, mut layout) = view(&state.place(this.py())?).raise()?.into_parts();
+        if state.shift != 0 {
+            // The view's items may be smaller.
+            let offset = layout.offset() + state.shift / dtype.size();
+            layout = Layout::new(layout.shape(), layout.strides(), offset).raise()?;
+            state.shift = if layout.is_empty() { 0 } else { state.shift % dtype.size() };
+        }
         (state.item, state.layout) = (state.item.changed_to(this.py(), dtype), layout);
         Ok(state)
     }
@@ -138,13 +162,13 @@ type TypedMemory<'py> = (Memory, array::DType, Option<Bound<'py, PyArrayDescr>>)
 pub(crate) fn kernel_memory<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<TypedMemory<'py>>> {
     let Ok(this) = object.cast::<ArrayBase>() else { return Ok(None) };
     fuse::before_any_write(object.py())?;
-    let (memory, dtype, layout) = ArrayBase::array(this)?.into_parts();
-    if layout.offset() != 0 || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
+    let (memory, dtype, layout) = ArrayBase::place(this)?.into_parts();
+    let state = this.get().state()?;
+    if state.byte_offset() != 0 || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
         return Err(PyValueError::new_err(
             "this array is a view with an offset or gaps, which a plain pointer cannot describe: pass a copy",
         ));
     }
-    let state = this.get().state()?;
     state.writes().push(None);
     Ok(Some((memory, dtype, state.item.opaque.as_ref().map(|it| it.bind(object.py()).clone()))))
 }
@@ -219,7 +243,13 @@ impl ArrayBase {
     /// The bytes of the memory that come before the first element.
     #[getter(_offset)]
     fn offset(&self) -> PyResult<usize> {
-        self.state().map(|state| state.layout.offset().saturating_mul(state.item.dtype.size()))
+        self.state().map(|state| state.byte_offset())
+    }
+
+    /// Whether the offset is no whole number of items, so that no kernel can load them.
+    #[getter(_is_shifted)]
+    fn is_shifted(&self) -> PyResult<bool> {
+        Ok(self.state()?.shift != 0)
     }
 
     /// Whether the elements have no gaps in C order, and in Fortran order.
@@ -239,7 +269,7 @@ impl ArrayBase {
             let axes = layout.shape().iter().zip(layout.strides());
             axes.filter(|&(&extent, &step)| extent > 1 && step != 0).map(|(_, &step)| step)
         };
-        Ok(layout.offset() == 0
+        Ok(state.byte_offset() == 0
             && (layout.is_empty() || steps().min().is_none_or(|step| step == 1)))
     }
 
@@ -266,7 +296,10 @@ impl ArrayBase {
     }
 
     #[setter(_queue)]
-    fn set_queue(this: &Bound<'_, Self>, queue: Option<Py<PyQueue>>) -> PyResult<()> {
+    fn set_queue(
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = ours)] queue: Option<Py<PyQueue>>,
+    ) -> PyResult<()> {
         Self::shared_state(this)?;
         this.get().update(this.py(), |state| state.home.queue = queue)
     }
@@ -285,7 +318,7 @@ impl ArrayBase {
     /// The audit's id of the memory.
     #[getter(_id)]
     fn id(this: &Bound<'_, Self>) -> PyResult<u64> {
-        Ok(Self::array(this)?.memory().id())
+        Ok(Self::place(this)?.memory().id())
     }
 
     #[getter(_owner)]

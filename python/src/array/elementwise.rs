@@ -16,6 +16,7 @@ use super::state::{Data, State};
 use super::{fuse, transfer};
 use crate::error::Raise;
 use crate::queue::PyQueue;
+use crate::wrapper::{ours, refuse_pyopencls};
 
 enum Value {
     Array(Array),
@@ -73,7 +74,7 @@ impl Operand {
                 let operand = Operand::of(&copy)?;
                 Ok(Some(Operand { _upload: Some(copy.unbind()), ..operand }))
             }
-            _ => Ok(None),
+            _ => refuse_pyopencls(object).map(|()| None),
         }
     }
 
@@ -258,6 +259,9 @@ pub(crate) fn require<'py>(
     queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     apply(op, objects, out, queue)?.ok_or_else(|| {
+        if let Err(error) = objects.iter().try_for_each(|object| refuse_pyopencls(object)) {
+            return error;
+        }
         let types: Vec<String> =
             objects.iter().map(|object| object.get_type().to_string()).collect();
         let (name, types) = (op.name(), types.join(", "));
@@ -273,8 +277,8 @@ pub(crate) fn require<'py>(
 pub(crate) fn elementwise<'py>(
     name: &str,
     operands: &Bound<'py, PyTuple>,
-    out: Option<&Bound<'py, ArrayBase>>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] out: Option<&Bound<'py, ArrayBase>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let operands: SmallVec<[_; 3]> = operands.iter().collect();
     require(Op::named(name).raise()?, &operands.iter().collect::<SmallVec<[_; 3]>>(), out, queue)

@@ -24,32 +24,32 @@ use crate::event::{PyEvent, wait_list};
 use crate::memory::{uninitialised, wrap_memory};
 use crate::pool::native_allocator;
 use crate::queue::PyQueue;
+use crate::wrapper::ours;
 
 type Object<'py> = Bound<'py, PyAny>;
 type This<'py> = Bound<'py, ArrayBase>;
 
-/// A layout from strides and an offset in bytes.
+/// A layout from strides and an offset in bytes, and the shift that is left of the offset.
 fn layout_of(
     shape: &[usize],
     strides: Option<Vec<isize>>,
     order: Order,
     offset: usize,
     item: usize,
-) -> PyResult<Layout> {
-    let whole_items = |what: &str, bytes: isize| match bytes % item as isize {
+) -> PyResult<(Layout, usize)> {
+    let whole_items = |bytes: isize| match bytes % item as isize {
         0 => Ok(bytes / item as isize),
         _ => Err(PyValueError::new_err(format!(
-            "{what} {bytes} is not a multiple of the item size {item}"
+            "stride {bytes} is not a multiple of the item size {item}"
         ))),
     };
     let strides: Strides = match strides {
-        Some(strides) => strides
-            .into_iter()
-            .map(|bytes| whole_items("stride", bytes))
-            .collect::<PyResult<_>>()?,
+        Some(strides) => strides.into_iter().map(whole_items).collect::<PyResult<_>>()?,
         None => Layout::dense(shape, order).raise()?.strides().into(),
     };
-    Layout::new(shape, &strides, whole_items("offset", offset.try_into()?)? as usize).raise()
+    let layout = Layout::new(shape, &strides, offset / item).raise()?;
+    let shift = if layout.is_empty() { 0 } else { offset % item };
+    Ok((layout, shift))
 }
 
 /// Initialises `array` over `data`, or over new memory whose contents are arbitrary.
@@ -62,7 +62,7 @@ fn layout_of(
 fn array_setup<'py>(
     array: &This<'py>,
     owner: Py<PyAny>,
-    queue: Option<Py<PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<Py<PyQueue>>,
     allocator: Option<Object<'py>>,
     shape: &Object<'py>,
     dtype: &Object<'py>,
@@ -79,7 +79,14 @@ fn array_setup<'py>(
         None => ItemType::of(dtype)?,
     };
     let dtype = item.dtype;
-    let layout = layout_of(&shape_of(shape)?, strides, order_of(order)?, offset, dtype.size())?;
+    let (layout, shift) =
+        layout_of(&shape_of(shape)?, strides, order_of(order)?, offset, dtype.size())?;
+    if shift != 0 && data.is_none() {
+        return Err(PyValueError::new_err(format!(
+            "offset {offset} is not a multiple of the item size {}, so the array needs data=",
+            dtype.size()
+        )));
+    }
     // What a Python allocator returns is not checked until it is used: some hand out
     // placeholders, and set the memory later.
     let has_new_data = data.is_none();
@@ -106,6 +113,7 @@ fn array_setup<'py>(
         data: Data::Object(data.map_or_else(|| py.None(), Bound::unbind)),
         item,
         layout: layout.clone(),
+        shift,
         home: Home { queue, allocator: allocator.map(Bound::unbind), owner, is_cl_array, adopts },
         writes: Arc::<Writes>::default().into(),
     });
@@ -125,7 +133,7 @@ fn array_setup<'py>(
 #[pyfunction]
 fn array_discard(array: &This<'_>) -> PyResult<()> {
     // SAFETY: Python sees the old elements only as numbers.
-    unsafe { ArrayBase::array(array)?.discard_elements() }.raise()
+    unsafe { ArrayBase::transferred(array)?.discard_elements() }.raise()
 }
 
 /// Makes every use of the elements of `array` raise, with `reason`.
@@ -145,7 +153,7 @@ fn array_share_writes(array: &This<'_>, other: &This<'_>) -> PyResult<()> {
 #[pyfunction]
 fn array_events(array: &This<'_>) -> PyResult<Vec<PyEvent>> {
     fuse::before_wait(array.py())?;
-    let (array, state) = (ArrayBase::array(array)?, array.get().state()?);
+    let (array, state) = (ArrayBase::place(array)?, array.get().state()?);
     let events = state.writes().events(&array, state.home.queue()).raise()?;
     Ok(events.into_iter().map(PyEvent::wrap).collect())
 }
@@ -153,7 +161,7 @@ fn array_events(array: &This<'_>) -> PyResult<Vec<PyEvent>> {
 /// Makes later operations on `array` wait for `events`.
 #[pyfunction]
 fn array_add_events(array: &This<'_>, events: &Object<'_>) -> PyResult<()> {
-    let (memory, state) = (ArrayBase::array(array)?.into_parts().0, array.get().state()?);
+    let (memory, state) = (ArrayBase::place(array)?.into_parts().0, array.get().state()?);
     for event in wait_list(Some(events))? {
         memory.add_event(&event).raise()?;
         state.writes().push(Some(event));
@@ -165,7 +173,7 @@ fn array_add_events(array: &This<'_>, events: &Object<'_>) -> PyResult<()> {
 #[pyfunction]
 fn array_finish(array: &This<'_>) -> PyResult<()> {
     fuse::before_wait(array.py())?;
-    let (memory, state) = (ArrayBase::array(array)?.into_parts().0, array.get().state()?);
+    let (memory, state) = (ArrayBase::place(array)?.into_parts().0, array.get().state()?);
     for event in memory.write_events().raise()? {
         event.wait().raise()?;
     }
@@ -180,11 +188,16 @@ pub(crate) fn array_assign<'py>(
     array: &This<'py>,
     key: &Object<'py>,
     value: &Object<'py>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     wait_for: Option<&Object<'py>>,
 ) -> PyResult<bool> {
     let Some(subscript) = subscript_of(key)? else { return Ok(false) };
     let (py, state) = (array.py(), array.get().state()?);
+    if state.shift != 0 && !key.is(py.Ellipsis()) {
+        // Only the elements that change go through a copy.
+        let part = ArrayBase::view(array, |array| array.index(&subscript))?.cast_into()?;
+        return array_assign(&part, py.Ellipsis().bind(py), value, queue, wait_for);
+    }
     let source = value.cast::<ArrayBase>().ok();
     let source_queue = source.map(|source| source.get().state()).transpose()?;
     let source_queue = source_queue.as_ref().and_then(|source| source.home.queue.as_ref());
@@ -231,7 +244,7 @@ pub(crate) fn array_assign<'py>(
 #[pyo3(signature = (array, queue=None, wait_for=None))]
 fn array_clear<'py>(
     array: &This<'py>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     wait_for: Option<&Object<'py>>,
 ) -> PyResult<()> {
     Call::new(array, queue, None)?
@@ -243,10 +256,10 @@ fn array_clear<'py>(
 #[pyfunction]
 #[pyo3(signature = (array, dtype=None, order=None, queue=None))]
 fn array_copy<'py>(
-    array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &This<'py>,
     dtype: Option<&Object<'py>>,
     order: Option<&str>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     let (py, state) = (array.py(), array.get().state()?);
     let item =
@@ -279,20 +292,29 @@ fn array_part<'py>(array: &This<'py>, imaginary: bool) -> PyResult<Object<'py>> 
 
 /// A view in another shape, in C order, or `None` if the strides do not allow one.
 #[pyfunction]
-fn array_reshape<'py>(array: &This<'py>, shape: &Object<'py>) -> PyResult<Option<Object<'py>>> {
-    let view = ArrayBase::array(array)?.try_reshape(&shape_of(shape)?).raise()?;
+fn array_reshape<'py>(
+    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    shape: &Object<'py>,
+) -> PyResult<Option<Object<'py>>> {
+    let view = ArrayBase::place(array)?.try_reshape(&shape_of(shape)?).raise()?;
     view.map(|view| ArrayBase::view(array, |_| Ok(view))).transpose()
 }
 
 /// The view whose axis `k` is the array's axis `axes[k]`.
 #[pyfunction]
-fn array_permute<'py>(array: &This<'py>, axes: Vec<isize>) -> PyResult<Object<'py>> {
+fn array_permute<'py>(
+    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    axes: Vec<isize>,
+) -> PyResult<Object<'py>> {
     ArrayBase::view(array, |array| array.permute(&resolve_axes(&axes, array.rank())?))
 }
 
 /// A read-only view that is stretched to `shape`.
 #[pyfunction]
-fn array_broadcast<'py>(array: &This<'py>, shape: &Object<'py>) -> PyResult<Object<'py>> {
+fn array_broadcast<'py>(
+    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    shape: &Object<'py>,
+) -> PyResult<Object<'py>> {
     let shape = shape_of(shape)?;
     ArrayBase::view(array, |array| array.broadcast_to(&shape))
 }
@@ -300,14 +322,15 @@ fn array_broadcast<'py>(array: &This<'py>, shape: &Object<'py>) -> PyResult<Obje
 /// Any view of the same memory. The strides and the offset count bytes.
 #[pyfunction]
 fn array_strided<'py>(
-    array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &This<'py>,
     shape: &Object<'py>,
     strides: Vec<isize>,
     offset: usize,
 ) -> PyResult<Object<'py>> {
     let size = array.get().state()?.item.dtype.size();
-    let layout = layout_of(&shape_of(shape)?, Some(strides), Order::C, offset, size)?;
-    ArrayBase::view(array, |array| array.with_layout(layout))
+    let (layout, shift) = layout_of(&shape_of(shape)?, Some(strides), Order::C, offset, size)?;
+    let state = ArrayBase::view_state(array, |array| array.with_layout(layout))?;
+    ArrayBase::derive(array, State { shift, ..state })
 }
 
 /// The widest floating-point type that the array's device computes in.
@@ -366,7 +389,11 @@ fn array_eye<'py>(
 
 /// NumPy's `triu` if `upper`, and otherwise its `tril`.
 #[pyfunction]
-fn array_triangle<'py>(array: &This<'py>, k: isize, upper: bool) -> PyResult<Object<'py>> {
+fn array_triangle<'py>(
+    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    k: isize,
+    upper: bool,
+) -> PyResult<Object<'py>> {
     let values = ArrayBase::array(array)?;
     create(array, |on| if upper { on.triu(&values, k) } else { on.tril(&values, k) })
 }
@@ -375,9 +402,9 @@ fn array_triangle<'py>(array: &This<'py>, k: isize, upper: bool) -> PyResult<Obj
 #[pyfunction]
 #[pyo3(signature = (arrays, axis, queue=None, allocator=None))]
 fn array_concat<'py>(
-    arrays: Vec<This<'py>>,
+    #[pyo3(from_py_with = ours)] arrays: Vec<This<'py>>,
     axis: isize,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Object<'py>>,
 ) -> PyResult<Object<'py>> {
     let first =

@@ -5,7 +5,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+
+use crate::wrapper::refuse_pyopencls;
 
 /// The most axes that NumPy makes of nested sequences.
 const DEEPEST: usize = 64;
@@ -54,6 +56,15 @@ fn refuse_nested_hidden_values(object: &Bound<'_, PyAny>, depth: usize) -> PyRes
     }
 }
 
+/// Rules out the usual inputs at once. NumPy would take such an array apart, element by element.
+fn may_be_pyopencls_array(object: &Bound<'_, PyAny>) -> bool {
+    !(object.is_instance_of::<PyList>()
+        || object.is_instance_of::<PyTuple>()
+        || object.is_instance_of::<PyFloat>()
+        || object.is_instance_of::<PyInt>()
+        || object.is_instance_of::<PyUntypedArray>())
+}
+
 /// `numpy.asarray(object, dtype)`, by default in native byte order. It refuses hidden values.
 #[pyfunction]
 #[pyo3(signature = (object, dtype=None))]
@@ -67,6 +78,9 @@ pub(super) fn host_array<'py>(
     let array = match object.cast_exact::<PyUntypedArray>() {
         Ok(plain) => plain.clone(),
         Err(_) => {
+            if may_be_pyopencls_array(object) {
+                refuse_pyopencls(object)?;
+            }
             refuse_nested_hidden_values(object, 0)?;
             // A variable of a file becomes a masked array only when it is read.
             let array = AS_ANY_ARRAY.import(py, "numpy", "asanyarray")?.call1((object, dtype))?;

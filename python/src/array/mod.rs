@@ -10,6 +10,7 @@ mod functions;
 mod fuse;
 mod host_data;
 mod operators;
+mod shifted;
 mod staged;
 mod state;
 mod transfer;

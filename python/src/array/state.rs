@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clkeep::array::{Array, Layout, OwnedExpr};
+use clkeep::array::{Array, Executor, Layout, OwnedExpr};
 use clkeep::{Memory, Queue};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -10,10 +10,12 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use super::answers::Answers;
 use super::convert::ItemType;
+use super::shifted::Shifted;
 use super::writes::Writes;
 use crate::error::Raise;
 use crate::memory::PyMemory;
 use crate::queue::PyQueue;
+use crate::wrapper::refuse_pyopencls;
 
 /// Where an array's elements are.
 pub(crate) enum Data {
@@ -42,6 +44,7 @@ pub(crate) struct Home {
 /// The memory behind an array's data object. Host memory wrapped as SVM needs a queue at first.
 pub(crate) fn memory_in(object: &Bound<'_, PyAny>, queue: Option<&Queue>) -> PyResult<Memory> {
     let Ok(wrapper) = object.cast::<PyMemory>() else {
+        refuse_pyopencls(object)?;
         let found = object.get_type().name()?;
         return Err(PyTypeError::new_err(format!(
             "an array's memory is a buffer or SVM, not {found}"
@@ -83,6 +86,8 @@ pub(crate) struct State {
     pub data: Data,
     pub item: ItemType,
     pub layout: Layout,
+    /// How many bytes after its place in `layout` each element lies. See [`Shifted`].
+    pub shift: usize,
     pub home: Home,
     /// Unset in a result, for the one write that made it.
     pub writes: OnceLock<Arc<Writes>>,
@@ -99,6 +104,7 @@ impl State {
             },
             item: self.item.changed_to(py, self.item.dtype),
             layout: self.layout.clone(),
+            shift: self.shift,
             home: self.home.clone_ref(py),
             writes: self.writes().clone().into(),
         }
@@ -112,8 +118,31 @@ impl State {
         })
     }
 
-    /// The engine's array, for a state that is not deferred.
+    /// The bytes of the memory that come before the first element.
+    pub fn byte_offset(&self) -> usize {
+        self.layout.offset().saturating_mul(self.item.dtype.size()).saturating_add(self.shift)
+    }
+
+    /// The elements to read, for a state that is not deferred. With a shift they are a copy.
+    #[inline]
     pub fn array(&self, py: Python<'_>) -> PyResult<Array> {
+        if self.shift == 0 { self.place(py) } else { self.aligned_copy(py) }
+    }
+
+    #[cold]
+    fn aligned_copy(&self, py: Python<'_>) -> PyResult<Array> {
+        let queue = self.home.queue.as_ref().map(Py::get).ok_or_else(|| {
+            PyValueError::new_err(
+                "an array whose offset is no whole number of items needs a queue of its own to be \
+                 computed on: use array.with_queue(queue)",
+            )
+        })?;
+        let on = Executor::new(queue.handle()?, queue.array_pool()?);
+        Shifted { place: self.place(py)?, shift: self.shift }.aligned_copy(on).raise()
+    }
+
+    /// The memory and the layout, without the shift, for a state that is not deferred.
+    pub fn place(&self, py: Python<'_>) -> PyResult<Array> {
         let memory = match &self.data {
             Data::Private(memory) => memory.clone(),
             Data::Object(object) => memory_in(object.bind(py), self.home.queue())?,

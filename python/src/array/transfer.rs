@@ -16,6 +16,7 @@ use crate::error::Raise;
 use crate::export::Export;
 use crate::queue::PyQueue;
 use crate::transfer::{download, host_transfer_event, upload};
+use crate::wrapper::ours;
 
 type Transfer = fn(Python<'_>, Command<'_>, (&Memory, usize), Export, usize) -> PyResult<Event>;
 
@@ -36,7 +37,7 @@ pub(crate) fn array_from_host<'py>(
     like: &Bound<'py, ArrayBase>,
     host: &Bound<'py, PyAny>,
     dtype: Option<&Bound<'py, PyAny>>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let host = &host_array(host, dtype)?;
     if !host.is_contiguous() {
@@ -57,12 +58,12 @@ pub(crate) fn array_from_host<'py>(
 /// Overwrites the bytes of `array` with those of `host`, which is kept until that is done.
 #[pyfunction]
 fn array_upload<'py>(
-    array: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] array: &Bound<'py, ArrayBase>,
     host: &Bound<'py, PyAny>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     blocking: bool,
 ) -> PyResult<()> {
-    let (call, target) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
+    let (call, target) = (Call::new(array, queue, None)?, ArrayBase::transferred(array)?);
     fuse::before_write(array.py(), target.memory())?;
     if blocking && try_staged(call.queue()?, Way::Upload, &target, host)? {
         return Ok(());
@@ -78,13 +79,13 @@ fn array_upload<'py>(
 /// Overwrites the bytes of `host` with those of `array`, and returns the transfer's event.
 #[pyfunction]
 fn array_download<'py>(
-    array: &Bound<'py, ArrayBase>,
+    #[pyo3(from_py_with = ours)] array: &Bound<'py, ArrayBase>,
     host: &Bound<'py, PyAny>,
-    queue: Option<&Bound<'py, PyQueue>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     blocking: bool,
 ) -> PyResult<Py<PyAny>> {
     fuse::before_wait(array.py())?;
-    let (call, source) = (Call::new(array, queue, None)?, ArrayBase::array(array)?);
+    let (call, source) = (Call::new(array, queue, None)?, ArrayBase::transferred(array)?);
     if blocking && try_staged(call.queue()?, Way::Download, &source, host)? {
         return host_transfer_event(call.queue()?.marker(&[]).raise()?, host, true);
     }

@@ -13,6 +13,7 @@ use pyo3::types::{PyString, PyTuple};
 
 use crate::error::Raise;
 use crate::queue::PyQueue;
+use crate::wrapper::ours;
 use snapshot::{PyInstance, PySite, PySiteGroup, PySnapshot, id_of};
 
 fn value_error(error: clkeep::Error) -> PyErr {
@@ -119,7 +120,7 @@ struct PyCommandTrace(Mutex<Option<CommandTrace>>);
 #[pymethods]
 impl PyCommandTrace {
     #[new]
-    fn new(queues: Vec<Bound<'_, PyQueue>>) -> PyResult<Self> {
+    fn new(#[pyo3(from_py_with = ours)] queues: Vec<Bound<'_, PyQueue>>) -> PyResult<Self> {
         let queues = queues.iter().map(|queue| queue.get().handle().cloned());
         let trace = CommandTrace::start(&queues.collect::<PyResult<Vec<_>>>()?).raise()?;
         Ok(Self(Mutex::new(Some(trace))))

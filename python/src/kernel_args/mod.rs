@@ -18,6 +18,7 @@ use crate::export::Export;
 use crate::image::PySampler;
 use crate::memory::{Held, memory_of};
 use crate::queue::PyQueue;
+use crate::wrapper::explain;
 use item::{Item, Shape};
 use number::{Number, as_array, float_bytes, number_type};
 
@@ -131,7 +132,7 @@ impl<'a> Slot<'a> {
             Argument::Queue(queue.get().handle()?.clone())
         } else {
             let wanted = self.wanted(false)?;
-            Argument::Value(self.value(object, wanted).map_err(refuse)?)
+            Argument::Value(self.value(object, wanted).map_err(|it| refuse(explain(object, it)))?)
         };
         kernel.check_arg(self.index, argument.as_arg()).raise()?;
         Ok(argument)

@@ -1,5 +1,7 @@
 //! What the wrapper classes have in common.
 
+mod foreign;
+
 use std::sync::OnceLock;
 
 use clkeep::{RawHandle, sys};
@@ -50,6 +52,7 @@ macro_rules! import {
     }};
 }
 
+pub(crate) use foreign::{explain, ours, refuse_pyopencls};
 pub(crate) use {import, wrapper};
 
 pub(crate) fn raw(address: usize) -> RawHandle {
