@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from clkeep import _native
+from clkeep._errors import Error
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -60,6 +61,16 @@ class DeviceArray(_native.ArrayBase):
         in_c, in_f = self._dense
         source = self if in_c or in_f else _native.array_copy(self, None, "C", queue)
         return source, np.empty(self.shape, self.dtype, "F" if in_f and not in_c else "C")
+
+    def __repr__(self) -> str:
+        """This never raises: `multiprocessing` needs it to report an array that it cannot send."""
+        try:
+            return self._show()
+        except (Error, RuntimeError) as error:
+            return f"<{type(self).__name__} that cannot be read: {error}>"
+
+    def _show(self) -> str:
+        return object.__repr__(self)
 
     def _item(self) -> Any:
         if self.size != 1:

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._native import _fits_pointer, refuse_pyopencls
+from clkeep._native import _fits_pointer, _Memory, array_discard, refuse_pyopencls
 from clkeep._program import includes_files
-from clkeep._written import names_written
+from clkeep._written import names_overwritten, names_written
 from clkeep.array import Array
 from clkeep.characterize import has_double_support
 from clkeep.compyte.dtypes import dtype_to_ctype
@@ -73,7 +73,12 @@ class Signature:
     any *other_code* of theirs."""
 
     def __init__(
-        self, name: str, arguments: ArgumentList, code: Sequence[str], other_code: str
+        self,
+        name: str,
+        arguments: ArgumentList,
+        code: Sequence[str],
+        other_code: str,
+        options: Options,
     ) -> None:
         if not name.isidentifier():
             raise ValueError(f"{name!r} is not a valid name for a kernel")
@@ -85,10 +90,14 @@ class Signature:
             for arg in parse_arg_list(arguments)
         ]
         self.names = [arg.name for arg in self.arguments]
+        flags = [options] if isinstance(options, str) else list(options or ())
+        # Each option gets a line of its own.
+        defines = " ".join(flags).replace(" -", "\n-")
+        all_code = strip_comments("\n;".join([*code, other_code, defines]))
         #: The arrays that are not `const`, unless the code plainly only reads them.
         self.written = names_written(
             (arg.name for arg in self.arguments if isinstance(arg, VectorArg) and not arg.is_const),
-            strip_comments("\n;".join([*code, other_code])),
+            all_code,
         )
         #: The arrays that the code reads or writes as `name[i]`.
         self.indexed: set[str] = set()
@@ -99,6 +108,8 @@ class Signature:
             self.indexed.update(names)
             if not _MAY_SKIP_INDEX.search(snippet):
                 self.always_indexed.update(names)
+        #: Those of them that it assigns to, and never reads.
+        self.overwritten = names_overwritten(self.always_indexed, all_code)
 
     def unless_taken(self, name: str, declaration: str) -> str:
         """Return the *declaration* of a convenience variable, unless an argument has its name."""
@@ -270,7 +281,9 @@ class Call:
         self._last: cl.Event | None = None
         self._write_back: list[tuple[Array, Array]] = []
 
-        copies = self._flatten(read_only)
+        self._overwritten: list[Array] = []
+
+        self._copies = copies = self._flatten(read_only)
         self._values: list[Any] = []
         for arg, value in zip(signature.arguments, values, strict=True):
             if arg.name in signature.written:
@@ -374,6 +387,8 @@ class Call:
                         f"{name} uses {arg.name}[i] for i from {lowest} to {highest}, "
                         f"but '{arg.name}' has {length} elements"
                     )
+                if arg.name in self.signature.overwritten and len(indices) == length:
+                    self._overwritten.append(self._copies.get(arg.name, array))
         return indices
 
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike, order: Any = "C") -> Array:
@@ -396,8 +411,16 @@ class Call:
         values = (*self._values, *memory, *numbers)
         if capture_as is not None:
             kernel.capture_call(capture_as, self.queue, *sizes, *values, wait_for=self._wait_for)
+        while self._overwritten:
+            self._forget_failure(self._overwritten.pop())
         self._last = kernel._launch_ordered(self.queue, *sizes, values, self._wait_for)
         self._wait_for = [self._last]
+
+    def _forget_failure(self, array: Array) -> None:
+        """Let *array* be mended by this call, unless another argument may read its memory."""
+        memory = array.base_data
+        if sum(isinstance(value, _Memory) and value == memory for value in self._values) == 1:
+            array_discard(array)
 
     def finish(self) -> cl.Event:
         """Write copies back, and return an event that ends with the call's work."""

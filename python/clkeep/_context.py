@@ -31,7 +31,7 @@ def _default(choices: Sequence[Platform | Device]) -> int:
 
 
 def _pick(what: str, choices: Sequence[_Named], answer: str) -> _Named:
-    """The choice that `answer` stands for: an index, a part of a name, or nothing for the default."""
+    """The choice that `answer` stands for: an index, a part of a name, or nothing for any."""
     answer = answer.strip().lower() or str(_default(choices))
     if answer.isdecimal() and int(answer) < len(choices):
         return choices[int(answer)]

@@ -85,19 +85,21 @@ def round(
         raise ValueError(f"halves must be 'away' or 'even', not {halves!r}")
     rounded = _native.elementwise("round" if halves == "even" else "round_away", array, queue=queue)
     is_open = halves is None and rounded.dtype.kind in "fc" and not _native.has_pyopencls_name()
-    if is_open and _has_disputed_half(array, rounded._queue):
-        raise ValueError(
+    if is_open:
+        _native.refuse_if(
+            _has_disputed_half(array, rounded._queue),
+            rounded,
             "round met a half, which can go two ways: pass halves='even' to round 2.5 to 2, as in "
-            "NumPy, or halves='away' to round it to 3, as in OpenCL C and PyOpenCL"
+            "NumPy, or halves='away' to round it to 3, as in OpenCL C and PyOpenCL",
         )
     return rounded
 
 
 @fuse
-def _has_disputed_half(array: Array, queue: CommandQueue | None) -> bool:
+def _has_disputed_half(array: Array, queue: CommandQueue | None) -> Array:
     gap = round(array, queue, halves="away") - rint(array, queue)
     # Not `!=`, which holds for NaN.
-    return bool(_native.reduce("any", abs(gap) > 0))
+    return _native.reduce("any", abs(gap) > 0)
 
 
 def atan2(y: Any, x: Any, queue: CommandQueue | None = None) -> Array:

@@ -70,7 +70,8 @@ class ElementwiseKernel:
     def _parse(self) -> Signature:
         """Read the arguments, at the first use: types may be registered until then."""
         other_code = ";".join([self._preamble, *self._around.values()])
-        self._signature = Signature(self.name, self.arguments, [self.operation], other_code)
+        code = [self.operation], other_code, self.options
+        self._signature = Signature(self.name, self.arguments, *code)
         return self._signature
 
     def _program(self, signature: Signature, strided: bool) -> Program:

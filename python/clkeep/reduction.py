@@ -137,7 +137,7 @@ class ReductionKernel:
         map_expr = map_expr or "in[i]"
         if arguments is None:
             arguments = [VectorArg(self.dtype_out, "in")]
-        self._signature = Signature(name, arguments, [map_expr], preamble)
+        self._signature = Signature(name, arguments, [map_expr], preamble, options)
         self._names = f"{name}_stage1", f"{name}_stage2"
         self._options = options
         self._preamble = preamble

@@ -81,7 +81,7 @@ class GenericScanKernelBase:
         self._options = options
         self._preamble = self._macros + preamble
         code = [input_expr, output_statement, is_segment_start_expr or ""]
-        self._signature = signature = Signature(name_prefix, arguments, code, preamble)
+        self._signature = signature = Signature(name_prefix, arguments, code, preamble, options)
         self._pieces = {
             "name": name_prefix,
             "ctype": dtype_to_ctype(self.dtype),

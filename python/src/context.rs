@@ -117,11 +117,18 @@ impl PyContext {
 
 /// The devices of a type on the given platform, or on the first that has any.
 fn of_type(platform: Option<Platform>, device_type: u64) -> PyResult<Vec<Device>> {
+    let mut too_old = Vec::new();
     for platform in platform.map_or_else(Platform::all, |platform| Ok(vec![platform])).raise()? {
         let devices = platform.devices(DeviceType::from_bits_retain(device_type)).raise()?;
+        let (devices, others): (Vec<_>, _) = devices.into_iter().partition(Device::is_supported);
         if !devices.is_empty() {
             return Ok(devices);
         }
+        too_old.extend(others);
+    }
+    if !too_old.is_empty() {
+        // Making the context refuses them by name.
+        return Ok(too_old[..1].to_vec());
     }
     Err(refusal(CALL, sys::CL_DEVICE_NOT_FOUND, format!("no device has the type {device_type:#x}")))
 }

@@ -19,6 +19,7 @@
 //! ```
 
 mod args;
+mod check;
 mod create;
 mod dtype;
 mod elementwise;

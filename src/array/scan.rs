@@ -42,10 +42,15 @@ impl Executor<'_> {
         self.on_one_state(input, |input| self.scan(Reduction::Sum, input, axis, options, None))
     }
 
-    /// The running sum of integers along `axis` in their own type, or `None` if one of the sums does
-    /// not fit it. This waits for the device.
+    /// The running sum of integers along `axis` in their own type, or `overflow` if one of the sums
+    /// does not fit it. This waits for the device, as [`check`](Self::check) does.
     #[track_caller]
-    pub fn checked_cumulative_sum(&self, input: &Array, axis: isize) -> Result<Option<Array>> {
+    pub fn checked_cumulative_sum(
+        &self,
+        input: &Array,
+        axis: isize,
+        overflow: Error,
+    ) -> Result<Array> {
         let dtype = input.dtype();
         if !dtype.is_integer() {
             return Err(Error::Type(format!("only sums of integers are checked, not {dtype}")));
@@ -56,7 +61,10 @@ impl Executor<'_> {
             let wrapped = self.zeros(&[], DType::UInt32)?;
             Ok((self.scan(Reduction::Sum, input, axis, options, Some(&wrapped))?, wrapped))
         })?;
-        Ok((self.item::<u32>(&wrapped)? == 0).then_some(sums))
+        if let Some(verdict) = self.check(&wrapped, overflow)? {
+            sums.memory().add_event(&verdict)?;
+        }
+        Ok(sums)
     }
 
     /// The running product along `axis`.

@@ -103,15 +103,13 @@ impl Command<'_> {
         for piece in 0..=fill.last_piece() {
             let has_next = piece < fill.last_piece();
             let enqueue = |slot: &Slot| fill.enqueue(slot, piece);
-            let risks = gated.then(|| Risks::of_command(CALL, None, waits.iter(), None));
+            let risks = gated
+                .then(|| Risks::of_command((CALL, None), self.queue.track(), waits.iter(), None));
             let (number, signal) =
                 self.send((CALL, None), &waits, gated, has_next, risks, enqueue)?;
             if let Some(signal) = signal.clone().filter(|_| gated) {
                 let doubt = Doubt { signal, stamp: self.queue.track().stamp(number) };
                 usage.damage.get_or_insert_default().add_doubt(0..bytes, doubt, &waits);
-                if !waits.is_empty() {
-                    self.queue.track().note_gated_wait(number);
-                }
             }
             // The user never asked for this command, so even unordered ones must wait for it.
             usage.record(self.queue.track(), number, After::Inherited);

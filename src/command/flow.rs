@@ -133,7 +133,7 @@ impl<'a> Command<'a> {
         }
         let risks = (gated || failure.is_some() || !doubts.is_empty()).then(|| {
             let events = waits.iter().chain(doubts.iter().map(|doubt| &doubt.signal));
-            Risks::of_command(call, kernel, events, failure.clone())
+            Risks::of_command((call, kernel), track, events, failure.clone())
         });
         Ok((Outlook { spans, failure }, risks))
     }

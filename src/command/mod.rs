@@ -218,14 +218,10 @@ impl<'a> Command<'a> {
         let (number, signal) = if is_ordinary && !self.queue.context().traffic().has_losses() {
             self.send(name, &waits, false, self.wants_event, None, enqueue)?
         } else {
-            let waits_for_others = gated && !waits.is_empty();
             let (outlook, risks) =
                 self.assess(name, touches, (&blocks, &mut usages), &mut waits, gated)?;
             let at_risk = risks.is_some();
             let issued = self.send(name, &waits, gated, self.wants_event, risks, enqueue)?;
-            if waits_for_others {
-                track.note_gated_wait(issued.0);
-            }
             self.account(outlook, &mut usages, &waits, &issued, at_risk);
             issued
         };

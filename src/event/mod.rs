@@ -191,7 +191,12 @@ impl Event {
     /// How far the command has got. This flushes its queue, so that polling ends.
     pub fn status(&self) -> Result<Status> {
         self.flush()?;
-        self.0.signal.status().map(Status::from_code)
+        let code = self.0.signal.status()?;
+        if let (Origin::Command { queue, number }, cl::CL_COMPLETE) = (&self.0.origin, code) {
+            queue.track().timeline.note_success(*number);
+            pending::reap();
+        }
+        Ok(Status::from_code(code))
     }
 
     /// Waits until the command has ended, and fails if it did, or if its input was never computed.
@@ -270,8 +275,16 @@ impl Event {
             // NVIDIA's driver would take a second status.
             return refuse(cl::CL_INVALID_OPERATION, "the event's status is already set");
         }
+        self.set((status.code() < 0).then_some(Cause::GateFailed(status.code())))
+    }
+
+    /// Fails a user event of clkeep's own, which is unset. What depends on it reports `message`.
+    pub(crate) fn fail_because(&self, message: String) -> Result<()> {
+        self.set(Some(Cause::Refused(message)))
+    }
+
+    fn set(&self, failure: Option<Cause>) -> Result<()> {
         let traffic = self.context().traffic();
-        let failure = (status.code() < 0).then_some(Cause::GateFailed(status.code()));
         crate::blocking::block(|| traffic.set_gate(self.signal(), failure))?;
         // At the end of the program, no callback is left to set the joins.
         pending::wait_at_exit(|| traffic.review_joins(false), || traffic.is_gated());

@@ -10,41 +10,26 @@ use crate::error::Error;
 const NEW_QUEUE: &str = "Some drivers abandon every later command on the queue: make a new one";
 
 /// The first thing that went wrong. All the commands that it took with it share one.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Cause {
     /// A user event, or an event of other code, ended with this status.
     GateFailed(i32),
     /// A user event was dropped unset.
     GateDropped,
+    /// A check of clkeep's own, which had to be put off, failed with this message.
+    Refused(String),
     /// The driver ended a command with this status, and no user event accounts for that.
     Device(i32),
 }
 
 impl Cause {
-    pub(super) fn status(self) -> i32 {
-        match self {
+    pub(super) fn status(&self) -> i32 {
+        match *self {
             Self::GateFailed(status) | Self::Device(status) => status,
-            Self::GateDropped => opencl_sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+            Self::GateDropped | Self::Refused(_) => {
+                opencl_sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+            }
         }
-    }
-}
-
-/// Filled in when a gate fails. Commands share it, so that they need not keep the gate's event.
-#[derive(Default)]
-pub(crate) struct GateFailure(Mutex<Option<Arc<Cause>>>);
-
-impl GateFailure {
-    pub(super) fn get(&self) -> Option<Arc<Cause>> {
-        self.0.lock().clone()
-    }
-
-    /// An earlier cause stays.
-    pub(super) fn set(&self, cause: Cause) -> Arc<Cause> {
-        self.0.lock().get_or_insert_with(|| cause.into()).clone()
-    }
-
-    pub(super) fn take_back(&self) {
-        *self.0.lock() = None;
     }
 }
 
@@ -97,6 +82,7 @@ impl Failure {
         let gate = match *self.cause {
             Cause::GateFailed(status) => format!("a user event was set to the status {status}"),
             Cause::GateDropped => "a user event was dropped without being set".into(),
+            Cause::Refused(ref message) => message.clone(),
             Cause::Device(status) => {
                 let status = crate::error::status_name(status);
                 return format!(

@@ -5,7 +5,7 @@
 //! the [`pending`] list, which nothing points back to.
 //!
 //! Locks are taken in this order: a kernel's arguments, a context's `failing`, its `setting`, blocks'
-//! usage by their allocations' addresses, the pending list, one timeline, a context's gates. A queue's
+//! usage by their allocations' addresses, the pending list, one timeline or its holds, a context's gates. A queue's
 //! lanes, wait lists and failures, the joins and the list of callbacks may be locked under any of
 //! these, and lock none of them. No lock is held during a wait for a command, or while a payload is dropped.
 

@@ -186,8 +186,11 @@ impl Signal {
     /// Keeps the first outcome. A command whose input is missing has failed, even if it ran.
     pub(super) fn record(&self, mut outcome: i32) -> i32 {
         if let Some(risks) = &self.risks {
-            if let Some(gate) = risks.own_gate().filter(|_| outcome < 0) {
-                gate.set(Cause::GateFailed(outcome));
+            if let Some(gate) = risks.own_gate() {
+                if outcome < 0 {
+                    gate.fail(Cause::GateFailed(outcome));
+                }
+                gate.note_set();
             } else if let Some(doom) = risks.doom().filter(|_| outcome == cl::CL_COMPLETE) {
                 outcome = doom.status();
             }

@@ -3,11 +3,13 @@
 use std::ops::RangeInclusive;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::fate::GateSet;
 use super::timeline::{Stream, Timeline};
 use super::{Failure, Holdback, Lanes, QueueFailures, Signal, Traffic, WaitLists};
 use crate::driver::{Owned, RawHandle, checked, kind};
@@ -89,8 +91,8 @@ pub(crate) struct Track {
     pub(crate) timeline: Timeline<DriverQueue>,
     traffic: Arc<Traffic>,
     pub(crate) failures: Arc<QueueFailures>,
-    /// The latest command that waited for anything outside this queue while a gate was unset.
-    last_gated_wait: AtomicU64,
+    /// The gates that its commands may be waiting for.
+    pub(super) holds: Mutex<GateSet>,
     holdback: Option<Arc<Holdback>>,
     /// Only an out-of-order queue on Intel's CPU runtime has these. No thread may wait for such a queue
     /// inside the driver either, which deadlocks when it gives one waiting thread the wait of another.
@@ -132,19 +134,9 @@ impl Track {
         traffic: &Arc<Traffic>,
         failures: Arc<QueueFailures>,
     ) -> Self {
-        let (holdback, lanes, wait_lists, spin, exported, last_gated_wait) = Default::default();
+        let (holdback, lanes, wait_lists, spin, exported, holds) = Default::default();
         let traffic = traffic.clone();
-        Self {
-            timeline,
-            traffic,
-            failures,
-            last_gated_wait,
-            holdback,
-            lanes,
-            wait_lists,
-            spin,
-            exported,
-        }
+        Self { timeline, traffic, failures, holds, holdback, lanes, wait_lists, spin, exported }
     }
 
     /// The error for a caller who has seen that an event failed. `number` is that of its command,
@@ -157,11 +149,6 @@ impl Track {
         }
         self.failures.tell(failure);
         event.error(failure)
-    }
-
-    /// Notes that this command, and so all later ones, may be behind a gate.
-    pub(crate) fn note_gated_wait(&self, number: u64) {
-        self.last_gated_wait.fetch_max(number, Ordering::AcqRel);
     }
 
     /// Announces the wait list of the next command, which may be behind a gate.
@@ -235,10 +222,9 @@ impl Stamp {
     pub(crate) fn of_lone_event(traffic: &Arc<Traffic>, signal: Arc<Signal>) -> Self {
         let (handle, holdback, failures) = (None, None, Arc::default());
         let stream = DriverQueue { handle, traffic: None, failures, holdback, must_poll: false };
+        let holds = signal.risks().map(|risks| risks.holds.clone()).unwrap_or_default().into();
         let (timeline, number) = Timeline::of_one(stream, signal);
-        let track = Track::over(timeline, traffic, Arc::default());
-        track.note_gated_wait(number);
-        Arc::new(track).stamp(number)
+        Arc::new(Track { holds, ..Track::over(timeline, traffic, Arc::default()) }).stamp(number)
     }
 
     /// Asks the driver whether the command has ended. Asking again will in the end say yes.
@@ -248,8 +234,11 @@ impl Stamp {
 
     /// Whether the command could be waiting for a user event, so that a wait for it could hang.
     pub(crate) fn may_be_gated(&self) -> bool {
-        let waiter = self.track.last_gated_wait.load(Ordering::Acquire);
-        self.traffic().is_gated() && !self.track.timeline.is_known_complete(waiter)
+        let mut holds = self.track.holds.lock();
+        if !self.traffic().is_gated() {
+            *holds = GateSet::default();
+        }
+        holds.has_unset()
     }
 
     pub(crate) fn traffic(&self) -> &Traffic {

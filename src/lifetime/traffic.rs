@@ -93,7 +93,7 @@ impl Traffic {
 
     /// Opens a user event or fails it, and then the joins that this decides. The caller holds no lock.
     pub(crate) fn set_gate(&self, gate: &Arc<Signal>, failure: Option<Cause>) -> Result<()> {
-        let status = failure.map_or(opencl_sys::CL_COMPLETE, Cause::status);
+        let status = failure.as_ref().map_or(opencl_sys::CL_COMPLETE, Cause::status);
         let forget = |gates: &mut Gates| gates.users.retain(|other| !Arc::ptr_eq(other, gate));
         self.set(gate, status, failure, forget)?;
         self.review_joins(status < 0);
@@ -118,13 +118,13 @@ impl Traffic {
         }
         let _setting = self.setting.read_recursive();
         // The cause comes first, since a thread that waits for a command wakes during the call.
-        let record = gate.risks().and_then(|risks| risks.own_gate()).zip(cause);
-        if let Some((record, cause)) = record {
-            *self.last_failed_gate.lock() = Some(record.set(cause));
+        let end = gate.risks().and_then(|risks| risks.own_gate()).filter(|_| cause.is_some());
+        if let Some((end, cause)) = end.zip(cause) {
+            *self.last_failed_gate.lock() = Some(end.fail(cause));
         }
         // SAFETY: the event is alive.
         unsafe { checked!(clSetUserEventStatus(gate.raw(), status)) }
-            .inspect_err(|_| record.iter().for_each(|(record, _)| record.take_back()))?;
+            .inspect_err(|_| end.iter().for_each(|end| end.take_failure_back()))?;
         // If a later query failed, the gate would pass for unset. NVIDIA's driver takes a second status.
         gate.record(status);
         self.with_gates(|gates| {

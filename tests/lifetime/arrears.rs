@@ -46,6 +46,23 @@ fn a_loop_is_held_back_even_while_an_unrelated_user_event_is_unset() {
 }
 
 #[test]
+fn a_loop_over_two_queues_is_held_back_once_its_own_user_event_is_set() {
+    on_test_driver(|| {
+        let queue = common::queue();
+        let (_unrelated, own) = (Event::user(queue.context())?, [Event::user(queue.context())?]);
+        queue.marker(&own)?;
+        own[0].set_status(Status::Complete)?;
+        let round: Round = |queue, _| {
+            let block = Buffer::new(queue.context(), BLOCK)?;
+            Queue::new(queue.context())?.fill(&block, 0, BLOCK, 1u8)?;
+            queue.fill(&block, 0, BLOCK, 2u8)
+        };
+        assert!(longest_backlog(&queue, round)? <= 24);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_loop_behind_a_user_event_is_not_held_back() {
     on_test_driver(|| {
         let (first, gate) = (common::queue(), |queue: &Queue| Event::user(queue.context()));

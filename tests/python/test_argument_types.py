@@ -1,5 +1,8 @@
 """Kernel arguments are checked by type, also behind typedefs and without a signature."""
 
+import array
+import ctypes
+
 import numpy as np
 import pytest
 
@@ -293,3 +296,13 @@ def test_builders_check_their_arrays(ctx, queue, make):
         arrays = [*right[:position], cla.empty(queue, 4, dtype), *right[position + 1 :]]
         with pytest.raises(TypeError, match="astype"):
             kernel(*arrays)
+
+
+def test_any_typed_buffer_is_checked_like_numpys(ctx, queue):
+    store = cl.Program(ctx, "kernel void f(global float2 *x, float2 v) { *x = v; }").build().f
+    x = cla.zeros(queue, 2, np.float32)
+    store(queue, (1,), None, x, array.array("f", [1, 2]))
+    assert x.tolist() == [1, 2]
+    for wrong in (array.array("d", [1]), (ctypes.c_int * 2)(1, 2)):
+        with pytest.raises(cl.LogicError, match="it takes 2 x float32"):
+            store(queue, (1,), None, x, wrong)

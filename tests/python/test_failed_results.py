@@ -5,6 +5,7 @@ import pytest
 
 import clkeep as cl
 import clkeep.array as cla
+import clkeep.clmath
 import clkeep.clrandom
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.reduction import ReductionKernel
@@ -54,6 +55,10 @@ READS = {
     "copy": lambda x: x.copy().get(),
     "chain": lambda x: ((x + 1) * 2).get(),
     "sum": lambda x: cla.sum(x).get(),
+    "finish": lambda x: x.finish(),
+    "builder in place": lambda x: ElementwiseKernel(x.context, "int *a, int *b", "a[i] = b[i]")(
+        x, x
+    ).wait(),
     "builder": lambda x: ReductionKernel(x.context, np.int32, "0", "a + b")(x).get(),
     "as index": lambda x: cla.zeros_like(x)[x].get(),
     "in place": lambda x: x.__iadd__(1).get(),
@@ -93,6 +98,7 @@ OVERWRITES = {
     "kernel": lambda x: x.setitem(..., cla.zeros(x.queue, 8, np.int8) + 5),
     "backwards": lambda x: x[::-1].fill(5),
     "random": lambda x: cl.clrandom.PhiloxGenerator(x.context).fill_uniform(x, 5, 6),
+    "builder": lambda x: ElementwiseKernel(x.context, "int *x", "x[i] = 5")(x),
     "halves": lambda x: (x[:4].fill(5), x[4:].fill(5)),
 }
 
@@ -155,6 +161,32 @@ def test_finish_reports_an_abandoned_command_once_and_names_the_cause(queue):
         other.finish()
     other.finish()
     queue.finish()
+
+
+def test_repr_says_why_an_array_cannot_be_read(queue):
+    assert NEVER_COMPUTED in repr(failed(queue))
+
+
+@pytest.mark.parametrize(
+    ("checked", "good", "result", "bad", "refusal"),
+    [
+        (cla.cumsum, np.int32([1, 2]), [1, 3], np.int32([2**31 - 1, 1]), "overflows int32"),
+        (lambda x: 2**x, np.int32([1, 2]), [2, 4], np.int32([1, -1]), "negative power"),
+        (cl.clmath.round, np.float32([0.7, 1.5]), [1, 2], np.float32([0, 2.5]), "halves="),
+    ],
+)
+def test_a_check_behind_a_gate_is_put_off(queue, checked, good, result, bad, refusal):
+    def behind_a_gate(host):
+        x, gate = cla.to_device(cl.CommandQueue(queue.context), host), cl.UserEvent(queue.context)
+        x.add_event(gate)
+        y = checked(x) + 0
+        gate.set_status(cl.command_execution_status.COMPLETE)
+        assert x.get(queue).tolist() == host.tolist()
+        return y.get(queue)
+
+    assert behind_a_gate(good).tolist() == result
+    with pytest.raises(cl.RuntimeError, match=refusal):
+        behind_a_gate(bad)
 
 
 def test_a_gate_that_opens_spoils_nothing(queue):

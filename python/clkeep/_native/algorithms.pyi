@@ -60,6 +60,7 @@ def cumulative(
 def checked_cumulative_sum(
     x: _A, axis: int, *, queue: CommandQueue | None = None, allocator: _Allocator | None = None
 ) -> _A: ...
+def refuse_if(is_wrong: ArrayBase, result: ArrayBase, message: str) -> None: ...
 def sort(
     x: _A,
     axis: int = -1,

@@ -336,7 +336,7 @@ class Array(DeviceArray):
     def __format__(self, spec: str) -> str:
         return format(self.get(), spec) if spec else str(self)
 
-    def __repr__(self) -> str:
+    def _show(self) -> str:
         name = f"cl.{type(self).__name__}"
         if self.queue is None:
             return f"<{name} {self.shape} of {self.dtype} without queue, call with_queue()>"

@@ -115,7 +115,7 @@ class Array(_arrays.DeviceArray):
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (PICKLE_FORMAT, self._to_host(), self.device)
 
-    def __repr__(self) -> str:
+    def _show(self) -> str:
         items = self._text(separator=", ", prefix="Array(", suffix=",")
         hides_shape = "..." in items or (self.size == 0 and self.ndim > 1)
         shape = f"shape={self.shape}, " if hides_shape else ""

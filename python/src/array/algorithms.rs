@@ -164,15 +164,26 @@ fn checked_cumulative_sum<'py>(
     allocator: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let input = ArrayBase::array(x)?;
-    Call::new(x, queue, allocator)?.run(|on| {
-        on.checked_cumulative_sum(&input, axis)?.ok_or_else(|| {
-            let dtype = input.dtype();
-            Error::Overflow(format!(
-                "the running sum overflows {dtype}: pass dtype=numpy.int64 for sums of 64 bits, \
-                 as in NumPy, or dtype=numpy.{dtype} to let them wrap, as in PyOpenCL"
-            ))
-        })
-    })
+    let dtype = input.dtype();
+    let overflow = Error::Overflow(format!(
+        "the running sum overflows {dtype}: pass dtype=numpy.int64 for sums of 64 bits, as in \
+         NumPy, or dtype=numpy.{dtype} to let them wrap, as in PyOpenCL"
+    ));
+    Call::new(x, queue, allocator)?.run(|on| on.checked_cumulative_sum(&input, axis, overflow))
+}
+
+/// Waits, and raises `ValueError` if `is_wrong`. Behind a user event, reading `result` raises instead.
+#[pyfunction]
+fn refuse_if(
+    is_wrong: &Bound<'_, ArrayBase>,
+    result: &Bound<'_, ArrayBase>,
+    message: String,
+) -> PyResult<()> {
+    let flag = ArrayBase::array(is_wrong)?;
+    match Call::new(is_wrong, None, None)?.execute(|on| on.check(&flag, Error::Value(message)))? {
+        Some(verdict) => ArrayBase::array(result)?.memory().add_event(&verdict).raise(),
+        None => Ok(()),
+    }
 }
 
 /// A copy that is sorted along `axis`.
@@ -382,6 +393,7 @@ pub(super) fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(sum_squared_deviations, module)?)?;
     module.add_function(wrap_pyfunction!(cumulative, module)?)?;
     module.add_function(wrap_pyfunction!(checked_cumulative_sum, module)?)?;
+    module.add_function(wrap_pyfunction!(refuse_if, module)?)?;
     module.add_function(wrap_pyfunction!(sort, module)?)?;
     module.add_function(wrap_pyfunction!(argsort, module)?)?;
     module.add_function(wrap_pyfunction!(searchsorted, module)?)?;

@@ -4,7 +4,7 @@ use clkeep::array::{
     Array, DType, Expr, Input, Kind, Op, OwnedExpr, ReduceOptions, Reduction, Scalar,
 };
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use smallvec::SmallVec;
@@ -128,7 +128,7 @@ pub(crate) fn apply<'py>(
             operands.push(operand);
         }
         let call = call.as_ref().map_err(|error| error.clone_ref(like.py()))?;
-        if let (Op::Pow, [base, exponent]) = (op, &operands[..]) {
+        if let (Op::Pow, [base, exponent]) = (op, &mut operands[..]) {
             refuse_negative_powers(call, base, exponent)?;
         }
         PyResult::Ok(true)
@@ -186,7 +186,7 @@ fn build(op: Op, operands: &[Operand], counts_bools: bool) -> Expr<'_> {
 
 /// Refuses integers to a negative power, whose results are fractions. For an array of signed
 /// exponents this waits for the device.
-fn refuse_negative_powers(call: &Call<'_>, base: &Operand, exponent: &Operand) -> PyResult<()> {
+fn refuse_negative_powers(call: &Call<'_>, base: &Operand, exponent: &mut Operand) -> PyResult<()> {
     let is_signed = match &exponent.value {
         Value::Number(number, _) => number.parts().0 < 0.0,
         _ => exponent.expr().dtype().kind() == Kind::Signed,
@@ -194,17 +194,23 @@ fn refuse_negative_powers(call: &Call<'_>, base: &Operand, exponent: &Operand) -
     if !is_signed || !Expr::common_type(&[base.expr(), exponent.expr()]).raise()?.is_integer() {
         return Ok(());
     }
-    let is_negative = matches!(exponent.value, Value::Number(..))
-        || call.execute(|on| {
-            let negatives = exponent.expr().binary(Op::Less, 0);
-            on.item::<bool>(&on.reduce(Reduction::Any, negatives, ReduceOptions::default())?)
-        })?;
-    if is_negative {
-        return Err(PyValueError::new_err(
-            "integers cannot be raised to a negative power: convert the base to floating point",
-        ));
-    }
-    Ok(())
+    let refusal = clkeep::array::Error::Value(
+        "integers cannot be raised to a negative power: convert the base to floating point".into(),
+    );
+    call.execute(|on| {
+        if matches!(exponent.value, Value::Number(..)) {
+            return Err(refusal);
+        }
+        let negatives = exponent.expr().binary(Op::Less, 0);
+        let has_negatives = on.reduce(Reduction::Any, negatives, ReduceOptions::default())?;
+        if let Some(verdict) = on.check(&has_negatives, refusal)? {
+            // A refusal sticks to a copy, and so to the result but not to the user's exponents.
+            let copy = on.eval(exponent.expr())?;
+            copy.memory().add_event(&verdict)?;
+            exponent.value = Value::Array(copy);
+        }
+        Ok(())
+    })
 }
 
 /// Puts the result of `op` in `out`, whose type must be able to hold its kind of number.

@@ -169,16 +169,16 @@ fn array_add_events(array: &This<'_>, events: &Object<'_>) -> PyResult<()> {
     Ok(())
 }
 
-/// Waits for the writes to `array`.
+/// Waits for the writes to `array`, and raises if its elements were never computed.
 #[pyfunction]
 fn array_finish(array: &This<'_>) -> PyResult<()> {
     fuse::before_wait(array.py())?;
-    let (memory, state) = (ArrayBase::place(array)?.into_parts().0, array.get().state()?);
-    for event in memory.write_events().raise()? {
-        event.wait().raise()?;
+    let (array, state) = (ArrayBase::place(array)?, array.get().state()?);
+    for event in array.memory().write_events().raise()? {
+        event.wait_quietly().raise()?;
     }
     state.writes().clear();
-    Ok(())
+    array.check_computed().raise()
 }
 
 /// `array[key] = value`. Returns false, and does nothing, if `key` has more than basic entries.

@@ -174,14 +174,14 @@ impl<'a> Slot<'a> {
         }
     }
 
-    /// Checks the NumPy array in an `SVM`. A buffer has no type, whatever it was made from.
+    /// Checks the host array in an `SVM`. A buffer has no type, whatever it was made from.
     fn check_wrapped_array(self, py: Python<'_>, held: &Held) -> PyResult<()> {
         let host = held.host.as_ref().filter(|_| held.memory.is_svm());
         if let Some(object) = host.and_then(|host| host.get().object(py))
-            && let Ok(array) = object.bind(py).cast::<PyUntypedArray>()
+            && let Some(dtype) = dtype_of(object.bind(py))?
             && let Some(wanted) = self.wanted(true)?
         {
-            return self.check_array(&array.dtype(), wanted);
+            return self.check_array(&dtype, wanted);
         }
         Ok(())
     }
@@ -282,15 +282,19 @@ fn is_python_number(object: &Bound<'_, PyAny>) -> bool {
         || object.is_exact_instance_of::<PyComplex>()
 }
 
-/// The dtype of a NumPy array or scalar. NumPy's bytes are bytes.
+/// The dtype of a NumPy array or scalar, or of another buffer whose items are more than bytes.
 fn dtype_of<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyArrayDescr>>> {
     static SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     if let Ok(array) = object.cast::<PyUntypedArray>() {
         return Ok(Some(array.dtype()));
-    } else if object.is_instance_of::<PyBytes>()
-        || !object.is_instance(SCALAR.import(object.py(), "numpy", "generic")?)?
-    {
+    } else if object.is_instance_of::<PyBytes>() {
         return Ok(None);
+    } else if !object.is_instance(SCALAR.import(object.py(), "numpy", "generic")?)? {
+        // NumPy reads the format of a number, but not that of a struct.
+        let format =
+            pyo3::types::PyMemoryView::from(object).and_then(|view| view.getattr("format"));
+        let dtype = format.and_then(|format| PyArrayDescr::new(object.py(), format)).ok();
+        return Ok(dtype.filter(|dtype| numpy::PyArrayDescrMethods::itemsize(dtype) > 1));
     }
     Ok(Some(object.getattr(pyo3::intern!(object.py(), "dtype"))?.cast_into()?))
 }

@@ -2,7 +2,7 @@
 
 use super::{axis_last, describe, lines};
 use crate::array::DType::*;
-use crate::array::{Array, Scalar, ScanOptions};
+use crate::array::{Array, Error, Scalar, ScanOptions};
 use crate::selftest::samples::{Draw, LENGTHS, LONG};
 use crate::selftest::{Outcome, Trial, host};
 
@@ -22,9 +22,13 @@ pub fn check(trial: &Trial) -> Outcome {
     for (last, fits) in [(0, true), (1, false)] {
         trial.case(format!("a checked cumsum of int32 that ends at 2^31 - {}", 1 - last));
         let values = [vec![1; 20_000], vec![i32::MAX - 20_000, last]].concat();
-        let sums = trial.on().checked_cumulative_sum(&trial.on().from_slice(&values)?, 0)?;
+        let (input, overflow) = (trial.on().from_slice(&values)?, Error::Overflow(String::new()));
+        let has_fitted = match trial.on().checked_cumulative_sum(&input, 0, overflow) {
+            Err(Error::Overflow(_)) => false,
+            sums => sums.map(|_| true)?,
+        };
         let fault = if fits { "it found an overflow" } else { "it missed the overflow" };
-        trial.require(sums.is_some() == fits, fault);
+        trial.require(has_fitted == fits, fault);
     }
     Ok(())
 }

@@ -34,6 +34,7 @@ def test_an_old_gpu_is_passed_over_and_refused():
         else:
             refuses(choose)
     if others:
+        assert old not in cl.Context(dev_type=cl.device_type.ALL).devices
         _info(None)
     os.environ["CLKEEP_DEVICE"] = "0"
     refuses(cl.create_some_context)

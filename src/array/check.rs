@@ -1,0 +1,39 @@
+//! Refusing a result because of values that only the device has seen.
+
+use super::{Array, DType, Error, Executor, Op, Result};
+use crate::memory::usage::After;
+use crate::{Event, Status};
+
+impl Executor<'_> {
+    /// Waits for `is_wrong`, which has one element, and gives `error` unless that is zero.
+    ///
+    /// A wait behind an unset user event could hang. There this returns an event at once, which
+    /// later fails with the error's message, or else succeeds. [`Memory::add_event`] makes it stick
+    /// to a result.
+    ///
+    /// [`Memory::add_event`]: crate::Memory::add_event
+    pub fn check(&self, is_wrong: &Array, error: Error) -> Result<Option<Event>> {
+        let is_wrong = match is_wrong.dtype() {
+            DType::Bool => is_wrong.clone(),
+            _ => self.eval(is_wrong.expr().binary(Op::NotEqual, 0))?,
+        };
+        crate::driver::refuse_if_forked()?;
+        let writes = is_wrong.memory().block().usage.lock().stamps(After::Writes);
+        if is_wrong.len() != 1 || !writes.iter().any(|write| write.may_be_gated()) {
+            return if self.item::<bool>(&is_wrong)? { Err(error) } else { Ok(None) };
+        }
+        let (command, offset) = (self.queue().command(), is_wrong.byte_span().start);
+        let read = command.read::<u8>(is_wrong.memory(), offset, 1)?;
+        let (verdict, message) = (Event::user(self.queue().context())?, error.to_string());
+        let decide = verdict.clone();
+        read.event().clone().on_status(Status::Complete, move |_| {
+            // If this fails, the event is dropped unset, which fails it too.
+            let _ = match read.wait() {
+                Ok(flag) if flag == [0] => decide.set_status(Status::Complete),
+                Ok(_) => decide.fail_because(message),
+                Err(failure) => decide.fail_because(failure.to_string()),
+            };
+        })?;
+        Ok(Some(verdict))
+    }
+}
