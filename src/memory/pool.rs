@@ -6,6 +6,7 @@ use super::allocator::Source;
 use super::block::{Block, retry};
 use super::lease::{Front, Lease};
 use super::shelves::{Request, Shelves, State};
+use super::usage::After;
 use super::{Allocator, Buffer, BufferAllocator, Memory, Owner};
 use super::{SVMAllocation, SVMAllocator, SizeClasses, shared_cap};
 use crate::census::{Kind, PoolStats, Token};
@@ -13,7 +14,7 @@ use crate::context::{Context, Trim};
 use crate::driver::is_forked;
 use crate::error::Result;
 use crate::handle::handle;
-use crate::lifetime::pending;
+use crate::lifetime::{Stamp, pending};
 use crate::queue::Queue;
 
 /// With this many blocks of a class held, all busy on other queues, the host is far ahead of the
@@ -112,8 +113,11 @@ impl Pool {
         let track = queue.or(expected).map(Queue::track);
         let needs_no_wait = |block: &mut Box<Block>| block.usage.get_mut().is_free_for(track);
         let worth_taking = |block: &mut Box<Block>, held| {
-            (!gated && (track.is_none() || held >= ENOUGH_BUSY_BLOCKS))
-                || block.usage.get_mut().poll()
+            let usage = block.usage.get_mut();
+            let is_enough = held >= ENOUGH_BUSY_BLOCKS;
+            (!gated && (track.is_none() || is_enough))
+                || usage.poll()
+                || (is_enough && !usage.stamps(After::All).iter().any(Stamp::may_be_gated))
         };
         match self.update(|state| state.take(request, needs_no_wait, worth_taking)) {
             Some(block) => Ok(block),

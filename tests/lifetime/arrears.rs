@@ -63,6 +63,18 @@ fn a_loop_over_two_queues_is_held_back_once_its_own_user_event_is_set() {
 }
 
 #[test]
+fn a_pool_reuses_busy_blocks_while_an_unrelated_user_event_is_unset() {
+    on_test_driver(|| {
+        let queue = common::queue();
+        let (pool, _unrelated) = (MemoryPool::for_queue(&queue)?, Event::user(queue.context())?);
+        driver::set("hold=all");
+        (0..ROUNDS).try_for_each(|_| queue.fill(&*pool.allocate(64)?, 0, 64, 1u8))?;
+        assert_eq!(pool.stats().misses, 4);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_loop_behind_a_user_event_is_not_held_back() {
     on_test_driver(|| {
         let (first, gate) = (common::queue(), |queue: &Queue| Event::user(queue.context()));
