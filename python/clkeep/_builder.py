@@ -55,15 +55,6 @@ def is_cpu(device: cl.Device) -> bool:
     return bool(device.type & cl.device_type.CPU)
 
 
-def group_id(is_single: bool) -> str:
-    """Return the C for a work-group's number, given whether the group is a single work-item.
-
-    Mesa's llvmpipe makes a load even after its loop has ended, if the address is the same
-    throughout a group. It never assumes that of an address that comes from the global id.
-    """
-    return "get_global_id(0)" if is_single else "get_group_id(0)"
-
-
 def ceil_div(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
 

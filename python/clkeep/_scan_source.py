@@ -10,8 +10,6 @@ keep their order, and the neutral element is never an operand.
 
 from string import Template
 
-from clkeep._builder import group_id
-
 #: How many values in a row each work-item of a GPU scans. Odd, to avoid bank conflicts.
 RUN = 7
 
@@ -174,4 +172,7 @@ _TILED = Template("""
 def sweeps(name: str, sequential: bool) -> str:
     """Return the first two kernels, for groups of one work-item or of many."""
     body = _SEQUENTIAL if sequential else _TILED
-    return _SWEEPS.substitute(name=name, body=body, group=group_id(sequential))
+    # Mesa's llvmpipe makes a load even after its loop has ended, if the address is the same
+    # throughout a group. It never assumes that of an address that comes from the global id.
+    group = "get_global_id(0)" if sequential else "get_group_id(0)"
+    return _SWEEPS.substitute(name=name, body=body, group=group)

@@ -35,7 +35,6 @@ _GPU_SPAN = 32 * GROUP_SIZE
 
 _FUNCTIONS = Template("""
 typedef $ctype clk_value;
-#define CLK_LANE_LOOP $lane_loop
 
 static inline clk_value clk_neutral(CLK_PARAMS int clk_unused)
 {
@@ -69,10 +68,10 @@ __kernel void $name(
     long clk_count, long clk_span, long clk_size)
 {
     CLK_UNPACK
-    const long clk_group = $group;
-    long clk_k = clk_group * clk_span;
+    long clk_k = get_group_id(0) * clk_span;
     const long clk_end = min(clk_k + clk_span, clk_count);
-    __global clk_value *clk_result = (__global clk_value *) (clk_out + clk_out_offset) + clk_group;
+    __global clk_value *clk_result =
+        (__global clk_value *) (clk_out + clk_out_offset) + get_group_id(0);
 $body
 }
 #undef CLK_LOAD
@@ -81,15 +80,15 @@ $body
 # One work-item, with independent accumulators that the compiler can put in SIMD lanes.
 _CPU_BODY = """
     clk_value clk_lanes[16];
-    CLK_LANE_LOOP for (int clk_l = 0; clk_l < 16; ++clk_l)
+    for (int clk_l = 0; clk_l < 16; ++clk_l)
         clk_lanes[clk_l] = clk_neutral(CLK_ARGS 0);
     for (; clk_k + 16 <= clk_end; clk_k += 16)
-        CLK_LANE_LOOP for (int clk_l = 0; clk_l < 16; ++clk_l)
+        for (int clk_l = 0; clk_l < 16; ++clk_l)
             clk_lanes[clk_l] = clk_reduce(CLK_ARGS clk_lanes[clk_l], CLK_LOAD(clk_k + clk_l));
-    CLK_LANE_LOOP for (int clk_l = 0; clk_k + clk_l < clk_end; ++clk_l)
+    for (int clk_l = 0; clk_k + clk_l < clk_end; ++clk_l)
         clk_lanes[clk_l] = clk_reduce(CLK_ARGS clk_lanes[clk_l], CLK_LOAD(clk_k + clk_l));
     for (int clk_width = 8; clk_width > 0; clk_width /= 2)
-        CLK_LANE_LOOP for (int clk_l = 0; clk_l < clk_width; ++clk_l)
+        for (int clk_l = 0; clk_l < clk_width; ++clk_l)
             clk_lanes[clk_l] = clk_reduce(CLK_ARGS clk_lanes[clk_l], clk_lanes[clk_l + clk_width]);
     *clk_result = clk_lanes[0];
 """
@@ -110,6 +109,11 @@ _GPU_BODY = """
     if (clk_l == 0)
         *clk_result = clk_shared[0];
 """
+
+
+def _takes_cpu_body(device: cl.Device) -> bool:
+    """Mesa's compilers get that body wrong: 25.0 loses structs, and 26.1 loads beyond the end."""
+    return _builder.is_cpu(device) and not device.name.startswith("llvmpipe")
 
 
 class ReductionKernel:
@@ -141,10 +145,7 @@ class ReductionKernel:
         self._names = f"{name}_stage1", f"{name}_stage2"
         self._options = options
         self._preamble = preamble
-        # Of the structs that a function returns in an unrolled loop, Mesa 25.0 keeps the last.
-        on_mesa = ctx.devices[0].platform.name == "rusticl"
         self._functions = _FUNCTIONS.substitute(
-            lane_loop='_Pragma("unroll 1")' if on_mesa else "",
             ctype=dtype_to_ctype(self.dtype_out),
             neutral=neutral,
             declare_n=self._signature.unless_taken("n", "const long n = clk_size;"),
@@ -152,15 +153,14 @@ class ReductionKernel:
             reduce_expr=reduce_expr,
         )
         self._programs: dict[tuple[bool, bool], Program] = {}
-        self._program(_builder.is_cpu(ctx.devices[0]), strided=False)
+        self._program(_takes_cpu_body(ctx.devices[0]), strided=False)
 
     def _program(self, on_cpu: bool, strided: bool) -> Program:
         if (on_cpu, strided) not in self._programs:
             step = "clk_step" if strided else "1"
             loads = f"clk_map(CLK_ARGS clk_start + (k) * {step}, clk_size)", "clk_in[k]"
-            body, group = _CPU_BODY if on_cpu else _GPU_BODY, _builder.group_id(on_cpu)
             source = self._functions + "".join(
-                _PASS.substitute(name=name, load=load, body=body, group=group)
+                _PASS.substitute(name=name, load=load, body=_CPU_BODY if on_cpu else _GPU_BODY)
                 for name, load in zip(self._names, loads, strict=True)
             )
             self._programs[on_cpu, strided] = self._signature.build(
@@ -195,7 +195,7 @@ class ReductionKernel:
         indices = call.indices(range, slice)
         size = len(indices) if call.first is None else call.first.size
         device, itemsize = call.queue.device, self.dtype_out.itemsize
-        on_cpu = _builder.is_cpu(device)
+        on_cpu = _takes_cpu_body(device)
         program = self._program(on_cpu, indices.step != 1)
         span = _CPU_SPAN if on_cpu else _GPU_SPAN
         refuse_read_only(out, "out")
