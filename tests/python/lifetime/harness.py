@@ -186,7 +186,7 @@ MEMORY_KINDS = {
     "SVM": lambda q, size: cl.SVMAllocation(q.context, size, 0, READ_WRITE),
     "bound SVM": lambda q, size: cl.SVMAllocation(q.context, size, 0, READ_WRITE, q),
     "pooled SVM": lambda q, size: svm_pool(q)(size),
-    "SVM array": lambda q, size: cl.SVM(cl.csvm_empty(q.context, size + 128, np.uint8)[128:]),
+    "SVM array": lambda q, size: cl.SVM(cl.csvm_empty(q.context, size // 4 + 32, np.uint32)[32:]),
     "buffer over SVM": lambda q, size: svm_pool(q)(size).as_buffer(q.context),
 }
 
