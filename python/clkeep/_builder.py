@@ -44,6 +44,13 @@ GROUP_SIZE = 256
 #: How many programs a context keeps for builders that generate the same source again.
 CACHED_PROGRAMS = 128
 
+# For generated code, since a preamble may make `min` and `max` macros that take only floats.
+_BOUNDS = """
+static inline long clk_min(long clk_a, long clk_b) { return min(clk_a, clk_b); }
+static inline long clk_max(long clk_a, long clk_b) { return max(clk_a, clk_b); }
+static inline int clk_min_int(int clk_a, int clk_b) { return min(clk_a, clk_b); }
+"""
+
 _MAY_SKIP_INDEX = re.compile(
     r"\b(if|for|while|switch|goto|return|continue|break|sizeof|[A-Z][A-Z0-9_]+)\b"
     r"|[?#&]|\|\||\bi\s*([-+*/%|^]?=[^=]|<<=|>>=|\+\+|--)|(\+\+|--)\s*i\b"
@@ -150,6 +157,7 @@ class Signature:
             f"#define CLK_UNPACK {get_arg_offset_adjuster_code(self.arguments)}",
             f"#define CLK_PARAMS {''.join(parameter(a) + ', ' for a in self.arguments)}",
             f"#define CLK_ARGS {''.join(name + ', ' for name in self.names)}",
+            _BOUNDS,
             preamble,
             struct_synonyms(used, preamble),
             kernels,

@@ -76,13 +76,13 @@ $output_statement
 // The finished result at index k, which lies in the given interval. Mesa's llvmpipe may load for
 // both sides of the choice.
 #define CLK_RESULT(k, interval) ((interval) == 0 ? clk_partial[k] \\
-    : CLK_JOIN(clk_totals[max((long) (interval) - 1, 0L)], clk_partial[k]))
+    : CLK_JOIN(clk_totals[clk_max((long) (interval) - 1, 0L)], clk_partial[k]))
 
 __kernel void ${name}_output(CLK_SCAN_PARAMS)
 {
     CLK_UNPACK
     const long clk_group = get_group_id(0), clk_first = clk_group * clk_span;
-    const long clk_end = min(clk_first + clk_span, clk_count);
+    const long clk_end = clk_min(clk_first + clk_span, clk_count);
     const clk_item clk_last = CLK_RESULT(clk_count - 1, get_num_groups(0) - 1);
     for (long clk_k = clk_first + get_local_id(0); clk_k < clk_end; clk_k += get_local_size(0)) {
         const clk_item clk_this = CLK_RESULT(clk_k, clk_group);
@@ -105,7 +105,7 @@ __kernel void ${name}_intervals(CLK_SCAN_PARAMS)
     CLK_UNPACK
     __global clk_item *clk_out = clk_partial;
     const long clk_first = $group * clk_span;
-    const long clk_end = min(clk_first + clk_span, clk_count);
+    const long clk_end = clk_min(clk_first + clk_span, clk_count);
 $body
 }
 #undef CLK_LOAD
@@ -133,7 +133,7 @@ _TILED = Template("""
     const int clk_l = get_local_id(0), clk_width = get_local_size(0), clk_run = clk_l * $run;
     __local clk_item *clk_sums = clk_tile + clk_width * $run;
     for (long clk_base = clk_first; clk_base < clk_end; clk_base += clk_width * $run) {
-        const int clk_length = min(clk_end - clk_base, (long) clk_width * $run);
+        const int clk_length = clk_min(clk_end - clk_base, (long) clk_width * $run);
         for (int clk_k = clk_l; clk_k < clk_length; clk_k += clk_width) {
             clk_item clk_next = CLK_LOAD(clk_base + clk_k);
             if (clk_k == 0 && clk_base > clk_first)
@@ -145,7 +145,7 @@ _TILED = Template("""
         clk_item clk_sum;
         if (clk_run < clk_length) {
             clk_sum = clk_tile[clk_run];
-            for (int clk_k = clk_run + 1; clk_k < min(clk_run + $run, clk_length); ++clk_k)
+            for (int clk_k = clk_run + 1; clk_k < clk_min_int(clk_run + $run, clk_length); ++clk_k)
                 clk_tile[clk_k] = clk_sum = CLK_JOIN(clk_sum, clk_tile[clk_k]);
             clk_sums[clk_l] = clk_sum;
         }

@@ -69,7 +69,7 @@ __kernel void $name(
 {
     CLK_UNPACK
     long clk_k = get_group_id(0) * clk_span;
-    const long clk_end = min(clk_k + clk_span, clk_count);
+    const long clk_end = clk_min(clk_k + clk_span, clk_count);
     __global clk_value *clk_result =
         (__global clk_value *) (clk_out + clk_out_offset) + get_group_id(0);
 $body

@@ -157,3 +157,13 @@ def test_scan_on_an_out_of_order_queue(queue):
         kernel(array)
         expected = np.cumsum(expected) - expected
     assert_array_equal(array.get(), expected)
+
+
+def test_a_preamble_may_redefine_min_and_max(queue, shape):
+    preamble = "".join(f"#undef {name}\n#define {name}(a, b) not C\n" for name in ("min", "max"))
+    host = numbers(4000)
+    array = to_device(queue, host)
+    total = ReductionKernel(queue.context, np.int32, "0", "a + b", preamble=preamble)
+    assert total(array).get() == host.sum()
+    running = InclusiveScanKernel(queue.context, np.int32, "a + b", preamble=preamble)
+    assert_array_equal(running(array).get(), host.cumsum())
