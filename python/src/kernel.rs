@@ -275,6 +275,9 @@ fn range(
     offset: Option<&Bound<'_, PyAny>>,
     g_times_l: bool,
 ) -> PyResult<NDRange> {
+    if local.is_none() && offset.is_none() {
+        return Ok(NDRange::new(&sizes(Some(global))?));
+    }
     let (mut global, mut local) = (sizes(Some(global))?, sizes(local)?);
     if g_times_l && !local.is_empty() {
         let rank = global.len().max(local.len());

@@ -91,25 +91,27 @@ impl PyMemory {
     }
 
     /// The memory, for a command in `context`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn held(&self, py: Python<'_>, context: &Context) -> PyResult<Held> {
         let state = self.state.lock();
         let (memory, host) =
             (state.memory.clone(), state.host.as_ref().map(|host| host.clone_ref(py)));
         drop(state);
-        let memory = match (memory, &host) {
-            (Some(memory), _) => memory,
-            (None, None) => return Err(released()),
-            (None, Some(host)) => {
-                let export = host.get().export();
-                // SAFETY: the user has declared these bytes to be SVM, and `host` keeps them.
-                let svm =
-                    unsafe { SVMAllocation::from_address(context, export.as_ptr(), export.len()) };
-                let svm = Memory::from(svm.raise()?);
-                self.state.lock().memory.get_or_insert_with(|| svm.clone()).clone()
-            }
+        let memory = match memory {
+            Some(memory) => memory,
+            None => self.wrap_as_svm(host.as_ref().ok_or_else(released)?.get(), context)?,
         };
         Ok(Held { memory, host })
+    }
+
+    /// Gives host memory that was declared to be SVM its context.
+    #[cold]
+    fn wrap_as_svm(&self, host: &HostMemory, context: &Context) -> PyResult<Memory> {
+        let export = host.export();
+        // SAFETY: the user has declared these bytes to be SVM, and `host` keeps them.
+        let svm = unsafe { SVMAllocation::from_address(context, export.as_ptr(), export.len()) };
+        let svm = Memory::from(svm.raise()?);
+        Ok(self.state.lock().memory.get_or_insert_with(|| svm.clone()).clone())
     }
 
     pub(crate) fn release(&self) -> PyResult<()> {
@@ -340,7 +342,7 @@ pub(crate) fn uninitialised(memory: impl Into<Memory>) -> Memory {
 }
 
 /// The memory that `object` stands for, if it is a wrapper of memory.
-#[inline]
+#[inline(always)]
 pub(crate) fn memory_of(object: &Bound<'_, PyAny>, context: &Context) -> PyResult<Option<Held>> {
     object
         .cast::<PyMemory>()

@@ -81,7 +81,7 @@ impl<'a> Executor<'a> {
         Ok(array)
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn allocate_as_it_comes(&self, layout: Layout, dtype: DType) -> Result<Array> {
         let bytes = layout.span().end.checked_mul(dtype.size()).ok_or_else(|| {

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::error::show;
 use super::{DType, Error, Layout, Order, Result};
 use crate::command::{Flow, Span};
+use crate::memory::WIDEST_LOAD;
 use crate::memory::usage::After;
 use crate::{Event, Memory};
 
@@ -26,32 +27,24 @@ pub struct Array {
 impl Array {
     /// Views `memory` as an array, which must fit inside it. Its address is a multiple of an item's
     /// size, as that of all memory is but for slices of SVM and buffers in host memory.
+    #[inline(always)]
     pub fn from_memory(memory: impl Into<Memory>, dtype: DType, layout: Layout) -> Result<Array> {
         let memory = memory.into();
-        if !memory.is_linear() {
-            return Err(Error::Type(format!("an array needs a buffer or SVM, not {memory:?}")));
-        }
-        if dtype.size() == 0 {
-            return Err(Error::Type("an array's items cannot have size zero".into()));
-        }
-        if layout.span().end.checked_mul(dtype.size()).is_none_or(|end| end > memory.size()) {
-            return Err(Error::Shape(format!(
-                "{} bytes cannot hold {dtype} of shape {} with strides {} at offset {} (in items)",
-                memory.size(),
-                show(layout.shape()),
-                show(layout.strides()),
-                layout.offset()
-            )));
-        }
-        if memory.alignment() < dtype.alignment() && !layout.is_empty() {
-            return Err(Error::Value(format!(
-                "the address of {dtype} must be a multiple of {}, and that of this memory is only \
-                 one of {}: copy it to aligned memory",
-                dtype.alignment(),
-                memory.alignment()
-            )));
-        }
+        Self::check_fit(&memory, dtype, &layout)?;
         Ok(Array { memory, dtype, layout })
+    }
+
+    /// Fails where [`from_memory`](Self::from_memory) would.
+    #[inline]
+    pub fn check_fit(memory: &Memory, dtype: DType, layout: &Layout) -> Result<()> {
+        let (end, size) = (layout.span().end, dtype.size());
+        let fits = memory.is_linear()
+            && size > 0
+            && end.checked_mul(size).is_some_and(|end| end <= memory.size())
+            && (memory.alignment() == WIDEST_LOAD
+                || memory.alignment() >= dtype.alignment()
+                || end == 0);
+        if fits { Ok(()) } else { Err(misfit(memory, dtype, layout)) }
     }
 
     /// The inverse of [`from_memory`](Self::from_memory).
@@ -198,5 +191,30 @@ impl Array {
             return Err(Error::Value("cannot write to a broadcast view".into()));
         }
         Ok(())
+    }
+}
+
+/// Why `memory` cannot hold such an array.
+#[cold]
+fn misfit(memory: &Memory, dtype: DType, layout: &Layout) -> Error {
+    if !memory.is_linear() {
+        Error::Type(format!("an array needs a buffer or SVM, not {memory:?}"))
+    } else if dtype.size() == 0 {
+        Error::Type("an array's items cannot have size zero".into())
+    } else if layout.span().end.saturating_mul(dtype.size()) > memory.size() {
+        Error::Shape(format!(
+            "{} bytes cannot hold {dtype} of shape {} with strides {} at offset {} (in items)",
+            memory.size(),
+            show(layout.shape()),
+            show(layout.strides()),
+            layout.offset()
+        ))
+    } else {
+        Error::Value(format!(
+            "the address of {dtype} must be a multiple of {}, and that of this memory is only one \
+             of {}: copy it to aligned memory",
+            dtype.alignment(),
+            memory.alignment()
+        ))
     }
 }

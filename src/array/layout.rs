@@ -135,6 +135,7 @@ impl Layout {
     }
 
     /// The positions from the lowest element to just past the highest.
+    #[inline]
     pub fn span(&self) -> Range<usize> {
         if self.is_empty() {
             return 0..0;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 use parking_lot::MutexGuard;
 
-use super::{Access, Blocks, Command, Issued, Waits};
+use super::{Access, Blocks, Command, Issued, Slot, Waits};
 use crate::error::{Error, Result};
 use crate::lifetime::{Failure, Risks, Signal};
 use crate::memory::Memory;
@@ -61,7 +61,7 @@ impl Memory {
 type Usages<'u> = [MutexGuard<'u, Usage>];
 
 /// What is known before a command is enqueued, and needed after.
-pub(super) struct Outlook {
+struct Outlook {
     /// With the position of each one's block.
     spans: Vec<(usize, Span)>,
     /// Why the command's input has failed, if it has.
@@ -76,10 +76,28 @@ impl<'a> Command<'a> {
         Self { spans: Some(spans), ..self }
     }
 
+    /// Sends a command that a failure may reach, and says whether it may fail by that.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn send_watched(
+        &self,
+        name: (&'static str, Option<&str>),
+        touches: &[(&Memory, Access)],
+        (blocks, usages): (&Blocks<'_>, &mut Usages<'_>),
+        waits: &mut Waits,
+        gated: bool,
+        enqueue: &mut dyn FnMut(&Slot) -> Result<()>,
+    ) -> Result<(Issued, bool)> {
+        let (outlook, risks) = self.assess(name, touches, (blocks, usages), waits, gated)?;
+        let at_risk = risks.is_some();
+        let issued = self.send(name, waits, gated, self.wants_event, risks, enqueue)?;
+        self.account(outlook, usages, waits, &issued, at_risk);
+        Ok((issued, at_risk))
+    }
+
     /// Finds out what could make the command fail, and has it wait for that, so that the driver
     /// never runs it on input that is missing. A command that only reads such input is refused.
-    #[cold]
-    pub(super) fn assess(
+    fn assess(
         &self,
         (call, kernel): (&'static str, Option<&str>),
         touches: &[(&Memory, Access)],
@@ -140,8 +158,7 @@ impl<'a> Command<'a> {
 
     /// Notes what became of the bytes that an enqueued command writes. It is `at_risk` if it was
     /// given [`Risks`].
-    #[cold]
-    pub(super) fn account(
+    fn account(
         &self,
         Outlook { spans, failure }: Outlook,
         usages: &mut Usages<'_>,

@@ -214,15 +214,15 @@ impl<'a> Command<'a> {
             usages.push(usage);
         }
 
-        let name = (call, kernel);
+        let (name, mut may_fail) = ((call, kernel), false);
         let (number, signal) = if is_ordinary && !self.queue.context().traffic().has_losses() {
             self.send(name, &waits, false, self.wants_event, None, enqueue)?
         } else {
-            let (outlook, risks) =
-                self.assess(name, touches, (&blocks, &mut usages), &mut waits, gated)?;
-            let at_risk = risks.is_some();
-            let issued = self.send(name, &waits, gated, self.wants_event, risks, enqueue)?;
-            self.account(outlook, &mut usages, &waits, &issued, at_risk);
+            let (mut enqueue, locked) = (Some(enqueue), (&blocks, &mut usages[..]));
+            let once = &mut |slot: &Slot| enqueue.take().map_or(Ok(()), |enqueue| enqueue(slot));
+            let issued;
+            (issued, may_fail) =
+                self.send_watched(name, touches, locked, &mut waits, gated, once)?;
             issued
         };
 
@@ -230,7 +230,7 @@ impl<'a> Command<'a> {
             match access {
                 Access::Read => usage.record(track, number, After::All),
                 // Behind a gate a command can fail, and so end, before those that it waits for.
-                _ if self.ordered && !gated && !usage.is_all_on(track) => {
+                _ if self.ordered && !may_fail && !usage.is_all_on(track) => {
                     usage.record_superseding(track, number)
                 }
                 _ => usage.record(track, number, After::Writes),
@@ -273,7 +273,7 @@ impl<'a> Command<'a> {
             if own.timeline.is_in_order() && Arc::ptr_eq(track, own) {
                 continue;
             }
-            match track.timeline.blocker(number)? {
+            match track.timeline.fence_to_follow(number)? {
                 Some(fence) if waits.iter().any(|other| Arc::ptr_eq(other, &fence)) => {}
                 fence => waits.extend(fence),
             }
@@ -282,7 +282,7 @@ impl<'a> Command<'a> {
     }
 
     /// Hands a command to the driver. One that has `risks` gets an event.
-    #[inline]
+    #[inline(always)]
     fn send(
         &self,
         (call, kernel): (&'static str, Option<&str>),

@@ -32,6 +32,11 @@ pub(crate) trait Stream {
     /// Whether the fence's command has ended, well or badly.
     fn has_ended(&self, fence: &Self::Fence) -> bool;
 
+    /// Whether the fence's command is sure to fail, though the driver may not have ended it yet.
+    fn is_doomed(&self, _fence: &Self::Fence) -> bool {
+        false
+    }
+
     /// Called once for each ended fence, before its commands count as ended. `since` runs from the
     /// first command that it stands for to the queue's latest, and `is_alone` if that first is its own.
     fn retire(&self, _fence: &Self::Fence, _since: RangeInclusive<u64>, _is_alone: bool) {}
@@ -106,6 +111,20 @@ impl<S: Stream> Timeline<S> {
     /// A flushed, unfinished event that must end before command `number` has surely ended,
     /// or `None` if it has.
     pub(crate) fn blocker(&self, number: u64) -> Result<Option<S::Fence>> {
+        self.latest_unfinished(number, |_, _| true)
+    }
+
+    /// Like [`blocker`](Self::blocker), for a command to wait for. It passes over one that will
+    /// never run, which would only take the new command with it.
+    pub(crate) fn fence_to_follow(&self, number: u64) -> Result<Option<S::Fence>> {
+        self.latest_unfinished(number, |stream, fence| !stream.is_doomed(fence))
+    }
+
+    fn latest_unfinished(
+        &self,
+        number: u64,
+        counts: fn(&S, &S::Fence) -> bool,
+    ) -> Result<Option<S::Fence>> {
         if self.is_known_complete(number) {
             return Ok(None);
         }
@@ -126,7 +145,9 @@ impl<S: Stream> Timeline<S> {
             _ => 0..0,
         };
         let fences = state.fences.range(candidates).rev().map(|(_, fence)| fence);
-        let blocker = fences.into_iter().find(|fence| !state.stream.has_ended(fence)).cloned();
+        let blocks =
+            |fence: &&S::Fence| !state.stream.has_ended(fence) && counts(&state.stream, fence);
+        let blocker = fences.into_iter().find(blocks).cloned();
         if blocker.is_none() {
             self.retire_fences(state);
         }

@@ -65,6 +65,10 @@ impl Stream for DriverQueue {
         true
     }
 
+    fn is_doomed(&self, fence: &Arc<Signal>) -> bool {
+        fence.doom().is_some()
+    }
+
     #[inline]
     fn retire(&self, fence: &Arc<Signal>, since: RangeInclusive<u64>, is_alone: bool) {
         if let (Ok(Some(outcome @ ..0)), Some(traffic)) = (fence.poll(), &self.traffic) {

@@ -98,7 +98,9 @@ impl Memory {
     /// Makes these bytes as good as new, whatever failed in them before.
     #[inline]
     pub(crate) fn forget_failures(&self, bytes: Range<usize>) {
-        self.with_damage(bytes, |damage, bytes| damage.clear(bytes));
+        if self.context().traffic().may_have_failures() {
+            self.with_damage(bytes, |damage, bytes| damage.clear(bytes));
+        }
     }
 
     /// Fails if any of these bytes is known never to have been computed.
@@ -108,13 +110,13 @@ impl Memory {
     }
 
     /// If the block has any damage, gives it to `action`, with where `bytes` lie in the block.
-    #[inline]
+    #[cold]
     fn with_damage<T>(
         &self,
         bytes: Range<usize>,
         action: impl FnOnce(&mut Damage, &Range<usize>) -> T,
     ) -> Option<T> {
-        if !self.context().traffic().may_have_failures() || is_forked() {
+        if is_forked() {
             return None;
         }
         let (mut usage, start) = (self.block().usage.lock(), self.offset_in_block());

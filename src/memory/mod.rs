@@ -69,6 +69,7 @@ struct Inner {
     raw: Borrowed,
     size: usize,
     is_svm: bool,
+    alignment: u8,
     opaque: Option<Box<object::Opaque>>,
     /// Whether the memory has yet to be filled with zeros. Only that of a whole block counts.
     blank: AtomicBool,
@@ -122,6 +123,7 @@ impl Memory {
             raw: Borrowed(block.raw()),
             size,
             is_svm,
+            alignment: alignment_of(block.address),
             opaque: None,
             blank: AtomicBool::new(size > 0),
             exported: AtomicBool::new(false),
@@ -145,6 +147,7 @@ impl Memory {
             raw: Borrowed(raw),
             size,
             is_svm: self.is_svm(),
+            alignment: alignment_of(self.block().address.wrapping_add(offset)),
             opaque: None,
             blank: AtomicBool::new(false),
             exported: AtomicBool::new(false),
@@ -210,8 +213,7 @@ impl Memory {
     /// The greatest power of two, up to [`WIDEST_LOAD`], that divides the address where it starts.
     #[inline]
     pub(crate) fn alignment(&self) -> usize {
-        let start = self.block().address.wrapping_add(self.offset_in_block());
-        1 << (start | WIDEST_LOAD).trailing_zeros()
+        self.0.alignment.into()
     }
 
     /// Saves filling new memory with zeros, which otherwise happens at its first use unless that
@@ -342,6 +344,11 @@ impl WeakMemory {
     pub(crate) fn is(&self, memory: &Memory) -> bool {
         self.0.as_ptr() == Arc::as_ptr(&memory.0)
     }
+}
+
+#[inline]
+fn alignment_of(address: usize) -> u8 {
+    1 << (address | WIDEST_LOAD).trailing_zeros()
 }
 
 fn kind_of(is_svm: bool) -> Kind {

@@ -6,7 +6,7 @@ use opencl_sys as cl;
 
 use super::block::{Block, Resource};
 use super::image::read_layout;
-use super::{BUFFERS, Body, ImageLayout, ImageType, Inner, Memory, Owner};
+use super::{BUFFERS, Body, ImageLayout, ImageType, Inner, Memory, Owner, alignment_of};
 use crate::census::{Kind, Token};
 use crate::context::Context;
 use crate::driver::{Borrowed, Info, Owned, RawHandle, info, is_forked, kind};
@@ -57,10 +57,24 @@ impl Memory {
             }
             Body::Part { whole, .. } => Token::new(kind, 0, &[whole.id()]),
         };
+        let alignment = match &body {
+            Body::Whole { block, .. } => alignment_of(block.as_ref().map_or(0, |it| it.address)),
+            Body::Part { whole, .. } => whole.0.alignment,
+        };
         let (raw, opaque) = (Borrowed(raw), opaque.map(Box::new));
         let [blank, exported, is_watched] = Default::default();
-        let inner =
-            Inner { raw, size, is_svm: false, opaque, blank, exported, is_watched, body, token };
+        let inner = Inner {
+            raw,
+            size,
+            is_svm: false,
+            alignment,
+            opaque,
+            blank,
+            exported,
+            is_watched,
+            body,
+            token,
+        };
         Self(Arc::new(inner).into())
     }
 

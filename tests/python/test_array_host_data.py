@@ -132,11 +132,15 @@ def test_a_forked_worker_sends_its_error_back_and_lives_on(run_python):
         queue = cl.CommandQueue(cl.create_some_context(interactive=False))
         with multiprocessing.get_context("fork").Pool(1) as pool:
             for array in cla.zeros(queue, 2, "f4"), xp.ones(2, device=xp.Device(queue)):
-                for task in np.asarray, abs, copy.copy, repr:
+                for task in np.asarray, abs, copy.copy:
                     try:
                         pool.apply_async(task, [array]).get(60)
                     except RuntimeError as error:
                         print("fork" in str(error))
+                try:
+                    pool.apply_async(max, [[array]]).get(60)
+                except multiprocessing.pool.MaybeEncodingError as error:
+                    print("fork" in str(error))
             print(pool.apply(abs, [-1]))
     """)
     assert done.stdout.split() == ["True"] * 8 + ["1"], done.stderr

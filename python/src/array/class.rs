@@ -162,8 +162,13 @@ type TypedMemory<'py> = (Memory, array::DType, Option<Bound<'py, PyArrayDescr>>)
 pub(crate) fn kernel_memory<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<TypedMemory<'py>>> {
     let Ok(this) = object.cast::<ArrayBase>() else { return Ok(None) };
     fuse::before_any_write(object.py())?;
-    let (memory, dtype, layout) = ArrayBase::place(this)?.into_parts();
-    let state = this.get().state()?;
+    let mut state = this.get().state()?;
+    if let Data::Deferred(_) = state.data {
+        ArrayBase::place(this)?;
+        state = this.get().state()?;
+    }
+    let (memory, dtype, layout) = (state.memory(object.py())?, state.item.dtype, &state.layout);
+    Array::check_fit(&memory, dtype, layout).raise()?;
     if state.byte_offset() != 0 || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
         return Err(PyValueError::new_err(
             "this array is a view with an offset or gaps, which a plain pointer cannot describe: pass a copy",

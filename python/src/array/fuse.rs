@@ -87,7 +87,7 @@ pub(crate) fn evaluate<'py>(call: &Call<'py>, expr: Expr<'_>) -> PyResult<Bound<
 
 /// Runs `work`, which computes from `operands`, and again if one was evaluated meanwhile. Another
 /// thread may have done that, and then overwritten what the operand's expression reads.
-#[inline]
+#[inline(always)]
 pub(crate) fn undisturbed<T>(
     operands: &[&Bound<'_, PyAny>],
     mut work: impl FnMut() -> PyResult<T>,
@@ -132,6 +132,11 @@ pub(crate) fn before_wait(py: Python<'_>) -> PyResult<()> {
 /// Evaluates this thread's steps, and those of others that read an array that is `at_risk`.
 #[inline]
 fn evaluate_own_and(py: Python<'_>, at_risk: impl Fn(&Array) -> bool) -> PyResult<()> {
+    if HAS_STEPS.load(Ordering::Relaxed) { evaluate_and_unpin(py, &at_risk) } else { Ok(()) }
+}
+
+#[cold]
+fn evaluate_and_unpin(py: Python<'_>, at_risk: &dyn Fn(&Array) -> bool) -> PyResult<()> {
     if IS_EVALUATING.get() {
         return Ok(());
     }

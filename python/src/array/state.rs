@@ -143,15 +143,17 @@ impl State {
 
     /// The memory and the layout, without the shift, for a state that is not deferred.
     pub fn place(&self, py: Python<'_>) -> PyResult<Array> {
-        let memory = match &self.data {
-            Data::Private(memory) => memory.clone(),
-            Data::Object(object) => memory_in(object.bind(py), self.home.queue())?,
-            Data::Deferred(_) => {
-                return Err(PyValueError::new_err("the array has not been evaluated"));
-            }
-            Data::Lost(why) => return Err(lost(why)),
-        };
-        Array::from_memory(memory, self.item.dtype, self.layout.clone()).raise()
+        Array::from_memory(self.memory(py)?, self.item.dtype, self.layout.clone()).raise()
+    }
+
+    #[inline]
+    pub fn memory(&self, py: Python<'_>) -> PyResult<Memory> {
+        match &self.data {
+            Data::Private(memory) => Ok(memory.clone()),
+            Data::Object(object) => memory_in(object.bind(py), self.home.queue()),
+            Data::Deferred(_) => Err(PyValueError::new_err("the array has not been evaluated")),
+            Data::Lost(why) => Err(lost(why)),
+        }
     }
 
     pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -1,5 +1,7 @@
 //! The recent writes to an array and its views, which PyOpenCL shows as `Array.events`.
 
+use std::collections::VecDeque;
+
 use clkeep::array::Array;
 use clkeep::{Event, Queue, audit};
 use parking_lot::Mutex;
@@ -10,7 +12,7 @@ const CAPACITY: usize = 16;
 /// One entry per write. Array operations make no events, so theirs are empty; when they are asked
 /// for, an event that follows them all stands for each.
 #[derive(Default)]
-pub(crate) struct Writes(Mutex<Vec<Option<Event>>>);
+pub(crate) struct Writes(Mutex<VecDeque<Option<Event>>>);
 
 impl Writes {
     pub fn push(&self, event: Option<Event>) {
@@ -19,8 +21,8 @@ impl Writes {
             audit::mark_cached(event.id());
         }
         let mut entries = self.0.lock();
-        let oldest = (entries.len() == CAPACITY).then(|| entries.remove(0));
-        entries.push(event);
+        let oldest = (entries.len() == CAPACITY).then(|| entries.pop_front());
+        entries.push_back(event);
         drop((entries, oldest));
     }
 

@@ -74,6 +74,7 @@ impl Number {
         })
     }
 
+    #[inline(never)]
     pub fn as_float(self) -> f64 {
         match self {
             Self::Integer(integer, _) => integer as f64,
@@ -89,6 +90,7 @@ impl Number {
             return Err(PyTypeError::new_err(format!("it takes {lanes} numbers, not one")));
         }
         let (integer, own_width) = match (self, kind) {
+            (Self::Float(float), NumberKind::Float) => return float_bytes(py, float, width),
             (_, NumberKind::Float) => return float_bytes(py, self.as_float(), width),
             (Self::Integer(integer, own_width), _) => (integer, own_width),
             (Self::Float(float), _) if float.fract() == 0.0 => (float as i128, None),

@@ -149,6 +149,7 @@ fn describe(input: Input, earlier: &[&Array], key: &mut Key) {
 
 /// Whether the output is aligned and in no input's block, as it is unless an allocator hands out
 /// parts of one.
+#[inline]
 fn is_usual(out: &Array, arrays: &[&Array]) -> bool {
     out.memory().alignment() == WIDEST_LOAD
         && arrays.iter().all(|array| !array.memory().shares_block_with(out.memory()))
