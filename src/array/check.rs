@@ -1,6 +1,7 @@
 //! Refusing a result because of values that only the device has seen.
 
 use super::{Array, DType, Error, Executor, Op, Result};
+use crate::event::Verdict;
 use crate::memory::usage::After;
 use crate::{Event, Status};
 
@@ -24,16 +25,14 @@ impl Executor<'_> {
         }
         let (command, offset) = (self.queue().command(), is_wrong.byte_span().start);
         let read = command.read::<u8>(is_wrong.memory(), offset, 1)?;
-        let (verdict, message) = (Event::user(self.queue().context())?, error.to_string());
-        let decide = verdict.clone();
+        let ((verdict, event), message) =
+            (Verdict::new(self.queue().context())?, error.to_string());
         read.event().clone().on_status(Status::Complete, move |_| {
-            // If this fails, the event is dropped unset, which fails it too.
-            let _ = match read.wait() {
-                Ok(flag) if flag == [0] => decide.set_status(Status::Complete),
-                Ok(_) => decide.fail_because(message),
-                Err(failure) => decide.fail_because(failure.to_string()),
-            };
+            verdict.give(match read.wait() {
+                Ok(flag) => (flag != [0]).then_some(message),
+                Err(failure) => Some(failure.to_string()),
+            })
         })?;
-        Ok(Some(verdict))
+        Ok(Some(event))
     }
 }

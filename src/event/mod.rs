@@ -2,6 +2,7 @@
 
 pub(crate) mod callback;
 mod future;
+mod verdict;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,6 +11,7 @@ use std::time::Duration;
 use opencl_sys as cl;
 
 pub use future::Completion;
+pub(crate) use verdict::Verdict;
 
 use crate::census::{Kind, Token};
 use crate::context::Context;
@@ -275,15 +277,7 @@ impl Event {
             // NVIDIA's driver would take a second status.
             return refuse(cl::CL_INVALID_OPERATION, "the event's status is already set");
         }
-        self.set((status.code() < 0).then_some(Cause::GateFailed(status.code())))
-    }
-
-    /// Fails a user event of clkeep's own, which is unset. What depends on it reports `message`.
-    pub(crate) fn fail_because(&self, message: String) -> Result<()> {
-        self.set(Some(Cause::Refused(message)))
-    }
-
-    fn set(&self, failure: Option<Cause>) -> Result<()> {
+        let failure = (status.code() < 0).then_some(Cause::GateFailed(status.code()));
         let traffic = self.context().traffic();
         crate::blocking::block(|| traffic.set_gate(self.signal(), failure))?;
         // At the end of the program, no callback is left to set the joins.

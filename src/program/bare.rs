@@ -304,11 +304,41 @@ impl BareProgram {
                 // SAFETY: the program is alive and locked, and the answer goes to a buffer of its
                 // own size.
                 let ask = || unsafe { info!(clGetProgramInfo(self.raw(), parameter)) };
-                return self.alone::<Answer>(ask)?.read();
+                let is_about_kernels =
+                    matches!(parameter, cl::CL_PROGRAM_KERNEL_NAMES | cl::CL_PROGRAM_NUM_KERNELS);
+                let check = || {
+                    if is_about_kernels {
+                        self.refuse_if_a_part("clGetProgramInfo")
+                    } else {
+                        Ok(())
+                    }
+                };
+                return self.alone::<Answer>(|| check().and_then(|()| ask()))?.read();
             }
             _ => format!("{parameter:#x} is none of OpenCL's own queries about a program"),
         };
         Err(Error::refused("clGetProgramInfo", cl::CL_INVALID_VALUE, cause))
+    }
+
+    /// Refuses a library or a compiled object, whose kernels NVIDIA's driver crashes on listing. The
+    /// caller has the lock.
+    fn refuse_if_a_part(&self, call: &'static str) -> Result<()> {
+        // SAFETY: the program is alive and locked, it keeps its devices alive, and each answer goes
+        // to a buffer of its own size.
+        let kinds: Vec<u32> = unsafe {
+            let devices: Vec<usize> = info!(clGetProgramInfo(self.raw(), cl::CL_PROGRAM_DEVICES))?;
+            let devices = devices.into_iter().map(std::ptr::with_exposed_provenance_mut);
+            let kind =
+                |it| info!(clGetProgramBuildInfo(self.raw(), it, cl::CL_PROGRAM_BINARY_TYPE));
+            devices.map(kind).collect::<Result<_>>()?
+        };
+        let is_part = kinds.contains(&cl::CL_PROGRAM_BINARY_TYPE_LIBRARY)
+            || kinds.contains(&cl::CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT);
+        if is_part && !kinds.contains(&cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
+            let cause = "the program has kernels only once it is linked into an executable";
+            return Err(Error::refused(call, cl::CL_INVALID_PROGRAM_EXECUTABLE, cause));
+        }
+        Ok(())
     }
 
     pub(crate) fn kernel_names(&self) -> Result<Vec<String>> {
