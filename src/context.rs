@@ -264,7 +264,7 @@ impl Inner {
             _sub_devices: SubDeviceHold::new(&handle, &devices)?,
             kernels: KernelCache::default(),
             staging: Mutex::default(),
-            traffic: Arc::default(),
+            traffic: Traffic::new(devices[0].driver()).into(),
             pools: Mutex::default(),
             ledger: Ledger::default(),
             arrears: Arrears::new(limits().map(|limits| limits.global_mem_size).min().unwrap_or(0)),

@@ -200,10 +200,12 @@ impl Queue {
     /// Waits until the commands enqueued so far have ended.
     ///
     /// It fails if one of them failed or never ran, unless a call has already reported that cause
-    /// for this queue.
+    /// for this queue. Mesa's driver runs nothing on a queue after a failure, and there it fails
+    /// whenever more commands have been lost to that.
     pub fn finish(&self) -> Result<()> {
         refuse_if_forked()?;
         let track = self.track();
+        let ends_at_a_failure = self.device().driver() == Driver::Rusticl;
         let may_ask = track.lanes.is_none();
         let mut ask_driver = may_ask && !can_interrupt();
         if !ask_driver {
@@ -228,13 +230,21 @@ impl Queue {
                 Err(error) if self.context().stands_for_failed_gate(error.status()) => {
                     stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))?
                 }
+                // Mesa 25.0 gives the status of the last command, however long ago that failed.
+                Err(error) if ends_at_a_failure => {
+                    stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))?;
+                    if !track.failures.has_had_any() {
+                        return Err(error);
+                    }
+                }
                 Err(error) => return Err(error),
             }
         }
         self.context().traffic().forget_open_gates();
         pending::sweep();
         track.timeline.poll_fences();
-        track.failures.take_untold().map_or(Ok(()), |failure| Err(failure.error()))
+        let abandoned = track.failures.take_abandoned().filter(|_| ends_at_a_failure);
+        abandoned.or(track.failures.take_untold()).map_or(Ok(()), |failure| Err(failure.error()))
     }
 }
 

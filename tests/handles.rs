@@ -161,6 +161,7 @@ fn a_user_event_dropped_unset_fails_its_commands_and_the_queue_goes_on() {
         drop(gate);
         assert!(matches!(statuses.recv_timeout(LIMIT)?, Status::Failed(_)));
         assert!(matches!(fill.wait(), Err(Error::CommandFailed { .. })));
+        let queue = common::after_failure(&queue)?;
         queue.finish()?;
         queue.fill(&data, 0, 8, 3)?;
         assert_eq!(queue.read_vec::<i32>(&data, 0, 2)?, [3, 3]);

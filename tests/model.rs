@@ -158,9 +158,10 @@ fn markers_and_barriers_cover_gated_commands_on_an_out_of_order_queue() {
         };
         let gates = [Event::user(&context)?, Event::user(&context)?];
         let gated = [fill(&gates[..1])?, fill(&gates[1..])?];
-        // NVIDIA's driver, as it may, lets no command overtake one that waits for a user event.
+        // NVIDIA's driver and Mesa's, as they may, let no command overtake one behind a user event.
         if queue.properties().contains(QueueProperties::OUT_OF_ORDER)
             && queue.device().limits().is_cpu
+            && !harness::common::is_rusticl(&context)
         {
             fill(&[])?.wait()?;
         }

@@ -176,7 +176,12 @@ impl<'a> Command<'a> {
         touches: &[(&Memory, Access)],
         enqueue: impl FnOnce(&Slot) -> Result<()>,
     ) -> Result<Issued> {
-        let gated = self.queue.context().has_gates();
+        let context = self.queue.context();
+        // On Mesa's driver a gate that has failed goes on failing commands, for good.
+        let gated = match context.driver() {
+            Driver::Rusticl => context.traffic().may_abandon_commands(),
+            _ => context.has_gates(),
+        };
         let _no_gate_fails = gated.then(|| self.queue.context().traffic().failing.read());
         // These lists are filled in place: returning or collecting one costs more than the locks.
         let (mut waits, mut blocks) = (Waits::new(), Blocks::new());
@@ -302,7 +307,9 @@ impl<'a> Command<'a> {
         waits.iter().for_each(|signal| list.push(signal.raw()));
         let log = self.queue.command_log().filter(|log| log.is_on());
         let polled = self.payload.is_some() || risks.is_some();
-        let issued = self.queue.track().timeline.submit(gated, polled, |_, tracked| {
+        // The event of a command that is expected to fail says nothing of those before it.
+        let may_fail = gated || risks.is_some();
+        let issued = self.queue.track().timeline.submit(may_fail, polled, |_, tracked| {
             let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
             let slot = Slot {
                 queue: lane.map_or(self.queue.raw(), Owned::raw),

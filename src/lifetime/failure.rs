@@ -108,8 +108,11 @@ pub(crate) struct QueueFailures(Mutex<Lists>);
 
 #[derive(Default)]
 struct Lists {
+    has_had_any: bool,
     /// At most one for each cause.
     noted: Vec<Failure>,
+    /// The latest that came from the driver, and from no gate of the command's own.
+    abandoned: Option<Failure>,
     /// The causes that a call on this queue has reported.
     told: Vec<Weak<Cause>>,
     /// Commands, by number, that may have failed with no event of their own to say so.
@@ -122,6 +125,7 @@ impl Lists {
     }
 
     fn tell(&mut self, failure: &Failure) {
+        self.has_had_any = true;
         self.noted.retain(|noted| !noted.has_cause_of(failure));
         self.told.retain(|told| told.strong_count() > 0);
         if !self.has_told(failure) {
@@ -136,6 +140,10 @@ impl QueueFailures {
         /// One report stands for all, so more would only cost memory.
         const ENOUGH: usize = 64;
         let lists = &mut *self.0.lock();
+        lists.has_had_any = true;
+        if failure.is_bystander || failure.is_of_the_device() {
+            lists.abandoned = Some(failure.clone());
+        }
         let is_known = lists.noted.iter().any(|noted| noted.has_cause_of(failure));
         if !is_known && !lists.has_told(failure) && lists.noted.len() < ENOUGH {
             lists.noted.push(failure.clone());
@@ -153,6 +161,16 @@ impl QueueFailures {
         let noted = std::mem::take(&mut lists.noted);
         noted.iter().for_each(|failure| lists.tell(failure));
         noted.into_iter().next()
+    }
+
+    /// Whether a failure has ever been noted or told.
+    pub(crate) fn has_had_any(&self) -> bool {
+        self.0.lock().has_had_any
+    }
+
+    /// A command that the driver has given up since the last call, even if its cause is no news.
+    pub(crate) fn take_abandoned(&self) -> Option<Failure> {
+        self.0.lock().abandoned.take()
     }
 
     pub(super) fn add_loss(&self, numbers: RangeInclusive<u64>, failure: Failure) {

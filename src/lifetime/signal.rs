@@ -152,7 +152,13 @@ impl Signal {
         loop {
             match self.poll() {
                 Ok(Some(outcome)) => return first_error.map_or(Ok(outcome), Err),
-                Ok(None) => answered = Instant::now(),
+                Ok(None) => {
+                    if !self.must_poll {
+                        // The wait that failed may not have flushed the queue, and no poll does.
+                        let _ = self.wait_in_driver();
+                    }
+                    answered = Instant::now();
+                }
                 // A driver that can no longer tell has lost the device, and runs nothing.
                 Err(error) if answered.elapsed() > PATIENCE => return Err(error),
                 Err(error) => first_error = first_error.or(Some(error)),

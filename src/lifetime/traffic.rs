@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 
 use super::{Cause, Join, Signal, Stamps, Track};
+use crate::device::Driver;
 use crate::driver::checked;
 use crate::error::Result;
 
@@ -25,6 +27,7 @@ struct Gates {
 
 #[derive(Default)]
 pub(crate) struct Traffic {
+    is_rusticl: bool,
     tracks: Mutex<Vec<Weak<Track>>>,
     gates: Mutex<Gates>,
     has_gates: AtomicBool,
@@ -48,6 +51,10 @@ pub(crate) struct Traffic {
 }
 
 impl Traffic {
+    pub(crate) fn new(driver: Driver) -> Self {
+        Self { is_rusticl: driver == Driver::Rusticl, ..Self::default() }
+    }
+
     pub(super) fn add_track(&self, track: &Arc<Track>) {
         let mut tracks = self.tracks.lock();
         tracks.retain(|track| track.strong_count() > 0);
@@ -97,8 +104,26 @@ impl Traffic {
         let forget = |gates: &mut Gates| gates.users.retain(|other| !Arc::ptr_eq(other, gate));
         self.set(gate, status, failure, forget)?;
         self.review_joins(status < 0);
+        if self.is_rusticl && !self.is_gated() {
+            self.let_doomed_commands_end();
+        }
         let mut held = self.tracks().into_iter().filter(|track| track.holds_flushes_back());
         held.try_for_each(|track| track.timeline.flush())
+    }
+
+    /// Mesa's driver fails commands on a thread of its own, once they are flushed. A command that
+    /// was made to wait for one meanwhile, only because they share memory, would end its queue too.
+    fn let_doomed_commands_end(&self) {
+        /// They may be behind a long kernel.
+        const PATIENCE: Duration = Duration::from_secs(1);
+        let start = Instant::now();
+        for track in self.tracks() {
+            if track.timeline.fences_from(0).iter().any(|fence| fence.doom().is_some()) {
+                while !track.stamps().iter().all(|it| it.poll()) && start.elapsed() < PATIENCE {
+                    crate::blocking::nap(start.elapsed());
+                }
+            }
+        }
     }
 
     pub(super) fn set_join(&self, gate: &Signal, status: i32) -> Result<()> {
@@ -213,7 +238,10 @@ impl Traffic {
     }
 
     pub(super) fn keep_failed(&self, command: &Arc<Signal>) {
-        self.failed.lock().insert(command.raw().addr(), command.clone());
+        // Mesa's driver keeps the memory of a failed command for as long as its event lives.
+        if !self.is_rusticl {
+            self.failed.lock().insert(command.raw().addr(), command.clone());
+        }
     }
 
     /// Lets the events of failed commands go, after whatever they may have waited for.

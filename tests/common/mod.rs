@@ -34,6 +34,23 @@ pub fn with_queue(
     within(LIMIT, || test(queue()).unwrap_or_else(|error| panic!("{error}")));
 }
 
+/// Whether this is Mesa's driver on llvmpipe, which runs nothing on a queue once a command has failed there.
+/// It also runs the commands of every queue in order.
+pub fn is_rusticl(context: &Context) -> bool {
+    // Some tests rename the platform, and others make any call of the driver's fail.
+    context.devices()[0].name().starts_with("llvmpipe")
+}
+
+/// The queue to go on with after a command has failed: the same, unless the driver gives it up.
+pub fn after_failure(queue: &Queue) -> clkeep::Result<Queue> {
+    if is_rusticl(queue.context()) {
+        // A command that had to wait for one of this queue's would end the new queue too.
+        assert!(matches!(queue.finish(), Ok(()) | Err(clkeep::Error::CommandFailed { .. })));
+        return Queue::with_properties(queue.context(), queue.device(), queue.properties());
+    }
+    Ok(queue.clone())
+}
+
 /// The message of the error that `result` must be.
 pub fn refusal<T: std::fmt::Debug>(result: clkeep::Result<T>) -> String {
     result.expect_err("this must be refused").to_string()

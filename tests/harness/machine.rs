@@ -418,8 +418,9 @@ impl Machine {
         for (read, expected) in self.reads.drain(..) {
             is_good(read.wait(), &expected);
         }
-        for queue in &self.stage.queues {
+        for queue in &mut self.stage.queues {
             assert!(matches!(queue.finish(), Ok(()) | Err(Error::CommandFailed { .. })));
+            *queue = common::after_failure(queue).unwrap();
         }
         let queue = &self.stage.queues[0];
         for handle @ Handle { memory, .. } in &self.handles {

@@ -31,6 +31,8 @@ pub fn assert_nothing_is_alive() {
 pub fn new_queue(context: &Context, out_of_order: bool) -> clkeep::Result<Queue> {
     let device = &context.devices()[0];
     let offered: u64 = device.info(clkeep::sys::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)?;
+    // The test driver would hold back an earlier command, which rusticl must run first.
+    let out_of_order = out_of_order && !(driver::is_loaded() && common::is_rusticl(context));
     let wanted = if out_of_order { QueueProperties::OUT_OF_ORDER.bits() } else { 0 };
     Queue::with_properties(context, device, QueueProperties::from_bits_retain(offered & wanted))
 }

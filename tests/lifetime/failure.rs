@@ -155,6 +155,7 @@ fn a_read_after_a_failed_write_reports_it() {
         queue.command().after(&gate).fill(&memory, 0, 4, 2u32)?;
         gate[0].set_status(Status::Failed(-1))?;
         assert!(matches!(reader.read_vec::<u32>(&memory, 0, 1), Err(Error::CommandFailed { .. })));
+        let (queue, reader) = (common::after_failure(queue)?, common::after_failure(&reader)?);
         queue.fill(&memory, 0, 4, 3u32)?;
         assert_eq!(reader.read_vec::<u32>(&memory, 0, 1)?, [3]);
         Ok(())
@@ -172,6 +173,7 @@ fn a_failure_on_the_device_sticks_to_what_was_written_and_computed_from_it() {
         let end = queue.command().with_event().fill(&derived, 0, 4, 2u32)?.unwrap();
         driver::set("hold=no open=-5");
         assert!(common::refusal(end.wait()).contains("failed on the device"));
+        let queue = common::after_failure(queue)?;
         queue.copy(&failed, 0, &derived, 0, 4)?;
         for memory in [&failed, &derived, &failed] {
             assert!(
@@ -273,7 +275,7 @@ fn a_failure_is_reported_once_even_if_it_overtakes_an_earlier_command() {
         }
         assert!(abandoned.wait().is_err());
         driver::set("hold=no open");
-        assert_eq!(queue.read_vec::<u32>(&memory, 0, 1)?, [1]);
+        assert_eq!(common::after_failure(&queue)?.read_vec::<u32>(&memory, 0, 1)?, [1]);
         Ok(())
     });
 }

@@ -20,8 +20,9 @@ fn on_test_driver(test: impl FnOnce() -> clkeep::Result<()> + Send + 'static) {
 /// Runs `test` once for each type of allocator and pool.
 fn with_each_allocator(test: fn(&clkeep::Queue, &dyn clkeep::Allocator) -> clkeep::Result<()>) {
     on_test_driver(move || {
-        let queue = harness::common::queue();
-        harness::allocators(&queue)?.into_iter().try_for_each(|allocator| {
+        let first = harness::common::queue();
+        harness::allocators(&first)?.into_iter().try_for_each(|allocator| {
+            let queue = harness::common::after_failure(&first)?;
             test(&queue, &*allocator)?;
             harness::driver::set("fail=no cap=no hold=no open");
             queue.context().reclaim_memory()
