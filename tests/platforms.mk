@@ -1,13 +1,21 @@
 # Other drivers, other systems and other libraries. docs/platforms.md says what each target needs.
 
 .PHONY: drivers test-pocl7 test-intel test-oclgrind test-apple test-pythons test-free-threaded \
-    mesa neighbours lint-apple packages
+    mesa test-mesa test-arm neighbours lint-apple lint-arm packages
 
 CONDA = micromamba create --yes --quiet --channel conda-forge --prefix "$(CURDIR)/$@"
 NEIGHBOURS := $(FEATURES) --features ndarray,ocl-core
 TEST_TOOLS := hypothesis pytest pytest-timeout pytest-xdist
 LIFETIME := tests/python/lifetime tests/python/test_audit_exit.py
 APPLE := aarch64-apple-darwin
+ARM := aarch64-unknown-linux-gnu
+ARM_ROOT := $(CURDIR)/.debian/arm64
+# PoCL finds its files from the real path of its library, and links kernels with the cross linker.
+QEMU := qemu-aarch64 -L $(ARM_ROOT) -E LD_LIBRARY_PATH=$(ARM_ROOT)/usr/lib/aarch64-linux-gnu \
+    -E COMPILER_PATH=/usr/aarch64-linux-gnu/bin \
+    -E LIBRARY_PATH=$$(dirname $$(aarch64-linux-gnu-gcc -print-libgcc-file-name))
+UNDER_QEMU := CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+    CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$(QEMU)"
 OCLGRIND ?= /usr/lib/oclgrind/liboclgrind-rt.so
 ON_OCLGRIND := OPENCL_DYLIB_PATH="$(OCLGRIND)" $(ON_DRIVER)
 AS_APPLE := $(ON_DRIVER) env OPENCL_DYLIB_PATH="$(CURDIR)/target/debug/libclkeep_test_driver_12.so" \
@@ -18,6 +26,28 @@ AS_APPLE := $(ON_DRIVER) env OPENCL_DYLIB_PATH="$(CURDIR)/target/debug/libclkeep
 RUST_12 := $(addprefix --test ,features handles images memory)
 PYTHON_12 := $(patsubst %,tests/python/test_%.py,array array_lifetime audit_exit awaiting \
     bindings images info loading pools programs)
+
+# What runs on Mesa's rusticl. The lifetime tests do not depend on the type of the device.
+RUST_ARRAYS := $(patsubst tests/%.rs,--test %,$(wildcard tests/array*.rs))
+RUST_LIFETIME := $(addprefix --test ,handles images lifetime memory model)
+PYTHON_ARRAYS := $(wildcard tests/python/test_array*.py) $(patsubst %,tests/python/test_%.py, \
+    algorithms bessel builder_compilers clrandom elementwise reduction_and_scan \
+    select_sort_and_lists)
+PYTHON_LIFETIME := $(LIFETIME) $(patsubst %,tests/python/test_%.py,failed_results images lost_queue)
+# These count to 2^31, fill gigabytes or fork hundreds of times, for up to a minute each.
+TOO_SLOW_ON_MESA := beyond_32_bits more_than_2_to_the_31 a_long_fill_is \
+    forking_while_callback_threads
+# This allocates gigabytes that it never touches, but llvmpipe clears each new buffer.
+TOO_LARGE_ON_MESA := the_pools_of_a_device_share_one_cap
+# Version 26 crashes a forked child as it exits, in plain C too.
+CRASH_ON_MESA_26 := a_forked_child_cannot_use_an_array a_child_can_drop_what_it_inherited
+NOT_ON_MESA = $(TOO_SLOW_ON_MESA) $(TOO_LARGE_ON_MESA) $(if $(filter 26-%,$*),$(CRASH_ON_MESA_26))
+MESA_RUNS := $(foreach language,python rust,$(addprefix mesa-$(language)-,25-gpu 26-gpu 26-cpu))
+
+# An emulated program cannot start another, as all of `selftest` and these tests do.
+NOT_UNDER_QEMU := --skip=the_program_goes_on_after_a_guard --skip=a_guard_reports_fails
+RUST_ON_ARM := --lib --test lifetime $(patsubst tests/%.rs,--test %, \
+    $(filter-out tests/selftest.rs tests/second_witness.rs tests/soak.rs,$(wildcard tests/*.rs)))
 
 drivers: test-rust test-python test-pocl7 test-intel test-oclgrind
 
@@ -43,6 +73,20 @@ test-apple: build
 	$(AS_APPLE) cargo test $(FEATURES) $(RUST_12) -- --skip=sub_devices
 	$(AS_APPLE) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not sub_devices"
 
+test-mesa: build
+	$(MAKE) --jobs=2 --no-print-directory $(WHOLE_OUTPUTS) --old-file=build $(MESA_RUNS)
+
+# One of those runs, such as mesa-rust-25-gpu. The state machines get fewer cases than on PoCL,
+# since llvmpipe is slow to make queues.
+ON_MESA = PROPTEST_CASES=100 CLKEEP_TEST_EXAMPLES=10 tests/mesa/run.sh $(subst -, ,$*)
+mesa-rust-%: mesa
+	$(ON_MESA) cargo test $(FEATURES) $(RUST_ARRAYS) $(if $(filter %-gpu,$*),$(RUST_LIFETIME)) -- \
+		$(addprefix --skip=,$(NOT_ON_MESA))
+
+mesa-python-%: mesa build
+	$(ON_MESA) "$(BIN)/python" -m pytest -m "not fp64" -k "test_ $(patsubst %,and not %,$(NOT_ON_MESA))" \
+		$(PYTHON_ARRAYS) $(if $(filter %-gpu,$*),$(PYTHON_LIFETIME))
+
 # Each version of Python collects and exits in its own way. One build serves all that have the GIL.
 test-pythons: build $(addprefix .conda/python-,3.12 3.13 3.14)
 	set -e; for python in $(patsubst %,%/bin/python,$(filter .conda/%,$^)); do \
@@ -62,12 +106,23 @@ neighbours: build
 	$(ON_DRIVER) --linked cargo run $(NEIGHBOURS) --example ocl_core_pool
 	$(ON_DRIVER) "$(BIN)/python" -m pytest tests/neighbours
 
-# This links nothing, so it needs no SDK: only Rust's standard library for the target.
-APPLE_CLIPPY := cargo clippy --target $(APPLE) --target-dir target/apple --workspace \
-    --exclude clkeep-bench --all-targets --all-features -- -D warnings
+# Runs the command $(2) with a Rust that has the standard library for the target $(1).
+WITH_TARGET = if [ ! -d "$$(rustc --print target-libdir --target $(1))" ]; then \
+    $(MAKE) .conda/rust-$(1) || exit; PATH="$(CURDIR)/.conda/rust-$(1)/bin:$$PATH"; fi; $(2)
+# This links nothing, so it needs no SDK and no C compiler for the target.
+CLIPPY_FOR = $(call WITH_TARGET,$(1),cargo clippy --target $(1) --target-dir target/cross \
+    --workspace --exclude clkeep-bench --all-targets --all-features -- -D warnings)
+
 lint-apple:
-	if [ -d "$$(rustc --print target-libdir --target $(APPLE))" ]; then $(APPLE_CLIPPY); \
-	else $(MAKE) .conda/apple && PATH="$(CURDIR)/.conda/apple/bin:$$PATH" $(APPLE_CLIPPY); fi
+	$(call CLIPPY_FOR,$(APPLE))
+
+lint-arm:
+	$(call CLIPPY_FOR,$(ARM))
+
+# Some of the tests: make test-arm ARGS="--test array"
+test-arm: .debian/arm64/.unpacked
+	$(call WITH_TARGET,$(ARM),$(UNDER_QEMU) cargo test --target $(ARM) --target-dir target/cross \
+	    $(FEATURES) --no-fail-fast $(or $(ARGS),$(RUST_ON_ARM)) -- $(NOT_UNDER_QEMU))
 
 packages:
 	PYTHON="$(PYTHON)" tests/packages.sh
@@ -80,10 +135,16 @@ mesa: .debian/mesa-25/run/rusticl.icd .debian/mesa-26/run/rusticl.icd
 .debian/mesa-26/run/rusticl.icd:
 	$(PYTHON) tests/mesa/install.py .debian/mesa-26 "trixie trixie-backports"
 
-.conda/apple:
+.debian/arm64/.unpacked:
+	tests/debian_root.sh $(@D) arm64 bookworm pocl-opencl-icd ocl-icd-libopencl1
+	touch $@
+
+.conda/rust-$(APPLE): CROSS_RUST := 1.96.0
+.conda/rust-$(ARM): CROSS_RUST := 1.94.0
+.conda/rust-%:
 	@command -v micromamba >/dev/null || \
-		{ echo "This needs micromamba, or: rustup target add $(APPLE)" >&2; exit 1; }
-	$(CONDA) rust=1.96.0 rust-std-$(APPLE)=1.96.0
+		{ echo "This needs micromamba, or: rustup target add $*" >&2; exit 1; }
+	$(CONDA) rust=$(CROSS_RUST) rust-std-$*=$(CROSS_RUST)
 
 .conda/pocl7:
 	$(CONDA) pocl=7.1
