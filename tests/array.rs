@@ -254,7 +254,7 @@ fn structs_keep_every_byte_in_any_layout() {
             let computed = |expr: Expr| {
                 on.to_vec::<u8>(&on.eval_in(expr, Order::C)?.reinterpret(DType::UInt8)?)
             };
-            let views: [fn(&Array) -> Result<Array, Error>; 2] =
+            let views: [fn(&Array) -> _; 2] =
                 [|array| array.index(&[every(-1), every(2)]), Array::transpose];
             for view in views {
                 let (from, mirror) = (view(&structs)?, view(&structs.flip(0)?)?);
