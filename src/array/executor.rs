@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::args::Args;
+use super::codegen::args::Args;
+use super::codegen::source::Source;
 use super::error::show;
-use super::source::Source;
 use super::{Array, DType, Error, Layout, Order, Result};
 use crate::command::widest_pattern;
 use crate::kernel_cache::CachedKernel;

@@ -18,37 +18,21 @@
 //! # Ok::<(), clkeep::array::Error>(())
 //! ```
 
-mod args;
-mod check;
-mod create;
+mod codegen;
 mod dtype;
-mod elementwise;
 mod error;
 mod executor;
 mod expr;
 mod handle;
-mod index;
-mod launcher;
 mod layout;
-mod mask;
-mod matmul;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod operators;
 mod ops;
-mod ranges;
-mod reduce;
 mod scalar;
-mod scan;
-mod sets;
-mod sort;
-mod source;
-mod transfer;
 mod view;
-mod walk;
 
 pub use dtype::{DType, Element, Kind};
-pub use elementwise::Input;
 pub use error::{Error, Result};
 pub use executor::Executor;
 pub use expr::{Expr, OwnedExpr};
@@ -57,10 +41,11 @@ pub use layout::{
     Layout, MAX_RANK, Order, Shape, Strides, broadcast_shapes, resolve_axes, resolve_axis,
 };
 pub use num_complex::Complex;
-pub use ops::Op;
-pub use reduce::{ReduceOptions, Reduction};
+pub use ops::elementwise::Input;
+pub use ops::reduce::{ReduceOptions, Reduction};
+pub use ops::scan::ScanOptions;
+pub use ops::sets::{Side, Unique};
+pub use ops::sort::Direction;
+pub use ops::table::Op;
 pub use scalar::Scalar;
-pub use scan::ScanOptions;
-pub use sets::{Side, Unique};
-pub use sort::Direction;
 pub use view::Index;

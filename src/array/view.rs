@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::codegen::walk::Walk;
 use super::error::show;
 use super::layout::{Shape, Strides, checked_len};
-use super::walk::Walk;
 use super::{Array, DType, Error, Kind, Layout, Order, Result};
 
 /// One entry of a subscript, with Python's meaning. Negative positions count from the end.

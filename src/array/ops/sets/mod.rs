@@ -1,13 +1,13 @@
 //! What is built on sorted order: searching, repeating, membership and unique values.
 
-use super::error::show;
-use super::index::Picks;
-use super::launcher::{FULL_WIDTH, plan};
-use super::{
+use crate::Arg;
+use crate::array::codegen::launcher::{FULL_WIDTH, plan};
+use crate::array::error::show;
+use crate::array::ops::index::Picks;
+use crate::array::{
     Array, DType, Direction, Error, Executor, Expr, Kind, Op, Order, ReduceOptions, Reduction,
     Result, ScanOptions, Shape, resolve_axis,
 };
-use crate::Arg;
 use crate::census::PinnedCaller;
 
 /// Where a search puts a value among its equals.
@@ -55,7 +55,7 @@ impl Executor<'_> {
             let ty = source.ty(dtype);
             source.push(&format!("typedef {ty} value_t;"));
             source.define("COMPLEX", dtype.kind() == Kind::Complex);
-            source.push(include_str!("kernels/search.cl"));
+            source.push(include_str!("search.cl"));
             Ok(())
         })?;
         let places = self.output(values.shape(), DType::Int64)?;
@@ -213,7 +213,7 @@ impl Executor<'_> {
     }
 
     #[track_caller]
-    pub(super) fn contiguous_as(&self, array: &Array, dtype: DType) -> Result<Array> {
+    pub(crate) fn contiguous_as(&self, array: &Array, dtype: DType) -> Result<Array> {
         match array.dtype() == dtype {
             true => self.contiguous(array),
             false => self.eval_in(Expr::from(array).cast(dtype), Order::C),

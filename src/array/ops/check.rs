@@ -1,6 +1,6 @@
 //! Refusing a result because of values that only the device has seen.
 
-use super::{Array, DType, Error, Executor, Op, Result};
+use crate::array::{Array, DType, Error, Executor, Op, Result};
 use crate::event::Verdict;
 use crate::memory::usage::After;
 use crate::{Event, Status};

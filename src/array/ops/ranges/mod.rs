@@ -3,10 +3,10 @@
 //! Whole steps of an integer type are counted exactly. All else is computed in double precision and
 //! then rounded, as NumPy does. A device without doubles gets the same bits by integer arithmetic.
 
-use super::args::{Args, IndexWidth};
-use super::source::Source;
-use super::{Array, DType, Error, Executor, Index, Kind, Result, Scalar};
 use crate::NDRange;
+use crate::array::codegen::args::{Args, IndexWidth};
+use crate::array::codegen::source::Source;
+use crate::array::{Array, DType, Error, Executor, Index, Kind, Result, Scalar};
 
 /// How a fraction becomes an element of an integer type.
 #[derive(Clone, Copy, Hash, PartialEq)]
@@ -37,7 +37,7 @@ impl Ramp {
         let (working, value) = match self.arithmetic {
             Arithmetic::Native(working) => (source.ty(working), self.native(source, working)),
             Arithmetic::SoftDouble => {
-                source.push(include_str!("kernels/soft_double.cl"));
+                source.push(include_str!("soft_double.cl"));
                 ("ulong2".into(), self.soft())
             }
         };

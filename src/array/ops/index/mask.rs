@@ -2,12 +2,12 @@
 //!
 //! The size of each result depends on the data, so these operations wait for the device.
 
-use super::error::show;
-use super::index::Picks;
-use super::launcher::{plan, read_or_stand_in};
-use super::walk::Walk;
-use super::{Array, DType, Error, Executor, Expr, Kind, Op, Result, ScanOptions, Strides};
 use crate::Arg;
+use crate::array::codegen::launcher::{plan, read_or_stand_in};
+use crate::array::codegen::walk::Walk;
+use crate::array::error::show;
+use crate::array::ops::index::Picks;
+use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, ScanOptions, Strides};
 use crate::census::PinnedCaller;
 
 impl Executor<'_> {
@@ -73,7 +73,7 @@ impl Executor<'_> {
 
     /// The positions, in C order, of the non-zero elements of `mask`.
     #[track_caller]
-    pub(super) fn true_positions(&self, mask: &Array) -> Result<Array> {
+    pub(crate) fn true_positions(&self, mask: &Array) -> Result<Array> {
         let _caller = PinnedCaller::new();
         self.on_one_state(mask, |mask| self.count_and_compact(mask))
     }
@@ -84,7 +84,7 @@ impl Executor<'_> {
             return self.output(&[0], DType::Int64);
         }
         let launcher = self.launcher("compact", &(), self.cooperative_width(), |source, _| {
-            source.push(include_str!("kernels/compact.cl"));
+            source.push(include_str!("compact.cl"));
             Ok(())
         })?;
         let chunk_length = if self.is_cpu() { 1 << 14 } else { 32 };

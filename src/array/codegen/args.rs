@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::walk::Walk;
-use super::{Array, DType, Expr, Result, Scalar};
 use crate::Arg;
+use crate::array::codegen::walk::Walk;
+use crate::array::{Array, DType, Expr, Result, Scalar};
 use crate::command::Span;
 
 /// The width of `idx_t`, the signed type that a kernel counts elements in.
@@ -119,7 +119,7 @@ impl<'a> Args<'a> {
         self
     }
 
-    pub(super) fn spans(&self) -> Vec<Span> {
+    pub(crate) fn spans(&self) -> Vec<Span> {
         let span = |slot: &Slot| match slot {
             Slot::Read(array) => Some(array.span_read()),
             Slot::Write(array) => Some(array.span_written()),
@@ -128,7 +128,7 @@ impl<'a> Args<'a> {
         self.slots.iter().filter_map(span).collect()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = Arg<'_>> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Arg<'_>> {
         self.slots.iter().map(|slot| match slot {
             Slot::Read(array) => Arg::Read(array.memory()),
             Slot::Write(array) => Arg::Write(array.memory()),

@@ -1,14 +1,14 @@
 //! Matrix products.
 
-use super::error::show;
-use super::launcher::{FULL_WIDTH, plan};
-use super::source::Source;
-use super::walk::Walk;
-use super::{
+use crate::Arg;
+use crate::array::codegen::launcher::{FULL_WIDTH, plan};
+use crate::array::codegen::source::Source;
+use crate::array::codegen::walk::Walk;
+use crate::array::error::show;
+use crate::array::{
     Array, DType, Error, Executor, Expr, Kind, ReduceOptions, Reduction, Result, Shape, Strides,
     broadcast_shapes,
 };
-use crate::Arg;
 
 /// The most batch axes that the kernel walks, after merging.
 const BATCH_RANK: usize = 4;
@@ -81,7 +81,7 @@ impl Form {
                 });
             }
         }
-        source.push(include_str!("kernels/matmul.cl"));
+        source.push(include_str!("matmul.cl"));
     }
 }
 

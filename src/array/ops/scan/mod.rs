@@ -2,13 +2,13 @@
 //!
 //! A long axis takes three steps: reduce each chunk, scan those totals, then scan each chunk.
 
-use super::launcher::{FULL_WIDTH, items_that_fit, plan, read_or_stand_in};
-use super::source::Source;
-use super::{
+use crate::Arg;
+use crate::array::codegen::launcher::{FULL_WIDTH, items_that_fit, plan, read_or_stand_in};
+use crate::array::codegen::source::Source;
+use crate::array::{
     Array, DType, Error, Executor, Expr, Kind, Layout, ReduceOptions, Reduction, Result, Shape,
     resolve_axis,
 };
-use crate::Arg;
 use crate::census::PinnedCaller;
 
 /// What a running sum or product works in, and whether it starts with that of no elements.
@@ -194,9 +194,9 @@ fn write_scan(
         Style::Columns(columns) => source.define("COLUMNS", columns),
         Style::Tiles => {
             source.define("ITEMS", items);
-            source.push(include_str!("kernels/scan_group.cl"));
+            source.push(include_str!("scan_group.cl"));
         }
     }
-    source.push(include_str!("kernels/scan.cl"));
+    source.push(include_str!("scan.cl"));
     Ok(())
 }

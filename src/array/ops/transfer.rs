@@ -1,7 +1,7 @@
 //! Moving arrays between the host and the device.
 
-use super::error::show;
-use super::{Array, Element, Error, Executor, Result};
+use crate::array::error::show;
+use crate::array::{Array, Element, Error, Executor, Result};
 
 impl Executor<'_> {
     /// Uploads `values` as an array with one axis; [`Array::reshape`] gives it others.

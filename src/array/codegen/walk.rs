@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::layout::{Shape, Strides};
+use crate::array::layout::{Shape, Strides};
 
 /// Nested loops, outermost first, with each operand's step in each. There is at least one loop.
 #[derive(Clone, Debug)]

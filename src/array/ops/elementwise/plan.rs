@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::array::walk::{Walk, WalkForm};
+use crate::array::codegen::walk::{Walk, WalkForm};
 use crate::array::{Array, Executor, Expr, Kind};
 use crate::memory::WIDEST_LOAD;
 use crate::{Limits, NDRange};

@@ -1,8 +1,8 @@
 //! Making arrays, from nothing and from other arrays.
 
-use super::error::show;
-use super::layout::Shape;
-use super::{Array, DType, Error, Executor, Expr, Layout, Op, Order, Result, Scalar};
+use crate::array::error::show;
+use crate::array::layout::Shape;
+use crate::array::{Array, DType, Error, Executor, Expr, Layout, Op, Order, Result, Scalar};
 
 impl Executor<'_> {
     /// An array of zeros.

@@ -3,23 +3,25 @@
 //! Indices are first turned into offsets and checked, which waits for the device. Nothing is moved
 //! unless all of them are in bounds.
 
+mod mask;
+
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::args::{Args, IndexWidth};
-use super::error::show;
-use super::launcher::{FULL_WIDTH, Launcher, plan};
-use super::source::Source;
-use super::walk::Walk;
-use super::{
+use crate::Arg;
+use crate::array::codegen::args::{Args, IndexWidth};
+use crate::array::codegen::launcher::{FULL_WIDTH, Launcher, plan};
+use crate::array::codegen::source::Source;
+use crate::array::codegen::walk::Walk;
+use crate::array::error::show;
+use crate::array::{
     Array, DType, Direction, Error, Executor, Expr, Layout, Order, ReduceOptions, Reduction,
     Result, Shape, Strides, broadcast_shapes, resolve_axis,
 };
-use crate::Arg;
 
 /// Elements of an array, arranged in a shape of their own.
-pub(super) struct Picks<'a> {
+pub(crate) struct Picks<'a> {
     // Every `array` offset + `strides` step + `scale * offsets` element is an element of `array`.
     array: &'a Array,
     shape: Shape,
@@ -122,7 +124,7 @@ impl Executor<'_> {
 
     /// Reorders the rows of `array` by `order`, a result of sorting rows of that shape.
     #[track_caller]
-    pub(super) fn take_along_unchecked(&self, array: &Array, order: &Array) -> Result<Array> {
+    pub(crate) fn take_along_unchecked(&self, array: &Array, order: &Array) -> Result<Array> {
         let axis = array.rank() - 1;
         self.read_picks(&Picks::along(array, axis, order.clone(), array.layout().strides()[axis])?)
     }
@@ -167,7 +169,7 @@ impl Executor<'_> {
                 let ty = source.ty(index.dtype());
                 source.push(&format!("typedef {ty} index_t;"));
                 declare_walk(source, &walk, width);
-                source.push(include_str!("kernels/locate.cl"));
+                source.push(include_str!("locate.cl"));
                 Ok(())
             })?;
             let (extent, stride) =
@@ -224,7 +226,7 @@ impl Executor<'_> {
         let sorted = self.sort_low_bytes(&flat, bytes, Direction::Ascending, true)?;
         let (grouped, origins) = sorted.with_positions();
         let launcher = self.launcher("overrule", &(), FULL_WIDTH, |source, _| {
-            source.push(include_str!("kernels/overrule.cl"));
+            source.push(include_str!("overrule.cl"));
             Ok(())
         })?;
         let args = [
@@ -239,14 +241,14 @@ impl Executor<'_> {
 
     /// Copies the picked elements into a new array.
     #[track_caller]
-    pub(super) fn read_picks(&self, picks: &Picks) -> Result<Array> {
+    pub(crate) fn read_picks(&self, picks: &Picks) -> Result<Array> {
         let output = self.output(&picks.shape, picks.array.dtype())?;
         self.transfer(picks, &output, false)?;
         Ok(output)
     }
 
     /// Assigns `values`, converted and broadcast, to picks that are all different.
-    pub(super) fn write_picks(&self, picks: &Picks, values: Expr) -> Result<()> {
+    pub(crate) fn write_picks(&self, picks: &Picks, values: Expr) -> Result<()> {
         picks.array.check_writable()?;
         let values = values.cast(picks.array.dtype());
         values.check()?;
@@ -276,7 +278,7 @@ impl Executor<'_> {
             source.push(&format!("typedef {ty} item_t;"));
             source.define("SCATTER", scatter);
             declare_walk(source, &walk, width);
-            source.push(include_str!("kernels/transfer.cl"));
+            source.push(include_str!("transfer.cl"));
             Ok(())
         })?;
         let words = [walk.len(), array.layout().offset(), plain.layout().offset(), *scale as usize];

@@ -9,36 +9,36 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use super::source::Source;
-use super::{Array, Executor, Result};
+use crate::array::codegen::source::Source;
+use crate::array::{Array, Executor, Result};
 use crate::kernel_cache::CachedKernel;
 use crate::{Arg, NDRange};
 
 /// The work-group size that the kernels are tuned for.
-pub(super) const FULL_WIDTH: usize = 256;
+pub(crate) const FULL_WIDTH: usize = 256;
 
 /// A kernel, and the work-group size that it was compiled for.
-pub(super) struct Launcher {
+pub(crate) struct Launcher {
     kernel: Arc<CachedKernel>,
     pub width: usize,
 }
 
 impl Source {
     /// Defines a macro as a number.
-    pub(super) fn define(&mut self, name: &str, value: impl Into<usize>) {
+    pub(crate) fn define(&mut self, name: &str, value: impl Into<usize>) {
         self.push(&format!("#define {name} {}", value.into()));
     }
 }
 
 impl Executor<'_> {
     /// The work-group size for kernels whose work-items cooperate.
-    pub(super) fn cooperative_width(&self) -> usize {
+    pub(crate) fn cooperative_width(&self) -> usize {
         if self.is_cpu() { 1 } else { FULL_WIDTH }
     }
 
     /// Compiles the kernel `name` for the widest work-group, up to `widest`, that can run it.
     /// `write` is given that width, a power of two; with `key` it must determine the source.
-    pub(super) fn launcher(
+    pub(crate) fn launcher(
         &self,
         name: &'static str,
         key: &impl Hash,
@@ -52,7 +52,7 @@ impl Executor<'_> {
                 if self.queue().device().name().starts_with("llvmpipe") {
                     source.define("ON_LLVMPIPE", true);
                 }
-                source.push(include_str!("kernels/prelude.cl"));
+                source.push(include_str!("prelude.cl"));
                 write(source, width)
             })?;
             let allowed = kernel.max_group_size.max(1);
@@ -67,7 +67,7 @@ impl Executor<'_> {
     ///
     /// # Safety
     /// With these arguments, that many groups must stay inside their memory.
-    pub(super) unsafe fn launch_groups(
+    pub(crate) unsafe fn launch_groups(
         &self,
         launcher: &Launcher,
         groups: usize,
@@ -83,17 +83,17 @@ impl Executor<'_> {
 }
 
 /// The argument for a struct of 64-bit words.
-pub(super) fn plan(words: &[usize]) -> Arg<'_> {
+pub(crate) fn plan(words: &[usize]) -> Arg<'_> {
     const { assert!(size_of::<usize>() == 8, "arrays need a 64-bit host") };
     Arg::Value(bytemuck::cast_slice(words))
 }
 
 /// The argument for an input that may be absent. One of the kernel's outputs then stands in for it.
-pub(super) fn read_or_stand_in<'a>(input: Option<&'a Array>, output: &'a Array) -> Arg<'a> {
+pub(crate) fn read_or_stand_in<'a>(input: Option<&'a Array>, output: &'a Array) -> Arg<'a> {
     input.map_or(Arg::Write(output.memory()), |input| Arg::Read(input.memory()))
 }
 
 /// The greatest odd number of items per work-item, up to `wanted`, whose tile fits in `bytes`.
-pub(super) fn items_that_fit(wanted: usize, bytes: usize, bytes_per_item: usize) -> usize {
+pub(crate) fn items_that_fit(wanted: usize, bytes: usize, bytes_per_item: usize) -> usize {
     ((bytes / bytes_per_item).clamp(1, wanted) - 1) | 1
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::args::IndexWidth;
-use super::expr::{Formula, Node, Step};
-use super::{DType, Error, Kind, Op, Result};
 use crate::Device;
+use crate::array::codegen::args::IndexWidth;
+use crate::array::expr::{Formula, Node, Step};
+use crate::array::{DType, Error, Kind, Op, Result};
 
 /// A program under construction. Types and functions are declared when first asked for, so ask
 /// for them before pushing the text that uses them.
@@ -186,7 +186,7 @@ impl Source {
     }
 
     /// The whole program, if `device` can run it.
-    pub(super) fn finish(self, device: &Device) -> Result<String> {
+    pub(crate) fn finish(self, device: &Device) -> Result<String> {
         // Contraction would make a fused expression round differently from its separate steps.
         let mut head = String::from("#pragma OPENCL FP_CONTRACT OFF\n");
         if let Some(dtype) = self.double {

@@ -9,11 +9,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::args::{Args, IndexWidth};
-use super::layout::{Shape, Strides};
-use super::walk::Walk;
-use super::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
 use crate::NDRange;
+use crate::array::codegen::args::{Args, IndexWidth};
+use crate::array::codegen::walk::Walk;
+use crate::array::layout::{Shape, Strides};
+use crate::array::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
 use crate::command::{LONGEST_FILL, widest_pattern};
 use crate::kernel_cache::CachedKernel;
 use plan::Plan;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::array::args::Args;
+use crate::array::codegen::args::Args;
 use crate::array::{Array, DType, Executor, Expr, Layout, Op, Result, Scalar};
 use crate::driver::refuse_if_forked;
 use crate::kernel_cache::{CachedKernel, Key};

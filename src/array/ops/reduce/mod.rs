@@ -6,14 +6,14 @@ use std::cmp::Reverse;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::args::{Args, IndexWidth};
-use super::error::show;
-use super::expr::Formula;
-use super::launcher::{Launcher, plan, read_or_stand_in};
-use super::source::Source;
-use super::walk::Walk;
-use super::{Array, DType, Error, Executor, Expr, Kind, Op, Result, Shape, resolve_axes};
 use crate::Arg;
+use crate::array::codegen::args::{Args, IndexWidth};
+use crate::array::codegen::launcher::{Launcher, plan, read_or_stand_in};
+use crate::array::codegen::source::Source;
+use crate::array::codegen::walk::Walk;
+use crate::array::error::show;
+use crate::array::expr::Formula;
+use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, Shape, resolve_axes};
 
 /// How many elements are merged into one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -88,7 +88,7 @@ impl Reduction {
     }
 
     /// The type in which elements of `input` are merged.
-    pub(super) fn working_type(self, input: DType, asked: Option<DType>) -> Result<DType> {
+    pub(crate) fn working_type(self, input: DType, asked: Option<DType>) -> Result<DType> {
         let dtype = match (self, asked, input.kind()) {
             (Reduction::Any | Reduction::All, ..) => DType::Bool,
             (_, Some(dtype), _) => dtype,
@@ -119,7 +119,7 @@ impl Reduction {
     }
 
     /// Declares `value_t`, `IDENTITY`, and `combine` or `precedes`.
-    pub(super) fn declare(self, source: &mut Source, dtype: DType) -> Result<()> {
+    pub(crate) fn declare(self, source: &mut Source, dtype: DType) -> Result<()> {
         let ty = source.ty(dtype);
         source.push(&format!("typedef {ty} value_t;"));
         source.push(&format!("#define IDENTITY ((value_t)({}))", self.identity(dtype)));
@@ -207,7 +207,7 @@ impl Form<'_> {
             }
             None => source.define("BATCH", self.batch()),
         }
-        source.push(include_str!("kernels/reduce.cl"));
+        source.push(include_str!("reduce.cl"));
         Ok(())
     }
 }

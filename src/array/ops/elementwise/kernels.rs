@@ -3,8 +3,8 @@
 //! Operand 0 is the output and operand `k + 1` is the formula's array `k`. The walk is named `w`.
 
 use super::plan::{Access, Form, Style, UNROLL};
+use crate::array::codegen::source::Source;
 use crate::array::expr::{Formula, Step};
-use crate::array::source::Source;
 use crate::array::{Op, Result};
 
 /// The elements that a CPU passes to the maths library at once.
@@ -284,7 +284,7 @@ impl Writer<'_> {
             true => ("for (idx_t tile = first; tile < min(first + each, tiles); tile++) {", ""),
             false => ("{ const idx_t tile = first;", fence),
         };
-        // On a CPU the two are equal, but see `kernels/prelude.cl` for what llvmpipe makes of them.
+        // On a CPU the two are equal, but see `codegen/prelude.cl` for what llvmpipe makes of them.
         let id = if is_cpu { "get_global_id" } else { "get_group_id" };
         let store = format!(
             "if (row < height && column < width) {} = {};",

@@ -3,12 +3,12 @@
 //! Short rows are sorted in local memory by one launch, and long ones a byte at a time, from the
 //! least significant. As in NumPy, NaN is greater than every number and the two zeros are equal.
 
-use super::launcher::{items_that_fit, plan, read_or_stand_in};
-use super::source::Source;
-use super::{
+use crate::Arg;
+use crate::array::codegen::launcher::{items_that_fit, plan, read_or_stand_in};
+use crate::array::codegen::source::Source;
+use crate::array::{
     Array, DType, Error, Executor, Expr, Kind, Op, Reduction, Result, ScanOptions, resolve_axis,
 };
-use crate::Arg;
 use crate::census::PinnedCaller;
 
 /// The number of values of one digit.
@@ -48,7 +48,7 @@ impl Keys {
                 if wide { f64::INFINITY.to_bits() } else { f32::INFINITY.to_bits().into() };
             source.push(&format!("#define INFINITY_BITS ((word_t){infinity}UL)"));
         }
-        source.push(include_str!("kernels/sort_key.cl"));
+        source.push(include_str!("sort_key.cl"));
     }
 }
 
@@ -72,7 +72,7 @@ impl Job {
 }
 
 /// Sorted rows, and where in its row each element came from, if that was asked for.
-pub(super) struct Sorted {
+pub(crate) struct Sorted {
     values: Array,
     positions: Option<Array>,
 }
@@ -119,7 +119,7 @@ impl Executor<'_> {
 
     /// The sorted rows of `input`, and the positions that they came from.
     #[track_caller]
-    pub(super) fn sort_with_positions(
+    pub(crate) fn sort_with_positions(
         &self,
         input: &Array,
         direction: Direction,
@@ -161,7 +161,7 @@ impl Executor<'_> {
 
     /// Sorts rows of real numbers. Only their `bytes` lowest bytes are sure to be looked at.
     #[track_caller]
-    pub(super) fn sort_low_bytes(
+    pub(crate) fn sort_low_bytes(
         &self,
         input: &Array,
         bytes: usize,
@@ -213,7 +213,7 @@ impl Executor<'_> {
         let launcher = self.launcher("sort_short", &(job.keys, slots), width, |source, _| {
             job.keys.declare(source);
             source.define("SLOTS", slots);
-            source.push(include_str!("kernels/sort_short.cl"));
+            source.push(include_str!("sort_short.cl"));
             Ok(())
         })?;
         let sorted = self.sort_output(input, job.with_positions)?;
@@ -239,7 +239,7 @@ impl Executor<'_> {
         let width = self.cooperative_width();
         let count = self.launcher("sort_count", &keys, width, |source, _| {
             keys.declare(source);
-            source.push(include_str!("kernels/sort_count.cl"));
+            source.push(include_str!("sort_count.cl"));
             Ok(())
         })?;
         let scatter =
@@ -252,8 +252,8 @@ impl Executor<'_> {
                 source.define("POSITIONS", with_positions);
                 source.define("ITEMS", items(width));
                 Reduction::Sum.declare(source, DType::UInt32)?;
-                source.push(include_str!("kernels/scan_group.cl"));
-                source.push(include_str!("kernels/sort_scatter.cl"));
+                source.push(include_str!("../scan/scan_group.cl"));
+                source.push(include_str!("sort_scatter.cl"));
                 Ok(())
             })?;
         let (input, units) = (&from.values, self.limits().compute_units);

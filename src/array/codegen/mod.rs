@@ -1,0 +1,6 @@
+//! What every family of kernels uses to write its source, and to launch it.
+
+pub(crate) mod args;
+pub(crate) mod launcher;
+pub(crate) mod source;
+pub(crate) mod walk;
