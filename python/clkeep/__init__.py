@@ -5,46 +5,8 @@ Importing this starts no driver: OpenCL is loaded at the first call that needs i
 PYTEST_DONT_REWRITE: without this, pytest warns if it starts after its plugin's package is imported.
 """
 
-from clkeep import (
-    _awaiting,
-    _cl,
-    _context,
-    _info,
-    _native,
-    _patches,
-    audit,
-    characterize,
-    cltypes,
-    invoker,
-    tools,
-    typing,
-    version,
-)
+from clkeep import _native, audit, characterize, cltypes, tools, typing, version
 from clkeep._arrays import fuse
-from clkeep._compat import install_as_pyopencl
-from clkeep._constants import *
-from clkeep._context import choose_devices, create_some_context, get_cl_header_version, have_gl
-from clkeep._errors import (
-    CommandQueueUsedAfterExit,
-    CompilerWarning,
-    Error,
-    LogicError,
-    MemoryError,
-    RepeatedKernelRetrieval,
-    RuntimeError,
-)
-from clkeep._image import (
-    DTYPE_TO_CHANNEL_TYPE,
-    DTYPE_TO_CHANNEL_TYPE_NORM,
-    Image,
-    ImageDescriptor,
-    ImageFormat,
-    Pipe,
-    create_image,
-    get_supported_image_formats,
-    image_from_array,
-)
-from clkeep._info import DeviceTopologyAmd, NameVersion
 from clkeep._native import (
     SVM,
     Buffer,
@@ -70,15 +32,46 @@ from clkeep._native import (
     get_platforms,
     wait_for_events,
 )
-from clkeep._program import (
+from clkeep._opencl import awaiting as _awaiting
+from clkeep._opencl import capture as _capture
+from clkeep._opencl import context as _context
+from clkeep._opencl import patches as _patches
+from clkeep._opencl.constants import *
+from clkeep._opencl.context import (
+    choose_devices,
+    create_some_context,
+    get_cl_header_version,
+    have_gl,
+)
+from clkeep._opencl.errors import (
+    CommandQueueUsedAfterExit,
+    CompilerWarning,
+    Error,
+    LogicError,
+    MemoryError,
+    RepeatedKernelRetrieval,
+    RuntimeError,
+)
+from clkeep._opencl.image import (
+    DTYPE_TO_CHANNEL_TYPE,
+    DTYPE_TO_CHANNEL_TYPE_NORM,
+    Image,
+    ImageDescriptor,
+    ImageFormat,
+    Pipe,
+    create_image,
+    get_supported_image_formats,
+    image_from_array,
+)
+from clkeep._opencl.info import DeviceTopologyAmd, NameVersion
+from clkeep._opencl.program import (
     Program,
-    _find_pyopencl_include_path,
     compiler_output,
     create_program_with_built_in_kernels,
     link_program,
     unload_platform_compiler,
 )
-from clkeep._svm import (
+from clkeep._opencl.svm import (
     SVMMap,
     csvm_empty,
     csvm_empty_like,
@@ -88,10 +81,8 @@ from clkeep._svm import (
     svm_empty,
     svm_empty_like,
 )
-from clkeep._transfer import (
+from clkeep._opencl.transfer import (
     WaitList,
-    _enqueue_copy_image,
-    _enqueue_copy_image_to_buffer,
     enqueue_copy,
     enqueue_fill,
     enqueue_fill_buffer,
@@ -101,12 +92,11 @@ from clkeep._transfer import (
     enqueue_migrate_mem_objects,
     enqueue_svm_migrate_mem,
 )
+from clkeep._switch import install_as_pyopencl
 from clkeep.typing import CtxFactory, HasBufferInterface
 from clkeep.version import VERSION, VERSION_STATUS, VERSION_TEXT
 
 Queue = CommandQueue
-_PYPY = False
-_csc = create_some_context
 
 _context.offer_cpu_runtime()
 _unpatcher = _patches.Unpatcher([*globals().values(), *vars(_native).values()])

@@ -6,7 +6,7 @@ import runpy
 import sys
 from collections.abc import Sequence
 
-from clkeep._compat import HOOK_FOLDER, install_as_pyopencl
+from clkeep._switch import HOOK_FOLDER, install_as_pyopencl
 from clkeep.audit import _info_command, _report_command
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from clkeep import _native
-from clkeep._errors import Error
+from clkeep._opencl.errors import Error
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray

@@ -3,7 +3,7 @@
 from numpy.lib.array_utils import normalize_axis_index
 
 import clkeep as cl
-from clkeep._builder import queue_for
+from clkeep._builders.common import queue_for
 from clkeep.algorithm._sort import permuted
 from clkeep.array import Array, argsort
 from clkeep.typing import WaitList

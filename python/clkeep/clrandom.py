@@ -21,11 +21,11 @@ from numpy.typing import DTypeLike
 
 import clkeep as cl
 from clkeep import _native
-from clkeep._builder import queue_for
+from clkeep._builders.common import queue_for
+from clkeep._opencl.dtypes import dtype_to_ctype
 from clkeep.array import Array
 from clkeep.array._pickling import default_queue
 from clkeep.cltypes import make_uint4, vec_type_to_scalar_and_count
-from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.tools._arguments import ScalarArg, VectorArg, parse_arg_list
 from clkeep.tools._memoize import context_dependent_memoize

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clkeep.compyte.dtypes import get_or_register_dtype
+from clkeep._opencl.dtypes import get_or_register_dtype
 
 char = np.int8
 uchar = np.uint8

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._builder import Call, Options, Program, Signature, ceil_div
+from clkeep._builders.common import Call, Options, Program, Signature, ceil_div
 from clkeep.tools._arguments import ArgumentList
 from clkeep.tools._templates import KernelTemplateBase, TypeAliases, Variables
 from clkeep.typing import WaitList

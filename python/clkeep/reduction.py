@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep import _builder
-from clkeep._builder import (
+from clkeep._builders import common
+from clkeep._builders.common import (
     GROUP_SIZE,
     Call,
     Options,
@@ -20,8 +20,8 @@ from clkeep._builder import (
     refuse_read_only,
 )
 from clkeep._native import refuse_pyopencls
+from clkeep._opencl.dtypes import dtype_to_ctype
 from clkeep.array import Array
-from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.tools._arguments import ArgumentList, VectorArg
 from clkeep.tools._templates import KernelTemplateBase, TypeAliases, Variables
 from clkeep.typing import Allocator, WaitList
@@ -113,7 +113,7 @@ _GPU_BODY = """
 
 def _takes_cpu_body(device: cl.Device) -> bool:
     """Mesa's compilers get that body wrong: 25.0 loses structs, and 26.1 loads beyond the end."""
-    return _builder.is_cpu(device) and not device.name.startswith("llvmpipe")
+    return common.is_cpu(device) and not device.name.startswith("llvmpipe")
 
 
 class ReductionKernel:

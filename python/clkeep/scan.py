@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep import _builder, _scan_source
-from clkeep._builder import GROUP_SIZE, Call, Options, Program, Signature, ceil_div
+from clkeep._builders import common, scan_source
+from clkeep._builders.common import GROUP_SIZE, Call, Options, Program, Signature, ceil_div
+from clkeep._opencl.dtypes import dtype_to_ctype
 from clkeep.array import Array
-from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.tools._arguments import ArgumentList, VectorArg, strip_comments
 from clkeep.tools._templates import KernelTemplateBase, TypeAliases, Variables
 from clkeep.typing import Allocator, WaitList
@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 # Intervals are whole multiples of a GPU's tile, and few enough for one group to scan their totals.
-_SPAN_UNIT = GROUP_SIZE * _scan_source.RUN
+_SPAN_UNIT = GROUP_SIZE * scan_source.RUN
 _MAX_INTERVALS = 2048
 
 
@@ -109,14 +109,14 @@ class GenericScanKernelBase:
 
     def _is_sequential(self, device: cl.Device) -> bool:
         """Tell whether each interval gets a single work-item."""
-        tile_fits = self._item_size * (_scan_source.RUN + 1) * 2 <= device.local_mem_size
-        return self._single_work_item or _builder.is_cpu(device) or not tile_fits
+        tile_fits = self._item_size * (scan_source.RUN + 1) * 2 <= device.local_mem_size
+        return self._single_work_item or common.is_cpu(device) or not tile_fits
 
     def _program(self, sequential: bool, index_dtype: np.dtype[Any]) -> Program:
         if (sequential, index_dtype) not in self._programs:
-            source = _scan_source.FUNCTIONS.substitute(
+            source = scan_source.FUNCTIONS.substitute(
                 self._pieces, index_ctype=dtype_to_ctype(index_dtype)
-            ) + _scan_source.sweeps(self._signature.name, sequential)
+            ) + scan_source.sweeps(self._signature.name, sequential)
             self._programs[sequential, index_dtype] = self._signature.build(
                 self.context, source, self._preamble, self._options, [self.dtype], self.devices
             )
@@ -157,7 +157,7 @@ class GenericScanKernelBase:
                 continue
             name = f"{self._signature.name}_{phase}"
             tiled = not sequential and phase != "output"
-            local_bytes = self._item_size * (_scan_source.RUN + 1) if tiled else 1
+            local_bytes = self._item_size * (scan_source.RUN + 1) if tiled else 1
             group_size = 1 if sequential else program.group_size(name, device, local_bytes)
             memory = partial.base_data, totals.base_data, cl.LocalMemory(group_size * local_bytes)
             call.launch(program, name, groups, group_size, memory, (count, span))

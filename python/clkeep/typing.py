@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from clkeep._transfer import WaitList as WaitList
+from clkeep._opencl.transfer import WaitList as WaitList
 
 if TYPE_CHECKING:
     import clkeep as cl

@@ -1,4 +1,4 @@
-//! What `clkeep._image` builds `Image` and `Pipe` on, and `Sampler`.
+//! What `clkeep._opencl.image` builds `Image` and `Pipe` on, and `Sampler`.
 
 use clkeep::{Image, ImageFormat, ImageLayout, ImageType, MemFlags, Memory, Pipe, Sampler, sys};
 use pyo3::prelude::*;
@@ -102,7 +102,7 @@ impl PyOpaque {
 
 /// A new `Image` or `Pipe`. The classes are named as the core's kinds are.
 pub(crate) fn wrap(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>> {
-    let class = py.import("clkeep._image")?.getattr(memory.kind().to_string())?;
+    let class = py.import("clkeep._opencl.image")?.getattr(memory.kind().to_string())?;
     let wrapper = class.call_method1("__new__", (&class,))?;
     wrapper.cast::<PyMemory>()?.get().initialise(PyMemory::new(Some(memory), None));
     Ok(wrapper.unbind())

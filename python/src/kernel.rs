@@ -113,7 +113,7 @@ impl PyKernel {
     #[getter]
     fn program<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let native = PyProgram(self.kernel.program().clone());
-        py.import("clkeep._program")?.call_method1("Program", (native,))
+        py.import("clkeep._opencl.program")?.call_method1("Program", (native,))
     }
 
     #[getter]

@@ -1,4 +1,4 @@
-//! Commands on rectangles of buffers and on regions of images, and migration. `clkeep._transfer`
+//! Commands on rectangles of buffers and on regions of images, and migration. `clkeep._opencl.transfer`
 //! gives them PyOpenCL's signatures.
 
 use clkeep::{Buffer, Command, Image, MapFlags, Memory, Placement};

@@ -1,4 +1,4 @@
-//! Copies and fills of linear memory. `clkeep._transfer` gives them PyOpenCL's signatures.
+//! Copies and fills of linear memory. `clkeep._opencl.transfer` gives them PyOpenCL's signatures.
 
 use clkeep::{Command, Event, Memory, sys};
 use pyo3::exceptions::{PyTypeError, PyValueError};

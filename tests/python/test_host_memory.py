@@ -9,7 +9,7 @@ import pytest
 import clkeep as cl
 import clkeep.array as cla
 import clkeep.clrandom
-from clkeep._written import names_written
+from clkeep._builders.written import names_written
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.reduction import ReductionKernel
 from clkeep.scan import InclusiveScanKernel

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import clkeep as cl
-from clkeep import _builder, cltypes, scan
+from clkeep import cltypes, scan
+from clkeep._builders import common
 from clkeep.array import to_device, zeros
 from clkeep.reduction import ReductionKernel, ReductionTemplate
 from clkeep.scan import (
@@ -20,7 +21,7 @@ SIZES = [0, 1, 6, 17, 1792, 1793, 8193, 20000]
 @pytest.fixture(params=["cpu", "gpu"])
 def shape(request, monkeypatch):
     """Runs the kernels of both shapes on whatever the device is."""
-    monkeypatch.setattr(_builder, "is_cpu", lambda device: request.param == "cpu")
+    monkeypatch.setattr(common, "is_cpu", lambda device: request.param == "cpu")
 
 
 def numbers(size, high=100):

@@ -9,6 +9,9 @@ import importlib.metadata, multiprocessing, subprocess, sys
 import pyopencl.tools
 from pyopencl.compyte.dtypes import TYPE_REGISTRY
 from pyopencl._cl import LogicError
+from pyopencl import _cluda, invoker
+from pyopencl.capture_call import capture_kernel_call
+from pyopencl.compyte import array
 
 def name():
     return pyopencl.tools.__name__
@@ -16,7 +19,8 @@ def name():
 if __name__ == "__main__":
     import clkeep, sibling
     assert pyopencl is clkeep and LogicError is clkeep.LogicError
-    assert TYPE_REGISTRY is clkeep.compyte.dtypes.TYPE_REGISTRY
+    assert TYPE_REGISTRY is clkeep._opencl.dtypes.TYPE_REGISTRY
+    assert pyopencl.invoker is invoker and pyopencl.compyte.array is array
     assert pyopencl.tools.__spec__.name == "clkeep.tools"
     assert importlib.metadata.version("pyopencl") == pyopencl.VERSION_TEXT
     with multiprocessing.get_context("spawn").Pool(1) as pool:

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 
 import clkeep as cl
 from clkeep import characterize, cltypes, ipython_ext, tools
+from clkeep._switch.modules.compyte.array import c_contiguous_strides, is_f_contiguous_strides
 from clkeep.algorithm import copy_if
 from clkeep.array import to_device, zeros
 from clkeep.characterize import performance
 from clkeep.clrandom import rand
-from clkeep.compyte.array import c_contiguous_strides, is_f_contiguous_strides
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.reduction import ReductionKernel
 from clkeep.tools import ScalarArg, VectorArg

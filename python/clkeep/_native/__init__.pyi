@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike
 from clkeep import _info
 from clkeep._native.algorithms import *
 from clkeep._native.arrays import *
-from clkeep._program import Program
-from clkeep._svm import _PointerMethods
+from clkeep._opencl.program import Program
+from clkeep._opencl.svm import _PointerMethods
 
 __version__: str
 

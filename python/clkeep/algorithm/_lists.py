@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._builder import Options, parameter
+from clkeep._builders.common import Options, parameter
+from clkeep._opencl.dtypes import dtype_to_ctype
 from clkeep.array import Array, zeros
-from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.scan import GenericScanKernel
 from clkeep.tools._arguments import ArgumentList, VectorArg, parse_arg_list

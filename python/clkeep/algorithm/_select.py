@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import clkeep as cl
-from clkeep._builder import queue_for
+from clkeep._builders.common import queue_for
+from clkeep._opencl.dtypes import dtype_to_ctype
 from clkeep.array import Array, zeros
-from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.scan import GenericScanKernel
 from clkeep.tools._arguments import DtypedArgument, ScalarArg, VectorArg
 from clkeep.tools._structs import declare_structs

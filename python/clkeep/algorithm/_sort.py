@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._builder import Options, queue_for
+from clkeep._builders.common import Options, queue_for
 from clkeep.array import Array, argsort
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.tools._arguments import (

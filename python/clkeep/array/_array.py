@@ -14,7 +14,7 @@ import clkeep as cl
 from clkeep import _arrays, _native
 from clkeep._arrays import Axes, DeviceArray
 from clkeep._native import ArrayBase
-from clkeep._transfer import array_over
+from clkeep._opencl.transfer import array_over
 from clkeep.array import _reductions
 from clkeep.array._events import EventList
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import islice, product
 from math import prod
 
-from clkeep._constants import (
+from clkeep._native import Context, Device, Platform
+from clkeep._opencl.constants import (
     device_local_mem_type,
     device_svm_capabilities,
     device_type,
     kernel_work_group_info,
 )
-from clkeep._native import Context, Device, Platform
-from clkeep._program import Program
+from clkeep._opencl.program import Program
 
 _POCL = "Portable Computing Language"
 _LOCAL_BANK_BYTES = 4

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import clkeep as cl
-from clkeep.compyte.dtypes import get_or_register_dtype
+from clkeep._opencl.dtypes import get_or_register_dtype
 
 _SECONDS_TO_MEASURE = 0.1
 

@@ -11,7 +11,7 @@ from clkeep._native import (
     SVMAllocator,
     SVMPool,
 )
-from clkeep.compyte.dtypes import (
+from clkeep._opencl.dtypes import (
     TypeNameNotKnown,
     dtype_to_ctype,
     get_or_register_dtype,

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clkeep.compyte.dtypes import NAME_TO_DTYPE, dtype_to_ctype
+from clkeep._opencl.dtypes import NAME_TO_DTYPE, dtype_to_ctype
 
 
 class Argument(ABC):

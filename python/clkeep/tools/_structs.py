@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clkeep._native import Context, Device
+from clkeep._opencl.dtypes import NAME_TO_DTYPE, dtype_to_ctype
 from clkeep.cltypes import vec_type_to_scalar_and_count
-from clkeep.compyte.dtypes import NAME_TO_DTYPE, dtype_to_ctype
 from clkeep.tools._arguments import strip_comments
 
 

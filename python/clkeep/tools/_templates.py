@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clkeep._native import Context
-from clkeep.compyte.dtypes import NAME_TO_DTYPE, dtype_to_ctype
+from clkeep._opencl.dtypes import NAME_TO_DTYPE, dtype_to_ctype
 from clkeep.tools._arguments import Argument, ArgumentList, DtypedArgument, parse_arg_list
 from clkeep.tools._memoize import cache_of
 from clkeep.tools._structs import declare_structs

@@ -6,13 +6,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from clkeep import _errors
-from clkeep._constants import status_code
+from clkeep._opencl import errors
+from clkeep._opencl.constants import status_code
 
 Option = str | bytes | os.PathLike[str]
 Options = str | bytes | Sequence[Option] | None
 
-HEADERS = Path(__file__).with_name("cl")
+HEADERS = Path(__file__).with_name("headers")
 
 #: One option: its flag, and the folder or the definition that belongs to `-I` or `-D`.
 _Pair = tuple[str, str]
@@ -23,7 +23,7 @@ def _split(text: str) -> list[str]:
         return shlex.split(text)
     except ValueError as error:
         message = f"the options {text!r} cannot be split: {error}"
-        raise _errors.LogicError(message, "build", status_code.INVALID_BUILD_OPTIONS) from None
+        raise errors.LogicError(message, "build", status_code.INVALID_BUILD_OPTIONS) from None
 
 
 def _pairs(options: Options) -> Iterator[_Pair]:

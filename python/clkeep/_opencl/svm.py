@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from clkeep import _native
-from clkeep._constants import map_flags, mem_flags, svm_mem_flags
 from clkeep._native import SVM, Buffer, CommandQueue, Context, Event, SVMAllocation, SVMPointer
-from clkeep._transfer import Order, Shape, WaitList, extents, plain_dtype
+from clkeep._opencl.constants import map_flags, mem_flags, svm_mem_flags
+from clkeep._opencl.transfer import Order, Shape, WaitList, extents, plain_dtype
 
 _Mapped = TypeVar("_Mapped")
 

@@ -7,7 +7,6 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from clkeep._constants import program_build_info
 from clkeep._native import (
     CommandQueue,
     Kernel,
@@ -17,7 +16,8 @@ from clkeep._native import (
     wait_for_events,
 )
 from clkeep._native.audit import save_file
-from clkeep._transfer import WaitList, enqueue_copy
+from clkeep._opencl.constants import program_build_info
+from clkeep._opencl.transfer import WaitList, enqueue_copy
 
 _PROGRAM = '''\
 """Repeats one call of the kernel {name}."""
@@ -48,10 +48,6 @@ def main():
 if __name__ == "__main__":
     main()
 '''
-
-
-def _packed(data: bytes) -> str:
-    return f"unpack({base64.b64encode(zlib.compress(data)).decode()!r})"
 
 
 def _expression(queue: CommandQueue, value: Any) -> str:
@@ -117,3 +113,6 @@ def capture_kernel_call(
         save_file(output_file, text.encode())
     else:
         output_file.write(text)
+
+
+Kernel.capture_call = capture_kernel_call  # type: ignore[method-assign, assignment]

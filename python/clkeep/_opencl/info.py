@@ -18,13 +18,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from clkeep import _constants as constants
 from clkeep import _native
-from clkeep._errors import LogicError
+from clkeep._opencl import constants
+from clkeep._opencl.errors import LogicError
 
 if TYPE_CHECKING:
     from clkeep._native import CommandQueue, Context, Device, MemoryObject, Platform
-    from clkeep._program import Program
+    from clkeep._opencl.program import Program
 
 __all__ = ["DeviceTopologyAmd", "NameVersion"]
 

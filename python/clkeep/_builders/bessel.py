@@ -5,7 +5,7 @@ from operator import index
 import numpy as np
 
 import clkeep as cl
-from clkeep._builder import queue_for
+from clkeep._builders.common import queue_for
 from clkeep.array import Array
 from clkeep.characterize import has_double_support
 from clkeep.elementwise import ElementwiseKernel

@@ -1,6 +1,6 @@
 """The constants of platforms, devices and contexts."""
 
-from clkeep._constants._groups import _Constants, _Flags
+from clkeep._opencl.constants._groups import _Constants, _Flags
 
 
 class context_info(_Constants):

@@ -16,12 +16,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
+from clkeep._builders.written import names_overwritten, names_written
 from clkeep._native import _fits_pointer, _Memory, array_discard, refuse_pyopencls
-from clkeep._program import includes_files
-from clkeep._written import names_overwritten, names_written
+from clkeep._opencl.dtypes import dtype_to_ctype
+from clkeep._opencl.program import includes_files
 from clkeep.array import Array
 from clkeep.characterize import has_double_support
-from clkeep.compyte.dtypes import dtype_to_ctype
 from clkeep.tools._arguments import (
     Argument,
     ArgumentList,

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clkeep import _native, cltypes
-from clkeep._constants import (
+from clkeep._native import Context, MemoryObject
+from clkeep._opencl.constants import (
     channel_order,
     channel_type,
     image_info,
@@ -21,9 +22,8 @@ from clkeep._constants import (
     pipe_info,
     status_code,
 )
-from clkeep._errors import LogicError
-from clkeep._info import describes
-from clkeep._native import Context, MemoryObject
+from clkeep._opencl.errors import LogicError
+from clkeep._opencl.info import describes
 
 Sizes = Iterable[SupportsIndex]
 

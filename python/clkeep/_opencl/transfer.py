@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from clkeep import _native
-from clkeep._constants import mem_object_type
-from clkeep._image import Image, Sizes, padded
 from clkeep._native import CommandQueue, Event, MemoryObjectHolder, SVMPointer
+from clkeep._opencl.constants import mem_object_type
+from clkeep._opencl.image import Image, Sizes, padded
 
 WaitList = Iterable[Event] | None
 Shape = SupportsIndex | Sequence[SupportsIndex]
@@ -89,33 +89,6 @@ def _place(
         name = "buffer" if on_device else "host"
         origin, pitches = _needed(f"{name}_origin", keywords), keywords.pop(f"{name}_pitches", None)
     return side, padded("origin", origin, 3, 0), padded("pitches", pitches, 2, 0)
-
-
-def _enqueue_copy_image(
-    queue: CommandQueue,
-    src: Image,
-    dest: Image,
-    src_origin: Sizes,
-    dest_origin: Sizes,
-    region: Sizes,
-    wait_for: WaitList = None,
-) -> Event:
-    origins = {"src_origin": src_origin, "dest_origin": dest_origin}
-    return enqueue_copy(queue, dest, src, region=region, wait_for=wait_for, **origins)
-
-
-def _enqueue_copy_image_to_buffer(
-    queue: CommandQueue,
-    src: Image,
-    dest: MemoryObjectHolder,
-    origin: Sizes,
-    region: Sizes,
-    offset: int,
-    wait_for: WaitList = None,
-) -> Event:
-    return enqueue_copy(
-        queue, dest, src, origin=origin, region=region, offset=offset, wait_for=wait_for
-    )
 
 
 def enqueue_fill(

@@ -3,8 +3,8 @@
 from collections.abc import Generator
 from typing import Any
 
-from clkeep._constants import command_execution_status
 from clkeep._native import Event
+from clkeep._opencl.constants import command_execution_status
 
 
 def _until_ended(event: Event) -> Generator[Any, None, None]:

@@ -6,17 +6,13 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from clkeep import _errors
-from clkeep._constants import program_build_info, status_code
 from clkeep._native import Context, Device, Kernel, Platform, _Program, refuse_pyopencls
-from clkeep._options import HEADERS, Options, compiler_options, linker_options
+from clkeep._opencl import errors
+from clkeep._opencl.constants import program_build_info, status_code
+from clkeep._opencl.options import Options, compiler_options, linker_options
 
 _SPIRV_MAGIC = (b"\x07\x23\x02\x03", b"\x03\x02\x23\x07")
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-
-
-def _find_pyopencl_include_path() -> str:
-    return str(HEADERS)
 
 
 def _source_text(source: str | bytes) -> str:
@@ -34,7 +30,7 @@ def includes_files(source: str) -> bool:
 def compiler_output(text: str) -> None:
     """Pass on what a compiler said as a warning, if `PYOPENCL_COMPILER_OUTPUT` asks for that."""
     if _wants_compiler_output():
-        warnings.warn(text, _errors.CompilerWarning, stacklevel=2)
+        warnings.warn(text, errors.CompilerWarning, stacklevel=2)
 
 
 def _wants_compiler_output() -> bool:
@@ -123,7 +119,7 @@ class Program:
         for device in (devices or self.devices) if _wants_compiler_output() else ():
             if log := self.get_build_info(device, program_build_info.LOG).strip():
                 message = f"Build on {device.name} succeeded, and said:\n{log}"
-                warnings.warn(message, _errors.CompilerWarning, stacklevel=3)
+                warnings.warn(message, errors.CompilerWarning, stacklevel=3)
         return self
 
     def set_specialization_constant(self, spec_id: int, buffer: Any) -> None:
@@ -141,7 +137,7 @@ class Program:
             return getattr(self._prg, name)
         try:
             return Kernel(self._prg, name)
-        except _errors.LogicError as error:
+        except errors.LogicError as error:
             if error.code in (
                 status_code.INVALID_KERNEL_NAME,
                 status_code.INVALID_PROGRAM_EXECUTABLE,

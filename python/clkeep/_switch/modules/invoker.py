@@ -1,4 +1,4 @@
-"""The methods of `Kernel` that generated host code, such as loopy's, and debugging use.
+"""The methods of `Kernel` that generated host code, such as loopy's, calls.
 
 Each setter takes one flat tuple that holds an argument's index and description, then the next's.
 """
@@ -22,17 +22,9 @@ def _set_arg_buf_pack_multi(kernel: Kernel, entries: tuple[Any, ...]) -> None:
         kernel.set_arg(index, struct.pack(code, value))
 
 
-def _capture_call(kernel: Kernel, output_file: Any, *args: Any, **kwargs: Any) -> None:
-    """Write a program that makes this call, with its source and data, instead of making it."""
-    from clkeep.capture_call import capture_kernel_call
-
-    capture_kernel_call(kernel, output_file, *args, **kwargs)
-
-
 for _name, _method in {
     "_set_arg_multi": _set_arg_multi,
     "_set_arg_buf_multi": _set_arg_multi,
     "_set_arg_buf_pack_multi": _set_arg_buf_pack_multi,
-    "capture_call": _capture_call,
 }.items():
     setattr(Kernel, _name, _method)

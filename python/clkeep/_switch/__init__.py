@@ -1,4 +1,4 @@
-"""Making the name `pyopencl` mean clkeep."""
+"""The switch, which makes the name `pyopencl` mean clkeep, and all that only that name needs."""
 
 import importlib
 import importlib.util
@@ -14,11 +14,16 @@ from clkeep import _native
 from clkeep.version import VERSION_TEXT
 
 #: On the search path of another Python process, this folder has the same effect there.
-HOOK_FOLDER = str(Path(__file__).with_name("_as_pyopencl"))
+HOOK_FOLDER = str(Path(__file__).with_name("hook"))
+#: What the folder `modules` holds.
+_EXTRA_MODULES = ("_cl", "_cluda", "capture_call", "compyte", "invoker")
 
 
 def _own_name(name: str) -> str:
-    return "clkeep" + name.removeprefix("pyopencl")
+    """Return clkeep's name for the module *name*, which is `pyopencl` or lies within it."""
+    path = name.split(".")[1:]
+    is_extra = bool(path) and path[0] in _EXTRA_MODULES
+    return ".".join([f"{__name__}.modules" if is_extra else "clkeep", *path])
 
 
 def _distribution() -> Any:
@@ -69,7 +74,8 @@ def install_as_pyopencl() -> None:
     either name. This lasts for the process, and carries over to workers that `multiprocessing`
     starts. Call it before anything imports PyOpenCL.
     """
-    from clkeep import _builder_extras  # It needs the whole package, which imports this module.
+    # These need the whole package, which imports this module.
+    from clkeep._switch import builder_extras, private_names
 
     package = sys.modules["clkeep"]
     if sys.modules.setdefault("pyopencl", package) is not package:
@@ -78,7 +84,10 @@ def install_as_pyopencl() -> None:
             "or start the program with 'python -m clkeep run'"
         )
     _native.take_pyopencls_name()
-    _builder_extras.install()
+    builder_extras.install()
+    private_names.install()
+    for name in _EXTRA_MODULES:  # As attributes, for `from pyopencl import invoker`.
+        setattr(package, name, importlib.import_module(_own_name(f"pyopencl.{name}")))
     if _importer not in sys.meta_path:
         sys.meta_path.insert(0, _importer)
     if HOOK_FOLDER not in sys.path:  # multiprocessing hands sys.path to spawned workers.

@@ -1,6 +1,6 @@
 """The constants of queues, commands, events and their status."""
 
-from clkeep._constants._groups import _Constants, _Flags
+from clkeep._opencl.constants._groups import _Constants, _Flags
 
 
 class command_execution_status(_Constants):

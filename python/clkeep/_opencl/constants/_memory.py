@@ -1,6 +1,6 @@
 """The constants of buffers, SVM, images, samplers and pipes."""
 
-from clkeep._constants._groups import _Constants, _Flags
+from clkeep._opencl.constants._groups import _Constants, _Flags
 
 
 class addressing_mode(_Constants):

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from clkeep._constants._groups import _Constants, _Flags
+from clkeep._opencl.constants._groups import _Constants, _Flags
 
 __all__ = [
     "kernel_arg_access_qualifier",

@@ -7,8 +7,8 @@ own parameters after the user's, so only their builder can launch them.
 from dataclasses import dataclass
 
 import clkeep as cl
-from clkeep import _builder
-from clkeep._cluda import CLUDA_PREAMBLE
+from clkeep._builders import common
+from clkeep._switch.modules._cluda import CLUDA_PREAMBLE
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.reduction import ReductionKernel
 from clkeep.scan import GenericScanKernelBase
@@ -38,7 +38,7 @@ def _get_kernel(self: ElementwiseKernel, use_range: bool) -> tuple[cl.Kernel, li
 
 def _reduction_stage(number: int) -> property:
     def stage(self: ReductionKernel) -> Stage:
-        program = self._program(_builder.is_cpu(self.context.devices[0]), strided=False)
+        program = self._program(common.is_cpu(self.context.devices[0]), strided=False)
         return Stage(program.kernels[self._names[number - 1]])
 
     return property(stage)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from clkeep import _errors, _native
-from clkeep._constants import status_code
+from clkeep import _native
 from clkeep._native import Context, Device, Platform
+from clkeep._opencl import errors
+from clkeep._opencl.constants import status_code
 
 _Named = TypeVar("_Named", Platform, Device)
 
@@ -40,7 +41,7 @@ def _pick(what: str, choices: Sequence[_Named], answer: str) -> _Named:
             return choice
     listed = "; ".join(f"{index}: {choice.name}" for index, choice in enumerate(choices))
     message = f"{answer!r} matches no {what}. There are: {listed or 'none'}"
-    raise _errors.RuntimeError(message, "choose_devices", status_code.DEVICE_NOT_FOUND)
+    raise errors.RuntimeError(message, "choose_devices", status_code.DEVICE_NOT_FOUND)
 
 
 def _ask(what: str, choices: Sequence[Platform | Device]) -> str:

@@ -1,0 +1,1 @@
+"""What the kernel builders (`elementwise`, `reduction`, `scan`, `algorithm`) are made of."""

@@ -1,6 +1,0 @@
-"""OpenCL's constants, grouped in classes by what they are for. The values are Khronos's."""
-
-from clkeep._constants._commands import *
-from clkeep._constants._devices import *
-from clkeep._constants._memory import *
-from clkeep._constants._programs import *

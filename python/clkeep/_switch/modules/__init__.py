@@ -1,0 +1,1 @@
+"""Modules that exist only under the name `pyopencl`: each `X` here is `pyopencl.X`."""
