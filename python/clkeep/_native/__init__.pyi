@@ -5,9 +5,9 @@ from typing import Any, Generic, Self, SupportsIndex, TypeAlias, TypeVar
 
 from numpy.typing import DTypeLike
 
-from clkeep import _info
 from clkeep._native.algorithms import *
 from clkeep._native.arrays import *
+from clkeep._opencl import info as _info
 from clkeep._opencl.program import Program
 from clkeep._opencl.svm import _PointerMethods
 
