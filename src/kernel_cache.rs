@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::kernel::BareKernel;
 use crate::program::BareProgram;
-use crate::sync::BriefMutex;
+use crate::sync::SpinMutex;
 use crate::{Context, Device, disk_cache};
 
 /// The most programs that a context keeps. The one unused for longest goes first.
@@ -20,8 +20,8 @@ const PLACES: u64 = 128;
 /// Holds bare driver handles only, so that it has no way back to its context.
 #[derive(Default)]
 pub(crate) struct KernelCache {
-    programs: BriefMutex<Programs>,
-    launches: BriefMutex<Vec<Option<Launch>>>,
+    programs: SpinMutex<Programs>,
+    launches: SpinMutex<Vec<Option<Launch>>>,
 }
 
 /// A key, and whatever it takes to repeat a launch of one of the kernels.

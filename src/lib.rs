@@ -84,7 +84,7 @@ pub use queue::{Queue, QueueProperties};
 pub use sampler::Sampler;
 /// For the Python package, whose wrappers lock on every call.
 #[doc(hidden)]
-pub use sync::BriefMutex;
+pub use sync::SpinMutex;
 
 /// Runs the manual's Rust snippets as doctests.
 #[cfg(doctest)]

@@ -4,7 +4,7 @@
 pub(crate) use {parking_lot::Mutex, std::sync::atomic::AtomicU64};
 
 #[cfg(loom)]
-pub use Mutex as BriefMutex;
+pub use Mutex as SpinMutex;
 #[cfg(loom)]
 pub(crate) use loom::sync::atomic::AtomicU64;
 
@@ -13,7 +13,7 @@ pub(crate) use loom::sync::atomic::AtomicU64;
 /// Nobody is ever woken, so unlocking is a plain store. A thread that finds it taken stays away for
 /// a while, which leaves the data in the holder's cache: a parking mutex is ten times slower there.
 #[cfg(not(loom))]
-pub type BriefMutex<T> = parking_lot::lock_api::Mutex<backoff::Lock, T>;
+pub type SpinMutex<T> = parking_lot::lock_api::Mutex<backoff::Lock, T>;
 
 #[cfg(not(loom))]
 mod backoff {

@@ -1,6 +1,6 @@
 //! The base of every class that stands for device memory, and the buffer classes.
 
-use clkeep::{BriefMutex, Buffer, Command, Context, MemFlags, Memory, Queue, SVMAllocation, sys};
+use clkeep::{Buffer, Command, Context, MemFlags, Memory, Queue, SVMAllocation, SpinMutex, sys};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PySlice, PyTuple};
 use pyo3::{PyClass, PyTraverseError, PyVisit};
@@ -61,14 +61,14 @@ impl Drop for State {
 #[derive(Default)]
 pub(crate) struct PyMemory {
     /// Never locked during a call into Python or the core, nor while a state is dropped.
-    pub(crate) state: BriefMutex<State>,
+    pub(crate) state: SpinMutex<State>,
 }
 
 impl PyMemory {
     #[inline]
     pub(crate) fn new(memory: Option<Memory>, host: Option<Py<HostMemory>>) -> Self {
         let id = memory.as_ref().map_or(0, Memory::id);
-        Self { state: BriefMutex::new(State { memory, host, id, bound: None }) }
+        Self { state: SpinMutex::new(State { memory, host, id, bound: None }) }
     }
 
     /// Sets the state from `__init__`.

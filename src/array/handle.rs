@@ -1,7 +1,6 @@
 //! The array itself: memory, an element type and a layout.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -9,7 +8,6 @@ use super::error::show;
 use super::{DType, Error, Layout, Order, Result};
 use crate::command::{Flow, Span};
 use crate::memory::WIDEST_LOAD;
-use crate::memory::usage::After;
 use crate::{Event, Memory};
 
 /// An n-dimensional array in device memory.
@@ -160,12 +158,9 @@ impl Array {
 
     /// Whether every unfinished write to the memory is the command of one of `events`.
     pub fn is_written_only_by(&self, events: &[Event]) -> bool {
-        let writes = self.memory.block().usage.lock().stamps(After::Writes);
+        let writes = self.memory.unfinished_writes();
         let commands = || events.iter().filter(|event| event.queue().is_some()).map(Event::stamp);
-        writes.iter().all(|write| {
-            commands()
-                .any(|own| Arc::ptr_eq(&own.track, &write.track) && own.number == write.number)
-        })
+        writes.iter().all(|write| commands().any(|own| own == *write))
     }
 
     /// Announces that a kernel of your own will write every element, so that an earlier failure no

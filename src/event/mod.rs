@@ -2,7 +2,7 @@
 
 pub(crate) mod callback;
 mod future;
-mod verdict;
+mod setter;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +11,7 @@ use std::time::Duration;
 use opencl_sys as cl;
 
 pub use future::Completion;
-pub(crate) use verdict::Verdict;
+pub(crate) use setter::EventSetter;
 
 use crate::census::{Kind, Token};
 use crate::context::Context;

@@ -219,6 +219,12 @@ pub(crate) struct Stamp {
     pub(crate) number: u64,
 }
 
+impl PartialEq for Stamp {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.track, &other.track) && self.number == other.number
+    }
+}
+
 pub(crate) type Stamps = SmallVec<[Stamp; 2]>;
 
 impl Stamp {

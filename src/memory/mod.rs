@@ -47,6 +47,7 @@ use crate::driver::{Borrowed, Owned, RawHandle, is_forked, kind, refuse_if_forke
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::handle::{Known, handle};
+use crate::lifetime::Stamps;
 use crate::queue::Queue;
 use block::Block;
 use damage::Doubt;
@@ -229,8 +230,12 @@ impl Memory {
     /// Events after which everything written so far is in place. Empty if it already is.
     pub fn write_events(&self) -> Result<Vec<Event>> {
         refuse_if_forked()?;
-        let stamps = self.block().usage.lock().stamps(After::Writes);
-        Event::of_stamps(self.context(), stamps)
+        Event::of_stamps(self.context(), self.unfinished_writes())
+    }
+
+    /// The commands that write the allocation and are not known to have ended.
+    pub(crate) fn unfinished_writes(&self) -> Stamps {
+        self.block().usage.lock().stamps(After::Writes)
     }
 
     /// Declares that the event's command writes this memory. Ordered commands then wait for it,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::DerefMut;
 
 use crate::census::PoolStats;
-use crate::sync::BriefMutex;
+use crate::sync::SpinMutex;
 
 /// How many of a class's most recent blocks are looked at for one that needs no waiting.
 const SEARCH_DEPTH: usize = 4;
@@ -26,7 +26,7 @@ struct Held<B> {
 /// Dropped outside the lock, since it may be the pool's last owner.
 pub(super) type Anchor = Box<dyn Send>;
 
-pub(super) struct Shelves<B>(BriefMutex<State<B>>);
+pub(super) struct Shelves<B>(SpinMutex<State<B>>);
 
 pub(super) struct State<B> {
     /// By class, oldest first.
@@ -44,7 +44,7 @@ pub(super) struct State<B> {
 
 impl<B> Shelves<B> {
     pub(super) fn new(max_held_bytes: usize) -> Self {
-        Self(BriefMutex::new(State {
+        Self(SpinMutex::new(State {
             held: Vec::new(),
             clock: 0,
             leases: 0,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clkeep::array::{self, Array, DType, Layout, Order};
-use clkeep::{BriefMutex, Memory};
+use clkeep::{Memory, SpinMutex};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -24,7 +24,7 @@ use crate::wrapper::ours;
 ///
 /// An instance is unusable until `array_setup` has been called on it.
 #[pyclass(frozen, subclass, weakref, module = "clkeep._native")]
-pub(crate) struct ArrayBase(BriefMutex<Option<Arc<State>>>);
+pub(crate) struct ArrayBase(SpinMutex<Option<Arc<State>>>);
 
 impl ArrayBase {
     pub fn state(&self) -> PyResult<Arc<State>> {
@@ -185,7 +185,7 @@ impl ArrayBase {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs))]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        ArrayBase(BriefMutex::default())
+        ArrayBase(SpinMutex::default())
     }
 
     fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
 
 use clkeep::array::{Array, Expr, Layout};
-use clkeep::{BriefMutex, Memory};
+use clkeep::{Memory, SpinMutex};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple, PyWeakrefReference};
@@ -28,7 +28,7 @@ struct Step {
 
 /// The steps of all threads. One stays here while it is evaluated, since that can release the GIL
 /// to a writer. The lock is never held across a call into Python.
-static STEPS: BriefMutex<Vec<Arc<Step>>> = BriefMutex::new(Vec::new());
+static STEPS: SpinMutex<Vec<Arc<Step>>> = SpinMutex::new(Vec::new());
 /// Whether `STEPS` has any. The GIL orders its changes.
 static HAS_STEPS: AtomicBool = AtomicBool::new(false);
 

@@ -4,7 +4,7 @@ mod item;
 mod number;
 
 use clkeep::array::DType;
-use clkeep::{AddressSpace, Arg, BriefMutex, Kernel, NumberKind, NumberType, Parameter};
+use clkeep::{AddressSpace, Arg, Kernel, NumberKind, NumberType, Parameter, SpinMutex};
 use clkeep::{Queue, Sampler, sys};
 use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
@@ -67,7 +67,7 @@ impl Argument {
 /// A dtype for some of a kernel's parameters. Dtypes refer to nothing that could lead back to a
 /// kernel, so the collector need not see them.
 #[derive(Default)]
-pub(crate) struct Dtypes(BriefMutex<Vec<Option<Py<PyArrayDescr>>>>);
+pub(crate) struct Dtypes(SpinMutex<Vec<Option<Py<PyArrayDescr>>>>);
 
 impl Dtypes {
     #[inline]
@@ -87,7 +87,7 @@ impl Dtypes {
 
     pub(crate) fn clone_ref(&self, py: Python<'_>) -> Self {
         let copy = |dtype: &Option<Py<_>>| dtype.as_ref().map(|dtype| dtype.clone_ref(py));
-        Self(BriefMutex::new(self.0.lock().iter().map(copy).collect()))
+        Self(SpinMutex::new(self.0.lock().iter().map(copy).collect()))
     }
 }
 

@@ -1,8 +1,7 @@
 //! Refusing a result because of values that only the device has seen.
 
 use crate::array::{Array, DType, Error, Executor, Op, Result};
-use crate::event::Verdict;
-use crate::memory::usage::After;
+use crate::event::EventSetter;
 use crate::{Event, Status};
 
 impl Executor<'_> {
@@ -19,16 +18,16 @@ impl Executor<'_> {
             _ => self.eval(is_wrong.expr().binary(Op::NotEqual, 0))?,
         };
         crate::driver::refuse_if_forked()?;
-        let writes = is_wrong.memory().block().usage.lock().stamps(After::Writes);
+        let writes = is_wrong.memory().unfinished_writes();
         if is_wrong.len() != 1 || !writes.iter().any(|write| write.may_be_gated()) {
             return if self.item::<bool>(&is_wrong)? { Err(error) } else { Ok(None) };
         }
         let (command, offset) = (self.queue().command(), is_wrong.byte_span().start);
         let read = command.read::<u8>(is_wrong.memory(), offset, 1)?;
-        let ((verdict, event), message) =
-            (Verdict::new(self.queue().context())?, error.to_string());
+        let ((setter, event), message) =
+            (EventSetter::new(self.queue().context())?, error.to_string());
         read.event().clone().on_status(Status::Complete, move |_| {
-            verdict.give(match read.wait() {
+            setter.set(match read.wait() {
                 Ok(flag) => (flag != [0]).then_some(message),
                 Err(failure) => Some(failure.to_string()),
             })

@@ -9,14 +9,14 @@ use crate::lifetime::{Cause, Signal, Traffic};
 
 /// The right to set one gate, which fails if this is dropped unused. It holds no public handle, so a
 /// callback's thread keeps nothing alive after the gate has woken others.
-pub(crate) struct Verdict {
+pub(crate) struct EventSetter {
     gate: Arc<Signal>,
     traffic: Arc<Traffic>,
     failure: Option<Cause>,
 }
 
-impl Verdict {
-    /// A verdict, and the event that follows it.
+impl EventSetter {
+    /// A new user event, and its setter.
     pub(crate) fn new(context: &Context) -> Result<(Self, Event)> {
         // SAFETY: the context is alive.
         let (gate, traffic) = (unsafe { Signal::user(context.raw()) }?, context.traffic().clone());
@@ -27,12 +27,12 @@ impl Verdict {
     }
 
     /// Opens the gate, or fails it with a message that whatever depends on it will report.
-    pub(crate) fn give(mut self, refusal: Option<String>) {
+    pub(crate) fn set(mut self, refusal: Option<String>) {
         self.failure = refusal.map(Cause::Refused);
     }
 }
 
-impl Drop for Verdict {
+impl Drop for EventSetter {
     fn drop(&mut self) {
         // If the driver refuses, the audit tells of the commands that are left waiting.
         let _ = self.traffic.set_gate(&self.gate, self.failure.take());
