@@ -75,8 +75,8 @@ pub use kernel::{
 pub use lifetime::Deletion;
 pub use memory::{
     Allocator, Buffer, BufferAllocator, Image, ImageFormat, ImageLayout, ImageType, MemFlags,
-    Memory, MemoryPool, Pipe, Placement, SVMAllocation, SVMAllocator, SVMFlags, SVMPool,
-    SizeClasses,
+    Memory, MemoryPool, Pipe, Placement, RecentWrites, SVMAllocation, SVMAllocator, SVMFlags,
+    SVMPool, SizeClasses,
 };
 pub use platform::Platform;
 pub use program::Program;

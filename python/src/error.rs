@@ -34,7 +34,8 @@ pub(crate) fn exception(error: Error) -> PyErr {
         _ => "RuntimeError",
     };
     Python::attach(|py| {
-        let errors = ERRORS.get_or_try_init(py, || py.import("clkeep._opencl.errors").map(Into::into));
+        let errors =
+            ERRORS.get_or_try_init(py, || py.import("clkeep._opencl.errors").map(Into::into));
         let arguments = (error.to_string(), error.call(), error.status());
         match errors.and_then(|errors| errors.bind(py).call_method1(class, arguments)) {
             Ok(instance) => PyErr::from_value(instance),

@@ -72,7 +72,8 @@ impl PyQueue {
             return Ok(());
         }
         Python::attach(|py| {
-            let category = py.import("clkeep._opencl.errors")?.getattr("CommandQueueUsedAfterExit")?;
+            let category =
+                py.import("clkeep._opencl.errors")?.getattr("CommandQueueUsedAfterExit")?;
             PyErr::warn(py, &category, c"this queue's `with` block has ended", 1)
         })
     }

@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 
 use super::error::show;
 use super::{DType, Error, Layout, Order, Result};
+use crate::Memory;
 use crate::command::{Flow, Span};
 use crate::memory::WIDEST_LOAD;
-use crate::{Event, Memory};
 
 /// An n-dimensional array in device memory.
 ///
@@ -154,13 +154,6 @@ impl Array {
             base + span.start..base + span.end
         });
         a.start < b.end && b.start < a.end
-    }
-
-    /// Whether every unfinished write to the memory is the command of one of `events`.
-    pub fn is_written_only_by(&self, events: &[Event]) -> bool {
-        let writes = self.memory.unfinished_writes();
-        let commands = || events.iter().filter(|event| event.queue().is_some()).map(Event::stamp);
-        writes.iter().all(|write| commands().any(|own| own == *write))
     }
 
     /// Announces that a kernel of your own will write every element, so that an earlier failure no

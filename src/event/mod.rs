@@ -2,6 +2,7 @@
 
 pub(crate) mod callback;
 mod future;
+mod remembered;
 mod setter;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use opencl_sys as cl;
 
 pub use future::Completion;
+pub(crate) use remembered::RememberedEvent;
 pub(crate) use setter::EventSetter;
 
 use crate::census::{Kind, Token};

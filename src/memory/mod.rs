@@ -15,6 +15,7 @@ mod object;
 mod pipe;
 mod placement;
 mod pool;
+mod recent_writes;
 mod release;
 mod report;
 mod shared;
@@ -37,6 +38,7 @@ pub use image_layout::{ImageFormat, ImageLayout, ImageType};
 pub use pipe::Pipe;
 pub use placement::Placement;
 pub use pool::{MemoryPool, SVMPool};
+pub use recent_writes::RecentWrites;
 pub(crate) use shared_cap::trim_device_of;
 pub use size_class::SizeClasses;
 pub use svm::{SVMAllocation, SVMFlags};
@@ -246,13 +248,15 @@ impl Memory {
         let stamp = event.stamp();
         let mut usage = self.block().usage.lock();
         usage.record_stamp(&stamp, After::Writes);
-        if !self.context().traffic().may_have_failures() {
-            return Ok(());
+        if self.context().traffic().may_have_failures() {
+            let doubt = Doubt { signal: event.signal().clone(), stamp: stamp.clone() };
+            let bytes = self.offset_in_block()..self.offset_in_block() + self.size();
+            usage.damage.get_or_insert_default().add_doubt(bytes, doubt, &[]);
+            usage
+                .update_damage(self.root().size(), self.context().traffic().may_abandon_commands());
         }
-        let doubt = Doubt { signal: event.signal().clone(), stamp };
-        let bytes = self.offset_in_block()..self.offset_in_block() + self.size();
-        usage.damage.get_or_insert_default().add_doubt(bytes, doubt, &[]);
-        usage.update_damage(self.root().size(), self.context().traffic().may_abandon_commands());
+        drop(usage);
+        self.note_write_at(event, stamp);
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::damage::Damage;
+use super::recent_writes::WriteNotes;
 use super::sub_buffers::SubBuffers;
 use crate::driver::{Owned, kind};
 use crate::lifetime::{AwaitedAtExit, Stamp, Stamps, Track};
@@ -69,8 +70,9 @@ pub(crate) struct Usage {
     pub(crate) damage: Option<Box<Damage>>,
     /// Whether the block lives in host memory that must not be written.
     pub(crate) is_read_only: bool,
-    /// How many commands that may write have been enqueued.
+    /// How many commands that may write have been enqueued for the present owner.
     pub(crate) writes: u64,
+    pub(super) notes: Option<Box<WriteNotes>>,
     /// An unmap failed, so the block is of no use to another owner.
     pub(crate) left_mapped: bool,
     /// Where the driver needs them released in order. Otherwise each is owned by its `Memory`.
@@ -184,7 +186,7 @@ impl Usage {
     #[inline]
     pub(crate) fn bequeath(&mut self) {
         self.uses.iter_mut().for_each(|entry| (entry.inherited, entry.result) = (entry.last, 0));
-        self.damage = None;
+        (self.damage, self.writes, self.notes) = (None, 0, None);
     }
 
     /// Whether a command on `track` could use the block with no wait list.

@@ -173,7 +173,7 @@ class Array(DeviceArray):
         ):
             strides = self.strides
         shape = self.shape if shape is None else shape
-        array = type(self)(
+        return type(self)(
             None,
             shape,
             self.dtype if dtype is None else dtype,
@@ -187,9 +187,6 @@ class Array(DeviceArray):
             _queue=self.queue if queue is _copy_queue else queue,
             _size=math.prod(shape),
         )
-        if data is not None and data is self.base_data:
-            _native.array_share_writes(array, self)
-        return array
 
     def _new_like_me(
         self, dtype: DTypeLike | None = None, queue: cl.CommandQueue | None = None
@@ -355,8 +352,9 @@ class Array(DeviceArray):
 
     @events.setter
     def events(self, events: Iterable[cl.Event]) -> None:
-        known = _native.array_events(self)
-        _native.array_add_events(self, [event for event in events if event not in known])
+        # After `+=` this is the array's own list, which has passed its additions on.
+        if not (isinstance(events, EventList) and events.belongs_to(self)):
+            _native.array_add_events(self, list(events))
 
     def add_event(self, evt: cl.Event) -> None:
         """Make later operations on this array wait for `evt`."""

@@ -19,6 +19,9 @@ class EventList(list[Event]):
         # A list that is kept for waiting must not keep the memory.
         self._array = weakref.ref(array)
 
+    def belongs_to(self, array: _native.ArrayBase) -> bool:
+        return self._array() is array
+
     def _record(self, events: list[Event]) -> list[Event]:
         if (array := self._array()) is not None:
             _native.array_add_events(array, events)

@@ -78,7 +78,7 @@ class Array(_arrays.DeviceArray):
 
     def as_cl_array(self) -> cl_array.Array:
         """A `clkeep.array.Array` over the same memory. `asarray` goes the other way."""
-        view = cl_array.Array(
+        return cl_array.Array(
             self.device.queue,
             self.shape,
             self.dtype,
@@ -87,8 +87,6 @@ class Array(_arrays.DeviceArray):
             offset=self._offset,
             strides=self._strides,
         )
-        _native.array_share_writes(view, self)
-        return view
 
     def __dlpack_device__(self, /) -> tuple[_dlpack.DeviceType, int]:
         return _dlpack.place_of(self.device)
@@ -167,11 +165,9 @@ def view_on(array: _native.ArrayBase, device: Device) -> Array:
     dtype = device._dtype(array.dtype)
     if dtype != array.dtype:
         raise TypeError(f"memory that holds {array.dtype.str} is not in the device's byte order")
-    view = new_array(
+    return new_array(
         device, array.shape, dtype, data=array._memory, offset=array._offset, strides=array._strides
     )
-    _native.array_share_writes(view, array)
-    return view
 
 
 def copy_to(array: Array, device: Device, dtype: DType) -> Array:

@@ -1,7 +1,7 @@
 //! Running an engine operation on behalf of a Python array.
 
 use std::cell::{Cell, RefCell};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use clkeep::array::{self, Array, Executor};
 use clkeep::{Allocator, Event, Memory, Queue};
@@ -14,7 +14,6 @@ use super::convert::ItemType;
 use super::fuse;
 use super::shifted::Shifted;
 use super::state::{Data, Home, State, memory_in};
-use super::writes::Writes;
 use crate::error::{Raise, collecting_if_full};
 use crate::pool::native_allocator;
 use crate::queue::PyQueue;
@@ -142,25 +141,27 @@ impl<'py> Call<'py> {
         fuse::before_write(target.py(), place.memory())?;
         self.execute(|executor| match state.shift {
             0 => work(executor, &place),
-            shift => Shifted { place, shift }.change(executor, work),
+            shift => Shifted { place: place.clone(), shift }.change(executor, work),
         })?;
-        target.get().state()?.writes().push(self.last_event.take());
+        self.note_write(place.memory());
         Ok(())
+    }
+
+    /// On a queue that profiles, lets `Array.events` show the last command as a write to `memory`.
+    fn note_write(&self, memory: &Memory) {
+        self.last_event.take().inspect(|event| memory.note_write(event));
     }
 
     /// The state of a Python array for the new `array`.
     pub fn state_of(&self, array: Array) -> State {
         let (memory, dtype, layout) = array.into_parts();
+        self.note_write(&memory);
         let allocated = self.allocated.borrow();
         let data = match allocated.iter().find(|(known, _)| *known == memory) {
             Some((_, object)) => Data::Object(object.clone().unbind()),
             None => Data::Private(memory),
         };
-        let state = self.describe(data, dtype, layout);
-        if let Some(event) = self.last_event.take() {
-            state.writes.get_or_init(Arc::<Writes>::default).push(Some(event));
-        }
-        state
+        self.describe(data, dtype, layout)
     }
 
     /// The state of a result of this operation.
@@ -177,7 +178,6 @@ impl<'py> Call<'py> {
                 owner: home.owner.clone_ref(py),
                 ..*home
             },
-            writes: OnceLock::new(),
         }
     }
 

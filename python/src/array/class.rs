@@ -174,7 +174,6 @@ pub(crate) fn kernel_memory<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<
             "this array is a view with an offset or gaps, which a plain pointer cannot describe: pass a copy",
         ));
     }
-    state.writes().push(None);
     Ok(Some((memory, dtype, state.item.opaque.as_ref().map(|it| it.bind(object.py()).clone()))))
 }
 

@@ -1,7 +1,5 @@
 //! Creating, viewing and assigning arrays. A result takes the class, queue and allocator of `like`.
 
-use std::sync::Arc;
-
 use clkeep::array::{
     Array, DType, Executor, Index, Layout, Order, Strides, resolve_axes, resolve_axis,
 };
@@ -16,11 +14,10 @@ use super::class::ArrayBase;
 use super::convert::{ItemType, dtype_of, number_of, order_of, scalar_of, shape_of, subscript_of};
 use super::elementwise::Operand;
 use super::state::{Data, Home, State};
-use super::writes::Writes;
 use super::{fuse, transfer};
 use crate::context::PyContext;
 use crate::error::{Raise, collecting_if_full};
-use crate::event::{PyEvent, wait_list};
+use crate::event::wait_list;
 use crate::memory::{uninitialised, wrap_memory};
 use crate::pool::native_allocator;
 use crate::queue::PyQueue;
@@ -115,7 +112,6 @@ fn array_setup<'py>(
         layout: layout.clone(),
         shift,
         home: Home { queue, allocator: allocator.map(Bound::unbind), owner, is_cl_array, adopts },
-        writes: Arc::<Writes>::default().into(),
     });
     if needs_memory {
         // SAFETY: the contents are documented as arbitrary, and Python sees them only as bytes.
@@ -140,45 +136,6 @@ fn array_discard(array: &This<'_>) -> PyResult<()> {
 #[pyfunction]
 fn array_lose(array: &This<'_>, reason: String) -> PyResult<()> {
     array.get().update(array.py(), |state| state.data = Data::Lost(reason))
-}
-
-/// Makes `array`, which has the memory of `other`, share its record of writes.
-#[pyfunction]
-fn array_share_writes(array: &This<'_>, other: &This<'_>) -> PyResult<()> {
-    let writes = other.get().state()?.writes().clone();
-    array.get().update(array.py(), |state| state.writes = writes.into())
-}
-
-/// Events that cover the writes to `array` that may still be running.
-#[pyfunction]
-fn array_events(array: &This<'_>) -> PyResult<Vec<PyEvent>> {
-    fuse::before_wait(array.py())?;
-    let (array, state) = (ArrayBase::place(array)?, array.get().state()?);
-    let events = state.writes().events(&array, state.home.queue()).raise()?;
-    Ok(events.into_iter().map(PyEvent::wrap).collect())
-}
-
-/// Makes later operations on `array` wait for `events`.
-#[pyfunction]
-fn array_add_events(array: &This<'_>, events: &Object<'_>) -> PyResult<()> {
-    let (memory, state) = (ArrayBase::place(array)?.into_parts().0, array.get().state()?);
-    for event in wait_list(Some(events))? {
-        memory.add_event(&event).raise()?;
-        state.writes().push(Some(event));
-    }
-    Ok(())
-}
-
-/// Waits for the writes to `array`, and raises if its elements were never computed.
-#[pyfunction]
-fn array_finish(array: &This<'_>) -> PyResult<()> {
-    fuse::before_wait(array.py())?;
-    let (array, state) = (ArrayBase::place(array)?, array.get().state()?);
-    for event in array.memory().write_events().raise()? {
-        event.wait_quietly().raise()?;
-    }
-    state.writes().clear();
-    array.check_computed().raise()
 }
 
 /// `array[key] = value`. Returns false, and does nothing, if `key` has more than basic entries.
@@ -423,10 +380,9 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     macro_rules! add {
         ($($function:ident),*) => { $(module.add_function(wrap_pyfunction!($function, module)?)?;)* };
     }
-    add!(array_setup, array_share_writes, array_events, array_add_events, array_finish);
     add!(array_assign, array_clear, array_copy, array_concat, array_triangle);
     add!(array_reinterpret, array_reshape, array_permute, array_broadcast, array_strided);
-    add!(array_part, array_lose, array_discard);
+    add!(array_setup, array_part, array_lose, array_discard);
     add!(array_arange, array_linspace, array_eye, array_default_float);
     Ok(())
 }

@@ -6,6 +6,7 @@ mod call;
 mod class;
 mod convert;
 mod elementwise;
+mod events;
 mod functions;
 mod fuse;
 mod host_data;
@@ -14,7 +15,6 @@ mod shifted;
 mod staged;
 mod state;
 mod transfer;
-mod writes;
 
 use pyo3::prelude::*;
 
@@ -29,6 +29,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(host_data::host_array, module)?)?;
     algorithms::register(module)?;
     answers::register(module)?;
+    events::register(module)?;
     functions::register(module)?;
     transfer::register(module)
 }

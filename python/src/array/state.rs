@@ -1,7 +1,5 @@
 //! What a Python array consists of.
 
-use std::sync::{Arc, OnceLock};
-
 use clkeep::array::{Array, Executor, Layout, OwnedExpr};
 use clkeep::{Memory, Queue};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
@@ -11,7 +9,6 @@ use pyo3::{PyTraverseError, PyVisit};
 use super::answers::Answers;
 use super::convert::ItemType;
 use super::shifted::Shifted;
-use super::writes::Writes;
 use crate::error::Raise;
 use crate::memory::PyMemory;
 use crate::queue::PyQueue;
@@ -89,8 +86,6 @@ pub(crate) struct State {
     /// How many bytes after its place in `layout` each element lies. See [`Shifted`].
     pub shift: usize,
     pub home: Home,
-    /// Unset in a result, for the one write that made it.
-    pub writes: OnceLock<Arc<Writes>>,
 }
 
 impl State {
@@ -106,16 +101,7 @@ impl State {
             layout: self.layout.clone(),
             shift: self.shift,
             home: self.home.clone_ref(py),
-            writes: self.writes().clone().into(),
         }
-    }
-
-    pub fn writes(&self) -> &Arc<Writes> {
-        self.writes.get_or_init(|| {
-            let writes = Writes::default();
-            writes.push(None);
-            Arc::new(writes)
-        })
     }
 
     /// The bytes of the memory that come before the first element.

@@ -72,7 +72,7 @@ fn array_upload<'py>(
     if blocking {
         return event.wait().raise();
     }
-    array.get().state()?.writes().push(Some(event));
+    target.memory().note_write(&event);
     Ok(())
 }
 
