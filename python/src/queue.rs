@@ -1,9 +1,9 @@
 //! `CommandQueue`.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clkeep::{Command, MemoryPool, Queue, QueueProperties};
+use clkeep::array::Workspace;
+use clkeep::{Command, Queue, QueueProperties};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PySequence, PyTuple};
@@ -18,14 +18,14 @@ use crate::wrapper::{Late, import, ours, pairs, wrapper};
 /// A queue of commands for one device. As a context manager, it finishes them at the end.
 #[pyclass(name = "CommandQueue", module = "clkeep", frozen, subclass, weakref, dict)]
 pub(crate) struct PyQueue {
-    queue: Late<Queue>,
+    /// The queue, and the pool for arrays that were given no allocator.
+    workspace: Late<Workspace>,
     /// The wrapper that it was made from, whose attributes hold the context's Python caches.
     ///
     /// Python 3.11 can traverse an object whose fields are still zeros. This type then reads as
     /// empty, where a `Late` would read as set.
     context: Mutex<Option<Py<PyContext>>>,
     exited: AtomicBool,
-    array_pool: OnceLock<MemoryPool>,
 }
 
 wrapper!(PyQueue);
@@ -34,27 +34,20 @@ impl PyQueue {
     pub(crate) fn wrap(py: Python<'_>, queue: Queue) -> PyResult<Self> {
         let context = Py::new(py, PyContext::wrap(queue.context().clone()))?;
         Ok(Self {
-            queue: Late::new(queue),
+            workspace: Late::new(Workspace::new(queue)),
             context: Mutex::new(Some(context)),
             exited: false.into(),
-            array_pool: OnceLock::new(),
         })
     }
 
     #[inline]
     pub(crate) fn handle(&self) -> PyResult<&Queue> {
-        self.queue.get()
+        self.workspace.get().map(Workspace::queue)
     }
 
-    /// The pool for arrays that were given no allocator.
     #[inline]
-    pub(crate) fn array_pool(&self) -> PyResult<&MemoryPool> {
-        if let Some(pool) = self.array_pool.get() {
-            return Ok(pool);
-        }
-        let queue = self.handle()?;
-        let pool = clkeep::audit::caching(|| MemoryPool::for_queue(queue)).raise()?;
-        Ok(self.array_pool.get_or_init(|| pool))
+    pub(crate) fn workspace(&self) -> PyResult<&Workspace> {
+        self.workspace.get()
     }
 
     /// A command as PyOpenCL makes them: ordered by its queue and its wait list, and nothing else.
@@ -84,12 +77,7 @@ impl PyQueue {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(context, device=None, properties=None)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        Self {
-            queue: Late::unset(),
-            context: Mutex::default(),
-            exited: false.into(),
-            array_pool: OnceLock::new(),
-        }
+        Self { workspace: Late::unset(), context: Mutex::default(), exited: false.into() }
     }
 
     #[pyo3(signature = (context, device=None, properties=None))]
@@ -111,7 +99,7 @@ impl PyQueue {
             }
         }
         .raise()?;
-        self.queue.set(queue)?;
+        self.workspace.set(Workspace::new(queue))?;
         *self.context.lock() = Some(context.unbind());
         Ok(())
     }

@@ -10,9 +10,12 @@ pub enum Error {
     /// Shapes that do not fit together, or a shape that cannot exist.
     #[error("{0}")]
     Shape(String),
-    /// An index or an axis that is out of range.
+    /// An index that is out of range, or a subscript that does not fit.
     #[error("{0}")]
     Index(String),
+    /// An axis that the array does not have.
+    #[error("{0}")]
+    Axis(String),
     /// An element type that the operation or the device does not support.
     #[error("{0}")]
     Type(String),

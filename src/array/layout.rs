@@ -209,7 +209,7 @@ pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Shape> {
 pub fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
     let position = if axis < 0 { axis + rank as isize } else { axis };
     usize::try_from(position).ok().filter(|&position| position < rank).ok_or_else(|| {
-        Error::Index(format!("axis {axis} is out of bounds for an array of dimension {rank}"))
+        Error::Axis(format!("axis {axis} is out of bounds for an array of dimension {rank}"))
     })
 }
 

@@ -18,6 +18,7 @@
 //! # Ok::<(), clkeep::array::Error>(())
 //! ```
 
+mod axes;
 mod codegen;
 mod dtype;
 mod error;
@@ -31,7 +32,9 @@ mod operators;
 mod ops;
 mod scalar;
 mod view;
+mod workspace;
 
+pub use axes::broadcast_arrays;
 pub use dtype::{DType, Element, Kind};
 pub use error::{Error, Result};
 pub use executor::Executor;
@@ -41,7 +44,12 @@ pub use layout::{
     Layout, MAX_RANK, Order, Shape, Strides, broadcast_shapes, resolve_axes, resolve_axis,
 };
 pub use num_complex::Complex;
+pub use ops::arrange::{DiffOptions, GridIndexing};
 pub use ops::elementwise::Input;
+pub use ops::index::key::Key;
+pub use ops::matmul::products::Contraction;
+pub use ops::ranges::interval::Interval;
+pub use ops::reduce::statistics::VarianceOptions;
 pub use ops::reduce::{ReduceOptions, Reduction};
 pub use ops::scan::ScanOptions;
 pub use ops::sets::{Side, Unique};
@@ -49,3 +57,4 @@ pub use ops::sort::Direction;
 pub use ops::table::Op;
 pub use scalar::Scalar;
 pub use view::Index;
+pub use workspace::Workspace;

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import clkeep as cl
 import clkeep.array as cla
 import clkeep.array_api as xp
 from clkeep import _native as native
@@ -61,15 +62,18 @@ def test_reductions_of_no_elements_one_element_and_nan(up):
 
 def test_reductions_of_expressions(up):
     a, b = sample((4, 70), "complex64"), sample(70, "complex64")
-    same(native.dot(up(a), up(b), (-1,), conjugate=True), np.vecdot(a, b))
+    same(native.vecdot(up(a), up(b), -1), np.vecdot(a, b))
     same(native.count_nonzero(up(a)), np.int64(np.count_nonzero(a)))
-    deviations = native.sum_squared_deviations(up(a), up(b))
-    same(deviations, ((a - b) * (a - b).conj()).real.sum())
+    # With a mean of zero and a divisor of one, the variance is a sum of whole numbers.
+    balanced = np.concatenate([a - b, b - a])
+    deviations = up(balanced).var(ddof=balanced.size - 1)
+    same(deviations, 2 * ((a - b) * (a - b).conj()).real.sum())
 
 
 def test_a_sum_counts_beyond_32_bits(up):
     column, row = up(np.ones((1 << 16, 1), "uint8")), up(np.ones((1 << 16) + 1, "uint8"))
-    same(native.dot(column, row, dtype=np.uint64), np.uint64((1 << 32) + (1 << 16)))
+    total = cl.fuse(lambda: (column * row).sum(dtype=np.uint64))()
+    same(total, np.uint64((1 << 32) + (1 << 16)))
 
 
 def test_cumulative(up):
@@ -100,16 +104,18 @@ def test_complex_numbers_sort_as_in_numpy(up):
     host = np.array([complex(a, b) for a in parts for b in parts] * 2, "complex64")
     same(native.argsort(up(host)), np.argsort(host, stable=True))
     ordered = np.sort(host)
-    same(native.searchsorted(up(ordered), up(host), True), np.searchsorted(ordered, host, "right"))
+    same(
+        native.searchsorted(up(ordered), up(host), "right"), np.searchsorted(ordered, host, "right")
+    )
 
 
 def test_gather_and_scatter_broadcast_their_indices(up):
     host = sample((3, 5, 4, 2), "complex128")
     rows, columns = np.array([[-1], [2], [-1]]), np.array([3, 0], "uint8")
     device, indices = up(host), [up(rows), up(columns)]
-    same(native.gather(device, 1, indices), host[:, rows, columns])
+    same(device[:, *indices], host[:, rows, columns])
     values = sample((3, 1, 2), "complex128")
-    native.scatter(device, 1, indices, up(values))
+    device[:, *indices] = up(values)
     host[:, rows, columns] = values
     same(device, host)
     order = RNG.integers(-5, 5, (1, 7, 4, 2))
@@ -118,22 +124,22 @@ def test_gather_and_scatter_broadcast_their_indices(up):
 
 def test_scatter_reads_overlapping_values_first(up):
     device = up(np.arange(5.0))
-    native.scatter(device, 0, [up([4, 3, 2, 1, 0])], device)
+    device[up([4, 3, 2, 1, 0])] = device
     same(device, np.arange(5.0)[::-1])
 
 
 def test_bad_indices_are_named(up):
     device = up(np.arange(5.0))
     with pytest.raises(IndexError, match=f"index {2**64 - 1} is out of bounds .* size 5"):
-        native.gather(device, 0, [up([0, 2**64 - 1], "uint64")])
+        device[up([0, 2**64 - 1], "uint64")]
     with pytest.raises(IndexError, match="index 0 is out of bounds"):
-        native.gather(device[:0], 0, [up([0])])
+        device[:0][up([0])]
     with pytest.raises(IndexError, match="float64"):
-        native.gather(device, 0, [device])
+        device[device]
     with pytest.raises(IndexError, match=r"mask of shape \(2,\)"):
-        native.mask_select(device, up([True, False]))
+        device[up([True, False])]
     with pytest.raises(ValueError, match=r"\(3,\) to \(2,\)"):
-        native.scatter(device, 0, [up([0, 1])], device[:3])
+        device[up([0, 1])] = device[:3]
 
 
 @pytest.mark.fp64
@@ -141,13 +147,13 @@ def test_masks(up):
     host = sample((2, 5, 4), "float64").T
     mask = host[..., 0] > 0
     device = up(host.T).T
-    same(native.mask_select(device, up(mask)), host[mask])
-    same(native.mask_select(device, up(np.True_)), host[None])
+    same(device[up(mask)], host[mask])
+    same(device[up(np.True_)], host[None])
     for got, expected in zip(native.nonzero(device), np.nonzero(host), strict=True):
         same(got, expected)
-    native.mask_assign(device, up(mask), up([10.0, 20.0]))
+    device[up(mask)] = up([10.0, 20.0])
     host[mask] = [10, 20]
-    native.mask_assign(device, up(host < 0), up(7.0))
+    device[up(host < 0)] = up(7.0)
     host[host < 0] = 7
     same(device, host)
 
@@ -197,3 +203,36 @@ def test_matmul(up, left, right, dtype):
 def test_matmul_names_shapes_that_do_not_fit(up):
     with pytest.raises(ValueError, match=r"\(2, 3\) and \(1, 3\)"):
         native.matmul(up(np.ones((2, 3))), up(np.ones((1, 3))))
+
+
+def test_mixed_subscripts_agree_with_numpy(up):
+    host = np.arange(81, dtype="int32").reshape(3, 3, 3, 3)
+    mask = np.array([True, False, True])
+    entries = [1, slice(None), slice(2, 0, -1), None, ..., True, [2, 0], [[1], [-1]], mask]
+    entries += [np.array(2), mask[:, None] & ~mask, []]
+    for picks in RNG.integers(len(entries), size=(400, 4)):
+        key = tuple(entries[pick] for pick in picks[: 1 + picks.sum() % 4])
+        device = up(host)
+        try:
+            expected = host[key]
+        except IndexError:
+            with pytest.raises(IndexError):
+                device[key]
+            continue
+        same(device[key], expected)
+        changed = host.copy()
+        changed[key] = device[key] = ~expected
+        same(device, changed)
+
+
+def test_an_error_names_the_axis_that_the_caller_meant(up):
+    device = up(np.zeros((2, 3, 4), "int32"))
+    with pytest.raises(IndexError, match="index 4 is out of bounds for axis 2 with size 4"):
+        device[0, :, [4]]
+    with pytest.raises(np.exceptions.AxisError, match="axis 3"):
+        cla.flip(device, 3)
+
+
+def test_a_range_of_single_precision_numbers_is_as_long_as_numpys(queue):
+    bounds = np.float32([0, 0.3, 0.1])
+    assert cla.arange(queue, *bounds, dtype=np.float32).shape == np.arange(*bounds).shape

@@ -1,7 +1,7 @@
 """N-dimensional arrays on a device, with PyOpenCL's interface and NumPy's answers."""
 
 from clkeep import cltypes as vec
-from clkeep._arrays import expand_dims, flip, moveaxis, roll, squeeze
+from clkeep._native import expand_dims, flip, moveaxis, roll, squeeze
 from clkeep.array import _pickling as _pickling
 from clkeep.array._array import (
     Allocator,

@@ -384,26 +384,14 @@ class Array(DeviceArray):
         wait_for: WaitList = None,
     ) -> None:
         """`self[subscript] = value`, on `queue` and after `wait_for`."""
-        if not _native.array_assign(self, subscript, value, queue, wait_for):
-            for operand in (
-                self,
-                value,
-                *(subscript if isinstance(subscript, tuple) else [subscript]),
-            ):
-                if wait_for and isinstance(operand, DeviceArray):
-                    _native.array_add_events(operand, wait_for)
-            self._put_advanced(subscript, value, queue)
+        _native.array_assign(self, subscript, value, queue, wait_for)
 
     # Views
 
     def reshape(self, *shape: Any, order: Order = "C") -> Self:
         """The same elements in another shape: a view if the strides allow it, or else a copy."""
         extents = shape[0] if len(shape) == 1 and isinstance(shape[0], Iterable) else shape
-        if order not in ("C", "F"):
-            raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-        if order == "F":
-            return _arrays.reshape(self.T, tuple(extents)[::-1]).T
-        return _arrays.reshape(self, tuple(extents))
+        return _native.array_reshape(self, extents, order)
 
     def ravel(self, order: Order = "C") -> Self:
         """The elements along one axis with no gaps: a view if possible."""
@@ -412,37 +400,33 @@ class Array(DeviceArray):
 
     def flatten(self, order: Order = "C") -> Self:
         """A copy with one axis."""
-        return _native.array_copy(self, None, order).reshape(-1, order=order)
+        return _native.array_reshape(self, -1, order, True)
 
     def view(self, dtype: DTypeLike | None = None) -> Self:
         """The same bytes as items of `dtype`, which resizes the axis that has no gaps."""
         if dtype is None:
-            return _native.array_permute(self, range(self.ndim))
+            return self[...]
         if self._dense == (False, True):
             return _native.array_reinterpret(self.T, dtype).T
         return _native.array_reinterpret(self, dtype)
 
     def transpose(self, axes: Any = None, *more: int) -> Self:
         """A view with the axes in the given order, by default reversed."""
-        if axes is None:
-            axes = range(self.ndim)[::-1]
-        return _native.array_permute(self, tuple(axes) if np.iterable(axes) else (axes, *more))
+        return _native.array_permute(self, (axes, *more) if more else axes)
 
     @property
     def T(self) -> Self:
-        return self.transpose()
+        return _native.array_permute(self)
 
     def swapaxes(self, axis1: int, axis2: int) -> Self:
-        axes = list(range(self.ndim))
-        axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
-        return self.transpose(axes)
+        return _native.swapaxes(self, axis1, axis2)
 
     def squeeze(self, axis: Axes = None) -> Self:
-        return _arrays.squeeze(self, axis)
+        return _native.squeeze(self, axis)
 
     def reverse(self, queue: cl.CommandQueue | None = None) -> Self:
         """A copy with every axis backwards."""
-        return _native.array_copy(_arrays.flip(self), queue=queue)
+        return _native.array_copy(_native.flip(self), queue=queue)
 
     # Elementwise
 
@@ -471,11 +455,7 @@ class Array(DeviceArray):
 
     def clip(self, min: Any = None, max: Any = None, out: Self | None = None) -> Self:
         """The elements limited to the given bounds."""
-        if min is None and max is None:
-            return _native.elementwise("positive", self, out=out)
-        name = "minimum" if min is None else "maximum" if max is None else "clip"
-        bounds = [bound for bound in (min, max) if bound is not None]
-        return _native.elementwise(name, self, *bounds, out=out)
+        return _native.clip(self, min, max, out)
 
     # Reductions and sorting. The methods take their arguments in NumPy's order.
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clkeep import _native
+from clkeep._arrays import plain_number
 from clkeep.array._array import Allocator, Array, Order, _copy_queue
 
 if TYPE_CHECKING:
@@ -127,18 +127,10 @@ def _arange(
 ) -> Array:
     if stop is None:
         raise ValueError("arange needs a stop")
+    start, stop, step = map(plain_number, (start, stop, step))
     if dtype is not None and np.dtype(dtype).kind in "iu":
         start, stop, step = _integer_bounds(start, stop, step)
-    if step == 0:
-        raise ValueError("arange's step cannot be zero")
-    like = _template(queue, allocator)
-    if all(isinstance(bound, int | np.integer) for bound in (start, stop, step)):
-        count, natural = -((int(start) - int(stop)) // int(step)), np.dtype(np.int64)
-    else:
-        count, natural = math.ceil((stop - start) / step), _native.array_default_float(like)
-    return _native.array_arange(
-        like, start, step, max(count, 0), natural if dtype is None else dtype
-    )
+    return _native.array_arange(_template(queue, allocator), start, stop, step, dtype)
 
 
 def linspace(

@@ -76,7 +76,7 @@ def clip(a: Array, a_min: Any = None, a_max: Any = None, out: Array | None = Non
 
 def outer(a: Array, b: Array) -> Array:
     """The product of each element of `a` with each of `b`."""
-    return a.reshape(a.size, 1) * b.reshape(1, b.size)
+    return _native.outer(a, b)
 
 
 def matmul(a: Array, b: Array, queue: CommandQueue | None = None) -> Array:

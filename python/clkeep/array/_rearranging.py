@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
-from clkeep import _arrays, _native
+from clkeep import _native
 from clkeep.array._array import Allocator, Array, WaitList
 from clkeep.array._reductions import _after
 
@@ -47,10 +46,6 @@ def triu(m: Array, k: int = 0) -> Array:
     return _native.array_triangle(m, k, True)
 
 
-def _flat(a: Array, queue: CommandQueue | None = None) -> Array:
-    return _arrays.reshape(a, -1, queue=queue)
-
-
 def concatenate(
     arrays: Sequence[Array],
     axis: int | None = 0,
@@ -58,36 +53,30 @@ def concatenate(
     allocator: Allocator | None = None,
 ) -> Array:
     """Join arrays along an existing axis, or flattened if it is `None`."""
-    parts = [_flat(a, queue) if axis is None else a for a in arrays]
-    queue = queue or next((a.queue for a in parts if a.queue is not None), None)
-    return _native.array_concat(parts, axis or 0, queue, allocator)
+    return _native.array_concat(list(arrays), axis, queue, allocator)
 
 
 def stack(arrays: Sequence[Array], axis: int = 0, queue: CommandQueue | None = None) -> Array:
     """Join arrays of one shape along a new axis."""
-    if len(shapes := {a.shape for a in arrays}) > 1:
-        raise ValueError(f"cannot stack arrays of different shapes: {sorted(shapes)}")
-    parts = [_arrays.expand_dims(a, axis) for a in arrays]
-    if parts and parts[0].ndim > 1 and axis in (-1, parts[0].ndim - 1) and arrays[0]._dense[1]:
-        # Each array stays in one piece, which makes the result Fortran-ordered as in PyOpenCL.
-        return concatenate([part.T for part in parts], 0, queue).T
-    return concatenate(parts, axis, queue)
+    parts = list(arrays)
+    # As in PyOpenCL, Fortran-ordered arrays that are stacked along a last axis stay in one piece.
+    is_fortran = parts and axis in (-1, parts[0].ndim) and parts[0].flags.f_contiguous
+    return _native.stack(parts, axis, "F" if is_fortran else "C", queue)
 
 
 def hstack(arrays: Sequence[Array], queue: CommandQueue | None = None) -> Array:
     """Join vectors end to end, and other arrays along their second axis."""
-    parts = [a if a.ndim else a[None] for a in arrays]
-    return concatenate(parts, int(bool(parts) and parts[0].ndim > 1), queue)
+    return _native.hstack(list(arrays), queue)
 
 
 def vstack(arrays: Sequence[Array], queue: CommandQueue | None = None) -> Array:
     """Join arrays along their first axis, with vectors as rows."""
-    return concatenate([a if a.ndim > 1 else a.reshape(1, a.size) for a in arrays], 0, queue)
+    return _native.vstack(list(arrays), queue)
 
 
 def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
     """Each entry along `axis`, or each element, as often as `repeats` says."""
-    return _native.repeat(_flat(a) if axis is None else a, a._on_device(repeats), axis or 0)
+    return _native.repeat(a, repeats, axis)
 
 
 def diff(
@@ -98,15 +87,7 @@ def diff(
     axis: int = -1,
 ) -> Array:
     """The differences of neighbours along `axis`."""
-    before = (slice(None),) * normalize_axis_index(axis, array.ndim)
-    later, earlier = array[(*before, slice(1, None))], array[(*before, slice(-1))]
-    later.allocator = allocator or array.allocator
-    if array.dtype.kind == "b" and not _native.has_pyopencls_name():
-        raise TypeError(
-            "diff of a bool array can mean two things: write `a[1:] != a[:-1]` for bools, as in "
-            "NumPy, or `diff(a.astype(numpy.int8))` for -1, 0 and 1, as in PyOpenCL"
-        )
-    return _native.elementwise("subtract", later, earlier, queue=queue or later.queue)
+    return _native.diff(array, axis, queue=queue, allocator=allocator)
 
 
 def take(
@@ -119,11 +100,10 @@ def take(
     axis: int | None = None,
 ) -> Array:
     """The entries at `indices` along `axis`, or of the flattened array. Indices are checked."""
-    source = _flat(a, queue) if axis is None else a
-    indices = _after(a._on_device(indices, queue=queue), wait_for)
+    indices = a._on_device(indices, queue)
     if indices.dtype.kind == "b":
-        indices = indices.astype(np.int8, queue)
-    taken = _native.gather(_after(source, wait_for), axis or 0, [indices], queue=queue)
+        indices = _after(indices, wait_for).astype(np.int8, queue)
+    taken = _native.take(a, indices, axis, queue=queue, wait_for=wait_for)
     return taken if out is None else out.fill(taken, queue)
 
 
@@ -157,14 +137,9 @@ def multi_put(
         out = [Array(queue or a.queue, dest_shape, a.dtype, allocator=a.allocator) for a in arrays]
         for new in out:
             new._zero_fill()
-    indices = _flat(dest_indices, queue)
-    for source, target in zip(arrays, out, strict=True):
-        on = queue or source.queue or target.queue
-        values = _flat(source, on)[: indices.size]
-        if 1 < values.size < indices.size:
-            cycles = broadcast_to(values, (-(-indices.size // values.size), values.size))
-            values = _flat(cycles, on)[: indices.size]
-        _arrays.reshape(target, -1, copy=False).setitem(indices, values, on, wait_for)
+    for values, target in zip(arrays, out, strict=True):
+        on = queue or values.queue or target.queue
+        _native.put(target, dest_indices, values, queue=on, wait_for=wait_for)
     return list(out)
 
 
@@ -190,19 +165,17 @@ def multi_take_put(
 
 def sort(a: Array, axis: int | None = -1, queue: CommandQueue | None = None) -> Array:
     """A sorted copy, with NaN last."""
-    return _native.sort(_flat(a, queue) if axis is None else a, axis or 0, queue=queue)
+    return _native.sort(a, axis, queue=queue)
 
 
 def argsort(a: Array, axis: int | None = -1, queue: CommandQueue | None = None) -> Array:
     """The int64 indices that sort `a`. Equal elements keep their order."""
-    return _native.argsort(_flat(a, queue) if axis is None else a, axis or 0, queue=queue)
+    return _native.argsort(a, axis, queue=queue)
 
 
 def searchsorted(a: Array, v: Any, side: str = "left") -> Array:
     """Where `v` would go in the sorted vector `a`."""
-    if side not in ("left", "right"):
-        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
-    return _native.searchsorted(a, a._on_device(v), side == "right")
+    return _native.searchsorted(a, a._on_device(v), side)
 
 
 def nonzero(a: Array) -> tuple[Array, ...]:

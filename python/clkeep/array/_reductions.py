@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from clkeep import _arrays, _native
-from clkeep._arrays import Axes, axis_tuple
+from clkeep import _native
+from clkeep._arrays import Axes, plain_number
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -33,19 +31,14 @@ def as_method(function: Callable[..., Array], *positional: str) -> Callable[...,
 
 
 def _part(a: Array, part: slice | None, queue: CommandQueue | None) -> Array:
-    return a if part is None else _arrays.reshape(a, -1, queue=queue)[part]
+    """The slice `part` of the flattened array, or with none the array as it is."""
+    return a if part is None else _native.array_reshape(a, -1, queue=queue)[part]
 
 
 def _after(a: Array, wait_for: Sequence[Event] | None) -> Array:
     if wait_for:
         _native.array_add_events(a, wait_for)
     return a
-
-
-def _merge(name: str, result: Array, initial: Any) -> Array:
-    if initial is None:
-        return result
-    return _native.elementwise(name, result, result.dtype.type(initial), out=result)
 
 
 def sum(
@@ -78,10 +71,8 @@ def wide_sum(
     keepdims: bool = False,
 ) -> Array:
     """The sum. Integers and masks are summed in 64 bits unless `dtype` says otherwise."""
-    total = _native.reduce(
-        "sum", _part(a, slice, queue), axis_tuple(axis), keepdims, dtype, queue=queue
-    )
-    return _merge("add", total, initial)
+    a, initial = _part(a, slice, queue), plain_number(initial)
+    return _native.reduce("sum", a, axis, keepdims, dtype, initial=initial, queue=queue)
 
 
 wide_sum.__name__ = "sum"  # It is the method of that name, which PyOpenCL lacks.
@@ -96,10 +87,10 @@ def prod(
     keepdims: bool = False,
 ) -> Array:
     """The product. Integers are multiplied in 64 bits unless `dtype` says otherwise."""
-    return _native.reduce("prod", a, axis_tuple(axis), keepdims, dtype, queue=queue)
+    return _native.reduce("prod", a, axis, keepdims, dtype, queue=queue)
 
 
-def _extremum(name: str, merge: str) -> Callable[..., Array]:
+def _extremum(name: str, what: str) -> Callable[..., Array]:
     def extremum(
         a: Array,
         queue: CommandQueue | None = None,
@@ -108,12 +99,9 @@ def _extremum(name: str, merge: str) -> Callable[..., Array]:
         axis: Axes = None,
         keepdims: bool = False,
     ) -> Array:
-        if initial is not None and not a.size:
-            return sum(a, a.dtype, queue, initial=initial, axis=axis, keepdims=keepdims)
-        found = _native.reduce(name, a, axis_tuple(axis), keepdims, queue=queue)
-        return _merge(merge, found, initial)
+        return _native.reduce(name, a, axis, keepdims, initial=plain_number(initial), queue=queue)
 
-    extremum.__name__, extremum.__doc__ = name, f"The {merge}, which is NaN if any element is."
+    extremum.__name__, extremum.__doc__ = name, f"The {what}, which is NaN if any element is."
     return extremum
 
 
@@ -125,7 +113,7 @@ def _position(name: str, what: str) -> Callable[..., Array]:
         *,
         keepdims: bool = False,
     ) -> Array:
-        return _native.reduce(name, a, axis_tuple(axis), keepdims, queue=queue)
+        return _native.reduce(name, a, axis, keepdims, queue=queue)
 
     position.__name__, position.__doc__ = name, f"The index of the first {what}."
     return position
@@ -141,7 +129,7 @@ def _truth(name: str) -> Callable[..., Array]:
         keepdims: bool = False,
         out: Array | None = None,
     ) -> Array:
-        found = _native.reduce(name, _after(a, wait_for), axis_tuple(axis), keepdims, queue=queue)
+        found = _native.reduce(name, _after(a, wait_for), axis, keepdims, queue=queue)
         return found if out is None else _native.elementwise("positive", found, out=out)
 
     truth.__name__, truth.__doc__ = name, f"Whether {name} of the elements are non-zero."
@@ -154,24 +142,24 @@ any, all = _truth("any"), _truth("all")
 
 
 def count_nonzero(a: Array, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return _native.count_nonzero(a, axis_tuple(axis), keepdims)
+    return _native.count_nonzero(a, axis, keepdims)
 
 
 def mean(
     a: Array, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
     """The arithmetic mean."""
-    return _arrays.mean(a, axis, keepdims, dtype)
+    return _native.mean(a, axis, keepdims, dtype)
 
 
 def var(a: Array, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
     """The variance, divided by the number of elements less `ddof`."""
-    return _arrays.var(a, axis, keepdims, ddof)
+    return _native.variance(a, axis, keepdims, ddof)
 
 
 def std(a: Array, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
     """The square root of `var`."""
-    return _native.elementwise("sqrt", _arrays.var(a, axis, keepdims, ddof))
+    return _native.variance(a, axis, keepdims, ddof, root=True)
 
 
 def _inner(
@@ -182,13 +170,11 @@ def _inner(
     part: slice | None,
     conjugate: bool,
 ) -> Array:
-    if a.size != b.size:
-        raise ValueError(f"shapes {a.shape} and {b.shape} do not have the same number of elements")
-    if part is None and a.shape != b.shape:
-        part = slice(None)
-    queue = queue or a.queue or b.queue
-    a, b = _part(a, part, queue), _part(b, part, queue)
-    return _native.dot(a, b, None, False, conjugate, dtype, queue=queue)
+    """The sum of products of two arrays of one size, or of `part` of their flattened elements."""
+    if part is not None and a.size == b.size:
+        queue = queue or a.queue or b.queue
+        a, b = _part(a, part, queue), _part(b, part, queue)
+    return _native.sum_of_products(a, b, conjugate, dtype, queue=queue)
 
 
 def dot(
@@ -216,13 +202,7 @@ def dot(
             )
     if dtype is not None:
         a, b = a.astype(dtype, queue), b.astype(dtype, queue)
-    if not a.ndim or not b.ndim:
-        return _native.elementwise("multiply", a, b, queue=queue)
-    if b.ndim <= 2:
-        return _native.matmul(a, b, queue=queue)
-    # Every row of `a` meets every matrix of `b`.
-    rows = a[(..., *[None] * (b.ndim - 1), np.s_[:])]
-    return _native.matmul(rows, b, queue=queue)[..., 0, :]
+    return _native.dot(a, b, queue=queue)
 
 
 def vdot(
@@ -237,8 +217,7 @@ def vdot(
 
 
 def _subset(subset: Array, a: Array, queue: CommandQueue | None, part: slice | None) -> Array:
-    flat = _arrays.reshape(a, -1, queue=queue)
-    return _native.gather(flat, 0, [_part(subset, part, queue)], queue=queue)
+    return _native.take(a, _part(subset, part, queue), queue=queue)
 
 
 def subset_dot(
@@ -268,13 +247,6 @@ def subset_max(
     return max(_subset(subset, a, queue, slice))
 
 
-def _along(a: Array, axis: int | None, queue: CommandQueue | None) -> tuple[Array, int]:
-    """The array and the axis for a running total, which with no axis runs over all elements."""
-    if axis is None and a.ndim != 1:
-        a = _arrays.reshape(a, -1, queue=queue)
-    return a, axis or 0
-
-
 def cumsum(
     a: Array,
     output_dtype: DTypeLike | None = None,
@@ -291,7 +263,7 @@ def cumsum(
     as offsets expect. Unless the type is named, a sum of 32-bit integers that does not fit raises
     `OverflowError`, so the call waits for the device. Under the name `pyopencl` it wraps.
     """
-    a, axis = _along(_after(a, wait_for), axis, queue)
+    _after(a, wait_for)
     dtype, own = output_dtype if dtype is None else dtype, a.dtype
     if dtype is not None or own.itemsize != 4 or own.kind not in "iu":
         sums = _native.cumulative("sum", a, axis, dtype, queue=queue)
@@ -309,4 +281,4 @@ def cumprod(
     queue: CommandQueue | None = None,
 ) -> Array:
     """The running product along `axis`, or of the flattened array."""
-    return _native.cumulative("prod", *_along(a, axis, queue), dtype, queue=queue)
+    return _native.cumulative("prod", a, axis, dtype, queue=queue)

@@ -54,9 +54,7 @@ class Array(_arrays.DeviceArray):
     @property
     def mT(self) -> Array:
         """The transposes of a stack of matrices, as a view."""
-        if self.ndim < 2:
-            raise ValueError(f"shape {self.shape} is not that of matrices")
-        return _native.array_permute(self, [*range(self.ndim - 2), -1, -2])
+        return _native.matrix_transpose(self)
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import operator
-import sys
 from typing import Any, Literal
 
 import numpy as np
 
-from clkeep import _arrays, _native
+from clkeep import _native
 from clkeep import array as cl_array
+from clkeep._arrays import plain_number
 from clkeep.array_api import _dlpack
 from clkeep.array_api._array import (
     Array,
@@ -25,7 +24,7 @@ from clkeep.array_api._array import (
 )
 from clkeep.array_api._device import Device, resolve
 from clkeep.array_api._dtypes import DType
-from clkeep.array_api._manipulation import broadcast_arrays, stack
+from clkeep.array_api._manipulation import stack
 
 
 def asarray(
@@ -172,13 +171,6 @@ def ones_like(x: Array, /, *, dtype: DType | None = None, device: Device | None 
     return full_like(x, 1, dtype=dtype, device=device)
 
 
-def _number(value: Any) -> Any:
-    """A Python number, from one or from an array that holds one."""
-    if isinstance(value, Array):
-        return value._item()
-    return _native.host_array(value).item() if isinstance(value, np.generic | np.ndarray) else value
-
-
 def _count(name: str, value: int) -> int:
     if operator.index(value) < 0:
         raise ValueError(f"{name} cannot be negative, and is {value}")
@@ -195,24 +187,11 @@ def arange(
     device: Device | None = None,
 ) -> Array:
     """The numbers from `start` up to `stop`, or from zero up to `start`, `step` apart."""
-    first, end, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
-    if step == 0:
-        raise ValueError("step cannot be zero")
-    if all(isinstance(number, int) for number in (first, end, step)):
-        first, step = int(first), int(step)
-        count = -((first - end) // step)
-        default: DType = np.int64
-    elif math.isfinite(steps := max((end - first) / step, -1)):
-        # A quotient that underflows still leaves `start` inside the interval.
-        count = math.ceil(steps) or int(end != first and (end > first) == (step > 0))
-        default = np.float64
-    else:
-        raise ValueError(f"cannot count from {first} to {end} in steps of {step}")
+    bounds = map(plain_number, (0, start, step) if stop is None else (start, stop, step))
+    first, end, step = (n.item() if isinstance(n, np.generic) else n for n in bounds)
     device = resolve(device)
-    step = step if count > 1 else 0
-    return _native.array_arange(
-        template(device), first, step, max(count, 0), device._dtype(dtype, default)
-    )
+    dtype = None if dtype is None else device._dtype(dtype)
+    return _native.array_arange(template(device), first, end, step, dtype)
 
 
 def linspace(
@@ -226,15 +205,10 @@ def linspace(
     endpoint: bool = True,
 ) -> Array:
     """`num` evenly spaced numbers from `start` to `stop`, which is the last if `endpoint`."""
-    start, stop, device = _number(start), _number(stop), resolve(device)
+    start, stop, device = plain_number(start), plain_number(stop), resolve(device)
     dtype = device._dtype(dtype, np.result_type(start, stop, np.float64))
     count = _count("num", num)
     return _native.array_linspace(template(device), start, stop, count, bool(endpoint), dtype)
-
-
-def _within_reach(k: int) -> int:
-    """The diagonal `k`, or if it is beyond every matrix, another such that the engine can take."""
-    return max(-sys.maxsize, min(k, sys.maxsize))
 
 
 def eye(
@@ -250,28 +224,21 @@ def eye(
     rows, device = _count("n_rows", n_rows), resolve(device)
     columns = rows if n_cols is None else _count("n_cols", n_cols)
     dtype = device._dtype(dtype)
-    return _native.array_eye(template(device), rows, columns, _within_reach(k), dtype)
+    return _native.array_eye(template(device), rows, columns, k, dtype)
 
 
 def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
     """The coordinates of the grid that the vectors span. `"xy"` swaps the first two axes."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
-    axes = list(range(len(arrays)))
-    if indexing == "xy":
-        axes[:2] = axes[1::-1]
-    lines = [
-        _arrays.reshape(checked(x), [x.size if k == axis else 1 for k in range(len(axes))])
-        for x, axis in zip(arrays, axes, strict=True)
-    ]
-    return tuple(_native.array_copy(grid, None, "C") for grid in broadcast_arrays(*lines))
+    return tuple(_native.meshgrid([checked(x) for x in arrays], indexing == "xy"))
 
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
     """A copy of matrices with zeros above the diagonal that is `k` above the main one."""
-    return _native.array_triangle(x, _within_reach(k), False)
+    return _native.array_triangle(x, k, False)
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
     """A copy of matrices with zeros below the diagonal that is `k` above the main one."""
-    return _native.array_triangle(x, _within_reach(k), True)
+    return _native.array_triangle(x, k, True)

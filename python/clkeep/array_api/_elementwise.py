@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-import numpy as np
-
 from clkeep import _native
 from clkeep._native import elementwise
 from clkeep.array_api._array import Array, Number, checked
@@ -118,14 +116,6 @@ def where(condition: Array, x1: Array | Number, x2: Array | Number, /) -> Array:
 
 def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
     """`x` held between `min` and `max`. A NaN in any of the three gives NaN."""
-    if checked(x).dtype.kind in "iu":
-        # A bound beyond the type's range holds nothing back.
-        limits = np.iinfo(x.dtype)
-        min = None if isinstance(min, int) and min <= limits.min else min
-        max = None if isinstance(max, int) and max >= limits.max else max
-    if min is None:
-        clipped = positive(x) if max is None else minimum(x, max)
-    else:
-        clipped = maximum(x, min) if max is None else elementwise("clip", x, min, max)
+    clipped = _native.clip(checked(x), min, max)
     widened = x.dtype.kind == clipped.dtype.kind == "f" and clipped.dtype != x.dtype
     return _native.array_copy(clipped, x.dtype) if widened else clipped

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import math
-
-from numpy.lib.array_utils import normalize_axis_index
-
-from clkeep import _arrays, _native
-from clkeep._arrays import Axes, axis_tuple
+from clkeep import _native
+from clkeep._arrays import Axes
 from clkeep.array_api._array import Array, checked
 from clkeep.array_api._dtypes import DType
 
@@ -16,54 +12,54 @@ def sum(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
     """The sum over `axis`. Integers are widened to 64 bits unless `dtype` is given."""
-    return _native.reduce("sum", x, axis_tuple(axis), keepdims, dtype)
+    return _native.reduce("sum", x, axis, keepdims, dtype)
 
 
 def prod(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
 ) -> Array:
     """The product over `axis`. Integers are widened to 64 bits unless `dtype` is given."""
-    return _native.reduce("prod", x, axis_tuple(axis), keepdims, dtype)
+    return _native.reduce("prod", x, axis, keepdims, dtype)
 
 
 def max(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The greatest element over `axis`, or NaN if there is one."""
-    return _native.reduce("max", x, axis_tuple(axis), keepdims)
+    return _native.reduce("max", x, axis, keepdims)
 
 
 def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The least element over `axis`, or NaN if there is one."""
-    return _native.reduce("min", x, axis_tuple(axis), keepdims)
+    return _native.reduce("min", x, axis, keepdims)
 
 
 def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """The position of the first greatest element along `axis`, or of the flattened array."""
-    return _native.reduce("argmax", x, axis_tuple(axis), keepdims)
+    return _native.reduce("argmax", x, axis, keepdims)
 
 
 def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """The position of the first least element along `axis`, or of the flattened array."""
-    return _native.reduce("argmin", x, axis_tuple(axis), keepdims)
+    return _native.reduce("argmin", x, axis, keepdims)
 
 
 def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Whether no element over `axis` is zero."""
-    return _native.reduce("all", x, axis_tuple(axis), keepdims)
+    return _native.reduce("all", x, axis, keepdims)
 
 
 def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Whether some element over `axis` is not zero."""
-    return _native.reduce("any", x, axis_tuple(axis), keepdims)
+    return _native.reduce("any", x, axis, keepdims)
 
 
 def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """How many elements over `axis` are not zero."""
-    return _native.count_nonzero(x, axis_tuple(axis), keepdims)
+    return _native.count_nonzero(x, axis, keepdims)
 
 
 def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The arithmetic mean over `axis`."""
-    return _arrays.mean(checked(x), axis, keepdims)
+    return _native.mean(checked(x), axis, keepdims)
 
 
 def var(
@@ -73,17 +69,14 @@ def var(
 
     It is NaN unless that is positive.
     """
-    variance = _arrays.var(checked(x), axis, keepdims, correction)
-    if x.size <= float(correction) * variance.size:
-        variance[...] = math.nan
-    return variance
+    return _native.variance(checked(x), axis, keepdims, correction)
 
 
 def std(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
     """The square root of `var`."""
-    return _native.elementwise("sqrt", var(x, axis=axis, correction=correction, keepdims=keepdims))
+    return _native.variance(checked(x), axis, keepdims, correction, root=True)
 
 
 def only_axis(x: Array, axis: int | None) -> int:
@@ -129,11 +122,4 @@ def diff(
     """The `n`th differences of neighbours along `axis`, after joining `prepend` and `append`."""
     if n < 0:
         raise ValueError(f"n cannot be negative, and is {n}")
-    before = (slice(None),) * normalize_axis_index(axis, checked(x).ndim)
-    parts = [part for part in (prepend, x, append) if part is not None]
-    if len(parts) > 1 or n == 0:
-        x = _native.array_concat(parts, axis)
-    name = "not_equal" if x.dtype.kind == "b" else "subtract"
-    for _ in range(n):
-        x = _native.elementwise(name, x[(*before, slice(1, None))], x[(*before, slice(-1))])
-    return x
+    return _native.diff(checked(x), axis, n, prepend, append)

@@ -30,7 +30,7 @@ class UniqueInverse(NamedTuple):
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
     """The entries at `indices` along `axis`. An index out of bounds raises `IndexError`."""
-    return _native.gather(x, only_axis(x, axis), [checked(x)._index_array(indices, None)])
+    return _native.take(checked(x), indices, only_axis(x, axis))
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
@@ -75,12 +75,7 @@ def searchsorted(
     sorter: Array | None = None,
 ) -> Array:
     """Where `x2` belongs in the vector `x1`, which is ascending, or is so in the order `sorter`."""
-    if side not in ("left", "right"):
-        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
-    if sorter is not None and sorter.shape != x1.shape:
-        raise ValueError(f"a sorter of shape {sorter.shape} does not fit shape {x1.shape}")
-    ascending = x1 if sorter is None else take(x1, sorter)
-    return _native.searchsorted(ascending, _beside(x2, x1), side == "right")
+    return _native.searchsorted(x1, _beside(x2, x1), side, sorter)
 
 
 def isin(x1: Array | Number, x2: Array | Number, /, *, invert: bool = False) -> Array:

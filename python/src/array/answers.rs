@@ -11,7 +11,7 @@ static HAS_PYOPENCLS_NAME: AtomicBool = AtomicBool::new(false);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Answers {
     /// The array API namespace, whose users never expect PyOpenCL's.
-    NumPy,
+    ArrayApi,
     /// `clkeep.array`: NumPy's, or an error where a program could mean either.
     Unambiguous,
     /// `clkeep.array` once clkeep has taken the name `pyopencl`.
@@ -47,6 +47,17 @@ impl Answers {
                 "dot or matrix product",
                 "(a.astype(int) @ b) > 0",
                 "a.astype(int) @ b",
+            )),
+            _ => Ok(self == Self::PyOpenCL),
+        }
+    }
+
+    /// Whether the differences of neighbouring bools are numbers.
+    pub fn counts_differences_of_bools(self) -> PyResult<bool> {
+        match self {
+            Self::Unambiguous => Err(PyTypeError::new_err(
+                "diff of a bool array can mean two things: write `a[1:] != a[:-1]` for bools, as \
+                 in NumPy, or `diff(a.astype(numpy.int8))` for -1, 0 and 1, as in PyOpenCL",
             )),
             _ => Ok(self == Self::PyOpenCL),
         }
@@ -89,7 +100,4 @@ fn has_pyopencls_name() -> bool {
     HAS_PYOPENCLS_NAME.load(Ordering::Relaxed)
 }
 
-pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(take_pyopencls_name, module)?)?;
-    module.add_function(wrap_pyfunction!(has_pyopencls_name, module)?)
-}
+register!(take_pyopencls_name, has_pyopencls_name);

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use clkeep::array::{self, Array, Executor};
+use clkeep::array::{self, Array, Executor, OwnedExpr};
 use clkeep::{Allocator, Event, Memory, Queue};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -47,7 +47,7 @@ impl<'py> Call<'py> {
             collecting_if_full(self.like.py(), || source.allocate_for(queue, size))
         };
         let Some(allocator) = self.allocator.as_ref().filter(|_| size > 0) else {
-            return native(self.queue.get().array_pool()?);
+            return native(self.queue.get().workspace()?);
         };
         if let Some(source) = native_allocator(allocator) {
             return native(source);
@@ -95,6 +95,22 @@ impl<'py> Call<'py> {
         })
     }
 
+    /// Like [`new`](Self::new). If `like` has no queue, the first of `others` that has one lends it.
+    pub fn among<'a>(
+        like: &Bound<'py, ArrayBase>,
+        others: impl IntoIterator<Item = &'a Bound<'py, ArrayBase>>,
+        queue: Option<&Bound<'py, PyQueue>>,
+        allocator: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Self>
+    where
+        'py: 'a,
+    {
+        Self::new(like, queue, allocator).or_else(|error| {
+            let lender = others.into_iter().find_map(|other| Self::new(other, None, None).ok());
+            Self::new(like, Some(&lender.ok_or(error)?.queue), allocator)
+        })
+    }
+
     /// Makes the operation wait for `events` too.
     pub fn after(self, events: Vec<Event>) -> Self {
         Call { wait_for: events, ..self }
@@ -120,6 +136,16 @@ impl<'py> Call<'py> {
     ) -> PyResult<Bound<'py, PyAny>> {
         let state = self.state_of(self.execute(work)?);
         ArrayBase::derive(&self.like, state)
+    }
+
+    /// Runs `work`, which leaves its last step as an expression. Under `fuse` that is put off.
+    pub fn run_fusible(
+        &self,
+        work: impl FnOnce(Executor<'_>) -> array::Result<OwnedExpr>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let last_step = self.execute(work)?;
+        self.allocated.borrow().iter().for_each(|(_, owner)| fuse::pin(owner));
+        fuse::evaluate(self, last_step.expr())
     }
 
     /// Runs `work`, which makes several new arrays.
@@ -183,6 +209,10 @@ impl<'py> Call<'py> {
 
     pub fn queue(&self) -> PyResult<&Queue> {
         self.queue.get().handle()
+    }
+
+    pub fn python_queue(&self) -> &Bound<'py, PyQueue> {
+        &self.queue
     }
 
     pub fn answers(&self) -> Answers {

@@ -11,16 +11,16 @@ use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 use super::call::Call;
-use super::convert::{shape_of, subscript_of};
+use super::convert::shape_of;
 use super::shifted::Shifted;
 use super::state::{Data, State, lost};
-use super::{functions, fuse};
+use super::{Object, fuse, indexing};
 use crate::error::Raise;
 use crate::memory::wrap_memory;
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
-/// Device memory with a type and a layout, with operators and basic indexing.
+/// Device memory with a type and a layout, with operators and indexing.
 ///
 /// An instance is unusable until `array_setup` has been called on it.
 #[pyclass(frozen, subclass, weakref, module = "clkeep._native")]
@@ -177,8 +177,6 @@ pub(crate) fn kernel_memory<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<
     Ok(Some((memory, dtype, state.item.opaque.as_ref().map(|it| it.bind(object.py()).clone()))))
 }
 
-type Object<'py> = Bound<'py, PyAny>;
-
 #[pymethods]
 impl ArrayBase {
     #[new]
@@ -188,10 +186,7 @@ impl ArrayBase {
     }
 
     fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Object<'py>) -> PyResult<Object<'py>> {
-        match subscript_of(key)? {
-            Some(subscript) => Self::view(this, |array| array.index(&subscript)),
-            None => this.call_method1(intern!(this.py(), "_take_advanced"), (key,)),
-        }
+        indexing::get(this, key)
     }
 
     fn __setitem__<'py>(
@@ -199,10 +194,7 @@ impl ArrayBase {
         key: &Object<'py>,
         value: &Object<'py>,
     ) -> PyResult<()> {
-        if !functions::array_assign(this, key, value, None, None)? {
-            this.call_method1(intern!(this.py(), "_put_advanced"), (key, value))?;
-        }
-        Ok(())
+        indexing::array_assign(this, key, value, None, None)
     }
 
     /// The extent of each axis.

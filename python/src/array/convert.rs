@@ -1,7 +1,7 @@
 //! Between Python's values and the engine's.
 
 use clkeep::array::{self, DType, Index, Kind, Order, Scalar, Shape};
-use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray};
 use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -9,6 +9,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PySlice, PyTuple, PyType};
 use smallvec::SmallVec;
 
+use super::class::ArrayBase;
 use super::host_data::in_native_order;
 use crate::error::{Raise, exception};
 
@@ -24,6 +25,13 @@ fn array_exception(error: array::Error) -> PyErr {
     match error {
         array::Error::Core(error) => exception(error),
         array::Error::Index(text) => PyIndexError::new_err(text),
+        array::Error::Axis(text) => Python::attach(|py| {
+            // It is both an `IndexError` and a `ValueError`.
+            let class = py.import("numpy.exceptions").and_then(|it| it.getattr("AxisError"));
+            class
+                .and_then(|class| class.call1((text,)))
+                .map_or_else(|error| error, PyErr::from_value)
+        }),
         array::Error::Type(text) => PyTypeError::new_err(text),
         array::Error::Overflow(text) => PyOverflowError::new_err(text),
         other => PyValueError::new_err(other.to_string()),
@@ -170,11 +178,40 @@ pub(crate) fn shape_of(object: &Bound<'_, PyAny>) -> PyResult<Shape> {
     }
 }
 
+/// Axes, shifts or extents that may be negative.
+pub(crate) type Integers = SmallVec<[isize; 4]>;
+
+/// From an integer, or anything that yields integers.
+pub(crate) fn integers_of(object: &Bound<'_, PyAny>) -> PyResult<Integers> {
+    if let Ok(tuple) = object.cast::<PyTuple>() {
+        return tuple.iter().map(|item| item.extract()).collect();
+    }
+    match object.extract() {
+        Ok(single) => Ok(Integers::from_slice(&[single])),
+        Err(error) => object.try_iter().map_err(|_| error)?.map(|item| item?.extract()).collect(),
+    }
+}
+
+/// Like [`integers_of`], with `None` for all axes.
+pub(crate) fn axes_of(object: &Bound<'_, PyAny>) -> PyResult<Option<Integers>> {
+    if object.is_none() { Ok(None) } else { integers_of(object).map(Some) }
+}
+
+/// An integer, or if it is beyond the end of every axis, another such that the engine can take.
+pub(crate) fn clamped_integer(object: &Bound<'_, PyAny>) -> PyResult<isize> {
+    match object.extract::<isize>() {
+        Err(error) if error.is_instance_of::<PyOverflowError>(object.py()) => {
+            Ok(if object.gt(0)? { isize::MAX } else { -isize::MAX })
+        }
+        fitting => Ok(fitting?.max(-isize::MAX)),
+    }
+}
+
 pub(crate) fn order_of(name: &str) -> PyResult<Order> {
     match name {
         "C" | "c" => Ok(Order::C),
         "F" | "f" => Ok(Order::F),
-        _ => Err(PyValueError::new_err(format!("order must be 'C' or 'F', not {name:?}"))),
+        _ => Err(PyValueError::new_err(format!("order must be 'C' or 'F', not '{name}'"))),
     }
 }
 
@@ -186,21 +223,36 @@ pub(crate) fn subscript_of(key: &Bound<'_, PyAny>) -> PyResult<Option<SmallVec<[
     }
 }
 
-fn index_of(entry: &Bound<'_, PyAny>) -> PyResult<Option<Index>> {
+/// `entry` if it is an integer, a slice, `None` or `...`.
+pub(crate) fn index_of(entry: &Bound<'_, PyAny>) -> PyResult<Option<Index>> {
     let py = entry.py();
-    let clamped = |value: i128| value.clamp(isize::MIN as i128 + 1, isize::MAX as i128) as isize;
     Ok(if entry.is_none() {
         Some(Index::NewAxis)
     } else if entry.is(py.Ellipsis()) {
         Some(Index::Ellipsis)
     } else if entry.is_instance_of::<PySlice>() {
-        let part =
-            |name| Ok::<_, PyErr>(entry.getattr(name)?.extract::<Option<i128>>()?.map(clamped));
+        let part = |name| {
+            let part = entry.getattr(name)?;
+            if part.is_none() { Ok(None) } else { clamped_integer(&part).map(Some) }
+        };
         let (start, stop) = (part(intern!(py, "start"))?, part(intern!(py, "stop"))?);
         Some(Index::Slice { start, stop, step: part(intern!(py, "step"))?.unwrap_or(1) })
-    } else if let Some((Scalar::Int(at), _)) = number_of(entry)? {
-        Some(Index::At(clamped(at)))
+    } else if is_position(entry)? {
+        Some(Index::At(clamped_integer(entry)?))
     } else {
         None
     })
+}
+
+/// Whether `entry` is one integer. Bools and arrays have `__index__` too, but pick in other ways.
+fn is_position(entry: &Bound<'_, PyAny>) -> PyResult<bool> {
+    if entry.is_instance_of::<PyInt>() {
+        return Ok(!entry.is_instance_of::<PyBool>());
+    } else if entry.is_instance_of::<ArrayBase>() || entry.is_instance_of::<PyUntypedArray>() {
+        return Ok(false);
+    }
+    match number_of(entry)? {
+        Some((number, _)) => Ok(matches!(number, Scalar::Int(_))),
+        None => entry.hasattr(intern!(entry.py(), "__index__")),
+    }
 }

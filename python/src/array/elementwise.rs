@@ -87,7 +87,7 @@ impl Operand {
         }
     }
 
-    fn is_bool(&self) -> bool {
+    pub fn is_bool(&self) -> bool {
         match &self.value {
             Value::Array(array) => array.dtype() == DType::Bool,
             Value::Deferred(expr) => expr.expr().dtype() == DType::Bool,
@@ -288,4 +288,22 @@ pub(crate) fn elementwise<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let operands: SmallVec<[_; 3]> = operands.iter().collect();
     require(Op::named(name).raise()?, &operands.iter().collect::<SmallVec<[_; 3]>>(), out, queue)
+}
+
+/// `x` held between the bounds that are not `None`.
+#[pyfunction]
+#[pyo3(signature = (x, low, high, out=None))]
+pub(crate) fn clip<'py>(
+    #[pyo3(from_py_with = ours)] x: &Bound<'py, ArrayBase>,
+    low: Option<&Bound<'py, PyAny>>,
+    high: Option<&Bound<'py, PyAny>>,
+    #[pyo3(from_py_with = ours)] out: Option<&Bound<'py, ArrayBase>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let bare_number = |bound: &&Bound<'py, PyAny>| match number_of(bound) {
+        Ok(Some((number, None))) => Some(number),
+        _ => None,
+    };
+    let (op, bounds) = Op::for_clipping(x.get().state()?.item.dtype, [low, high], bare_number);
+    let operands: SmallVec<[_; 3]> = std::iter::once(x.as_any()).chain(bounds).collect();
+    require(op, &operands, out, None)
 }

@@ -67,6 +67,15 @@ pub(crate) fn pin(owner: &Bound<'_, PyAny>) {
     });
 }
 
+/// The elements of `array`, for views that an expression will read, perhaps later.
+pub(crate) fn stored_operand(array: &Bound<'_, ArrayBase>) -> PyResult<Array> {
+    let elements = ArrayBase::array(array)?;
+    if let Data::Object(owner) = &array.get().state()?.data {
+        pin(owner.bind(array.py()));
+    }
+    Ok(elements)
+}
+
 /// The result of `expr`: deferred under `fuse` unless it has grown large, and otherwise computed.
 pub(crate) fn evaluate<'py>(call: &Call<'py>, expr: Expr<'_>) -> PyResult<Bound<'py, PyAny>> {
     if is_active() {

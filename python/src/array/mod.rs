@@ -1,20 +1,36 @@
 //! The array engine in Python: one base class, which each array module gives its own face.
 
-mod algorithms;
+/// Defines a module's `register`, which adds these functions to the Python module.
+macro_rules! register {
+    ($($function:ident),*) => {
+        pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+            $(module.add_function(wrap_pyfunction!($function, module)?)?;)*
+            Ok(())
+        }
+    };
+}
+
 mod answers;
+mod arrange;
 mod call;
 mod class;
 mod convert;
+mod creation;
 mod elementwise;
 mod events;
 mod functions;
 mod fuse;
 mod host_data;
+mod indexing;
 mod operators;
+mod products;
+mod reductions;
 mod shifted;
+mod sorting;
 mod staged;
 mod state;
 mod transfer;
+mod views;
 
 use pyo3::prelude::*;
 
@@ -22,12 +38,22 @@ pub(crate) use class::kernel_memory;
 pub(crate) use fuse::before_own_command;
 pub(crate) use host_data::refuse_hidden_values;
 
+type Object<'py> = Bound<'py, PyAny>;
+type This<'py> = Bound<'py, class::ArrayBase>;
+
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<class::ArrayBase>()?;
     module.add_function(wrap_pyfunction!(elementwise::elementwise, module)?)?;
     module.add_function(wrap_pyfunction!(fuse::call_fused, module)?)?;
     module.add_function(wrap_pyfunction!(host_data::host_array, module)?)?;
-    algorithms::register(module)?;
+    module.add_function(wrap_pyfunction!(elementwise::clip, module)?)?;
+    arrange::register(module)?;
+    creation::register(module)?;
+    indexing::register(module)?;
+    products::register(module)?;
+    reductions::register(module)?;
+    sorting::register(module)?;
+    views::register(module)?;
     answers::register(module)?;
     events::register(module)?;
     functions::register(module)?;

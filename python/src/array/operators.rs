@@ -8,9 +8,7 @@ use pyo3::pyclass::CompareOp;
 use pyo3::types::{PyList, PyTuple};
 
 use super::class::ArrayBase;
-use super::elementwise;
-
-type Object<'py> = Bound<'py, PyAny>;
+use super::{Object, elementwise};
 
 fn operate<'py>(op: Op, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
     let result = elementwise::apply(op, &[a, b], None, None)?;

@@ -1,6 +1,6 @@
 //! What a Python array consists of.
 
-use clkeep::array::{Array, Executor, Layout, OwnedExpr};
+use clkeep::array::{Array, Layout, OwnedExpr};
 use clkeep::{Memory, Queue};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -60,7 +60,7 @@ pub(crate) fn lost(why: &str) -> PyErr {
 
 impl Home {
     pub fn answers(&self) -> Answers {
-        if self.is_cl_array { Answers::of_cl_array() } else { Answers::NumPy }
+        if self.is_cl_array { Answers::of_cl_array() } else { Answers::ArrayApi }
     }
 
     pub fn queue(&self) -> Option<&Queue> {
@@ -123,7 +123,7 @@ impl State {
                  computed on: use array.with_queue(queue)",
             )
         })?;
-        let on = Executor::new(queue.handle()?, queue.array_pool()?);
+        let on = queue.workspace()?.executor();
         Shifted { place: self.place(py)?, shift: self.shift }.aligned_copy(on).raise()
     }
 

@@ -1,11 +1,13 @@
 //! The operations, by family. Each planner chooses and launches the kernels that lie beside it.
 
+pub(super) mod arrange;
 mod check;
+mod clip;
 mod create;
 pub(super) mod elementwise;
-mod index;
-mod matmul;
-mod ranges;
+pub(super) mod index;
+pub(super) mod matmul;
+pub(super) mod ranges;
 pub(super) mod reduce;
 pub(super) mod scan;
 pub(super) mod sets;

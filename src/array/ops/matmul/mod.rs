@@ -1,5 +1,7 @@
 //! Matrix products.
 
+pub(in crate::array) mod products;
+
 use crate::Arg;
 use crate::array::codegen::launcher::{FULL_WIDTH, plan};
 use crate::array::codegen::source::Source;

@@ -3,6 +3,8 @@
 //! Whole steps of an integer type are counted exactly. All else is computed in double precision and
 //! then rounded, as NumPy does. A device without doubles gets the same bits by integer arithmetic.
 
+pub(in crate::array) mod interval;
+
 use crate::NDRange;
 use crate::array::codegen::args::{Args, IndexWidth};
 use crate::array::codegen::source::Source;

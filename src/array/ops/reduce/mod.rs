@@ -2,6 +2,8 @@
 //!
 //! The order of merging depends only on shapes, strides and the device, so results repeat exactly.
 
+pub(in crate::array) mod statistics;
+
 use std::cmp::Reverse;
 
 use smallvec::{SmallVec, smallvec};

@@ -73,6 +73,25 @@ impl Executor<'_> {
         Ok(places)
     }
 
+    /// Like [`searchsorted`](Self::searchsorted), in a vector that is ascending in the order
+    /// `sorter`, such as its [`argsort`](Self::argsort).
+    #[track_caller]
+    pub fn searchsorted_by(
+        &self,
+        vector: &Array,
+        sorter: &Array,
+        values: &Array,
+        side: Side,
+    ) -> Result<Array> {
+        if sorter.shape() != vector.shape() {
+            let (sorter, shape) = (show(sorter.shape()), show(vector.shape()));
+            return Err(Error::Shape(format!(
+                "a sorter of shape {sorter} does not fit shape {shape}"
+            )));
+        }
+        self.searchsorted(&self.take(vector, sorter, Some(0))?, values, side)
+    }
+
     /// Whether each of `elements` equals one of `set`.
     #[track_caller]
     pub fn isin(&self, elements: &Array, set: &Array) -> Result<Array> {

@@ -1,0 +1,187 @@
+//! `array[key]` and `array[key] = value`, and the functions that pick by indices.
+
+use clkeep::array::{Array, DType, Key};
+use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
+use pyo3::exceptions::PyIndexError;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+use smallvec::SmallVec;
+
+use super::answers::Answers;
+use super::call::Call;
+use super::class::ArrayBase;
+use super::convert::{index_of, number_of, subscript_of};
+use super::host_data::host_array;
+use super::transfer::array_from_host;
+use super::{Object, This};
+use crate::event::wait_list;
+use crate::queue::PyQueue;
+use crate::wrapper::ours;
+
+/// One entry of a Python key.
+enum Entry<'py> {
+    Basic(clkeep::array::Index),
+    /// With the Python array, which keeps a Python allocator's memory from being recycled.
+    Array(Array, #[expect(dead_code, reason = "it is only kept alive")] This<'py>),
+}
+
+type Entries<'py> = SmallVec<[Entry<'py>; 3]>;
+
+/// The entries of `key`. Arrays on the host and lists are uploaded next to `array`.
+fn entries_of<'py>(
+    array: &This<'py>,
+    key: &Object<'py>,
+    queue: Option<&Bound<'py, PyQueue>>,
+) -> PyResult<Entries<'py>> {
+    let convert = |entry: &Object<'py>| match index_of(entry)? {
+        Some(basic) => Ok(Entry::Basic(basic)),
+        None => {
+            let owner = index_array(array, entry, queue)?;
+            Ok(Entry::Array(ArrayBase::array(&owner)?, owner))
+        }
+    };
+    match key.cast::<PyTuple>() {
+        Ok(entries) => entries.iter().map(|entry| convert(&entry)).collect(),
+        Err(_) => std::iter::once(convert(key)).collect(),
+    }
+}
+
+fn key_of<'a>(entries: &'a Entries<'_>) -> SmallVec<[Key<'a>; 4]> {
+    let key = |entry: &'a Entry<'_>| match entry {
+        Entry::Basic(basic) => Key::Basic(*basic),
+        Entry::Array(array, _) => Key::Array(array),
+    };
+    entries.iter().map(key).collect()
+}
+
+/// `entry` as an array of integers or bools on the device of `like`.
+fn index_array<'py>(
+    like: &This<'py>,
+    entry: &Object<'py>,
+    queue: Option<&Bound<'py, PyQueue>>,
+) -> PyResult<This<'py>> {
+    let check = |dtype: Bound<'py, numpy::PyArrayDescr>| match dtype.kind() {
+        b'b' | b'i' | b'u' => Ok(()),
+        _ => Err(PyIndexError::new_err(format!(
+            "an index is an integer, a slice, an ellipsis, None, or an array of integers or \
+             bools, not {dtype}"
+        ))),
+    };
+    if let Ok(array) = entry.cast::<ArrayBase>() {
+        return check(array.get().state()?.item.descr(like.py())?).map(|()| array.clone());
+    }
+    // NumPy would make floats of an empty list.
+    let is_list = entry.is_instance_of::<PyList>() || entry.is_instance_of::<PyTuple>();
+    let int64 = numpy::dtype::<i64>(like.py()).into_any();
+    let host = host_array(entry, (is_list && entry.is_empty()?).then_some(&int64))?;
+    check(host.dtype())?;
+    Ok(array_from_host(like, &host, None, queue)?.cast_into()?)
+}
+
+/// `array[key]`.
+pub(super) fn get<'py>(array: &This<'py>, key: &Object<'py>) -> PyResult<Object<'py>> {
+    if let Some(subscript) = subscript_of(key)? {
+        return ArrayBase::view(array, |array| array.index(&subscript));
+    }
+    let (entries, source) = (entries_of(array, key, None)?, ArrayBase::array(array)?);
+    Call::new(array, None, None)?.run(|on| on.get(&source, &key_of(&entries)))
+}
+
+/// `array[key] = value`.
+#[pyfunction]
+#[pyo3(signature = (array, key, value, queue=None, wait_for=None))]
+pub(super) fn array_assign<'py>(
+    array: &This<'py>,
+    key: &Object<'py>,
+    value: &Object<'py>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+    wait_for: Option<&Object<'py>>,
+) -> PyResult<()> {
+    let (py, state) = (array.py(), array.get().state()?);
+    if state.shift != 0
+        && !key.is(py.Ellipsis())
+        && let Some(subscript) = subscript_of(key)?
+    {
+        // Only the elements that change go through an aligned copy.
+        let part = ArrayBase::view(array, |array| array.index(&subscript))?.cast_into()?;
+        return array_assign(&part, py.Ellipsis().bind(py), value, queue, wait_for);
+    }
+    let source = value.cast::<ArrayBase>().ok();
+    let call = Call::among(array, source, queue, None)?.after(wait_list(wait_for)?.to_vec());
+    let (queue, answers) = (Some(call.python_queue()), call.answers());
+    let entries = entries_of(array, key, queue)?;
+    let key = key_of(&entries);
+
+    let number =
+        if source.is_none() && state.item.opaque.is_none() { number_of(value)? } else { None };
+    if let Some((number, _)) = number {
+        if answers == Answers::PyOpenCL && !matches!(number.parts(), (0.0 | 1.0, 0.0)) {
+            ArrayBase::count_in_int8(array)?;
+        }
+        return call
+            .write(array, |on, array| on.set(array, &key, answers.fitted(number, array.dtype())));
+    }
+    let source = match source {
+        Some(source) => source.clone(),
+        None => array_from_host(array, value, Some(state.item.descr(py)?.as_any()), queue)?
+            .cast_into()?,
+    };
+    source.get().state()?.item.check_cast_to(py, &state.item)?;
+    let values = ArrayBase::array(&source)?;
+    if answers == Answers::PyOpenCL && values.dtype() == DType::Int8 {
+        ArrayBase::count_in_int8(array)?;
+    }
+    call.write(array, |on, array| on.set(array, &key, &values))
+}
+
+/// The entries at `indices` along `axis`, or of the flattened array.
+#[pyfunction]
+#[pyo3(signature = (x, indices, axis=None, *, queue=None, wait_for=None))]
+fn take<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    indices: &Object<'py>,
+    axis: Option<isize>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+    wait_for: Option<&Object<'py>>,
+) -> PyResult<Object<'py>> {
+    let owner = index_array(x, indices, queue)?;
+    let (input, indices) = (ArrayBase::array(x)?, ArrayBase::array(&owner)?);
+    let call = Call::new(x, queue, None)?.after(wait_list(wait_for)?.to_vec());
+    call.run(|on| on.take(&input, &indices, axis))
+}
+
+/// Assigns `values`, repeated as needed, to the positions `indices` of the flattened array.
+#[pyfunction]
+#[pyo3(signature = (x, indices, values, *, queue=None, wait_for=None))]
+fn put<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] indices: &This<'py>,
+    #[pyo3(from_py_with = ours)] values: &This<'py>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+    wait_for: Option<&Object<'py>>,
+) -> PyResult<()> {
+    values.get().state()?.item.check_cast_to(x.py(), &x.get().state()?.item)?;
+    let (indices, values) = (ArrayBase::array(indices)?, ArrayBase::array(values)?);
+    let call = Call::new(x, queue, None)?.after(wait_list(wait_for)?.to_vec());
+    call.write(x, |on, target| on.put(target, &indices, &values))
+}
+
+/// For each of `indices`, the element at that index of `axis`.
+#[pyfunction]
+fn take_along_axis<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] indices: &This<'py>,
+    axis: isize,
+) -> PyResult<Object<'py>> {
+    let (input, indices) = (ArrayBase::array(x)?, ArrayBase::array(indices)?);
+    Call::new(x, None, None)?.run(|on| on.take_along_axis(&input, &indices, axis))
+}
+
+/// For each axis, the indices of the non-zero elements.
+#[pyfunction]
+fn nonzero<'py>(#[pyo3(from_py_with = ours)] x: &This<'py>) -> PyResult<Vec<Object<'py>>> {
+    let input = ArrayBase::array(x)?;
+    Call::new(x, None, None)?.run_many(|on| on.nonzero(&input))
+}
+
+register!(array_assign, take, put, take_along_axis, nonzero);

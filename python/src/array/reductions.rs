@@ -1,0 +1,161 @@
+//! Reductions, statistics and running totals. Results are like `x`.
+
+use clkeep::array::{
+    self, Array, Error, Executor, Expr, ReduceOptions, Reduction, ScanOptions, VarianceOptions,
+};
+use pyo3::prelude::*;
+
+use super::answers::Answers;
+use super::call::Call;
+use super::class::ArrayBase;
+use super::convert::{Integers, axes_of, dtype_of, scalar_of};
+use super::elementwise::Operand;
+use super::fuse::undisturbed;
+use super::{Object, This};
+use crate::error::Raise;
+use crate::queue::PyQueue;
+use crate::wrapper::ours;
+
+fn options<'a>(
+    axes: &'a Option<Integers>,
+    keep_dims: bool,
+    dtype: Option<&Object<'_>>,
+) -> PyResult<ReduceOptions<'a>> {
+    Ok(ReduceOptions { axes: axes.as_deref(), keep_dims, dtype: dtype.map(dtype_of).transpose()? })
+}
+
+/// Runs `work` on the elements of `x`, or under `fuse` on the expression that stands for them.
+fn reduce_with<'py>(
+    x: &This<'py>,
+    queue: Option<&Bound<'py, PyQueue>>,
+    work: impl Fn(Executor<'_>, Expr<'_>) -> array::Result<Array>,
+) -> PyResult<Object<'py>> {
+    undisturbed(&[x], || {
+        let input = Operand::of(x)?;
+        Call::new(x, queue, None)?.run(|on| work(on, input.expr()))
+    })
+}
+
+/// The reduction that NumPy calls `name`, over `axis` or all axes.
+#[pyfunction]
+#[pyo3(signature = (name, x, axis=None, keepdims=false, dtype=None, *, initial=None, queue=None))]
+fn reduce<'py>(
+    name: &str,
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
+    keepdims: bool,
+    dtype: Option<&Object<'py>>,
+    initial: Option<&Object<'py>>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+) -> PyResult<Object<'py>> {
+    let (reduction, options) = (Reduction::named(name).raise()?, options(&axis, keepdims, dtype)?);
+    let initial = initial.map(scalar_of).transpose()?;
+    reduce_with(x, queue, |on, input| match initial {
+        Some(initial) => on.reduce_from(initial, reduction, input, options),
+        None => on.reduce(reduction, input, options),
+    })
+}
+
+/// How many elements are not zero.
+#[pyfunction]
+#[pyo3(signature = (x, axis=None, keepdims=false))]
+fn count_nonzero<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
+    keepdims: bool,
+) -> PyResult<Object<'py>> {
+    let options = options(&axis, keepdims, None)?;
+    reduce_with(x, None, |on, input| on.count_nonzero(input, options))
+}
+
+/// The arithmetic mean.
+#[pyfunction]
+#[pyo3(signature = (x, axis=None, keepdims=false, dtype=None))]
+fn mean<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
+    keepdims: bool,
+    dtype: Option<&Object<'py>>,
+) -> PyResult<Object<'py>> {
+    let options = options(&axis, keepdims, dtype)?;
+    reduce_with(x, None, |on, input| on.mean(input, options))
+}
+
+/// The variance, or with `root` the standard deviation.
+#[pyfunction]
+#[pyo3(signature = (x, axis, keepdims, correction, *, root=false))]
+fn variance<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
+    keepdims: bool,
+    correction: f64,
+    root: bool,
+) -> PyResult<Object<'py>> {
+    let nan_if_undefined = x.get().state()?.home.answers() == Answers::ArrayApi;
+    let options = VarianceOptions {
+        axes: axis.as_deref(),
+        keep_dims: keepdims,
+        correction,
+        nan_if_undefined,
+    };
+    reduce_with(
+        x,
+        None,
+        |on, input| if root { on.std(input, options) } else { on.var(input, options) },
+    )
+}
+
+/// The running `"sum"` or `"prod"` along `axis`, or of the flattened array.
+#[pyfunction]
+#[pyo3(signature = (name, x, axis, dtype=None, include_initial=false, *, queue=None))]
+fn cumulative<'py>(
+    name: &str,
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    axis: Option<isize>,
+    dtype: Option<&Object<'py>>,
+    include_initial: bool,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+) -> PyResult<Object<'py>> {
+    let input = ArrayBase::array(x)?;
+    let options = ScanOptions { dtype: dtype.map(dtype_of).transpose()?, include_initial };
+    Call::new(x, queue, None)?.run(|on| {
+        let (input, axis) = on.along(&input, axis)?;
+        match Reduction::named(name)? {
+            Reduction::Sum => on.cumulative_sum(&input, axis, options),
+            Reduction::Prod => on.cumulative_prod(&input, axis, options),
+            _ => Err(Error::Value(format!("there is no cumulative {name}"))),
+        }
+    })
+}
+
+/// The running sum in the type of `x`. It waits, and raises if a sum does not fit.
+#[pyfunction]
+#[pyo3(signature = (x, axis, *, queue=None))]
+fn checked_cumulative_sum<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    axis: Option<isize>,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+) -> PyResult<Object<'py>> {
+    let input = ArrayBase::array(x)?;
+    let dtype = input.dtype();
+    let overflow = Error::Overflow(format!(
+        "the running sum overflows {dtype}: pass dtype=numpy.int64 for sums of 64 bits, as in \
+         NumPy, or dtype=numpy.{dtype} to let them wrap, as in PyOpenCL"
+    ));
+    Call::new(x, queue, None)?.run(|on| {
+        let (input, axis) = on.along(&input, axis)?;
+        on.checked_cumulative_sum(&input, axis, overflow)
+    })
+}
+
+/// Waits, and raises `ValueError` if `is_wrong`. Behind a user event, reading `result` raises instead.
+#[pyfunction]
+fn refuse_if(is_wrong: &This<'_>, result: &This<'_>, message: String) -> PyResult<()> {
+    let flag = ArrayBase::array(is_wrong)?;
+    match Call::new(is_wrong, None, None)?.execute(|on| on.check(&flag, Error::Value(message)))? {
+        Some(verdict) => ArrayBase::array(result)?.memory().add_event(&verdict).raise(),
+        None => Ok(()),
+    }
+}
+
+register!(reduce, count_nonzero, mean, variance, cumulative, checked_cumulative_sum, refuse_if);

@@ -1,0 +1,108 @@
+//! Sorting, searching and sets. Results are like `x`.
+
+use clkeep::array::{Direction, Side, Unique};
+use pyo3::prelude::*;
+
+use super::call::Call;
+use super::class::ArrayBase;
+use super::{Object, This};
+use crate::queue::PyQueue;
+use crate::wrapper::ours;
+
+fn direction(descending: bool) -> Direction {
+    if descending { Direction::Descending } else { Direction::Ascending }
+}
+
+/// A copy that is sorted along `axis`, or flattened and sorted if it is `None`.
+#[pyfunction]
+#[pyo3(signature = (x, axis=Some(-1), descending=false, *, queue=None))]
+fn sort<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    axis: Option<isize>,
+    descending: bool,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+) -> PyResult<Object<'py>> {
+    let input = ArrayBase::array(x)?;
+    Call::new(x, queue, None)?.run(|on| {
+        let (input, axis) = on.along(&input, axis)?;
+        on.sort(&input, axis, direction(descending))
+    })
+}
+
+/// The positions that `sort` would pick. Equal elements keep their order.
+#[pyfunction]
+#[pyo3(signature = (x, axis=Some(-1), descending=false, *, queue=None))]
+fn argsort<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    axis: Option<isize>,
+    descending: bool,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+) -> PyResult<Object<'py>> {
+    let input = ArrayBase::array(x)?;
+    Call::new(x, queue, None)?.run(|on| {
+        let (input, axis) = on.along(&input, axis)?;
+        on.argsort(&input, axis, direction(descending))
+    })
+}
+
+/// Where `values` belong in the vector `x`, which is ascending, or is so in the order `sorter`.
+#[pyfunction]
+#[pyo3(signature = (x, values, side="left", sorter=None))]
+fn searchsorted<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] values: &This<'py>,
+    side: &str,
+    #[pyo3(from_py_with = ours)] sorter: Option<&This<'py>>,
+) -> PyResult<Object<'py>> {
+    let side = match side {
+        "left" => Side::Left,
+        "right" => Side::Right,
+        _ => {
+            let message = format!("side must be 'left' or 'right', not '{side}'");
+            return Err(pyo3::exceptions::PyValueError::new_err(message));
+        }
+    };
+    let (vector, values) = (ArrayBase::array(x)?, ArrayBase::array(values)?);
+    let sorter = sorter.map(ArrayBase::array).transpose()?;
+    Call::new(x, None, None)?.run(|on| match &sorter {
+        Some(sorter) => on.searchsorted_by(&vector, sorter, &values, side),
+        None => on.searchsorted(&vector, &values, side),
+    })
+}
+
+/// The distinct values, in ascending order.
+#[pyfunction]
+#[pyo3(signature = (x, equal_nan=false))]
+fn unique_values<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    equal_nan: bool,
+) -> PyResult<Object<'py>> {
+    let input = ArrayBase::array(x)?;
+    Call::new(x, None, None)?.run(|on| on.unique_values_with(&input, equal_nan))
+}
+
+/// The distinct values, their first positions, the inverse and the counts.
+#[pyfunction]
+#[pyo3(signature = (x, equal_nan=false))]
+fn unique_all<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    equal_nan: bool,
+) -> PyResult<Vec<Object<'py>>> {
+    let input = ArrayBase::array(x)?;
+    Call::new(x, None, None)?.run_many(|on| {
+        let Unique { values, indices, inverse, counts } = on.unique_all_with(&input, equal_nan)?;
+        Ok(vec![values, indices, inverse, counts])
+    })
+}
+
+/// Whether each element of `x` equals one of `test`.
+#[pyfunction]
+fn isin<'py>(
+    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] test: &This<'py>,
+) -> PyResult<Object<'py>> {
+    let (elements, set) = (ArrayBase::array(x)?, ArrayBase::array(test)?);
+    Call::new(x, None, None)?.run(|on| on.isin(&elements, &set))
+}
+
+register!(sort, argsort, searchsorted, unique_values, unique_all, isin);
