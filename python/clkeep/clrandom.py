@@ -151,7 +151,7 @@ class Random123GeneratorBase:
         counter: Sequence[int] | None = None,
         seed: int | None = None,
     ) -> None:
-        if key is not None and counter is not None and seed is not None:
+        if all(given is not None for given in (seed, key, counter)):
             raise TypeError("a seed has no use when both key and counter are given")
         source = random.Random(int(seed) if isinstance(seed, np.integer) else seed)
         if key is None:

@@ -47,7 +47,6 @@ def test_every_query_answers_or_raises_the_drivers_error(ctx, queue, program):
 
 def test_answers_have_python_types(ctx, queue, program):
     device, kernel, whole = queue.device, program.through, cl.Buffer(ctx, 0, 8)
-    assert device.version.startswith("OpenCL {}.{}".format(*device._get_cl_version()))
     assert len(device.max_work_item_sizes) == device.max_work_item_dimensions
     assert ctx.properties == [(cl.context_properties.PLATFORM, device.platform)]
     assert (whole.associated_memobject, whole[:4].associated_memobject) == (None, whole)

@@ -75,3 +75,18 @@ def test_bad_command_lines(python, arguments, message):
     done = python("-m", "clkeep", "run", *arguments)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_private_names_come_only_with_the_switch(run_python):
+    result = run_python("""
+        import clkeep as cl
+        assert not hasattr(cl, "invoker") and not hasattr(cl.Device, "_get_cl_version")
+        cl.install_as_pyopencl()
+        queue = cl.CommandQueue(cl._csc(interactive=False))
+        device, platform = queue.device, queue.device.platform
+        sources = {device: device, queue: device, platform: platform, queue.context: platform}
+        for owner, source in sources.items():
+            assert source.version.startswith("OpenCL {}.{}".format(*owner._get_cl_version()))
+        assert open(cl._find_pyopencl_include_path() + "/pyopencl-complex.h").read()
+    """)
+    assert (result.returncode, result.stderr) == (0, "")

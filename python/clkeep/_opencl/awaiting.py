@@ -12,7 +12,7 @@ def _until_ended(event: Event) -> Generator[Any, None, None]:
 
     Cancelling the task leaves the command running.
     """
-    # A program that awaits has imported these already, and no other should pay for them.
+    # Imported here, since they are slow to load and most programs never await.
     import asyncio
     import concurrent.futures
 

@@ -17,7 +17,7 @@ _Named = TypeVar("_Named", Platform, Device)
 
 
 def offer_cpu_runtime() -> None:
-    """Name the `cpu` extra's driver, if it is installed, for a system that has no other."""
+    """Make the `cpu` extra's driver, if installed, the fallback for a system with no other."""
     # Where pip puts such files: in an environment, with --user, and on Debian's own Python.
     for base in sys.prefix, site.ENABLE_USER_SITE and site.USER_BASE, sysconfig.get_path("data"):
         if base and (runtime := Path(base, "lib", "libintelocl.so")).exists():
@@ -25,15 +25,15 @@ def offer_cpu_runtime() -> None:
             return
 
 
-def _default(choices: Sequence[Platform | Device]) -> int:
+def _default_index(choices: Sequence[Platform | Device]) -> int:
     """The index of the first choice that has OpenCL 1.2, or else zero."""
     is_old = [choice.version.startswith(("OpenCL 1.0", "OpenCL 1.1")) for choice in choices]
     return is_old.index(False) if False in is_old else 0
 
 
 def _pick(what: str, choices: Sequence[_Named], answer: str) -> _Named:
-    """The choice that `answer` stands for: an index, a part of a name, or nothing for any."""
-    answer = answer.strip().lower() or str(_default(choices))
+    """The choice whose index is `answer`, or whose name contains it. Empty means the default."""
+    answer = answer.strip().lower() or str(_default_index(choices))
     if answer.isdecimal() and int(answer) < len(choices):
         return choices[int(answer)]
     for choice in choices:
@@ -49,7 +49,7 @@ def _ask(what: str, choices: Sequence[Platform | Device]) -> str:
         return ""
     for index, choice in enumerate(choices):
         print(f"[{index}] {choice.name}")
-    return input(f"Choose a {what} [{_default(choices)}]: ")
+    return input(f"Choose a {what} [{_default_index(choices)}]: ")
 
 
 def _choose(answer: Callable[[str, Sequence[Platform | Device]], str]) -> list[Device]:

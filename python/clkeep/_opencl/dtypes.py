@@ -43,12 +43,13 @@ class DTypeRegistry:
 
     def dtype_to_ctype(self, dtype: DTypeLike) -> str:
         """Return the C name of *dtype*."""
-        if dtype is None:
-            raise ValueError("dtype may not be None")
-        dtype = np.dtype(dtype)
-        if dtype not in self.dtype_to_name:
-            raise ValueError(f"{dtype} has no C name; give it one with get_or_register_dtype")
-        return self.dtype_to_name[dtype]
+        if dtype is None:  # NumPy would take it for float64.
+            raise ValueError("None has no C name; pass a dtype")
+        name = self.dtype_to_name.get(np.dtype(dtype))
+        if name is None:
+            advice = "give it one with get_or_register_dtype"
+            raise ValueError(f"{np.dtype(dtype)} has no C name; {advice}")
+        return name
 
 
 def fill_registry_with_opencl_c_types(reg: DTypeRegistry) -> None:
@@ -62,21 +63,23 @@ def fill_registry_with_opencl_c_types(reg: DTypeRegistry) -> None:
                 names += [f"{sign} {name} int", f"{name} {sign} int", f"{name} {sign}"]
                 names += [f"{name} int"] if sign == "signed" else []
             reg.get_or_register_dtype(names, f"{kind}{size}")
-    reg.get_or_register_dtype("intptr_t", np.intp)
-    reg.get_or_register_dtype("uintptr_t", np.uintp)
-    reg.get_or_register_dtype("half", np.float16)
-    reg.get_or_register_dtype("float", np.float32)
-    reg.get_or_register_dtype("double", np.float64)
+    others = {"intptr_t": "intp", "uintptr_t": "uintp", "half": "f2", "float": "f4", "double": "f8"}
+    for name, code in others.items():
+        reg.get_or_register_dtype(name, code)
 
 
-TYPE_REGISTRY = DTypeRegistry()
-DTYPE_TO_NAME = TYPE_REGISTRY.dtype_to_name
-NAME_TO_DTYPE = TYPE_REGISTRY.name_to_dtype
-dtype_to_ctype = TYPE_REGISTRY.dtype_to_ctype
-get_or_register_dtype = TYPE_REGISTRY.get_or_register_dtype
+def _builtin_types() -> DTypeRegistry:
+    """Return a registry of OpenCL C's scalars, the complex types of clkeep's header, and bool."""
+    registry = DTypeRegistry()
+    fill_registry_with_opencl_c_types(registry)
+    for real, code in ("float", "c8"), ("double", "c16"):
+        registry.get_or_register_dtype(f"c{real}_t", code)
+    # OpenCL C's own bool has no fixed size, so kernels see NumPy's as a byte.
+    registry.dtype_to_name[np.dtype(bool)] = "char"
+    return registry
 
-fill_registry_with_opencl_c_types(TYPE_REGISTRY)
-get_or_register_dtype("cfloat_t", np.complex64)
-get_or_register_dtype("cdouble_t", np.complex128)
-# OpenCL C's own bool has no fixed size, so kernels see NumPy's as a byte.
-DTYPE_TO_NAME[np.dtype(np.bool_)] = "char"
+
+#: The registry that all of clkeep uses. The names below are short ways to its members.
+TYPE_REGISTRY = _shared = _builtin_types()
+DTYPE_TO_NAME, NAME_TO_DTYPE = _shared.dtype_to_name, _shared.name_to_dtype
+dtype_to_ctype, get_or_register_dtype = _shared.dtype_to_ctype, _shared.get_or_register_dtype

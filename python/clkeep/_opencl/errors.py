@@ -38,3 +38,9 @@ class CommandQueueUsedAfterExit(UserWarning):
 
 class RepeatedKernelRetrieval(UserWarning):
     """Never issued. Programs written for PyOpenCL name it in their warning filters."""
+
+
+# Tracebacks and pickles name each class by its public path.
+for _class in list(globals().values()):
+    if isinstance(_class, type) and issubclass(_class, Exception):
+        _class.__module__ = "clkeep"

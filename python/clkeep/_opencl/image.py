@@ -23,30 +23,29 @@ from clkeep._opencl.constants import (
     status_code,
 )
 from clkeep._opencl.errors import LogicError
-from clkeep._opencl.info import describes
+from clkeep._opencl.info import adds_queries
 
 Sizes = Iterable[SupportsIndex]
 
-DTYPE_TO_CHANNEL_TYPE = {
-    np.dtype(np.int8): channel_type.SIGNED_INT8,
-    np.dtype(np.int16): channel_type.SIGNED_INT16,
-    np.dtype(np.int32): channel_type.SIGNED_INT32,
-    np.dtype(np.uint8): channel_type.UNSIGNED_INT8,
-    np.dtype(np.uint16): channel_type.UNSIGNED_INT16,
-    np.dtype(np.uint32): channel_type.UNSIGNED_INT32,
-    np.dtype(np.float16): channel_type.HALF_FLOAT,
-    np.dtype(np.float32): channel_type.FLOAT,
+
+def _integer_channels(signed: str, unsigned: str, *widths: int) -> dict[np.dtype[Any], int]:
+    """The channel types whose names start with `signed` and `unsigned`, by their dtypes."""
+    return {
+        np.dtype(f"{kind}{bits}"): getattr(channel_type, f"{prefix}_INT{bits}")
+        for kind, prefix in [("int", signed), ("uint", unsigned)]
+        for bits in widths
+    }
+
+
+DTYPE_TO_CHANNEL_TYPE = _integer_channels("SIGNED", "UNSIGNED", 8, 16, 32) | {
+    np.dtype("f2"): channel_type.HALF_FLOAT,
+    np.dtype("f4"): channel_type.FLOAT,
 }
-DTYPE_TO_CHANNEL_TYPE_NORM = {
-    np.dtype(np.int8): channel_type.SNORM_INT8,
-    np.dtype(np.int16): channel_type.SNORM_INT16,
-    np.dtype(np.uint8): channel_type.UNORM_INT8,
-    np.dtype(np.uint16): channel_type.UNORM_INT16,
-}
+DTYPE_TO_CHANNEL_TYPE_NORM = _integer_channels("SNORM", "UNORM", 8, 16)
 
 _ORDERS = {1: channel_order.R, 2: channel_order.RG, 3: channel_order.RGB, 4: channel_order.RGBA}
 _MODES = {"r": mem_flags.READ_ONLY, "w": mem_flags.WRITE_ONLY, "rw": mem_flags.READ_WRITE}
-#: By the number of axes, and whether the last of them counts images.
+#: The type of image for a number of axes, and for whether it is an array of images.
 _TYPES = {
     (1, False): mem_object_type.IMAGE1D,
     (2, False): mem_object_type.IMAGE2D,
@@ -98,7 +97,7 @@ class ImageFormat:
 
 @dataclass
 class ImageDescriptor:
-    """The type and size of an image, as OpenCL describes them. `create_image` needs none."""
+    """The type and size of an image, as OpenCL adds_queries them. `create_image` needs none."""
 
     image_type: int = 0
     shape: Sequence[int] = ()
@@ -115,7 +114,7 @@ class ImageDescriptor:
         return list(self.shape[:1])
 
 
-@describes(
+@adds_queries(
     None,
     image_info,
     "get_image_info",
@@ -244,7 +243,7 @@ def get_supported_image_formats(context: Context, flags: int, image_type: int) -
     return [ImageFormat(*codes) for codes in _native.image_formats(context, flags, image_type)]
 
 
-@describes(None, pipe_info, "get_pipe_info", "_pipe_info")
+@adds_queries(None, pipe_info, "get_pipe_info", "_pipe_info")
 class Pipe(_native._Opaque):
     """Packets that kernels write and read in order. OpenCL allows no choice of flags."""
 

@@ -102,22 +102,23 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
 }
 
 
-def _query(param: int, decode: Callable[[bytes], Any], ask: str) -> property:
-    return property(lambda self: decode(getattr(self, ask)(param)))
+def _query(param: int, decode: Callable[[bytes], Any], raw_getter: str) -> property:
+    return property(lambda self: decode(getattr(self, raw_getter)(param)))
 
 
-def describes(
+def adds_queries(
     native: type | None,
     group: type,
     getter: str = "get_info",
-    ask: str = "_info",
+    raw_getter: str = "_info",
     **decoders: Callable[[bytes], Any],
 ) -> Callable[[_Table], _Table]:
     """Copies a table's queries and methods to `native`, or with `None` to the table itself.
 
-    `group` holds the queries' constants and `ask` names the native method that gives the driver's
-    bytes. The method named `getter` takes a constant; it answers one that the table lacks, such as
-    a vendor's, with those bytes. `decoders` are for types that only this table has.
+    `group` holds the queries' constants, and `raw_getter` names the native method that returns the
+    driver's bytes for one. A method named `getter` is added, which takes a constant and returns
+    the decoded answer, or the bytes for a query that the table lacks, such as a vendor's.
+    `decoders` are for types that only this table has.
     """
 
     def attach(table: Any) -> Any:
@@ -127,13 +128,15 @@ def describes(
 
         def get(self: Any, param: int) -> Any:
             """The answer to the query `param`."""
-            return getattr(self, names[param]) if param in names else getattr(self, ask)(param)
+            return (
+                getattr(self, names[param]) if param in names else getattr(self, raw_getter)(param)
+            )
 
         members = {name: value for name, value in vars(table).items() if name[:2] != "__"}
         members[getter] = get
         for name, annotation in table.__annotations__.items():
             if not hasattr(target, name):
-                members[name] = _query(params[name], (_DECODERS | decoders)[annotation], ask)
+                members[name] = _query(params[name], (_DECODERS | decoders)[annotation], raw_getter)
         for name, member in members.items():
             if not hasattr(target, name):
                 setattr(target, name, member)
@@ -146,21 +149,15 @@ def _decoded(raw: bytes, param: int, types: Mapping[int, str]) -> Any:
     return _DECODERS[types.get(param, "int")](raw)
 
 
-def _version(text: str) -> tuple[int, int]:
-    """The numbers of "OpenCL <major>.<minor> <anything>"."""
-    major, minor = text.split()[1].split(".")[:2]
-    return int(major), int(minor)
-
-
 class Queries:
-    """What every table has."""
+    """The base of every table, which tells type checkers of `get_info`."""
 
     if TYPE_CHECKING:
 
         def get_info(self, param: int) -> Any: ...
 
 
-@describes(_native.Platform, constants.platform_info)
+@adds_queries(_native.Platform, constants.platform_info)
 class PlatformInfo(Queries):
     profile: str
     version: str
@@ -171,11 +168,8 @@ class PlatformInfo(Queries):
     numeric_version: int
     extensions_with_version: list[NameVersion]
 
-    def _get_cl_version(self) -> tuple[int, int]:
-        return _version(self.version)
 
-
-@describes(_native.Device, constants.device_info)
+@adds_queries(_native.Device, constants.device_info)
 class DeviceInfo(Queries):
     type: int
     vendor_id: int
@@ -326,23 +320,20 @@ class DeviceInfo(Queries):
     simultaneous_interops_intel: Uint32List
     num_simultaneous_interops_intel: int
 
-    def _get_cl_version(self) -> tuple[int, int]:
-        return _version(self.version)
+    @property
+    def hashable_model_and_version_identifier(self) -> tuple[str | int, ...]:
+        """A key that is equal for devices of one model and driver version, in any process."""
+        return self.name, self.vendor, self.vendor_id, self.version, self.driver_version
 
     @property
-    def hashable_model_and_version_identifier(self) -> tuple[str, str, int, str, str]:
-        """A key that is equal for devices of one model and version, in any process."""
-        return ("v1", self.vendor, self.vendor_id, self.name, self.version)
-
-    @property
-    def persistent_unique_id(self) -> tuple[str, str, int, str, str]:
+    def persistent_unique_id(self) -> tuple[str | int, ...]:
         """An older name for `hashable_model_and_version_identifier`."""
-        advice = "use Device.hashable_model_and_version_identifier, not persistent_unique_id"
+        advice = "persistent_unique_id has a new name: hashable_model_and_version_identifier"
         warnings.warn(advice, DeprecationWarning, stacklevel=2)
         return self.hashable_model_and_version_identifier
 
 
-@describes(_native.Context, constants.context_info)
+@adds_queries(_native.Context, constants.context_info)
 class ContextInfo(Queries):
     reference_count: int
     devices: list[Device]
@@ -350,20 +341,14 @@ class ContextInfo(Queries):
     num_devices: int
     interop_user_sync: int
 
-    def _get_cl_version(self) -> tuple[int, int]:
-        return self.devices[0].platform._get_cl_version()
 
-
-@describes(_native.CommandQueue, constants.command_queue_info)
+@adds_queries(_native.CommandQueue, constants.command_queue_info)
 class CommandQueueInfo(Queries):
     context: Context
     device: Device
     reference_count: int
     properties: int
     properties_array: Uint64List
-
-    def _get_cl_version(self) -> tuple[int, int]:
-        return self.device._get_cl_version()
 
 
 class Profile:
@@ -376,7 +361,7 @@ class Profile:
         return self.event.get_profiling_info(getattr(constants.profiling_info, name.upper()))
 
 
-@describes(_native.Event, constants.event_info)
+@adds_queries(_native.Event, constants.event_info)
 class EventInfo(Queries):
     command_queue: CommandQueue | None
     command_type: int
@@ -394,7 +379,7 @@ class EventInfo(Queries):
         return Profile(self)
 
 
-@describes(_native.MemoryObjectHolder, constants.mem_info)
+@adds_queries(_native.MemoryObjectHolder, constants.mem_info)
 class MemoryInfo(Queries):
     type: int
     flags: int
@@ -418,7 +403,7 @@ class MemoryInfo(Queries):
             raise LogicError(message, "get_host_array", constants.status_code.INVALID_VALUE)
         own = np.ndarray(self.size, np.uint8, host, self.offset)
         view: NDArray[Any] = np.ndarray(shape, dtype, own, order=order)
-        # The array's base is this object, so this object must keep the bytes even if released.
+        # NumPy makes this object the array's base, so it must hold the bytes past `release()`.
         self._host_bytes = memoryview(host)
         self.__array_interface__ = {**view.__array_interface__, "descr": view.dtype}
         try:
@@ -427,7 +412,7 @@ class MemoryInfo(Queries):
             del self.__array_interface__
 
 
-@describes(_native.Sampler, constants.sampler_info)
+@adds_queries(_native.Sampler, constants.sampler_info)
 class SamplerInfo(Queries):
     reference_count: int
     context: Context
@@ -450,7 +435,7 @@ _BUILD_TYPES = {
 }
 
 
-@describes(_native._Program, constants.program_info)
+@adds_queries(_native._Program, constants.program_info)
 class ProgramInfo(Queries):
     reference_count: int
     context: Context
@@ -477,7 +462,7 @@ _WORK_GROUP_TYPES = {
 _ARG_TYPES = {constants.kernel_arg_info.TYPE_NAME: "str", constants.kernel_arg_info.NAME: "str"}
 
 
-@describes(_native.Kernel, constants.kernel_info)
+@adds_queries(_native.Kernel, constants.kernel_info)
 class KernelInfo(Queries):
     function_name: str
     num_args: int

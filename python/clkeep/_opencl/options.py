@@ -27,7 +27,7 @@ def _split(text: str) -> list[str]:
 
 
 def _pairs(options: Options) -> Iterator[_Pair]:
-    """One text is split as a shell would. An item of a list that holds options stays whole."""
+    """Yield each option. A string is split as a shell would, but the items of a list are not."""
     if isinstance(options, str | bytes):
         words, is_split = _split(os.fsdecode(options)), True
     else:
@@ -39,11 +39,12 @@ def _pairs(options: Options) -> Iterator[_Pair]:
         if flag not in ("-I", "-D"):
             yield word, ""
             continue
-        # What follows without a dash is no option, so it is the value or the rest of it.
+        # The words up to the next option are the value, which may so have spaces in it.
         while words and not (value and re.match(r"-\S", words[0])):
             value = f"{value} {words.pop(0)}".strip()
-        is_text = not is_split and ('"' in value or re.search(r"\s-[A-Za-z]", value))
-        if is_text and not (flag == "-I" and os.path.isdir(value)):
+        # A list item with quotes or further options in it is already in the driver's form.
+        is_verbatim = not is_split and ('"' in value or re.search(r"\s-[A-Za-z]", value))
+        if is_verbatim and not (flag == "-I" and os.path.isdir(value)):
             yield f"{flag} {value}", ""
         else:
             yield flag, value

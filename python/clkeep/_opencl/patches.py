@@ -1,7 +1,7 @@
-"""Takes other code's attributes off clkeep's classes as the interpreter ends.
+"""Undoes monkey patches of clkeep's classes as the interpreter ends.
 
-Native classes are never freed. A function that a program hangs on one would keep its module's
-globals alive for ever, and the audit would report them.
+Native classes are never freed. A function that a program adds to one would keep its module's
+globals alive for ever, and the audit would report them as leaks.
 """
 
 import gc
@@ -10,11 +10,11 @@ from collections.abc import Iterable
 
 
 class Unpatcher:
-    """Restores classes when it is freed, which is when the module that holds it is."""
+    """Puts the classes' attributes back when it is freed, along with the module that holds it."""
 
     def __init__(self, objects: Iterable[object]) -> None:
         self._original = {cls: dict(vars(cls)) for cls in objects if isinstance(cls, type)}
-        # This module's globals may be gone by the time that they are needed.
+        # Kept here, since this module's globals may be gone when `__del__` runs.
         self._is_ending, self._stop_collecting = sys.is_finalizing, gc.disable
 
     def __del__(self) -> None:

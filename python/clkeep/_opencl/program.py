@@ -16,7 +16,7 @@ _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 def _source_text(source: str | bytes) -> str:
-    """Source as UTF-8 can hold it. What does not decode can only be in comments."""
+    """Return the source as valid Unicode. Bad characters, legal only in comments, are replaced."""
     if isinstance(source, str):
         return source.encode(errors="replace").decode()
     return source.decode("utf-16" if source.startswith(_UTF16_MARKS) else "utf-8", "replace")
@@ -44,7 +44,7 @@ class Program:
     Once it is built, each attribute that names one of its kernels gives a new `Kernel`.
     """
 
-    #: The user's source, and the definitions that the driver's program has before it.
+    #: The user's source, and the `#define` lines that precede it in the driver's copy.
     _source: str | None = None
     _definitions = ""
 
@@ -91,7 +91,7 @@ class Program:
         text = self._take_options(options)
         self._prg.build(text, devices)
         if includes_files(self._source or ""):
-            # By a kernel's first call, the files may have changed.
+            # Learn the parameters' types at once: the headers may change before the first call.
             self._prg._learn_types()
         return self._report(devices)
 

@@ -74,12 +74,12 @@ for _name in ("map", "map_ro", "map_rw", "as_buffer"):
 
 
 class _ArrayAllocation(SVMAllocation):
-    """The `base` of an array in SVM. Its view keeps the memory even after `release()`."""
+    """The `base` of an array in SVM. It holds a view, so the array stays valid past `release()`."""
 
-    def describe(self, shape: tuple[int, ...], dtype: np.dtype[Any], order: Order) -> None:
+    def set_layout(self, shape: tuple[int, ...], dtype: np.dtype[Any], order: Order) -> None:
         self._view = self.buf
         layout: NDArray[Any] = np.ndarray(shape, dtype, self._view, order=order)
-        # NumPy takes a dtype where the interface has a list of fields, and keeps it whole.
+        # NumPy also accepts a dtype as `descr`, which keeps its padding and titles.
         self.__array_interface__ = {**layout.__array_interface__, "descr": dtype}
 
 
@@ -95,7 +95,7 @@ def svm_empty(
     """An uninitialised array in SVM. Wrap it in `SVM` to pass it to a kernel."""
     shape, dtype = extents(shape), plain_dtype(dtype)
     memory = _ArrayAllocation(ctx, math.prod(shape) * dtype.itemsize, alignment or 0, flags, queue)
-    memory.describe(shape, dtype, order)
+    memory.set_layout(shape, dtype, order)
     return np.asarray(memory)
 
 

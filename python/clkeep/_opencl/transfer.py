@@ -46,9 +46,9 @@ def enqueue_copy(queue: CommandQueue, dest: Any, src: Any, **kwargs: Any) -> Eve
     if "is_blocking" in kwargs:
         kwargs["is_blocking"] = bool(kwargs["is_blocking"])
     if "region" in kwargs or isinstance(dest, Image) or isinstance(src, Image):
-        target = _place(dest, src, ("dst_origin", "dest_origin", "dst_pitches"), kwargs)
-        source = _place(src, dest, ("src_origin", "src_origin", "src_pitches"), kwargs)
-        region = padded("region", _needed("region", kwargs), 3, 1)
+        target = _side_of_copy(dest, src, ("dst_origin", "dest_origin", "dst_pitches"), kwargs)
+        source = _side_of_copy(src, dest, ("src_origin", "src_origin", "src_pitches"), kwargs)
+        region = padded("region", _required("region", kwargs), 3, 1)
         return _native.copy_region(queue, target, source, region, **kwargs)
     if "device_offset" in kwargs:
         side = "dst_offset" if isinstance(dest, _native._Memory) else "src_offset"
@@ -58,36 +58,40 @@ def enqueue_copy(queue: CommandQueue, dest: Any, src: Any, **kwargs: Any) -> Eve
     return _native.copy_memory(queue, dest, src, **kwargs)
 
 
-def _needed(name: str, keywords: dict[str, Any]) -> Any:
+def _required(name: str, keywords: dict[str, Any]) -> Any:
     if name not in keywords:
         raise TypeError(f"this kind of copy needs the keyword {name!r}")
     return keywords.pop(name)
 
 
-def _place(
-    side: Any, other: Any, among_equals: tuple[str, str, str], keywords: dict[str, Any]
+def _side_of_copy(
+    side: Any, other: Any, names: tuple[str, str, str], keywords: dict[str, Any]
 ) -> tuple[Any, list[int], list[int]]:
     """One side of a copy with its origin and pitches, whose keywords are taken from `keywords`.
 
-    `among_equals` names the origin between buffers, that between images, and the pitches.
+    `names` are this side's keywords in a copy between two buffers or two images.
     """
+    buffer_origin, image_origin, buffer_pitches = names
     on_device = isinstance(side, _native._Memory)
     if isinstance(side, Image):
-        origin = _needed(among_equals[1] if isinstance(other, Image) else "origin", keywords)
+        origin = _required(image_origin if isinstance(other, Image) else "origin", keywords)
         pitches = None
     elif isinstance(other, Image) and on_device:
-        origin, pitches = [_needed("offset", keywords)], None
+        origin, pitches = [_required("offset", keywords)], None
     elif isinstance(other, Image):
-        one_by_one = keywords.pop("row_pitch", 0), keywords.pop("slice_pitch", 0)
-        origin, pitches = None, keywords.pop("pitches", one_by_one)
+        separate = keywords.pop("row_pitch", 0), keywords.pop("slice_pitch", 0)
+        origin, pitches = None, keywords.pop("pitches", separate)
     elif on_device and isinstance(other, _native._Memory):
-        origin, pitches = _needed(among_equals[0], keywords), keywords.pop(among_equals[2], None)
+        origin, pitches = _required(buffer_origin, keywords), keywords.pop(buffer_pitches, None)
     else:
         if not on_device and not isinstance(other, _native._Memory):
             _native.refuse_pyopencls(side)
             _native.refuse_pyopencls(other)
         name = "buffer" if on_device else "host"
-        origin, pitches = _needed(f"{name}_origin", keywords), keywords.pop(f"{name}_pitches", None)
+        origin, pitches = (
+            _required(f"{name}_origin", keywords),
+            keywords.pop(f"{name}_pitches", None),
+        )
     return side, padded("origin", origin, 3, 0), padded("pitches", pitches, 2, 0)
 
 
@@ -144,7 +148,7 @@ def array_over(
     strides: Sequence[int] | None,
     order: Order,
 ) -> NDArray[Any]:
-    """NumPy refuses an array that would reach outside the mapped bytes."""
+    """An array over mapped memory. NumPy raises if it would reach outside the mapped bytes."""
     return np.ndarray(shape, dtype, mapped, strides=strides, order=order)
 
 
@@ -197,7 +201,10 @@ def enqueue_map_image(
 def _strides_over_gaps(
     shape: tuple[int, ...], dtype: np.dtype[Any], outer: list[tuple[int, int]]
 ) -> list[int]:
-    """C strides, but for the leading axes that match `outer`, a list of extents and pitches."""
+    """C strides, except that leading axes step by the pitches of the mapped slices and rows.
+
+    `outer` has an extent and a pitch for each of those. An axis must match the extent.
+    """
     strides = [dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     axes = [axis for axis, extent in enumerate(shape) if extent > 1]
     for axis, (extent, pitch) in zip(

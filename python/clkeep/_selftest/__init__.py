@@ -25,9 +25,9 @@ def main(
 ) -> int:
     """Act as the command, and return its exit status.
 
-    Each part's process is this interpreter with *child_arguments*, which must lead it here again.
+    Each part's process is this interpreter with *child_arguments*, which must call this again.
     """
-    # Ctrl-C ends this process at once, and a part's process follows it.
+    # Ctrl-C ends this process at once, and a part's process ends with it.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         return selftest.main(

@@ -56,7 +56,7 @@ class _AliasImporter:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        # An import gives whatever it then finds in sys.modules.
+        # The import returns this entry of sys.modules, and discards the empty `module`.
         sys.modules[module.__name__] = importlib.import_module(_own_name(module.__name__))
 
     def find_distributions(self, context: Any = None) -> Iterator[Any]:

@@ -53,7 +53,7 @@ __all__ = [
 _core.trace_python_outside(os.path.dirname(os.path.dirname(__file__)))
 
 # `typing` caches every class that was written as `Optional[X]`, and NumPy keeps that module alive
-# to the very end. The class would keep its module's globals, and they would be reported.
+# to the very end. The class would keep its module's globals, which would be reported as leaks.
 for _clear in getattr(typing, "_cleanups", ()):
     atexit.register(_clear)
 
@@ -68,7 +68,7 @@ def memory_stats(owner: Context | MemoryPool | SVMPool) -> PoolStats:
 
 
 def save_recording(path: str | os.PathLike[str]) -> None:
-    """Write the running recording so far as JSON, for `python -m clkeep report`. It goes on."""
+    """Write the recording so far as JSON, for `python -m clkeep report`, without stopping it."""
     recording = _core.recording_json()
     if recording is None:
         raise RuntimeError(

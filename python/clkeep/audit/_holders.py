@@ -17,10 +17,11 @@ from typing import Any
 
 import numpy as np
 
-#: How many ways to one object are worked out, and how many of them are given.
-_TRIED, _WAYS = 10, 3
+#: How many expressions for one object are collected, and how many of them are reported.
+_MAX_COLLECTED, _MAX_REPORTED = 10, 3
+#: Marks a step that no Python expression can take, such as into a closure.
 _INSIDE = " -> "
-#: Most of a heap is of these types, which lead nowhere. By address, as a class may not hash.
+#: Types that hold no handle, and fill most of a heap. Kept as ids: a class may be unhashable.
 _PLAIN = frozenset(map(id, [str, bytes, int, float, bool, type(None), CodeType]))
 
 
@@ -29,7 +30,7 @@ def find_holders(ids: set[int]) -> dict[int, list[str]]:
     found: dict[int, list[str]] = {}
     if not ids:
         return found
-    # An object's link is its holder's link and itself. A root's is its name and itself.
+    # A link is (the holder's link, the object), or for a root (its name, the object).
     frontier: deque[tuple[Any, object]] = deque(_roots())
     seen: set[int] = set()
     visited = []  # Keeps the addresses in `seen` from being used again.
@@ -43,7 +44,7 @@ def find_holders(ids: set[int]) -> dict[int, list[str]]:
         if is_handle[id(cls)]:
             with suppress(Exception):  # It may be released, or half made.
                 number = obj._id  # type: ignore[attr-defined]
-                if number in ids and len(found.setdefault(number, [])) < _TRIED:
+                if number in ids and len(found.setdefault(number, [])) < _MAX_COLLECTED:
                     found[number].append(_expression(link))
         if id(obj) not in seen and not issubclass(cls, ModuleType):
             seen.add(id(obj))
@@ -51,9 +52,9 @@ def find_holders(ids: set[int]) -> dict[int, list[str]]:
             frontier.extend(
                 (link, child) for child in _children(obj) if id(type(child)) not in _PLAIN
             )
-    # A way through the inside of another object is given only for want of a plain one.
+    # Prefer expressions that can be typed in.
     return {
-        number: ([way for way in ways if _INSIDE not in way] or ways[:1])[:_WAYS]
+        number: ([way for way in ways if _INSIDE not in way] or ways[:1])[:_MAX_REPORTED]
         for number, ways in found.items()
     }
 
@@ -65,7 +66,7 @@ def _is_handle_type(cls: type) -> bool:
 
 def _children(obj: Any) -> list[object]:
     children = gc.get_referents(obj)
-    if issubclass(type(obj), np.ndarray):  # NumPy tells the collector nothing.
+    if issubclass(type(obj), np.ndarray):  # NumPy hides an array's base from the collector.
         children.append(obj.base)
     return children
 

@@ -21,7 +21,7 @@ _VARIABLES = (
     "OCL_ICD_VENDORS",
     "OCL_ICD_FILENAMES",
 )
-#: By the ids in os-release.
+#: How to install PoCL, by the distribution's id in os-release.
 _CPU_DRIVERS = {
     "debian": "sudo apt-get install pocl-opencl-icd",
     "fedora": "sudo dnf install pocl ocl-icd",
@@ -60,7 +60,7 @@ def _info(options: argparse.Namespace) -> None:
         sys.stdout.flush()
         if has_devices:
             sys.exit(f"\n{error}")
-        # The error ends in advice for any system, which can be bettered here.
+        # Replace the error's general advice with advice for this system.
         cause = str(error).partition(". Install ")[0]
         sys.exit("\n".join([f"\n{cause}.", *_advice(variables)]))
     print(f"\nDefault: {', '.join(device.name for device in default)}")
@@ -78,8 +78,8 @@ def _features(device: cl.Device) -> Iterator[tuple[str, str]]:
 
 
 def _advice(variables: list[str]) -> Iterator[str]:
-    if steering := [name for name in variables if name.startswith(("OPENCL", "OCL"))]:
-        yield f"Check {' and '.join(steering)}, which decides where drivers are looked for."
+    if overrides := [name for name in variables if name.startswith(("OPENCL", "OCL"))]:
+        yield f"Check {' and '.join(overrides)}, which decides where drivers are looked for."
     if sys.platform == "darwin":
         yield "OpenCL is a part of macOS, with nothing to install. A virtual Mac may lack it."
         return

@@ -10,8 +10,8 @@ from clkeep.audit._holders import find_holders
 
 #: How many objects a report looks for among Python's variables.
 _EXPLAINED = 8
-#: How long a callback's thread may take to let go of what it held.
-_PATIENCE_MS = 100
+#: How long to wait for a callback's thread to drop the objects that it held.
+_GRACE_MS = 100
 
 
 class LeakError(AssertionError):
@@ -22,7 +22,7 @@ class LeakError(AssertionError):
         self.leaks = leaks
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
-        # Ids mean nothing in another process.
+        # Only the message is pickled, since the ids in `leaks` mean nothing in another process.
         return AssertionError, (str(self),)
 
 
@@ -71,17 +71,17 @@ def describe(leaks: Snapshot) -> str:
 
 
 def left_since(before: Snapshot, excused: set[int]) -> Snapshot:
-    """The leaks that are newer than `before`, once garbage and running commands have let go."""
+    """The leaks newer than `before`, after collecting garbage and briefly waiting for commands."""
 
     def look() -> Snapshot:
         return (snapshot() - before).leaks()._without(excused)
 
-    # A command may hold garbage, so one collection may not be the last.
-    for patience in 0, _PATIENCE_MS, 0:
+    # A command that ends may release more garbage, so collect again after waiting.
+    for grace_ms in 0, _GRACE_MS, 0:
         if not look():
             break
         gc.collect()
-        look()._outlasting(patience)
+        look()._outlasting(grace_ms)
     return look()
 
 

@@ -9,7 +9,7 @@ class Markup(str):
 
 
 def element(name: str, *children: str | Iterable[str], **attributes: object) -> Markup:
-    """In an attribute's name a trailing underscore is dropped, and any other becomes a hyphen."""
+    """Make an element. The keywords `class_` and `data_band` give `class` and `data-band`."""
     opening = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
         for key, value in attributes.items()

@@ -151,7 +151,7 @@ def _tree(objects: Sequence[Object]) -> Markup:
         children[each.parent].append(each)
 
     def branches(siblings: Iterable[Object]) -> tuple[Markup, int]:
-        """A list with one line for each type and site, and the allocated bytes in all of it."""
+        """Return a list with one line for each type and site, and the total of their bytes."""
         groups = defaultdict(list)
         for each in siblings:
             groups[each.kind, each.site, each.cached].append(each)

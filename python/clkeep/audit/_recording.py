@@ -1,4 +1,4 @@
-"""Reads a saved recording, and trusts nothing in it."""
+"""Reads a saved recording, and validates every field."""
 
 import json
 import reprlib
@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 VERSION = 1
 
-#: What each type of change does to the bytes of its site, or else to those from the driver.
+#: Whether a change adds or removes bytes: a site's for the first two, the driver's for the rest.
 _SIGNS = {"allocate": 1, "free": -1, "reserve": 1, "release": -1}
 _STATS = "requested_bytes", "active_bytes", "held_bytes", "peak_bytes", "hits", "misses"
-#: No real chain of owners is half as long.
-_DEEPEST = 32
+#: A longer chain of owners is taken for a cycle. Real ones are under half as long.
+_MAX_DEPTH = 32
 
 
 class RecordingError(ValueError):
@@ -45,7 +45,7 @@ class Object(NamedTuple):
     id: int
     kind: str
     bytes: int
-    #: The id of the object that it stands beneath, which it keeps alive, if that is listed.
+    #: The id of its parent in the ownership tree, which it keeps alive. None if that is not listed.
     parent: int | None
     site: Site | None
     label: str | None
@@ -158,7 +158,7 @@ def _objects(records: list[object]) -> list[Object]:
     if len(parents) != len(objects):
         raise RecordingError("an object is listed twice")
     above = set(parents)
-    for _ in range(_DEEPEST):
+    for _ in range(_MAX_DEPTH):
         above = {parent for number in above if (parent := parents[number]) is not None}
     if above:
         raise RecordingError("its objects keep each other alive in a circle")

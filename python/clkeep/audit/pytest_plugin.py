@@ -31,7 +31,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _LeakChecker:
     def __init__(self) -> None:
-        #: The ids of the objects that fixtures wider than a function have made.
+        #: The ids of the objects made by fixtures that outlive one test.
         self._of_fixtures: set[int] = set()
 
     # The newer `wrapper=True` needs pluggy 1.1.
@@ -44,7 +44,7 @@ class _LeakChecker:
 
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
         """Hold the reports back until the fixtures are gone, so that the test itself can fail."""
-        from _pytest.runner import runtestprotocol  # Private, so only runs that ask depend on it.
+        from _pytest.runner import runtestprotocol  # Private: import it only when it is needed.
 
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         set_tracing(True)

@@ -18,7 +18,7 @@ class _Cache(dict[Hashable, Any]):
 
 
 _live_caches: WeakValueDictionary[int, _Cache] = WeakValueDictionary()
-# For first arguments that own no context: platforms, devices and plain values.
+# For first arguments that cannot or need not hold a cache: platforms, devices and plain values.
 _caches_by_value: dict[Hashable, Any] = {}
 
 

@@ -2,7 +2,7 @@
 
 
 class _Constants:
-    """A group of constants, of which a value is one."""
+    """An enumeration: a value equals one of its constants."""
 
     @classmethod
     def _members(cls) -> dict[str, int]:
@@ -20,7 +20,7 @@ class _Constants:
 
 
 class _Flags(_Constants):
-    """A group of bits, of which a value holds any number."""
+    """A bit field: a value combines any number of its constants."""
 
     @classmethod
     def to_string(cls, value: int, default_format: str | None = None) -> str:

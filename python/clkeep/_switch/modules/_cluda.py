@@ -8,7 +8,7 @@ _QUALIFIERS = {
     "LOCAL_MEM_ARG": "__local",
     "REQD_WG_SIZE(x, y, z)": "__attribute__((reqd_work_group_size(x, y, z)))",
 }
-# Each has a macro for each axis, such as `LID_0`.
+# These get one macro for each axis: `LID_0` is `get_local_id(0)`.
 _QUERIES = {"LID": "local_id", "LDIM": "local_size", "GID": "group_id", "GDIM": "num_groups"}
 
 _MACROS = {
