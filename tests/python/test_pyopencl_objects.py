@@ -5,6 +5,7 @@ import pytest
 
 import clkeep as cl
 import clkeep.array as cla
+import clkeep.array_api as xp
 from clkeep import clmath
 from clkeep.algorithm import copy_if
 from clkeep.elementwise import ElementwiseKernel
@@ -29,6 +30,7 @@ def names(ctx):
         "array": array,
         "kernel": cl.Program(ctx, SOURCE).build().k,
         "fill": ElementwiseKernel(ctx, "float *x", "x[i] = 1"),
+        "xp": xp,
         "sin": clmath.sin,
         "select": copy_if,
     }
@@ -51,6 +53,7 @@ def names(ctx):
         "cl.enqueue_copy(it, host, array.data)",
         "cl.enqueue_copy(queue, host, it)",
         "cl.enqueue_copy(queue, array.data, it)",
+        "cl.Image(ctx, 0, it, (2, 2))",
         "cl.tools.MemoryPool(it)",
         "cla.zeros(it, 4, np.float32)",
         "cla.zeros_like(it)",
@@ -61,6 +64,7 @@ def names(ctx):
         "array @ it",
         "array.get(it)",
         "sin(it)",
+        "xp.Device(it)",
         "fill(it)",
         "select(it, 'ary[i] > 0')",
     ],

@@ -153,6 +153,9 @@ class Image(_native._Opaque):
         *,
         desc: ImageDescriptor | None = None,
     ) -> None:
+        if not isinstance(format, ImageFormat):
+            _native.refuse_pyopencls(format)
+            raise TypeError(f"format must be an ImageFormat, not {type(format).__name__}")
         if desc is not None:
             if desc.num_mip_levels or desc.num_samples:
                 raise _bad_descriptor("mipmaps and multiple samples are not supported")

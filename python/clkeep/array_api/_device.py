@@ -45,6 +45,7 @@ class Device:
 
     def __new__(cls, queue: cl.CommandQueue, allocator: Allocator | None = None) -> Device:
         if not isinstance(queue, cl.CommandQueue):
+            _native.refuse_pyopencls(queue)
             raise TypeError(f"a Device is made from a CommandQueue, not {type(queue).__name__}")
         if allocator is not None and not callable(allocator):
             raise TypeError(f"an allocator must be callable, and {type(allocator).__name__} is not")
