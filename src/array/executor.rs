@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::codegen::args::Args;
 use super::codegen::source::Source;
 use super::error::show;
+use super::tuning::Tuning;
 use super::{Array, DType, Error, Layout, Order, Result};
 use crate::command::widest_pattern;
 use crate::kernel_cache::CachedKernel;
@@ -24,14 +25,14 @@ pub struct Executor<'a> {
     allocator: &'a dyn Allocator,
     wait_for: &'a [Event],
     last_event: Option<&'a Cell<Option<Event>>>,
-    is_cpu: bool,
+    tuning: &'static Tuning,
 }
 
 impl<'a> Executor<'a> {
     /// Runs operations on `queue`, with memory from `allocator`, which is best a pool.
     pub fn new(queue: &'a Queue, allocator: &'a dyn Allocator) -> Self {
-        let is_cpu = queue.device().limits().is_cpu;
-        Executor { queue, allocator, wait_for: &[], last_event: None, is_cpu }
+        let tuning = Tuning::of(queue.device().limits().is_cpu);
+        Executor { queue, allocator, wait_for: &[], last_event: None, tuning }
     }
 
     /// Makes every command wait for `events` too.
@@ -47,11 +48,15 @@ impl<'a> Executor<'a> {
     /// Chooses between kernels shaped for CPUs and for GPUs, which by default the device's type
     /// does. Either kind gives right results on any device.
     pub fn with_cpu_kernels(self, is_cpu: bool) -> Self {
-        Executor { is_cpu, ..self }
+        Executor { tuning: Tuning::of(is_cpu), ..self }
     }
 
     pub(crate) fn is_cpu(&self) -> bool {
-        self.is_cpu
+        self.tuning.is_cpu
+    }
+
+    pub(crate) fn tuning(&self) -> &'static Tuning {
+        self.tuning
     }
 
     /// The queue that operations run on.

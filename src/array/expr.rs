@@ -56,10 +56,10 @@ impl Formula {
         self.0.iter().filter(|node| matches!(node.step, Step::Scalar(_))).map(|node| node.dtype)
     }
 
-    /// A call of the function that `Source::formula` declared as `name`. `element(k)` is the code
-    /// for the element of array `k`; the scalars `s{k}` must be in scope.
-    pub fn call(&self, name: &str, element: impl Fn(usize) -> String) -> String {
-        let elements = (0..self.array_types().count()).map(element);
+    /// A call of the function that `Source::formula` declared as `name`. `element(k, dtype)` is the
+    /// code for the element of array `k`; the scalars `s{k}` must be in scope.
+    pub fn call(&self, name: &str, element: impl Fn(usize, DType) -> String) -> String {
+        let elements = self.array_types().enumerate().map(|(k, dtype)| element(k, dtype));
         let scalars = (0..self.scalar_types().count()).map(|at| format!("s{at}"));
         format!("{name}({})", elements.chain(scalars).collect::<Vec<_>>().join(", "))
     }

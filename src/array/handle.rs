@@ -128,6 +128,11 @@ impl Array {
         self.memory.span(self.byte_span().start, self.byte_span().len(), Flow::Read)
     }
 
+    /// The span of a command that may write any of the elements.
+    pub(super) fn span_changed(&self) -> Span {
+        self.memory.span(self.byte_span().start, self.byte_span().len(), Flow::Write)
+    }
+
     /// The span of a command that writes every element.
     pub(super) fn span_written(&self) -> Span {
         let bytes = self.byte_span();

@@ -31,6 +31,7 @@ mod ndarray;
 mod operators;
 mod ops;
 mod scalar;
+mod tuning;
 mod view;
 mod workspace;
 

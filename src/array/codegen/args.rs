@@ -1,10 +1,9 @@
-//! The arguments of a generated kernel.
+//! The arguments of one launch, and what it does to the arrays among them.
 
 use smallvec::SmallVec;
 
 use crate::Arg;
-use crate::array::codegen::walk::Walk;
-use crate::array::{Array, DType, Expr, Result, Scalar};
+use crate::array::{Array, DType, Result, Scalar};
 use crate::command::Span;
 
 /// The width of `idx_t`, the signed type that a kernel counts elements in.
@@ -23,116 +22,113 @@ impl IndexWidth {
     }
 }
 
-enum Slot<'a> {
+enum Argument<'a> {
     Read(&'a Array),
-    Write(&'a Array),
+    Overwritten(&'a Array),
+    Changed(&'a Array),
+    /// An output again, in the place of an array that the kernel will not use.
+    StandIn(&'a Array),
+    /// Bytes, and how many of them count.
     Value([u8; 16], usize),
 }
 
 /// Arguments in the order of a kernel's parameters.
+#[derive(Default)]
 pub(crate) struct Args<'a> {
-    slots: SmallVec<[Slot<'a>; 24]>,
-    width: IndexWidth,
+    /// The words of a struct that comes first, if there are any.
+    plan: SmallVec<[u64; 32]>,
+    list: SmallVec<[Argument<'a>; 24]>,
 }
 
 impl<'a> Args<'a> {
-    pub fn new(width: IndexWidth) -> Self {
-        Args { slots: SmallVec::new(), width }
-    }
-
-    /// Two parameters: `global const T *` and the `idx_t` offset of the first element.
-    pub fn read(&mut self, array: &'a Array) -> &mut Self {
-        self.push(Slot::Read(array)).index(array.layout().offset())
-    }
-
-    /// Two parameters: `global T *` and the `idx_t` offset of the first element.
-    pub fn write(&mut self, array: &'a Array) -> &mut Self {
-        self.write_from_start(array).index(array.layout().offset())
-    }
-
-    /// A `global T *`, for an array at offset zero. The kernel writes every element.
-    pub fn write_from_start(&mut self, array: &'a Array) -> &mut Self {
-        self.push(Slot::Write(array))
-    }
-
-    /// Plain data of at most 16 bytes.
-    pub fn value<T: bytemuck::Pod>(&mut self, value: T) -> &mut Self {
-        let mut bytes = [0; 16];
-        bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
-        self.push(Slot::Value(bytes, size_of::<T>()))
-    }
-
-    /// An `idx_t` count or position.
-    pub fn index(&mut self, value: usize) -> &mut Self {
-        self.stride(value as isize)
-    }
-
-    /// An `idx_t` that may be negative.
+    /// The memory of an array that the kernel reads.
     #[inline]
-    pub fn stride(&mut self, value: isize) -> &mut Self {
-        match self.width {
-            IndexWidth::Narrow => self.value(value as i32),
-            IndexWidth::Wide => self.value(value as i64),
+    pub fn reads(&mut self, array: &'a Array) -> &mut Self {
+        self.push(Argument::Read(array))
+    }
+
+    /// The memory of an array of which the kernel writes every element.
+    #[inline]
+    pub fn overwrites(&mut self, array: &'a Array) -> &mut Self {
+        self.push(Argument::Overwritten(array))
+    }
+
+    /// The memory of an array that the kernel may both read and write.
+    pub fn changes(&mut self, array: &'a Array) -> &mut Self {
+        self.push(Argument::Changed(array))
+    }
+
+    /// The memory of the last output, for a parameter that the kernel will not use.
+    pub(super) fn stand_in(&mut self) -> &mut Self {
+        let output = self.list.iter().rev().find_map(|argument| match argument {
+            Argument::Overwritten(array) | Argument::Changed(array) => Some(*array),
+            _ => None,
+        });
+        self.push(Argument::StandIn(output.expect("an output precedes each optional array")))
+    }
+
+    #[inline]
+    pub(super) fn plan_word(&mut self, word: u64) {
+        self.plan.push(word);
+    }
+
+    /// An `idx_t` of this width.
+    #[inline]
+    pub fn index(&mut self, value: isize, width: IndexWidth) -> &mut Self {
+        match width {
+            IndexWidth::Narrow => self.value(&(value as i32).to_ne_bytes()),
+            IndexWidth::Wide => self.value(&(value as i64).to_ne_bytes()),
         }
     }
 
     /// A number as an item of `dtype`.
     pub fn scalar(&mut self, value: Scalar, dtype: DType) -> Result<&mut Self> {
-        Ok(self.push(Slot::Value(value.encode(dtype)?, dtype.size())))
+        Ok(self.push(Argument::Value(value.encode(dtype)?, dtype.size())))
     }
 
-    /// The parameters that `WalkForm::parameters` declares.
-    pub fn walk(&mut self, walk: &Walk) -> &mut Self {
-        for &extent in &walk.shape[1..] {
-            self.index(extent);
-        }
-        for &stride in walk.strides.iter().flatten() {
-            self.stride(stride);
-        }
+    #[inline]
+    fn value<const SIZE: usize>(&mut self, value: &[u8; SIZE]) -> &mut Self {
+        let mut bytes = [0; 16];
+        bytes[..SIZE].copy_from_slice(value);
+        self.push(Argument::Value(bytes, SIZE))
+    }
+
+    #[inline]
+    fn push(&mut self, argument: Argument<'a>) -> &mut Self {
+        self.list.push(argument);
         self
-    }
-
-    /// The parameters that `Source::input_parameters` declares.
-    pub fn inputs<'e: 'a>(&mut self, expr: &Expr<'e>) -> Result<&mut Self> {
-        for array in expr.arrays() {
-            self.read(array);
-        }
-        for (value, dtype) in expr.scalars() {
-            self.scalar(value, dtype)?;
-        }
-        Ok(self)
     }
 
     /// The bytes that these take in a kernel's parameter block, if that is more than `limit`.
     pub fn size_beyond(&self, limit: usize) -> Option<usize> {
-        let place = |end: usize, slot: &Slot| {
-            let size = if let Slot::Value(_, size) = slot { *size } else { 8 };
+        let place = |end: usize, argument: &Argument| {
+            let size = if let Argument::Value(_, size) = argument { *size } else { 8 };
             end.next_multiple_of(size) + size
         };
-        let is_many = self.slots.len() * 16 > limit;
-        is_many.then(|| self.slots.iter().fold(0, place)).filter(|&bytes| bytes > limit)
+        let plan = size_of_val(&self.plan[..]);
+        let is_many = plan + self.list.len() * 16 > limit;
+        is_many.then(|| self.list.iter().fold(plan, place)).filter(|&bytes| bytes > limit)
     }
 
-    #[inline]
-    fn push(&mut self, slot: Slot<'a>) -> &mut Self {
-        self.slots.push(slot);
-        self
+    /// The bytes that the launch reads and writes.
+    pub fn spans(&self) -> Vec<Span> {
+        let spans = self.list.iter().flat_map(|argument| match argument {
+            Argument::Read(array) => [Some(array.span_read()), None],
+            Argument::Overwritten(array) => [Some(array.span_written()), None],
+            Argument::Changed(array) => [Some(array.span_read()), Some(array.span_changed())],
+            Argument::StandIn(_) | Argument::Value(..) => [None, None],
+        });
+        spans.flatten().collect()
     }
 
-    pub(crate) fn spans(&self) -> Vec<Span> {
-        let span = |slot: &Slot| match slot {
-            Slot::Read(array) => Some(array.span_read()),
-            Slot::Write(array) => Some(array.span_written()),
-            Slot::Value(..) => None,
-        };
-        self.slots.iter().filter_map(span).collect()
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Arg<'_>> {
-        self.slots.iter().map(|slot| match slot {
-            Slot::Read(array) => Arg::Read(array.memory()),
-            Slot::Write(array) => Arg::Write(array.memory()),
-            Slot::Value(bytes, size) => Arg::Value(&bytes[..*size]),
-        })
+    pub fn iter(&self) -> impl Iterator<Item = Arg<'_>> {
+        let plan = (!self.plan.is_empty()).then(|| Arg::Value(bytemuck::cast_slice(&self.plan)));
+        plan.into_iter().chain(self.list.iter().map(|argument| match argument {
+            Argument::Read(array) => Arg::Read(array.memory()),
+            Argument::Overwritten(array) | Argument::Changed(array) | Argument::StandIn(array) => {
+                Arg::Write(array.memory())
+            }
+            Argument::Value(bytes, size) => Arg::Value(&bytes[..*size]),
+        }))
     }
 }

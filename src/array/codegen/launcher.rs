@@ -1,7 +1,7 @@
-//! Building and launching the hand-written kernels in `kernels/`.
+//! Building and launching the kernels that are written out in `.cl` files.
 //!
-//! Each is compiled for one work-group size, `WIDTH`, and takes its extents in one struct of
-//! 64-bit words. On CPUs most use groups of one work-item, which loops over a chunk of its own.
+//! Each is compiled for one work-group size, `WIDTH`, and takes one block of [parameters](super::params).
+//! On CPUs most use groups of one work-item, which loops over a chunk of its own.
 //!
 //! No argument is ever null, and no load relies on a short branch around it to stay in bounds:
 //! Mesa's llvmpipe runs both sides of such a branch if all work-items have the same address.
@@ -9,13 +9,12 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use crate::array::codegen::source::Source;
-use crate::array::{Array, Executor, Result};
+use super::args::Args;
+use super::params::Parameter;
+use super::source::Source;
+use crate::NDRange;
+use crate::array::{Executor, Result};
 use crate::kernel_cache::CachedKernel;
-use crate::{Arg, NDRange};
-
-/// The work-group size that the kernels are tuned for.
-pub(crate) const FULL_WIDTH: usize = 256;
 
 /// A kernel, and the work-group size that it was compiled for.
 pub(crate) struct Launcher {
@@ -23,21 +22,10 @@ pub(crate) struct Launcher {
     pub width: usize,
 }
 
-impl Source {
-    /// Defines a macro as a number.
-    pub(crate) fn define(&mut self, name: &str, value: impl Into<usize>) {
-        self.push(&format!("#define {name} {}", value.into()));
-    }
-}
-
 impl Executor<'_> {
-    /// The work-group size for kernels whose work-items cooperate.
-    pub(crate) fn cooperative_width(&self) -> usize {
-        if self.is_cpu() { 1 } else { FULL_WIDTH }
-    }
-
     /// Compiles the kernel `name` for the widest work-group, up to `widest`, that can run it.
-    /// `write` is given that width, a power of two; with `key` it must determine the source.
+    /// `write` is given that width, a power of two. With `key` and the tuning, it must determine
+    /// the source.
     pub(crate) fn launcher(
         &self,
         name: &'static str,
@@ -47,14 +35,7 @@ impl Executor<'_> {
     ) -> Result<Launcher> {
         let mut width = self.group_size(widest);
         loop {
-            let kernel = self.kernel(name, &(name, width, key), |source| {
-                source.define("WIDTH", width);
-                if self.queue().device().name().starts_with("llvmpipe") {
-                    source.define("ON_LLVMPIPE", true);
-                }
-                source.push(include_str!("prelude.cl"));
-                write(source, width)
-            })?;
+            let kernel = self.compile_for(name, key, width, |source| write(source, width))?;
             let allowed = kernel.max_group_size.max(1);
             if width <= allowed {
                 return Ok(Launcher { kernel, width });
@@ -63,34 +44,72 @@ impl Executor<'_> {
         }
     }
 
+    /// Like [`launcher`](Self::launcher) for just one width, if the device can run that.
+    pub(crate) fn launcher_of_width(
+        &self,
+        name: &'static str,
+        key: &impl Hash,
+        width: usize,
+        write: impl FnOnce(&mut Source) -> Result<()>,
+    ) -> Result<Option<Launcher>> {
+        if self.group_size(width) < width {
+            return Ok(None);
+        }
+        let kernel = self.compile_for(name, key, width, write)?;
+        Ok((width <= kernel.max_group_size).then_some(Launcher { kernel, width }))
+    }
+
+    fn compile_for(
+        &self,
+        name: &'static str,
+        key: &impl Hash,
+        width: usize,
+        write: impl FnOnce(&mut Source) -> Result<()>,
+    ) -> Result<Arc<CachedKernel>> {
+        self.kernel(name, &(name, width, self.is_cpu(), key), |source| {
+            source.define("WIDTH", width);
+            if self.queue().device().name().starts_with("llvmpipe") {
+                source.define("ON_LLVMPIPE", true);
+            }
+            source.push(include_str!("prelude.cl"));
+            write(source)
+        })
+    }
+
     /// Launches `groups` work-groups, unless there are none.
     ///
     /// # Safety
-    /// With these arguments, that many groups must stay inside their memory.
-    pub(crate) unsafe fn launch_groups(
+    /// The kernel was declared with this type of block, and with these values that many groups stay
+    /// inside their arrays.
+    pub(crate) unsafe fn launch_groups<'a>(
         &self,
         launcher: &Launcher,
         groups: usize,
-        args: &[Arg],
+        parameters: &impl Parameter<'a>,
     ) -> Result<()> {
         if groups == 0 {
             return Ok(());
         }
+        let mut args = Args::default();
+        parameters.pass(&mut args)?;
         let range = NDRange::new(&[groups * launcher.width]).with_local(&[launcher.width]);
         // SAFETY: the caller vouches for the kernel.
-        self.submit(|command| unsafe { launcher.kernel.bare.launch(command, &range, args) })
+        unsafe { self.launch(&launcher.kernel, &range, &args) }
     }
-}
 
-/// The argument for a struct of 64-bit words.
-pub(crate) fn plan(words: &[usize]) -> Arg<'_> {
-    const { assert!(size_of::<usize>() == 8, "arrays need a 64-bit host") };
-    Arg::Value(bytemuck::cast_slice(words))
-}
-
-/// The argument for an input that may be absent. One of the kernel's outputs then stands in for it.
-pub(crate) fn read_or_stand_in<'a>(input: Option<&'a Array>, output: &'a Array) -> Arg<'a> {
-    input.map_or(Arg::Write(output.memory()), |input| Arg::Read(input.memory()))
+    /// Launches at least `items` work-items, in whole groups.
+    ///
+    /// # Safety
+    /// As for [`launch_groups`](Self::launch_groups).
+    pub(crate) unsafe fn launch_items<'a>(
+        &self,
+        launcher: &Launcher,
+        items: usize,
+        parameters: &impl Parameter<'a>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { self.launch_groups(launcher, items.div_ceil(launcher.width), parameters) }
+    }
 }
 
 /// The greatest odd number of items per work-item, up to `wanted`, whose tile fits in `bytes`.

@@ -1,6 +1,9 @@
 //! What every family of kernels uses to write its source, and to launch it.
 
 pub(crate) mod args;
+pub(crate) mod element;
+pub(crate) mod inputs;
 pub(crate) mod launcher;
+pub(crate) mod params;
 pub(crate) mod source;
 pub(crate) mod walk;

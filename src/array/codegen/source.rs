@@ -30,35 +30,21 @@ impl Source {
         self.push(&format!("typedef {name} idx_t;\ntypedef u{name} uidx_t;"));
     }
 
-    /// The C name of `dtype`. A bool is a `uchar`; a complex number is a vector of two parts.
-    pub fn ty(&mut self, dtype: DType) -> String {
+    /// Defines a macro as a number.
+    pub fn define(&mut self, name: &str, value: impl Into<usize>) {
+        self.push(&format!("#define {name} {}", value.into()));
+    }
+
+    /// Whether `name` is still to be declared, which the caller then does.
+    pub(super) fn is_first_use(&mut self, name: &str) -> bool {
+        self.declared.insert(name.into())
+    }
+
+    /// Remembers what the device needs in order to compute in `dtype`.
+    pub(super) fn note_type(&mut self, dtype: DType) {
         if dtype.needs_fp64() {
             self.double = Some(dtype);
         }
-        let name = match dtype {
-            DType::Bool | DType::UInt8 => "uchar",
-            DType::Int8 => "char",
-            DType::Int16 => "short",
-            DType::Int32 => "int",
-            DType::Int64 => "long",
-            DType::UInt16 => "ushort",
-            DType::UInt32 => "uint",
-            DType::UInt64 => "ulong",
-            DType::Float32 => "float",
-            DType::Float64 => "double",
-            DType::Complex64 => "float2",
-            DType::Complex128 => "double2",
-            DType::Opaque(size) => {
-                let name = format!("bytes{size}_t");
-                if self.declared.insert(name.clone()) {
-                    let word = DType::Opaque(1 << size.trailing_zeros().min(3)).bits();
-                    let (count, word) = (size as usize / word.size(), self.ty(word));
-                    self.push(&format!("typedef struct {{ {word} words[{count}]; }} {name};"));
-                }
-                return name;
-            }
-        };
-        name.into()
     }
 
     /// An expression that converts `value` as NumPy's `astype` does.
@@ -83,7 +69,7 @@ impl Source {
     /// The name of a function that applies `op` to operands of `dtype`.
     pub fn op(&mut self, op: Op, dtype: DType) -> Result<String> {
         let name = format!("{}_{dtype}", op.name());
-        if self.declared.insert(name.clone()) {
+        if self.is_first_use(&name) {
             let body = self.expand(op.body(dtype)?, dtype)?;
             let parameters: Vec<String> = ["a", "b", "c"][..op.arity()]
                 .iter()
@@ -132,8 +118,6 @@ impl Source {
         let type_of = |operand: u16| formula.nodes()[operand as usize].dtype;
         let value = |operand: &u16| format!("v{operand}{lane}");
         Ok(match node.step {
-            // Any non-zero byte is true, but operations rely on it being one.
-            Step::Array(index) if node.dtype == DType::Bool => format!("x{index}{lane} != 0"),
             Step::Array(index) => format!("x{index}{lane}"),
             Step::Scalar(index) => format!("s{index}"),
             Step::Cast(from) => self.cast(&value(&from), type_of(from), node.dtype),
@@ -170,19 +154,6 @@ impl Source {
             parameters.join(", ")
         ));
         Ok(())
-    }
-
-    /// The kernel parameters that `Args::inputs` fills, each after a comma: `in{k}` and its offset
-    /// `in{k}_at` for each array of `formula`, then its scalars `s{k}`.
-    pub fn input_parameters(&mut self, formula: &Formula) -> String {
-        let mut text = String::new();
-        for (at, dtype) in formula.array_types().enumerate() {
-            text += &format!(", global const {} *in{at}, idx_t in{at}_at", self.ty(dtype));
-        }
-        for (at, dtype) in formula.scalar_types().enumerate() {
-            text += &format!(", {} s{at}", self.ty(dtype));
-        }
-        text
     }
 
     /// The whole program, if `device` can run it.

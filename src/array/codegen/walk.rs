@@ -2,6 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::args::{Args, IndexWidth};
+use super::source::Source;
 use crate::array::layout::{Shape, Strides};
 
 /// Nested loops, outermost first, with each operand's step in each. There is at least one loop.
@@ -68,6 +70,26 @@ impl Walk {
     /// The shape-free part, for a kernel's key and source.
     pub fn form(&self) -> WalkForm {
         WalkForm { rank: self.rank() as u8, operands: self.strides.len() as u8 }
+    }
+}
+
+impl Source {
+    /// Declares `idx_t`, and what `walk.cl` has for blocks with walks over this many operands.
+    pub fn walks(&mut self, operands: usize, width: IndexWidth) {
+        self.index_type(width);
+        self.define("OPERANDS", operands);
+        self.push(include_str!("walk.cl"));
+    }
+}
+
+impl Args<'_> {
+    /// The arguments for [`WalkForm::parameters`].
+    pub fn walk(&mut self, walk: &Walk, width: IndexWidth) -> &mut Self {
+        let extents = walk.shape[1..].iter().map(|&extent| extent as isize);
+        for value in extents.chain(walk.strides.iter().flatten().copied()) {
+            self.index(value, width);
+        }
+        self
     }
 }
 

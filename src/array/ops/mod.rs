@@ -4,6 +4,7 @@ pub(super) mod arrange;
 mod check;
 mod clip;
 mod create;
+mod destination;
 pub(super) mod elementwise;
 pub(super) mod index;
 pub(super) mod matmul;

@@ -2,13 +2,11 @@
 //!
 //! Operand 0 is the output and operand `k + 1` is the formula's array `k`. The walk is named `w`.
 
-use super::plan::{Access, Form, Style, UNROLL};
+use super::plan::{Access, Form, Plan, Style};
+use crate::array::codegen::element::{lane, load, store};
 use crate::array::codegen::source::Source;
 use crate::array::expr::{Formula, Step};
-use crate::array::{Op, Result};
-
-/// The elements that a CPU passes to the maths library at once.
-const BATCH: usize = 8;
+use crate::array::{DType, Op, Result};
 
 /// The kernel's name, which profilers show.
 pub fn name(formula: &Formula) -> &'static str {
@@ -23,23 +21,30 @@ pub fn name(formula: &Formula) -> &'static str {
     }
 }
 
-pub fn write(source: &mut Source, form: &Form, formula: &Formula) -> Result<()> {
+pub fn write(source: &mut Source, plan: &Plan, formula: &Formula) -> Result<()> {
     source.formula("compute", formula)?;
-    let dtypes = [formula.dtype()].into_iter().chain(formula.array_types());
-    let types: Vec<String> = dtypes.map(|dtype| source.ty(dtype)).collect();
-    let writer = Writer { form, formula, types, inner: usize::from(form.walk.rank) - 1 };
-    let (counts, body) = match form.style {
-        Style::Runs => ("idx_t n, idx_t chunk", writer.runs(source)?),
-        Style::Vectors(lanes) => ("idx_t n", writer.vectors(lanes)),
-        Style::Elements => ("idx_t n", writer.elements()),
-        Style::Tiles(edge) => ("idx_t rows, idx_t tiles, idx_t each", writer.tiles(edge)),
+    let form = &plan.form;
+    let dtypes: Vec<DType> = [formula.dtype()].into_iter().chain(formula.array_types()).collect();
+    let writer = Writer {
+        form,
+        formula,
+        types: dtypes.iter().map(|&dtype| source.ty(dtype)).collect(),
+        stored_types: dtypes.iter().map(|&dtype| source.stored_ty(dtype)).collect(),
+        dtypes,
+        inner: usize::from(form.walk.rank) - 1,
+    };
+    let body = match form.style {
+        Style::Runs(batch) => writer.runs(source, batch)?,
+        Style::Vectors(lanes) => writer.vectors(source, lanes),
+        Style::Elements(each) => writer.elements(each),
+        Style::Tiles(edge) => writer.tiles(edge),
     };
     // An input that is the output is read through `out`, so no written element has two names.
-    let inputs = source.input_parameters(formula).replace('*', "*restrict ");
-    let name = name(formula);
-    let (out, walk) = (&writer.types[0], form.walk.parameters("w"));
+    let inputs = source.input_parameters(formula, "restrict");
+    let counts: String = plan.counts.iter().map(|(name, _)| format!(", idx_t {name}")).collect();
+    let (name, out, walk) = (name(formula), &writer.stored_types[0], form.walk.parameters("w"));
     source.push(&format!(
-        "kernel void {name}(global {out} *restrict out, idx_t out_at{inputs}{walk}, {counts}) {{\n{body}\n}}"
+        "kernel void {name}(global {out} *restrict out, idx_t out_at{inputs}{walk}{counts}) {{\n{body}\n}}"
     ));
     Ok(())
 }
@@ -47,8 +52,10 @@ pub fn write(source: &mut Source, form: &Form, formula: &Formula) -> Result<()> 
 struct Writer<'a> {
     form: &'a Form,
     formula: &'a Formula,
-    /// Each operand's C type.
+    /// Each operand's type, and its computed and stored types in C.
+    dtypes: Vec<DType>,
     types: Vec<String>,
+    stored_types: Vec<String>,
     /// The number of the innermost loop.
     inner: usize,
 }
@@ -62,7 +69,7 @@ impl Writer<'_> {
     /// Statements that point `p{operand}` at each operand's element at `position` of the walk.
     fn pointers(&self, position: &str) -> String {
         let mut code = self.form.walk.offsets("w", position);
-        for (operand, ty) in self.types.iter().enumerate() {
+        for (operand, ty) in self.stored_types.iter().enumerate() {
             let offset = match self.form.access[operand] {
                 Access::Unit if self.inner == 0 => "w_i0".into(),
                 Access::Fixed if self.inner == 0 => "0".into(),
@@ -91,31 +98,40 @@ impl Writer<'_> {
         }
     }
 
+    /// The element of `operand` at `distance` from its pointer.
+    fn load(&self, operand: usize, distance: &str) -> String {
+        load(self.dtypes[operand], &format!("p{operand}"), distance)
+    }
+
+    /// A statement that stores `value` at `distance` from the output's pointer.
+    fn store(&self, distance: &str, value: &str) -> String {
+        store(self.dtypes[0], "p0", distance, value) + ";"
+    }
+
     fn compute(&self, element: impl Fn(usize) -> String) -> String {
-        self.formula.call("compute", |array| element(array + 1))
+        self.formula.call("compute", |array, _| element(array + 1))
     }
 
     /// A loop over the next `count` positions, which are all in one turn of the innermost loop.
     fn run(&self, count: &str) -> String {
-        let element = |operand| format!("p{operand}[{}]", self.along(operand, "i"));
-        format!("for (idx_t i = 0; i < {count}; i++) {} = {};", element(0), self.compute(element))
+        let result = self.compute(|operand| self.load(operand, &self.along(operand, "i")));
+        format!("for (idx_t i = 0; i < {count}; i++) {}", self.store(&self.along(0, "i"), &result))
     }
 
-    /// Like [`run`](Self::run), with each step done for [`BATCH`] elements at a time. Compilers do
+    /// Like [`run`](Self::run), with each step done for `batch` elements at a time. Compilers do
     /// not vectorise calls of the maths library, but it has functions of vectors. A short batch is
     /// padded, so that a result does not depend on where its element is.
-    fn batched_run(&self, source: &mut Source) -> Result<String> {
-        let each = format!("_Pragma(\"unroll\") for (int k = 0; k < {BATCH}; k++)");
-        let element = |operand, k: &str| {
-            format!("p{operand}[{}]", self.along(operand, &format!("(i + {k})")))
-        };
+    fn batched_run(&self, source: &mut Source, batch: usize) -> Result<String> {
+        let each = format!("_Pragma(\"unroll\") for (int k = 0; k < {batch}; k++)");
+        let distance = |operand, k: &str| self.along(operand, &format!("(i + {k})"));
+        let element = |operand, k: &str| self.load(operand, &distance(operand, k));
         let mut body = String::new();
         for operand in 1..self.types.len() {
             let (ty, x) = (&self.types[operand], format!("x{}", operand - 1));
             let (whole, padded) = (element(operand, "k"), element(operand, "(k < left ? k : 0)"));
             body += &format!(
-                "{ty} {x}[{BATCH}];
-                if (left >= {BATCH}) {{ {each} {x}[k] = {whole}; }} else {{ {each} {x}[k] = {padded}; }}\n"
+                "{ty} {x}[{batch}];
+                if (left >= {batch}) {{ {each} {x}[k] = {whole}; }} else {{ {each} {x}[k] = {padded}; }}\n"
             );
         }
         for (at, node) in self.formula.nodes().iter().enumerate() {
@@ -124,7 +140,7 @@ impl Writer<'_> {
             let code = match node.vector_form() {
                 Some((operands, call)) => {
                     let load = |(name, from)| {
-                        format!("const {ty}{BATCH} {name} = vload{BATCH}(0, v{from});")
+                        format!("const {ty}{batch} {name} = vload{batch}(0, v{from});")
                     };
                     let loads: String = ["a", "b"].iter().zip(operands).map(load).collect();
                     // In PoCL's trigonometry, one huge lane spoils the results of the small ones.
@@ -132,26 +148,27 @@ impl Writer<'_> {
                         matches!(node.step, Step::Apply(Op::Sin | Op::Cos | Op::Tan, _));
                     let is_safe = if is_periodic { "all(fabs(a) < 1e6f)" } else { "true" };
                     format!(
-                        "{{ {loads} if ({is_safe}) vstore{BATCH}({call}, 0, v{at}); else {{ {singly} }} }}"
+                        "{{ {loads} if ({is_safe}) vstore{batch}({call}, 0, v{at}); else {{ {singly} }} }}"
                     )
                 }
                 None => singly,
             };
-            body += &format!("{ty} v{at}[{BATCH}];\n{code}\n");
+            body += &format!("{ty} v{at}[{batch}];\n{code}\n");
         }
-        let store = format!("{} = v{}[k];", element(0, "k"), self.formula.nodes().len() - 1);
+        let store =
+            self.store(&distance(0, "k"), &format!("v{}[k]", self.formula.nodes().len() - 1));
         Ok(format!(
-            "for (idx_t i = 0; i < count; i += {BATCH}) {{
+            "for (idx_t i = 0; i < count; i += {batch}) {{
                 const idx_t left = count - i;
                 {body}
-                if (left >= {BATCH}) {{ {each} {store} }} else {{ {each} if (k < left) {store} }}
+                if (left >= {batch}) {{ {each} {store} }} else {{ {each} if (k < left) {store} }}
             }}"
         ))
     }
 
-    fn runs(&self, source: &mut Source) -> Result<String> {
+    fn runs(&self, source: &mut Source, batch: usize) -> Result<String> {
         let is_batched = self.formula.nodes().iter().any(|node| node.vector_form().is_some());
-        let run = if is_batched { self.batched_run(source)? } else { self.run("count") };
+        let run = if is_batched { self.batched_run(source, batch)? } else { self.run("count") };
         let count = match self.inner {
             0 => "end - at".into(),
             inner => format!("min(end - at, w_n{inner} - w_i{inner})"),
@@ -169,20 +186,19 @@ impl Writer<'_> {
         ))
     }
 
-    fn vectors(&self, lanes: usize) -> String {
-        let is_vector = |access| access != Access::Fixed;
+    fn vectors(&self, source: &mut Source, lanes: usize) -> String {
         let mut loads = String::new();
-        for operand in self.inputs(is_vector) {
-            let ty = format!("{}{lanes}", self.types[operand]);
-            loads += &format!("const {ty} x{operand} = *(global const {ty} *)p{operand};\n");
+        for operand in self.inputs(|access| access != Access::Fixed) {
+            let vector = source.load_vector(self.dtypes[operand], lanes, &format!("p{operand}"));
+            loads += &format!("const {}{lanes} x{operand} = {vector};\n", self.types[operand]);
         }
-        let lane = |lane: usize| {
+        let result = |at: usize| {
             self.compute(|operand| match self.form.access[operand] {
-                Access::Fixed => format!("*p{operand}"),
-                _ => format!("x{operand}.s{lane:x}"),
+                Access::Fixed => self.load(operand, "0"),
+                _ => lane(self.dtypes[operand], &format!("x{operand}"), at),
             })
         };
-        let (ty, results) = (format!("{}{lanes}", self.types[0]), (0..lanes).map(lane));
+        let results: Vec<String> = (0..lanes).map(result).collect();
         // Only a walk of one loop can end in part of a vector.
         let tail = match self.inner {
             0 => format!("if (n - at < {lanes}) {{\n{}\nreturn;\n}}", self.run("n - at")),
@@ -194,33 +210,34 @@ impl Writer<'_> {
             {}
             {tail}
             {loads}
-            *(global {ty} *)p0 = ({ty})({});",
+            {};",
             self.pointers("at"),
-            results.collect::<Vec<_>>().join(", ")
+            source.store_vector(self.dtypes[0], "p0", &results)
         )
     }
 
     /// All results come before the first store, so that the loads overlap. A work-item past the
     /// end repeats its own first element, which no other writes.
-    fn elements(&self) -> String {
-        let (group, ty) = (self.form.group, &self.types[0]);
+    fn elements(&self, each: usize) -> String {
+        let (group, ty, stored) = (self.form.group, &self.types[0], &self.stored_types[0]);
         format!(
             "const idx_t first = (idx_t)get_group_id(0) * {} + (idx_t)get_local_id(0);
             if (first >= n) return;
-            {ty} results[{UNROLL}];
-            global {ty} *places[{UNROLL}];
+            {ty} results[{each}];
+            global {stored} *places[{each}];
             #pragma unroll
-            for (int k = 0; k < {UNROLL}; k++) {{
+            for (int k = 0; k < {each}; k++) {{
                 const idx_t at = first + k * {group} < n ? first + k * {group} : first;
                 {}
                 results[k] = {};
                 places[k] = p0;
             }}
             #pragma unroll
-            for (int k = 0; k < {UNROLL}; k++) *places[k] = results[k];",
-            group * UNROLL,
+            for (int k = 0; k < {each}; k++) {};",
+            group * each,
             self.pointers("at"),
-            self.compute(|operand| format!("*p{operand}"))
+            self.compute(|operand| self.load(operand, "0")),
+            store(self.dtypes[0], "places[k]", "0", "results[k]"),
         )
     }
 
@@ -253,13 +270,12 @@ impl Writer<'_> {
             ),
         };
         let (rows, columns) = (("row", "height"), ("column", "width"));
-        let direct = |operand| {
-            format!("p{operand}[r * w_s{operand}_{outer} + {}]", self.along(operand, "c"))
-        };
+        let distance = |operand| format!("r * w_s{operand}_{outer} + {}", self.along(operand, "c"));
+        let direct = |operand| self.load(operand, &distance(operand));
 
         let (mut declarations, mut staging, mut early) =
             (String::new(), String::new(), String::new());
-        let mut elements = vec![direct(0)];
+        let mut elements = Vec::new();
         for (operand, ty) in self.types.iter().enumerate().skip(1) {
             elements.push(if self.form.access[operand] == Access::Transposed {
                 // The extra column keeps a column's elements in different banks.
@@ -286,11 +302,9 @@ impl Writer<'_> {
         };
         // On a CPU the two are equal, but see `codegen/prelude.cl` for what llvmpipe makes of them.
         let id = if is_cpu { "get_global_id" } else { "get_group_id" };
-        let store = format!(
-            "if (row < height && column < width) {} = {};",
-            elements[0],
-            self.compute(|operand| elements[operand].clone())
-        );
+        let result = self.compute(|operand| elements[operand - 1].clone());
+        let store =
+            format!("if (row < height && column < width) {}", self.store(&distance(0), &result));
         format!(
             "{declarations}
             const idx_t across = (w_n{inner} + {edge} - 1) / {edge}, down = (rows + {edge} - 1) / {edge};

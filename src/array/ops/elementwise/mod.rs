@@ -11,6 +11,8 @@ use smallvec::SmallVec;
 
 use crate::NDRange;
 use crate::array::codegen::args::{Args, IndexWidth};
+use crate::array::codegen::inputs::Inputs;
+use crate::array::codegen::params::Parameter;
 use crate::array::codegen::walk::Walk;
 use crate::array::layout::{Shape, Strides};
 use crate::array::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
@@ -112,22 +114,24 @@ impl Executor<'_> {
     ) -> Result<()> {
         let width = IndexWidth::covering(out.len(), expr.arrays().iter().copied().chain([out]));
 
-        let mut group = self.group_size(256);
+        let mut group = self.group_size(self.tuning().group_width);
         loop {
             let plan = Plan::new(self, group, walk(out, expr)?, out, expr);
             let key = ("elementwise", &plan.form, width, expr.formula());
             let kernel = self.kernel(kernels::name(expr.formula()), &key, |source| {
                 source.index_type(width);
-                kernels::write(source, &plan.form, expr.formula())
+                kernels::write(source, &plan, expr.formula())
             })?;
             if plan.form.group > kernel.max_group_size.max(1) {
                 group /= 2;
                 continue;
             }
-            let mut args = Args::new(width);
-            args.write(out).inputs(expr)?.walk(&plan.walk);
-            for &count in &plan.counts {
-                args.index(count);
+            let mut args = Args::default();
+            args.overwrites(out).index(out.layout().offset() as isize, width);
+            Inputs::of(expr, width).pass(&mut args)?;
+            args.walk(&plan.walk, width);
+            for &(_, count) in &plan.counts {
+                args.index(count as isize, width);
             }
             // SAFETY: the kernel visits the positions of the walk, which are elements of arrays.
             unsafe { self.launch(&kernel, &plan.range, &args) }?;

@@ -2,19 +2,10 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::NDRange;
 use crate::array::codegen::walk::{Walk, WalkForm};
 use crate::array::{Array, Executor, Expr, Kind};
 use crate::memory::WIDEST_LOAD;
-use crate::{Limits, NDRange};
-
-/// The edges that a tile can have, in elements. Long edges make better use of memory's bursts.
-const EDGES: [usize; 2] = [64, 32];
-/// The elements that a GPU work-item takes when it cannot load vectors.
-pub const UNROLL: usize = 4;
-/// The fewest elements worth giving to another CPU thread.
-const CPU_CHUNK: usize = 1 << 14;
-/// The most work-items on a CPU. PoCL compiles a kernel again for grids of 65536 and more.
-const CPU_ITEMS: usize = 1 << 12;
 
 /// How an operand moves along the innermost loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,11 +25,12 @@ pub enum Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Style {
     /// A CPU work-item takes a long run of positions, in loops that the compiler vectorises.
-    Runs,
+    /// It passes this many elements to the maths library at once.
+    Runs(usize),
     /// A GPU work-item takes one aligned vector of this many elements.
     Vectors(usize),
-    /// A GPU work-item takes [`UNROLL`] elements, each next to those of its neighbours.
-    Elements,
+    /// A GPU work-item takes this many elements, each next to those of its neighbours.
+    Elements(usize),
     /// A work-group takes square tiles, with this edge, of the two innermost loops.
     Tiles(usize),
 }
@@ -58,8 +50,8 @@ pub struct Form {
 pub struct Plan {
     pub form: Form,
     pub walk: Walk,
-    /// The kernel's last arguments, which its style defines.
-    pub counts: SmallVec<[usize; 4]>,
+    /// The kernel's last arguments, by the names that the code of its style uses.
+    pub counts: SmallVec<[(&'static str, usize); 3]>,
     pub range: NDRange,
 }
 
@@ -68,7 +60,7 @@ impl Plan {
     pub fn new(on: &Executor, group: usize, mut walk: Walk, out: &Array, expr: &Expr) -> Plan {
         let mut arrays: SmallVec<[&Array; 8]> = smallvec![out];
         expr.arrays().iter().for_each(|array| arrays.push(array));
-        let group = if on.is_cpu() { 1 } else { group };
+        let tuning = on.tuning();
         let access_of = |(at, array): (usize, &&Array)| match walk.strides[at].last() {
             _ if at > 0 && array.may_overlap(out) => Access::Output,
             _ if walk.len() == 1 => Access::Unit,
@@ -79,13 +71,13 @@ impl Plan {
         let mut access: SmallVec<[Access; 8]> = SmallVec::new();
         arrays.iter().enumerate().for_each(|operand| access.push(access_of(operand)));
 
-        let style = if let Some(edge) = arrange_tiles(on.limits(), &mut walk, &arrays, &mut access)
-        {
+        let style = if let Some(edge) = arrange_tiles(on, &mut walk, &arrays, &mut access) {
             Style::Tiles(edge)
         } else if on.is_cpu() {
-            Style::Runs
+            Style::Runs(tuning.elementwise_library_lanes)
         } else {
-            vector_lanes(&walk, &arrays, &access).map_or(Style::Elements, Style::Vectors)
+            let singly = Style::Elements(tuning.elementwise_unroll);
+            vector_lanes(&walk, &arrays, &access).map_or(singly, Style::Vectors)
         };
         if walk.rank() > 2 {
             walk.pad_to(walk.rank().next_multiple_of(4));
@@ -95,22 +87,27 @@ impl Plan {
         }
 
         let len = walk.len();
+        let (most_items, least_run) = (tuning.elementwise_most_items, tuning.elementwise_least_run);
         let (items, counts) = match style {
-            Style::Runs => {
-                let chunk = len.div_ceil(CPU_ITEMS).max(CPU_CHUNK).next_multiple_of(64);
-                (len.div_ceil(chunk), smallvec![len, chunk])
+            Style::Runs(_) => {
+                let chunk = len.div_ceil(most_items).max(least_run).next_multiple_of(64);
+                (len.div_ceil(chunk), smallvec![("n", len), ("chunk", chunk)])
             }
-            Style::Vectors(lanes) => (len.div_ceil(lanes).next_multiple_of(group), smallvec![len]),
-            Style::Elements => (len.div_ceil(UNROLL).next_multiple_of(group), smallvec![len]),
+            Style::Vectors(each) | Style::Elements(each) => {
+                (len.div_ceil(each).next_multiple_of(group), smallvec![("n", len)])
+            }
             Style::Tiles(edge) => {
                 let (rows, columns) = (walk.shape[walk.rank() - 2], walk.shape[walk.rank() - 1]);
                 let tiles = len / (rows * columns) * rows.div_ceil(edge) * columns.div_ceil(edge);
                 let each = if on.is_cpu() {
-                    tiles.div_ceil(CPU_ITEMS).max(CPU_CHUNK / (edge * edge))
+                    tiles.div_ceil(most_items).max(least_run / (edge * edge))
                 } else {
                     1
                 };
-                (tiles.div_ceil(each) * group, smallvec![rows, tiles, each])
+                (
+                    tiles.div_ceil(each) * group,
+                    smallvec![("rows", rows), ("tiles", tiles), ("each", each)],
+                )
             }
         };
         let form = Form { style, group, walk: walk.form(), access };
@@ -141,7 +138,7 @@ fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usi
 /// If some input is best read along an outer loop, moves that loop next to the innermost one and
 /// marks the inputs that gain from tiles. Returns their edge.
 fn arrange_tiles(
-    limits: &Limits,
+    on: &Executor,
     walk: &mut Walk,
     arrays: &[&Array],
     access: &mut [Access],
@@ -160,9 +157,11 @@ fn arrange_tiles(
     let staged: SmallVec<[usize; 8]> = (0..arrays.len()).filter(|&at| gains(at, axis)).collect();
     let bytes: usize = staged.iter().map(|&at| arrays[at].dtype().size()).sum();
     let shortest = walk.shape[axis].min(walk.shape[inner]);
-    let edge = EDGES.into_iter().find(|edge| {
-        *edge <= 2 * shortest && edge * (edge + 1) * bytes <= limits.local_mem_size.min(1 << 15)
-    })?;
+    let (longest, room) =
+        (on.tuning().elementwise_tile_edge, on.limits().local_mem_size.min(1 << 15));
+    let edge = [longest, longest / 2]
+        .into_iter()
+        .find(|edge| *edge <= 2 * shortest && edge * (edge + 1) * bytes <= room)?;
     staged.iter().for_each(|&at| access[at] = Access::Transposed);
     walk.shape[axis..inner].rotate_left(1);
     walk.strides.iter_mut().for_each(|strides| strides[axis..inner].rotate_left(1));

@@ -41,12 +41,12 @@ impl<'a> Input<'a> {
 struct Recording {
     kernel: Arc<CachedKernel>,
     range: NDRange,
-    slots: Vec<Slot>,
+    arguments: Vec<RecordedArg>,
     layout: Layout,
     dtype: DType,
 }
 
-enum Slot {
+enum RecordedArg {
     Output,
     /// The memory of this one of the inputs that are arrays.
     Array(usize),
@@ -89,10 +89,12 @@ impl Executor<'_> {
         let out = unsafe { self.allocate_uninit(layout, expr.dtype()) }?;
         if !out.is_empty() {
             self.generate(&out, expr, |kernel, range, args| {
-                if let Some(slots) = slots(args, arrays).filter(|_| is_usual(&out, arrays)) {
+                if let Some(arguments) =
+                    without_memory(args, arrays).filter(|_| is_usual(&out, arrays))
+                {
                     let (kernel, range) = (kernel.clone(), range.clone());
                     let (layout, dtype) = (out.layout().clone(), out.dtype());
-                    let recording = Recording { kernel, range, slots, layout, dtype };
+                    let recording = Recording { kernel, range, arguments, layout, dtype };
                     self.queue().context().kernels().remember(key, recording);
                 }
             })?;
@@ -104,10 +106,10 @@ impl Executor<'_> {
     /// `out` and `arrays` have the types and layouts of the recorded launch.
     unsafe fn replay(&self, recording: &Recording, out: &Array, arrays: &[&Array]) -> Result<()> {
         let mut args = SmallVec::<[Arg; 16]>::new();
-        args.extend(recording.slots.iter().map(|slot| match slot {
-            Slot::Output => Arg::Write(out.memory()),
-            Slot::Array(index) => Arg::Read(arrays[*index].memory()),
-            Slot::Value(bytes) => Arg::Value(bytes),
+        args.extend(recording.arguments.iter().map(|argument| match argument {
+            RecordedArg::Output => Arg::Write(out.memory()),
+            RecordedArg::Array(index) => Arg::Read(arrays[*index].memory()),
+            RecordedArg::Value(bytes) => Arg::Value(bytes),
         }));
         let spans = || arrays.iter().map(|it| it.span_read()).chain([out.span_written()]).collect();
         // SAFETY: the kernel visits the same positions as then, which are elements of these arrays.
@@ -155,15 +157,16 @@ fn is_usual(out: &Array, arrays: &[&Array]) -> bool {
         && arrays.iter().all(|array| !array.memory().shares_block_with(out.memory()))
 }
 
-fn slots(args: &Args, arrays: &[&Array]) -> Option<Vec<Slot>> {
-    let slot = |arg| match arg {
-        Arg::Write(_) => Some(Slot::Output),
+fn without_memory(args: &Args, arrays: &[&Array]) -> Option<Vec<RecordedArg>> {
+    let record = |arg| match arg {
+        Arg::Write(_) => Some(RecordedArg::Output),
         // By address, since two views of one memory are two inputs.
-        Arg::Read(memory) => {
-            arrays.iter().position(|array| std::ptr::eq(array.memory(), memory)).map(Slot::Array)
-        }
-        Arg::Value(bytes) => Some(Slot::Value(SmallVec::from_slice(bytes))),
+        Arg::Read(memory) => arrays
+            .iter()
+            .position(|array| std::ptr::eq(array.memory(), memory))
+            .map(RecordedArg::Array),
+        Arg::Value(bytes) => Some(RecordedArg::Value(SmallVec::from_slice(bytes))),
         _ => None,
     };
-    args.iter().map(slot).collect()
+    args.iter().map(record).collect()
 }

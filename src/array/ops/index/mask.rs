@@ -2,13 +2,24 @@
 //!
 //! The size of each result depends on the data, so these operations wait for the device.
 
-use crate::Arg;
-use crate::array::codegen::launcher::{plan, read_or_stand_in};
+use crate::array::codegen::params::{In, InOut, parameters};
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::ops::index::Picks;
 use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, ScanOptions, Strides};
 use crate::census::PinnedCaller;
+
+parameters! {
+    struct Compact<'a> {
+        /// The positions of the true elements, or without `starts` their number in each chunk.
+        output: InOut<'a> = "long",
+        /// The number of true elements before each chunk, and in all.
+        starts: Option<In<'a>> = "long",
+        mask: In<'a> = "uchar",
+        length: usize,
+        chunk_length: usize,
+    }
+}
 
 impl Executor<'_> {
     /// For each axis, the `Int64` indices of the non-zero elements of `input`, in C order.
@@ -83,19 +94,19 @@ impl Executor<'_> {
         if mask.is_empty() {
             return self.output(&[0], DType::Int64);
         }
-        let launcher = self.launcher("compact", &(), self.cooperative_width(), |source, _| {
+        let launcher = self.launcher("compact", &(), self.tuning().group_width, |source, _| {
+            source.parameters::<Compact>();
             source.push(include_str!("compact.cl"));
             Ok(())
         })?;
-        let chunk_length = if self.is_cpu() { 1 << 14 } else { 32 };
+        let chunk_length = self.tuning().mask_run;
         let chunks = mask.len().div_ceil(chunk_length);
         let compact = |output: &Array, starts: Option<&Array>| {
-            let words = [mask.layout().offset(), mask.len(), chunk_length, starts.is_some().into()];
-            let tallies = read_or_stand_in(starts, output);
-            let args =
-                [Arg::Write(output.memory()), tallies, Arg::Read(mask.memory()), plan(&words)];
+            let (output, starts) = (InOut(output), starts.map(In));
+            let parameters =
+                Compact { output, starts, mask: In(&mask), length: mask.len(), chunk_length };
             // SAFETY: there is a tally for each chunk, and positions stop at the next chunk's.
-            unsafe { self.launch_groups(&launcher, chunks.div_ceil(launcher.width), &args) }
+            unsafe { self.launch_items(&launcher, chunks, &parameters) }
         };
 
         let counts = self.output(&[chunks], DType::Int64)?;

@@ -8,18 +8,71 @@ mod mask;
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
-use crate::Arg;
-use crate::array::codegen::args::{Args, IndexWidth};
-use crate::array::codegen::launcher::{FULL_WIDTH, Launcher, plan};
-use crate::array::codegen::source::Source;
+use super::destination::Destination;
+use super::sort::SortJob;
+use crate::array::codegen::args::IndexWidth;
+use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::{
     Array, DType, Direction, Error, Executor, Expr, Layout, Order, ReduceOptions, Reduction,
     Result, Shape, Strides, broadcast_shapes, resolve_axis,
 };
+
+parameters! {
+    struct Locate<'a> {
+        /// Contiguous, with an element for each position of the walk.
+        offsets: InOut<'a> = "long",
+        /// A bit for each array of indices that has one out of bounds.
+        faults: InOut<'a> = "uint",
+        indices: In<'a> = "stored_index_t",
+        walk: &'a Walk = "RANK",
+        count: usize,
+        /// The extent and the stride of the axis that is indexed.
+        extent: usize,
+        stride: isize,
+        /// The number of this array among those that index together.
+        number: usize,
+    }
+}
+
+parameters! {
+    struct Overrule<'a> {
+        offsets: InOut<'a> = "long",
+        /// The offsets, with equal ones side by side in their first order.
+        grouped: In<'a> = "long",
+        /// Where each of those stands in `offsets`.
+        origins: In<'a> = "long",
+        count: usize,
+    }
+}
+
+parameters! {
+    /// The places in the array `indexed`, and the elements of `plain` that go with them.
+    struct Places<'a> {
+        offsets: In<'a> = "long",
+        scale: isize,
+        /// It steps through `indexed`, `offsets` and `plain`, in that order.
+        walk: &'a Walk = "RANK",
+        count: usize,
+    }
+}
+
+parameters! {
+    struct Gather<'a> {
+        places: Places<'a>,
+        indexed: In<'a> = "item_t",
+        plain: Out<'a> = "item_t",
+    }
+}
+
+parameters! {
+    struct Scatter<'a> {
+        places: Places<'a>,
+        indexed: InOut<'a> = "item_t",
+        plain: In<'a> = "item_t",
+    }
+}
 
 /// Elements of an array, arranged in a shape of their own.
 pub(crate) struct Picks<'a> {
@@ -64,16 +117,6 @@ impl<'a> Picks<'a> {
     }
 }
 
-/// Declares `WALK_PARAMETERS`, and `WALK`, which finds the offsets of the element at `position`.
-fn declare_walk(source: &mut Source, walk: &Walk, index: IndexWidth) {
-    source.index_type(index);
-    source.push(&format!("#define WALK_PARAMETERS {}", walk.form().parameters("walk")));
-    source.push(&format!(
-        "#define WALK {}",
-        walk.form().offsets("walk", "position").replace('\n', " ")
-    ));
-}
-
 /// The loops over all of `shape`. Two of them share the kernel for three.
 fn walk_all(shape: &[usize], strides: &[Strides]) -> Walk {
     let mut walk = Walk::over(shape, strides, 0..shape.len());
@@ -92,6 +135,23 @@ impl Executor<'_> {
     #[track_caller]
     pub fn gather(&self, array: &Array, axis: isize, indices: &[&Array]) -> Result<Array> {
         self.read_picks(&self.pick(array, axis, indices)?)
+    }
+
+    /// Like [`gather`](Self::gather), into a view of the result's shape, converting to its type.
+    #[track_caller]
+    pub fn gather_into(
+        &self,
+        out: &Array,
+        array: &Array,
+        axis: isize,
+        indices: &[&Array],
+    ) -> Result<()> {
+        let picks = self.pick(array, axis, indices)?;
+        Destination::View(out).check(&picks.shape)?;
+        match out.dtype() == array.dtype() && !out.may_overlap(array) {
+            true => self.transfer(&picks, out, false),
+            false => self.assign(out, &self.read_picks(&picks)?),
+        }
     }
 
     /// Assigns `values` to the elements that [`gather`](Self::gather) would read. Where an element
@@ -165,24 +225,28 @@ impl Executor<'_> {
         for (number, &index) in indices.iter().enumerate() {
             let walk = walk_all(&shape, &[index.layout().broadcast_strides(&shape)?]);
             let width = IndexWidth::covering(walk.len(), [index]);
-            let key = (index.dtype(), walk.form(), width);
-            let launcher = self.launcher("locate", &key, FULL_WIDTH, |source, _| {
-                let ty = source.ty(index.dtype());
-                source.push(&format!("typedef {ty} index_t;"));
-                declare_walk(source, &walk, width);
-                source.push(include_str!("locate.cl"));
-                Ok(())
-            })?;
-            let (extent, stride) =
-                (array.shape()[first + number], array.layout().strides()[first + number]);
-            let words = [walk.len(), index.layout().offset(), extent, stride as usize, number];
-            let memory = [
-                Arg::Write(offsets.memory()),
-                Arg::Write(faults.memory()),
-                Arg::Read(index.memory()),
-            ];
+            let key = (index.dtype(), walk.rank(), width);
+            let launcher =
+                self.launcher("locate", &key, self.tuning().pointwise_width, |source, _| {
+                    source.element("index", index.dtype());
+                    source.walks(1, width);
+                    source.define("RANK", walk.rank());
+                    source.parameters::<Locate>();
+                    source.push(include_str!("locate.cl"));
+                    Ok(())
+                })?;
+            let parameters = Locate {
+                offsets: InOut(&offsets),
+                faults: InOut(&faults),
+                indices: In(index),
+                walk: &walk,
+                count: walk.len(),
+                extent: array.shape()[first + number],
+                stride: array.layout().strides()[first + number],
+                number,
+            };
             // SAFETY: the walk stays among the indices, and there is an offset for each position.
-            unsafe { self.launch_walk(&launcher, memory, &words, &walk, width)? };
+            unsafe { self.launch_items(&launcher, walk.len(), &parameters)? };
         }
         match self.item::<u32>(&faults)? {
             0 => Ok(offsets),
@@ -224,20 +288,19 @@ impl Executor<'_> {
         // Offsets differ by less than the array's span, so its low bytes tell them apart.
         let bytes = picks.array.layout().span().len().ilog2() as usize / 8 + 1;
         let flat = picks.offsets.reshape(&[count])?;
-        let sorted = self.sort_low_bytes(&flat, bytes, Direction::Ascending, true)?;
+        let sorted =
+            self.sort_low_bytes(&flat, bytes, SortJob::with_positions(Direction::Ascending))?;
         let (grouped, origins) = sorted.with_positions();
-        let launcher = self.launcher("overrule", &(), FULL_WIDTH, |source, _| {
-            source.push(include_str!("overrule.cl"));
-            Ok(())
-        })?;
-        let args = [
-            Arg::Write(flat.memory()),
-            Arg::Read(grouped.memory()),
-            Arg::Read(origins.memory()),
-            Arg::value(&count),
-        ];
+        let launcher =
+            self.launcher("overrule", &(), self.tuning().pointwise_width, |source, _| {
+                source.parameters::<Overrule>();
+                source.push(include_str!("overrule.cl"));
+                Ok(())
+            })?;
+        let parameters =
+            Overrule { offsets: InOut(&flat), grouped: In(&grouped), origins: In(&origins), count };
         // SAFETY: all three arrays have `count` elements, and the origins are positions in them.
-        unsafe { self.launch_groups(&launcher, count.div_ceil(launcher.width), &args) }
+        unsafe { self.launch_items(&launcher, count, &parameters) }
     }
 
     /// Copies the picked elements into a new array.
@@ -273,45 +336,37 @@ impl Executor<'_> {
         }
         let (item, width) =
             (array.dtype().bits(), IndexWidth::covering(walk.len(), [*array, plain]));
-        let key = (item, walk.form(), width, scatter);
-        let launcher = self.launcher("transfer", &key, FULL_WIDTH, |source, _| {
-            let ty = source.ty(item);
-            source.push(&format!("typedef {ty} item_t;"));
-            source.define("SCATTER", scatter);
-            declare_walk(source, &walk, width);
-            source.push(include_str!("transfer.cl"));
-            Ok(())
-        })?;
-        let words = [walk.len(), array.layout().offset(), plain.layout().offset(), *scale as usize];
-        let memory = match scatter {
-            true => {
-                [Arg::Write(array.memory()), Arg::Read(offsets.memory()), Arg::Read(plain.memory())]
-            }
-            false => {
-                [Arg::Read(array.memory()), Arg::Read(offsets.memory()), Arg::Write(plain.memory())]
-            }
-        };
+        let key = (item, walk.rank(), width, scatter);
+        let launcher =
+            self.launcher("transfer", &key, self.tuning().pointwise_width, |source, _| {
+                source.element("item", item);
+                source.walks(3, width);
+                source.define("RANK", walk.rank());
+                source.define("SCATTER", scatter);
+                if scatter {
+                    source.parameters::<Scatter>()
+                } else {
+                    source.parameters::<Gather>()
+                }
+                source.push(include_str!("transfer.cl"));
+                Ok(())
+            })?;
+        let count = walk.len();
+        let places = Places { offsets: In(offsets), scale: *scale, walk: &walk, count };
         // SAFETY: picks are elements of their array, and the other two are broadcast to the walk.
-        unsafe { self.launch_walk(&launcher, memory, &words, &walk, width) }
-    }
-
-    /// Launches one work-item for each position of `walk`.
-    ///
-    /// # Safety
-    /// As for [`launch_groups`](Self::launch_groups).
-    unsafe fn launch_walk(
-        &self,
-        launcher: &Launcher,
-        memory: [Arg; 3],
-        words: &[usize],
-        walk: &Walk,
-        width: IndexWidth,
-    ) -> Result<()> {
-        let mut steps = Args::new(width);
-        steps.walk(walk);
-        let args: SmallVec<[Arg; 16]> =
-            memory.into_iter().chain([plan(words)]).chain(steps.iter()).collect();
-        // SAFETY: the caller vouches for the kernel.
-        unsafe { self.launch_groups(launcher, walk.len().div_ceil(launcher.width), &args) }
+        unsafe {
+            match scatter {
+                true => self.launch_items(
+                    &launcher,
+                    count,
+                    &Scatter { places, indexed: InOut(array), plain: In(plain) },
+                ),
+                false => self.launch_items(
+                    &launcher,
+                    count,
+                    &Gather { places, indexed: In(array), plain: Out(plain) },
+                ),
+            }
+        }
     }
 }

@@ -1,21 +1,28 @@
 // Batched matrix products: c (rows, columns) = a (rows, depth) times b (depth, columns).
-// `c` is contiguous, and the operands have any strides.
+// The operands have any strides. If the kernel ACCUMULATES, it adds `scale` times the product to `c`.
 //
-// The host defines: value_t, sum_t, multiply_add(), ROWS and COLUMNS (one work-item's part of
-// `c`); for CPUs STRIPS, and vector_t with its LANES; and for work-groups SIDE (the square root of
-// WIDTH), DEPTH, A_ALONG_DEPTH and B_ALONG_DEPTH (whether the operand's nearest elements lie along
-// the summed axis).
+// The host defines: the element `value`, sum_t, COMPLEX, BATCH_RANK, DEPTH, ROWS and COLUMNS (one
+// work-item's part of `c`); for a lone work-item STRIPS, and vector_t with its LANES; and for
+// work-groups SIDE (the square root of WIDTH), A_ALONG_DEPTH and B_ALONG_DEPTH (whether the operand's
+// nearest elements lie along the summed axis).
 
-#define BATCH_RANK 4
+#pragma OPENCL FP_CONTRACT ON
 
-typedef struct {
-    long offset, stride, depth_stride, batch_strides[BATCH_RANK];
-} operand_t;
+#if COMPLEX
+#define multiply_add(a, b, c) ((a).xx * (b) + ((a).yy * (sum_t)(-(b).y, (b).x) + (c)))
+#else
+#define multiply_add(a, b, c) ((a) * (b) + (c))
+#endif
+#define load_sum(pointer, index) ((sum_t)load_value(pointer, index))
 
-typedef struct {
-    ulong rows, columns, depth, batch_shape[BATCH_RANK];
-    operand_t a, b;
-} plan_t;
+// Puts a sum in its place in `c`. It is the first for that place unless an earlier panel gave one.
+#if ACCUMULATES
+#define PUT(pointer, index, sum, is_first) \
+    store_value(pointer, index, multiply_add((sum_t)scale, sum, load_sum(pointer, index)))
+#else
+#define PUT(pointer, index, sum, is_first) \
+    store_value(pointer, index, (is_first) ? (sum) : load_sum(pointer, index) + (sum))
+#endif
 
 // Moves the three pointers to this work-group's matrices, and finds the corner of its tile.
 #define FIND_TILE(tile_rows, tile_columns)                                                        \
@@ -23,16 +30,11 @@ typedef struct {
     const ulong down = (plan.rows + (tile_rows) - 1) / (tile_rows);                               \
     const ulong column = get_group_id(0) / down % across * (tile_columns);                        \
     const ulong row = get_group_id(0) % down * (tile_rows);                                       \
-    ulong batch = get_group_id(0) / down / across;                                                \
-    c += (batch * plan.rows + row) * plan.columns + column;                                       \
-    a += plan.a.offset + (long)row * plan.a.stride;                                               \
-    b += plan.b.offset + (long)column * plan.b.stride;                                            \
-    UNROLL for (int axis = BATCH_RANK - 1; axis >= 0; axis--) {                                   \
-        const long index = batch % plan.batch_shape[axis];                                        \
-        batch /= plan.batch_shape[axis];                                                          \
-        a += index * plan.a.batch_strides[axis];                                                  \
-        b += index * plan.b.batch_strides[axis];                                                  \
-    }                                                                                             \
+    idx_t matrix[OPERANDS];                                                                       \
+    LOCATE(matrix, 0, plan.batch, BATCH_RANK, get_group_id(0) / down / across)                    \
+    a += matrix[0] + (long)row * plan.a_stride;                                                   \
+    b += matrix[1] + (long)column * plan.b_stride;                                                \
+    c += matrix[2] + (long)row * plan.c_stride + (long)column;                                    \
     const uint rows = min((ulong)(tile_rows), plan.rows - row);                                   \
     const uint columns = min((ulong)(tile_columns), plan.columns - column);
 
@@ -56,16 +58,17 @@ typedef struct {
 // Fetches this work-item's share of the next panel, with zeros beyond the matrix's edges.
 #define FETCH_PANEL(x, X, extent, left)                                                           \
     UNROLL for (uint i = 0; i < X##_FETCHES; i++) {                                               \
-        const long step = (X##_INDEX(i) - X##_INDEX(0)) * plan.x.stride                           \
-                        + (X##_DEPTH(i) - X##_DEPTH(0)) * plan.x.depth_stride;                    \
-        x##_next[i] = X##_INDEX(i) < (extent) && (int)X##_DEPTH(i) < (left) ? (sum_t)x[step] : (sum_t)0;\
+        const long step = (X##_INDEX(i) - X##_INDEX(0)) * plan.x##_stride                         \
+                        + (X##_DEPTH(i) - X##_DEPTH(0)) * plan.x##_depth_stride;                  \
+        const bool is_inside = X##_INDEX(i) < (extent) && (int)X##_DEPTH(i) < (left);             \
+        x##_next[i] = is_inside ? load_sum(x, step) : (sum_t)0;                                   \
     }                                                                                             \
-    x += DEPTH * plan.x.depth_stride;
+    x += DEPTH * plan.x##_depth_stride;
 #define FETCH(left) FETCH_PANEL(a, A, rows, left) FETCH_PANEL(b, B, columns, left)
 
-KERNEL void matmul(__global value_t *restrict c, __global const value_t *restrict a,
-                   __global const value_t *restrict b, const plan_t plan)
+KERNEL void matmul(PARAMETERS)
 {
+    ARRAYS
     // Two panels of each operand: one is multiplied while the next is fetched.
     __local sum_t a_panels[2][DEPTH][TILE_ROWS + 4] __attribute__((aligned(16)));
     __local sum_t b_panels[2][DEPTH][TILE_COLUMNS + 4] __attribute__((aligned(16)));
@@ -75,8 +78,8 @@ KERNEL void matmul(__global value_t *restrict c, __global const value_t *restric
     const uint x = SIDE < 16 ? id % SIDE : id % 8 + id / 32 % (SIDE / 8) * 8;
     const uint y = SIDE < 16 ? id / SIDE : id / 8 % 4 + id / (4 * SIDE) * 4;
 
-    a += A_INDEX(0) * plan.a.stride + A_DEPTH(0) * plan.a.depth_stride;
-    b += B_INDEX(0) * plan.b.stride + B_DEPTH(0) * plan.b.depth_stride;
+    a += A_INDEX(0) * plan.a_stride + A_DEPTH(0) * plan.a_depth_stride;
+    b += B_INDEX(0) * plan.b_stride + B_DEPTH(0) * plan.b_depth_stride;
     sum_t sums[ROWS][COLUMNS], a_next[A_FETCHES], b_next[B_FETCHES];
     UNROLL for (uint i = 0; i < ROWS; i++)
         UNROLL for (uint j = 0; j < COLUMNS; j++)
@@ -107,14 +110,13 @@ KERNEL void matmul(__global value_t *restrict c, __global const value_t *restric
     UNROLL for (uint i = 0; i < ROWS; i++)
         UNROLL for (uint j = 0; j < COLUMNS; j++)
             if (SPREAD(y, i) < rows && SPREAD(x, j) < columns)
-                c[SPREAD(y, i) * plan.columns + SPREAD(x, j)] = sums[i][j];
+                PUT(c, SPREAD(y, i) * plan.c_stride + SPREAD(x, j), sums[i][j], true);
 }
 
 #else
 
 // One work-item computes STRIPS strips of ROWS rows. It copies DEPTH rows of `b` at a time into
 // a contiguous panel, which stays in the cache while the strips pass over it.
-#define DEPTH 192
 #define VECTORS (COLUMNS / LANES)
 
 // Vectors are spelt out, since not every driver finds them in a loop.
@@ -123,34 +125,34 @@ typedef union {
     sum_t columns[COLUMNS];
 } row_t;
 
-KERNEL void matmul(__global value_t *restrict c, __global const value_t *restrict a,
-                   __global const value_t *restrict b, const plan_t plan)
+KERNEL void matmul(PARAMETERS)
 {
+    ARRAYS
     FIND_TILE(STRIPS * ROWS, COLUMNS)
     row_t panel[DEPTH];
     for (long done = 0; done < plan.depth; done += DEPTH) {
         const long depth = min((ulong)DEPTH, plan.depth - done);
         for (long k = 0; k < depth; k++) {
-            __global const value_t *from = b + (done + k) * plan.b.depth_stride;
-            if (columns == COLUMNS && plan.b.stride == 1) {
+            __global const stored_value_t *from = b + (done + k) * plan.b_depth_stride;
+            if (columns == COLUMNS && plan.b_stride == 1) {
                 UNROLL for (uint j = 0; j < COLUMNS; j++)
-                    panel[k].columns[j] = from[j];
+                    panel[k].columns[j] = load_sum(from, j);
             } else {
                 for (uint j = 0; j < COLUMNS; j++)
-                    panel[k].columns[j] = from[min(j, columns - 1) * plan.b.stride];
+                    panel[k].columns[j] = load_sum(from, min(j, columns - 1) * plan.b_stride);
             }
         }
         for (uint strip = 0; strip < rows; strip += ROWS) {
-            __global const value_t *starts[ROWS];
+            __global const stored_value_t *starts[ROWS];
             vector_t sums[ROWS][VECTORS];
             UNROLL for (uint i = 0; i < ROWS; i++) {
-                starts[i] = a + min(strip + i, rows - 1) * plan.a.stride + done * plan.a.depth_stride;
+                starts[i] = a + min(strip + i, rows - 1) * plan.a_stride + done * plan.a_depth_stride;
                 UNROLL for (uint v = 0; v < VECTORS; v++)
                     sums[i][v] = 0;
             }
             for (long k = 0; k < depth; k++)
                 UNROLL for (uint i = 0; i < ROWS; i++) {
-                    const vector_t factor = (sum_t)starts[i][k * plan.a.depth_stride];
+                    const vector_t factor = load_sum(starts[i], k * plan.a_depth_stride);
                     UNROLL for (uint v = 0; v < VECTORS; v++)
                         sums[i][v] = multiply_add(factor, panel[k].vectors[v], sums[i][v]);
                 }
@@ -159,9 +161,9 @@ KERNEL void matmul(__global value_t *restrict c, __global const value_t *restric
                 UNROLL for (uint v = 0; v < VECTORS; v++)
                     results[i].vectors[v] = sums[i][v];
             for (uint i = 0; i < min((uint)ROWS, rows - strip); i++) {
-                __global value_t *to = c + (strip + i) * plan.columns;
+                __global stored_value_t *to = c + (strip + i) * plan.c_stride;
                 for (uint j = 0; j < columns; j++)
-                    to[j] = done ? to[j] + results[i].columns[j] : results[i].columns[j];
+                    PUT(to, j, results[i].columns[j], done == 0);
             }
         }
     }

@@ -5,10 +5,18 @@
 
 pub(in crate::array) mod interval;
 
-use crate::NDRange;
-use crate::array::codegen::args::{Args, IndexWidth};
+use crate::array::codegen::params::{Number, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::{Array, DType, Error, Executor, Index, Kind, Result, Scalar};
+
+parameters! {
+    struct RampTerms<'a> {
+        out: Out<'a> = "stored_value_t",
+        count: usize,
+        start: Number = "term_t",
+        step: Number = "term_t",
+    }
+}
 
 /// How a fraction becomes an element of an integer type.
 #[derive(Clone, Copy, Hash, PartialEq)]
@@ -35,7 +43,6 @@ struct Ramp {
 
 impl Ramp {
     fn write(&self, source: &mut Source) {
-        source.index_type(IndexWidth::Wide);
         let (working, value) = match self.arithmetic {
             Arithmetic::Native(working) => (source.ty(working), self.native(source, working)),
             Arithmetic::SoftDouble => {
@@ -43,13 +50,10 @@ impl Ramp {
                 ("ulong2".into(), self.soft())
             }
         };
-        let ty = source.ty(self.dtype);
-        source.push(&format!(
-            "kernel void ramp(global {ty} *out, idx_t n, {working} start, {working} step) {{
-                const idx_t i = get_global_id(0);
-                if (i < n) out[i] = {value};
-            }}"
-        ));
+        source.element("value", self.dtype);
+        source.push(&format!("typedef {working} term_t;\n#define VALUE {value}"));
+        source.parameters::<RampTerms>();
+        source.push(include_str!("ramp.cl"));
     }
 
     fn native(&self, source: &mut Source, working: DType) -> String {
@@ -195,29 +199,30 @@ impl Executor<'_> {
         } else if ramp.dtype.kind() == Kind::Opaque {
             return Err(Error::Type(format!("cannot count in {}", ramp.dtype)));
         }
-        let mut args = Args::new(IndexWidth::Wide);
-        args.write_from_start(&array).index(len);
-        for term in terms {
-            match ramp.arithmetic {
-                Arithmetic::Native(working) => args.scalar(term, working)?,
-                Arithmetic::SoftDouble => {
-                    if ramp.dtype.kind() != Kind::Complex {
-                        // This refuses a complex number.
-                        term.encode(DType::Float32)?;
-                    }
-                    args.scalar(term, DType::Complex128)?
+        let working = match ramp.arithmetic {
+            Arithmetic::Native(working) => working,
+            Arithmetic::SoftDouble => {
+                for term in terms.iter().filter(|_| ramp.dtype.kind() != Kind::Complex) {
+                    // This refuses a complex number.
+                    term.encode(DType::Float32)?;
                 }
-            };
-        }
-        let kernel = self.kernel("ramp", &("ramp", ramp), |source| {
-            ramp.write(source);
-            Ok(())
-        })?;
-        let group = self.group_size(256).min(kernel.max_group_size);
-        let range = NDRange::new(&[len.next_multiple_of(group)]).with_local(&[group]);
+                DType::Complex128
+            }
+        };
+        let launcher =
+            self.launcher("ramp", ramp, self.tuning().pointwise_width, |source, _| {
+                ramp.write(source);
+                Ok(())
+            })?;
+        let [start, step] = terms.map(|term| Number(term, working));
         // SAFETY: the kernel writes the first `len` elements.
-        unsafe { self.launch(&kernel, &range, &args) }?;
-        drop(args);
+        unsafe {
+            self.launch_items(
+                &launcher,
+                len,
+                &RampTerms { out: Out(&array), count: len, start, step },
+            )
+        }?;
         Ok(array)
     }
 }

@@ -2,40 +2,13 @@
 // has the shape (chunks, outputs); the host reduces that again until one chunk is left.
 //
 // The host defines:
-//   value_t, IDENTITY, and combine(), or precedes() to find positions
-//   idx_t and uidx_t, wide enough to count elements
-//   OPERANDS, KEPT_RANK, REDUCED_RANK, PARAMETERS, and ELEMENT(at), the expression's value when
-//   at(n) is the offset into operand n
+//   the element `value`, IDENTITY, and combine(), or precedes() to find positions
+//   the walks' KEPT_RANK and REDUCED_RANK, and ELEMENT(at) for the expression
 //   BATCH, for work-groups
 //   COLUMNS, ACROSS (whether the fastest axis is a kept one) and UNIT_STEPS, for CPUs
 
-typedef struct {
-    ulong extent;
-    long strides[OPERANDS];
-} axis_t;
-
-typedef struct {
-    ulong outputs, length, chunk_length, blocks, has_origins;
-    ulong lane_bits, lane_shift, column_shift;
-    axis_t kept[KEPT_RANK], reduced[REDUCED_RANK];
-} plan_t;
-
 // Operand n's stride along `axis`. Loads become vectors only where it is known to be 1.
 #define STEP(axis, n) (UNIT_STEPS >> ((n) < 8 ? (n) : 8) & 1 ? 1 : plan.axis.strides[n])
-#define EACH_OPERAND UNROLL for (uint n = 0; n < OPERANDS; n++)
-
-// Sets the offsets `to` to `from`, moved to the element that is `flat`-th in C order over `axes`.
-#define LOCATE(to, from, axes, rank, flat)                                                        \
-    {                                                                                             \
-        uidx_t rest = (flat);                                                                     \
-        EACH_OPERAND to[n] = from;                                                                \
-        UNROLL for (uint axis = (rank) - 1; axis > 0; axis--) {                                   \
-            const idx_t index = rest % (uidx_t)axes[axis].extent;                                 \
-            rest /= (uidx_t)axes[axis].extent;                                                    \
-            EACH_OPERAND to[n] += index * (idx_t)axes[axis].strides[n];                           \
-        }                                                                                         \
-        EACH_OPERAND to[n] += (idx_t)rest * (idx_t)axes[0].strides[n];                            \
-    }
 #define LOCATE_OUTPUT(output) LOCATE(start, 0, plan.kept, KEPT_RANK, output)
 #define LOCATE_ELEMENT(flat) LOCATE(at, start[n], plan.reduced, REDUCED_RANK, flat)
 
@@ -68,17 +41,15 @@ HELPER total_t append(total_t a, total_t b)
     return total_of(second ? b.value : a.value, second ? b.position : a.position);
 }
 
-// After the first pass, a position is that of an earlier chunk, and `origins` has what it found.
-// Until then only its first element exists.
-#define OUTPUTS __global value_t *restrict values, __global long *restrict positions, \
-                __global const long *restrict origins
 // This wins only if every element is the identity, and then the first one is the answer.
 #define NOTHING total_of(IDENTITY, 0)
 #define FIRST (chunk * plan.chunk_length)
 #define FETCH(at, flat) total_of(ELEMENT(at), (uint)(flat) - (uint)FIRST)
+// After the first pass, a position is that of an earlier chunk, and `origins` has what it found.
+// Until then only its first element exists.
 #define ORIGIN(output, flat) origins[plan.has_origins ? (flat) * plan.outputs + (output) : 0]
 #define STORE(output, total)                                                                      \
-    (values[RESULT(output)] = (total).value,                                                      \
+    (store_value(values, RESULT(output), (total).value),                                          \
      positions[RESULT(output)] = plan.has_origins                                                 \
          ? ORIGIN(output, FIRST + (total).position) : FIRST + (total).position)
 // A row of totals is never an array of structs. Loops over one would not become vectors, and
@@ -93,10 +64,9 @@ HELPER total_t append(total_t a, total_t b)
 typedef value_t total_t;
 #define merge combine
 #define append combine
-#define OUTPUTS __global value_t *restrict values
 #define NOTHING IDENTITY
 #define FETCH(at, flat) ELEMENT(at)
-#define STORE(output, total) (values[RESULT(output)] = (total))
+#define STORE(output, total) store_value(values, RESULT(output), total)
 #define ROW(space, row, length) space total_t row[length]
 #define GET(row, i) row[i]
 #define PUT(row, i, total) row[i] = (total)
@@ -113,8 +83,9 @@ typedef value_t total_t;
 // A work-group has columns, one for each of its outputs, and each column has lanes that share its
 // elements. The shifts say which of the two varies faster with the local id: the one that reads
 // neighbouring memory.
-KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
+KERNEL void reduce(PARAMETERS)
 {
+    ARRAYS
     ROW(__local, totals, WIDTH);
     const uint id = get_local_id(0);
     const uint lanes = 1 << plan.lane_bits, columns = WIDTH >> plan.lane_bits;
@@ -165,8 +136,9 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
 #define ROWS 4
 
 // A work-item takes up to COLUMNS neighbouring outputs through one chunk.
-KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
+KERNEL void reduce(PARAMETERS)
 {
+    ARRAYS
     const ulong extent = plan.kept[KEPT_RANK - 1].extent, across = (extent + COLUMNS - 1) / COLUMNS;
     const ulong chunk = get_global_id(0) / plan.blocks, block = get_global_id(0) % plan.blocks;
     const ulong output = block / across * extent + block % across * COLUMNS;
@@ -217,8 +189,9 @@ KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
 #define AT(n) (at[n] + (done + lane) * STEP(reduced[REDUCED_RANK - 1], n))
 
 // A work-item takes one chunk of one output, in COLUMNS independent lanes that become vectors.
-KERNEL void reduce(OUTPUTS, const plan_t plan PARAMETERS)
+KERNEL void reduce(PARAMETERS)
 {
+    ARRAYS
     const ulong chunk = get_global_id(0) / plan.blocks, output = get_global_id(0) % plan.blocks;
     const ulong extent = plan.reduced[REDUCED_RANK - 1].extent;
     const ulong end = min((chunk + 1) * plan.chunk_length, plan.length);

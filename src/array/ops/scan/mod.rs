@@ -2,8 +2,9 @@
 //!
 //! A long axis takes three steps: reduce each chunk, scan those totals, then scan each chunk.
 
-use crate::Arg;
-use crate::array::codegen::launcher::{FULL_WIDTH, items_that_fit, plan, read_or_stand_in};
+use super::destination::Destination;
+use crate::array::codegen::launcher::items_that_fit;
+use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::{
     Array, DType, Error, Executor, Expr, Kind, Layout, ReduceOptions, Reduction, Result, Shape,
@@ -18,6 +19,26 @@ pub struct ScanOptions {
     pub dtype: Option<DType>,
     /// Whether the axis gains a first element: zero for sums, one for products.
     pub include_initial: bool,
+}
+
+parameters! {
+    /// The input is contiguous, in the shape (outer, length, inner).
+    struct Scan<'a> {
+        /// The same, but for the distance between its rows.
+        output: Out<'a> = "stored_value_t",
+        /// The running total at the end of each chunk, in the shape (outer, chunks - 1, inner).
+        carries: Option<In<'a>> = "stored_value_t",
+        /// A flag that is set if a sum of integers does not fit their type.
+        wrapped: Option<InOut<'a>> = "uint",
+        input: In<'a> = "stored_input_t",
+        /// The distance between the output's rows, each of which may follow an initial element.
+        output_pitch: usize,
+        outer: usize,
+        length: usize,
+        inner: usize,
+        chunk_length: usize,
+        chunks: usize,
+    }
 }
 
 /// How the work is shared out.
@@ -39,7 +60,22 @@ impl Executor<'_> {
         options: ScanOptions,
     ) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        self.on_one_state(input, |input| self.scan(Reduction::Sum, input, axis, options, None))
+        self.on_one_state(input, |input| {
+            self.scan(Destination::New, Reduction::Sum, input, axis, options, None)
+        })
+    }
+
+    /// Like [`cumulative_sum`](Self::cumulative_sum), into a view of the result's shape, converting
+    /// to its type.
+    #[track_caller]
+    pub fn cumulative_sum_into(
+        &self,
+        out: &Array,
+        input: &Array,
+        axis: isize,
+        options: ScanOptions,
+    ) -> Result<()> {
+        self.scan_into(out, Reduction::Sum, input, axis, options)
     }
 
     /// The running sum of integers along `axis` in their own type, or `overflow` if one of the sums
@@ -59,7 +95,10 @@ impl Executor<'_> {
         let _caller = PinnedCaller::new();
         let (sums, wrapped) = self.on_one_state(input, |input| {
             let wrapped = self.zeros(&[], DType::UInt32)?;
-            Ok((self.scan(Reduction::Sum, input, axis, options, Some(&wrapped))?, wrapped))
+            Ok((
+                self.scan(Destination::New, Reduction::Sum, input, axis, options, Some(&wrapped))?,
+                wrapped,
+            ))
         })?;
         if let Some(verdict) = self.check(&wrapped, overflow)? {
             sums.memory().add_event(&verdict)?;
@@ -76,13 +115,46 @@ impl Executor<'_> {
         options: ScanOptions,
     ) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        self.on_one_state(input, |input| self.scan(Reduction::Prod, input, axis, options, None))
+        self.on_one_state(input, |input| {
+            self.scan(Destination::New, Reduction::Prod, input, axis, options, None)
+        })
+    }
+
+    /// Like [`cumulative_prod`](Self::cumulative_prod), into a view of the result's shape,
+    /// converting to its type.
+    #[track_caller]
+    pub fn cumulative_prod_into(
+        &self,
+        out: &Array,
+        input: &Array,
+        axis: isize,
+        options: ScanOptions,
+    ) -> Result<()> {
+        self.scan_into(out, Reduction::Prod, input, axis, options)
+    }
+
+    #[track_caller]
+    fn scan_into(
+        &self,
+        out: &Array,
+        op: Reduction,
+        input: &Array,
+        axis: isize,
+        options: ScanOptions,
+    ) -> Result<()> {
+        let _caller = PinnedCaller::new();
+        let to = Destination::View(out);
+        self.deliver(
+            &self.on_one_state(input, |input| self.scan(to, op, input, axis, options, None))?,
+            out,
+        )
     }
 
     /// `wrapped` is a new `UInt32`, which is set if a sum of integers does not fit their type.
     #[track_caller]
     fn scan(
         &self,
+        to: Destination,
         op: Reduction,
         input: &Array,
         axis: isize,
@@ -93,7 +165,8 @@ impl Executor<'_> {
         let dtype = op.working_type(input.dtype(), options.dtype)?;
         let mut shape = Shape::from_slice(input.shape());
         shape[axis] += usize::from(options.include_initial);
-        let output = self.output(&shape, dtype)?;
+        to.check(&shape)?;
+        let output = self.output_or(to.direct_for_several_reads(dtype, input), &shape, dtype)?;
         if options.include_initial {
             let initial = Expr::from(op == Reduction::Prod).cast(dtype);
             self.assign(&output.narrow(axis, 0..1)?, initial)?;
@@ -105,18 +178,22 @@ impl Executor<'_> {
         let (outer, length) = (shape[..axis].iter().product::<usize>(), input.shape()[axis]);
         let inner: usize = shape[axis + 1..].iter().product();
 
-        let (style, widest) = match (self.is_cpu(), inner) {
-            (true, 1) => (Style::Columns(1), 1),
-            (true, _) => (Style::Columns(512), 1),
-            (false, 1) if length > 64 => (Style::Tiles, FULL_WIDTH),
-            (false, _) => (Style::Columns(1), FULL_WIDTH),
+        let tuning = self.tuning();
+        let style = match inner {
+            1 if !self.is_cpu() && length > tuning.scan_least_run => Style::Tiles,
+            1 => Style::Columns(1),
+            _ => Style::Columns(tuning.scan_columns),
         };
         let items = |width: usize| {
             let room = self.limits().local_mem_size.saturating_sub(2 * width * dtype.size());
-            items_that_fit(if dtype.size() > 8 { 9 } else { 17 }, room, width * dtype.size())
+            items_that_fit(
+                tuning.scan_tile_items.div_ceil(dtype.size().div_ceil(8)).max(1),
+                room,
+                width * dtype.size(),
+            )
         };
         let key = (op, input.dtype(), dtype, style, wrapped.is_some());
-        let launcher = self.launcher("scan", &key, widest, |source, width| {
+        let launcher = self.launcher("scan", &key, tuning.group_width, |source, width| {
             source.define("CHECKED", wrapped.is_some());
             source.define("SIGNED", dtype.kind() == Kind::Signed);
             write_scan(source, op, input.dtype(), dtype, style, items(width))
@@ -127,11 +204,10 @@ impl Executor<'_> {
                 let tile = 1 << (items(launcher.width) * launcher.width).ilog2();
                 tile * if length <= 4 * tile { 4 } else { 2 }
             }
-            Style::Columns(_) if self.is_cpu() => 4096,
             // Short walks, until there are enough of them to fill the device.
-            Style::Columns(_) => {
-                (input.len() / (2048 * self.limits().compute_units)).clamp(64, 4096)
-            }
+            Style::Columns(_) => (input.len()
+                / (tuning.scan_items_per_unit * self.limits().compute_units))
+                .clamp(tuning.scan_least_run, tuning.scan_longest_run),
         };
         let chunks = length.div_ceil(chunk_length);
 
@@ -147,7 +223,8 @@ impl Executor<'_> {
             let dtype = Some(dtype);
             let totals =
                 self.reduce(op, &view, ReduceOptions { dtype, ..ReduceOptions::along(&[2]) })?;
-            self.scan(op, &totals, 1, ScanOptions { dtype, include_initial: false }, None)
+            let options = ScanOptions { dtype, include_initial: false };
+            self.scan(Destination::New, op, &totals, 1, options, None)
         });
         let carries = carries.transpose()?;
         let groups = match style {
@@ -156,19 +233,22 @@ impl Executor<'_> {
                 (outer * chunks * inner.div_ceil(columns)).div_ceil(launcher.width)
             }
         };
-        let (skipped, pitch) = ((shape[axis] - length) * inner, shape[axis] * inner);
-        let words =
-            [input.layout().offset(), skipped, pitch, outer, length, inner, chunk_length, chunks];
-        let args = [
-            Arg::Write(output.memory()),
-            Arg::Read(input.memory()),
-            read_or_stand_in(carries.as_ref(), &output),
-            Arg::Write(wrapped.unwrap_or(&output).memory()),
-            plan(&words),
-        ];
+        let scanned = output.narrow(axis, shape[axis] - length..shape[axis])?;
+        let parameters = Scan {
+            output: Out(&scanned),
+            carries: carries.as_ref().map(In),
+            wrapped: wrapped.map(InOut),
+            input: In(&input),
+            output_pitch: shape[axis] * inner,
+            outer,
+            length,
+            inner,
+            chunk_length,
+            chunks,
+        };
         // SAFETY: the plan describes the three contiguous arrays, only chunks after the first
         // read a carry, and only a checked kernel writes to `wrapped`.
-        unsafe { self.launch_groups(&launcher, groups, &args)? };
+        unsafe { self.launch_groups(&launcher, groups, &parameters)? };
         Ok(output)
     }
 }
@@ -186,9 +266,9 @@ fn write_scan(
         // Adding a positive zero would lose the sign of a negative one.
         source.push("#undef IDENTITY\n#define IDENTITY ((value_t)(-0.0f))");
     }
-    let input = source.ty(from);
-    let converted = source.cast(if from == DType::Bool { "(x != 0)" } else { "x" }, from, to);
-    source.push(&format!("typedef {input} input_t;"));
+    source.element("input", from);
+    source.parameters::<Scan>();
+    let converted = source.cast("x", from, to);
     source.push(&format!("HELPER value_t convert(input_t x) {{ return {converted}; }}"));
     match style {
         Style::Columns(columns) => source.define("COLUMNS", columns),

@@ -1,7 +1,6 @@
 //! What is built on sorted order: searching, repeating, membership and unique values.
 
-use crate::Arg;
-use crate::array::codegen::launcher::{FULL_WIDTH, plan};
+use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
 use crate::array::ops::index::Picks;
 use crate::array::{
@@ -9,6 +8,18 @@ use crate::array::{
     Result, ScanOptions, Shape, resolve_axis,
 };
 use crate::census::PinnedCaller;
+
+parameters! {
+    /// All three arrays are contiguous.
+    struct Search<'a> {
+        places: Out<'a> = "long",
+        values: In<'a> = "stored_value_t",
+        count: usize,
+        sorted: In<'a> = "stored_value_t",
+        length: usize,
+        is_right: bool,
+    }
+}
 
 /// Where a search puts a value among its equals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,25 +62,25 @@ impl Executor<'_> {
         }
         let (sorted, values) =
             (self.contiguous_as(sorted, dtype)?, self.contiguous_as(values, dtype)?);
-        let launcher = self.launcher("search", &dtype, FULL_WIDTH, |source, _| {
-            let ty = source.ty(dtype);
-            source.push(&format!("typedef {ty} value_t;"));
-            source.define("COMPLEX", dtype.kind() == Kind::Complex);
-            source.push(include_str!("search.cl"));
-            Ok(())
-        })?;
+        let launcher =
+            self.launcher("search", &dtype, self.tuning().pointwise_width, |source, _| {
+                source.element("value", dtype);
+                source.parameters::<Search>();
+                source.define("COMPLEX", dtype.kind() == Kind::Complex);
+                source.push(include_str!("search.cl"));
+                Ok(())
+            })?;
         let places = self.output(values.shape(), DType::Int64)?;
-        let offsets = [&sorted, &values].map(|array| array.layout().offset());
-        let words =
-            [values.len(), sorted.len(), offsets[0], offsets[1], (side == Side::Right).into()];
-        let args = [
-            Arg::Write(places.memory()),
-            Arg::Read(sorted.memory()),
-            Arg::Read(values.memory()),
-            plan(&words),
-        ];
+        let parameters = Search {
+            places: Out(&places),
+            values: In(&values),
+            count: values.len(),
+            sorted: In(&sorted),
+            length: sorted.len(),
+            is_right: side == Side::Right,
+        };
         // SAFETY: all three are contiguous, and probes stay inside `sorted` whatever its order.
-        unsafe { self.launch_groups(&launcher, values.len().div_ceil(launcher.width), &args)? };
+        unsafe { self.launch_items(&launcher, values.len(), &parameters)? };
         Ok(places)
     }
 

@@ -1,10 +1,6 @@
 // Binary search of each value in one sorted, contiguous row, in the order that sorting gives.
 //
-// The host defines value_t, and COMPLEX (0 or 1).
-
-typedef struct {
-    ulong count, length, sorted_offset, values_offset, right;
-} plan_t;
+// The host defines the element `value`, and COMPLEX (0 or 1).
 
 // NaN follows every number.
 #define LESS(a, b) ((a) < (b) || ((b) != (b) && (a) == (a)))
@@ -21,18 +17,18 @@ HELPER bool precedes(value_t a, value_t b)
 #endif
 }
 
-KERNEL void search(__global long *restrict places, __global const value_t *sorted,
-                   __global const value_t *values, const plan_t plan)
+KERNEL void search(PARAMETERS)
 {
+    ARRAYS
     const ulong position = get_global_id(0);
     if (position >= plan.count)
         return;
-    const value_t value = values[plan.values_offset + position];
+    const value_t value = load_value(values, position);
     ulong low = 0, high = plan.length;
     while (low < high) {
         const ulong middle = (low + high) / 2;
-        const value_t probe = sorted[plan.sorted_offset + middle];
-        if (plan.right ? !precedes(value, probe) : precedes(probe, value))
+        const value_t probe = load_value(sorted, middle);
+        if (plan.is_right ? !precedes(value, probe) : precedes(probe, value))
             low = middle + 1;
         else
             high = middle;

@@ -1,5 +1,4 @@
 // The first step of a radix pass: how often each digit occurs in each chunk of each row.
-// `counts` has the shape (rows, RADIX, chunks).
 
 #if WIDTH == 1
 #define TALLY(bits) tally[(sort_key(bits, flip) >> shift) % RADIX]++
@@ -8,16 +7,16 @@
 #endif
 #define BATCH 8
 
-KERNEL void sort_count(__global long *restrict counts, __global const bits_t *restrict input,
-                       const plan_t plan)
+KERNEL void sort_count(PARAMETERS)
 {
+    ARRAYS
     __local uint tally[RADIX];
     const uint id = get_local_id(0), shift = plan.shift;
     const word_t flip = plan.flip;
     const ulong row = get_group_id(0) / plan.chunks, chunk = get_group_id(0) % plan.chunks;
     const ulong first = chunk * plan.chunk_length;
     const uint count = min(plan.chunk_length, plan.length - first);
-    input += plan.input_offset + row * plan.length + first;
+    input += row * plan.length + first;
 
     for (uint digit = id; digit < RADIX; digit += WIDTH)
         tally[digit] = 0;

@@ -1,18 +1,10 @@
 // What the sorting kernels share. Elements are moved as bits_t, an unsigned integer of their size,
 // and never changed; their order is that of sort_key().
 //
-// The host defines: bits_t, word_t (bits_t or uint, whichever is wider), and INFINITY_BITS for
-// floats.
+// The host defines: RADIX, bits_t, word_t (bits_t or uint, whichever is wider), and INFINITY_BITS
+// for floats.
 
-#define RADIX 256
 #define SIGN_BIT ((word_t)1 << (8 * sizeof(bits_t) - 1))
-
-typedef struct {
-    ulong input_offset, rows, length, chunk_length, chunks;
-    ulong flip;   // inverts the sign bit of signed integers, and every bit to descend
-    ulong shift;  // of this pass's digit; for short rows, log2 of the padded length
-    ulong with_positions;
-} plan_t;
 
 HELPER word_t sort_key(word_t bits, word_t flip)
 {

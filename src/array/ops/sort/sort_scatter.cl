@@ -1,7 +1,6 @@
 // The last step of a radix pass: moves each chunk's elements, in order, to where their digit goes.
-// `starts` has the shape (rows, 1 + RADIX * chunks): the counts, summed along each row from zero.
 //
-// The host defines POSITIONS (0 or 1) and, for work-groups, ITEMS. `origins` means nothing on the
+// The host defines POSITIONS (0 or 1) and, for work-groups, ITEMS. There are no `origins` on the
 // first pass, when every element is still where it began.
 
 #define DIGIT(bits) ((uint)(sort_key(bits, flip) >> shift) % RADIX)
@@ -49,11 +48,9 @@ HELPER void rank(uint *places, __local uint *counters, __local uint *runs, __loc
 
 #endif
 
-KERNEL void sort_scatter(__global bits_t *restrict output, __global long *restrict positions,
-                         __global const bits_t *restrict input,
-                         __global const long *restrict origins,
-                         __global const long *restrict starts, const plan_t plan)
+KERNEL void sort_scatter(PARAMETERS)
 {
+    ARRAYS
     __local long next[RADIX];
     const uint id = get_local_id(0), shift = plan.shift;
     const word_t flip = plan.flip;
@@ -62,7 +59,7 @@ KERNEL void sort_scatter(__global bits_t *restrict output, __global long *restri
     const ulong row = group / plan.chunks, chunk = group % plan.chunks;
     const ulong row_start = row * plan.length, first = chunk * plan.chunk_length;
     const uint count = min(plan.chunk_length, plan.length - first);
-    input += plan.input_offset + row_start + first;
+    input += row_start + first;
     // Only an input that another thread changed since it was counted could reach further.
     const long last = plan.rows * plan.length - 1;
     for (uint digit = id; digit < RADIX; digit += WIDTH)

@@ -1,20 +1,19 @@
 // Sorts rows that fit in local memory with a bitonic network, several to a work-group.
 // Equal keys are ordered by position, which makes the sort stable.
 //
-// The host defines SLOTS, a power of two no smaller than a row. `positions` is written only if
-// the plan asks for that.
+// The host defines SLOTS, a power of two no smaller than a row.
 
-KERNEL void sort_short(__global bits_t *restrict output, __global long *restrict positions,
-                       __global const bits_t *restrict input, const plan_t plan)
+KERNEL void sort_short(PARAMETERS)
 {
+    ARRAYS
     __local word_t keys[SLOTS];
     __local ushort origins[SLOTS];
-    const uint id = get_local_id(0), shift = plan.shift, padded = 1 << shift;
+    const uint id = get_local_id(0), shift = plan.padded_bits, padded = 1 << shift;
     const uint length = plan.length;
     const ulong first_row = get_group_id(0) * (SLOTS >> shift);
     const uint slots = min((ulong)SLOTS, (plan.rows - first_row) << shift);
     const ulong first = first_row * length;
-    input += plan.input_offset + first;
+    input += first;
 
     for (uint slot = id; slot < slots; slot += WIDTH) {
         const uint column = slot & (padded - 1);
@@ -44,7 +43,7 @@ KERNEL void sort_short(__global bits_t *restrict output, __global long *restrict
         const uint row = (slot >> shift) * length, column = slot & (padded - 1);
         if (column < length) {
             output[first + row + column] = input[row + origins[slot]];
-            if (plan.with_positions)
+            if (plan.has_positions)
                 positions[first + row + column] = origins[slot];
         }
     }

@@ -1,0 +1,100 @@
+//! How kernels hold an element, and how they load and store it.
+//!
+//! An element has a *stored* type, which pointers into an array point to, and a *computed* type,
+//! which variables and operations use. Every kernel that computes on elements goes between the two
+//! by the code here. Kernels that only move elements use [`DType::bits`], and convert nothing.
+
+use super::source::Source;
+use crate::array::{DType, Kind};
+
+/// The code for the element at `index` from `pointer`, in its computed type.
+pub(crate) fn load(dtype: DType, pointer: &str, index: &str) -> String {
+    // Without the outer brackets, a cast to a vector type would take `(pointer)` for its elements.
+    tidy(dtype, format!("(({pointer})[{index}])"))
+}
+
+/// The code that stores `value`, of the computed type, at `index` from `pointer`.
+pub(crate) fn store(_: DType, pointer: &str, index: &str, value: &str) -> String {
+    format!("(({pointer})[{index}] = ({value}))")
+}
+
+/// The code for one element of a vector that [`Source::load_vector`] gave.
+pub(crate) fn lane(dtype: DType, vector: &str, lane: usize) -> String {
+    tidy(dtype, format!("{vector}.s{lane:x}"))
+}
+
+/// Any non-zero byte is a true bool, but operations rely on it being one.
+fn tidy(dtype: DType, element: String) -> String {
+    if dtype == DType::Bool { format!("(uchar)({element} != 0)") } else { element }
+}
+
+/// The type in which a kernel adds up products of `dtype`, before it stores the sum as `dtype`.
+pub(crate) fn accumulator(dtype: DType) -> DType {
+    match dtype.kind() {
+        // Signed integers wrap as unsigned ones do.
+        Kind::Signed | Kind::Unsigned if dtype.size() <= 4 => DType::UInt32,
+        Kind::Signed => DType::UInt64,
+        Kind::Float if dtype.size() <= 4 => DType::Float32,
+        _ => dtype,
+    }
+}
+
+impl Source {
+    /// The computed type of `dtype`. A bool is a `uchar`; a complex number is a vector of two parts.
+    pub fn ty(&mut self, dtype: DType) -> String {
+        self.note_type(dtype);
+        let name = match dtype {
+            DType::Bool | DType::UInt8 => "uchar",
+            DType::Int8 => "char",
+            DType::Int16 => "short",
+            DType::Int32 => "int",
+            DType::Int64 => "long",
+            DType::UInt16 => "ushort",
+            DType::UInt32 => "uint",
+            DType::UInt64 => "ulong",
+            DType::Float32 => "float",
+            DType::Float64 => "double",
+            DType::Complex64 => "float2",
+            DType::Complex128 => "double2",
+            DType::Opaque(size) => {
+                let name = format!("bytes{size}_t");
+                if self.is_first_use(&name) {
+                    let word = DType::Opaque(1 << size.trailing_zeros().min(3)).bits();
+                    let (count, word) = (size as usize / word.size(), self.ty(word));
+                    self.push(&format!("typedef struct {{ {word} words[{count}]; }} {name};"));
+                }
+                return name;
+            }
+        };
+        name.into()
+    }
+
+    /// The stored type of `dtype`. C spells the two alike for each type that it computes in as stored.
+    pub fn stored_ty(&mut self, dtype: DType) -> String {
+        self.ty(dtype)
+    }
+
+    /// The code for a vector of `lanes` elements from `pointer`, which is aligned for it.
+    pub fn load_vector(&mut self, dtype: DType, lanes: usize, pointer: &str) -> String {
+        format!("*(global const {}{lanes} *){pointer}", self.stored_ty(dtype))
+    }
+
+    /// The code that stores `values` as one vector at `pointer`, which is aligned for it.
+    pub fn store_vector(&mut self, dtype: DType, pointer: &str, values: &[String]) -> String {
+        let ty = format!("{}{}", self.stored_ty(dtype), values.len());
+        format!("*(global {ty} *){pointer} = ({ty})({})", values.join(", "))
+    }
+
+    /// Gives a `.cl` file the types `{name}_t` and `stored_{name}_t`, and the macros
+    /// `load_{name}(pointer, index)` and `store_{name}(pointer, index, value)`.
+    pub fn element(&mut self, name: &str, dtype: DType) {
+        let (computed, stored) = (self.ty(dtype), self.stored_ty(dtype));
+        self.push(&format!(
+            "typedef {computed} {name}_t;\ntypedef {stored} stored_{name}_t;\n\
+             #define load_{name}(pointer, index) {}\n\
+             #define store_{name}(pointer, index, value) {}",
+            load(dtype, "pointer", "index"),
+            store(dtype, "pointer", "index", "value"),
+        ));
+    }
+}

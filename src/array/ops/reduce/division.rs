@@ -1,0 +1,97 @@
+//! Sharing one pass of a reduction out among work-groups.
+
+use crate::array::DType;
+use crate::array::codegen::walk::Walk;
+use crate::array::tuning::Tuning;
+
+/// How a CPU work-item is vectorised.
+#[derive(Clone, Copy, Hash)]
+pub struct CpuForm {
+    /// If the fastest axis is a kept one, how many outputs a work-item takes.
+    pub across: Option<usize>,
+    /// A bit for each of the first operands whose fastest axis has stride one.
+    pub unit_steps: u8,
+}
+
+/// Each work-group takes one chunk of one block of outputs.
+#[derive(Default)]
+pub struct Division {
+    pub blocks: usize,
+    pub chunk_length: usize,
+    /// On a GPU, `1 << lane_bits` work-items share the elements of each output.
+    pub lane_bits: usize,
+    /// The bit of the local id at which a work-item's lane starts.
+    pub lane_shift: usize,
+    /// The same for its output among those of the block.
+    pub column_shift: usize,
+}
+
+/// The loops of one pass.
+pub struct Loops {
+    pub kept: Walk,
+    pub reduced: Walk,
+}
+
+impl Loops {
+    /// Whether neighbouring outputs read nearer memory than one output's neighbouring elements.
+    fn run_across(&self) -> bool {
+        let distance = |walk: &Walk| -> usize {
+            let step = |strides: &[isize]| strides[strides.len() - 1].unsigned_abs().min(1 << 40);
+            walk.strides.iter().map(|strides| step(strides)).sum()
+        };
+        self.kept.len() > 1 && distance(&self.kept) < distance(&self.reduced)
+    }
+
+    pub fn cpu_form(&self, tuning: &Tuning, dtype: DType) -> CpuForm {
+        let is_short = self.reduced.len() < tuning.reduce_lanes;
+        let across = self.run_across() || (self.kept.len() > 1 && is_short);
+        let fastest = if across { &self.kept } else { &self.reduced };
+        // A single element is as good as contiguous, which saves a variant.
+        let is_unit = |n: usize| fastest.len() <= 1 || fastest.strides[n].last() == Some(&1);
+        let operands = 0..fastest.strides.len().min(8);
+        let across = across.then(|| tuning.reduce_row_bytes / dtype.size().max(4));
+        CpuForm { across, unit_steps: operands.map(|n| u8::from(is_unit(n)) << n).sum() }
+    }
+
+    pub fn divide_for_cpu(&self, tuning: &Tuning, across: Option<usize>, units: usize) -> Division {
+        let (outputs, length) = (self.kept.len(), self.reduced.len());
+        let Some(columns) = across else {
+            let chunk_length = tuning.reduce_lane_run * tuning.reduce_lanes;
+            return Division { blocks: outputs, chunk_length, ..Default::default() };
+        };
+        let extent = self.kept.shape[self.kept.rank() - 1];
+        let blocks = outputs / extent * extent.div_ceil(columns);
+        let chunk_length = length
+            .div_ceil((tuning.reduce_groups_per_unit * units).div_ceil(blocks))
+            .clamp(tuning.reduce_least_run, tuning.reduce_longest_run)
+            .max(tuning.reduce_least_work / extent);
+        Division { blocks, chunk_length, ..Default::default() }
+    }
+
+    pub fn divide_for_gpu(
+        &self,
+        tuning: &Tuning,
+        width: usize,
+        batch: usize,
+        units: usize,
+    ) -> Division {
+        let (outputs, length, across) = (self.kept.len(), self.reduced.len(), self.run_across());
+        let most_lanes = match across {
+            true => width / outputs.next_power_of_two().min(tuning.reduce_columns),
+            false => width,
+        };
+        let lane_bits = (length / batch).min(most_lanes).max(1).ilog2() as usize;
+        let columns = width >> lane_bits;
+        let blocks = outputs.div_ceil(columns);
+        // Many short chunks keep the device evenly busy to the end, but a single one saves a pass.
+        let per_lane = match length.div_ceil(1 << lane_bits) {
+            all if all <= 2 * tuning.reduce_least_run => all.max(1),
+            all => (all.saturating_mul(blocks) / (tuning.reduce_groups_per_unit * units))
+                .clamp(tuning.reduce_least_run, tuning.reduce_longest_run),
+        };
+        let chunk_length = per_lane.next_multiple_of(batch) << lane_bits;
+        let (lane_shift, column_shift) =
+            if across { (columns.ilog2() as usize, 0) } else { (0, lane_bits) };
+        Division { blocks, chunk_length, lane_bits, lane_shift, column_shift }
+    }
+}

@@ -1,0 +1,121 @@
+//! The ways to merge elements, and their OpenCL C.
+
+use crate::array::codegen::source::Source;
+use crate::array::{DType, Error, Kind, Op, Result};
+
+/// How many elements are merged into one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// The sum. Integers wrap.
+    Sum,
+    /// The product. Integers wrap.
+    Prod,
+    /// The least element, or NaN if there is one.
+    Min,
+    /// The greatest element, or NaN if there is one.
+    Max,
+    /// Whether any element is non-zero.
+    Any,
+    /// Whether every element is non-zero.
+    All,
+    /// The position, in C order over the reduced axes, of the first least element or NaN.
+    ArgMin,
+    /// The position, in C order over the reduced axes, of the first greatest element or NaN.
+    ArgMax,
+}
+
+impl Reduction {
+    const NAMES: [(Reduction, &'static str); 8] = [
+        (Reduction::Sum, "sum"),
+        (Reduction::Prod, "prod"),
+        (Reduction::Min, "min"),
+        (Reduction::Max, "max"),
+        (Reduction::Any, "any"),
+        (Reduction::All, "all"),
+        (Reduction::ArgMin, "argmin"),
+        (Reduction::ArgMax, "argmax"),
+    ];
+
+    /// The reduction that NumPy calls `name`.
+    pub fn named(name: &str) -> Result<Reduction> {
+        let found = Self::NAMES.iter().find(|(_, known)| *known == name);
+        found.map(|entry| entry.0).ok_or_else(|| Error::Value(format!("{name} is not a reduction")))
+    }
+
+    /// NumPy's name for it.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+
+    pub(super) fn finds_position(self) -> bool {
+        matches!(self, Reduction::ArgMin | Reduction::ArgMax)
+    }
+
+    pub(super) fn picks_element(self) -> bool {
+        matches!(self, Reduction::Min | Reduction::Max) || self.finds_position()
+    }
+
+    /// The type in which elements of `input` are merged.
+    pub(crate) fn working_type(self, input: DType, asked: Option<DType>) -> Result<DType> {
+        let dtype = match (self, asked, input.kind()) {
+            (Reduction::Any | Reduction::All, ..) => DType::Bool,
+            (_, Some(dtype), _) => dtype,
+            (Reduction::Sum | Reduction::Prod, _, Kind::Bool | Kind::Signed) => DType::Int64,
+            (Reduction::Sum | Reduction::Prod, _, Kind::Unsigned) => DType::UInt64,
+            _ => input,
+        };
+        if input.kind() == Kind::Opaque || dtype.kind() == Kind::Opaque {
+            return Err(Error::Type(format!("{} is not defined for {input}", self.name())));
+        }
+        if dtype.kind() == Kind::Complex && self.picks_element() {
+            return Err(Error::Type(format!("{} is not defined for {dtype}", self.name())));
+        }
+        Ok(dtype)
+    }
+
+    /// The element that changes nothing, in OpenCL C.
+    fn identity(self, dtype: DType) -> String {
+        let least = matches!(self, Reduction::Max | Reduction::ArgMax);
+        match (self, dtype.integer_range()) {
+            (Reduction::Prod, _) if dtype.kind() == Kind::Complex => "1, 0".into(),
+            (Reduction::Sum | Reduction::Any, _) => "0".into(),
+            (Reduction::Prod | Reduction::All, _) => "1".into(),
+            (_, Some((low, high))) => format!("{}UL", if least { low } else { high } as u64),
+            _ if dtype == DType::Bool => u8::from(!least).to_string(),
+            _ => if least { "-INFINITY" } else { "INFINITY" }.into(),
+        }
+    }
+
+    /// Declares the element `value`, `IDENTITY`, and `combine` or `precedes`.
+    pub(crate) fn declare(self, source: &mut Source, dtype: DType) -> Result<()> {
+        source.element("value", dtype);
+        source.push(&format!("#define IDENTITY ((value_t)({}))", self.identity(dtype)));
+        let op = match self {
+            Reduction::ArgMin | Reduction::ArgMax => {
+                let sign = if self == Reduction::ArgMin { ">=" } else { "<=" };
+                source.push("#define FIND_POSITION");
+                // NaN precedes every number.
+                source.push(&format!("#define precedes(a, b) (!(a {sign} b) & (b == b))"));
+                return Ok(());
+            }
+            Reduction::Sum => Op::Add,
+            Reduction::Prod => Op::Multiply,
+            Reduction::Min => Op::Minimum,
+            Reduction::Max => Op::Maximum,
+            Reduction::Any => Op::LogicalOr,
+            Reduction::All => Op::LogicalAnd,
+        };
+        let function = source.op(op, dtype)?;
+        source.push(&if self == Reduction::Prod && dtype.kind() == Kind::Complex {
+            // Multiplying by 1 + 0i would turn an infinite part's partner into NaN.
+            format!(
+                "HELPER value_t combine(value_t a, value_t b) {{\n\
+                 return all(b == IDENTITY) ? a : all(a == IDENTITY) ? b : {function}(a, b);\n}}"
+            )
+        } else {
+            format!("#define combine {function}")
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! The numbers that suit each kind of device. They decide speed, and the order of some roundings.
+//!
+//! Planners lower them to what a device allows. Those for GPUs were chosen on NVIDIA's H100 and H200,
+//! and those for CPUs on PoCL and Intel's runtime.
+
+/// The kernels for this kind of device have no use for the number.
+const UNUSED: usize = 0;
+
+macro_rules! table {
+    ($($(#[$doc:meta])* $name:ident: $cpu:expr, $gpu:expr;)*) => {
+        /// One column of the table.
+        pub(crate) struct Tuning {
+            /// Whether a work-item loops over a long run by itself, with no group to work in.
+            pub is_cpu: bool,
+            $($(#[$doc])* pub $name: usize,)*
+        }
+
+        const CPU: Tuning = Tuning { is_cpu: true, $($name: $cpu,)* };
+        const GPU: Tuning = Tuning { is_cpu: false, $($name: $gpu,)* };
+    };
+}
+
+impl Tuning {
+    pub fn of(is_cpu: bool) -> &'static Tuning {
+        if is_cpu { &CPU } else { &GPU }
+    }
+}
+
+// Each row is `name: CPU, GPU;`.
+table! {
+    /// The size of a work-group whose work-items cooperate, or each loop over a run of their own.
+    group_width: 1, 256;
+    /// The size of a work-group in which each work-item makes one element.
+    pointwise_width: 256, 256;
+
+    /// The longest edge of a tile of a transposed operand. Long edges make better use of bursts.
+    elementwise_tile_edge: 64, 64;
+    /// The elements that a work-item takes when it cannot load vectors.
+    elementwise_unroll: UNUSED, 4;
+    /// The elements that are passed to the maths library at once.
+    elementwise_library_lanes: 8, UNUSED;
+    /// The fewest elements worth giving to another thread.
+    elementwise_least_run: 1 << 14, UNUSED;
+    /// The most work-items. PoCL compiles a kernel again for grids of 65536 and more.
+    elementwise_most_items: 1 << 12, UNUSED;
+
+    /// The separate totals that a work-item keeps for one output, which become vectors.
+    reduce_lanes: 64, UNUSED;
+    /// The bytes of the outputs that a work-item takes through the rows together. Their totals should
+    /// stay in the first-level cache.
+    reduce_row_bytes: 16 << 10, UNUSED;
+    /// The most neighbouring outputs that a work-group takes.
+    reduce_columns: UNUSED, 64;
+    /// The small elements that a work-item fetches at once. Wide or costly ones get a half or a quarter.
+    reduce_batch: UNUSED, 16;
+    /// The work-groups to aim for, for each compute unit.
+    reduce_groups_per_unit: 4, 64;
+    /// The fewest elements that a work-item merges into one total, if there are more to share out.
+    reduce_least_run: 64, 32;
+    /// The most. It limits the roundings that one total takes.
+    reduce_longest_run: 8192, 2048;
+    /// The same for each of [`reduce_lanes`](Self::reduce_lanes).
+    reduce_lane_run: 256, UNUSED;
+    /// The fewest elements worth a work-item that takes several outputs.
+    reduce_least_work: 4096, UNUSED;
+
+    /// The neighbouring columns that a work-item scans together.
+    scan_columns: 512, 1;
+    /// The shortest run down a column that a work-item takes, if there are more to share out.
+    scan_least_run: 4096, 64;
+    /// The longest.
+    scan_longest_run: 4096, 4096;
+    /// The work-items to aim for, for each compute unit.
+    scan_items_per_unit: 1, 2048;
+    /// A work-item's share of a tile, in elements of up to 8 bytes. It is odd, to spread over the banks.
+    scan_tile_items: UNUSED, 17;
+
+    /// The longest row that is sorted in local memory. On a CPU, counting does better as soon as a
+    /// row outweighs the table of counts.
+    sort_short_row: 256, 2048;
+    /// The bytes of a tile that a work-item holds in a radix pass.
+    sort_bytes_per_item: 76, 76;
+    /// The chunks to aim for, for each compute unit.
+    sort_chunks_per_unit: 4, 32;
+    /// The most tiles in a chunk.
+    sort_tiles_per_chunk: UNUSED, 16;
+    /// The fewest elements worth a work-item that sorts alone.
+    sort_least_run: 1 << 14, 1 << 14;
+
+    /// The elements of a mask that a work-item looks through.
+    mask_run: 1 << 14, 32;
+
+    /// The extent along the summed axis of the panels that a work-group keeps in local memory.
+    matmul_shared_depth: UNUSED, 8;
+    /// The side of a work-item's square of the product, where there is work for every compute unit.
+    matmul_large_part: UNUSED, 8;
+    /// The same of the panel that a lone work-item keeps in its cache.
+    matmul_serial_depth: 192, 192;
+    /// The rows of a lone work-item's strip. With two vectors each, they take 12 of 16 registers.
+    matmul_strip_rows: 6, 6;
+    /// The strips that a lone work-item computes.
+    matmul_strips: 32, 32;
+    /// The fewest rows and columns for which tiles beat a reduction.
+    matmul_least_side: 8, 8;
+    /// A sum longer than this is split among work-groups, if few outputs would leave units idle.
+    matmul_long_depth: 4096, 4096;
+    /// The outputs that keep one compute unit busy.
+    matmul_outputs_per_unit: 64, 64;
+}
