@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
+use crate::sync::assert_no_lock_is_held;
 
 /// Lets a language runtime give up its own lock while clkeep blocks, and interrupt waits.
 ///
@@ -28,6 +29,7 @@ pub fn set_wait_hook(hook: &'static dyn WaitHook) {
 
 /// Runs work that may block. The caller holds no lock.
 pub(crate) fn block<T>(work: impl FnOnce() -> T) -> T {
+    assert_no_lock_is_held("a thread blocks");
     let Some(hook) = HOOK.get() else { return work() };
     let (mut work, mut result) = (Some(work), None);
     hook.block(&mut || result = work.take().map(|work| work()));
@@ -73,8 +75,8 @@ pub(crate) fn nap(waited: Duration) {
     std::thread::sleep(Duration::from_millis(2).min(waited / 64));
 }
 
-/// Repeats a step whose failure nobody could be told of.
-pub(crate) fn stubbornly(step: impl Fn() -> Result<()>) {
+/// Tries a step up to a hundred times, where there is no caller to give its error to.
+pub(crate) fn retry_quietly(step: impl Fn() -> Result<()>) {
     for _ in (0..100).take_while(|_| step().is_err()) {
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -4,20 +4,20 @@ use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::{Arc, Weak};
 
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
+use crate::any_cache::AnyCache;
 use crate::blocking::block;
 use crate::census::{Kind, Ledger, PoolStats, Token};
-use crate::device::{Device, Driver, SVMCapabilities, SubDeviceHold};
-use crate::driver::{Owned, RawHandle, create, info, kind};
+use crate::device::{Device, Driver, Feature, SVMCapabilities};
+use crate::driver::{Borrowed, Owned, RawHandle, create, info, kind};
 use crate::error::{Error, Result};
-use crate::handle::{Known, handle, importable, queryable};
-use crate::kernel_cache::KernelCache;
-use crate::lifetime::{Arrears, Stamps, Traffic, pending};
+use crate::handle::{Registry, handle, importable, queryable};
+use crate::lifetime::{Gates, QueueList, Stamps, Throttle, pending};
+use crate::quirks::{ContextQuirks, SubDeviceHold};
+use crate::sync::Mutex;
 
-/// Something that holds memory which it can give back on demand.
-pub(crate) trait Trim: Send + Sync {
-    fn trim(&self);
+/// A pool, as its context sees it.
+pub(crate) trait AnyPool: Send + Sync {
     fn id(&self) -> u64;
     fn stats(&self) -> PoolStats;
 }
@@ -30,13 +30,15 @@ pub struct Context(Arc<Inner>);
 
 struct Inner {
     // Fields drop in this order, which puts the context's own objects before the context.
-    kernels: KernelCache,
+    kernels: AnyCache,
     /// The pinned buffer of the last staged transfer, for the next.
     staging: Mutex<Option<Owned<kind::Memory>>>,
-    traffic: Arc<Traffic>,
-    pools: Mutex<Vec<Weak<dyn Trim>>>,
+    gates: Arc<Gates>,
+    queues: Arc<QueueList>,
+    quirks: Arc<ContextQuirks>,
+    pools: Mutex<Vec<Weak<dyn AnyPool>>>,
     ledger: Ledger,
-    arrears: Arrears,
+    throttle: Throttle,
     handle: Owned<kind::Context>,
     _sub_devices: Option<SubDeviceHold>,
     devices: Vec<Device>,
@@ -45,7 +47,7 @@ struct Inner {
     token: Token,
 }
 
-static KNOWN: Known<Inner> = Known::new();
+static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Context);
 importable!(Context);
@@ -92,7 +94,7 @@ impl Context {
             let (properties, devices) = (properties.as_ptr(), handles.as_ptr());
             Owned::adopt(create!(clCreateContext(properties, count, devices, None, null_mut()))?)
         })?;
-        Ok(Self(KNOWN.insert(handle.raw(), &Inner::new(handle, devices.to_vec())?)))
+        Ok(Self(REGISTRY.insert(handle.raw(), &Inner::new(handle, devices.to_vec())?)))
     }
 
     /// A context on [`Device::preferred`].
@@ -110,7 +112,7 @@ impl Context {
                 listed.into_iter().map(|d| Device::retain_raw(with_exposed_provenance_mut(d)));
             Inner::new(handle, devices.collect::<Result<_>>()?)
         };
-        KNOWN.find_or(raw, make).map(Self)
+        REGISTRY.find_or(raw, make).map(Self)
     }
 
     /// The driver's `cl_context`, borrowed from this handle.
@@ -145,39 +147,26 @@ impl Context {
     /// Whether a user event, or an event of other code, is still unset. While one is, a command
     /// may be waiting for this very thread, so a wait that the user did not ask for could hang.
     pub fn is_gated(&self) -> bool {
-        !crate::driver::is_forked() && self.0.traffic.is_gated()
+        !crate::driver::is_forked() && self.0.gates.may_wait_for_user()
     }
 
     /// Like [`is_gated`](Self::is_gated), but it counts the user events that clkeep sets itself.
     #[inline]
     pub(crate) fn has_gates(&self) -> bool {
-        !crate::driver::is_forked() && self.0.traffic.has_gates()
+        !crate::driver::is_forked() && self.0.gates.has_unset()
     }
 
     pub(crate) fn driver(&self) -> Driver {
         self.devices()[0].driver()
     }
 
-    /// Gives back all the memory that can be given back: the held blocks of its device's pools, and
-    /// whatever was dropped while in use. It waits for running commands, unless the context [is gated].
-    ///
-    /// [is gated]: Self::is_gated
-    pub fn reclaim_memory(&self) -> Result<()> {
-        crate::driver::refuse_if_forked()?;
-        if !self.is_gated() {
-            self.0.traffic.stamps().iter().try_for_each(|stamp| stamp.wait().map(drop))?;
-        }
-        pending::sweep();
-        crate::memory::trim_device_of(self);
-        drop(self.swap_staging(None));
-        Ok(())
-    }
-
     pub(crate) fn all() -> Vec<Self> {
-        KNOWN.all().into_iter().map(Self).collect()
+        REGISTRY.all().into_iter().map(Self).collect()
     }
 
-    pub(crate) fn kernels(&self) -> &KernelCache {
+    /// Where the kernels that it has compiled for arrays are kept.
+    #[inline]
+    pub(crate) fn kernel_cache(&self) -> &AnyCache {
         &self.0.kernels
     }
 
@@ -190,8 +179,17 @@ impl Context {
     }
 
     #[inline]
-    pub(crate) fn traffic(&self) -> &Arc<Traffic> {
-        &self.0.traffic
+    pub(crate) fn gates(&self) -> &Arc<Gates> {
+        &self.0.gates
+    }
+
+    pub(crate) fn queues(&self) -> &QueueList {
+        &self.0.queues
+    }
+
+    #[inline]
+    pub(crate) fn quirks(&self) -> &Arc<ContextQuirks> {
+        &self.0.quirks
     }
 
     pub(crate) fn ledger(&self) -> &Ledger {
@@ -200,21 +198,21 @@ impl Context {
 
     /// Waits while too much of the memory that was dropped is still in use. The caller holds no lock.
     #[inline]
-    pub(crate) fn hold_back(&self) -> Result<()> {
+    pub(crate) fn wait_for_room(&self) -> Result<()> {
         crate::driver::refuse_if_forked()?;
-        self.0.arrears.hold_back()
+        self.0.throttle.wait_for_room()
     }
 
     #[inline]
-    pub(crate) fn arrears(&self) -> &Arrears {
-        &self.0.arrears
+    pub(crate) fn throttle(&self) -> &Throttle {
+        &self.0.throttle
     }
 
-    pub(crate) fn pools(&self) -> Vec<Arc<dyn Trim>> {
+    pub(crate) fn pools(&self) -> Vec<Arc<dyn AnyPool>> {
         self.0.pools.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
-    pub(crate) fn add_pool(&self, pool: Weak<dyn Trim>) {
+    pub(crate) fn add_pool(&self, pool: Weak<dyn AnyPool>) {
         let mut pools = self.0.pools.lock();
         pools.retain(|pool| pool.strong_count() > 0);
         pools.push(pool);
@@ -226,22 +224,34 @@ impl Context {
         pending::keep(stamps, (object, self.clone(), token));
     }
 
-    /// Whether a call may give `status` only because a command was abandoned behind a failed gate.
-    pub(crate) fn stands_for_failed_gate(&self, status: i32) -> bool {
-        status == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-            || (self.driver() == Driver::Nvidia && self.traffic().has_failed_a_gate_with(status))
-    }
-
     /// Refuses an object of another context, which drivers answer with anything up to a crash.
     #[inline]
     pub(crate) fn check_owns(&self, call: &'static str, what: &str, other: &Self) -> Result<()> {
-        if self == other { Ok(()) } else { Err(self.disown(call, what, other)) }
+        if self == other { Ok(()) } else { Err(self.wrong_context(call, what, other)) }
     }
 
     #[cold]
-    fn disown(&self, call: &'static str, what: &str, other: &Self) -> Error {
+    fn wrong_context(&self, call: &'static str, what: &str, other: &Self) -> Error {
         let cause = format!("{what} belongs to {other:?}, not to {self:?}");
         Error::refused(call, cl::CL_INVALID_CONTEXT, cause)
+    }
+
+    /// Fails unless one of the devices has the feature, which is what OpenCL asks for new objects.
+    pub(crate) fn require(&self, call: &'static str, feature: Feature) -> Result<()> {
+        let (first, others) = (&self.devices()[0], &self.devices()[1..]);
+        first.require(call, feature).or_else(|error| {
+            let found = others.iter().any(|device| device.require(call, feature).is_ok());
+            found.then_some(()).ok_or(error)
+        })
+    }
+
+    pub(crate) fn require_version(
+        &self,
+        call: &'static str,
+        purpose: &str,
+        needed: (u32, u32),
+    ) -> Result<()> {
+        self.devices().iter().try_for_each(|device| device.require_version(call, purpose, needed))
     }
 
     /// Refuses a device that is not one of this context's.
@@ -260,14 +270,23 @@ impl Inner {
         devices.iter().try_for_each(|device| device.check_supported("importing a context"))?;
         let limits = || devices.iter().map(Device::limits);
         let ids: Vec<_> = devices.iter().map(Device::id).collect();
+        let sub_devices =
+            devices.iter().filter(|it| it.parent().is_some() && it.limits().version >= (3, 0));
+        let (gates, queues) = Default::default();
+        let (driver, raw) = (devices[0].driver(), Borrowed(handle.raw()));
         Ok(Arc::new(Self {
-            _sub_devices: SubDeviceHold::new(&handle, &devices)?,
-            kernels: KernelCache::default(),
+            // SAFETY: they are alive, and have OpenCL 3.0.
+            _sub_devices: unsafe { SubDeviceHold::new(&handle, sub_devices.map(Device::raw)) }?,
+            kernels: AnyCache::default(),
             staging: Mutex::default(),
-            traffic: Traffic::new(devices[0].driver()).into(),
+            quirks: ContextQuirks::new(driver, raw, devices.len(), &gates, &queues),
+            gates,
+            queues,
             pools: Mutex::default(),
             ledger: Ledger::default(),
-            arrears: Arrears::new(limits().map(|limits| limits.global_mem_size).min().unwrap_or(0)),
+            throttle: Throttle::new(
+                limits().map(|limits| limits.global_mem_size).min().unwrap_or(0),
+            ),
             handle,
             max_alloc_size: limits().map(|limits| limits.max_alloc_size).min().unwrap_or(0),
             svm: limits().fold(SVMCapabilities::all(), |shared, limits| shared & limits.svm),
@@ -279,6 +298,6 @@ impl Inner {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        KNOWN.remove(self.handle.raw());
+        REGISTRY.remove(self.handle.raw());
     }
 }

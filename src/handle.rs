@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-
-use crate::driver::{Info, RawHandle, is_forked, refuse_if_forked};
-use crate::error::{Error, Result};
+use crate::driver::{RawHandle, is_forked, refuse_if_forked};
+use crate::error::Result;
+use crate::sync::GlobalMutex;
 
 /// Makes a newtype over `Arc<Inner>` a handle. `Inner` has a field `token`, and perhaps a method
 /// that counts the owners which hold no `Arc`.
@@ -129,34 +128,13 @@ macro_rules! queryable {
 
 pub(crate) use {handle, importable, queryable};
 
-/// An answer as it came. A query under a lock gives this, since a user's [`Info`] may do anything.
-pub(crate) struct Answer(Vec<u8>);
-
-impl Info for Answer {
-    fn decode(bytes: &[u8]) -> Option<Self> {
-        Some(Self(bytes.into()))
-    }
-}
-
-impl Answer {
-    pub(crate) fn read<T: Info>(&self) -> Result<T> {
-        T::decode(&self.0).ok_or_else(|| Self::misfit::<T>(self.0.len()))
-    }
-
-    /// The error for an answer of `size` bytes that is no `T`.
-    pub(crate) fn misfit<T>(size: usize) -> Error {
-        let cause = format!("the answer has {size} bytes and is no {}", std::any::type_name::<T>());
-        Error::refused("info query", opencl_sys::CL_INVALID_VALUE, cause)
-    }
-}
-
 /// The objects of one type whose driver handle is known outside, so that importing such a handle
-/// finds the object, with its locks and its record of use, instead of making a twin.
-pub(crate) struct Known<T>(Mutex<BTreeMap<usize, Weak<T>>>);
+/// finds the object, with its locks and its record of use, instead of making a second one.
+pub(crate) struct Registry<T>(GlobalMutex<BTreeMap<usize, Weak<T>>>);
 
-impl<T> Known<T> {
+impl<T> Registry<T> {
     pub(crate) const fn new() -> Self {
-        Self(Mutex::new(BTreeMap::new()))
+        Self(GlobalMutex::new(BTreeMap::new()))
     }
 
     /// The object known under `raw`, or else the one that `make` makes, which becomes known.

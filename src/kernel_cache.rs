@@ -2,9 +2,11 @@
 
 use std::any::Any;
 use std::hash::{Hash, Hasher};
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHasher};
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::kernel::BareKernel;
@@ -12,20 +14,37 @@ use crate::program::BareProgram;
 use crate::sync::SpinMutex;
 use crate::{Context, Device, disk_cache};
 
-/// The most programs that a context keeps. The one unused for longest goes first.
-const CAPACITY: usize = 1024;
-/// The most launches that a context remembers. Each key has one place, and takes it from any other.
-const PLACES: u64 = 128;
+/// The most programs that a context keeps, and the most launches that it remembers. The one unused
+/// for longest goes first.
+const MOST_PROGRAMS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+const MOST_LAUNCHES: NonZeroUsize = NonZeroUsize::new(128).unwrap();
+
+/// By the words of a [`Key`]. What makes room for a new entry may own driver objects, and so is
+/// dropped after the lock is released.
+type Cache<V> = SpinMutex<LruCache<Box<[u64]>, V, FxBuildHasher>>;
 
 /// Holds bare driver handles only, so that it has no way back to its context.
-#[derive(Default)]
 pub(crate) struct KernelCache {
-    programs: SpinMutex<Programs>,
-    launches: SpinMutex<Vec<Option<Launch>>>,
+    programs: Cache<Entry>,
+    /// Whatever it takes to repeat a launch of one of the kernels.
+    launches: Cache<Arc<dyn Any + Send + Sync>>,
 }
 
-/// A key, and whatever it takes to repeat a launch of one of the kernels.
-type Launch = (Box<[u64]>, Arc<dyn Any + Send + Sync>);
+impl Default for KernelCache {
+    fn default() -> Self {
+        Self {
+            programs: SpinMutex::new(LruCache::with_hasher(MOST_PROGRAMS, FxBuildHasher)),
+            launches: SpinMutex::new(LruCache::with_hasher(MOST_LAUNCHES, FxBuildHasher)),
+        }
+    }
+}
+
+impl Context {
+    #[inline]
+    pub(crate) fn kernels(&self) -> &KernelCache {
+        self.kernel_cache().get()
+    }
+}
 
 /// A kernel that was built for one device.
 pub(crate) struct CachedKernel {
@@ -34,31 +53,14 @@ pub(crate) struct CachedKernel {
     pub(crate) max_group_size: usize,
 }
 
-#[derive(Default)]
-struct Programs {
-    by_key: FxHashMap<Box<[u64]>, Entry>,
-    /// Counts look-ups.
-    clock: u64,
-}
-
 struct Entry {
     kernels: Vec<(&'static str, Arc<CachedKernel>)>,
     program: Arc<BareProgram>,
-    last_used: u64,
 }
 
 /// All that a value feeds to a hasher. Unlike a hash, it tells unequal values apart.
 #[derive(Default)]
 pub(crate) struct Key(SmallVec<[u64; 96]>);
-
-impl Key {
-    #[inline]
-    fn place(&self) -> usize {
-        let mut hasher = FxHasher::default();
-        self.0.iter().for_each(|word| hasher.write_u64(*word));
-        (hasher.finish() % PLACES) as usize
-    }
-}
 
 macro_rules! one_word_each {
     ($($method:ident $type:ty),*) => {$(
@@ -88,24 +90,21 @@ impl Hasher for Key {
 impl KernelCache {
     /// How many kernels it holds.
     pub(crate) fn len(&self) -> usize {
-        self.programs.lock().by_key.values().map(|entry| entry.kernels.len()).sum()
+        self.programs.lock().iter().map(|(_, entry)| entry.kernels.len()).sum()
     }
 
-    /// The launch that was last remembered under `key`, unless another has taken its place.
+    /// The launch that was last remembered under `key`, unless it has made room for others.
     #[inline]
     pub(crate) fn recall<T: Any + Send + Sync>(&self, key: &Key) -> Option<Arc<T>> {
-        let launches = self.launches.lock();
-        let (known, launch) = launches.get(key.place())?.as_ref()?;
-        (**known == *key.0).then(|| launch.clone())?.downcast().ok()
+        let launch = self.launches.lock().get(&*key.0)?.clone();
+        launch.downcast().ok()
     }
 
     /// `launch` must not own the context.
     pub(crate) fn remember(&self, key: &Key, launch: impl Any + Send + Sync) {
-        let new: Launch = (key.0.as_slice().into(), Arc::new(launch));
-        let mut launches = self.launches.lock();
-        launches.resize(PLACES as usize, None);
-        let old = launches[key.place()].replace(new);
-        drop((launches, old));
+        let (key, launch) = (key.0.as_slice().into(), Arc::new(launch));
+        let evicted = self.launches.lock().push(key, launch);
+        drop(evicted);
     }
 
     /// The kernel `name` of the program that `key` stands for, whose text `source` gives if needed.
@@ -121,7 +120,7 @@ impl KernelCache {
     ) -> Result<Arc<CachedKernel>, E> {
         let mut words = Key::default();
         (key, device.id()).hash(&mut words);
-        let known = match self.programs.lock().find(&words.0) {
+        let known = match self.programs.lock().get(&*words.0) {
             Some(entry) => match entry.kernels.iter().find(|(known, _)| *known == name) {
                 Some((_, kernel)) => return Ok(kernel.clone()),
                 None => Some(entry.program.clone()),
@@ -136,35 +135,14 @@ impl KernelCache {
         bare.is_private = true;
         let max_group_size = bare.work_group_info(device, opencl_sys::CL_KERNEL_WORK_GROUP_SIZE)?;
         let kernel = Arc::new(CachedKernel { bare, max_group_size });
-        let evicted = self.programs.lock().insert(&words.0, &program, name, &kernel);
-        drop(evicted);
+        let mut programs = self.programs.lock();
+        let mut entry = programs
+            .pop(&*words.0)
+            .unwrap_or_else(|| Entry { kernels: Vec::new(), program: program.clone() });
+        entry.kernels.push((name, kernel.clone()));
+        let evicted = programs.push(words.0.as_slice().into(), entry);
+        drop((programs, evicted));
         Ok(kernel)
-    }
-}
-
-impl Programs {
-    fn find(&mut self, key: &[u64]) -> Option<&Entry> {
-        self.clock += 1;
-        let entry = self.by_key.get_mut(key)?;
-        entry.last_used = self.clock;
-        Some(entry)
-    }
-
-    /// Adds a kernel, and returns the entry that made room for it.
-    fn insert(
-        &mut self,
-        key: &[u64],
-        program: &Arc<BareProgram>,
-        name: &'static str,
-        kernel: &Arc<CachedKernel>,
-    ) -> Option<Entry> {
-        let new = || Entry { kernels: Vec::new(), program: program.clone(), last_used: self.clock };
-        self.by_key.entry(key.into()).or_insert_with(new).kernels.push((name, kernel.clone()));
-        if self.by_key.len() <= CAPACITY {
-            return None;
-        }
-        let oldest = self.by_key.iter().min_by_key(|(_, entry)| entry.last_used)?.0.clone();
-        self.by_key.remove(&oldest)
     }
 }
 

@@ -29,6 +29,7 @@
 //! Memory may be dropped while commands use it, and [`audit`] reports whatever is left at the end.
 //! OpenCL is loaded at the first call, so building needs no OpenCL library.
 
+mod any_cache;
 pub mod array;
 pub mod audit;
 mod blocking;
@@ -40,19 +41,23 @@ mod disk_cache;
 mod driver;
 mod error;
 mod event;
-mod feature;
 mod handle;
 pub mod interop;
 mod kernel;
 mod kernel_cache;
 mod lifetime;
+#[cfg(all(test, loom))]
+mod loom_tests;
 mod memory;
 mod platform;
 mod program;
 mod queue;
+mod quirks;
 mod sampler;
 pub mod selftest;
-mod sync;
+/// The ranked locks, for the Python package.
+#[doc(hidden)]
+pub mod sync;
 
 /// OpenCL's vector types, for [`Arg::vector`].
 pub use ocl_core_vector as vector;
@@ -63,11 +68,10 @@ pub use blocking::{WaitHook, set_wait_hook};
 pub use census::PoolStats;
 pub use command::{Command, MapFlags, Mapped, MappedMut, Mapping, Transfer};
 pub use context::Context;
-pub use device::{Device, DeviceType, Limits, Partition, SVMCapabilities};
+pub use device::{Device, DeviceType, Feature, Limits, Partition, SVMCapabilities};
 pub use driver::{Info, RawHandle, library_path, set_fallback_library};
 pub use error::{Error, Result};
 pub use event::{Completion, Event, Status};
-pub use feature::Feature;
 pub use kernel::{
     AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, ObjectType, Parameter, TypeLayout,
     Vector,

@@ -6,9 +6,9 @@ use opencl_sys as cl;
 
 use crate::blocking::block;
 use crate::census::{Kind, PinnedCaller, Token};
-use crate::driver::{Borrowed, RawHandle, checked, query_list};
+use crate::driver::{Borrowed, RawHandle, checked, query_installed};
 use crate::error::{Error, Result};
-use crate::handle::{Known, handle, queryable};
+use crate::handle::{Registry, handle, queryable};
 
 /// One OpenCL driver.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ struct Inner {
     token: Token,
 }
 
-static KNOWN: Known<Inner> = Known::new();
+static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Platform);
 queryable!(Platform, clGetPlatformInfo);
@@ -29,9 +29,11 @@ impl Platform {
     #[track_caller]
     pub fn all() -> Result<Vec<Self>> {
         let _caller = PinnedCaller::new();
-        // SAFETY: `query_list` passes room for as many handles as it asks for.
+        // SAFETY: `query_installed` passes room for as many handles as it asks for.
         let listed = block(|| unsafe {
-            query_list(|count, handles, total| checked!(clGetPlatformIDs(count, handles, total)))
+            query_installed(|count, handles, total| {
+                checked!(clGetPlatformIDs(count, handles, total))
+            })
         });
         match listed {
             Ok(handles) if handles.is_empty() => Err(Error::NoDriver),
@@ -49,7 +51,7 @@ impl Platform {
     /// `raw` is a `cl_platform_id`.
     pub unsafe fn from_raw(raw: RawHandle) -> Result<Self> {
         let make = || Inner { handle: Borrowed(raw), token: Token::new(Kind::Platform, 0, &[]) };
-        KNOWN.find_or(raw, || Ok(Arc::new(make()))).map(Self)
+        REGISTRY.find_or(raw, || Ok(Arc::new(make()))).map(Self)
     }
 
     /// The driver's `cl_platform_id`.
@@ -74,7 +76,7 @@ impl Platform {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        KNOWN.remove(self.handle.0);
+        REGISTRY.remove(self.handle.0);
     }
 }
 

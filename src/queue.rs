@@ -9,13 +9,13 @@ use opencl_sys as cl;
 use crate::blocking::{block, can_interrupt};
 use crate::census::{Kind, Token};
 use crate::context::Context;
-use crate::device::{Device, Driver};
+use crate::device::{Device, Feature};
 use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
 use crate::driver::{is_forked, property_list, refuse_if_forked};
 use crate::error::Result;
-use crate::feature::Feature;
-use crate::handle::{Known, handle, importable, queryable};
-use crate::lifetime::{CommandLog, Holdback, Lanes, Track, pending};
+use crate::handle::{Registry, handle, importable, queryable};
+use crate::lifetime::{CommandLog, QueueHooks, QueueState, pending};
+use crate::quirks::QueueQuirks;
 
 bitflags::bitflags! {
     /// Options of a queue.
@@ -37,17 +37,18 @@ bitflags::bitflags! {
 pub struct Queue(Arc<Inner>);
 
 struct Inner {
-    /// Owned by `track`, which releases it only when this object is dropped.
+    /// Owned by `state`, which releases it only when this object is dropped.
     handle: Borrowed,
     log: CommandLog,
-    track: Arc<Track>,
+    state: Arc<QueueState>,
+    quirks: Arc<QueueQuirks>,
     context: Context,
     device: Device,
     properties: QueueProperties,
     token: Token,
 }
 
-static KNOWN: Known<Inner> = Known::new();
+static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Queue);
 importable!(Queue);
@@ -104,7 +105,7 @@ impl Queue {
         })?;
         // Asked for a second default queue on the device, the driver gives the first again.
         let raw = handle.raw();
-        KNOWN
+        REGISTRY
             .find_or(raw, || Ok(Inner::new(handle, context.clone(), device.clone(), properties)))
             .map(Self)
     }
@@ -133,7 +134,7 @@ impl Queue {
             let (context, device) = (Context::retain_raw(context)?, Device::retain_raw(device)?);
             Ok(Inner::new(handle, context, device, QueueProperties::from_bits_retain(properties)))
         };
-        let queue = KNOWN.find_or(raw, make).map(Self)?;
+        let queue = REGISTRY.find_or(raw, make).map(Self)?;
         queue.as_raw();
         Ok(queue)
     }
@@ -142,9 +143,9 @@ impl Queue {
     ///
     /// From now on clkeep assumes that the queue may hold commands which it has not seen.
     pub fn as_raw(&self) -> RawHandle {
-        if !self.0.track.exported.swap(true, Ordering::Relaxed) {
-            self.context().traffic().has_lent_queue.store(true, Ordering::Relaxed);
-            KNOWN.insert(self.raw(), &self.0);
+        if !self.0.state.exported.swap(true, Ordering::Relaxed) {
+            self.context().gates().note_lent_queue();
+            REGISTRY.insert(self.raw(), &self.0);
         }
         self.raw()
     }
@@ -155,8 +156,13 @@ impl Queue {
     }
 
     #[inline]
-    pub(crate) fn track(&self) -> &Arc<Track> {
-        &self.0.track
+    pub(crate) fn state(&self) -> &Arc<QueueState> {
+        &self.0.state
+    }
+
+    #[inline]
+    pub(crate) fn quirks(&self) -> &QueueQuirks {
+        &self.0.quirks
     }
 
     /// Only a profiling queue has one.
@@ -189,7 +195,7 @@ impl Queue {
     /// Hands the commands enqueued so far to the device, without waiting for them.
     pub fn flush(&self) -> Result<()> {
         refuse_if_forked()?;
-        if self.track().can_flush() {
+        if self.quirks().can_flush() {
             // SAFETY: the queue is alive.
             block(|| unsafe { checked!(clFlush(self.raw())) })?;
         }
@@ -204,14 +210,13 @@ impl Queue {
     /// whenever more commands have been lost to that.
     pub fn finish(&self) -> Result<()> {
         refuse_if_forked()?;
-        let track = self.track();
-        let ends_at_a_failure = self.device().driver() == Driver::Rusticl;
-        let may_ask = track.lanes.is_none();
+        let (state, quirks) = (self.state(), self.context().quirks());
+        let may_ask = self.quirks().driver_sees_all_commands() && !self.quirks().must_poll();
         let mut ask_driver = may_ask && !can_interrupt();
         if !ask_driver {
-            track.mark_foreign_work()?;
+            state.mark_foreign_work()?;
         }
-        let stamps = track.stamps();
+        let stamps = state.stamps();
         if !ask_driver {
             for stamp in &stamps {
                 // Only the driver knows whether a failure was the device's own.
@@ -219,32 +224,23 @@ impl Queue {
             }
         }
         if ask_driver {
-            if self.context().traffic().may_abandon_commands() {
+            if self.context().gates().may_abandon_commands() {
                 // Polling gives the commands an event, without which their failure would not show.
                 stamps.iter().for_each(|stamp| _ = stamp.poll());
             }
             // SAFETY: the queue is alive.
             match block(|| unsafe { checked!(clFinish(self.raw())) }) {
-                Ok(()) => stamps.iter().for_each(|stamp| track.timeline.note_success(stamp.number)),
-                // NVIDIA's driver at times gives the status of a command that it has just abandoned.
-                Err(error) if self.context().stands_for_failed_gate(error.status()) => {
-                    stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))?
-                }
-                // Mesa 25.0 gives the status of the last command, however long ago that failed.
-                Err(error) if ends_at_a_failure => {
-                    stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))?;
-                    if !track.failures.has_had_any() {
-                        return Err(error);
-                    }
-                }
-                Err(error) => return Err(error),
+                Ok(()) => stamps.iter().for_each(|stamp| state.timeline.note_success(stamp.number)),
+                Err(error) => quirks.after_finish_error(error, state, &stamps)?,
             }
         }
-        self.context().traffic().forget_open_gates();
+        self.context().gates().forget_ended();
         pending::sweep();
-        track.timeline.poll_fences();
-        let abandoned = track.failures.take_abandoned().filter(|_| ends_at_a_failure);
-        abandoned.or(track.failures.take_untold()).map_or(Ok(()), |failure| Err(failure.error()))
+        state.timeline.poll_fences();
+        quirks
+            .repeated_failure(state)
+            .or(state.failures.take_unreported())
+            .map_or(Ok(()), |failure| Err(failure.error()))
     }
 }
 
@@ -272,11 +268,14 @@ impl Inner {
         // A thread that spins takes a core away from a CPU device, and costs a GPU nothing.
         let spin = Duration::from_micros(if device.limits().is_cpu { 100 } else { 5000 });
         let in_order = !properties.contains(QueueProperties::OUT_OF_ORDER);
-        let lanes = (!in_order && device.driver() == Driver::IntelCpu).then(Lanes::default);
-        let holdback = Holdback::for_device(device.name());
+        let quirks = QueueQuirks::new(context.quirks(), Borrowed(device.raw()), properties.bits());
+        let raw = Borrowed(handle.raw());
+        let state = QueueState::new(context.gates(), handle, in_order, spin, quirks.clone());
+        context.queues().add(&state);
         Arc::new(Self {
-            handle: Borrowed(handle.raw()),
-            track: Track::new(context.traffic(), handle, in_order, spin, holdback, lanes),
+            handle: raw,
+            state,
+            quirks,
             log: CommandLog::default(),
             token: Token::new(Kind::Queue, 0, &[context.id()]),
             context,
@@ -289,7 +288,7 @@ impl Inner {
 impl Drop for Inner {
     fn drop(&mut self) {
         /// Releases the driver's queue once its commands have ended.
-        struct CloseLater(Arc<Track>);
+        struct CloseLater(Arc<QueueState>);
 
         impl Drop for CloseLater {
             fn drop(&mut self) {
@@ -301,17 +300,17 @@ impl Drop for Inner {
         if is_forked() {
             return;
         }
-        KNOWN.remove(self.handle.0);
-        let can_go_now = self.track.timeline.is_in_order() && !self.context.has_gates();
-        if can_go_now && self.track.close().is_ok() {
+        REGISTRY.remove(self.handle.0);
+        let can_go_now = self.state.timeline.is_in_order() && !self.context.has_gates();
+        if can_go_now && self.state.close().is_ok() {
             // Nothing needs keeping, but the end of the program must know to wait.
-            pending::keep(self.track.stamps(), ());
+            pending::keep(self.state.stamps(), ());
         } else if self.properties.contains(QueueProperties::ON_DEVICE) {
             // Any kernel so far may enqueue to it.
-            let stamps = self.context.traffic().stamps();
-            self.context.keep_pending(stamps, 0, CloseLater(self.track.clone()));
+            let stamps = self.context.queues().stamps();
+            self.context.keep_pending(stamps, 0, CloseLater(self.state.clone()));
         } else {
-            self.context.keep_pending(self.track.stamps(), 0, CloseLater(self.track.clone()));
+            self.context.keep_pending(self.state.stamps(), 0, CloseLater(self.state.clone()));
         }
     }
 }

@@ -6,10 +6,10 @@ use opencl_sys as cl;
 
 use crate::census::{Kind, Token};
 use crate::context::Context;
+use crate::device::Feature;
 use crate::driver::{Owned, RawHandle, create, info, is_forked, kind, property_list};
 use crate::error::Result;
-use crate::feature::Feature;
-use crate::handle::{Known, handle, importable, queryable};
+use crate::handle::{Registry, handle, importable, queryable};
 
 /// The rules by which a kernel turns coordinates into pixels. It may be dropped while in use.
 #[derive(Clone)]
@@ -22,7 +22,7 @@ struct Inner {
     token: Token,
 }
 
-static KNOWN: Known<Inner> = Known::new();
+static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Sampler);
 importable!(Sampler);
@@ -69,7 +69,7 @@ impl Sampler {
             let token = Token::new(Kind::Sampler, 0, &[context.id()]);
             Ok(Arc::new(Inner { handle: Some(handle), context, token }))
         };
-        KNOWN.find_or(raw, make).map(Self)
+        REGISTRY.find_or(raw, make).map(Self)
     }
 
     /// The driver's `cl_sampler`, borrowed from this handle.
@@ -94,9 +94,9 @@ impl Sampler {
 impl Drop for Inner {
     fn drop(&mut self) {
         if let Some(handle) = self.handle.take().filter(|_| !is_forked()) {
-            KNOWN.remove(handle.raw());
+            REGISTRY.remove(handle.raw());
             // PoCL reads a sampler when the kernel starts, and has not retained it.
-            self.context.keep_pending(self.context.traffic().stamps(), 0, handle);
+            self.context.keep_pending(self.context.queues().stamps(), 0, handle);
         }
     }
 }

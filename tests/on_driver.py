@@ -27,7 +27,7 @@ lacks = [marker for marker in has if not has[marker]]
 print(json.dumps([device.name, str(clkeep._native.library_path()), lacks]))
 """
 # Rust has no markers. These are the modules of tests/lifetime that use SVM.
-RUST_TESTS_OF_SVM = ["arrears::", "drop_order::", "exhaustion::", "failure::", "in_flight::"]
+RUST_TESTS_OF_SVM = ["throttle::", "drop_order::", "exhaustion::", "failure::", "in_flight::"]
 
 
 def say(text):

@@ -8,7 +8,7 @@ use crate::error::{Raise, refusal};
 use crate::platform::{PyDevice, PyPlatform, unwrap_devices, wrap_devices};
 use crate::pool::PyPoolStats;
 use crate::queue::PyQueue;
-use crate::wrapper::{Late, import, ours, refuse_pyopencls, wrapper};
+use crate::wrapper::{SetOnce, import, ours, refuse_pyopencls, wrapper};
 
 const CALL: &str = "clCreateContext";
 
@@ -17,13 +17,13 @@ const CALL: &str = "clCreateContext";
 /// Give `devices`, or a `dev_type` and perhaps a platform in `properties`, or nothing for the
 /// preferred device.
 #[pyclass(name = "Context", module = "clkeep", frozen, subclass, weakref, dict)]
-pub(crate) struct PyContext(Late<Context>);
+pub(crate) struct PyContext(SetOnce<Context>);
 
 wrapper!(PyContext);
 
 impl PyContext {
     pub(crate) fn wrap(context: Context) -> Self {
-        Self(Late::new(context))
+        Self(SetOnce::new(context))
     }
 
     pub(crate) fn handle(&self) -> PyResult<&Context> {
@@ -36,7 +36,7 @@ impl PyContext {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(devices=None, properties=None, dev_type=None)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        Self(Late::unset())
+        Self(SetOnce::unset())
     }
 
     #[pyo3(signature = (devices=None, properties=None, dev_type=None))]

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Weak};
 
+use clkeep::sync::Mutex;
 use clkeep::{Error, Event, Queue, Status, sys};
-use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{PyObject, PyObject_CallObject};
 use pyo3::prelude::*;
@@ -157,17 +157,17 @@ pub(crate) struct PyNannyEvent(Option<Arc<Watched>>);
 type Watched = Mutex<Option<(Event, Py<PyAny>)>>;
 
 /// Lets go of the host object when dropped, so that events kept for a profile hold no memory.
-struct Dismissal(Weak<Watched>);
+struct ReleaseWard(Weak<Watched>);
 
-impl Drop for Dismissal {
+impl Drop for ReleaseWard {
     fn drop(&mut self) {
         if let Some(watched) = self.0.upgrade() {
-            Python::try_attach(|_| dismiss(&watched));
+            Python::try_attach(|_| release_ward(&watched));
         }
     }
 }
 
-fn dismiss(watched: &Watched) {
+fn release_ward(watched: &Watched) {
     let taken = watched.lock().take();
     drop(taken);
 }
@@ -180,7 +180,7 @@ impl PyNannyEvent {
         ward: Option<Py<PyAny>>,
     ) -> PyResult<Py<Self>> {
         let watched = ward.map(|ward| Arc::new(Mutex::new(Some((event.clone(), ward)))));
-        watched.iter().for_each(|it| event.keep_until_ended(Dismissal(Arc::downgrade(it))));
+        watched.iter().for_each(|it| event.keep_until_ended(ReleaseWard(Arc::downgrade(it))));
         Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self(watched)))
     }
 }
@@ -207,7 +207,7 @@ impl PyNannyEvent {
     }
 
     fn __clear__(&self) {
-        self.0.as_deref().into_iter().for_each(dismiss);
+        self.0.as_deref().into_iter().for_each(release_ward);
     }
 }
 

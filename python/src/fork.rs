@@ -12,29 +12,30 @@ use pyo3::types::IntoPyDict;
 
 use crate::gil::detached;
 
-/// Never waited for with the GIL, since its holder may be waiting for that.
-static DOOR: Mutex<()> = Mutex::new(());
+/// Never waited for with the GIL, since its holder may be waiting for that. So it comes before the
+/// GIL in the order of locks, and before every ranked one.
+static ENTERING_PYTHON: Mutex<()> = Mutex::new(());
 
 thread_local! {
     static HELD_FOR_FORK: Cell<Option<MutexGuard<'static, ()>>> = const { Cell::new(None) };
 }
 
-fn hold_door() -> MutexGuard<'static, ()> {
-    DOOR.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock_entry() -> MutexGuard<'static, ()> {
+    ENTERING_PYTHON.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs `work` in Python, unless that has ended, on a thread that Python does not know.
 pub(crate) fn attach_our_thread(work: impl FnOnce(Python<'_>)) {
-    let door = hold_door();
+    let entering = lock_entry();
     Python::try_attach(|py| {
-        drop(door);
+        drop(entering);
         work(py);
     });
 }
 
 #[pyfunction]
 fn before(py: Python<'_>) {
-    detached(py, || HELD_FOR_FORK.set(Some(hold_door())));
+    detached(py, || HELD_FOR_FORK.set(Some(lock_entry())));
 }
 
 #[pyfunction]

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
-use crate::kernel_args::{Argument, Dtypes, Slot};
+use crate::kernel_args::{Argument, Converter, Dtypes};
 use crate::memory::{Held, PyMemory};
 use crate::platform::PyDevice;
 use crate::program::PyProgram;
@@ -22,7 +22,7 @@ type Sizes = SmallVec<[usize; 3]>;
 #[pyclass(name = "Kernel", module = "clkeep", frozen, subclass, weakref, dict)]
 pub(crate) struct PyKernel {
     pub(crate) kernel: Kernel,
-    /// See [`Slot`].
+    /// See [`Converter`].
     declared: Dtypes,
     accepted: Dtypes,
 }
@@ -49,9 +49,9 @@ impl PyKernel {
     }
 
     #[inline]
-    fn slot(&self, index: usize) -> Slot<'_> {
+    fn converter(&self, index: usize) -> Converter<'_> {
         let Self { kernel, declared, accepted } = self;
-        Slot { kernel, index, declared, accepted, takes_storage: false }
+        Converter { kernel, index, declared, accepted, takes_storage: false }
     }
 
     #[inline]
@@ -66,7 +66,7 @@ impl PyKernel {
         self.check_arity(objects.len(), "of them")?;
         let mut arguments = SmallVec::<[Argument; 8]>::new();
         for (index, object) in objects.iter_borrowed().enumerate() {
-            arguments.push(Slot { takes_storage, ..self.slot(index) }.argument(&object)?);
+            arguments.push(Converter { takes_storage, ..self.converter(index) }.argument(&object)?);
         }
         let waits = wait_list(wait_for)?;
         // Arrays are ordered against every queue, in a user's kernel too.
@@ -136,7 +136,7 @@ impl PyKernel {
 
     /// Sets one argument for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
     fn set_arg(&self, index: usize, arg: &Bound<'_, PyAny>) -> PyResult<()> {
-        let argument = self.slot(index).argument(arg)?;
+        let argument = self.converter(index).argument(arg)?;
         self.kernel.set_arg(index, argument.as_arg()).raise()
     }
 

@@ -2,8 +2,8 @@
 
 use std::ffi::c_int;
 
+use clkeep::sync::Mutex;
 use clkeep::{MapFlags, Mapping, sys};
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit, ffi};

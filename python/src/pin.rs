@@ -8,7 +8,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
+use clkeep::sync::{GlobalMutex, Mutex};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyDict, PyString, PyWeakrefReference};
@@ -23,12 +23,12 @@ pub(crate) struct Pin {
 }
 
 /// The pins that the running collection has hidden.
-static HIDDEN: Mutex<Vec<Weak<Pin>>> = Mutex::new(Vec::new());
+static HIDDEN: GlobalMutex<Vec<Weak<Pin>>> = GlobalMutex::new(Vec::new());
 
 impl Pin {
     pub(crate) fn new(py: Python<'_>, export: Export) -> Arc<Self> {
         let is_safe = export.exporter().as_ref().is_some_and(|it| survives_clearing(it.bind(py)));
-        let pin = Arc::new(Self { export, is_reported: is_safe.into(), watch: None.into() });
+        let pin = Arc::new(Self { export, is_reported: is_safe.into(), watch: Mutex::default() });
         if !is_safe {
             pin.report_until_garbage(py, false);
         }

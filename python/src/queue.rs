@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clkeep::array::Workspace;
+use clkeep::sync::Mutex;
 use clkeep::{Command, Queue, QueueProperties};
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PySequence, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
@@ -13,17 +13,17 @@ use crate::context::PyContext;
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::platform::PyDevice;
-use crate::wrapper::{Late, import, ours, pairs, wrapper};
+use crate::wrapper::{SetOnce, import, ours, pairs, wrapper};
 
 /// A queue of commands for one device. As a context manager, it finishes them at the end.
 #[pyclass(name = "CommandQueue", module = "clkeep", frozen, subclass, weakref, dict)]
 pub(crate) struct PyQueue {
     /// The queue, and the pool for arrays that were given no allocator.
-    workspace: Late<Workspace>,
+    workspace: SetOnce<Workspace>,
     /// The wrapper that it was made from, whose attributes hold the context's Python caches.
     ///
     /// Python 3.11 can traverse an object whose fields are still zeros. This type then reads as
-    /// empty, where a `Late` would read as set.
+    /// empty, where a `SetOnce` would read as set.
     context: Mutex<Option<Py<PyContext>>>,
     exited: AtomicBool,
 }
@@ -34,7 +34,7 @@ impl PyQueue {
     pub(crate) fn wrap(py: Python<'_>, queue: Queue) -> PyResult<Self> {
         let context = Py::new(py, PyContext::wrap(queue.context().clone()))?;
         Ok(Self {
-            workspace: Late::new(Workspace::new(queue)),
+            workspace: SetOnce::new(Workspace::new(queue)),
             context: Mutex::new(Some(context)),
             exited: false.into(),
         })
@@ -77,7 +77,7 @@ impl PyQueue {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(context, device=None, properties=None)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        Self { workspace: Late::unset(), context: Mutex::default(), exited: false.into() }
+        Self { workspace: SetOnce::unset(), context: Mutex::default(), exited: false.into() }
     }
 
     #[pyo3(signature = (context, device=None, properties=None))]

@@ -6,13 +6,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use clkeep::sync::GlobalMutex;
 use pyo3::exceptions::PyImportError;
 use pyo3::prelude::*;
 
 static EXITING: AtomicBool = AtomicBool::new(false);
-static PATIENCE: Mutex<Duration> = Mutex::new(Duration::ZERO);
-static NOTES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static PATIENCE: GlobalMutex<Duration> = GlobalMutex::new(Duration::ZERO);
+static NOTES: GlobalMutex<Vec<String>> = GlobalMutex::new(Vec::new());
 
 pub(crate) fn is_exiting() -> bool {
     EXITING.load(Ordering::Relaxed)
@@ -51,8 +51,10 @@ fn begin(py: Python<'_>) -> PyResult<()> {
 }
 
 extern "C" fn report() {
-    crate::gil::wait_for_detached_threads(*PATIENCE.lock());
-    let failed = std::panic::catch_unwind(|| clkeep::audit::report(&NOTES.lock()));
+    let patience = *PATIENCE.lock();
+    crate::gil::wait_for_detached_threads(patience);
+    let notes = std::mem::take(&mut *NOTES.lock());
+    let failed = std::panic::catch_unwind(|| clkeep::audit::report(&notes));
     if failed.unwrap_or(false) {
         fail_at_exit();
     }

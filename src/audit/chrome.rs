@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use miniserde::{Serialize, json};
 use opencl_sys as cl;
 
-use super::json::{list, object, text};
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::lifetime::Logged;
@@ -76,12 +76,10 @@ impl CommandTrace {
         }
         for runs in by_device.values() {
             let origin = runs.iter().map(|run| run.start).min().unwrap_or(0);
-            events.extend(runs.iter().map(|run| run.to_json(origin)));
+            events.extend(runs.iter().map(|run| run.span(origin)));
         }
-        let counts = object! { "dropped_commands": dropped, "untimed_commands": untimed };
-        Ok(
-            object! { "traceEvents": list(events), "displayTimeUnit": text("ns"), "otherData": counts },
-        )
+        let counts = Counts { dropped_commands: dropped, untimed_commands: untimed };
+        Ok(json::to_string(&File { events, time_unit: "ns", counts }))
     }
 }
 
@@ -93,11 +91,10 @@ impl Drop for CommandTrace {
     }
 }
 
-fn names(queue: &Queue) -> [String; 2] {
-    let name = |what: &str, name: &str| {
+fn names(queue: &Queue) -> [Box<dyn Serialize>; 2] {
+    let name = |what, name: &str| -> Box<dyn Serialize> {
         let (pid, tid) = (queue.device().id(), queue.id());
-        let args = object! { "name": text(name) };
-        object! { "ph": text("M"), "name": text(what), "pid": pid, "tid": tid, "args": args }
+        Box::new(Metadata { ph: "M", name: what, pid, tid, args: Name { name: name.into() } })
     };
     let label = queue.label().unwrap_or_else(|| format!("{queue:?}"));
     [name("process_name", queue.device().name()), name("thread_name", &label)]
@@ -105,26 +102,76 @@ fn names(queue: &Queue) -> [String; 2] {
 
 impl<'a> Run<'a> {
     fn of(queue: &'a Queue, command: Logged) -> Option<Self> {
-        let time = |parameter| command.signal.profiling_info(parameter).ok();
+        let time = |parameter| command.event.profiling_info(parameter).ok();
         let queued = time(cl::CL_PROFILING_COMMAND_QUEUED)?;
         let start = time(cl::CL_PROFILING_COMMAND_START).filter(|&start| start > 0)?;
         let end = time(cl::CL_PROFILING_COMMAND_END)?;
         Some(Self { queue, command, queued, start, end })
     }
 
-    fn to_json(&self, origin: u64) -> String {
+    fn span(&self, origin: u64) -> Box<dyn Serialize> {
         let between = |from: u64, to: u64| to.saturating_sub(from) as f64 / 1000.0;
         let waited = between(self.queued, self.start);
         let Logged { call, kernel, .. } = &self.command;
-        object! {
-            "ph": text("X"),
-            "name": text(kernel.as_deref().unwrap_or(call.trim_start_matches("clEnqueue"))),
-            "cat": text(if kernel.is_some() { "kernel" } else { "command" }),
-            "pid": self.queue.device().id(),
-            "tid": self.queue.id(),
-            "ts": between(origin, self.start),
-            "dur": between(self.start, self.end),
-            "args": object! { "call": text(call), "queued_for_us": waited },
-        }
+        Box::new(Span {
+            ph: "X",
+            name: kernel.as_deref().unwrap_or(call.trim_start_matches("clEnqueue")).into(),
+            cat: if kernel.is_some() { "kernel" } else { "command" },
+            pid: self.queue.device().id(),
+            tid: self.queue.id(),
+            ts: between(origin, self.start),
+            dur: between(self.start, self.end),
+            args: Details { call, queued_for_us: waited },
+        })
     }
+}
+
+#[derive(Serialize)]
+struct File {
+    #[serde(rename = "traceEvents")]
+    events: Vec<Box<dyn Serialize>>,
+    #[serde(rename = "displayTimeUnit")]
+    time_unit: &'static str,
+    #[serde(rename = "otherData")]
+    counts: Counts,
+}
+
+#[derive(Serialize)]
+struct Counts {
+    dropped_commands: u64,
+    untimed_commands: u64,
+}
+
+/// An event of the format that names a process or a thread.
+#[derive(Serialize)]
+struct Metadata {
+    ph: &'static str,
+    name: &'static str,
+    pid: u64,
+    tid: u64,
+    args: Name,
+}
+
+#[derive(Serialize)]
+struct Name {
+    name: String,
+}
+
+/// An event of the format that has a start and a length, both in microseconds.
+#[derive(Serialize)]
+struct Span {
+    ph: &'static str,
+    name: String,
+    cat: &'static str,
+    pid: u64,
+    tid: u64,
+    ts: f64,
+    dur: f64,
+    args: Details,
+}
+
+#[derive(Serialize)]
+struct Details {
+    call: &'static str,
+    queued_for_us: f64,
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{Snapshot, snapshot};
 use crate::blocking;
-use crate::census::{self, Claim, Instance, Joined, Kind, notes};
+use crate::census::{self, IdLog, Instance, Kind, Logging, notes};
 use crate::context::Context;
 use crate::driver::is_forked;
 use crate::error::Result;
@@ -42,12 +42,12 @@ pub fn caching<T>(work: impl FnOnce() -> T) -> T {
 
 /// [`caching`] from [`begin`](Self::begin) until this is dropped, for language bindings.
 #[derive(Debug)]
-pub struct Caching(Joined);
+pub struct Caching(Logging);
 
 impl Caching {
     /// Starts on this thread.
     pub fn begin() -> Self {
-        Self(Claim::default().join())
+        Self(IdLog::default().join())
     }
 }
 
@@ -62,7 +62,7 @@ impl Drop for Caching {
 
 /// [`no_leaks`] in steps, for work on several threads or for a result instead of a panic.
 #[derive(Clone, Debug, Default)]
-pub struct LeakCheck(Claim);
+pub struct LeakCheck(IdLog);
 
 /// What a [`LeakCheck`] found. Its text is the audit's report.
 #[derive(Clone, thiserror::Error)]
@@ -129,7 +129,7 @@ impl Snapshot {
         let stamps = Context::all()
             .iter()
             .filter(|context| contexts.contains(&context.id()))
-            .flat_map(|context| context.traffic().stamps())
+            .flat_map(|context| context.queues().stamps())
             .collect();
         super::wait_for(stamps, FOR_COMMANDS)?;
 

@@ -11,9 +11,9 @@
 
 mod chrome;
 mod file;
-mod json;
 mod leaks;
 mod recording;
+mod recording_format;
 mod snapshot;
 mod text;
 
@@ -35,8 +35,8 @@ use crate::census::settings::print;
 use crate::context::Context;
 use crate::driver::is_forked;
 use crate::error::Result;
-use crate::event::callback;
 use crate::lifetime::Stamp;
+use crate::lifetime::callback;
 use crate::lifetime::pending::{self, BEHIND_A_GATE};
 
 /// How long the end of a program waits.
@@ -66,7 +66,7 @@ pub fn settle(limit: Duration) -> Result<bool> {
         return Ok(true);
     }
     let mut stamps = pending::stamps();
-    stamps.extend(Context::all().iter().flat_map(|context| context.traffic().stamps()));
+    stamps.extend(Context::all().iter().flat_map(|context| context.queues().stamps()));
     wait_for(stamps, limit)
 }
 
@@ -75,7 +75,7 @@ fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
     let settled = blocking::poll_until(Duration::ZERO, || {
         stamps.retain(|stamp| !stamp.poll());
         let hopeless =
-            start.elapsed() > BEHIND_A_GATE && stamps.iter().all(|s| s.traffic().is_gated());
+            start.elapsed() > BEHIND_A_GATE && stamps.iter().all(|s| s.gates().may_wait_for_user());
         Ok((stamps.is_empty() || hopeless || start.elapsed() > limit).then_some(stamps.is_empty()))
     });
     drop(stamps);

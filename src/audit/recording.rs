@@ -1,18 +1,13 @@
-//! Recordings of allocations, and the JSON in which they are saved.
+//! Recordings of allocations.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
 use super::Snapshot;
-use super::json::{list, object, or_null, text};
-use crate::census::journal::{self, Change, Entry, Journal, Totals};
-use crate::census::{Instance, PoolStats, Site, settings};
+use crate::census::journal::{self, Journal};
+use crate::census::settings;
 use crate::driver::is_forked;
-
-/// Raised when a field goes or changes its meaning. Readers ignore fields that they do not know.
-const VERSION: u32 = 1;
+use crate::sync::GlobalMutex;
 
 /// The allocations up to one moment, and what was alive then.
 /// `python -m clkeep report` turns its JSON into a page.
@@ -24,7 +19,7 @@ pub struct Recording {
 }
 
 /// The recording that waits for the second half of the end of the program.
-static ENDED: Mutex<Option<Recording>> = Mutex::new(None);
+static ENDED: GlobalMutex<Option<Recording>> = GlobalMutex::new(None);
 
 /// Starts recording allocations with their sites, in place of any recording that is running.
 ///
@@ -84,70 +79,7 @@ impl Recording {
 
     /// The recording in the format that the manual's page on the audit describes.
     pub fn to_json(&self) -> String {
-        let journal = &self.journal;
-        object! {
-            "format": text("clkeep-recording"),
-            "version": VERSION,
-            "duration_ns": self.duration.as_nanos(),
-            "reserved_bytes": journal.reserved,
-            "peak_bytes": journal.peak,
-            "sites": list(journal.sites.iter().map(totals)),
-            "changes": list(journal.entries.iter().map(change)),
-            "dropped_changes": journal.dropped,
-            "alive": objects(&self.alive),
-            "left_at_exit": or_null(self.left_at_exit.as_ref().map(objects)),
-        }
+        let Self { journal, duration, alive, left_at_exit } = self;
+        super::recording_format::to_json(journal, *duration, alive, left_at_exit.as_ref())
     }
-}
-
-fn site(site: &Site) -> String {
-    object! { "file": text(&site.file), "line": site.line, "function": text(&site.function) }
-}
-
-fn totals(totals: &Totals) -> String {
-    object! {
-        "site": or_null(totals.site.map(site)),
-        "allocations": totals.allocations,
-        "live_allocations": totals.live_allocations,
-        "live_bytes": totals.live_bytes,
-        "peak_bytes": totals.peak_bytes,
-    }
-}
-
-fn change(entry: &Entry) -> String {
-    let (time, bytes) = (entry.time.as_nanos(), entry.bytes);
-    match entry.change {
-        Change::Allocate { id, site } => format!(r#"[{time},"allocate",{bytes},{site},{id}]"#),
-        Change::Free { id, site } => format!(r#"[{time},"free",{bytes},{site},{id}]"#),
-        Change::Reserve => format!(r#"[{time},"reserve",{bytes}]"#),
-        Change::Release => format!(r#"[{time},"release",{bytes}]"#),
-    }
-}
-
-fn stats(stats: PoolStats) -> String {
-    object! {
-        "requested_bytes": stats.requested_bytes,
-        "active_bytes": stats.active_bytes,
-        "held_bytes": stats.held_bytes,
-        "peak_bytes": stats.peak_bytes,
-        "hits": stats.hits,
-        "misses": stats.misses,
-    }
-}
-
-fn objects(snapshot: &Snapshot) -> String {
-    let object = |instance: &Instance| {
-        object! {
-            "id": instance.id,
-            "kind": text(&instance.kind.to_string()),
-            "bytes": instance.bytes,
-            "keeps": list(&instance.keeps),
-            "site": or_null(instance.site.map(site)),
-            "label": or_null(instance.label.as_deref().map(text)),
-            "cached": instance.cached,
-            "cached_kernels": instance.cached_kernels,
-            "stats": or_null(snapshot.stats(instance.id).map(stats)),
-        }
-    };
-    list(snapshot.instances().iter().map(object))
 }

@@ -6,9 +6,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-
 use super::{Kind, Site, settings};
+use crate::sync::{GlobalMutex, rank};
 
 /// How many changes a recording keeps unless it is told otherwise.
 pub const DEFAULT_LIMIT: usize = 100_000;
@@ -60,7 +59,7 @@ pub(crate) struct Journal {
     live: HashMap<u64, (usize, usize)>,
 }
 
-static JOURNAL: Mutex<Option<Journal>> = Mutex::new(None);
+static JOURNAL: GlobalMutex<Option<Journal>, rank::Journal> = GlobalMutex::new(None);
 static RESERVED: AtomicUsize = AtomicUsize::new(0);
 
 impl Journal {

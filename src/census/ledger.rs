@@ -1,8 +1,7 @@
 //! The statistics of memory, for a pool and for a whole context.
 
-use parking_lot::Mutex;
-
 use super::journal;
+use crate::sync::Mutex;
 
 /// What a pool, or a whole context, has handed out and what it holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,7 +40,8 @@ impl std::fmt::Display for PoolStats {
     }
 }
 
-/// What a context's pools cannot tell. It changes only when the driver is called.
+/// A context's statistics, other than those of its live pools. They change only when memory comes
+/// from the driver or goes back.
 #[derive(Default)]
 pub(crate) struct Ledger(Mutex<Accounts>);
 

@@ -1,9 +1,9 @@
 //! A record of every live object, cheap enough to keep in release builds.
 //!
-//! Each object holds a [`Token`], which is one slot of a process-wide table. Threads keep spare
-//! slots and ids of their own, so making and dropping a token takes plain stores and no lock.
+//! Each object holds a [`Token`], which is one record of a process-wide table. Threads keep spare
+//! records and ids of their own, so making and dropping a token takes plain stores and no lock.
 
-mod claim;
+mod id_log;
 mod instance;
 pub(crate) mod journal;
 mod ledger;
@@ -18,9 +18,7 @@ use std::panic::Location;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, fence};
 
-use parking_lot::Mutex;
-
-pub(crate) use claim::{Claim, Joined};
+pub(crate) use id_log::{IdLog, Logging};
 pub use instance::Instance;
 pub(crate) use instance::{context_of, find, size_text};
 pub(crate) use ledger::Ledger;
@@ -30,6 +28,7 @@ pub use site::{Site, SiteHook, set_site_hook};
 
 use crate::driver::is_forked;
 use crate::error::{Error, Result};
+use crate::sync::GlobalMutex;
 
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident,)*) => {
@@ -86,8 +85,8 @@ impl std::str::FromStr for Kind {
 
 #[derive(Default)]
 #[repr(align(64))]
-struct Slot {
-    /// Zero while the slot is free.
+struct Record {
+    /// Zero while the record is free.
     id: AtomicU64,
     kind: AtomicU8,
     bytes: AtomicU64,
@@ -95,46 +94,48 @@ struct Slot {
     site: AtomicPtr<Site>,
 }
 
-/// How many slots or ids move between a thread and the table at once.
+/// How many records or ids move between a thread and the table at once.
 const BATCH: usize = 128;
 
 struct Table {
-    chunks: Vec<&'static [Slot]>,
-    spare: Vec<&'static Slot>,
+    chunks: Vec<&'static [Record]>,
+    spare: Vec<&'static Record>,
 }
 
-static TABLE: Mutex<Table> = Mutex::new(Table { chunks: Vec::new(), spare: Vec::new() });
+static TABLE: GlobalMutex<Table> =
+    GlobalMutex::new(Table { chunks: Vec::new(), spare: Vec::new() });
 static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
+/// The records and ids that one thread can use without a lock.
 #[derive(Default)]
-struct Stock {
-    slots: Vec<&'static Slot>,
+struct Spares {
+    records: Vec<&'static Record>,
     ids: Range<u64>,
-    claims: Vec<Claim>,
+    id_logs: Vec<IdLog>,
 }
 
 thread_local! {
-    static STOCK: RefCell<Stock> = const { RefCell::new(Stock { slots: Vec::new(), ids: 0..0, claims: Vec::new() }) };
+    static SPARES: RefCell<Spares> = const { RefCell::new(Spares { records: Vec::new(), ids: 0..0, id_logs: Vec::new() }) };
 }
 
-impl Stock {
-    /// Runs `action` on this thread's stock, or on a passing one if the thread is ending.
+impl Spares {
+    /// Runs `action` on this thread's spares, or on temporary ones if the thread is ending.
     #[inline]
     fn with<T>(action: impl Fn(&mut Self) -> T) -> T {
-        STOCK
-            .try_with(|stock| action(&mut stock.borrow_mut()))
+        SPARES
+            .try_with(|spares| action(&mut spares.borrow_mut()))
             .unwrap_or_else(|_| action(&mut Self::default()))
     }
 
     #[inline]
-    fn take(&mut self) -> (&'static Slot, u64) {
+    fn take(&mut self) -> (&'static Record, u64) {
         if self.ids.is_empty() {
             self.draw_ids();
         }
         self.ids.start += 1;
         loop {
-            match self.slots.pop() {
-                Some(slot) => return (slot, self.ids.start - 1),
+            match self.records.pop() {
+                Some(record) => return (record, self.ids.start - 1),
                 None => self.refill(),
             }
         }
@@ -144,40 +145,40 @@ impl Stock {
     fn draw_ids(&mut self) {
         let first = NEXT_ID.fetch_add(BATCH as u64, Relaxed);
         self.ids = first..first + BATCH as u64;
-        self.claims.iter().for_each(|claim| claim.add(&self.ids));
+        self.id_logs.iter().for_each(|id_log| id_log.add(&self.ids));
     }
 
     #[cold]
     fn refill(&mut self) {
         if is_forked() {
-            return self.slots.push(Box::leak(Box::default()));
+            return self.records.push(Box::leak(Box::default()));
         }
         let mut table = TABLE.lock();
         if table.spare.is_empty() {
-            let chunk = &*Vec::from_iter((0..BATCH).map(|_| Slot::default())).leak();
+            let chunk = &*Vec::from_iter((0..BATCH).map(|_| Record::default())).leak();
             table.chunks.push(chunk);
             table.spare.extend(chunk);
         }
         let kept = table.spare.len().saturating_sub(BATCH);
-        self.slots.extend(table.spare.drain(kept..));
+        self.records.extend(table.spare.drain(kept..));
     }
 
     #[cold]
     fn give_back(&mut self, keep: usize) {
         if !is_forked() {
-            TABLE.lock().spare.extend(self.slots.drain(keep..));
+            TABLE.lock().spare.extend(self.records.drain(keep..));
         }
     }
 }
 
-impl Drop for Stock {
+impl Drop for Spares {
     fn drop(&mut self) {
         self.give_back(0);
     }
 }
 
 /// An object's entry in the census. Declared after the driver handle, so that it goes after it.
-pub(crate) struct Token(&'static Slot);
+pub(crate) struct Token(&'static Record);
 
 /// Runs an observer of the user's: a site hook or a `tracing` subscriber. Those are called while
 /// memory is changing hands, where an unwind could free it under a command.
@@ -190,17 +191,17 @@ impl Token {
     #[inline]
     #[track_caller]
     pub(crate) fn new(kind: Kind, bytes: usize, keeps: &[u64]) -> Self {
-        let (slot, id) = Stock::with(Stock::take);
+        let (record, id) = Spares::with(Spares::take);
         // Pairs with the fence in `instances`: whoever sees these fields sees the old id gone.
         fence(Release);
-        slot.kind.store(kind as u8, Relaxed);
-        slot.bytes.store(bytes as u64, Relaxed);
-        for (index, kept) in slot.keeps.iter().enumerate() {
+        record.kind.store(kind as u8, Relaxed);
+        record.bytes.store(bytes as u64, Relaxed);
+        for (index, kept) in record.keeps.iter().enumerate() {
             kept.store(keeps.get(index).copied().unwrap_or(0), Relaxed);
         }
-        slot.site.store(std::ptr::null_mut(), Relaxed);
-        slot.id.store(id, Release);
-        let token = Self(slot);
+        record.site.store(std::ptr::null_mut(), Relaxed);
+        record.id.store(id, Release);
+        let token = Self(record);
         if !settings::is_quiet() {
             token.trace(kind, bytes, Location::caller());
         }
@@ -252,46 +253,52 @@ impl Drop for Token {
         if settings::is_recording() {
             journal::dropped(id);
         }
-        Stock::with(|stock| {
-            stock.slots.push(self.0);
-            if stock.slots.len() > 2 * BATCH {
-                stock.give_back(BATCH);
+        Spares::with(|spares| {
+            spares.records.push(self.0);
+            if spares.records.len() > 2 * BATCH {
+                spares.give_back(BATCH);
             }
         });
     }
 }
 
-fn slots() -> impl Iterator<Item = &'static Slot> {
+fn records() -> impl Iterator<Item = &'static Record> {
     let chunks = TABLE.lock().chunks.clone();
     chunks.into_iter().flatten()
 }
 
 /// The ids of all objects alive now, in order.
 pub(crate) fn ids() -> Vec<u64> {
-    let mut ids: Vec<_> = slots().map(|slot| slot.id.load(Relaxed)).filter(|&id| id != 0).collect();
+    let mut ids: Vec<_> =
+        records().map(|record| record.id.load(Relaxed)).filter(|&id| id != 0).collect();
     ids.sort_unstable();
     ids
 }
 
 /// Every object alive now, by id. One that another thread makes or drops meanwhile may be missing.
 pub(crate) fn instances() -> Vec<Instance> {
-    let read = |slot: &Slot| {
-        let id = Some(slot.id.load(Acquire)).filter(|&id| id != 0)?;
+    let read = |record: &Record| {
+        let id = Some(record.id.load(Acquire)).filter(|&id| id != 0)?;
         let instance = Instance {
-            kind: KINDS[usize::from(slot.kind.load(Relaxed))],
+            kind: KINDS[usize::from(record.kind.load(Relaxed))],
             id,
-            bytes: slot.bytes.load(Relaxed) as usize,
-            keeps: slot.keeps.iter().map(|kept| kept.load(Relaxed)).filter(|&id| id != 0).collect(),
+            bytes: record.bytes.load(Relaxed) as usize,
+            keeps: record
+                .keeps
+                .iter()
+                .map(|kept| kept.load(Relaxed))
+                .filter(|&id| id != 0)
+                .collect(),
             // SAFETY: it is null or was stored from a `&'static Site`.
-            site: unsafe { slot.site.load(Acquire).as_ref() },
+            site: unsafe { record.site.load(Acquire).as_ref() },
             label: None,
             cached: false,
             cached_kernels: 0,
         };
         fence(Acquire);
-        (slot.id.load(Relaxed) == id).then_some(instance)
+        (record.id.load(Relaxed) == id).then_some(instance)
     };
-    let mut alive: Vec<_> = slots().filter_map(read).collect();
+    let mut alive: Vec<_> = records().filter_map(read).collect();
     alive.sort_by_key(|instance| instance.id);
     notes::annotate(&mut alive);
     alive

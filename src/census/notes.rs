@@ -1,13 +1,12 @@
-//! What few objects have: a label, or a place in a cache.
+//! Labels, and the marks of cached objects. Few objects have either.
 //!
 //! Notes are kept by id, apart from the objects, so that dropping an object never looks here.
 
 use std::collections::BTreeMap;
 
-use parking_lot::Mutex;
-
 use super::Instance;
 use crate::driver::is_forked;
+use crate::sync::{GlobalMutex, rank};
 
 /// How many notes are written, at the least, between two searches for those of dead objects.
 const BETWEEN_PRUNINGS: usize = 1024;
@@ -23,8 +22,8 @@ struct Notes {
     prune_at: usize,
 }
 
-static NOTES: Mutex<Notes> =
-    Mutex::new(Notes { by_id: BTreeMap::new(), prune_at: BETWEEN_PRUNINGS });
+static NOTES: GlobalMutex<Notes, rank::Labels> =
+    GlobalMutex::new(Notes { by_id: BTreeMap::new(), prune_at: BETWEEN_PRUNINGS });
 
 fn write(id: u64, change: impl FnOnce(&mut Note)) {
     if is_forked() {

@@ -5,11 +5,10 @@ use std::sync::Once;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
-
 use super::journal;
 use crate::driver::is_forked;
 use crate::error::{Error, Result};
+use crate::sync::GlobalMutex;
 
 /// What happens when objects are still alive at the end of the program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,7 +40,7 @@ const RECORDING: u8 = 4;
 
 /// One word, so that making an object takes one load to learn that there is nothing more to do.
 static SWITCHES: AtomicU8 = AtomicU8::new(UNREAD);
-static MODE: Mutex<Mode> = Mutex::new(Mode::Warn);
+static MODE: GlobalMutex<Mode> = GlobalMutex::new(Mode::Warn);
 
 #[inline]
 pub(super) fn is_quiet() -> bool {

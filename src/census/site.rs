@@ -7,7 +7,7 @@ use std::panic::Location;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
+use crate::sync::GlobalMutex;
 
 /// A line of the user's program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,7 +26,7 @@ pub struct Site {
 pub type SiteHook = fn() -> Option<&'static Site>;
 
 static HOOK: OnceLock<SiteHook> = OnceLock::new();
-static SITES: Mutex<BTreeSet<&'static Site>> = Mutex::new(BTreeSet::new());
+static SITES: GlobalMutex<BTreeSet<&'static Site>> = GlobalMutex::new(BTreeSet::new());
 
 thread_local! {
     static PINNED: Cell<Option<&'static Location<'static>>> = const { Cell::new(None) };

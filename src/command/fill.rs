@@ -1,25 +1,18 @@
 //! Filling memory with a pattern, and zeroing new memory at its first use.
 
-use std::ptr::null_mut;
 use std::slice;
 
 use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::transfer::{address, enqueue_copy, written};
-use super::{Access, Command, Flow, Slot, Waits, enqueue, enqueue_marker};
-use crate::device::Driver;
-use crate::driver::{Owned, kind};
+use super::{Access, Command, EnqueueArgs, Flow, Waits, enqueue, enqueue_marker};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::lifetime::Risks;
+use crate::lifetime::{After, RiskyWrite, Usage};
 use crate::memory::Memory;
-use crate::memory::damage::Doubt;
-use crate::memory::usage::{After, Usage};
 use crate::queue::Queue;
-
-/// The most bytes that a driver is asked to fill. NVIDIA's hangs or fails at 2 GiB.
-pub(crate) const LONGEST_FILL: usize = 1 << 30;
+use crate::quirks::LONGEST_FILL;
 
 impl Queue {
     /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
@@ -78,13 +71,13 @@ impl Command<'_> {
             let after = previous.as_ref().map_or(self.after, slice::from_ref);
             let command =
                 Command { after, ordered: self.ordered, ..self.queue.command() }.over(&spans);
-            let enqueue = |slot: &Slot| fill.enqueue(slot, piece);
+            let enqueue = |args: &EnqueueArgs| fill.enqueue(args, piece);
             previous = Some(command.submit_for_event(call, &[(memory, Access::Write)], enqueue)?);
         }
         let after = previous.as_ref().map_or(self.after, slice::from_ref);
         Command { after, ..self }
             .over(&spans)
-            .submit(call, &[written(memory, bytes)], |slot| fill.enqueue(slot, fill.last_piece()))
+            .submit(call, &[written(memory, bytes)], |args| fill.enqueue(args, fill.last_piece()))
     }
 
     #[cold]
@@ -102,18 +95,18 @@ impl Command<'_> {
         let fill = Fill { memory, offset: 0, bytes, pattern };
         for piece in 0..=fill.last_piece() {
             let has_next = piece < fill.last_piece();
-            let enqueue = |slot: &Slot| fill.enqueue(slot, piece);
-            let risks = gated
-                .then(|| Risks::of_command((CALL, None), self.queue.track(), waits.iter(), None));
-            let (number, signal) =
+            let enqueue = |args: &EnqueueArgs| fill.enqueue(args, piece);
+            let risks =
+                gated.then(|| self.queue.state().risks_of_next((CALL, None), waits.iter(), None));
+            let (number, event) =
                 self.send((CALL, None), &waits, gated, has_next, risks, enqueue)?;
-            if let Some(signal) = signal.clone().filter(|_| gated) {
-                let doubt = Doubt { signal, stamp: self.queue.track().stamp(number) };
-                usage.damage.get_or_insert_default().add_doubt(0..bytes, doubt, &waits);
+            if let Some(event) = event.clone().filter(|_| gated) {
+                let write = RiskyWrite { event, stamp: self.queue.state().stamp(number) };
+                usage.failed_bytes.get_or_insert_default().add_risky_write(0..bytes, write, &waits);
             }
             // The user never asked for this command, so even unordered ones must wait for it.
-            usage.record(self.queue.track(), number, After::Inherited);
-            waits = signal.into_iter().collect();
+            usage.record(self.queue.state(), number, After::Inherited);
+            waits = event.into_iter().collect();
         }
         memory.set_filled();
         Ok(())
@@ -144,30 +137,24 @@ impl Fill<'_> {
         self.bytes.saturating_sub(1) / LONGEST_FILL
     }
 
-    /// The slot of each piece but the first waits for the piece before.
-    fn enqueue(&self, slot: &Slot, piece: usize) -> Result<()> {
+    /// The wait list of each piece but the first has the piece before.
+    fn enqueue(&self, args: &EnqueueArgs, piece: usize) -> Result<()> {
         let (memory, start) = (self.memory, self.offset + piece * LONGEST_FILL);
         let bytes = (self.offset + self.bytes - start).min(LONGEST_FILL);
         let (width, pattern) = (self.pattern.len(), self.pattern.as_ptr().cast());
         // SAFETY: the pieces are inside the memory and apart, and the driver copies the pattern
-        // during the call. An event that it returns is ours.
+        // during the call.
         unsafe {
             if piece > 0 {
-                enqueue_copy(slot, memory, self.offset, memory, start, bytes)
+                enqueue_copy(args, memory, self.offset, memory, start, bytes)
             } else if bytes == 0 {
-                enqueue_marker(slot)
+                enqueue_marker(args)
             } else if memory.is_svm() {
-                enqueue!(slot, clEnqueueSVMMemFill(address(memory, start), pattern, width, bytes))
+                enqueue!(args, clEnqueueSVMMemFill(address(memory, start), pattern, width, bytes))
             } else {
-                // Apple's driver corrupts a fill that returns no event.
-                let needs_event =
-                    slot.event.is_null() && memory.context().driver() == Driver::Apple;
-                let mut spare = null_mut();
-                let slot =
-                    Slot { event: if needs_event { &raw mut spare } else { slot.event }, ..*slot };
-                enqueue!(slot, clEnqueueFillBuffer(memory.raw(), pattern, width, start, bytes))?;
-                drop(needs_event.then(|| Owned::<kind::Event>::adopt(spare)));
-                Ok(())
+                memory.context().driver().fill_buffer(args, |args| {
+                    enqueue!(args, clEnqueueFillBuffer(memory.raw(), pattern, width, start, bytes))
+                })
             }
         }
     }

@@ -6,14 +6,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use opencl_sys as cl;
-use parking_lot::MutexGuard;
 
-use super::{Access, Blocks, Command, Issued, Slot, Waits};
+use super::{Access, Blocks, Command, EnqueueArgs, Issued, Waits};
 use crate::error::{Error, Result};
-use crate::lifetime::{Failure, Risks, Signal};
+use crate::lifetime::{BareEvent, FailedBytes, Failure, MOST_ENTRIES, Risks, RiskyWrite, Usage};
 use crate::memory::Memory;
-use crate::memory::damage::{Damage, Doubt, MOST_ENTRIES};
-use crate::memory::usage::Usage;
+use crate::sync::MutexGuard;
 
 /// What a command does to the values in a range of bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +37,7 @@ impl Memory {
     /// `bytes` bytes from `offset`, which are inside this memory.
     pub(crate) fn span(&self, offset: usize, bytes: usize, flow: Flow) -> Span {
         let start = self.offset_in_block() + offset;
-        Span { block: self.root().lock_rank(), bytes: start..start + bytes, flow }
+        Span { block: self.root().lock_order(), bytes: start..start + bytes, flow }
     }
 
     pub(crate) fn whole_span(&self, flow: Flow) -> Span {
@@ -61,7 +59,7 @@ impl Memory {
 type Usages<'u> = [MutexGuard<'u, Usage>];
 
 /// What is known before a command is enqueued, and needed after.
-struct Outlook {
+struct Assessment {
     /// With the position of each one's block.
     spans: Vec<(usize, Span)>,
     /// Why the command's input has failed, if it has.
@@ -79,19 +77,19 @@ impl<'a> Command<'a> {
     /// Sends a command that a failure may reach, and says whether it may fail by that.
     #[cold]
     #[inline(never)]
-    pub(super) fn send_watched(
+    pub(super) fn send_tracking_failure(
         &self,
         name: (&'static str, Option<&str>),
         touches: &[(&Memory, Access)],
         (blocks, usages): (&Blocks<'_>, &mut Usages<'_>),
         waits: &mut Waits,
         gated: bool,
-        enqueue: &mut dyn FnMut(&Slot) -> Result<()>,
+        enqueue: &mut dyn FnMut(&EnqueueArgs) -> Result<()>,
     ) -> Result<(Issued, bool)> {
-        let (outlook, risks) = self.assess(name, touches, (blocks, usages), waits, gated)?;
+        let (assessment, risks) = self.assess(name, touches, (blocks, usages), waits, gated)?;
         let at_risk = risks.is_some();
         let issued = self.send(name, waits, gated, self.wants_event, risks, enqueue)?;
-        self.account(outlook, usages, waits, &issued, at_risk);
+        self.record_writes(assessment, usages, waits, &issued, at_risk);
         Ok((issued, at_risk))
     }
 
@@ -104,10 +102,10 @@ impl<'a> Command<'a> {
         (blocks, usages): (&Blocks<'_>, &mut Usages<'_>),
         waits: &mut Waits,
         gated: bool,
-    ) -> Result<(Outlook, Option<Box<Risks>>)> {
+    ) -> Result<(Assessment, Option<Box<Risks>>)> {
         let spans = self.spans.map_or_else(|| spans_of(touches), |spans| spans());
         let place = |span: Span| {
-            let at = blocks.iter().position(|(memory, _)| memory.lock_rank() == span.block)?;
+            let at = blocks.iter().position(|(memory, _)| memory.lock_order() == span.block)?;
             Some((at, span)).filter(|(_, span)| !span.bytes.is_empty())
         };
         let spans: Vec<_> = spans.into_iter().filter_map(place).collect();
@@ -118,69 +116,69 @@ impl<'a> Command<'a> {
             return Err(blocks[*at].0.refuse_write(call));
         }
 
-        let may_fail = self.queue.context().traffic().may_abandon_commands();
+        let may_fail = self.queue.context().gates().may_abandon_commands();
         for ((memory, _), usage) in blocks.iter().zip(usages.iter_mut()) {
-            usage.update_damage(memory.size(), may_fail);
+            usage.update_failed_bytes(memory.size(), may_fail);
         }
-        let (mut failure, mut doubts) = (None, Vec::<&Doubt>::new());
+        let (mut failure, mut risky_writes) = (None, Vec::<&RiskyWrite>::new());
         for (at, span) in &spans {
-            let Some(damage) = &usages[*at].damage else { continue };
+            let Some(failed_bytes) = &usages[*at].failed_bytes else { continue };
             if span.flow == Flow::Read {
-                failure = failure.or_else(|| damage.failure_in(&span.bytes).cloned());
+                failure = failure.or_else(|| failed_bytes.failure_in(&span.bytes).cloned());
             }
-            if damage.doubt_count() >= MOST_ENTRIES {
+            if failed_bytes.risky_write_count() >= MOST_ENTRIES {
                 // Waiting for them all lets this command stand for them all.
-                doubts.extend(damage.doubts_in(&(0..usize::MAX)));
+                risky_writes.extend(failed_bytes.risky_writes_in(&(0..usize::MAX)));
             } else if span.flow != Flow::Overwrite {
-                doubts.extend(damage.doubts_in(&span.bytes));
+                risky_writes.extend(failed_bytes.risky_writes_in(&span.bytes));
             }
         }
         if let Some(failure) = failure.as_ref().filter(|_| writes().next().is_none()) {
-            self.queue.track().failures.tell(failure);
-            return Err(failure.error_of_data());
+            self.queue.state().failures.mark_reported(failure);
+            return Err(failure.error_for_read());
         }
 
-        let track = self.queue.track();
-        for Doubt { signal, stamp } in &doubts {
+        let state = self.queue.state();
+        for RiskyWrite { event, stamp } in &risky_writes {
             // An unordered command must not wait for more than it would anyway.
             let is_behind =
-                self.ordered || (track.timeline.is_in_order() && Arc::ptr_eq(&stamp.track, track));
-            if is_behind && !waits.iter().any(|other| Arc::ptr_eq(other, signal)) {
-                waits.push(signal.clone());
+                self.ordered || (state.timeline.is_in_order() && Arc::ptr_eq(&stamp.queue, state));
+            if is_behind && !waits.iter().any(|other| Arc::ptr_eq(other, event)) {
+                waits.push(event.clone());
             }
         }
-        let risks = (gated || failure.is_some() || !doubts.is_empty()).then(|| {
-            let events = waits.iter().chain(doubts.iter().map(|doubt| &doubt.signal));
-            Risks::of_command((call, kernel), track, events, failure.clone())
+        let risks = (gated || failure.is_some() || !risky_writes.is_empty()).then(|| {
+            let events = waits.iter().chain(risky_writes.iter().map(|write| &write.event));
+            state.risks_of_next((call, kernel), events, failure.clone())
         });
-        Ok((Outlook { spans, failure }, risks))
+        Ok((Assessment { spans, failure }, risks))
     }
 
     /// Notes what became of the bytes that an enqueued command writes. It is `at_risk` if it was
     /// given [`Risks`].
-    fn account(
+    fn record_writes(
         &self,
-        Outlook { spans, failure }: Outlook,
+        Assessment { spans, failure }: Assessment,
         usages: &mut Usages<'_>,
-        waits: &[Arc<Signal>],
-        (number, signal): &Issued,
+        waits: &[Arc<BareEvent>],
+        (number, event): &Issued,
         at_risk: bool,
     ) {
-        let doubt = signal
+        let write = event
             .clone()
             .filter(|_| at_risk)
-            .map(|signal| Doubt { signal, stamp: self.queue.track().stamp(*number) });
+            .map(|event| RiskyWrite { event, stamp: self.queue.state().stamp(*number) });
         for (at, Span { bytes, flow, .. }) in spans {
-            let damage: &mut Damage = usages[at].damage.get_or_insert_default();
+            let failed_bytes: &mut FailedBytes = usages[at].failed_bytes.get_or_insert_default();
             if flow == Flow::Overwrite {
-                damage.clear(&bytes);
+                failed_bytes.clear(&bytes);
             }
-            match (flow, &failure, &doubt) {
+            match (flow, &failure, &write) {
                 (Flow::Read, ..) | (_, None, None) => {}
-                (_, Some(failure), _) => damage.add_failure(bytes, failure.clone()),
-                (_, None, Some(doubt)) => damage.add_doubt(bytes, doubt.clone(), waits),
+                (_, Some(failure), _) => failed_bytes.add_failure(bytes, failure.clone()),
+                (_, None, Some(write)) => failed_bytes.add_risky_write(bytes, write.clone(), waits),
             }
-            usages[at].damage.take_if(|damage| damage.is_empty());
+            usages[at].failed_bytes.take_if(|failed_bytes| failed_bytes.is_empty());
         }
     }
 }

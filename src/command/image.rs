@@ -5,8 +5,7 @@ use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::rect::volume;
-use super::{Access, Command, Flow, MapFlags, Mapping, Slot, enqueue, enqueue_marker};
-use crate::device::Driver;
+use super::{Access, Command, EnqueueArgs, Flow, MapFlags, Mapping, enqueue, enqueue_marker};
 use crate::driver::create;
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -59,10 +58,10 @@ impl Command<'_> {
         let [row, slice] =
             pitches_within(CALL, at, region, pitches, "the host memory", host.len())?;
         // SAFETY: the region is inside both sides, and the caller vouches for the host's.
-        self.on_pixels(CALL, region, &[(image, Access::Write)], |slot| unsafe {
+        self.on_pixels(CALL, region, &[(image, Access::Write)], |args| unsafe {
             let (origin, region) = (origin.as_ptr(), region.as_ptr());
             enqueue!(
-                slot,
+                args,
                 clEnqueueWriteImage(image.raw(), 0, origin, region, row, slice, host.cast())
             )
         })
@@ -84,10 +83,10 @@ impl Command<'_> {
         let [row, slice] =
             pitches_within(CALL, at, region, pitches, "the host memory", host.len())?;
         // SAFETY: the region is inside both sides, and the caller vouches for the host's.
-        self.on_pixels(CALL, region, &[(image, Access::Read)], |slot| unsafe {
+        self.on_pixels(CALL, region, &[(image, Access::Read)], |args| unsafe {
             let (origin, region) = (origin.as_ptr(), region.as_ptr());
             enqueue!(
-                slot,
+                args,
                 clEnqueueReadImage(image.raw(), 0, origin, region, row, slice, host.cast())
             )
         })
@@ -114,9 +113,9 @@ impl Command<'_> {
         }
         let touches = [(&**source, Access::Read), (target, Access::Write)];
         // SAFETY: the region is inside both images, which have pixels of one size.
-        self.on_pixels(CALL, region, &touches, |slot| unsafe {
+        self.on_pixels(CALL, region, &touches, |args| unsafe {
             let (from, to, region) = (from.as_ptr(), to.as_ptr(), region.as_ptr());
-            enqueue!(slot, clEnqueueCopyImage(source.raw(), target.raw(), from, to, region))
+            enqueue!(args, clEnqueueCopyImage(source.raw(), target.raw(), from, to, region))
         })
     }
 
@@ -132,8 +131,8 @@ impl Command<'_> {
         const CALL: &str = "clEnqueueCopyImageToBuffer";
         let start = start_in_block(CALL, at, region, buffer, offset)?;
         let bytes = volume(image.layout().in_bytes(region));
-        if start > 0 && bytes > 0 && self.queue.device().driver() == Driver::Rusticl {
-            // Mesa 25.0 takes the offset for a number of pixels, so it gets none.
+        if bytes > 0 && !self.queue.device().driver().can_copy_pixels_to(start) {
+            // The pixels go by way of the start of a new buffer.
             self.queue.context().check_owns(CALL, "the memory", buffer.context())?;
             let pixels = Buffer::new(self.queue.context(), bytes)?;
             let first = Command { ordered: self.ordered, ..self.queue.command().after(self.after) };
@@ -144,9 +143,9 @@ impl Command<'_> {
         }
         let touches = [(&**image, Access::Read), (buffer, Access::Write)];
         // SAFETY: the region is inside the image, and its bytes fit in the buffer.
-        self.on_pixels(CALL, region, &touches, |slot| unsafe {
+        self.on_pixels(CALL, region, &touches, |args| unsafe {
             let (block, origin, region) = (buffer.root().raw(), origin.as_ptr(), region.as_ptr());
-            enqueue!(slot, clEnqueueCopyImageToBuffer(image.raw(), block, origin, region, start))
+            enqueue!(args, clEnqueueCopyImageToBuffer(image.raw(), block, origin, region, start))
         })
     }
 
@@ -163,9 +162,9 @@ impl Command<'_> {
         let start = start_in_block(CALL, at, region, buffer, offset)?;
         let touches = [(&**buffer, Access::Read), (image, Access::Write)];
         // SAFETY: the region is inside the image, and its bytes fit in the buffer.
-        self.on_pixels(CALL, region, &touches, |slot| unsafe {
+        self.on_pixels(CALL, region, &touches, |args| unsafe {
             let (block, origin, region) = (buffer.root().raw(), origin.as_ptr(), region.as_ptr());
-            enqueue!(slot, clEnqueueCopyBufferToImage(block, image.raw(), start, origin, region))
+            enqueue!(args, clEnqueueCopyBufferToImage(block, image.raw(), start, origin, region))
         })
     }
 
@@ -186,9 +185,9 @@ impl Command<'_> {
         image.layout().check_region(CALL, origin, region)?;
         let color = Aligned(color);
         // SAFETY: the region is inside the image, and the driver copies the color during the call.
-        self.on_pixels(CALL, region, &[(image, Access::Write)], |slot| unsafe {
+        self.on_pixels(CALL, region, &[(image, Access::Write)], |args| unsafe {
             let color = (&raw const color).cast();
-            enqueue!(slot, clEnqueueFillImage(image.raw(), color, origin.as_ptr(), region.as_ptr()))
+            enqueue!(args, clEnqueueFillImage(image.raw(), color, origin.as_ptr(), region.as_ptr()))
         })
     }
 
@@ -204,11 +203,11 @@ impl Command<'_> {
         let layout = image.layout();
         layout.check_region(CALL, origin, region)?;
         let (mut row, mut slice) = (0, 0);
-        let mapping = self.map_with(CALL, image, flags, None, |slot| {
+        let mapping = self.map_with(CALL, image, flags, None, |args| {
             // SAFETY: the region is inside the image, and both pitches have a place to go.
             let pointer = unsafe {
                 create!(clEnqueueMapImage(
-                    slot.queue,
+                    args.queue,
                     image.raw(),
                     0,
                     flags.bits(),
@@ -216,9 +215,9 @@ impl Command<'_> {
                     region.as_ptr(),
                     &raw mut row,
                     &raw mut slice,
-                    slot.wait_count,
-                    slot.wait_list,
-                    slot.event,
+                    args.wait_count,
+                    args.wait_list,
+                    args.event,
                 ))
             }?;
             let mapped = Placement::default().with_pitches(layout.steps([row, slice]));
@@ -234,7 +233,7 @@ impl Command<'_> {
         call: &'static str,
         region: [usize; 3],
         touches: &[(&Memory, Access)],
-        enqueue: impl FnOnce(&Slot) -> Result<()>,
+        enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Event> {
         let layout = touches.iter().find_map(|(memory, _)| memory.image_layout());
         let bytes = layout.map_or(0, |layout| volume(layout.in_bytes(region)));
@@ -245,8 +244,8 @@ impl Command<'_> {
             _ => memory.written_somewhere(bytes),
         };
         let spans = || touches.iter().map(span).collect();
-        self.over(&spans).transfer(call, bytes, touches, |slot| {
-            if bytes == 0 { enqueue_marker(slot) } else { enqueue(slot) }
+        self.over(&spans).transfer(call, bytes, touches, |args| {
+            if bytes == 0 { enqueue_marker(args) } else { enqueue(args) }
         })
     }
 }

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::transfer::address;
-use super::{Access, Command, Flow, Slot, enqueue, enqueue_marker};
+use super::{Access, Command, EnqueueArgs, Flow, enqueue, enqueue_marker};
 use crate::census::{Kind, Token};
 use crate::driver::{Borrowed, create, is_forked};
 use crate::error::{Error, Result};
@@ -63,17 +63,17 @@ impl Command<'_> {
         // A driver may map by writing to the host memory, even if it is asked only for reading.
         let host = memory.read_only_host_address();
         // SAFETY: the range is inside the memory.
-        self.map_with(call, memory, flags, Some(offset..offset + bytes), |slot| unsafe {
-            let (flags, count, list) = (flags.bits(), slot.wait_count, slot.wait_list);
+        self.map_with(call, memory, flags, Some(offset..offset + bytes), |args| unsafe {
+            let (flags, count, list) = (flags.bits(), args.wait_count, args.wait_list);
             let pointer = if bytes == 0 {
-                enqueue_marker(slot).map(|()| null_mut())
+                enqueue_marker(args).map(|()| null_mut())
             } else if let Some(host) = host {
-                enqueue_marker(slot).map(|()| host.wrapping_byte_add(offset))
+                enqueue_marker(args).map(|()| host.wrapping_byte_add(offset))
             } else if memory.is_svm() {
                 let pointer = address(memory, offset);
-                enqueue!(slot, clEnqueueSVMMap(0, flags, pointer, bytes)).map(|()| pointer)
+                enqueue!(args, clEnqueueSVMMap(0, flags, pointer, bytes)).map(|()| pointer)
             } else {
-                let (queue, raw, event) = (slot.queue, memory.raw(), slot.event);
+                let (queue, raw, event) = (args.queue, memory.raw(), args.event);
                 create!(clEnqueueMapBuffer(queue, raw, 0, flags, offset, bytes, count, list, event))
             };
             Ok((pointer?, bytes))
@@ -88,7 +88,7 @@ impl Command<'_> {
         memory: &Memory,
         flags: MapFlags,
         range: Option<Range<usize>>,
-        enqueue: impl FnOnce(&Slot) -> Result<(*mut c_void, usize)>,
+        enqueue: impl FnOnce(&EnqueueArgs) -> Result<(*mut c_void, usize)>,
     ) -> Result<Mapping> {
         let access = if flags == MapFlags::READ { Access::Read } else { Access::Write };
         let is_in_place = memory.read_only_host_address().is_some();
@@ -103,8 +103,8 @@ impl Command<'_> {
         let written = (if access == Access::Read { 0..0 } else { range.clone() }, flow);
         let (queue, guarded) = (self.queue.clone(), self.guard.is_some());
         let (mut pointer, mut bytes) = (null_mut(), 0);
-        let event = self.over(&spans).submit_for_event(call, &[(memory, access)], |slot| {
-            enqueue(slot).map(|mapped| (pointer, bytes) = mapped)
+        let event = self.over(&spans).submit_for_event(call, &[(memory, access)], |args| {
+            enqueue(args).map(|mapped| (pointer, bytes) = mapped)
         })?;
         Ok(Mapping {
             pointer: Borrowed(pointer),
@@ -138,11 +138,11 @@ impl Command<'_> {
         let spans = || vec![memory.span(written.start, written.len(), *flow)];
         let command = Command { after: &after, guard: Some(false), ..self }.over(&spans);
         // SAFETY: the pointer is this memory's, and is unmapped once.
-        let event = command.submit_for_event(call, &[(memory, access)], |slot| unsafe {
+        let event = command.submit_for_event(call, &[(memory, access)], |args| unsafe {
             match (bytes, memory.is_svm()) {
-                _ if bytes == 0 || is_in_place => enqueue_marker(slot),
-                (_, true) => enqueue!(slot, clEnqueueSVMUnmap(pointer)),
-                (_, false) => enqueue!(slot, clEnqueueUnmapMemObject(memory.raw(), pointer)),
+                _ if bytes == 0 || is_in_place => enqueue_marker(args),
+                (_, true) => enqueue!(args, clEnqueueSVMUnmap(pointer)),
+                (_, false) => enqueue!(args, clEnqueueUnmapMemObject(memory.raw(), pointer)),
             }
         })?;
         mapping.is_mapped = false;

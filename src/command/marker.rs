@@ -1,10 +1,10 @@
 //! Commands that do nothing but wait.
 
-use super::{Access, Command, Slot, enqueue};
+use super::{Access, Command, EnqueueArgs, enqueue};
+use crate::census::PinnedCaller;
 use crate::driver::refuse_if_forked;
 use crate::error::Result;
 use crate::event::Event;
-use crate::lifetime::Lanes;
 use crate::memory::Memory;
 use crate::queue::Queue;
 
@@ -21,16 +21,14 @@ impl Queue {
     #[track_caller]
     pub fn barrier(&self, after: &[Event]) -> Result<Event> {
         refuse_if_forked()?;
-        let earlier = self.lanes().map(Lanes::unfinished_barriers).unwrap_or_default();
-        let barrier =
-            self.command().after(after).gather("clEnqueueBarrierWithWaitList", |slot| {
-                // SAFETY: the slot is all that a barrier has.
-                unsafe { enqueue!(slot, clEnqueueBarrierWithWaitList()) }
-            })?;
-        if let Some(lanes) = self.lanes() {
-            lanes.add_barrier(barrier.signal(), &earlier);
-        }
-        Ok(barrier)
+        let command = self.command().after(after);
+        // SAFETY: a barrier has no arguments of its own.
+        let enqueue =
+            |args: &EnqueueArgs| unsafe { enqueue!(args, clEnqueueBarrierWithWaitList()) };
+        // A closure would otherwise be the event's site.
+        let _caller = PinnedCaller::new();
+        self.quirks()
+            .barrier(|| command.gather("clEnqueueBarrierWithWaitList", enqueue), Event::bare)
     }
 }
 
@@ -53,18 +51,19 @@ impl Command<'_> {
     fn gather(
         self,
         call: &'static str,
-        enqueue: impl FnOnce(&Slot) -> Result<()>,
+        enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Event> {
-        if !self.after.is_empty() || self.queue.lanes().is_none() {
+        if !self.after.is_empty() || self.queue.quirks().driver_sees_all_commands() {
             return self.submit_for_event(call, &[], enqueue);
         }
         self.prepare()?;
-        let after = &self.queue.unfinished_events()?;
+        self.queue.state().mark_foreign_work()?;
+        let after = &Event::of_stamps(self.queue.context(), self.queue.state().stamps())?;
         Command { after, ..self }.submit_for_event(call, &[], enqueue)
     }
 }
 
-pub(crate) fn enqueue_marker(slot: &Slot) -> Result<()> {
-    // SAFETY: the slot is all that a marker has.
-    unsafe { enqueue!(slot, clEnqueueMarkerWithWaitList()) }
+pub(crate) fn enqueue_marker(args: &EnqueueArgs) -> Result<()> {
+    // SAFETY: a marker has no arguments of its own.
+    unsafe { enqueue!(args, clEnqueueMarkerWithWaitList()) }
 }

@@ -1,16 +1,14 @@
 //! Moves memory to where it will be used, ahead of that use.
 //!
-//! NVIDIA's driver does not copy the list of what to move, and may read it as late as the command
-//! starts. So each list is kept until its command has ended.
+//! A driver may read the list of what to move as late as the command starts, so each list is kept
+//! until its command has ended.
 
 use opencl_sys as cl;
 
-use super::{Access, Command, Slot, Waits, enqueue, enqueue_marker};
+use super::{Access, Command, enqueue, enqueue_marker};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::lifetime::pending;
 use crate::memory::Memory;
-use crate::memory::usage::{After, Usage};
 
 impl Command<'_> {
     /// Enqueues moving memory to the queue's device. Either all of it is SVM, which needs
@@ -44,50 +42,14 @@ impl Command<'_> {
             moved().map(|memory| (memory.raw().expose_provenance(), memory.size())).unzip();
         let (count, list, sizes) = (lists.0.len() as u32, lists.0.as_mut_ptr(), lists.1.as_ptr());
         // SAFETY: the lists have `count` entries, all of live memory of the kind that the call takes.
-        self.keeping(lists).over(&Vec::new).submit_for_event(call, &touches, |slot| unsafe {
+        self.keeping(lists).over(&Vec::new).submit_for_event(call, &touches, |args| unsafe {
             match (count, is_svm) {
-                (0, _) => enqueue_marker(slot),
+                (0, _) => enqueue_marker(args),
                 (_, true) => {
-                    enqueue!(slot, clEnqueueSVMMigrateMem(count, list.cast(), sizes, flags))
+                    enqueue!(args, clEnqueueSVMMigrateMem(count, list.cast(), sizes, flags))
                 }
-                (_, false) => enqueue!(slot, clEnqueueMigrateMemObjects(count, list.cast(), flags)),
+                (_, false) => enqueue!(args, clEnqueueMigrateMemObjects(count, list.cast(), flags)),
             }
         })
-    }
-
-    /// Moves a buffer to the device before a command uses one of its `SubBuffers`. It does not if
-    /// several devices may each have a part, or if a gate could make the move fail.
-    #[cold]
-    pub(super) fn move_under_sub_buffers(
-        &self,
-        whole: &Memory,
-        usage: &mut Usage,
-        touches: &[(&Memory, Access)],
-    ) -> Result<()> {
-        let uses_part =
-            touches.iter().any(|(memory, _)| *memory != whole && memory.root() == whole);
-        let context = self.queue.context();
-        if !uses_part || context.devices().len() > 1 || context.traffic().may_abandon_commands() {
-            return Ok(());
-        }
-        let list = vec![whole.raw().expose_provenance()];
-        // SAFETY: the list is one live buffer.
-        let enqueue = |slot: &Slot| unsafe {
-            enqueue!(slot, clEnqueueMigrateMemObjects(1, list.as_ptr().cast(), 0))
-        };
-        let mut waits = Waits::new();
-        self.add_fences(&mut waits, usage, After::All)?;
-        let (number, _) = self.send(
-            ("moving a buffer to the device", None),
-            &waits,
-            false,
-            false,
-            None,
-            enqueue,
-        )?;
-        pending::keep_for_later(self.queue.track().stamp(number), list);
-        usage.record(self.queue.track(), number, After::Inherited);
-        usage.sub_buffers.iter_mut().for_each(|kept| kept.is_on_device = true);
-        Ok(())
     }
 }

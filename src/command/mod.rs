@@ -1,9 +1,9 @@
 //! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
 
-mod detour;
 mod fill;
 mod flow;
 mod image;
+mod lending;
 mod mapping;
 mod marker;
 mod migration;
@@ -17,52 +17,34 @@ use std::sync::Arc;
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-pub(crate) use fill::{LONGEST_FILL, widest_pattern};
+pub(crate) use fill::widest_pattern;
 pub(crate) use flow::{Flow, Span, Spans};
 pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
 pub(crate) use marker::enqueue_marker;
 pub use transfer::Transfer;
 
-use crate::device::Driver;
-use crate::driver::{Owned, RawHandle, kind, list_ptr, refuse_if_forked};
+use crate::driver::{EnqueueArgs, Owned, enqueue, kind, list_ptr, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::lifetime::{Risks, Signal, pending};
+use crate::lifetime::{After, BareEvent, Guards, QueueHooks, Risks, Stamp, Usage, Waits, pending};
 use crate::memory::Memory;
-use crate::memory::usage::{After, Guards, Usage};
 use crate::queue::Queue;
+pub(crate) use crate::quirks::LONGEST_FILL;
 
 /// What a command does to a memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
     Read,
-    /// Is ordered like a write, but is declared only to read, and so leaves no failure behind.
+    /// The kernel's signature says that it only reads. It is ordered like a write, since C can cast
+    /// `const` away, but its failure does not stick to the memory.
     Inspect,
     Write,
     /// Writes every byte of the whole allocation, and reads none.
     Replace,
 }
 
-/// The arguments that every `clEnqueue*` call has.
-pub(crate) struct Slot {
-    pub(crate) queue: RawHandle,
-    pub(crate) wait_count: u32,
-    pub(crate) wait_list: *const RawHandle,
-    pub(crate) event: *mut RawHandle,
-}
-
-/// Calls a `clEnqueue*` entry point, given a [`Slot`] and the arguments that are its own.
-macro_rules! enqueue {
-    ($slot:expr, $name:ident($($arg:expr),* $(,)?)) => {
-        $crate::driver::checked!($name($slot.queue, $($arg,)* $slot.wait_count, $slot.wait_list, $slot.event))
-    };
-}
-pub(crate) use enqueue;
-
 /// A command that the driver has accepted: its number on the timeline, and its event if it has one.
-pub(crate) type Issued = (u64, Option<Arc<Signal>>);
-
-type Waits = SmallVec<[Arc<Signal>; 4]>;
+pub(crate) type Issued = (u64, Option<Arc<BareEvent>>);
 
 /// Whole allocations, each once, in the order in which they are locked.
 type Blocks<'m> = SmallVec<[(&'m Memory, Access); 8]>;
@@ -141,7 +123,7 @@ impl<'a> Command<'a> {
         self,
         call: &'static str,
         touches: &[(&Memory, Access)],
-        enqueue: impl FnOnce(&Slot) -> Result<()>,
+        enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Option<Event>> {
         self.prepare()?;
         let issued = self.issue(call, None, touches, enqueue)?;
@@ -153,7 +135,7 @@ impl<'a> Command<'a> {
         self,
         call: &'static str,
         touches: &[(&Memory, Access)],
-        enqueue: impl FnOnce(&Slot) -> Result<()>,
+        enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Event> {
         let event = self.with_event().submit(call, touches, enqueue)?;
         Ok(event.expect("a command that wants an event has one"))
@@ -174,15 +156,11 @@ impl<'a> Command<'a> {
         call: &'static str,
         kernel: Option<&str>,
         touches: &[(&Memory, Access)],
-        enqueue: impl FnOnce(&Slot) -> Result<()>,
+        enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Issued> {
         let context = self.queue.context();
-        // On Mesa's driver a gate that has failed goes on failing commands, for good.
-        let gated = match context.driver() {
-            Driver::Rusticl => context.traffic().may_abandon_commands(),
-            _ => context.has_gates(),
-        };
-        let _no_gate_fails = gated.then(|| self.queue.context().traffic().failing.read());
+        let gated = context.quirks().may_be_behind_gate();
+        let _no_gate_fails = gated.then(|| context.gates().keep_from_failing());
         // These lists are filled in place: returning or collecting one costs more than the locks.
         let (mut waits, mut blocks) = (Waits::new(), Blocks::new());
         for event in self.after {
@@ -192,10 +170,10 @@ impl<'a> Command<'a> {
             self.queue.context().check_owns(call, "the memory", memory.context())?;
             add_block(&mut blocks, memory.root(), access);
         }
-        blocks.sort_unstable_by_key(|(memory, _)| memory.lock_rank());
-        let (track, mut usages) = (self.queue.track(), SmallVec::<[_; 8]>::new());
+        blocks.sort_unstable_by_key(|(memory, _)| memory.lock_order());
+        let (state, mut usages) = (self.queue.state(), SmallVec::<[_; 8]>::new());
 
-        let mut is_ordinary = !gated;
+        let mut is_plain = !gated;
         for &(memory, access) in &blocks {
             let mut usage = memory.block().usage.lock();
             if self.guard != Some(false) {
@@ -204,10 +182,10 @@ impl<'a> Command<'a> {
             if memory.is_blank() && access != Access::Replace {
                 self.fill_with_zeros(memory, &mut usage, gated)?;
             }
-            if usage.sub_buffers.as_ref().is_some_and(|kept| !kept.is_on_device) {
-                self.move_under_sub_buffers(memory, &mut usage, touches)?;
+            if memory.block().sub_buffers.is_in_use() {
+                self.prepare_sub_buffers(memory, &mut usage, touches)?;
             }
-            if !usage.is_all_on(track) {
+            if !usage.is_all_on(state) {
                 let after = match (self.ordered, access) {
                     (false, _) => After::Inherited,
                     (true, Access::Read) => After::Writes,
@@ -215,30 +193,31 @@ impl<'a> Command<'a> {
                 };
                 self.add_fences(&mut waits, &usage, after)?;
             }
-            is_ordinary &= usage.is_ordinary();
+            is_plain &= usage.is_plain();
             usages.push(usage);
         }
 
         let (name, mut may_fail) = ((call, kernel), false);
-        let (number, signal) = if is_ordinary && !self.queue.context().traffic().has_losses() {
+        let (number, event) = if is_plain && !self.queue.context().gates().has_losses() {
             self.send(name, &waits, false, self.wants_event, None, enqueue)?
         } else {
             let (mut enqueue, locked) = (Some(enqueue), (&blocks, &mut usages[..]));
-            let once = &mut |slot: &Slot| enqueue.take().map_or(Ok(()), |enqueue| enqueue(slot));
+            let once =
+                &mut |args: &EnqueueArgs| enqueue.take().map_or(Ok(()), |enqueue| enqueue(args));
             let issued;
             (issued, may_fail) =
-                self.send_watched(name, touches, locked, &mut waits, gated, once)?;
+                self.send_tracking_failure(name, touches, locked, &mut waits, gated, once)?;
             issued
         };
 
         for (&(memory, access), usage) in blocks.iter().zip(&mut usages) {
             match access {
-                Access::Read => usage.record(track, number, After::All),
+                Access::Read => usage.record(state, number, After::All),
                 // Behind a gate a command can fail, and so end, before those that it waits for.
-                _ if self.ordered && !may_fail && !usage.is_all_on(track) => {
-                    usage.record_superseding(track, number)
+                _ if self.ordered && !may_fail && !usage.is_all_on(state) => {
+                    usage.record_superseding(state, number)
                 }
-                _ => usage.record(track, number, After::Writes),
+                _ => usage.record(state, number, After::Writes),
             }
             if access == Access::Replace {
                 memory.set_filled();
@@ -247,43 +226,65 @@ impl<'a> Command<'a> {
                 usage.guards = usage.guards.with_one_more(access != Access::Read);
             }
         }
-        Ok((number, signal))
+        Ok((number, event))
     }
 
     /// The last step. The caller holds no lock.
     #[inline]
     #[track_caller]
-    pub(crate) fn conclude(self, (number, signal): Issued) -> Option<Event> {
+    pub(crate) fn conclude(self, (number, event): Issued) -> Option<Event> {
         if let Some(payload) = self.payload {
-            pending::keep(smallvec::smallvec![self.queue.track().stamp(number)], payload);
+            pending::keep(smallvec::smallvec![self.queue.state().stamp(number)], payload);
         }
-        Some(Event::of_command(self.queue, number, signal.filter(|_| self.wants_event)?))
+        Some(Event::of_command(self.queue, number, event.filter(|_| self.wants_event)?))
     }
 
-    fn explicit_wait(&self, call: &'static str, event: &Event) -> Result<Arc<Signal>> {
+    fn explicit_wait(&self, call: &'static str, event: &Event) -> Result<Arc<BareEvent>> {
         let context = self.queue.context();
         context.check_owns(call, "an event in the wait list", event.context())?;
-        match event.signal().poll()? {
+        match event.bare().poll()? {
             // Some drivers never start, and never fail, a command behind a failed event.
             Some(outcome @ ..0) => return Err(event.report(outcome, Some(self.queue))),
             None if event.queue() != Some(self.queue) => event.flush()?,
             _ => {}
         }
-        Ok(event.signal().clone())
+        Ok(event.bare().clone())
     }
 
     fn add_fences(&self, waits: &mut Waits, usage: &Usage, after: After) -> Result<()> {
-        let own = self.queue.track();
-        for (track, number) in usage.unfinished(after) {
-            if own.timeline.is_in_order() && Arc::ptr_eq(track, own) {
+        let own = self.queue.state();
+        for (state, number) in usage.unfinished(after) {
+            if own.timeline.is_in_order() && Arc::ptr_eq(state, own) {
                 continue;
             }
-            match track.timeline.fence_to_follow(number)? {
+            match state.timeline.fence_to_follow(number)? {
                 Some(fence) if waits.iter().any(|other| Arc::ptr_eq(other, &fence)) => {}
                 fence => waits.extend(fence),
             }
         }
         Ok(())
+    }
+
+    /// Lets the work-arounds enqueue a command on `whole` before this one uses a sub-buffer of it.
+    #[cold]
+    fn prepare_sub_buffers(
+        &self,
+        whole: &Memory,
+        usage: &mut Usage,
+        touches: &[(&Memory, Access)],
+    ) -> Result<()> {
+        if !touches.iter().any(|(memory, _)| *memory != whole && memory.root() == whole) {
+            return Ok(());
+        }
+        let send = |enqueue: &dyn Fn(&EnqueueArgs) -> Result<()>| -> Result<Stamp> {
+            let (name, mut waits) = (("moving a buffer to the device", None), Waits::new());
+            self.add_fences(&mut waits, usage, After::All)?;
+            let (number, _) = self.send(name, &waits, false, false, None, enqueue)?;
+            usage.record(self.queue.state(), number, After::Inherited);
+            Ok(self.queue.state().stamp(number))
+        };
+        let kept = &whole.block().sub_buffers;
+        self.queue.context().quirks().before_use_of_sub_buffer(kept, whole.raw(), send)
     }
 
     /// Hands a command to the driver. One that has `risks` gets an event.
@@ -295,44 +296,36 @@ impl<'a> Command<'a> {
         gated: bool,
         wants_event: bool,
         risks: Option<Box<Risks>>,
-        enqueue: impl FnOnce(&Slot) -> Result<()>,
+        enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Issued> {
-        if gated {
-            self.queue.track().expect_waits(waits);
-        }
-        let detour = self.detour(waits, gated)?;
-        let waits = detour.as_ref().map_or(waits, |detour| &detour.waits);
-        let lane = detour.as_ref().and_then(|detour| detour.lane.as_ref());
+        let (state, quirks) = (self.queue.state(), self.queue.quirks());
+        let may_wait_for_own = || self.after.iter().any(|event| event.may_be_on(self.queue));
+        let route = quirks.before_enqueue(state, waits, gated, may_wait_for_own)?;
         let mut list = SmallVec::<[_; 4]>::new();
-        waits.iter().for_each(|signal| list.push(signal.raw()));
+        route.waits(waits).iter().for_each(|event| list.push(event.raw()));
         let log = self.queue.command_log().filter(|log| log.is_on());
         let polled = self.payload.is_some() || risks.is_some();
         // The event of a command that is expected to fail says nothing of those before it.
         let may_fail = gated || risks.is_some();
-        let issued = self.queue.track().timeline.submit(may_fail, polled, |_, tracked| {
+        let issued = state.timeline.submit(may_fail, polled, |_, tracked| {
             let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
-            let slot = Slot {
-                queue: lane.map_or(self.queue.raw(), Owned::raw),
+            let args = EnqueueArgs {
+                queue: route.queue(self.queue.raw()),
                 wait_count: list.len() as u32,
                 wait_list: list_ptr(&list),
                 event: if has_event { &raw mut event } else { null_mut() },
             };
             let is_skipped = risks.as_ref().is_some_and(|risks| risks.is_skipped());
-            if is_skipped { enqueue_marker(&slot) } else { enqueue(&slot) }?;
+            if is_skipped { enqueue_marker(&args) } else { enqueue(&args) }?;
             // SAFETY: the call succeeded, so it returned an event that is ours.
             let event = has_event.then(|| unsafe { Owned::<kind::Event>::adopt(event) });
-            let must_poll = self.queue.lanes().is_some();
-            Ok(event.transpose()?.map(|event| Signal::with_risks(event, must_poll, risks)))
+            let must_poll = quirks.must_poll();
+            Ok(event.transpose()?.map(|event| BareEvent::with_risks(event, must_poll, risks)))
         });
-        let issued = issued.map_err(|error| self.blame_failed_wait(error, waits))?;
-        if gated && self.queue.device().driver() == Driver::Nvidia {
-            self.queue.track().wait_lists.add(issued.0, waits);
-        }
-        if let (Some(lane), Some(signal)) = (detour.and_then(|detour| detour.lane), &issued.1) {
-            self.queue.leave_lane(lane, signal);
-        }
-        if let (Some(log), Some(signal)) = (log, &issued.1) {
-            log.add(call, kernel, signal);
+        let issued = issued.map_err(|error| self.blame_failed_wait(error, route.waits(waits)))?;
+        quirks.after_enqueue(route, state, waits, gated, &issued);
+        if let (Some(log), Some(event)) = (log, &issued.1) {
+            log.add(call, kernel, event);
         }
         #[cfg(feature = "tracing")]
         crate::census::contain_panic(|| {
@@ -342,14 +335,15 @@ impl<'a> Command<'a> {
         Ok(issued)
     }
 
-    /// NVIDIA's driver refuses a command whose wait list has just failed, with the status of the gate.
+    /// A driver may refuse a command whose wait list has just failed. The error is then that failure.
     #[cold]
     fn blame_failed_wait(&self, error: Error, waits: &Waits) -> Error {
         let context = self.queue.context();
-        let mut suspects = waits.iter().filter(|_| context.stands_for_failed_gate(error.status()));
+        let mut suspects =
+            waits.iter().filter(|_| context.quirks().may_be_due_to_gate(error.status()));
         let failed =
             suspects.find_map(|event| Some((event, event.poll().ok()?.filter(|&it| it < 0)?)));
-        failed.map_or(error, |(event, outcome)| self.queue.track().report(event, outcome, None))
+        failed.map_or(error, |(event, outcome)| self.queue.state().report(event, outcome, None))
     }
 }
 

@@ -47,12 +47,12 @@ macro_rules! host_transfer {
             Access::Read => vec![buffer.whole_span(Flow::Read)],
             _ => vec![buffer.written_somewhere(bytes)],
         };
-        $command.over(&spans).transfer(call, bytes, &[(buffer, $access)], |slot| {
+        $command.over(&spans).transfer(call, bytes, &[(buffer, $access)], |args| {
             if $region.contains(&0) {
-                return enqueue_marker(slot);
+                return enqueue_marker(args);
             }
             enqueue!(
-                slot,
+                args,
                 $name(
                     buffer.root().raw(),
                     0,
@@ -121,14 +121,14 @@ impl Command<'_> {
         let to = to.in_block(CALL, region, "the target", target)?;
         let spans =
             || vec![source.whole_span(Flow::Read), target.written_somewhere(volume(region))];
-        self.over(&spans).submit(CALL, &[(source, Access::Read), (target, Access::Write)], |slot| {
+        self.over(&spans).submit(CALL, &[(source, Access::Read), (target, Access::Write)], |args| {
             if region.contains(&0) {
-                return enqueue_marker(slot);
+                return enqueue_marker(args);
             }
             // SAFETY: the region is inside both buffers, and the driver refuses an overlap.
             unsafe {
                 enqueue!(
-                    slot,
+                    args,
                     clEnqueueCopyBufferRect(
                         source.root().raw(),
                         target.root().raw(),

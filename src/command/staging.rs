@@ -6,7 +6,6 @@
 use std::{panic, slice, thread};
 
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use super::MapFlags;
 use crate::driver::{Owned, refuse_if_forked};
@@ -14,6 +13,7 @@ use crate::error::Result;
 use crate::event::Event;
 use crate::memory::{Buffer, MemFlags, Memory};
 use crate::queue::Queue;
+use crate::sync::Mutex;
 
 /// The bytes of one command. Each thread has pinned room for one.
 const PIECE: usize = 1 << 20;
@@ -25,7 +25,7 @@ const LEAST_BYTES: usize = 64 << 20;
 /// Waits without the [`WaitHook`](crate::WaitHook), which would have these threads queue up for a
 /// runtime's lock after every piece.
 fn wait(event: Event) -> Result<()> {
-    match event.signal().wait_without_hook()? {
+    match event.bare().wait_without_hook()? {
         outcome @ ..0 => Err(event.report(outcome, None)),
         _ => Ok(()),
     }
@@ -77,7 +77,7 @@ impl Queue {
         // SAFETY: these bytes are mapped until the threads have ended, and nothing else has them.
         let pinned = unsafe { slice::from_raw_parts_mut(mapping.as_ptr().cast(), bytes) };
 
-        let pieces = Mutex::new(pieces.enumerate());
+        let pieces = Mutex::<_>::new(pieces.enumerate());
         let next = || pieces.lock().next();
         let work = |room: &mut [u8]| {
             std::iter::from_fn(next)

@@ -5,8 +5,7 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 use opencl_sys as cl;
 
-use super::{Access, Command, Flow, Slot, enqueue, enqueue_marker};
-use crate::device::Driver;
+use super::{Access, Command, EnqueueArgs, Flow, enqueue, enqueue_marker};
 use crate::driver::is_forked;
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -17,9 +16,7 @@ use crate::queue::Queue;
 impl Queue {
     /// Writes `data` at a byte offset, and waits until it is there.
     pub fn write<T: Pod>(&self, memory: &Memory, offset: usize, data: &[T]) -> Result<()> {
-        // Apple's driver for Intel GPUs refuses read-only pages, in which Rust keeps its constants.
-        let is_intel_mac = cfg!(target_arch = "x86_64") && self.device().driver() == Driver::Apple;
-        let data = if is_intel_mac { &data.to_vec() } else { data };
+        let data = &*self.device().driver().uploadable(data);
         let (source, bytes) = (data.as_ptr().cast(), size_of_val(data));
         // SAFETY: the slice stays borrowed until the command has ended.
         unsafe { self.command().write_from(memory, offset, source, bytes) }?.wait_to_the_end()
@@ -103,14 +100,14 @@ impl Command<'_> {
         memory.check_range(call, offset, bytes)?;
         let spans = || vec![memory.span(offset, bytes, Flow::Overwrite)];
         // SAFETY: the range is inside the memory, and the caller vouches for `source`.
-        self.over(&spans).transfer(call, bytes, &[written(memory, bytes)], |slot| unsafe {
+        self.over(&spans).transfer(call, bytes, &[written(memory, bytes)], |args| unsafe {
             match (bytes, memory.is_svm()) {
-                (0, _) => enqueue_marker(slot),
+                (0, _) => enqueue_marker(args),
                 (_, true) => {
-                    enqueue!(slot, clEnqueueSVMMemcpy(0, address(memory, offset), source, bytes))
+                    enqueue!(args, clEnqueueSVMMemcpy(0, address(memory, offset), source, bytes))
                 }
                 (_, false) => {
-                    enqueue!(slot, clEnqueueWriteBuffer(memory.raw(), 0, offset, bytes, source))
+                    enqueue!(args, clEnqueueWriteBuffer(memory.raw(), 0, offset, bytes, source))
                 }
             }
         })
@@ -133,14 +130,14 @@ impl Command<'_> {
         memory.check_range(call, offset, bytes)?;
         let spans = || vec![memory.span(offset, bytes, Flow::Read)];
         // SAFETY: the range is inside the memory, and the caller vouches for `target`.
-        self.over(&spans).transfer(call, bytes, &[(memory, Access::Read)], |slot| unsafe {
+        self.over(&spans).transfer(call, bytes, &[(memory, Access::Read)], |args| unsafe {
             match (bytes, memory.is_svm()) {
-                (0, _) => enqueue_marker(slot),
+                (0, _) => enqueue_marker(args),
                 (_, true) => {
-                    enqueue!(slot, clEnqueueSVMMemcpy(0, target, address(memory, offset), bytes))
+                    enqueue!(args, clEnqueueSVMMemcpy(0, target, address(memory, offset), bytes))
                 }
                 (_, false) => {
-                    enqueue!(slot, clEnqueueReadBuffer(memory.raw(), 0, offset, bytes, target))
+                    enqueue!(args, clEnqueueReadBuffer(memory.raw(), 0, offset, bytes, target))
                 }
             }
         })
@@ -177,8 +174,8 @@ impl Command<'_> {
         self.over(&spans).submit(
             call,
             &[(source, Access::Read), written(target, bytes)],
-            |slot| unsafe {
-                enqueue_copy(slot, source, source_offset, target, target_offset, bytes)
+            |args| unsafe {
+                enqueue_copy(args, source, source_offset, target, target_offset, bytes)
             },
         )
     }
@@ -190,13 +187,13 @@ impl Command<'_> {
         call: &'static str,
         bytes: usize,
         touches: &[(&Memory, Access)],
-        enqueue: impl FnOnce(&Slot) -> Result<()>,
+        enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Event> {
         let (context, keeps_host_memory) = (self.queue.context(), self.payload.is_some());
-        context.hold_back()?;
+        context.wait_for_room()?;
         let event = self.submit_for_event(call, touches, enqueue)?;
         if keeps_host_memory {
-            context.arrears().add(&[event.stamp()], bytes);
+            context.throttle().add(&[event.stamp()], bytes);
         }
         Ok(event)
     }
@@ -205,7 +202,7 @@ impl Command<'_> {
 /// # Safety
 /// The memories are of one kind, and the ranges are inside them and apart.
 pub(super) unsafe fn enqueue_copy(
-    slot: &Slot,
+    args: &EnqueueArgs,
     source: &Memory,
     source_offset: usize,
     target: &Memory,
@@ -215,16 +212,16 @@ pub(super) unsafe fn enqueue_copy(
     // SAFETY: the caller vouches for the ranges.
     unsafe {
         match (bytes, source.is_svm()) {
-            (0, _) => enqueue_marker(slot),
+            (0, _) => enqueue_marker(args),
             (_, true) => {
                 let (from, to) = (address(source, source_offset), address(target, target_offset));
-                enqueue!(slot, clEnqueueSVMMemcpy(0, to, from, bytes))
+                enqueue!(args, clEnqueueSVMMemcpy(0, to, from, bytes))
             }
             (_, false) => {
                 let from = source.offset_in_block() + source_offset;
                 let to = target.offset_in_block() + target_offset;
                 let (source, target) = (source.root().raw(), target.root().raw());
-                enqueue!(slot, clEnqueueCopyBuffer(source, target, from, to, bytes))
+                enqueue!(args, clEnqueueCopyBuffer(source, target, from, to, bytes))
             }
         }
     }
@@ -264,7 +261,7 @@ impl<T: Send> Drop for Transfer<T> {
         let data = std::mem::take(&mut self.data);
         if !data.is_empty() && !is_forked() {
             let stamps = smallvec::smallvec![self.event.stamp()];
-            self.event.context().arrears().add(&stamps, size_of_val(data.as_slice()));
+            self.event.context().throttle().add(&stamps, size_of_val(data.as_slice()));
             pending::keep(stamps, data);
         }
     }

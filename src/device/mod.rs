@@ -1,6 +1,7 @@
 //! Devices and their limits.
 
 mod choice;
+mod feature;
 mod partition;
 mod timer;
 
@@ -8,15 +9,16 @@ use std::sync::Arc;
 
 use opencl_sys as cl;
 
+pub use feature::Feature;
 pub use partition::Partition;
-pub(crate) use partition::SubDeviceHold;
 
 use crate::blocking::block;
 use crate::census::{Kind, PinnedCaller, Token};
-use crate::driver::{Borrowed, Info, Owned, RawHandle, checked, info, kind, query_list};
+use crate::driver::{Borrowed, Info, Owned, RawHandle, checked, info, kind, query_installed};
 use crate::error::{Error, Result};
-use crate::handle::{Known, handle, importable, queryable};
+use crate::handle::{Registry, handle, importable, queryable};
 use crate::platform::{Platform, parse_version};
+pub(crate) use crate::quirks::Driver;
 
 bitflags::bitflags! {
     /// Types of device.
@@ -82,17 +84,6 @@ pub struct Limits {
     pub svm: SVMCapabilities,
 }
 
-/// The drivers whose faults clkeep works round.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Driver {
-    Apple,
-    IntelCpu,
-    Nvidia,
-    Pocl7,
-    Rusticl,
-    Other,
-}
-
 /// A processor that runs kernels.
 #[derive(Clone)]
 pub struct Device(Arc<Inner>);
@@ -111,7 +102,7 @@ struct Inner {
 
 const OLDEST_SUPPORTED: (u32, u32) = (1, 2);
 
-static KNOWN: Known<Inner> = Known::new();
+static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Device);
 importable!(Device);
@@ -122,9 +113,9 @@ impl Platform {
     #[track_caller]
     pub fn devices(&self, types: DeviceType) -> Result<Vec<Device>> {
         let _caller = PinnedCaller::new();
-        // SAFETY: `query_list` passes room for as many handles as it asks for.
+        // SAFETY: `query_installed` passes room for as many handles as it asks for.
         let listed = block(|| unsafe {
-            query_list(|count, handles, total| {
+            query_installed(|count, handles, total| {
                 checked!(clGetDeviceIDs(self.raw(), types.bits(), count, handles, total))
             })
         });
@@ -172,7 +163,7 @@ impl Device {
         }
     }
 
-    /// `reference` keeps `handle` valid, unless that is for good.
+    /// `reference` keeps `handle` valid, unless the driver does so by itself.
     fn describe(handle: Borrowed, reference: Option<Owned<kind::Device>>) -> Result<Self> {
         let make = || {
             // SAFETY: a device's platform is a platform.
@@ -186,23 +177,14 @@ impl Device {
             // SAFETY: a sub-device keeps its parent alive.
             let parent =
                 (!parent.is_null()).then(|| unsafe { Self::retain_raw(parent) }).transpose()?;
+            let name = ask::<String>(handle, cl::CL_DEVICE_NAME)?.trim().to_owned();
+            let version: String = platform.info(cl::CL_PLATFORM_VERSION)?;
+            let is_cpu = device_type.contains(DeviceType::CPU);
+            let driver = Driver::identify(&name, is_cpu, &platform.name()?, &version);
             Ok(Arc::new(Inner {
-                name: ask::<String>(handle, cl::CL_DEVICE_NAME)?.trim().to_owned(),
+                name,
                 limits,
-                driver: match platform.name()? {
-                    name if name == "Apple" => Driver::Apple,
-                    name if name == "rusticl" => Driver::Rusticl,
-                    name if name.starts_with("NVIDIA") => Driver::Nvidia,
-                    name if name.starts_with("Intel(R)")
-                        && device_type.contains(DeviceType::CPU) =>
-                    {
-                        Driver::IntelCpu
-                    }
-                    _ if platform.info::<String>(cl::CL_PLATFORM_VERSION)?.contains("PoCL 7.") => {
-                        Driver::Pocl7
-                    }
-                    _ => Driver::Other,
-                },
+                driver,
                 token: Token::new(
                     Kind::Device,
                     0,
@@ -215,7 +197,7 @@ impl Device {
                 device_type,
             }))
         };
-        KNOWN.find_or(handle.0, make).map(Self)
+        REGISTRY.find_or(handle.0, make).map(Self)
     }
 
     /// The driver's `cl_device_id`, borrowed from this handle.
@@ -252,11 +234,6 @@ impl Device {
         self.0.driver
     }
 
-    /// Whether its driver is PoCL, of any version.
-    pub(crate) fn is_pocl(&self) -> bool {
-        self.platform().name().is_ok_and(|name| name == "Portable Computing Language")
-    }
-
     /// Whether the device has shared virtual memory.
     pub fn has_svm(&self) -> bool {
         !self.0.limits.svm.is_empty()
@@ -265,7 +242,7 @@ impl Device {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        KNOWN.remove(self.handle.0);
+        REGISTRY.remove(self.handle.0);
     }
 }
 

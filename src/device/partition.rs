@@ -2,11 +2,9 @@
 
 use opencl_sys as cl;
 
-use super::Device;
-use crate::driver::{Owned, checked, kind, query_list};
+use super::{Device, Feature};
+use crate::driver::{Owned, checked, query_list};
 use crate::error::{Error, Result};
-use crate::feature::Feature;
-use crate::lifetime::Deletion;
 
 const CALL: &str = "clCreateSubDevices";
 
@@ -65,41 +63,5 @@ impl Device {
     pub(crate) fn position_in(&self, handles: &[usize]) -> Option<usize> {
         let own = handles.iter().position(|&raw| raw == self.raw().addr());
         own.or_else(|| self.parent()?.position_in(handles))
-    }
-}
-
-/// References to a context's sub-devices that last until the driver has deleted the context.
-///
-/// PoCL's queues and events use their sub-device without retaining it, and they can outlive ours.
-pub(crate) struct SubDeviceHold {
-    deletion: Deletion,
-    devices: Vec<Owned<kind::Device>>,
-}
-
-impl SubDeviceHold {
-    /// `None` if there is no sub-device, or the driver cannot tell when it deletes a context.
-    pub(crate) fn new(context: &Owned<kind::Context>, devices: &[Device]) -> Result<Option<Self>> {
-        let needs_it =
-            |device: &&Device| device.parent().is_some() && device.limits().version >= (3, 0);
-        // SAFETY: the devices are alive.
-        let retained =
-            devices.iter().filter(needs_it).map(|device| unsafe { Owned::retain(device.raw()) });
-        let devices = retained.collect::<Result<Vec<_>>>()?;
-        if devices.is_empty() {
-            return Ok(None);
-        }
-        // SAFETY: the context is alive, and the driver calls a destructor callback once.
-        let deletion = unsafe {
-            Deletion::watch(|callback, flag| {
-                checked!(clSetContextDestructorCallback(context.raw(), callback, flag))
-            })
-        }?;
-        Ok(Some(Self { deletion, devices }))
-    }
-}
-
-impl Drop for SubDeviceHold {
-    fn drop(&mut self) {
-        self.deletion.keep(std::mem::take(&mut self.devices));
     }
 }

@@ -1,9 +1,8 @@
 //! The clocks that relate profiling times to the host's.
 
-use super::Device;
+use super::{Device, Feature};
 use crate::driver::checked;
 use crate::error::Result;
-use crate::feature::Feature;
 
 impl Device {
     /// The device's clock and the host's at one moment, in nanoseconds.

@@ -4,11 +4,10 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use bytemuck::Pod;
-use parking_lot::Mutex;
 
 use super::RawHandle;
-use crate::error::Result;
-use crate::handle::Answer;
+use crate::error::{Error, Result};
+use crate::sync::StartUpMutex;
 
 /// A type in which an info query can answer: an integer, a list of them, or text.
 /// `Vec<u8>` gives any answer as it came.
@@ -47,6 +46,27 @@ impl<T: Pod> Info for Vec<T> {
     }
 }
 
+/// The bytes of an answer, to be decoded once no lock is held: a user's [`Info`] may do anything.
+pub(crate) struct Answer(Vec<u8>);
+
+impl Info for Answer {
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        Some(Self(bytes.into()))
+    }
+}
+
+impl Answer {
+    pub(crate) fn read<T: Info>(&self) -> Result<T> {
+        T::decode(&self.0).ok_or_else(|| Self::misfit::<T>(self.0.len()))
+    }
+
+    /// The error for an answer of `size` bytes that is no `T`.
+    fn misfit<T>(size: usize) -> Error {
+        let cause = format!("the answer has {size} bytes and is no {}", std::any::type_name::<T>());
+        Error::refused("info query", opencl_sys::CL_INVALID_VALUE, cause)
+    }
+}
+
 /// Asks for the answer's size, then for the answer.
 pub(crate) fn query<T: Info>(
     ask: impl Fn(usize, *mut c_void, *mut usize) -> Result<()>,
@@ -60,14 +80,21 @@ pub(crate) fn query<T: Info>(
     T::decode(&bytemuck::cast_slice(&words)[..size]).ok_or_else(|| Answer::misfit::<T>(size))
 }
 
-/// Asks for the number of platforms or devices, then for their handles. This may block for long.
-pub(crate) fn query_list(
+/// Like [`query_list`], for the installed platforms or their devices. This may block for long.
+pub(crate) fn query_installed(
     ask: impl Fn(u32, *mut RawHandle, *mut u32) -> Result<()>,
 ) -> Result<Vec<RawHandle>> {
     /// Drivers start up in these calls, and PoCL tells a second thread that it has no device.
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    static ONE_AT_A_TIME: StartUpMutex = StartUpMutex::new();
     super::refuse_if_forked()?;
     let _alone = ONE_AT_A_TIME.lock();
+    query_list(ask)
+}
+
+/// Asks for the number of some handles, then for the handles.
+pub(crate) fn query_list(
+    ask: impl Fn(u32, *mut RawHandle, *mut u32) -> Result<()>,
+) -> Result<Vec<RawHandle>> {
     let mut count = 0;
     ask(0, null_mut(), &mut count)?;
     let mut handles = vec![null_mut(); count as usize];

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use opencl_sys::cl_function_types as types;
 
+use super::RawHandle;
 use super::autorelease::Autorelease;
 use crate::error::{Error, Result};
 
@@ -46,6 +47,18 @@ pub(super) fn with_table<T>(invoke: impl FnOnce(&Table) -> T) -> Result<T> {
 fn table() -> Result<&'static Table> {
     super::refuse_if_forked()?;
     TABLE.get_or_init(load).as_ref().map_err(|cause| Error::NoLibrary { cause: cause.clone() })
+}
+
+/// Makes a model the process's library.
+///
+/// # Safety
+/// As for [`Table::new`].
+#[cfg(all(test, loom))]
+pub(crate) unsafe fn load_model(find: fn(&str) -> RawHandle) {
+    // SAFETY: the caller's promise. A null library stands for the program itself.
+    let new =
+        || unsafe { Table::new("model".as_ref(), Autorelease::of(std::ptr::null_mut()), find) };
+    TABLE.get_or_init(|| Ok(new()));
 }
 
 fn load() -> Result<Table, String> {
@@ -107,17 +120,30 @@ macro_rules! entry_points {
                     return Err(format!("{} is not an OpenCL library", path.display()));
                 }
                 let runtime = std::mem::ManuallyDrop::new(runtime);
-                // SAFETY: the library is never unloaded, each symbol has the type that the
-                // specification gives it, and a missing one is null, which is `None`.
+                // SAFETY: the library is never unloaded, and each symbol has the type that the
+                // specification gives it.
                 unsafe {
-                    Ok(Self {
-                        path: path.into(),
-                        autorelease: Autorelease::of(runtime.into_raw()),
-                        $($name: std::mem::transmute::<super::RawHandle, types::$type>(libc::dlsym(
-                            runtime.into_raw(),
-                            concat!(stringify!($name), "\0").as_ptr().cast(),
-                        )),)*
-                    })
+                    let library = runtime.into_raw();
+                    let find = |name: &str| libc::dlsym(library, name.as_ptr().cast());
+                    Ok(Self::new(path, Autorelease::of(library), find))
+                }
+            }
+
+            /// # Safety
+            /// Given a name that ends in NUL, `find` gives that entry point, or null.
+            unsafe fn new(
+                path: &Path,
+                autorelease: Autorelease,
+                find: impl Fn(&str) -> RawHandle,
+            ) -> Self {
+                Self {
+                    path: path.into(),
+                    autorelease,
+                    // SAFETY: the caller's promise, and null is `None`.
+                    $($name: unsafe {
+                        let symbol = find(concat!(stringify!($name), "\0"));
+                        std::mem::transmute::<RawHandle, types::$type>(symbol)
+                    },)*
                 }
             }
         }

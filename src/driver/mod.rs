@@ -5,11 +5,15 @@
 
 mod answer;
 mod autorelease;
+mod enqueue;
 mod library;
 mod owned;
 
 pub use answer::Info;
-pub(crate) use answer::{query, query_list};
+pub(crate) use answer::{Answer, query, query_installed, query_list};
+pub(crate) use enqueue::{EnqueueArgs, enqueue};
+#[cfg(all(test, loom))]
+pub(crate) use library::load_model;
 pub(crate) use library::{Table, is_forked};
 pub use library::{library_path, set_fallback_library};
 pub(crate) use owned::{Borrowed, Counted, Owned, kind};
@@ -22,13 +26,14 @@ pub type RawHandle = *mut std::ffi::c_void;
 /// Runs `invoke` on the entry point table. `invoke` returns `None` if its entry point is missing.
 #[inline]
 pub(crate) fn enter<T>(call: &'static str, invoke: impl FnOnce(&Table) -> Option<T>) -> Result<T> {
+    crate::sync::assert_may_call_driver(call);
     library::with_table(invoke)?.ok_or_else(|| Error::Unsupported {
         call,
         cause: "the OpenCL library is too old to have it".into(),
     })
 }
 
-/// Fails in a forked child. Called before taking a lock, which a vanished thread may hold there.
+/// Fails in a forked child. Call this before taking a lock, whose holder may not exist in the child.
 #[inline]
 pub(crate) fn refuse_if_forked() -> Result<()> {
     if is_forked() { Err(Error::Forked) } else { Ok(()) }

@@ -4,10 +4,9 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use parking_lot::Mutex;
-
 use super::{Event, Status};
 use crate::error::Result;
+use crate::sync::Mutex;
 
 /// The end of an event's command, with the result of [`Event::wait`]. It needs no runtime, and
 /// dropping it leaves the command running.
@@ -57,7 +56,9 @@ impl Future for Completion {
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
         // Before the look at the status, or a callback between the two would wake the wrong task.
         if let Some(waker) = &self.waker {
-            waker.lock().clone_from(task.waker());
+            // Cloning and dropping a waker run the executor's code, so no lock is held for them.
+            let mut new = task.waker().clone();
+            std::mem::swap(&mut *waker.lock(), &mut new);
         }
         if matches!(self.event.status()?, Status::Complete | Status::Failed(_)) {
             return Poll::Ready(self.event.wait());

@@ -1,6 +1,5 @@
 //! Events: the state of one command, or a gate that the host opens.
 
-pub(crate) mod callback;
 mod future;
 mod remembered;
 mod setter;
@@ -12,17 +11,15 @@ use std::time::Duration;
 use opencl_sys as cl;
 
 pub use future::Completion;
-pub(crate) use remembered::RememberedEvent;
 pub(crate) use setter::EventSetter;
 
 use crate::census::{Kind, Token};
 use crate::context::Context;
-use crate::device::Driver;
 use crate::driver::{Owned, RawHandle, checked, info, kind};
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
-use crate::handle::{Known, handle, importable, queryable};
-use crate::lifetime::{Cause, Signal, Stamp, Stamps, pending};
+use crate::handle::{Registry, handle, importable, queryable};
+use crate::lifetime::{BareEvent, Cause, Stamp, Stamps, callback, pending};
 use crate::queue::Queue;
 
 /// How far a command has got.
@@ -69,7 +66,7 @@ impl Status {
 pub struct Event(Arc<Inner>);
 
 struct Inner {
-    signal: Arc<Signal>,
+    bare: Arc<BareEvent>,
     origin: Origin,
     exported: AtomicBool,
     token: Token,
@@ -81,10 +78,10 @@ enum Origin {
         number: u64,
     },
     /// A user event, or an event of other code.
-    Lone(Context),
+    Standalone(Context),
 }
 
-static KNOWN: Known<Inner> = Known::new();
+static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Event);
 importable!(Event);
@@ -96,23 +93,23 @@ impl Event {
     #[track_caller]
     pub fn user(context: &Context) -> Result<Self> {
         // SAFETY: the context is alive.
-        let signal = unsafe { Signal::user(context.raw()) }?;
-        context.traffic().add_gate(signal.clone());
-        Ok(Self(Inner::new(signal, Origin::Lone(context.clone()), false)))
+        let bare = unsafe { BareEvent::user(context.raw()) }?;
+        context.gates().add(bare.clone());
+        Ok(Self(Inner::new(bare, Origin::Standalone(context.clone()), false)))
     }
 
     #[track_caller]
-    pub(crate) fn of_command(queue: &Queue, number: u64, signal: Arc<Signal>) -> Self {
-        Self(Inner::new(signal, Origin::Command { queue: queue.clone(), number }, false))
+    pub(crate) fn of_command(queue: &Queue, number: u64, bare: Arc<BareEvent>) -> Self {
+        Self(Inner::new(bare, Origin::Command { queue: queue.clone(), number }, false))
     }
 
     /// Events after which those commands have ended, which may be on queues that have been dropped.
     pub(crate) fn of_stamps(context: &Context, stamps: Stamps) -> Result<Vec<Self>> {
         let mut events = Vec::new();
-        for Stamp { track, number } in stamps {
+        for Stamp { queue, number } in stamps {
             // Counts as exported, so that it is not taken for a user event that we made.
-            let event = |fence| Self(Inner::new(fence, Origin::Lone(context.clone()), true));
-            events.extend(track.timeline.blocker(number)?.map(event));
+            let event = |fence| Self(Inner::new(fence, Origin::Standalone(context.clone()), true));
+            events.extend(queue.timeline.blocker(number)?.map(event));
         }
         Ok(events)
     }
@@ -121,47 +118,47 @@ impl Event {
         let raw = handle.raw();
         let make = || {
             // SAFETY: the event is alive. It keeps its context alive, and its queue until it ends.
-            let (signal, context) = unsafe {
+            let (bare, context) = unsafe {
                 let context =
                     Context::retain_raw(info!(clGetEventInfo(raw, cl::CL_EVENT_CONTEXT))?)?;
-                // Its queue may be out of order.
-                let must_poll = context.driver() == Driver::IntelCpu;
-                let signal = Signal::gate(handle, must_poll);
-                if signal.poll()?.is_none() {
+                let bare = BareEvent::gate(handle, context.driver().must_poll_foreign_events());
+                if bare.poll()?.is_none() {
                     let queue: RawHandle = info!(clGetEventInfo(raw, cl::CL_EVENT_COMMAND_QUEUE))?;
                     if !queue.is_null() {
                         checked!(clFlush(queue))?;
                     }
                     // Whatever it waits for is invisible, so it counts as a gate.
-                    context.traffic().add_gate(signal.clone());
+                    context.gates().add(bare.clone());
                 }
-                (signal, context)
+                (bare, context)
             };
-            Ok(Inner::new(signal, Origin::Lone(context), true))
+            Ok(Inner::new(bare, Origin::Standalone(context), true))
         };
-        KNOWN.find_or(raw, make).map(Self)
+        REGISTRY.find_or(raw, make).map(Self)
     }
 
     /// The driver's `cl_event`, borrowed from this handle.
     pub fn as_raw(&self) -> RawHandle {
         if !self.0.exported.swap(true, Ordering::Relaxed) {
-            KNOWN.insert(self.raw(), &self.0);
+            REGISTRY.insert(self.raw(), &self.0);
         }
         self.raw()
     }
 
     pub(crate) fn raw(&self) -> RawHandle {
-        self.0.signal.raw()
+        self.0.bare.raw()
     }
 
-    pub(crate) fn signal(&self) -> &Arc<Signal> {
-        &self.0.signal
+    pub(crate) fn bare(&self) -> &Arc<BareEvent> {
+        &self.0.bare
     }
 
     pub(crate) fn stamp(&self) -> Stamp {
         match &self.0.origin {
-            Origin::Command { queue, number } => queue.track().stamp(*number),
-            Origin::Lone(context) => Stamp::of_lone_event(context.traffic(), self.signal().clone()),
+            Origin::Command { queue, number } => queue.state().stamp(*number),
+            Origin::Standalone(context) => {
+                Stamp::of_standalone_event(context.gates(), self.bare().clone())
+            }
         }
     }
 
@@ -169,7 +166,7 @@ impl Event {
     pub fn context(&self) -> &Context {
         match &self.0.origin {
             Origin::Command { queue, .. } => queue.context(),
-            Origin::Lone(context) => context,
+            Origin::Standalone(context) => context,
         }
     }
 
@@ -177,7 +174,7 @@ impl Event {
     pub fn queue(&self) -> Option<&Queue> {
         match &self.0.origin {
             Origin::Command { queue, .. } => Some(queue),
-            Origin::Lone(_) => None,
+            Origin::Standalone(_) => None,
         }
     }
 
@@ -189,15 +186,15 @@ impl Event {
     /// Makes sure that the command gets to the device. A driver may otherwise hold it for ever.
     pub(crate) fn flush(&self) -> Result<()> {
         refuse_if_forked()?;
-        self.queue().map_or(Ok(()), |queue| queue.track().timeline.flush())
+        self.queue().map_or(Ok(()), |queue| queue.state().timeline.flush())
     }
 
     /// How far the command has got. This flushes its queue, so that polling ends.
     pub fn status(&self) -> Result<Status> {
         self.flush()?;
-        let code = self.0.signal.status()?;
+        let code = self.0.bare.status()?;
         if let (Origin::Command { queue, number }, cl::CL_COMPLETE) = (&self.0.origin, code) {
-            queue.track().timeline.note_success(*number);
+            queue.state().timeline.note_success(*number);
             pending::reap();
         }
         Ok(Status::from_code(code))
@@ -208,7 +205,7 @@ impl Event {
         self.conclude(self.outcome()?)
     }
 
-    /// Waits until the command has ended, for a caller that could tell nobody of its failure. That is
+    /// Waits until the command has ended, for a caller that has no way to report a failure. That is
     /// left to [`Queue::finish`], and to reads of what the command should have written.
     pub fn wait_quietly(&self) -> Result<()> {
         self.note_end(self.outcome()?);
@@ -217,7 +214,7 @@ impl Event {
 
     fn outcome(&self) -> Result<i32> {
         self.flush()?;
-        self.0.signal.wait(self.queue().map_or(Duration::ZERO, |queue| queue.track().spin))
+        self.0.bare.wait(self.queue().map_or(Duration::ZERO, |queue| queue.state().spin))
     }
 
     /// Waits for every event, and gives the first failure.
@@ -244,7 +241,7 @@ impl Event {
 
     /// Like [`wait`](Self::wait), but it never returns while the command may be running.
     pub(crate) fn wait_to_the_end(&self) -> Result<()> {
-        self.conclude(self.0.signal.wait_to_the_end()?)
+        self.conclude(self.0.bare.wait_to_the_end()?)
     }
 
     fn conclude(&self, outcome: i32) -> Result<()> {
@@ -256,14 +253,14 @@ impl Event {
     /// wanted to wait for it, reports the same cause again.
     #[cold]
     pub(crate) fn report(&self, outcome: i32, waiting: Option<&Queue>) -> Error {
-        let Stamp { track, number } = self.stamp();
-        let error = track.report(self.signal(), outcome, self.queue().map(|_| number));
-        waiting.map_or(error, |queue| queue.track().report(self.signal(), outcome, None))
+        let Stamp { queue: own, number } = self.stamp();
+        let error = own.report(self.bare(), outcome, self.queue().map(|_| number));
+        waiting.map_or(error, |queue| queue.state().report(self.bare(), outcome, None))
     }
 
     fn note_end(&self, outcome: i32) {
         if let (Origin::Command { queue, number }, cl::CL_COMPLETE) = (&self.0.origin, outcome) {
-            queue.track().timeline.note_success(*number);
+            queue.state().timeline.note_success(*number);
         }
         pending::sweep();
     }
@@ -275,23 +272,21 @@ impl Event {
             return refuse(cl::CL_INVALID_VALUE, "the status must be complete, or negative");
         } else if self.queue().is_some() {
             return refuse(cl::CL_INVALID_EVENT, "this is a command's event, not a user event");
-        } else if self.0.signal.poll()?.is_some() {
-            // NVIDIA's driver would take a second status.
+        } else if self.0.bare.poll()?.is_some() {
+            // Not every driver refuses this.
             return refuse(cl::CL_INVALID_OPERATION, "the event's status is already set");
         }
         let failure = (status.code() < 0).then_some(Cause::GateFailed(status.code()));
-        let traffic = self.context().traffic();
-        crate::blocking::block(|| traffic.set_gate(self.signal(), failure))?;
-        // At the end of the program, no callback is left to set the joins.
-        pending::wait_at_exit(|| traffic.review_joins(false), || traffic.is_gated());
-        traffic.release_failed();
+        let quirks = self.context().quirks();
+        crate::blocking::block(|| quirks.set_gate(self.bare(), failure))?;
+        quirks.catch_up_at_exit();
         pending::reap();
         Ok(())
     }
 
     /// A time in nanoseconds on the device's clock, such as `sys::CL_PROFILING_COMMAND_START`.
     pub fn profiling_info(&self, parameter: u32) -> Result<u64> {
-        self.0.signal.profiling_info(parameter)
+        self.0.bare.profiling_info(parameter)
     }
 
     /// Calls `callback` once the command has reached `status`, or has failed.
@@ -305,35 +300,34 @@ impl Event {
     ) -> Result<()> {
         self.flush()?;
         let callback = Box::new(|code| callback(Status::from_code(code)));
-        callback::register(self.signal().clone(), status.code(), callback)
+        callback::register(self.bare().clone(), status.code(), callback)
     }
 }
 
 impl Inner {
     #[track_caller]
-    fn new(signal: Arc<Signal>, origin: Origin, exported: bool) -> Arc<Self> {
+    fn new(bare: Arc<BareEvent>, origin: Origin, exported: bool) -> Arc<Self> {
         let owner = match &origin {
             Origin::Command { queue, .. } => queue.id(),
-            Origin::Lone(context) => context.id(),
+            Origin::Standalone(context) => context.id(),
         };
         let token = Token::new(Kind::Event, 0, &[owner]);
-        Arc::new(Self { signal, origin, exported: exported.into(), token })
+        Arc::new(Self { bare, origin, exported: exported.into(), token })
     }
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
         if *self.exported.get_mut() {
-            KNOWN.remove(self.signal.raw());
-        } else if let Origin::Lone(context) = &self.origin
+            REGISTRY.remove(self.bare.raw());
+        } else if let Origin::Standalone(context) = &self.origin
             && !is_forked()
-            && !self.signal.has_ended()
+            && !self.bare.has_ended()
         {
             // Nobody can set this user event any more. If failing it fails, the audit tells.
-            let _ = context.traffic().set_gate(&self.signal, Some(Cause::GateDropped));
-            context.traffic().release_failed();
+            let _ = context.quirks().set_gate(&self.bare, Some(Cause::GateDropped));
             // Some drivers go on with the commands that come after the failed ones.
-            pending::wait_if_shutting_down(&context.traffic().stamps());
+            pending::wait_if_shutting_down(&context.queues().stamps());
             pending::sweep();
         }
     }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use super::{Event, Inner, Origin};
 use crate::context::Context;
 use crate::error::Result;
-use crate::lifetime::{Cause, Signal, Traffic};
+use crate::lifetime::{BareEvent, Cause};
+use crate::quirks::ContextQuirks;
 
 /// The right to set one gate, which fails if this is dropped unused. It holds no public handle, so a
 /// callback's thread keeps nothing alive after the gate has woken others.
 pub(crate) struct EventSetter {
-    gate: Arc<Signal>,
-    traffic: Arc<Traffic>,
+    gate: Arc<BareEvent>,
+    quirks: Arc<ContextQuirks>,
     failure: Option<Cause>,
 }
 
@@ -19,11 +20,14 @@ impl EventSetter {
     /// A new user event, and its setter.
     pub(crate) fn new(context: &Context) -> Result<(Self, Event)> {
         // SAFETY: the context is alive.
-        let (gate, traffic) = (unsafe { Signal::user(context.raw()) }?, context.traffic().clone());
-        traffic.add_gate(gate.clone());
+        let gate = unsafe { BareEvent::user(context.raw()) }?;
+        context.gates().add(gate.clone());
         // It counts as exported, so that dropping it does not fail the gate.
-        let event = Event(Inner::new(gate.clone(), Origin::Lone(context.clone()), true));
-        Ok((Self { gate, traffic, failure: Some(Cause::GateDropped) }, event))
+        let event = Event(Inner::new(gate.clone(), Origin::Standalone(context.clone()), true));
+        Ok((
+            Self { gate, quirks: context.quirks().clone(), failure: Some(Cause::GateDropped) },
+            event,
+        ))
     }
 
     /// Opens the gate, or fails it with a message that whatever depends on it will report.
@@ -35,7 +39,6 @@ impl EventSetter {
 impl Drop for EventSetter {
     fn drop(&mut self) {
         // If the driver refuses, the audit tells of the commands that are left waiting.
-        let _ = self.traffic.set_gate(&self.gate, self.failure.take());
-        self.traffic.release_failed();
+        let _ = self.quirks.set_gate(&self.gate, self.failure.take());
     }
 }

@@ -71,7 +71,7 @@ impl Buffer {
     /// loan is dropped. Nothing else uses the buffer meanwhile.
     pub unsafe fn lend<T: ForeignBuffer>(&self, queue: &Queue) -> Result<Loan<T>> {
         let ready = queue.command().marker_after_uses_of(self)?;
-        if !queue.track().timeline.is_in_order() {
+        if !queue.state().timeline.is_in_order() {
             queue.barrier(&[ready])?;
         }
         // SAFETY: the buffer is alive, and the new reference is ours to give.

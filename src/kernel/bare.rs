@@ -3,23 +3,21 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use opencl_sys as cl;
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::binding::{Bound, check_local_memory, memory_of};
 use super::{Arg, NDRange, Parameter};
-use crate::command::{Access, Command, Issued, enqueue, enqueue_marker};
+use crate::command::{Access, Command, Issued, enqueue_marker};
 use crate::context::Context;
 use crate::device::Device;
+use crate::driver::{Answer, enqueue, is_forked, refuse_if_forked};
 use crate::driver::{Info, Owned, RawHandle, c_string, checked, create, info, kind, list_ptr};
-use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::handle::Answer;
-use crate::lifetime::pending;
-use crate::memory::usage::{After, Usage};
+use crate::lifetime::{After, Usage, pending};
 use crate::memory::{Memory, SVMAllocation, WeakMemory};
 use crate::program::{Attachment, BareProgram};
+use crate::sync::{Mutex, rank};
 
 pub(super) const LAUNCH: &str = "clEnqueueNDRangeKernel";
 
@@ -38,7 +36,7 @@ pub(crate) struct BareKernel {
     /// `None` only while being dropped.
     handles: Option<(Owned<kind::Kernel>, Attachment)>,
     /// Locked from setting the first argument until the launch is enqueued.
-    state: Mutex<State>,
+    state: Mutex<State, rank::KernelArguments>,
     pub(super) name: String,
     pub(super) arity: usize,
     /// Empty unless they were read and the driver has them.
@@ -53,7 +51,7 @@ impl BareKernel {
     pub(crate) fn new(program: &BareProgram, name: &str) -> Result<Self> {
         let text = c_string("clCreateKernel", "the kernel's name", name)?;
         // SAFETY: the program is alive and locked, the name ends in NUL, and the new kernel is ours.
-        let (handle, attachment) = program.alone(|| unsafe {
+        let (handle, attachment) = program.locked(|| unsafe {
             let made = create!(clCreateKernel(program.raw(), text.as_ptr()));
             let made = made.map_err(|error| error.about(format_args!("kernel `{name}`")))?;
             Ok((Owned::adopt(made)?, program.attach()))
@@ -309,23 +307,21 @@ impl BareKernel {
         if state.has_local {
             check_local_memory(&state.arguments, queue.device())?;
         }
-        let issued = command.issue(LAUNCH, Some(&self.name), touches, |slot| {
+        let issued = command.issue(LAUNCH, Some(&self.name), touches, |to| {
             if range.global.contains(&0) {
                 // An error before OpenCL 2.1, and nothing to do since.
-                return enqueue_marker(slot);
+                return enqueue_marker(to);
             }
             let (offset, global, local) =
                 (list_ptr(&range.offset), range.global.as_ptr(), list_ptr(&range.local));
             let rank = range.global.len() as u32;
             // SAFETY: the lists have `rank` entries, the arguments are alive, and the caller vouches
             // for what the kernel does.
-            unsafe {
-                enqueue!(slot, clEnqueueNDRangeKernel(self.raw(), rank, offset, global, local))
-            }
-            .map_err(|error| error.about(format_args!("kernel `{}` with {range}", self.name)))
+            unsafe { enqueue!(to, clEnqueueNDRangeKernel(self.raw(), rank, offset, global, local)) }
+                .map_err(|error| error.about(format_args!("kernel `{}` with {range}", self.name)))
         })?;
         if queue.context().has_gates() {
-            state.gated.record(queue.track(), issued.0, After::All);
+            state.gated.record(queue.state(), issued.0, After::All);
         }
         Ok(issued)
     }
@@ -355,7 +351,7 @@ impl BareKernel {
 impl Drop for BareKernel {
     fn drop(&mut self) {
         let mut stamps = self.state.get_mut().gated.stamps(After::All);
-        stamps.retain(|stamp| !is_forked() && stamp.traffic().has_gates());
+        stamps.retain(|stamp| !is_forked() && stamp.gates().has_unset());
         if !stamps.is_empty() {
             // Releasing it under a command that waits for a user event is undefined.
             pending::keep(stamps, self.handles.take());

@@ -23,7 +23,7 @@ pub(super) enum Bound {
     Value(SmallVec<[u8; 16]>),
     Local(usize),
     Memory(WeakMemory, Access),
-    /// Memory by its `raw_id`, in a kernel that is given all its arguments for each launch.
+    /// Memory by its `handle_serial`, in a kernel that is given all its arguments for each launch.
     Handle(u64),
     /// A sampler or a queue.
     Object(Weak<dyn Send + Sync>),
@@ -40,7 +40,7 @@ impl Bound {
                 (old, new) => old == new,
             },
             (Self::Local(old), Arg::Local(new), _) => *old == new,
-            (Self::Handle(old), _, Some((new, _))) => *old == new.raw_id(),
+            (Self::Handle(old), _, Some((new, _))) => *old == new.handle_serial(),
             (Self::Memory(old, access), _, Some((new, new_access))) if old.is(new) => {
                 *access = new_access;
                 true
@@ -98,17 +98,14 @@ impl BareKernel {
         let cause = match (self.parameters.get(index), arg) {
             // The driver refuses any other size by itself.
             (None, Arg::Value(bytes)) if bytes.len() == size_of::<RawHandle>() => {
-                "it takes device memory, not a value or host data"
+                Some("it takes device memory, not a value or host data")
             }
-            // PoCL 3.1 does so, and then hangs or crashes.
-            (None | Some(Parameter { object_type: None, .. }), Arg::Sampler(_))
-                if context.devices().iter().any(Device::is_pocl) =>
-            {
-                "the driver takes it for a buffer. Declare a sampler as sampler_t, with no typedef"
+            (None | Some(Parameter { object_type: None, .. }), Arg::Sampler(_)) => {
+                context.driver().objection_to_hidden_sampler()
             }
-            _ => return Ok(()),
+            _ => None,
         };
-        if self.set_null_pointer(index) {
+        if let Some(cause) = cause.filter(|_| self.set_null_pointer(index)) {
             return Err(self.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_VALUE, cause));
         }
         Ok(())
@@ -150,7 +147,7 @@ impl BareKernel {
         }
         .map_err(|error| error.about(self.describe(index)))?;
         *bound = match (arg, memory_of(arg)) {
-            (_, Some((memory, _))) if self.is_private => Bound::Handle(memory.raw_id()),
+            (_, Some((memory, _))) if self.is_private => Bound::Handle(memory.handle_serial()),
             (_, Some((memory, access))) => Bound::Memory(memory.downgrade(), access),
             (Arg::Value(bytes), _) => Bound::Value(SmallVec::from_slice(bytes)),
             (Arg::Local(size), _) => Bound::Local(size),

@@ -4,9 +4,9 @@ use opencl_sys as cl;
 
 use super::{Inner, Kernel};
 use crate::device::Device;
+use crate::device::Feature;
 use crate::driver::{Info, checked, list_ptr};
 use crate::error::{Error, Result};
-use crate::feature::Feature;
 use crate::memory::SVMAllocation;
 
 impl Kernel {

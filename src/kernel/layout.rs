@@ -17,7 +17,7 @@ pub struct TypeLayout {
 
 /// What a type's name stands for.
 #[derive(Clone)]
-pub(super) enum Meaning {
+pub(super) enum TypeInfo {
     Data(TypeLayout),
     Object(ObjectType),
     /// `void`, or a type that nothing could be learnt about.
@@ -49,7 +49,7 @@ pub(super) fn element_name(type_name: &str) -> Option<String> {
     (!words.is_empty() && words.iter().all(is_name)).then(|| words.join(" "))
 }
 
-impl Meaning {
+impl TypeInfo {
     /// The meaning of a name that is the same in every program.
     pub(super) fn of_common(name: &str) -> Option<Self> {
         let complex = |width| {

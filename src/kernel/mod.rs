@@ -2,8 +2,8 @@
 
 mod bare;
 mod binding;
+mod discovery;
 mod extras;
-mod findings;
 mod layout;
 mod probe;
 mod range;
@@ -15,7 +15,6 @@ use std::sync::{Arc, OnceLock};
 use opencl_sys as cl;
 
 pub(crate) use bare::BareKernel;
-pub(crate) use findings::Findings;
 pub use layout::TypeLayout;
 pub use range::NDRange;
 pub use signature::{AddressSpace, Arg, NumberKind, NumberType, ObjectType, Parameter, Vector};
@@ -27,10 +26,10 @@ use crate::device::Device;
 use crate::driver::{Info, Owned, RawHandle, info, kind};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::handle::{Known, handle, importable};
+use crate::handle::{Registry, handle, importable};
 use crate::program::Program;
 use crate::queue::Queue;
-use layout::Meaning;
+use layout::TypeInfo;
 
 /// One kernel of a built program. Many threads may launch it at once, and it pins no argument.
 #[derive(Clone)]
@@ -39,12 +38,12 @@ pub struct Kernel(Arc<Inner>);
 struct Inner {
     bare: BareKernel,
     /// What each parameter takes or points to, once that has been asked.
-    meanings: Box<[OnceLock<Meaning>]>,
+    types: Box<[OnceLock<TypeInfo>]>,
     program: Program,
     token: Token,
 }
 
-static KNOWN: Known<Inner> = Known::new();
+static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Kernel);
 importable!(Kernel);
@@ -67,7 +66,7 @@ impl Kernel {
             let handles = (handle, program.bare().attach());
             Inner::new(BareKernel::from_handle(handles, name)?, program)
         };
-        let kernel = KNOWN.find_or(raw, make).map(Self)?;
+        let kernel = REGISTRY.find_or(raw, make).map(Self)?;
         kernel.as_raw();
         Ok(kernel)
     }
@@ -75,7 +74,7 @@ impl Kernel {
     /// The driver's `cl_kernel`, borrowed from this handle.
     pub fn as_raw(&self) -> RawHandle {
         if !self.0.bare.exported.swap(true, Ordering::Relaxed) {
-            KNOWN.insert(self.raw(), &self.0);
+            REGISTRY.insert(self.raw(), &self.0);
         }
         self.raw()
     }
@@ -116,16 +115,16 @@ impl Kernel {
     /// The first call for one of a program's own types asks the compiler about all of them.
     #[inline]
     pub fn layout(&self, index: usize) -> Result<Option<&TypeLayout>> {
-        Ok(if let Meaning::Data(layout) = self.meaning(index)? { Some(layout) } else { None })
+        Ok(if let TypeInfo::Data(layout) = self.type_info(index)? { Some(layout) } else { None })
     }
 
     #[inline]
-    fn meaning(&self, index: usize) -> Result<&Meaning> {
-        let Some(known) = self.0.meanings.get(index) else { return Ok(&Meaning::Anything) };
+    fn type_info(&self, index: usize) -> Result<&TypeInfo> {
+        let Some(known) = self.0.types.get(index) else { return Ok(&TypeInfo::Anything) };
         if let Some(meaning) = known.get() {
             return Ok(meaning);
         }
-        let found = findings::meaning(self.program(), self.name(), &self.parameters()[index])?;
+        let found = discovery::type_info(self.program(), self.name(), &self.parameters()[index])?;
         Ok(known.get_or_init(|| found))
     }
 
@@ -139,14 +138,16 @@ impl Kernel {
         if !self.parameters().get(index).is_some_and(is_hidden) {
             return Ok(());
         }
-        let (status, cause) = match (self.meaning(index)?, arg) {
-            (Meaning::Data(TypeLayout { size, .. }), Arg::Value(bytes)) if *size != bytes.len() => {
+        let (status, cause) = match (self.type_info(index)?, arg) {
+            (TypeInfo::Data(TypeLayout { size, .. }), Arg::Value(bytes))
+                if *size != bytes.len() =>
+            {
                 (cl::CL_INVALID_ARG_SIZE, format!("it takes {size} bytes, not {}", bytes.len()))
             }
-            (Meaning::Data(_), Arg::Sampler(_) | Arg::Queue(_)) => {
+            (TypeInfo::Data(_), Arg::Sampler(_) | Arg::Queue(_)) => {
                 (cl::CL_INVALID_ARG_VALUE, format!("it takes a value, not {}", arg.description()))
             }
-            (&Meaning::Object(object), _) if arg.object_type() != Some(object) => {
+            (&TypeInfo::Object(object), _) if arg.object_type() != Some(object) => {
                 (cl::CL_INVALID_ARG_VALUE, format!("it takes {object}, not {}", arg.description()))
             }
             _ => return Ok(()),
@@ -253,17 +254,17 @@ impl Kernel {
 impl Inner {
     #[track_caller]
     fn new(mut bare: BareKernel, program: Program) -> Result<Arc<Self>> {
-        bare.parameters = findings::parameters_of(&program, &bare)?;
-        let meanings = bare.parameters.iter().map(|_| OnceLock::new()).collect();
+        bare.parameters = discovery::parameters_of(&program, &bare)?;
+        let types = bare.parameters.iter().map(|_| OnceLock::new()).collect();
         let token = Token::new(Kind::Kernel, 0, &[program.id()]);
-        Ok(Arc::new(Self { bare, meanings, program, token }))
+        Ok(Arc::new(Self { bare, types, program, token }))
     }
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
         if *self.bare.exported.get_mut() {
-            KNOWN.remove(self.bare.raw());
+            REGISTRY.remove(self.bare.raw());
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ptr::{null, null_mut};
 
 use opencl_sys as cl;
 
-use super::layout::{Meaning, TypeLayout};
+use super::layout::{TypeInfo, TypeLayout};
 use super::{NumberKind, NumberType, ObjectType};
 use crate::blocking::block;
 use crate::context::Context;
@@ -37,7 +37,7 @@ pub(super) fn ask(
     recipe: &Recipe,
     unit: usize,
     questions: &[Question],
-) -> Result<Vec<Meaning>> {
+) -> Result<Vec<TypeInfo>> {
     let (device, addition) = (recipe.device(context), source(questions));
     let find_out = || {
         let edit = |at, text: &str| [text, if at == unit { &addition } else { "" }].concat();
@@ -103,26 +103,26 @@ fn run(context: &Context, device: &Device, twin: &BareProgram, count: usize) -> 
     Ok(reports)
 }
 
-fn read(report: &[u8; REPORT_BYTES], has_unions: bool) -> Meaning {
+fn read(report: &[u8; REPORT_BYTES], has_unions: bool) -> TypeInfo {
     let (header, samples) = report.split_at(HEADER_BYTES);
     let [class, size, is_unsigned, is_record] = bytemuck::pod_read_unaligned::<[u32; 4]>(header);
     let size = size as usize;
-    let scalar = |kind, width| Meaning::Data(TypeLayout::of(NumberType { kind, width, lanes: 1 }));
+    let scalar = |kind, width| TypeInfo::Data(TypeLayout::of(NumberType { kind, width, lanes: 1 }));
     match class {
         2 => scalar(NumberKind::Float, 2),
-        3 => Meaning::Object(ObjectType::Sampler),
-        4 => Meaning::Object(ObjectType::Queue),
-        _ if class == 1 || size == 0 => Meaning::Anything,
+        3 => TypeInfo::Object(ObjectType::Sampler),
+        4 => TypeInfo::Object(ObjectType::Queue),
+        _ if class == 1 || size == 0 => TypeInfo::Anything,
         _ if is_unsigned != 0 => scalar(NumberKind::Unsigned, size),
         // A sample shows only the first member of a union.
         _ if is_record != 0 && has_unions => {
-            Meaning::Data(TypeLayout { size, scalars: Vec::new(), is_complex: false })
+            TypeInfo::Data(TypeLayout { size, scalars: Vec::new(), is_complex: false })
         }
         _ => {
             let (first, second) = samples.split_at(SAMPLE_BYTES);
             let scalars =
                 scalars_in([first, second].map(|sample| &sample[..size.min(SAMPLE_BYTES)]));
-            Meaning::Data(TypeLayout { size, scalars, is_complex: false })
+            TypeInfo::Data(TypeLayout { size, scalars, is_complex: false })
         }
     }
 }

@@ -1,11 +1,10 @@
-//! Why a command gave no result, and who has been told.
+//! Why a command gave no result, and whether a call has reported that.
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-
 use crate::error::Error;
+use crate::sync::Mutex;
 
 const NEW_QUEUE: &str = "Some drivers abandon every later command on the queue: make a new one";
 
@@ -40,17 +39,17 @@ pub(crate) struct Failure {
     /// What the command was, if that is known.
     pub(super) command: Option<Arc<str>>,
     /// Set if the command did not depend on the gate, and the driver gave it up all the same.
-    pub(super) is_bystander: bool,
+    pub(super) is_side_effect: bool,
 }
 
 impl Failure {
     /// The failure of a driver call whose error nobody could be given.
     pub(crate) fn of_call(error: &Error) -> Self {
         let cause = Cause::Device(error.status()).into();
-        Self { cause, command: Some(error.call().into()), is_bystander: false }
+        Self { cause, command: Some(error.call().into()), is_side_effect: false }
     }
 
-    pub(super) fn is_of_the_device(&self) -> bool {
+    pub(super) fn is_device_error(&self) -> bool {
         matches!(*self.cause, Cause::Device(_))
     }
 
@@ -64,20 +63,20 @@ impl Failure {
 
     /// The error for a wait on the command itself.
     pub(crate) fn error(&self) -> Error {
-        Error::CommandFailed { status: self.status(), cause: self.story() }
+        Error::CommandFailed { status: self.status(), cause: self.message() }
     }
 
     /// The error for a read of what the command should have written.
-    pub(crate) fn error_of_data(&self) -> Error {
+    pub(crate) fn error_for_read(&self) -> Error {
         let cause = format!(
             "this data, or what it comes from, was never computed: {}. It stays unreadable until \
              it is filled or copied over",
-            self.story()
+            self.message()
         );
         Error::CommandFailed { status: self.status(), cause }
     }
 
-    fn story(&self) -> String {
+    fn message(&self) -> String {
         let command = self.command.as_deref();
         let gate = match *self.cause {
             Cause::GateFailed(status) => format!("a user event was set to the status {status}"),
@@ -91,7 +90,7 @@ impl Failure {
                 );
             }
         };
-        match (command, self.is_bystander) {
+        match (command, self.is_side_effect) {
             (None, false) => gate,
             (Some(command), false) => format!("{command} never ran, because {gate}"),
             (command, true) => format!(
@@ -114,22 +113,22 @@ struct Lists {
     /// The latest that came from the driver, and from no gate of the command's own.
     abandoned: Option<Failure>,
     /// The causes that a call on this queue has reported.
-    told: Vec<Weak<Cause>>,
+    reported: Vec<Weak<Cause>>,
     /// Commands, by number, that may have failed with no event of their own to say so.
     lost: Vec<(RangeInclusive<u64>, Failure)>,
 }
 
 impl Lists {
-    fn has_told(&self, failure: &Failure) -> bool {
-        self.told.iter().any(|told| told.as_ptr() == Arc::as_ptr(&failure.cause))
+    fn is_reported(&self, failure: &Failure) -> bool {
+        self.reported.iter().any(|cause| cause.as_ptr() == Arc::as_ptr(&failure.cause))
     }
 
-    fn tell(&mut self, failure: &Failure) {
+    fn mark_reported(&mut self, failure: &Failure) {
         self.has_had_any = true;
         self.noted.retain(|noted| !noted.has_cause_of(failure));
-        self.told.retain(|told| told.strong_count() > 0);
-        if !self.has_told(failure) {
-            self.told.push(Arc::downgrade(&failure.cause));
+        self.reported.retain(|cause| cause.strong_count() > 0);
+        if !self.is_reported(failure) {
+            self.reported.push(Arc::downgrade(&failure.cause));
         }
     }
 }
@@ -141,25 +140,25 @@ impl QueueFailures {
         const ENOUGH: usize = 64;
         let lists = &mut *self.0.lock();
         lists.has_had_any = true;
-        if failure.is_bystander || failure.is_of_the_device() {
+        if failure.is_side_effect || failure.is_device_error() {
             lists.abandoned = Some(failure.clone());
         }
         let is_known = lists.noted.iter().any(|noted| noted.has_cause_of(failure));
-        if !is_known && !lists.has_told(failure) && lists.noted.len() < ENOUGH {
+        if !is_known && !lists.is_reported(failure) && lists.noted.len() < ENOUGH {
             lists.noted.push(failure.clone());
         }
     }
 
     /// Notes that the caller is about to hear of this cause, which `finish` then need not repeat.
-    pub(crate) fn tell(&self, failure: &Failure) {
-        self.0.lock().tell(failure);
+    pub(crate) fn mark_reported(&self, failure: &Failure) {
+        self.0.lock().mark_reported(failure);
     }
 
     /// The first failure that nobody has been told of. It stands for the others.
-    pub(crate) fn take_untold(&self) -> Option<Failure> {
+    pub(crate) fn take_unreported(&self) -> Option<Failure> {
         let lists = &mut *self.0.lock();
         let noted = std::mem::take(&mut lists.noted);
-        noted.iter().for_each(|failure| lists.tell(failure));
+        noted.iter().for_each(|failure| lists.mark_reported(failure));
         noted.into_iter().next()
     }
 
@@ -168,7 +167,7 @@ impl QueueFailures {
         self.0.lock().has_had_any
     }
 
-    /// A command that the driver has given up since the last call, even if its cause is no news.
+    /// A command that the driver has given up since the last call, even if its cause has been reported.
     pub(crate) fn take_abandoned(&self) -> Option<Failure> {
         self.0.lock().abandoned.take()
     }

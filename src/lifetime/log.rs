@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::Signal;
+use super::BareEvent;
+use crate::sync::Mutex;
 
 /// How many commands of one queue are kept.
 const LIMIT: usize = 100_000;
@@ -15,7 +14,7 @@ pub(crate) struct Logged {
     /// The OpenCL call, and for a launch the kernel's name.
     pub(crate) call: &'static str,
     pub(crate) kernel: Option<String>,
-    pub(crate) signal: Arc<Signal>,
+    pub(crate) event: Arc<BareEvent>,
 }
 
 #[derive(Clone, Default)]
@@ -45,17 +44,13 @@ impl CommandLog {
     }
 
     #[cold]
-    pub(crate) fn add(&self, call: &'static str, kernel: Option<&str>, signal: &Arc<Signal>) {
+    pub(crate) fn add(&self, call: &'static str, kernel: Option<&str>, event: &Arc<BareEvent>) {
         if let Some(Commands { latest, dropped }) = &mut *self.0.lock() {
             if latest.len() == LIMIT {
                 latest.pop_front();
                 *dropped += 1;
             }
-            latest.push_back(Logged {
-                call,
-                kernel: kernel.map(Into::into),
-                signal: signal.clone(),
-            });
+            latest.push_back(Logged { call, kernel: kernel.map(Into::into), event: event.clone() });
         }
     }
 

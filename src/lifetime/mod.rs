@@ -4,40 +4,36 @@
 //! and a command's number on it. Nothing here owns a public handle, except through the payloads of
 //! the [`pending`] list, which nothing points back to.
 //!
-//! Locks are taken in this order: a kernel's arguments, a context's `failing`, its `setting`, blocks'
-//! usage by their allocations' addresses, the pending list, one timeline or its holds, a context's gates. A queue's
-//! lanes, wait lists and failures, the joins and the list of callbacks may be locked under any of
-//! these, and lock none of them. No lock is held during a wait for a command, or while a payload is dropped.
+//! A *gate* is an event whose end is up to the user or to other code: a user event, or an imported one.
 
-mod arrears;
-mod backlog;
-mod catch_up;
+mod bare_event;
+pub(crate) mod callback;
 mod deletion;
+mod failed_bytes;
 mod failure;
-mod fate;
-mod holdback;
-mod join;
-mod lanes;
+mod gates;
 mod log;
 #[cfg(all(test, loom))]
 mod loom_tests;
 pub(crate) mod pending;
-mod signal;
+mod queue_list;
+mod queue_state;
+mod risks;
+mod throttle;
 mod timeline;
-mod track;
-mod traffic;
+mod usage;
+mod write_notes;
 
-pub(crate) use arrears::Arrears;
-pub(crate) use backlog::{Backlog, WaitLists};
-pub(crate) use catch_up::catch_up;
+pub(crate) use bare_event::{BareEvent, Waits};
 pub(crate) use deletion::AwaitedAtExit;
 pub use deletion::Deletion;
+pub(crate) use failed_bytes::{FailedBytes, MOST_ENTRIES, RiskyWrite};
 pub(crate) use failure::{Cause, Failure, QueueFailures};
-pub(crate) use fate::{Fate, Risks};
-pub(crate) use holdback::Holdback;
-pub(crate) use join::Join;
-pub(crate) use lanes::Lanes;
+pub(crate) use gates::Gates;
 pub(crate) use log::{CommandLog, Logged};
-pub(crate) use signal::Signal;
-pub(crate) use track::{Stamp, Stamps, Track};
-pub(crate) use traffic::Traffic;
+pub(crate) use queue_list::QueueList;
+pub(crate) use queue_state::{QueueHooks, QueueState, Stamp, Stamps};
+pub(crate) use risks::{Progress, Risks};
+pub(crate) use throttle::Throttle;
+pub(crate) use usage::{After, Guards, Usage, UsageLock};
+pub(crate) use write_notes::{NotedWrite, RememberedEvent, WriteNotes};

@@ -3,85 +3,124 @@
 //! There is no reaper thread, and no driver callback frees anything. Each enqueue and allocation
 //! looks at a few entries; waits, allocation failures and the audit look at all of them.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use super::{Stamp, Stamps};
 use crate::blocking::poll_until;
 use crate::driver::is_forked;
+use crate::sync::{GlobalMutex, assert_no_lock_is_held};
 
 pub(crate) const LONGEST_WAIT_AT_EXIT: Duration = Duration::from_secs(5);
 /// How long to wait for what may be waiting for a user event.
 pub(crate) const BEHIND_A_GATE: Duration = Duration::from_millis(250);
 
-struct Entry {
+/// What a payload waits for. Threads share it, so that they can ask the driver outside the list's lock.
+struct Condition {
     stamps: Stamps,
+    /// How many of the stamps, counted from the first, have not been seen to end.
+    unfinished: AtomicUsize,
     /// Set by the driver once it has let go of the payload, where stamps cannot tell.
     released: Option<Arc<AtomicBool>>,
-    /// Whether a user event was unset when this entry was last looked at.
-    gated: bool,
-    _payload: Box<dyn Send>,
+    /// Whether a user event was unset when this was last looked at.
+    gated: AtomicBool,
 }
 
-impl Entry {
-    fn is_due(&mut self) -> bool {
-        while self.stamps.last().is_some_and(Stamp::poll) {
-            self.stamps.pop();
+impl Condition {
+    fn new(stamps: Stamps, released: Option<Arc<AtomicBool>>) -> Self {
+        Self { unfinished: stamps.len().into(), stamps, released, gated: false.into() }
+    }
+
+    fn unfinished(&self) -> &[Stamp] {
+        &self.stamps[..self.unfinished.load(Ordering::Acquire)]
+    }
+
+    /// A queue that another thread is using counts as unfinished. The queue may be another context's,
+    /// and that thread may be in a slow transfer.
+    fn is_met(&self) -> bool {
+        while let [earlier @ .., last] = self.unfinished() {
+            match last.queue.timeline.has_ended_unless_busy(last.number) {
+                Some(true) => _ = self.unfinished.fetch_min(earlier.len(), Ordering::Release),
+                Some(false) => {
+                    self.gated.store(last.gates().may_wait_for_user(), Ordering::Relaxed);
+                    return false;
+                }
+                None => return false,
+            }
         }
-        self.gated = self.stamps.last().is_some_and(|stamp| stamp.traffic().is_gated());
-        self.stamps.is_empty() && self.released.as_ref().is_none_or(|r| r.load(Ordering::Acquire))
+        self.released.as_ref().is_none_or(|released| released.load(Ordering::Acquire))
     }
 }
 
-static ENTRIES: Mutex<VecDeque<Entry>> = Mutex::new(VecDeque::new());
+struct Entry {
+    condition: Arc<Condition>,
+    _payload: Box<dyn Send>,
+}
+
+struct List {
+    /// By a key that rises with each new entry.
+    entries: BTreeMap<u64, Entry>,
+    next_key: u64,
+    /// The key at which [`reap`] goes on.
+    cursor: u64,
+}
+
+/// Copies of some entries' keys and conditions.
+type Candidates = SmallVec<[(u64, Arc<Condition>); 2]>;
+
+static LIST: GlobalMutex<List> =
+    GlobalMutex::new(List { entries: BTreeMap::new(), next_key: 0, cursor: 0 });
 static HAS_ENTRIES: AtomicBool = AtomicBool::new(false);
 static SHUTTING_DOWN: AtomicBool = AtomicBool::new(false);
 
 /// Drops `payload` once all of `stamps` have ended, which may be at once. The caller holds no lock.
 pub(crate) fn keep(stamps: Stamps, payload: impl Send + 'static) {
-    push(Entry { stamps, released: None, gated: false, _payload: Box::new(payload) });
+    push(Condition::new(stamps, None), Box::new(payload));
 }
 
 /// Drops `payload` once `released` is set.
 pub(crate) fn keep_until_set(released: Arc<AtomicBool>, payload: impl Send + 'static) {
-    let (stamps, released) = (Stamps::new(), Some(released));
-    push(Entry { stamps, released, gated: false, _payload: Box::new(payload) });
+    push(Condition::new(Stamps::new(), Some(released)), Box::new(payload));
 }
 
 /// Like [`keep`], but only a later call drops `payload`, so the caller may hold usage locks.
 pub(crate) fn keep_for_later(stamp: Stamp, payload: impl Send + 'static) {
-    let stamps = smallvec::smallvec![stamp];
-    append(Entry { stamps, released: None, gated: false, _payload: Box::new(payload) });
+    append(Condition::new(smallvec::smallvec![stamp], None), Box::new(payload));
 }
 
-fn push(entry: Entry) {
+fn push(condition: Condition, payload: Box<dyn Send>) {
     if is_forked() {
         return;
     }
     // If the wait hook panics, a leak is safer than a release under a command.
-    let entry = ManuallyDrop::new(entry);
-    wait_if_shutting_down(&entry.stamps);
-    let mut entry = ManuallyDrop::into_inner(entry);
-    if !entry.is_due() {
-        append(entry);
+    let payload = ManuallyDrop::new(payload);
+    assert_no_lock_is_held("a payload may be dropped");
+    wait_if_shutting_down(&condition.stamps);
+    let payload = ManuallyDrop::into_inner(payload);
+    if condition.is_met() {
+        drop((condition, payload));
+    } else {
+        append(condition, payload);
     }
 }
 
-fn append(entry: Entry) {
-    let mut entries = ENTRIES.lock();
-    entries.push_back(entry);
+fn append(condition: Condition, _payload: Box<dyn Send>) {
+    let entry = Entry { condition: Arc::new(condition), _payload };
+    let list = &mut *LIST.lock();
+    list.entries.insert(list.next_key, entry);
+    list.next_key += 1;
     HAS_ENTRIES.store(true, Ordering::Relaxed);
 }
 
 /// At the end of the program no later call may come to reap, so it waits for the commands that are
 /// behind no gate. After one wait in vain it gives up, and the audit lists what is left.
 pub(crate) fn wait_if_shutting_down(stamps: &[Stamp]) {
-    let is_over = || stamps.iter().all(|stamp| stamp.traffic().has_gates() || stamp.poll());
+    let is_over = || stamps.iter().all(|stamp| stamp.gates().has_unset() || stamp.poll());
     if !wait_at_exit(is_over, || false) {
         SHUTTING_DOWN.store(false, Ordering::Relaxed);
     }
@@ -101,47 +140,72 @@ pub(crate) fn wait_at_exit(is_over: impl Fn() -> bool, may_be_gated: impl Fn() -
     matches!(outcome, Ok(true))
 }
 
-/// Drops entries that are due, until two in all were not. Those go to the back of the list, so
+/// Drops entries that are due, until two in all were not. The next call goes on after those, so
 /// that one stuck queue hides nothing. The caller holds no lock.
 #[inline]
 pub(crate) fn reap() {
-    if SHUTTING_DOWN.load(Ordering::Relaxed) { sweep() } else { _ = drop_due(2) }
+    if has_entries() {
+        if SHUTTING_DOWN.load(Ordering::Relaxed) { sweep() } else { reap_some() }
+    }
+}
+
+fn reap_some() {
+    let mut patience = 2;
+    while patience > 0 && has_entries() {
+        let (candidates, is_all) = LIST.lock().next_candidates(patience);
+        patience -= candidates.len();
+        patience += drop_due(candidates);
+        if is_all {
+            return;
+        }
+    }
 }
 
 /// Drops every entry that is due. The caller holds no lock.
 pub(crate) fn sweep() {
+    let all = || LIST.lock().entries.iter().map(candidate).collect();
     // A dropped payload may leave new entries, or make others due.
-    while drop_due(usize::MAX) {}
+    while has_entries() && drop_due(all()) > 0 {}
 }
 
-/// Returns whether it dropped any.
 #[inline]
-fn drop_due(patience: usize) -> bool {
-    HAS_ENTRIES.load(Ordering::Relaxed) && !is_forked() && !take_due(patience).is_empty()
+fn has_entries() -> bool {
+    HAS_ENTRIES.load(Ordering::Relaxed) && !is_forked()
 }
 
-fn take_due(mut patience: usize) -> Vec<Entry> {
-    let mut due = Vec::new();
-    let mut entries = ENTRIES.lock();
-    for _ in 0..entries.len() {
-        let Some(mut entry) = entries.pop_front() else { break };
-        if entry.is_due() {
-            due.push(entry);
-        } else {
-            entries.push_back(entry);
-            patience -= 1;
-            if patience == 0 {
-                break;
-            }
-        }
+fn candidate((key, entry): (&u64, &Entry)) -> (u64, Arc<Condition>) {
+    (*key, entry.condition.clone())
+}
+
+impl List {
+    /// Up to `count` entries from the cursor on, going round, and whether those are all.
+    fn next_candidates(&mut self, count: usize) -> (Candidates, bool) {
+        let in_turn = self.entries.range(self.cursor..).chain(self.entries.range(..self.cursor));
+        let candidates: Candidates = in_turn.take(count).map(candidate).collect();
+        self.cursor = candidates.last().map_or(0, |(key, _)| key + 1);
+        (candidates, self.entries.len() <= count)
     }
-    HAS_ENTRIES.store(!entries.is_empty(), Ordering::Relaxed);
-    due
+}
+
+/// Drops those of the entries that are due, unless another thread is first. Returns how many were due.
+fn drop_due(mut candidates: Candidates) -> usize {
+    assert_no_lock_is_held("a payload may be dropped");
+    candidates.retain(|(_, condition)| condition.is_met());
+    if candidates.is_empty() {
+        return 0;
+    }
+    let mut list = LIST.lock();
+    let due: SmallVec<[Entry; 2]> =
+        candidates.iter().filter_map(|(key, _)| list.entries.remove(key)).collect();
+    HAS_ENTRIES.store(!list.entries.is_empty(), Ordering::Relaxed);
+    let count = candidates.len();
+    drop((list, candidates, due));
+    count
 }
 
 /// The commands that the list is waiting for.
 pub(crate) fn stamps() -> Vec<Stamp> {
-    ENTRIES.lock().iter().flat_map(|entry| entry.stamps.clone()).collect()
+    LIST.lock().entries.values().flat_map(|entry| entry.condition.unfinished()).cloned().collect()
 }
 
 /// Makes [`keep`] wait for its commands, unless they may be behind a gate.
@@ -151,11 +215,11 @@ pub(crate) fn wait_from_now_on() {
 
 /// Why entries are left, for the audit's report.
 pub(crate) fn explanation() -> Option<&'static str> {
-    let entries = ENTRIES.lock();
-    if entries.iter().any(|entry| entry.gated) {
+    let list = LIST.lock();
+    let waiting = || list.entries.values().filter(|it| !it.condition.unfinished().is_empty());
+    if waiting().any(|entry| entry.condition.gated.load(Ordering::Relaxed)) {
         Some("a pending command waits for a user event that was never set")
     } else {
-        let unfinished = entries.iter().any(|entry| !entry.stamps.is_empty());
-        unfinished.then_some("a pending command had not ended")
+        waiting().next().map(|_| "a pending command had not ended")
     }
 }

@@ -10,7 +10,8 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering;
 
 use crate::error::Result;
-use crate::sync::{AtomicU64, Mutex};
+use crate::sync::modelled::AtomicU64;
+use crate::sync::{Mutex, rank};
 
 /// The most commands that are enqueued without a flush, so that the device starts on them.
 const FLUSH_EVERY: u32 = 32;
@@ -33,7 +34,7 @@ pub(crate) trait Stream {
     fn has_ended(&self, fence: &Self::Fence) -> bool;
 
     /// Whether the fence's command is sure to fail, though the driver may not have ended it yet.
-    fn is_doomed(&self, _fence: &Self::Fence) -> bool {
+    fn is_sure_to_fail(&self, _fence: &Self::Fence) -> bool {
         false
     }
 
@@ -46,7 +47,7 @@ pub(crate) struct Timeline<S: Stream> {
     in_order: bool,
     /// All commands up to this number have ended. Written only under the lock.
     completed: AtomicU64,
-    state: Mutex<State<S>>,
+    state: Mutex<State<S>, rank::Timeline>,
 }
 
 struct State<S: Stream> {
@@ -68,8 +69,8 @@ impl<S: Stream> Timeline<S> {
 
     /// A timeline that holds one given event, and that event's number.
     pub(crate) fn of_one(stream: S, fence: S::Fence) -> (Self, u64) {
-        let timeline = Self::new(stream, false);
-        let number = timeline.state.lock().count(Some(fence));
+        let mut timeline = Self::new(stream, false);
+        let number = timeline.state.get_mut().count(Some(fence));
         (timeline, number)
     }
 
@@ -85,7 +86,9 @@ impl<S: Stream> Timeline<S> {
     }
 
     /// Enqueues one command and returns its number and its event, if it has one.
-    /// One that will be `polled` is tracked too, to save the marker. `enqueue` is told whether the timeline needs an event.
+    ///
+    /// One that will be `polled` is tracked too, to save the marker. `enqueue` is told whether the
+    /// timeline needs an event.
     #[inline]
     pub(crate) fn submit(
         &self,
@@ -96,7 +99,7 @@ impl<S: Stream> Timeline<S> {
         let state = &mut *self.state.lock();
         self.retire_fences(state);
         if gated && self.in_order {
-            self.cover(state)?;
+            self.ensure_fence(state)?;
         }
         let tracked = gated || polled || !self.in_order;
         let fence = enqueue(&state.stream, tracked)?;
@@ -111,31 +114,45 @@ impl<S: Stream> Timeline<S> {
     /// A flushed, unfinished event that must end before command `number` has surely ended,
     /// or `None` if it has.
     pub(crate) fn blocker(&self, number: u64) -> Result<Option<S::Fence>> {
-        self.latest_unfinished(number, |_, _| true)
+        if self.is_known_complete(number) {
+            return Ok(None);
+        }
+        self.latest_unfinished(&mut self.state.lock(), number, |_, _| true)
+    }
+
+    /// Whether command `number` has ended. `None` if another thread has the lock: that thread may be
+    /// inside the driver for any time.
+    pub(crate) fn has_ended_unless_busy(&self, number: u64) -> Option<bool> {
+        if self.is_known_complete(number) {
+            return Some(true);
+        }
+        let blocker = self.latest_unfinished(&mut *self.state.try_lock()?, number, |_, _| true);
+        Some(matches!(blocker, Ok(None)))
     }
 
     /// Like [`blocker`](Self::blocker), for a command to wait for. It passes over one that will
     /// never run, which would only take the new command with it.
     pub(crate) fn fence_to_follow(&self, number: u64) -> Result<Option<S::Fence>> {
-        self.latest_unfinished(number, |stream, fence| !stream.is_doomed(fence))
+        if self.is_known_complete(number) {
+            return Ok(None);
+        }
+        let may_run = |stream: &S, fence: &S::Fence| !stream.is_sure_to_fail(fence);
+        self.latest_unfinished(&mut self.state.lock(), number, may_run)
     }
 
     fn latest_unfinished(
         &self,
+        state: &mut State<S>,
         number: u64,
         counts: fn(&S, &S::Fence) -> bool,
     ) -> Result<Option<S::Fence>> {
-        if self.is_known_complete(number) {
-            return Ok(None);
-        }
-        let state = &mut *self.state.lock();
         self.retire_fences(state);
         if self.is_known_complete(number) {
             return Ok(None);
         }
         let index = state.fences.partition_point(|(fenced, _)| *fenced < number);
         if self.in_order && index == state.fences.len() {
-            self.cover(state)?;
+            self.ensure_fence(state)?;
         }
         state.flush()?;
         // A command can fail before its predecessors end, so their fences count too.
@@ -154,7 +171,7 @@ impl<S: Stream> Timeline<S> {
         Ok(blocker)
     }
 
-    /// Notes that command `number` succeeded, which on an in-order queue speaks for earlier ones.
+    /// Notes that command `number` succeeded, and so on an in-order queue did the earlier ones.
     pub(crate) fn note_success(&self, number: u64) {
         if self.is_known_complete(number) {
             return;
@@ -166,7 +183,7 @@ impl<S: Stream> Timeline<S> {
         }
     }
 
-    /// Numbers whose commands' ends together mean that everything submitted so far has ended.
+    /// The fewest commands to wait for, so that everything submitted so far has ended.
     pub(crate) fn outstanding(&self) -> Vec<u64> {
         let state = &mut *self.state.lock();
         self.retire_fences(state);
@@ -181,7 +198,7 @@ impl<S: Stream> Timeline<S> {
 
     /// The commands that may have failed with command `number`, or used its result: on an in-order
     /// queue it may have failed only because an earlier one did.
-    pub(crate) fn in_doubt_with(&self, number: u64) -> RangeInclusive<u64> {
+    pub(crate) fn may_have_failed_with(&self, number: u64) -> RangeInclusive<u64> {
         let state = &mut *self.state.lock();
         self.retire_fences(state);
         self.first_unknown(number)..=state.submitted
@@ -215,7 +232,7 @@ impl<S: Stream> Timeline<S> {
         let state = &mut *self.state.lock();
         if !self.is_known_complete(state.submitted) {
             if self.in_order {
-                self.cover(state)?;
+                self.ensure_fence(state)?;
             }
             state.flush()?;
         }
@@ -224,7 +241,7 @@ impl<S: Stream> Timeline<S> {
     }
 
     /// Makes sure that the last command has ended or has a fence.
-    fn cover(&self, state: &mut State<S>) -> Result<()> {
+    fn ensure_fence(&self, state: &mut State<S>) -> Result<()> {
         let fenced = state.fences.back().is_some_and(|(number, _)| *number == state.submitted);
         if !fenced && !self.is_known_complete(state.submitted) {
             let marker = state.stream.marker()?;

@@ -1,4 +1,4 @@
-//! Allocators: fixed recipes for new memory, used directly or beneath a pool.
+//! Allocators: fixed settings for new memory, used directly or beneath a pool.
 
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
@@ -28,16 +28,16 @@ pub unsafe trait Allocator {
     fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory>;
 }
 
-/// What both types of allocator are.
-pub(super) struct Source {
-    recipe: Recipe,
+/// The inside of a [`BufferAllocator`] or an [`SVMAllocator`].
+pub(super) struct AnyAllocator {
+    settings: Settings,
     pub(super) queue: Option<Queue>,
     pub(super) context: Context,
     pub(super) token: Token,
 }
 
-enum Recipe {
-    /// `probe` is a queue that holds nothing but the commands which make new buffers real.
+enum Settings {
+    /// `probe` is a private queue, on which each new buffer is made to get its device memory at once.
     Buffer {
         flags: MemFlags,
         probe: Option<Owned<kind::Queue>>,
@@ -48,11 +48,11 @@ enum Recipe {
     },
 }
 
-impl Source {
+impl AnyAllocator {
     #[track_caller]
     fn new(
         kind: Kind,
-        recipe: Recipe,
+        settings: Settings,
         context: &Context,
         queue: Option<&Queue>,
     ) -> Result<Arc<Self>> {
@@ -60,12 +60,12 @@ impl Source {
             context.check_owns("allocator", "the queue", queue.context())
         })?;
         let token = Token::new(kind, 0, &[context.id(), queue.map_or(0, Queue::id)]);
-        Ok(Arc::new(Self { recipe, queue: queue.cloned(), context: context.clone(), token }))
+        Ok(Arc::new(Self { settings, queue: queue.cloned(), context: context.clone(), token }))
     }
 
     #[inline]
     pub(super) fn is_svm(&self) -> bool {
-        matches!(self.recipe, Recipe::Svm { .. })
+        matches!(self.settings, Settings::Svm { .. })
     }
 
     #[inline]
@@ -80,11 +80,11 @@ impl Source {
 
     /// One attempt at a new block.
     pub(super) fn block(&self, size: usize) -> Result<Box<Block>> {
-        match &self.recipe {
-            Recipe::Svm { flags, alignment } => {
+        match &self.settings {
+            Settings::Svm { flags, alignment } => {
                 Block::svm(&self.context, flags.bits(), size, *alignment)
             }
-            Recipe::Buffer { flags, probe } => {
+            Settings::Buffer { flags, probe } => {
                 // SAFETY: there is no host pointer.
                 let made =
                     unsafe { Block::buffer(&self.context, flags.bits(), size, null_mut(), &[]) }?;
@@ -125,7 +125,7 @@ fn materialise(probe: &Owned<kind::Queue>, buffer: &Block) -> Result<()> {
 
 /// Makes buffers.
 #[derive(Clone)]
-pub struct BufferAllocator(pub(super) Arc<Source>);
+pub struct BufferAllocator(pub(super) Arc<AnyAllocator>);
 
 impl BufferAllocator {
     /// An allocator of read-write buffers for this queue. See [`immediate`](Self::immediate).
@@ -141,17 +141,17 @@ impl BufferAllocator {
         let (context, device) = (queue.context(), queue.device());
         let probe = (!device.limits().is_cpu)
             .then(|| bare_queue(context, device, QueueProperties::empty()));
-        Self::with_recipe(context, Some(queue), flags, probe.transpose()?)
+        Self::with_settings(context, Some(queue), flags, probe.transpose()?)
     }
 
     /// An allocator that leaves it to the driver when a buffer gets its memory.
     #[track_caller]
     pub fn deferred(context: &Context, flags: MemFlags) -> Result<Self> {
-        Self::with_recipe(context, None, flags, None)
+        Self::with_settings(context, None, flags, None)
     }
 
     #[track_caller]
-    fn with_recipe(
+    fn with_settings(
         context: &Context,
         queue: Option<&Queue>,
         flags: MemFlags,
@@ -161,14 +161,14 @@ impl BufferAllocator {
             let cause = "an allocator has no host memory for USE_HOST_PTR or COPY_HOST_PTR";
             return Err(Error::refused("clCreateBuffer", cl::CL_INVALID_VALUE, cause));
         }
-        Source::new(Kind::BufferAllocator, Recipe::Buffer { flags, probe }, context, queue)
+        AnyAllocator::new(Kind::BufferAllocator, Settings::Buffer { flags, probe }, context, queue)
             .map(Self)
     }
 }
 
 /// Makes shared virtual memory.
 #[derive(Clone)]
-pub struct SVMAllocator(pub(super) Arc<Source>);
+pub struct SVMAllocator(pub(super) Arc<AnyAllocator>);
 
 impl SVMAllocator {
     /// An allocator of coarse-grained memory for this queue. It fails if the device has no SVM.
@@ -186,14 +186,15 @@ impl SVMAllocator {
         alignment: u32,
         queue: Option<&Queue>,
     ) -> Result<Self> {
-        let recipe = Recipe::Svm { flags: checked_flags(context, flags, alignment)?, alignment };
-        Source::new(Kind::SVMAllocator, recipe, context, queue).map(Self)
+        let settings =
+            Settings::Svm { flags: checked_flags(context, flags, alignment)?, alignment };
+        AnyAllocator::new(Kind::SVMAllocator, settings, context, queue).map(Self)
     }
 }
 
 macro_rules! allocator {
     ($type:ident makes $memory:ident) => {
-        handle!($type over Source);
+        handle!($type over AnyAllocator);
 
         impl $type {
             /// `size` bytes, which may be none, that read as zeros. They keep this allocator alive.

@@ -1,17 +1,17 @@
-//! Blocks: the driver's memory, bare, with its record of use. Pools hold these, never handles.
+//! Blocks: a driver allocation and its record of use. A block keeps nothing else alive, so pools can
+//! hold them.
 
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
-use super::nvidia::Remains;
-use super::shared::Vacancy;
-use super::usage::{After, Usage};
+use super::shared::SpareCell;
 use crate::context::Context;
 use crate::driver::{Borrowed, Owned, RawHandle, call, create, kind, property_list};
 use crate::error::{Error, Result};
+use crate::lifetime::{After, UsageLock};
+use crate::quirks::{KeptSubBuffers, flags_to_allocate_now};
 
 pub(super) enum Resource {
     /// No bytes, or SVM that other code owns.
@@ -38,16 +38,18 @@ impl Drop for OwnedSvm {
 pub(crate) struct Block {
     resource: Resource,
     pub(super) capacity: usize,
-    pub(crate) usage: Mutex<Usage>,
+    pub(crate) usage: UsageLock,
+    pub(crate) sub_buffers: KeptSubBuffers,
     /// The address of SVM, or of the host memory that a buffer lives in. Otherwise zero.
     pub(super) address: usize,
     /// The flags that the driver was given beyond the user's.
     pub(super) added_flags: u64,
     /// Whether it is a buffer with the flag `READ_ONLY`.
     pub(crate) kernels_only_read: bool,
-    /// Counts down from the top, and so is no object's id.
+    /// Unique to this block. It counts down from `u64::MAX`, so it differs from every audit id too.
     pub(super) serial: u64,
-    pub(super) vacancy: Option<Vacancy>,
+    /// Left by its last owner, while it is in a pool.
+    pub(super) spare_cell: Option<SpareCell>,
 }
 
 impl Block {
@@ -60,16 +62,17 @@ impl Block {
             }
             Resource::Buffer(_) => 0,
         };
-        let (usage, added_flags, kernels_only_read, vacancy) = Default::default();
+        let (usage, sub_buffers, added_flags, kernels_only_read, spare_cell) = Default::default();
         Box::new(Self {
             resource,
             capacity,
             usage,
+            sub_buffers,
             address,
             added_flags,
             kernels_only_read,
             serial,
-            vacancy,
+            spare_cell,
         })
     }
 
@@ -89,8 +92,7 @@ impl Block {
         host: RawHandle,
         properties: &[(u64, u64)],
     ) -> Result<Box<Self>> {
-        let added_flags =
-            if properties.is_empty() { flags_to_allocate_now(context, flags) } else { 0 };
+        let added_flags = if properties.is_empty() { added_flags(context, flags) } else { 0 };
         let (raw, flags) = (context.raw(), flags | added_flags);
         // SAFETY: the context is alive, the caller vouches for the rest, and the buffer is ours.
         let handle = unsafe {
@@ -139,21 +141,24 @@ impl Block {
         matches!(self.resource, Resource::Unowned(_))
     }
 
+    /// Its record of use and its sub-buffers, which the work-arounds change together.
+    pub(super) fn for_quirks(&self) -> (&UsageLock, &KeptSubBuffers) {
+        (&self.usage, &self.sub_buffers)
+    }
+
     /// Frees the block as soon as that is safe. The caller holds no lock.
-    pub(super) fn retire(mut self, context: &Context) {
+    pub(super) fn free_when_safe(mut self, context: &Context) {
         let usage = self.usage.get_mut();
-        let sub_buffers = usage.sub_buffers.take().map(|kept| Remains::new(kept, context));
+        let sub_buffers = context.quirks().take_sub_buffers(&mut self.sub_buffers);
         let must_wait = match self.resource {
             Resource::Unowned(_) => false,
             // The driver defers a buffer's deletion itself, but a release under a command that
             // waits for a user event is undefined.
-            Resource::Buffer(_) => {
-                context.has_gates() || sub_buffers.as_ref().is_some_and(Remains::must_wait)
-            }
+            Resource::Buffer(_) => context.has_gates() || sub_buffers.must_wait(),
             Resource::Svm(_) => true,
         };
         let (stamps, deletion) = (usage.stamps(After::All), usage.deletion.take());
-        context.arrears().add(&stamps, self.capacity);
+        context.throttle().add(&stamps, self.capacity);
         if must_wait && !stamps.is_empty() {
             context.keep_pending(stamps, self.capacity, (sub_buffers, self.resource, deletion));
         } else if let Resource::Buffer(handle) = self.resource {
@@ -164,12 +169,9 @@ impl Block {
     }
 }
 
-/// PoCL allocates at an object's first use, and aborts the process if that fails. Memory that the
-/// host can reach it allocates at once, and on a CPU that is the same memory.
-pub(super) fn flags_to_allocate_now(context: &Context, flags: u64) -> u64 {
-    let of_host = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
-    let is_cpu = context.devices().iter().all(|device| device.limits().is_cpu);
-    if is_cpu && flags & of_host == 0 { cl::CL_MEM_ALLOC_HOST_PTR } else { 0 }
+/// The flags that new memory gets beyond the user's.
+pub(super) fn added_flags(context: &Context, flags: u64) -> u64 {
+    flags_to_allocate_now(context.devices().iter().all(|device| device.limits().is_cpu), flags)
 }
 
 /// Refuses a size that no allocation in this context can have.
@@ -194,7 +196,7 @@ pub(super) fn with_retry(
     size: usize,
     allocate: impl Fn() -> Result<Box<Block>>,
 ) -> Result<Box<Block>> {
-    context.hold_back()?;
+    context.wait_for_room()?;
     crate::lifetime::pending::reap();
     match allocate() {
         Err(error) if error.is_out_of_memory() => retry(context, size, allocate),

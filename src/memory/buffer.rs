@@ -11,7 +11,6 @@ use super::object::driver_object;
 use super::{Memory, Owner, memory_type};
 use crate::blocking::block;
 use crate::context::Context;
-use crate::device::Driver;
 use crate::driver::{Owned, checked, create};
 use crate::error::{Error, Result};
 use crate::lifetime::{AwaitedAtExit, Deletion};
@@ -139,11 +138,9 @@ impl Buffer {
                 (&raw const region).cast(),
             ))?)
         };
-        let (raw, handle) = if self.context().driver() == Driver::Nvidia {
-            (self.keep_sub_buffer((flags.bits(), region.origin, size), new)?, None)
-        } else {
-            new().map(|handle| (handle.raw(), Some(handle)))?
-        };
+        let key = (flags.bits(), region.origin, size);
+        let (raw, handle) =
+            self.context().quirks().sub_buffer(self.block().for_quirks(), key, new)?;
         Ok(Self(self.part(raw, handle, region.origin, size)))
     }
 }

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use bytemuck::Pod;
 use opencl_sys as cl;
 
-use super::block::{Block, Resource, check_size, flags_to_allocate_now, with_retry};
+use super::block::{Block, Resource, added_flags, check_size, with_retry};
 use super::buffer::check_host_flags;
 use super::object::{Opaque, driver_object};
 use super::{
@@ -15,9 +15,9 @@ use super::{
 };
 use crate::blocking::block;
 use crate::context::Context;
+use crate::device::{Device, Feature};
 use crate::driver::{Info, Owned, RawHandle, checked, create, info, kind};
 use crate::error::{Error, Result};
-use crate::feature::Feature;
 
 const CALL: &str = "clCreateImage";
 
@@ -76,7 +76,7 @@ impl Image {
         }
         let pitches = if pitches == [0, 0] { pitches } else { resolved };
         let host = host.map_or(null_mut(), <*mut [u8]>::cast);
-        let added_flags = flags_to_allocate_now(context, flags.bits());
+        let added_flags = added_flags(context, flags.bits());
         let flags = flags | MemFlags::from_bits_retain(added_flags);
         let made = with_retry(context, size, || {
             // SAFETY: the host memory is large enough, and the caller vouches for it.
@@ -114,11 +114,7 @@ impl Image {
         self.image_layout().expect("an Image is made with a layout")
     }
 
-    /// Asks `clGetImageInfo` for a parameter from [`sys`](crate::sys).
-    pub fn image_info<T: Info>(&self, parameter: u32) -> Result<T> {
-        if parameter == cl::CL_IMAGE_BUFFER {
-            self.export_parent();
-        }
+    pub(crate) fn ask_image_info<T: Info>(&self, parameter: u32) -> Result<T> {
         // SAFETY: the image is alive, and the answer goes to a buffer of its own size.
         unsafe { info!(clGetImageInfo(self.raw(), parameter)) }
     }
@@ -179,7 +175,7 @@ fn check_layout(context: &Context, flags: MemFlags, layout: &ImageLayout) -> Res
         return Err(Error::refused(CALL, cl::CL_IMAGE_FORMAT_NOT_SUPPORTED, cause));
     }
     for (&(_, limit), &size) in image_type.axes().iter().zip(layout.shape()) {
-        let larger = |most: usize, device: &crate::Device| Ok(most.max(device.info(limit)?));
+        let larger = |most: usize, device: &Device| Ok(most.max(device.info(limit)?));
         let limit: Result<usize> = context.devices().iter().try_fold(0, larger);
         if let Some(limit) = Some(limit?).filter(|&limit| size > limit) {
             let cause =

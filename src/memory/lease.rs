@@ -5,14 +5,16 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::block::Block;
+use super::free_lists::Request;
 use super::pool::Pool;
-use super::shelves::Request;
 use crate::driver::is_forked;
 
-/// What a pool's handles share. When it goes, the leases take over as the pool's owner.
-pub(super) struct Front(pub(super) Arc<Pool>);
+/// What a pool's handles share. When it is dropped, the pool keeps itself alive until its last lease
+/// has ended.
+pub(super) struct PoolOwner(pub(super) Arc<Pool>);
 
-/// An allocation's hold on its pool. It is counted under the pool's lock, and ended by hand.
+/// An allocation's hold on its pool. It is counted under the pool's lock, which saves the two atomic
+/// operations of an `Arc`. Dropping it does nothing: call [`end`](Self::end).
 pub(super) struct Lease(NonNull<Pool>);
 
 // SAFETY: a lease gives only shared access to a pool, which any thread may use.
@@ -20,7 +22,7 @@ unsafe impl Send for Lease {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Lease {}
 
-impl Deref for Front {
+impl Deref for PoolOwner {
     type Target = Pool;
 
     #[inline]
@@ -29,14 +31,14 @@ impl Deref for Front {
     }
 }
 
-impl Drop for Front {
+impl Drop for PoolOwner {
     fn drop(&mut self) {
-        let anchor = Box::new(self.0.clone());
+        let keep_alive = Box::new(self.0.clone());
         if is_forked() {
             // The lock's holder may not exist here.
-            std::mem::forget(anchor);
+            std::mem::forget(keep_alive);
         } else {
-            drop(self.shelves.with(|state| state.keep_for_leases(anchor)));
+            drop(self.free_lists.with(|state| state.keep_for_leases(keep_alive)));
         }
     }
 }
@@ -46,7 +48,7 @@ impl Deref for Lease {
 
     #[inline]
     fn deref(&self) -> &Pool {
-        // SAFETY: until the lease ends, the pool has either its `Front` or its anchor.
+        // SAFETY: until the lease ends, the pool has either its `PoolOwner` or a `KeepAlive`.
         unsafe { self.0.as_ref() }
     }
 }
@@ -66,11 +68,11 @@ impl Lease {
     #[inline]
     pub(super) unsafe fn end(&mut self, mut block: Box<Block>, size: usize) {
         let usage = block.usage.get_mut();
-        usage.bequeath();
-        let reusable = usage.is_reusable();
+        usage.pass_to_next_owner();
+        let reusable = usage.is_reusable() && block.sub_buffers.is_empty();
         let request =
             Request { class: self.classes.class_of(size), capacity: block.capacity, size };
-        let mut state = self.shelves.lock();
+        let mut state = self.free_lists.lock();
         if size > 0 {
             let evicted = state.put(request, block, reusable);
             self.token.set_bytes(state.stats.held_bytes);
@@ -79,13 +81,13 @@ impl Lease {
                 drop(state);
                 self.free(evicted);
                 if is_over_share {
-                    super::shared_cap::deal_out(self);
+                    super::shared_cap::redistribute(self);
                 }
-                state = self.shelves.lock();
+                state = self.free_lists.lock();
             }
         }
-        let anchor = state.end_lease();
+        let keep_alive = state.end_lease();
         drop(state);
-        drop(anchor);
+        drop(keep_alive);
     }
 }

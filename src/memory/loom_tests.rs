@@ -1,14 +1,14 @@
-//! Every interleaving of a few threads on one pool's shelves. Run by `make loom`.
+//! Every interleaving of a few threads on one pool's free lists. Run by `make loom`.
 
 use loom::sync::Arc;
 use loom::thread;
 
-use super::shelves::{Request, Shelves, State};
+use super::free_lists::{FreeLists, Request, State};
 
 const REQUEST: Request = Request { class: 3, capacity: 64, size: 60 };
 
 /// A block is its name. Each thread reports the blocks that it was told to free.
-type Pool = Arc<Shelves<u32>>;
+type Pool = Arc<FreeLists<u32>>;
 
 /// Takes a held block, or else makes the block `new`, in the steps that a pool takes.
 fn allocate(pool: &Pool, new: u32) -> u32 {
@@ -27,7 +27,7 @@ fn give_back(pool: &Pool, block: u32) -> Vec<u32> {
 }
 
 fn holding_one_block(max_held_bytes: usize) -> Pool {
-    let pool = Arc::new(Shelves::new(max_held_bytes));
+    let pool = Arc::new(FreeLists::new(max_held_bytes));
     assert!(give_back(&pool, allocate(&pool, 0)).is_empty());
     pool
 }
@@ -60,10 +60,7 @@ fn every_block_is_freed_once_while_the_cap_changes() {
         let pool = holding_one_block(128);
         let threads =
             [1, 2].map(|new| spawn(&pool, move |pool| give_back(pool, allocate(pool, new))));
-        let mut freed = pool.with(|state| {
-            state.max_held_bytes = 64;
-            state.evict_over_cap()
-        });
+        let mut freed = pool.with(|state| state.set_cap(64));
         freed.extend(threads.into_iter().flat_map(|thread| thread.join().unwrap()));
         let stats = pool.with(|state| state.stats);
         assert_eq!((stats.active_bytes, stats.held_blocks, stats.held_bytes), (0, 1, 64));
@@ -74,9 +71,9 @@ fn every_block_is_freed_once_while_the_cap_changes() {
 }
 
 #[test]
-fn the_anchor_comes_back_once_and_after_the_last_lease() {
+fn the_reference_to_itself_comes_back_once_and_after_the_last_lease() {
     loom::model(|| {
-        let pool: Pool = Arc::new(Shelves::new(1024));
+        let pool: Pool = Arc::new(FreeLists::new(1024));
         let end = |pool: &Pool| pool.with(|state| state.end_lease().map(|_| state.leases));
         let threads = [1, 2].map(|new| allocate(&pool, new)).map(|_| spawn(&pool, end));
         let refused = pool.with(|state| state.keep_for_leases(Box::new(())).map(|_| state.leases));

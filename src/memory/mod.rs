@@ -3,31 +3,28 @@
 mod allocator;
 mod block;
 mod buffer;
-pub(crate) mod damage;
+mod context;
+mod failures;
+mod free_lists;
 mod image;
 mod image_layout;
 mod lease;
 mod lending;
 #[cfg(all(test, loom))]
 mod loom_tests;
-mod nvidia;
 mod object;
 mod pipe;
 mod placement;
 mod pool;
 mod recent_writes;
 mod release;
-mod report;
 mod shared;
 mod shared_cap;
-mod shelves;
 mod size_class;
-mod sub_buffers;
 mod svm;
-pub(crate) mod usage;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use opencl_sys as cl;
 
@@ -39,7 +36,6 @@ pub use pipe::Pipe;
 pub use placement::Placement;
 pub use pool::{MemoryPool, SVMPool};
 pub use recent_writes::RecentWrites;
-pub(crate) use shared_cap::trim_device_of;
 pub use size_class::SizeClasses;
 pub use svm::{SVMAllocation, SVMFlags};
 
@@ -48,13 +44,12 @@ use crate::context::Context;
 use crate::driver::{Borrowed, Owned, RawHandle, is_forked, kind, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::handle::{Known, handle};
-use crate::lifetime::Stamps;
+use crate::handle::{Registry, handle};
+use crate::lifetime::{After, RiskyWrite, Stamps};
 use crate::queue::Queue;
+use crate::sync::modelled::{AtomicBool, Weak};
 use block::Block;
-use damage::Doubt;
-use shared::{Shared, Vacancy};
-use usage::After;
+use shared::{Shared, SpareCell};
 
 /// The most bytes that clkeep's own kernels load or store at once.
 pub(crate) const WIDEST_LOAD: usize = 16;
@@ -74,12 +69,12 @@ struct Inner {
     is_svm: bool,
     alignment: u8,
     opaque: Option<Box<object::Opaque>>,
-    /// Whether the memory has yet to be filled with zeros. Only that of a whole block counts.
+    /// Whether the memory has yet to be filled with zeros. A part uses the flag of its whole.
     blank: AtomicBool,
     /// Whether other code has `raw`, and may use the memory in commands that do not name it.
     exported: AtomicBool,
-    /// Whether a [`WeakMemory`] has been made of it.
-    is_watched: AtomicBool,
+    /// Whether a [`WeakMemory`] has ever been made of it.
+    has_had_weak: AtomicBool,
     body: Body,
     token: Token,
 }
@@ -100,12 +95,12 @@ enum Body {
 /// What an allocation keeps alive, and where its block goes when it is dropped.
 enum Owner {
     Context(Context),
-    Allocator(Arc<allocator::Source>),
+    Allocator(Arc<allocator::AnyAllocator>),
     Pool(lease::Lease),
 }
 
-static BUFFERS: Known<Inner> = Known::new();
-static SVM: Known<Inner> = Known::new();
+static BUFFERS: Registry<Inner> = Registry::new();
+static SVM: Registry<Inner> = Registry::new();
 
 handle!(Memory);
 
@@ -115,14 +110,14 @@ impl Memory {
     fn whole(mut block: Box<Block>, size: usize, is_svm: bool, owner: Owner) -> Self {
         let owner_id = match &owner {
             Owner::Context(context) => context.id(),
-            Owner::Allocator(source) => source.token.id(),
+            Owner::Allocator(allocator) => allocator.token.id(),
             Owner::Pool(pool) => pool.token.id(),
         };
         if !matches!(owner, Owner::Pool(_)) && !block.is_foreign() {
             owner.context().ledger().add_unpooled(size);
         }
-        let vacancy = block.vacancy.take().unwrap_or_else(Vacancy::new);
-        Self(vacancy.fill(Inner {
+        let cell = block.spare_cell.take().unwrap_or_else(SpareCell::new);
+        Self(cell.fill(Inner {
             raw: Borrowed(block.raw()),
             size,
             is_svm,
@@ -130,7 +125,7 @@ impl Memory {
             opaque: None,
             blank: AtomicBool::new(size > 0),
             exported: AtomicBool::new(false),
-            is_watched: AtomicBool::new(false),
+            has_had_weak: AtomicBool::new(false),
             token: Token::new(kind_of(is_svm), size, &[owner_id]),
             body: Body::Whole { block: Some(block), owner },
         }))
@@ -146,7 +141,7 @@ impl Memory {
         size: usize,
     ) -> Self {
         let whole = self.root().clone();
-        Self(Vacancy::new().fill(Inner {
+        Self(SpareCell::new().fill(Inner {
             raw: Borrowed(raw),
             size,
             is_svm: self.is_svm(),
@@ -154,7 +149,7 @@ impl Memory {
             opaque: None,
             blank: AtomicBool::new(false),
             exported: AtomicBool::new(false),
-            is_watched: AtomicBool::new(false),
+            has_had_weak: AtomicBool::new(false),
             token: Token::new(kind_of(self.is_svm()), 0, &[whole.id()]),
             body: Body::Part { sub_buffer, whole, offset },
         }))
@@ -189,8 +184,8 @@ impl Memory {
     /// The queue of the allocator that it came from, if there is one.
     pub fn allocator_queue(&self) -> Option<&Queue> {
         match &self.root().0.body {
-            Body::Whole { owner: Owner::Allocator(source), .. } => source.queue.as_ref(),
-            Body::Whole { owner: Owner::Pool(pool), .. } => pool.source.queue.as_ref(),
+            Body::Whole { owner: Owner::Allocator(allocator), .. } => allocator.queue.as_ref(),
+            Body::Whole { owner: Owner::Pool(pool), .. } => pool.allocator.queue.as_ref(),
             _ => None,
         }
     }
@@ -237,7 +232,11 @@ impl Memory {
 
     /// The commands that write the allocation and are not known to have ended.
     pub(crate) fn unfinished_writes(&self) -> Stamps {
-        self.block().usage.lock().stamps(After::Writes)
+        self.unfinished(After::Writes)
+    }
+
+    pub(crate) fn unfinished(&self, after: After) -> Stamps {
+        self.block().usage.lock().stamps(after)
     }
 
     /// Declares that the event's command writes this memory. Ordered commands then wait for it,
@@ -248,12 +247,12 @@ impl Memory {
         let stamp = event.stamp();
         let mut usage = self.block().usage.lock();
         usage.record_stamp(&stamp, After::Writes);
-        if self.context().traffic().may_have_failures() {
-            let doubt = Doubt { signal: event.signal().clone(), stamp: stamp.clone() };
+        if self.context().gates().may_have_failures() {
+            let write = RiskyWrite { event: event.bare().clone(), stamp: stamp.clone() };
             let bytes = self.offset_in_block()..self.offset_in_block() + self.size();
-            usage.damage.get_or_insert_default().add_doubt(bytes, doubt, &[]);
-            usage
-                .update_damage(self.root().size(), self.context().traffic().may_abandon_commands());
+            usage.failed_bytes.get_or_insert_default().add_risky_write(bytes, write, &[]);
+            let may_fail = self.context().gates().may_abandon_commands();
+            usage.update_failed_bytes(self.root().size(), may_fail);
         }
         drop(usage);
         self.note_write_at(event, stamp);
@@ -264,8 +263,7 @@ impl Memory {
     /// by a later clkeep call.
     pub fn keep_while_in_use(&self, payload: impl Send + 'static) {
         if !is_forked() {
-            let stamps = self.block().usage.lock().stamps(After::All);
-            crate::lifetime::pending::keep(stamps, payload);
+            crate::lifetime::pending::keep(self.unfinished(After::All), payload);
         }
     }
 
@@ -308,14 +306,15 @@ impl Memory {
 
     /// Where this allocation's record of use comes in the order of locks.
     #[inline]
-    pub(crate) fn lock_rank(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+    pub(crate) fn lock_order(&self) -> usize {
+        self.block().usage.address()
     }
 
-    /// A number that [`raw`](Self::raw) has for good, which unlike the handle is never used again.
-    /// The owners of a pooled block all have the same.
+    /// A number that identifies the driver object behind [`raw`](Self::raw). The driver may give a
+    /// freed handle to a new object, but this number is never used again. A pooled block keeps it from
+    /// one owner to the next.
     #[inline]
-    pub(crate) fn raw_id(&self) -> u64 {
+    pub(crate) fn handle_serial(&self) -> u64 {
         match self.0.body {
             Body::Whole { .. } => self.block().serial,
             Body::Part { .. } => self.id(),
@@ -343,11 +342,11 @@ impl Memory {
 
 /// A reference that pins no memory. While it exists no other allocation gets the same address.
 #[derive(Clone)]
-pub(crate) struct WeakMemory(std::sync::Weak<Inner>);
+pub(crate) struct WeakMemory(Weak<Inner>);
 
 impl WeakMemory {
     pub(crate) fn upgrade(&self) -> Option<Memory> {
-        self.0.upgrade().map(|inner| Memory(inner.into()))
+        Shared::upgrade(&self.0).map(Memory)
     }
 
     pub(crate) fn is(&self, memory: &Memory) -> bool {
@@ -364,7 +363,7 @@ fn kind_of(is_svm: bool) -> Kind {
     if is_svm { Kind::SVMAllocation } else { Kind::Buffer }
 }
 
-fn known(is_svm: bool) -> &'static Known<Inner> {
+fn registry(is_svm: bool) -> &'static Registry<Inner> {
     if is_svm { &SVM } else { &BUFFERS }
 }
 
@@ -392,8 +391,8 @@ impl Owner {
     fn context(&self) -> &Context {
         match self {
             Self::Context(context) => context,
-            Self::Allocator(source) => &source.context,
-            Self::Pool(pool) => &pool.source.context,
+            Self::Allocator(allocator) => &allocator.context,
+            Self::Pool(pool) => &pool.allocator.context,
         }
     }
 }

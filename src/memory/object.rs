@@ -62,7 +62,7 @@ impl Memory {
             Body::Part { whole, .. } => whole.0.alignment,
         };
         let (raw, opaque) = (Borrowed(raw), opaque.map(Box::new));
-        let [blank, exported, is_watched] = Default::default();
+        let [blank, exported, has_had_weak] = Default::default();
         let inner = Inner {
             raw,
             size,
@@ -71,7 +71,7 @@ impl Memory {
             opaque,
             blank,
             exported,
-            is_watched,
+            has_had_weak,
             body,
             token,
         };
@@ -95,25 +95,13 @@ impl Memory {
             Ok(Arc::clone(&Self::of_block(&context, block, opaque).0))
         };
         let memory = Self(BUFFERS.find_or(raw, make)?.into());
-        memory.export();
+        memory.mark_exported();
         Ok(memory)
     }
 
-    /// The driver's `cl_mem`, borrowed from this handle, or the address of SVM. It is null for an
-    /// allocator's empty memory.
-    ///
-    /// This waits while new memory gets its zeros. Before other code uses a pooled block on another
-    /// queue than the pool's, call [`wait_for_earlier_owners`](Self::wait_for_earlier_owners).
-    pub fn as_raw(&self) -> RawHandle {
-        self.export()
-    }
-
-    /// Asks `clGetMemObjectInfo` for a parameter from [`sys`](crate::sys).
-    pub fn info<T: Info>(&self, parameter: u32) -> Result<T> {
+    /// `clGetMemObjectInfo`, without the flags that clkeep has added.
+    pub(crate) fn ask_info<T: Info>(&self, parameter: u32) -> Result<T> {
         let handle = self.object("clGetMemObjectInfo")?;
-        if parameter == cl::CL_MEM_ASSOCIATED_MEMOBJECT {
-            self.export_parent();
-        }
         // SAFETY: the object is alive, and the answer goes to a buffer of its own size.
         let ask = || unsafe { info!(clGetMemObjectInfo(handle, parameter)) };
         if parameter != cl::CL_MEM_FLAGS {
@@ -140,14 +128,6 @@ impl Memory {
     /// Whether [`set_read_only`](Self::set_read_only) has been called.
     pub fn is_read_only(&self) -> bool {
         !is_forked() && self.block().usage.lock().is_read_only
-    }
-
-    /// Called before a query answers with the handle of what this is a part of, so that importing
-    /// that handle finds the same memory.
-    pub(super) fn export_parent(&self) {
-        if let Body::Part { whole, .. } = &self.0.body {
-            whole.export();
-        }
     }
 
     /// The `cl_mem`, which SVM does not have.

@@ -4,9 +4,9 @@ use super::block::{Block, Resource, check_size, with_retry};
 use super::object::{Opaque, driver_object};
 use super::{MemFlags, Memory, memory_type};
 use crate::context::Context;
+use crate::device::Feature;
 use crate::driver::{Info, Owned, create, info};
 use crate::error::Result;
-use crate::feature::Feature;
 
 /// Packets that kernels write and read in order, and the host cannot touch. It needs OpenCL 2.0.
 /// Reading changes it too, so pass it as [`Arg::Write`](crate::Arg::Write) at both ends.

@@ -2,45 +2,67 @@
 
 use std::sync::Arc;
 
-use super::allocator::Source;
+use super::allocator::AnyAllocator;
 use super::block::{Block, retry};
-use super::lease::{Front, Lease};
-use super::shelves::{Request, Shelves, State};
-use super::usage::After;
+use super::free_lists::{FreeLists, Request, State};
+use super::lease::{Lease, PoolOwner};
 use super::{Allocator, Buffer, BufferAllocator, Memory, Owner};
 use super::{SVMAllocation, SVMAllocator, SizeClasses, shared_cap};
 use crate::census::{Kind, PoolStats, Token};
-use crate::context::{Context, Trim};
+use crate::context::{AnyPool, Context};
 use crate::driver::is_forked;
 use crate::error::Result;
 use crate::handle::handle;
-use crate::lifetime::{Stamp, pending};
+use crate::lifetime::{After, Stamp, Stamps, pending};
 use crate::queue::Queue;
 
 /// With this many blocks of a class held, all busy on other queues, the host is far ahead of the
 /// device. Waiting for one is then better than growing further.
 const ENOUGH_BUSY_BLOCKS: usize = 4;
 
-/// What both types of pool are.
+/// The inside of a [`MemoryPool`] or an [`SVMPool`].
 pub(super) struct Pool {
-    pub(super) shelves: Shelves<Box<Block>>,
+    pub(super) free_lists: FreeLists<Box<Block>>,
     pub(super) classes: SizeClasses,
-    pub(super) source: Arc<Source>,
+    pub(super) allocator: Arc<AnyAllocator>,
     pub(super) token: Token,
+}
+
+/// What it takes to ask the driver about a held block, outside the pool's lock.
+struct BusyBlock {
+    serial: u64,
+    commands: Stamps,
+    /// How many blocks its class holds.
+    held: usize,
+}
+
+impl BusyBlock {
+    #[cold]
+    fn of(block: &mut Block, held: usize) -> Box<Self> {
+        let commands = block.usage.get_mut().stamps(After::All);
+        Box::new(Self { serial: block.serial, commands, held })
+    }
+
+    /// Whether its commands have ended, or are worth waiting for.
+    fn will_do(&self) -> bool {
+        self.commands.iter().all(Stamp::poll)
+            || (self.held >= ENOUGH_BUSY_BLOCKS && !self.commands.iter().any(Stamp::may_be_gated))
+    }
 }
 
 impl Pool {
     #[track_caller]
-    fn new(kind: Kind, source: &Arc<Source>, classes: SizeClasses) -> Arc<Self> {
-        let memory = source.context.devices().iter().map(|device| device.limits().global_mem_size);
+    fn new(kind: Kind, allocator: &Arc<AnyAllocator>, classes: SizeClasses) -> Arc<Self> {
+        let memory =
+            allocator.context.devices().iter().map(|device| device.limits().global_mem_size);
         let pool = Arc::new(Self {
-            shelves: Shelves::new(memory.min().unwrap_or(0) / 4),
+            free_lists: FreeLists::new(memory.min().unwrap_or(0) / 4),
             classes,
-            token: Token::new(kind, 0, &[source.token.id()]),
-            source: source.clone(),
+            token: Token::new(kind, 0, &[allocator.token.id()]),
+            allocator: allocator.clone(),
         });
         if !is_forked() {
-            source.context.add_pool(Arc::<Self>::downgrade(&pool));
+            allocator.context.add_pool(Arc::<Self>::downgrade(&pool));
             shared_cap::join(&pool);
         }
         pool
@@ -53,14 +75,19 @@ impl Pool {
     /// Changes the shared state, and keeps the audit's figure in step.
     #[inline]
     pub(super) fn update<T>(&self, action: impl FnOnce(&mut State<Box<Block>>) -> T) -> T {
-        self.shelves.with(|state| {
+        self.free_lists.with(|state| {
             let result = action(state);
             self.token.set_bytes(state.stats.held_bytes);
             result
         })
     }
 
-    /// Frees the blocks that `action` takes off the shelves.
+    /// Frees every held block.
+    pub(super) fn trim(&self) {
+        self.evict(State::evict_all);
+    }
+
+    /// Frees the blocks that `action` takes off the free lists.
     fn evict(&self, action: impl FnOnce(&mut State<Box<Block>>) -> Vec<Box<Block>>) {
         if !is_forked() {
             self.free(self.update(action));
@@ -71,65 +98,85 @@ impl Pool {
     #[allow(clippy::vec_box, reason = "blocks are always boxed")]
     pub(super) fn free(&self, blocks: Vec<Box<Block>>) {
         for block in blocks {
-            self.source.context.ledger().release(block.capacity);
-            block.retire(&self.source.context);
+            self.allocator.context.ledger().release(block.capacity);
+            block.free_when_safe(&self.allocator.context);
         }
     }
 
     fn read<T: Default>(&self, read: impl FnOnce(&mut State<Box<Block>>) -> T) -> T {
-        if is_forked() { T::default() } else { self.shelves.with(read) }
+        if is_forked() { T::default() } else { self.free_lists.with(read) }
     }
 
     #[inline]
     fn request(&self, size: usize) -> Request {
         let class = self.classes.class_of(size);
-        let capacity = self.classes.size_of(class).min(self.source.context.max_alloc_size());
+        let capacity = self.classes.size_of(class).min(self.allocator.context.max_alloc_size());
         Request { class, capacity, size }
     }
 
     #[inline]
     #[track_caller]
     fn allocate(&self, queue: Option<&Queue>, size: usize) -> Result<Memory> {
-        self.source.check(queue, size)?;
+        self.allocator.check(queue, size)?;
         let block =
             if size == 0 { self.no_block() } else { self.block(queue, self.request(size))? };
         // SAFETY: handing out a block counts a lease.
         let owner = Owner::Pool(unsafe { Lease::new(self) });
-        Ok(Memory::whole(block, size, self.source.is_svm(), owner))
+        Ok(Memory::whole(block, size, self.allocator.is_svm(), owner))
     }
 
     #[cold]
     fn no_block(&self) -> Box<Block> {
-        self.shelves.lock().leases += 1;
+        self.free_lists.lock().leases += 1;
         Block::empty()
     }
 
-    /// Any block is safe, since its new owner's commands wait for its old owner's. The choice is
-    /// about not waiting: least of all for a command that is behind a user event.
+    /// Any block is safe, since its new owner's commands wait for its old owner's. The choice
+    /// only avoids waits, above all for a command that is behind a user event.
     #[inline]
     fn block(&self, queue: Option<&Queue>, request: Request) -> Result<Box<Block>> {
-        let gated = self.source.context.has_gates();
-        let expected = self.source.queue.as_ref().filter(|_| !gated);
-        let track = queue.or(expected).map(Queue::track);
-        let needs_no_wait = |block: &mut Box<Block>| block.usage.get_mut().is_free_for(track);
-        let worth_taking = |block: &mut Box<Block>, held| {
-            let usage = block.usage.get_mut();
+        let gated = self.allocator.context.has_gates();
+        let expected = self.allocator.queue.as_ref().filter(|_| !gated);
+        let queue = queue.or(expected).map(Queue::state);
+        let needs_no_wait = |block: &mut Box<Block>| block.usage.get_mut().is_free_for(queue);
+        let mut oldest = None;
+        let is_worth_a_wait = |block: &mut Box<Block>, held| {
             let is_enough = held >= ENOUGH_BUSY_BLOCKS;
-            (!gated && (track.is_none() || is_enough))
-                || usage.poll()
-                || (is_enough && !usage.stamps(After::All).iter().any(Stamp::may_be_gated))
+            let takes_it = !gated && (queue.is_none() || is_enough);
+            oldest = (!takes_it).then(|| BusyBlock::of(block, held));
+            takes_it
         };
-        match self.update(|state| state.take(request, needs_no_wait, worth_taking)) {
+        match self.update(|state| state.take(request, needs_no_wait, is_worth_a_wait)) {
             Some(block) => Ok(block),
-            None => self.new_block(request),
+            None => self.busy_or_new_block(request, oldest),
         }
+    }
+
+    /// Takes the oldest block of the class if the driver says that it will do, or else a new one.
+    #[cold]
+    fn busy_or_new_block(
+        &self,
+        request: Request,
+        mut oldest: Option<Box<BusyBlock>>,
+    ) -> Result<Box<Block>> {
+        while let Some(serial) = oldest.take().filter(|it| it.will_do()).map(|it| it.serial) {
+            // Another thread may have taken it meanwhile.
+            let is_the_same = |block: &mut Box<Block>, held| {
+                oldest = (block.serial != serial).then(|| BusyBlock::of(block, held));
+                oldest.is_none()
+            };
+            if let Some(block) = self.update(|state| state.take(request, |_| false, is_the_same)) {
+                return Ok(block);
+            }
+        }
+        self.new_block(request)
     }
 
     #[cold]
     fn new_block(&self, request: Request) -> Result<Box<Block>> {
-        self.source.context.hold_back()?;
+        self.allocator.context.wait_for_room()?;
         pending::reap();
-        let allocate = || self.source.block(request.capacity);
+        let allocate = || self.allocator.block(request.capacity);
         let block = match allocate() {
             Err(error) if error.is_out_of_memory() => {
                 if let Some(busy) = self.update(|state| state.take(request, |_| false, |_, _| true))
@@ -137,21 +184,17 @@ impl Pool {
                     return Ok(busy);
                 }
                 self.update(|state| state.stats.retries += 1);
-                retry(&self.source.context, request.size, allocate)
+                retry(&self.allocator.context, request.size, allocate)
             }
             result => result,
         }?;
         self.update(|state| state.add_new(request));
-        self.source.context.ledger().reserve(block.capacity);
+        self.allocator.context.ledger().reserve(block.capacity);
         Ok(block)
     }
 }
 
-impl Trim for Pool {
-    fn trim(&self) {
-        self.evict(State::evict_all);
-    }
-
+impl AnyPool for Pool {
     fn id(&self) -> u64 {
         self.token.id()
     }
@@ -165,7 +208,7 @@ impl Drop for Pool {
     fn drop(&mut self) {
         self.trim();
         if !is_forked() {
-            self.source.context.ledger().inherit(self.stats());
+            self.allocator.context.ledger().inherit(self.stats());
         }
     }
 }
@@ -179,9 +222,9 @@ macro_rules! pool {
         /// When memory runs out, all pools of the device give back what they hold, and the
         /// allocation is tried again.
         #[derive(Clone)]
-        pub struct $type(Arc<Front>);
+        pub struct $type(Arc<PoolOwner>);
 
-        handle!($type over Front, and leases);
+        handle!($type over PoolOwner, and leases);
 
         impl $type {
             /// A pool over this allocator, which it keeps alive.
@@ -193,7 +236,7 @@ macro_rules! pool {
             /// Like [`new`](Self::new), with finer or coarser size classes.
             #[track_caller]
             pub fn with_size_classes(allocator: &$allocator, classes: SizeClasses) -> Self {
-                Self(Arc::new(Front(Pool::new(Kind::$type, &allocator.0, classes))))
+                Self(Arc::new(PoolOwner(Pool::new(Kind::$type, &allocator.0, classes))))
             }
 
             /// A pool over the default allocator for this queue.
@@ -211,12 +254,12 @@ macro_rules! pool {
 
             /// The allocator that new blocks come from.
             pub fn allocator(&self) -> $allocator {
-                $allocator(self.0.source.clone())
+                $allocator(self.0.allocator.clone())
             }
 
             /// The context that the memory belongs to.
             pub fn context(&self) -> &Context {
-                &self.0.source.context
+                &self.0.allocator.context
             }
 
             /// The sizes in which it keeps blocks.

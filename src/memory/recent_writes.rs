@@ -3,27 +3,10 @@
 //! Nothing here orders a command: stamps alone do that.
 
 use super::Memory;
-use super::usage::After;
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::Result;
-use crate::event::{Event, RememberedEvent};
-use crate::lifetime::Stamp;
-
-/// The part of a block's record of use that only [`Memory::recent_writes`] reads.
-#[derive(Default)]
-pub(crate) struct WriteNotes {
-    /// The block's count of writes when they were last forgotten.
-    forgotten: u64,
-    latest: Option<NotedWrite>,
-}
-
-#[derive(Clone)]
-struct NotedWrite {
-    /// The block's count of writes, with this one.
-    count: u64,
-    stamp: Stamp,
-    event: RememberedEvent,
-}
+use crate::event::Event;
+use crate::lifetime::{After, NotedWrite, Stamp, WriteNotes};
 
 /// What [`Memory::recent_writes`] tells.
 #[derive(Debug)]
@@ -66,7 +49,7 @@ impl Memory {
         }
         Ok(RecentWrites {
             count,
-            latest: latest.map(|write| write.event.revive(self.context())),
+            latest: latest.map(|write| Event::revive(write.event, self.context())),
             others: Event::of_stamps(self.context(), stamps)?,
         })
     }

@@ -1,9 +1,10 @@
-//! Where an allocation's memory goes once its last handle has.
+//! Where an allocation's memory goes once its last handle is dropped.
 
-use super::usage::After;
-use super::{Body, Inner, Owner, known};
-use crate::device::Driver;
+use std::sync::atomic::Ordering;
+
+use super::{Body, Inner, Owner, registry};
 use crate::driver::is_forked;
+use crate::lifetime::After;
 
 impl Drop for Inner {
     #[inline]
@@ -11,8 +12,8 @@ impl Drop for Inner {
         if is_forked() {
             return;
         }
-        if *self.exported.get_mut() {
-            self.withdraw();
+        if self.exported.load(Ordering::Relaxed) {
+            self.end_lending();
         }
         match &mut self.body {
             Body::Whole { block, owner: Owner::Pool(lease) } => {
@@ -27,14 +28,14 @@ impl Drop for Inner {
 impl Inner {
     /// Ends the lending of this memory to other code.
     #[cold]
-    fn withdraw(&mut self) {
-        known(self.is_svm).remove(self.raw.0);
+    fn end_lending(&mut self) {
+        registry(self.is_svm).remove(self.raw.0);
         if let Body::Whole { block: Some(block), owner } = &mut self.body
             && (self.is_svm || matches!(owner, Owner::Pool(_)))
         {
             // A kernel may reach it through a stored pointer, or other code may have enqueued on it.
             // Any command so far could be the one.
-            for stamp in owner.context().traffic().stamps() {
+            for stamp in owner.context().queues().stamps() {
                 block.usage.get_mut().record_stamp(&stamp, After::All);
             }
         }
@@ -47,23 +48,22 @@ impl Inner {
             Body::Whole { block, owner } => {
                 if let Some(block) = block.take().filter(|block| !block.is_foreign()) {
                     owner.context().ledger().remove_unpooled(self.size);
-                    block.retire(owner.context());
+                    block.free_when_safe(owner.context());
                 }
             }
-            // PoCL 7 aborts if a sub-buffer is released while commands use it.
+            // A release under a command that waits for a user event is undefined.
             Body::Part { sub_buffer: handle @ Some(_), whole, .. }
-                if whole.context().has_gates() || whole.context().driver() == Driver::Pocl7 =>
+                if whole.context().has_gates()
+                    || !whole.context().quirks().can_release_part_in_use() =>
             {
-                let stamps = whole.block().usage.lock().stamps(After::All);
-                // An image holds its sub-buffer, and would upset NVIDIA's order by going after it.
-                let is_kept = whole.context().driver() == Driver::Nvidia && whole.root() != whole;
-                let under = is_kept.then(|| whole.clone());
-                whole.context().keep_pending(stamps, 0, (handle.take(), under));
+                let (context, stamps) = (whole.context(), whole.unfinished(After::All));
+                let outlives_image =
+                    whole.root() != whole && context.quirks().must_drop_sub_buffer_after_image();
+                let parent = outlives_image.then(|| whole.clone());
+                context.keep_pending(stamps, 0, (handle.take(), parent));
             }
-            Body::Part { sub_buffer: None, whole, .. }
-                if !self.is_svm && whole.context().driver() == Driver::Nvidia =>
-            {
-                whole.drop_kept_sub_buffer(self.raw.0)
+            Body::Part { sub_buffer: None, whole, .. } if !self.is_svm => {
+                whole.context().quirks().drop_sub_buffer(whole.block().for_quirks(), self.raw.0)
             }
             Body::Part { .. } => {}
         }

@@ -5,18 +5,18 @@
 
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Deref;
-use std::sync::atomic::{Ordering, fence};
-use std::sync::{Arc, Weak};
+use std::sync::atomic::Ordering;
 
 use super::{Body, Inner, Owner};
+use crate::sync::modelled::{Arc, Weak, fence};
 
 #[derive(Clone)]
 pub(super) struct Shared(ManuallyDrop<Arc<Inner>>);
 
 /// The heap cell of a dropped allocation. Nothing else points to it.
-pub(super) struct Vacancy(Arc<MaybeUninit<Inner>>);
+pub(super) struct SpareCell(Arc<MaybeUninit<Inner>>);
 
-impl Vacancy {
+impl SpareCell {
     pub(super) fn new() -> Self {
         Self(Arc::new_uninit())
     }
@@ -27,15 +27,19 @@ impl Vacancy {
         // SAFETY: this was the only pointer to the cell, which has the layout of an `Inner`.
         unsafe {
             cell.cast_mut().write(inner);
-            Arc::from_raw(cell).into()
+            Shared(ManuallyDrop::new(Arc::from_raw(cell)))
         }
     }
 }
 
 impl Shared {
-    /// A weak pointer. The only others are those to exported memory.
+    pub(super) fn upgrade(weak: &Weak<Inner>) -> Option<Self> {
+        weak.upgrade().map(|inner| Self(ManuallyDrop::new(inner)))
+    }
+
+    /// A weak pointer. The only other source of those is the registry of exported memory.
     pub(super) fn downgrade(&self) -> Weak<Inner> {
-        self.is_watched.store(true, Ordering::Relaxed);
+        self.has_had_weak.store(true, Ordering::Relaxed);
         Arc::downgrade(self)
     }
 
@@ -45,15 +49,16 @@ impl Shared {
         Arc::strong_count(self) == 1 && {
             // Whoever made a weak pointer set a flag first, and has since dropped a strong one.
             fence(Ordering::Acquire);
-            !self.is_watched.load(Ordering::Relaxed) && !self.exported.load(Ordering::Relaxed)
+            !self.has_had_weak.load(Ordering::Relaxed) && !self.exported.load(Ordering::Relaxed)
         }
     }
 }
 
-impl From<Arc<Inner>> for Shared {
+impl From<std::sync::Arc<Inner>> for Shared {
     #[inline]
-    fn from(inner: Arc<Inner>) -> Self {
-        Self(ManuallyDrop::new(inner))
+    #[allow(clippy::useless_conversion, reason = "under loom the two types differ")]
+    fn from(inner: std::sync::Arc<Inner>) -> Self {
+        Self(ManuallyDrop::new(inner.into()))
     }
 }
 
@@ -75,18 +80,18 @@ impl Drop for Shared {
         let pointer = unsafe { ManuallyDrop::take(&mut self.0) };
         if is_reusable {
             // SAFETY: no other pointer exists.
-            unsafe { vacate(pointer) }
+            unsafe { recycle(pointer) }
         }
     }
 }
 
 /// # Safety
 /// No other pointer to the allocation exists, strong or weak.
-unsafe fn vacate(pointer: Arc<Inner>) {
+unsafe fn recycle(pointer: Arc<Inner>) {
     let cell = Arc::into_raw(pointer);
     // SAFETY: the value is moved out once, and from then on the cell counts as uninitialised.
-    let (mut inner, vacancy) = unsafe { (cell.read(), Vacancy(Arc::from_raw(cell.cast()))) };
+    let (mut inner, spare_cell) = unsafe { (cell.read(), SpareCell(Arc::from_raw(cell.cast()))) };
     if let Body::Whole { block: Some(block), .. } = &mut inner.body {
-        block.vacancy = Some(vacancy);
+        block.spare_cell = Some(spare_cell);
     }
 }

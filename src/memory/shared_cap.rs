@@ -1,17 +1,16 @@
 //! One cap on held bytes for all the pools of a device that were given none of their own.
 //!
 //! Each has a *share* of the cap, within which it needs no other lock. One that outgrows its share
-//! has the cap dealt out again.
+//! has the cap redistributed.
 
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-
 use super::pool::Pool;
-use crate::context::{Context, Trim};
+use crate::context::Context;
+use crate::sync::{GlobalMutex, rank};
 
 /// With the id of each one's first device.
-static POOLS: Mutex<Vec<(u64, Weak<Pool>)>> = Mutex::new(Vec::new());
+static POOLS: GlobalMutex<Vec<(u64, Weak<Pool>)>> = GlobalMutex::new(Vec::new());
 
 fn device_of(context: &Context) -> u64 {
     context.devices()[0].id()
@@ -20,35 +19,35 @@ fn device_of(context: &Context) -> u64 {
 pub(super) fn join(pool: &Arc<Pool>) {
     let mut pools = POOLS.lock();
     pools.retain(|(_, pool)| pool.strong_count() > 0);
-    pools.push((device_of(&pool.source.context), Arc::downgrade(pool)));
+    pools.push((device_of(&pool.allocator.context), Arc::downgrade(pool)));
 }
 
-fn pools_beside(context: &Context) -> Vec<Arc<Pool>> {
+fn pools_on_device_of(context: &Context) -> Vec<Arc<Pool>> {
     let pools = POOLS.lock();
     let here = pools.iter().filter(|(device, _)| *device == device_of(context));
     here.filter_map(|(_, pool)| pool.upgrade()).collect()
 }
 
 /// Frees what the pools of this context's device hold, in any context.
-pub(crate) fn trim_device_of(context: &Context) {
-    pools_beside(context).iter().for_each(|pool| pool.trim());
+pub(super) fn trim_device_of(context: &Context) {
+    pools_on_device_of(context).iter().for_each(|pool| pool.trim());
 }
 
 /// Makes room for what `growing` holds. The other pools give way, the fullest first. The caller
 /// holds no lock.
 #[cold]
-pub(super) fn deal_out(growing: &Pool) {
-    /// Two deals at once could each give the same spare bytes away.
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let pools = pools_beside(&growing.source.context);
-    let dealing = ONE_AT_A_TIME.lock();
+pub(super) fn redistribute(growing: &Pool) {
+    /// Two threads at once could each give the same spare bytes away.
+    static ONE_AT_A_TIME: GlobalMutex<(), rank::SharedCap> = GlobalMutex::new(());
+    let pools = pools_on_device_of(&growing.allocator.context);
+    let alone = ONE_AT_A_TIME.lock();
     let held_if_sharing =
-        |pool: &Pool| pool.shelves.with(|it| it.share.map(|_| it.stats.held_bytes));
+        |pool: &Pool| pool.free_lists.with(|it| it.share.map(|_| it.stats.held_bytes));
     let mut sharing: Vec<(&Pool, usize)> =
         pools.iter().filter_map(|pool| Some((&**pool, held_if_sharing(pool)?))).collect();
     sharing.sort_by_key(|&(pool, held)| (!std::ptr::eq(pool, growing), held));
 
-    let mut spare = growing.shelves.with(|state| state.max_held_bytes);
+    let mut spare = growing.free_lists.with(|state| state.max_held_bytes);
     for (_, kept) in &mut sharing {
         *kept = spare.min(*kept);
         spare -= *kept;
@@ -58,6 +57,6 @@ pub(super) fn deal_out(growing: &Pool) {
         .into_iter()
         .map(|(pool, kept)| (pool, pool.update(|state| state.set_share(kept + extra))))
         .collect();
-    drop(dealing);
+    drop(alone);
     evicted.into_iter().for_each(|(pool, blocks)| pool.free(blocks));
 }

@@ -92,14 +92,6 @@ impl SVMAllocation {
         (offset < whole.size()).then(|| Self(whole).slice(offset, size)).transpose()
     }
 
-    /// The address, which is also valid on the device. This waits while new memory gets its zeros.
-    ///
-    /// From now on clkeep assumes that kernels may reach the memory through stored pointers, and
-    /// keeps it until every command enqueued before it is dropped has ended.
-    pub fn as_ptr(&self) -> *mut c_void {
-        self.export()
-    }
-
     /// `size` bytes of this allocation, which they keep alive.
     #[track_caller]
     pub fn slice(&self, offset: usize, size: usize) -> Result<Self> {

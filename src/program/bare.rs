@@ -6,17 +6,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use super::options::Options;
 use super::recipe::Recipe;
 use crate::blocking::block;
 use crate::context::Context;
 use crate::device::Device;
+use crate::driver::{Answer, list_ptr, refuse_if_forked};
 use crate::driver::{Info, Owned, RawHandle, c_string, call, check, checked, create, info, kind};
-use crate::driver::{list_ptr, refuse_if_forked};
 use crate::error::{Error, Result};
-use crate::handle::Answer;
+use crate::sync::{Mutex, rank};
 
 /// A driver program with no tie to a context, so that a context can cache it.
 #[derive(Clone)]
@@ -26,7 +25,7 @@ struct Shared {
     handle: Owned<kind::Program>,
     /// How it was last built. This is locked for every call on the handle, since a build frees what
     /// other calls read, and drivers do not keep them apart. Nothing but the driver runs under it.
-    recipe: Mutex<Option<Arc<Recipe>>>,
+    recipe: Mutex<Option<Arc<Recipe>>, rank::Program>,
     kernels: AtomicUsize,
 }
 
@@ -93,26 +92,27 @@ impl BareProgram {
     }
 
     /// Makes quick calls on the handle while no other thread does.
-    pub(crate) fn alone<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn locked<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
         refuse_if_forked()?;
         match self.0.recipe.try_lock() {
             Some(_locked) => calls(),
-            None => Self::all_alone(&[self], |_| calls()),
+            None => Self::all_locked(&[self], |_| calls()),
         }
     }
 
     /// Makes slow calls on some handles while no other thread does. `calls` gets the recipe of the
     /// first program.
-    fn all_alone<T>(
+    fn all_locked<T>(
         programs: &[&Self],
         calls: impl FnOnce(&mut Option<Arc<Recipe>>) -> Result<T>,
     ) -> Result<T> {
         refuse_if_forked()?;
         // Every thread locks in the order of the addresses, so that no two wait for each other.
         let mut sorted = programs.to_vec();
-        sorted.sort_by_key(|program| program.raw());
-        sorted.dedup_by_key(|program| program.raw());
-        let first = sorted.iter().position(|program| program.raw() == programs[0].raw());
+        let address = |program: &Self| program.0.recipe.address();
+        sorted.sort_by_key(|program| address(program));
+        sorted.dedup_by_key(|program| address(program));
+        let first = sorted.iter().position(|program| address(program) == address(programs[0]));
         block(|| {
             let mut locked: Vec<_> = sorted.iter().map(|program| program.0.recipe.lock()).collect();
             match first {
@@ -122,7 +122,7 @@ impl BareProgram {
         })
     }
 
-    /// Counts one more kernel. For a new one, this is called in the same [`alone`](Self::alone).
+    /// Counts one more kernel. For a new one, this is called in the same call of [`locked`](Self::locked).
     pub(crate) fn attach(&self) -> Attachment {
         self.0.kernels.fetch_add(1, Ordering::Relaxed);
         Attachment(self.clone())
@@ -130,12 +130,12 @@ impl BareProgram {
 
     /// How the program was last built, if that is known.
     pub(crate) fn recipe(&self) -> Result<Option<Arc<Recipe>>> {
-        Self::all_alone(&[self], |recipe| Ok(recipe.clone()))
+        Self::all_locked(&[self], |recipe| Ok(recipe.clone()))
     }
 
     /// Notes `recipe` unless one is known, and gives the one that is.
     pub(super) fn recipe_or(&self, recipe: Recipe) -> Result<Arc<Recipe>> {
-        Self::all_alone(&[self], |known| Ok(known.get_or_insert(Arc::new(recipe)).clone()))
+        Self::all_locked(&[self], |known| Ok(known.get_or_insert(Arc::new(recipe)).clone()))
     }
 
     /// Builds, and notes `recipe` as the way in which that was done.
@@ -149,7 +149,7 @@ impl BareProgram {
         let text = Options::new(CALL, devices, options)?;
         let handles = handles_of(devices);
         let (count, list) = (handles.len() as u32, list_ptr(&handles));
-        Self::all_alone(&[self], |known| {
+        Self::all_locked(&[self], |known| {
             self.refuse_with_kernels(CALL)?;
             *known = None;
             // SAFETY: the program is alive and locked, the devices are alive, and the options end
@@ -178,7 +178,7 @@ impl BareProgram {
         let included: Vec<_> = headers.iter().map(|(_, header)| header.raw()).collect();
         let (text, handles) = (Options::new(CALL, devices, options)?, handles_of(devices));
         let all: Vec<_> = [self].into_iter().chain(headers.iter().map(|pair| pair.1)).collect();
-        Self::all_alone(&all, |known| {
+        Self::all_locked(&all, |known| {
             self.refuse_with_kernels(CALL)?;
             *known = None;
             // SAFETY: the programs are alive and locked, the lists have the lengths that are
@@ -215,7 +215,7 @@ impl BareProgram {
         let text_or_null = if options.is_empty() { std::ptr::null() } else { text.as_ptr() };
         let handles = handles_of(devices);
         let programs: Vec<_> = parts.iter().map(|part| part.raw()).collect();
-        Self::all_alone(parts, |_| {
+        Self::all_locked(parts, |_| {
             for (index, part) in parts.iter().enumerate() {
                 for device in if devices.is_empty() { context.devices() } else { devices } {
                     let stage: u32 = part.locked_build_info(device, cl::CL_PROGRAM_BINARY_TYPE)?;
@@ -292,7 +292,7 @@ impl BareProgram {
     }
 
     pub(super) fn build_info<T: Info>(&self, device: &Device, parameter: u32) -> Result<T> {
-        self.alone(|| self.locked_build_info::<Answer>(device, parameter))?.read()
+        self.locked(|| self.locked_build_info::<Answer>(device, parameter))?.read()
     }
 
     pub(super) fn info<T: Info>(&self, parameter: u32) -> Result<T> {
@@ -313,7 +313,7 @@ impl BareProgram {
                         Ok(())
                     }
                 };
-                return self.alone::<Answer>(|| check().and_then(|()| ask()))?.read();
+                return self.locked::<Answer>(|| check().and_then(|()| ask()))?.read();
             }
             _ => format!("{parameter:#x} is none of OpenCL's own queries about a program"),
         };
@@ -350,7 +350,7 @@ impl BareProgram {
     pub(crate) fn binary(&self, device: &Device) -> Result<Vec<u8>> {
         // SAFETY: the program is alive and locked, so each binary gets a buffer of the size that it
         // has.
-        Self::all_alone(&[self], |_| unsafe {
+        Self::all_locked(&[self], |_| unsafe {
             let devices: Vec<usize> = info!(clGetProgramInfo(self.raw(), cl::CL_PROGRAM_DEVICES))?;
             let sizes: Vec<usize> =
                 info!(clGetProgramInfo(self.raw(), cl::CL_PROGRAM_BINARY_SIZES))?;

@@ -17,7 +17,8 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::driver::{Info, Owned, RawHandle, info, kind};
 use crate::error::{Error, Result};
-use crate::handle::{Known, handle, importable};
+use crate::handle::{Registry, handle, importable};
+use crate::quirks::rejects_signatures;
 use recipe::Unit;
 
 /// The option that makes the driver keep the kernels' signatures, which arguments are checked against.
@@ -45,7 +46,7 @@ enum Origin {
     Import,
 }
 
-static KNOWN: Known<Inner> = Known::new();
+static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Program);
 importable!(Program);
@@ -85,12 +86,12 @@ impl Program {
                 Context::retain_raw(info!(clGetProgramInfo(raw, cl::CL_PROGRAM_CONTEXT))?)?;
             Ok(Inner::new(BareProgram::new(handle), context, Origin::Import))
         };
-        KNOWN.find_or(raw, make).map(Self)
+        REGISTRY.find_or(raw, make).map(Self)
     }
 
     /// The driver's `cl_program`, borrowed from this handle.
     pub fn as_raw(&self) -> RawHandle {
-        KNOWN.insert(self.raw(), &self.0);
+        REGISTRY.insert(self.raw(), &self.0);
         self.raw()
     }
 
@@ -142,9 +143,8 @@ impl Program {
             Origin::Driver | Origin::Import => return run(options),
         };
         match run(format!("{KEEP_SIGNATURES} {options}").trim()) {
-            // NVIDIA's assembler rejects the signature of a kernel that has no parameters, and no
-            // driver need take the option without source.
-            Err(Error::Build { log, .. }) if log.contains("ptxas") || !is_from_source => {
+            // No driver need take the option without source.
+            Err(Error::Build { log, .. }) if rejects_signatures(&log) || !is_from_source => {
                 run(options)
             }
             result => result,
@@ -216,6 +216,6 @@ impl Inner {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        KNOWN.remove(self.bare.raw());
+        REGISTRY.remove(self.bare.raw());
     }
 }

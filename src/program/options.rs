@@ -2,18 +2,14 @@
 
 use std::ffi::{CString, c_char};
 use std::fs::File;
-use std::os::fd::AsRawFd;
 
 use opencl_sys as cl;
 
-use crate::device::Device;
+use crate::device::{Device, Driver};
 use crate::driver::c_string;
 use crate::error::{Error, Result};
 
-/// Options for the length of one build.
-///
-/// PoCL finds nothing in an include folder whose path has a space, however that is quoted. So for
-/// it such a folder is held open, and named by its descriptor.
+/// Options, and the folders that must stay open while a build uses them.
 pub(super) struct Options {
     text: CString,
     _folders: Vec<File>,
@@ -23,24 +19,9 @@ impl Options {
     pub(super) fn new(call: &'static str, devices: &[Device], options: &str) -> Result<Self> {
         check_words(options)
             .map_err(|cause| Error::refused(call, cl::CL_INVALID_BUILD_OPTIONS, cause))?;
-        let renames = cfg!(target_os = "linux")
-            && options.contains('"')
-            && devices.iter().any(Device::is_pocl);
-        let (mut text, mut folders) = (String::new(), Vec::new());
-        let mut rest = options;
-        while renames && let [before, quoted, after] = rest.splitn(3, '"').collect::<Vec<_>>()[..] {
-            text += before;
-            if before.trim_end().ends_with("-I")
-                && let Ok(folder) = File::open(format!("{quoted}/"))
-            {
-                text += &format!("/proc/self/fd/{}", folder.as_raw_fd());
-                folders.push(folder);
-            } else {
-                text += &format!("\"{quoted}\"");
-            }
-            rest = after;
-        }
-        Ok(Self { text: c_string(call, "the options", &(text + rest))?, _folders: folders })
+        let driver = devices.first().map_or(Driver::Other, Device::driver);
+        let (text, _folders) = driver.build_options(options);
+        Ok(Self { text: c_string(call, "the options", &text)?, _folders })
     }
 
     pub(super) fn as_ptr(&self) -> *const c_char {

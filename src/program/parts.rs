@@ -7,9 +7,9 @@ use super::{BareProgram, Inner, Origin, Program, Recipe};
 use crate::blocking::block;
 use crate::context::Context;
 use crate::device::Device;
+use crate::device::Feature;
 use crate::driver::{Owned, RawHandle, c_string, checked, create, list_ptr};
 use crate::error::{Error, Result};
-use crate::feature::Feature;
 use crate::platform::Platform;
 
 impl Program {
@@ -43,7 +43,7 @@ impl Program {
         let set =
             || unsafe { checked!(clSetProgramSpecializationConstant(self.raw(), id, size, value)) };
         self.bare()
-            .alone(set)
+            .locked(set)
             .map_err(|error| error.about(format_args!("constant {id}, given {size} bytes")))
     }
 

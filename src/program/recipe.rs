@@ -1,14 +1,15 @@
 //! How a program was made from source, so that it can be made again with additions.
 //!
-//! Such a twin is how the compiler is asked what the driver does not tell about the kernels.
+//! Such a second build is a *twin*. It gets from the compiler what the driver does not tell about
+//! the kernels.
 
 use std::sync::Arc;
 
 use super::{BareProgram, KEEP_SIGNATURES};
+use crate::any_cache::AnyCache;
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::Result;
-use crate::kernel::Findings;
 
 /// One piece of source, with all that it is compiled with.
 #[derive(Clone, Hash)]
@@ -25,7 +26,8 @@ pub(crate) struct Recipe {
     /// One that was built, or any number that were compiled to be linked.
     pub(crate) units: Vec<Unit>,
     is_linked: bool,
-    pub(crate) findings: Findings,
+    /// What its twins have told.
+    pub(crate) discoveries: AnyCache,
 }
 
 impl Unit {
@@ -42,7 +44,7 @@ impl Unit {
 
 impl Recipe {
     pub(super) fn new(device: &Device, units: Vec<Unit>, is_linked: bool) -> Self {
-        Self { device: device.id(), units, is_linked, findings: Findings::default() }
+        Self { device: device.id(), units, is_linked, discoveries: AnyCache::default() }
     }
 
     pub(crate) fn device<'a>(&self, context: &'a Context) -> &'a Device {

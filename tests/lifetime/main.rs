@@ -3,7 +3,6 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
-mod arrears;
 mod drop_order;
 mod exhaustion;
 mod failure;
@@ -12,6 +11,7 @@ mod in_flight;
 mod leaks;
 mod machines;
 mod nvidia;
+mod throttle;
 
 fn on_test_driver(test: impl FnOnce() -> clkeep::Result<()> + Send + 'static) {
     harness::driver::run(harness::driver::FULL, test);

@@ -6,7 +6,7 @@ mod snapshot;
 use std::path::PathBuf;
 
 use clkeep::audit::{self, Caching, CommandTrace, Mode};
-use parking_lot::Mutex;
+use clkeep::sync::Mutex;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};

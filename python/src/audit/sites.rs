@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use clkeep::audit::Site;
-use parking_lot::Mutex;
+use clkeep::sync::{GlobalMutex, rank};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::{ffi, intern};
@@ -21,7 +21,8 @@ struct Code {
     by_instruction: FxHashMap<i32, &'static Site>,
 }
 
-static CODES: Mutex<FxHashMap<usize, Code>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+static CODES: GlobalMutex<FxHashMap<usize, Code>, rank::SourceLines> =
+    GlobalMutex::new(FxHashMap::with_hasher(FxBuildHasher));
 static PACKAGE: OnceLock<String> = OnceLock::new();
 
 /// Makes traces name lines of Python, passing over those in the files below `package`.

@@ -93,7 +93,7 @@ impl Dtypes {
 
 /// One parameter of a kernel, as the place for an argument.
 #[derive(Clone, Copy)]
-pub(crate) struct Slot<'a> {
+pub(crate) struct Converter<'a> {
     pub kernel: &'a Kernel,
     pub index: usize,
     /// From `set_scalar_arg_dtypes`.
@@ -104,7 +104,7 @@ pub(crate) struct Slot<'a> {
     pub takes_storage: bool,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> Converter<'a> {
     #[inline]
     pub(crate) fn argument(self, object: &Bound<'_, PyAny>) -> PyResult<Argument> {
         let (py, kernel) = (object.py(), self.kernel);

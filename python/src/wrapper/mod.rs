@@ -69,9 +69,9 @@ pub(crate) fn pairs(list: &Bound<'_, PyAny>) -> PyResult<Vec<(u64, u64)>> {
 }
 
 /// State that `__init__` sets, so that a subclass may have a signature of its own.
-pub(crate) struct Late<T>(OnceLock<T>);
+pub(crate) struct SetOnce<T>(OnceLock<T>);
 
-impl<T> Late<T> {
+impl<T> SetOnce<T> {
     pub(crate) fn unset() -> Self {
         Self(OnceLock::new())
     }

@@ -1,0 +1,49 @@
+//! Mesa's rusticl, which runs nothing on a queue once a command has failed there.
+
+use std::time::{Duration, Instant};
+
+use crate::blocking::nap;
+use crate::error::{Error, Result};
+use crate::lifetime::{Failure, Gates, QueueList, QueueState, Stamp};
+
+/// Mesa 25.0 takes the offset of a copy from an image for a number of pixels.
+pub(super) fn can_copy_pixels_to(offset: usize) -> bool {
+    offset == 0
+}
+
+/// A gate that has failed goes on failing new commands, for as long as the context lives.
+pub(super) fn may_be_behind_gate(gates: &Gates) -> bool {
+    gates.may_abandon_commands()
+}
+
+/// Waits for the commands that are sure to fail.
+///
+/// The driver fails them on a thread of its own, once they are flushed. A command that was made to
+/// wait for one meanwhile, only because they share memory, would end its queue too.
+pub(super) fn after_gate_is_set(gates: &Gates, queues: &QueueList) {
+    /// They may be behind a long kernel.
+    const PATIENCE: Duration = Duration::from_secs(1);
+    if gates.may_wait_for_user() {
+        return;
+    }
+    let start = Instant::now();
+    for queue in queues.all() {
+        if queue.timeline.fences_from(0).iter().any(|fence| fence.certain_failure().is_some()) {
+            while !queue.stamps().iter().all(Stamp::poll) && start.elapsed() < PATIENCE {
+                nap(start.elapsed());
+            }
+        }
+    }
+}
+
+/// In Mesa 25.0 `clFinish` gives the status of the last command, however long ago that failed. So
+/// the error counts only if no failure of the queue's is known, after a wait for `stamps`.
+pub(super) fn after_finish_error(error: Error, queue: &QueueState, stamps: &[Stamp]) -> Result<()> {
+    stamps.iter().try_for_each(|stamp| stamp.wait().map(drop))?;
+    if queue.failures.has_had_any() { Ok(()) } else { Err(error) }
+}
+
+/// The commands that a queue loses after a failure are reported, even if their cause has been.
+pub(super) fn repeated_failure(queue: &QueueState) -> Option<Failure> {
+    queue.failures.take_abandoned()
+}

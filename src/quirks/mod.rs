@@ -1,0 +1,80 @@
+//! Work-arounds for the faults of drivers, with one module for each driver.
+//!
+//! The rest of the crate does not ask which driver it has. It calls these hooks, which on a faultless
+//! driver do the plain thing:
+//!
+//! | Hooks | For |
+//! |---|---|
+//! | [`Driver`] | Single calls: what to pass, and what to refuse |
+//! | [`ContextQuirks`] | Setting user events, reading errors, and sub-buffers |
+//! | [`QueueQuirks`] | Enqueueing, flushing and releasing a queue |
+//!
+//! All of it works on bare driver handles. A precaution that costs nothing is taken on every driver.
+
+mod apple;
+mod context;
+mod identity;
+mod intel;
+mod mesa;
+mod nvidia;
+mod oclgrind;
+mod pocl;
+mod queue;
+
+use std::borrow::Cow;
+use std::fs::File;
+
+use bytemuck::Pod;
+
+pub(crate) use context::ContextQuirks;
+pub(crate) use identity::Driver;
+pub(crate) use nvidia::{KeptSubBuffers, LONGEST_FILL, pad_empty_signature, rejects_signatures};
+pub(crate) use pocl::{SubDeviceHold, flags_to_allocate_now};
+pub(crate) use queue::QueueQuirks;
+
+use crate::driver::EnqueueArgs;
+use crate::error::Result;
+
+impl Driver {
+    /// `data`, in memory that the driver can upload from.
+    pub(crate) fn uploadable<T: Pod>(self, data: &[T]) -> Cow<'_, [T]> {
+        if self == Self::Apple { apple::uploadable(data) } else { data.into() }
+    }
+
+    /// Enqueues the fill of a buffer, by way of `fill`.
+    ///
+    /// # Safety
+    /// `fill` makes one `clEnqueue*` call, with the arguments that it is given.
+    pub(crate) unsafe fn fill_buffer(
+        self,
+        args: &EnqueueArgs,
+        fill: impl FnOnce(&EnqueueArgs) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        if self == Self::Apple { unsafe { apple::with_event(args, fill) } } else { fill(args) }
+    }
+
+    /// Whether pixels can be copied to this byte offset of a buffer with one command.
+    pub(crate) fn can_copy_pixels_to(self, offset: usize) -> bool {
+        self != Self::Rusticl || mesa::can_copy_pixels_to(offset)
+    }
+
+    /// Compiler options as the driver must get them, and files to hold open until the build ends.
+    pub(crate) fn build_options(self, options: &str) -> (String, Vec<File>) {
+        if self.is_pocl() {
+            pocl::without_quoted_folders(options)
+        } else {
+            (options.into(), vec![])
+        }
+    }
+
+    /// Why a sampler must not be given to a parameter that the driver lets be a null pointer.
+    pub(crate) fn objection_to_hidden_sampler(self) -> Option<&'static str> {
+        self.is_pocl().then_some(pocl::HIDDEN_SAMPLER)
+    }
+
+    /// Whether a wait for an event of other code must poll. Its queue may be out of order.
+    pub(crate) fn must_poll_foreign_events(self) -> bool {
+        self == Self::IntelCpu
+    }
+}
