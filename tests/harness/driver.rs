@@ -42,7 +42,7 @@ pub fn symbol(name: &CStr) -> *mut c_void {
 pub fn run(build: &'static str, test: impl FnOnce() -> clkeep::Result<()> + Send + 'static) {
     super::alone(move || {
         LIBRARY.get_or_init(|| load(build));
-        set("fail=no cap=no hold=no platform=real open reset");
+        set("fail=no cap=no hold=no stall=no platform=real open reset");
         test()?;
         assert_clean();
         Ok(())

@@ -11,6 +11,7 @@ mod in_flight;
 mod leaks;
 mod machines;
 mod nvidia;
+mod stalls;
 mod throttle;
 
 fn on_test_driver(test: impl FnOnce() -> clkeep::Result<()> + Send + 'static) {

@@ -2,7 +2,7 @@
 
 use opencl_sys::*;
 
-use crate::control::{Books, books};
+use crate::control::{Books, books, stall_if_chosen};
 use crate::enqueue::{demand, wait_for};
 use crate::entry::{Effect, Entry, Role, Word};
 use crate::objects::{Kind, Serial};
@@ -146,6 +146,7 @@ impl Call<'_> {
     }
 
     fn run(&mut self) -> Status {
+        stall_if_chosen(self.entry.name);
         let effect = self.entry.effect;
         let injected = {
             let mut books = books();

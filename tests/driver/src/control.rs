@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::LazyLock;
 
 use opencl_sys::{CL_COMPLETE, CL_OUT_OF_RESOURCES};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::commands::Commands;
 use crate::objects::Objects;
@@ -46,6 +46,9 @@ pub struct Books {
     pub tallies: BTreeMap<&'static str, usize>,
     calls: BTreeMap<&'static str, usize>,
     fault: Option<Fault>,
+    /// The function whose next call does not return until the test says so.
+    stall_next: Option<String>,
+    is_stalled: bool,
     failed: Vec<&'static str>,
     violations: Vec<String>,
 }
@@ -71,6 +74,17 @@ pub fn books() -> MutexGuard<'static, Books> {
         fatal("a forked child called its parent's driver");
     }
     BOOKS.lock()
+}
+
+static RESUMED: Condvar = Condvar::new();
+
+/// Keeps the calling thread here if this call is the one to stall.
+pub fn stall_if_chosen(function: &str) {
+    let mut books = books();
+    if books.stall_next.take_if(|chosen| chosen == function).is_some() {
+        books.is_stalled = true;
+        RESUMED.wait_while(&mut books, |books| books.is_stalled);
+    }
 }
 
 impl Books {
@@ -144,6 +158,11 @@ impl Books {
                         self.commands.take_holds(all).into_iter().map(|hold| (hold, status)),
                     );
                 }
+                (("stall", "no"), _) => {
+                    (self.stall_next, self.is_stalled) = (None, false);
+                    RESUMED.notify_all();
+                }
+                (("stall", name), _) => self.stall_next = Some(name.to_owned()),
                 (("platform", "real"), _) => self.platform_name = None,
                 (("platform", name), _) => self.platform_name = Some(format!("{name}\0")),
                 (("old", ""), _) => self.old_device = Some(0),
@@ -180,6 +199,7 @@ impl Books {
         }
         line("live", &self.objects.counts.values().map(|gauge| gauge.live).sum::<usize>());
         line("unfinished", &self.commands.unfinished.len());
+        line("stalled", &usize::from(self.is_stalled));
         line("calls", &self.calls.values().sum::<usize>());
         self.calls.iter().for_each(|(name, count)| line(&format!("calls.{name}"), count));
         self.tallies.iter().for_each(|(name, count)| line(name, count));
@@ -207,6 +227,7 @@ extern "C" fn report_at_exit() {
 /// | `hold=lazy` | New commands start only when the host waits for them or for what must follow them |
 /// | `hold=no` | New commands run as usual |
 /// | `open`, `open=STATUS` | Start every held command, or end it with an error |
+/// | `stall=NAME`, `stall=no` | The next call of this function does not go on until `stall=no` |
 /// | `platform=NAME`, `platform=real` | Give platforms this name, by which clkeep chooses its work-arounds |
 /// | `old` | The next device that is named poses as a GPU with OpenCL 1.1 |
 /// | `reset` | Clear the counts of calls and creations, the peaks and the violations |
@@ -231,6 +252,7 @@ pub unsafe extern "C" fn test_driver_set(settings: *const c_char) {
 /// | `live` | All objects to which the program owns a reference |
 /// | `calls`, `calls.FUNCTION` | Calls made |
 /// | `unfinished` | Commands that have not ended |
+/// | `stalled` | One while a call is stalled |
 /// | `capped` | Allocations that the cap refused |
 /// | `unflushed` | Waits that depended on a command of a queue that nobody had flushed |
 /// | `unscoped` | Calls made outside an autorelease scope, when posing as Apple's on Linux |
