@@ -46,7 +46,8 @@ pub(crate) fn build(
     Ok(program)
 }
 
-/// What `find_out` gives, which depends on nothing but the device and `question`.
+/// The result of `find_out`, from disk if it is stored. It must depend only on the device and on
+/// `question`.
 pub(crate) fn remembered(
     device: &Device,
     question: &impl Hash,
@@ -95,7 +96,8 @@ impl Entry {
         self.folder.join(format!("{:032x}", self.key))
     }
 
-    /// Drivers trust the binaries that they are given. This covers the key too, so that an entry under another's name counts as damaged.
+    /// Drivers trust the binaries that they are given, so each is checked. The sum covers the key
+    /// too, so that an entry under another's name counts as damaged.
     fn checksum(&self, binary: &[u8]) -> [u8; 16] {
         (xxhash_rust::xxh3::xxh3_128(binary) ^ self.key).to_le_bytes()
     }

@@ -58,7 +58,7 @@ struct Entry {
     program: Arc<BareProgram>,
 }
 
-/// All that a value feeds to a hasher. Unlike a hash, it tells unequal values apart.
+/// The words that a value's `Hash` writes, kept in full. Unlike hashes, two keys cannot collide.
 #[derive(Default)]
 pub(crate) struct Key(SmallVec<[u64; 96]>);
 

@@ -303,7 +303,7 @@ impl Drop for Inner {
         REGISTRY.remove(self.handle.0);
         let can_go_now = self.state.timeline.is_in_order() && !self.context.has_gates();
         if can_go_now && self.state.close().is_ok() {
-            // Nothing needs keeping, but the end of the program must know to wait.
+            // The entry keeps nothing, but makes the end of the program wait for these commands.
             pending::keep(self.state.stamps(), ());
         } else if self.properties.contains(QueueProperties::ON_DEVICE) {
             // Any kernel so far may enqueue to it.

@@ -95,7 +95,7 @@ impl Drop for Inner {
     fn drop(&mut self) {
         if let Some(handle) = self.handle.take().filter(|_| !is_forked()) {
             REGISTRY.remove(handle.raw());
-            // PoCL reads a sampler when the kernel starts, and has not retained it.
+            // A driver may read a sampler when the kernel starts, without having retained it.
             self.context.keep_pending(self.context.queues().stamps(), 0, handle);
         }
     }

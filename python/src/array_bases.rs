@@ -1,6 +1,6 @@
 //! Shows the collector the objects behind a NumPy view, which NumPy itself does not.
 //!
-//! If a view has only one owner, its reference to its `base` is as good as that owner's own. The
+//! If a view has only one owner, that owner can report the view's reference to its `base`. The
 //! free-threaded collector raises the counts of the garbage that it tracks, so there a view of a
 //! subclass seems to have more owners, and its cycle stays.
 
@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 use pyo3::{PyTraverseError, PyVisit, ffi};
 
-/// NumPy's array type, which is static. Null if NumPy has learnt to report an array's base.
+/// NumPy's array type, which is static. Null if this NumPy reports an array's base itself.
 static HIDING_CLASS: AtomicPtr<ffi::PyTypeObject> = AtomicPtr::new(std::ptr::null_mut());
 
 pub(crate) fn install(py: Python<'_>) -> PyResult<()> {
@@ -33,8 +33,8 @@ pub(crate) fn base_of<'py>(array: &Bound<'py, PyUntypedArray>) -> Option<Bound<'
 /// Reports the caller's reference to `host`, and the base of each array that only it leads to.
 ///
 /// # Safety
-/// A base may free its bytes when it is cleared, so whoever still uses them has a reference of its own
-/// to `host`, or has pinned their owner.
+/// A base may free its bytes when it is cleared, so whoever still uses them has a reference of its
+/// own to `host`, or has pinned their owner.
 pub(crate) unsafe fn visit_with_bases(
     host: &Py<PyAny>,
     visit: &PyVisit<'_>,

@@ -8,7 +8,8 @@ use pyo3::{PyClass, ffi};
 /// An instance of `class` whose Rust fields are all zero bytes.
 ///
 /// # Safety
-/// `class` is `T` or derives from it. The caller at once writes each field for which zeros are not valid.
+/// `class` is `T` or derives from it. The caller at once writes each field for which zeros are not
+/// valid.
 #[inline]
 pub(crate) unsafe fn zeroed<'py, T: PyClass>(
     class: &Bound<'py, PyType>,

@@ -103,7 +103,8 @@ impl PyEvent {
 }
 
 /// Calls `callback(status)`. Before 3.14, an ending Python stops the threads that want the GIL by
-/// unwinding them, which through Rust's frames aborts the process. This one sleeps instead.
+/// unwinding them, which through Rust's frames aborts the process. Such a thread sleeps for ever
+/// instead.
 fn call_on_our_thread(callback: &Bound<'_, PyAny>, status: i32) -> PyResult<()> {
     struct SleepIfUnwound;
 

@@ -70,8 +70,8 @@ impl Export {
         self.view.readonly != 0
     }
 
-    /// The same bytes as a part of `owner`'s, if they are one.
-    pub(crate) fn again_from(&self, owner: &Bound<'_, PyAny>) -> Option<Self> {
+    /// An export of the same bytes from `owner`, if they lie within its buffer.
+    pub(crate) fn reexport_from(&self, owner: &Bound<'_, PyAny>) -> Option<Self> {
         let mut whole = Self::new(owner, !self.is_read_only()).ok()?;
         let start = self.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
         let fits = start + self.len() <= whole.len();
@@ -97,7 +97,8 @@ impl Export {
 
 impl Drop for Export {
     fn drop(&mut self) {
-        // SAFETY: the export is released once, with the GIL. If Python is gone, so is the memory's owner.
+        // SAFETY: the export is released once, with the GIL. If Python is gone, so is the memory's
+        // owner.
         Python::try_attach(|_| unsafe { ffi::PyBuffer_Release(&mut *self.view) });
     }
 }

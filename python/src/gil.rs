@@ -48,8 +48,8 @@ pub(crate) fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Lets daemon threads leave the driver, whose global destructors would crash them. Once Python has
-/// ended, no thread gets back in.
+/// Waits for daemon threads to leave the driver, whose global destructors would crash them. Once
+/// Python has ended, no thread gets back in.
 pub(crate) fn wait_for_detached_threads(limit: Duration) {
     let start = Instant::now();
     while DETACHED.load(Ordering::Acquire) > 0 && start.elapsed() < limit {

@@ -31,7 +31,7 @@ impl HostMemory {
     pub(crate) fn new(py: Python<'_>, mut export: Export) -> Self {
         let object = export.exporter().as_ref().map(|object| object.clone_ref(py));
         while let Some(lender) = export.exporter().as_ref().and_then(|it| lender_of(it.bind(py)))
-            && let Some(same_bytes) = export.again_from(&lender)
+            && let Some(same_bytes) = export.reexport_from(&lender)
         {
             export = same_bytes;
         }
@@ -80,7 +80,7 @@ impl HostMemory {
 impl Drop for HostMemory {
     fn drop(&mut self) {
         if let Some(deletion) = &self.deletion {
-            // The user may take the end of a view to mean that its bytes are free.
+            // The user's object is kept too, since its finaliser may free the bytes that it shows.
             deletion.keep((self.object.take(), self.pin.take()));
         }
     }

@@ -22,7 +22,7 @@ type Sizes = SmallVec<[usize; 3]>;
 #[pyclass(name = "Kernel", module = "clkeep", frozen, subclass, weakref, dict)]
 pub(crate) struct PyKernel {
     pub(crate) kernel: Kernel,
-    /// See [`Converter`].
+    /// See the fields of [`Converter`].
     declared: Dtypes,
     accepted: Dtypes,
 }

@@ -40,7 +40,7 @@ pub(crate) struct State {
     /// `None` once released, and for host memory wrapped as SVM until a command names a context.
     memory: Option<Memory>,
     host: Option<Py<HostMemory>>,
-    /// The memory's id, which outlasts a release so that the hash does.
+    /// The memory's id. It stays after a release, so that the wrapper's hash does not change.
     id: u64,
     /// Set by `bind_to_queue` and `unbind_from_queue`. Until then the allocator's queue counts.
     pub(crate) bound: Option<Option<Queue>>,
@@ -49,7 +49,8 @@ pub(crate) struct State {
 impl Drop for State {
     #[inline]
     fn drop(&mut self) {
-        // Host memory wrapped as SVM has no deletion to wait for, and arrays pin nothing.
+        // For host memory wrapped as SVM the driver reports no deletion, and array operations do not
+        // keep it. So it is kept here until its commands have ended.
         if let (Some(memory), Some(_)) = (&self.memory, &self.host) {
             memory.keep_while_in_use(self.host.take());
         }
@@ -275,7 +276,8 @@ impl PyBuffer {
             (size, _) => size,
         };
         let start = export.as_ref().map_or(std::ptr::null_mut(), Export::as_ptr);
-        // SAFETY: the export holds `size` bytes, and if they are used in place it outlives the buffer.
+        // SAFETY: the export holds `size` bytes, and if they are used in place it outlives the
+        // buffer.
         let create =
             || unsafe { Buffer::with_property_list(context, flags, start, size, &properties) };
         let buffer = collecting_if_full(py, create)?;
@@ -374,7 +376,8 @@ pub(crate) fn wrap_memory(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>>
 #[inline]
 pub(crate) unsafe fn wrap_as<T: PyClass>(py: Python<'_>, memory: Memory) -> PyResult<Py<PyAny>> {
     let state = PyMemory::new(Some(memory), None).state.into_inner();
-    // SAFETY: zeros are an open lock. No other thread has the object, and the state is written unread.
+    // SAFETY: zeros are an open lock. No other thread has the object, and the state is written
+    // unread.
     unsafe {
         let wrapper = crate::blank::zeroed::<PyMemory>(&py.get_type::<T>())?;
         wrapper.get().state.data_ptr().write(state);

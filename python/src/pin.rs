@@ -1,9 +1,9 @@
 //! Shows an export to the collector, but never lets it free the exported bytes.
 //!
 //! A `ctypes` array frees its bytes when it is cleared as garbage, whatever exports there are. So
-//! when one turns out to be garbage, it is hidden from the collector, and counts as revived. Finalisers
-//! then run on intact objects. If a later collection finds it garbage again, its attributes are part
-//! of the cycle, and it loses them.
+//! when one turns out to be garbage, it is hidden from the collector, and counts as revived.
+//! Finalisers then run on intact objects. If a later collection finds it garbage again, its
+//! attributes are part of the cycle, and it loses them.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -15,10 +15,12 @@ use pyo3::types::{PyCFunction, PyDict, PyString, PyWeakrefReference};
 
 use crate::export::Export;
 
+/// An export of host memory, and whether the collector may see its exporter.
 pub(crate) struct Pin {
     pub(crate) export: Export,
     is_reported: AtomicBool,
-    /// Never shown to the collector, which would not call back a reference that is garbage itself.
+    /// A weak reference to the exporter, whose callback tells that it is garbage. It is never shown
+    /// to the collector, which skips the callback of a weak reference that is garbage itself.
     watch: Mutex<Option<Py<PyWeakrefReference>>>,
 }
 
@@ -89,7 +91,8 @@ fn report_hidden_pins(py: Python<'_>, _phase: &str, _info: &Bound<'_, PyAny>) {
     hidden.iter().filter_map(Weak::upgrade).for_each(|pin| pin.report_until_garbage(py, true));
 }
 
-/// Whether an exporter's bytes outlast its being cleared. A `memoryview` crashes some time after.
+/// Whether an exporter's bytes stay valid after the collector has cleared it. A `memoryview` that is
+/// cleared while exported crashes later.
 fn survives_clearing(exporter: &Bound<'_, PyAny>) -> bool {
     // SAFETY: the slot exists, and is read from a type.
     let has = |class: &Bound<'_, PyAny>, slot| unsafe {

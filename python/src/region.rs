@@ -1,5 +1,5 @@
-//! Commands on rectangles of buffers and on regions of images, and migration. `clkeep._opencl.transfer`
-//! gives them PyOpenCL's signatures.
+//! Commands on rectangles of buffers and on regions of images, and migration.
+//! `clkeep._opencl.transfer` gives them PyOpenCL's signatures.
 
 use clkeep::{Buffer, Command, Image, MapFlags, Memory, Placement};
 use pyo3::exceptions::PyTypeError;

@@ -83,10 +83,10 @@ fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
     settled
 }
 
-/// The first half of the end of a program: lets commands and event callbacks finish, within a
+/// The first of two steps at the end of a program: lets commands and event callbacks finish, within a
 /// time limit, and stops delivering callbacks. From here on, dropping an object in use waits.
 ///
-/// This is for language bindings, whose objects die between the halves. It cannot be undone. Rust
+/// This is for language bindings, whose objects die between the steps. It cannot be undone. Rust
 /// programs use [`guard`].
 ///
 /// Returns how long it is worth waiting, before the process ends, for threads inside the driver.
@@ -106,7 +106,7 @@ pub fn begin_shutdown() -> Duration {
     if is_gated { BEHIND_A_GATE } else { FOR_COMMANDS }
 }
 
-/// The second half: prints what is still alive, if the mode asks for it, and `notes` on why.
+/// The second step: prints what is still alive, if the mode asks for it, and `notes` on why.
 /// Returns whether the program should fail. It makes no OpenCL call.
 pub fn report(notes: &[String]) -> bool {
     if is_forked() {

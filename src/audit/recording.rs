@@ -18,7 +18,7 @@ pub struct Recording {
     left_at_exit: Option<Snapshot>,
 }
 
-/// The recording that waits for the second half of the end of the program.
+/// The recording that waits for the report at the end of the program.
 static ENDED: GlobalMutex<Option<Recording>> = GlobalMutex::new(None);
 
 /// Starts recording allocations with their sites, in place of any recording that is running.

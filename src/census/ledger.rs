@@ -83,8 +83,8 @@ impl Ledger {
         rest.requested_bytes -= bytes;
     }
 
-    /// Keeps the counts of an empty pool that is going.
-    pub(crate) fn inherit(&self, pool: PoolStats) {
+    /// Keeps the hits, misses and retries of a pool that is being dropped.
+    pub(crate) fn add_dropped_pool(&self, pool: PoolStats) {
         add(&mut self.0.lock().rest, pool);
     }
 

@@ -48,7 +48,8 @@ pub(crate) fn label(id: u64) -> Option<String> {
     if is_forked() { None } else { NOTES.lock().by_id.get(&id)?.label.clone() }
 }
 
-/// Shows the object with this id as cached, as if it had been made in [`caching`](crate::audit::caching).
+/// Shows the object with this id as cached, as if it had been made in
+/// [`caching`](crate::audit::caching).
 pub fn mark_cached(id: u64) {
     write(id, |note| note.cached = true);
 }

@@ -30,7 +30,8 @@ impl Queue {
 impl Command<'_> {
     /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
     ///
-    /// More than 1 GiB takes several commands. The event is that of the last, which waits for the rest.
+    /// More than 1 GiB takes several commands. The event is that of the last, which waits for the
+    /// rest.
     #[track_caller]
     pub fn fill<T: Pod>(
         self,

@@ -110,7 +110,7 @@ impl<'a> Command<'a> {
         };
         let spans: Vec<_> = spans.into_iter().filter_map(place).collect();
         let writes = || spans.iter().filter(|(_, span)| span.flow != Flow::Read);
-        // Whether a kernel writes is up to its author.
+        // A kernel is let through, since it may only read what it is given.
         if let Some((at, _)) = writes().find(|(at, _)| usages[*at].is_read_only && kernel.is_none())
         {
             return Err(blocks[*at].0.refuse_write(call));
@@ -127,7 +127,7 @@ impl<'a> Command<'a> {
                 failure = failure.or_else(|| failed_bytes.failure_in(&span.bytes).cloned());
             }
             if failed_bytes.risky_write_count() >= MOST_ENTRIES {
-                // Waiting for them all lets this command stand for them all.
+                // The list is full. A command that waits for all of them can replace them in it.
                 risky_writes.extend(failed_bytes.risky_writes_in(&(0..usize::MAX)));
             } else if span.flow != Flow::Overwrite {
                 risky_writes.extend(failed_bytes.risky_writes_in(&span.bytes));

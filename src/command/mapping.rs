@@ -38,7 +38,8 @@ pub struct Mapping {
     access: Access,
     /// The bytes that the host may write, and whether it writes them all.
     written: (Range<usize>, Flow),
-    /// Whether these are the bytes of read-only host memory themselves, which the driver has not mapped.
+    /// Whether these are the bytes of read-only host memory themselves, which the driver has not
+    /// mapped.
     is_in_place: bool,
     guarded: bool,
     is_mapped: bool,

@@ -305,7 +305,8 @@ impl<'a> Command<'a> {
         route.waits(waits).iter().for_each(|event| list.push(event.raw()));
         let log = self.queue.command_log().filter(|log| log.is_on());
         let polled = self.payload.is_some() || risks.is_some();
-        // The event of a command that is expected to fail says nothing of those before it.
+        // A command that may fail can end before those ahead of it, so they need a fence of their
+        // own.
         let may_fail = gated || risks.is_some();
         let issued = state.timeline.submit(may_fail, polled, |_, tracked| {
             let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());

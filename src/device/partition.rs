@@ -59,7 +59,7 @@ impl Device {
         self.0.parent.as_ref()
     }
 
-    /// Its place among the driver's handles. PoCL lists a sub-device's parent in its stead.
+    /// Its index in a list of device handles, or else its parent's: a driver may list that instead.
     pub(crate) fn position_in(&self, handles: &[usize]) -> Option<usize> {
         let own = handles.iter().position(|&raw| raw == self.raw().addr());
         own.or_else(|| self.parent()?.position_in(handles))

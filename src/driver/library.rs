@@ -114,7 +114,8 @@ macro_rules! entry_points {
 
         impl Table {
             fn open(path: &Path) -> Result<Self, String> {
-                // SAFETY: the file is the system's OpenCL library, or one that the user named as such.
+                // SAFETY: the file is the system's OpenCL library, or one that the user named as
+                // such.
                 let runtime = unsafe { cl3::OpenClRuntime::load(path) }.map_err(|e| e.to_string())?;
                 if !runtime.has_clGetPlatformIDs() {
                     return Err(format!("{} is not an OpenCL library", path.display()));

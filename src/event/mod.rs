@@ -279,7 +279,7 @@ impl Event {
         let failure = (status.code() < 0).then_some(Cause::GateFailed(status.code()));
         let quirks = self.context().quirks();
         crate::blocking::block(|| quirks.set_gate(self.bare(), failure))?;
-        quirks.catch_up_at_exit();
+        quirks.set_relays_at_exit();
         pending::reap();
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! A user event of clkeep's own, which a callback decides.
+//! A user event of clkeep's own, which a callback sets.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::lifetime::{BareEvent, Cause};
 use crate::quirks::ContextQuirks;
 
-/// The right to set one gate, which fails if this is dropped unused. It holds no public handle, so a
+/// Sets one gate, or fails it if dropped unused. It holds no public handle, so a
 /// callback's thread keeps nothing alive after the gate has woken others.
 pub(crate) struct EventSetter {
     gate: Arc<BareEvent>,

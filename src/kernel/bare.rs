@@ -43,7 +43,8 @@ pub(crate) struct BareKernel {
     pub(super) parameters: Vec<Parameter>,
     /// Whether other code has the handle, and may set arguments that we do not see.
     pub(super) exported: AtomicBool,
-    /// Whether only [`launch`](Self::launch) is ever called.
+    /// Whether it is one of clkeep's own, which get all their arguments at each
+    /// [`launch`](Self::launch).
     pub(crate) is_private: bool,
 }
 
@@ -140,7 +141,7 @@ impl BareKernel {
         let may_skip = !self.exported.load(Ordering::Relaxed);
         let State { arguments, has_local, .. } = &mut *state;
         for (index, (&arg, bound)) in args.iter().zip(arguments).enumerate() {
-            if !(may_skip && bound.stays_for(arg)) {
+            if !(may_skip && bound.is_already(arg)) {
                 *has_local |= matches!(arg, Arg::Local(_));
                 self.bind(command.queue().context(), bound, index, arg)?;
             }
@@ -197,7 +198,8 @@ impl BareKernel {
         Ok(command.conclude(issued))
     }
 
-    /// Weakens a write that the parameter, or the memory's flags, rule out.
+    /// Turns a write into [`Access::Inspect`] if the parameter is `const` or the buffer is
+    /// `READ_ONLY`.
     #[inline]
     fn declared_access(&self, index: usize, memory: &Memory, access: Access) -> Access {
         let is_ruled_out = || {
@@ -226,7 +228,8 @@ impl BareKernel {
         Ok(())
     }
 
-    /// The devices have OpenCL 2.0, and the allocations are of the kernel's context.
+    /// The caller has checked that the devices have OpenCL 2.0, and that the allocations are of the
+    /// kernel's context.
     pub(super) fn set_indirect(&self, allocations: &[&SVMAllocation]) -> Result<()> {
         refuse_if_forked()?;
         let pointers: Vec<_> =
@@ -249,7 +252,7 @@ impl BareKernel {
         Ok(())
     }
 
-    /// The devices have OpenCL 2.1.
+    /// The caller has checked that the devices have OpenCL 2.1.
     pub(super) fn duplicate(&self, program: &BareProgram) -> Result<Self> {
         refuse_if_forked()?;
         // Declared before the lock, so that a last reference is dropped after it.
@@ -269,11 +272,11 @@ impl BareKernel {
         }
         // SAFETY: the kernel is alive and locked, its arguments are alive, and the new one is ours.
         let handle = unsafe { Owned::adopt(create!(clCloneKernel(self.raw()))?) }?;
-        let mut twin = Self::from_handle((handle, program.attach()), self.name.clone())?;
-        twin.state.get_mut().arguments.clone_from(&state.arguments);
-        twin.state.get_mut().has_local = state.has_local;
-        twin.state.get_mut().indirect.clone_from(&state.indirect);
-        Ok(twin)
+        let mut copy = Self::from_handle((handle, program.attach()), self.name.clone())?;
+        copy.state.get_mut().arguments.clone_from(&state.arguments);
+        copy.state.get_mut().has_local = state.has_local;
+        copy.state.get_mut().indirect.clone_from(&state.indirect);
+        Ok(copy)
     }
 
     pub(super) fn check_index(&self, call: &'static str, index: usize) -> Result<()> {
@@ -309,7 +312,7 @@ impl BareKernel {
         }
         let issued = command.issue(LAUNCH, Some(&self.name), touches, |to| {
             if range.global.contains(&0) {
-                // An error before OpenCL 2.1, and nothing to do since.
+                // An empty range is an error before OpenCL 2.1, and does nothing from 2.1 on.
                 return enqueue_marker(to);
             }
             let (offset, global, local) =
@@ -326,7 +329,7 @@ impl BareKernel {
         Ok(issued)
     }
 
-    /// Names a parameter for an error message, counting from one as people do.
+    /// Names a parameter for an error message, counting from one.
     pub(super) fn describe(&self, index: usize) -> String {
         let declared = self.parameters.get(index).map(|p| format!(" ({} {})", p.type_name, p.name));
         format!(

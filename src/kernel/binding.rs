@@ -30,9 +30,9 @@ pub(super) enum Bound {
 }
 
 impl Bound {
-    /// Whether the driver has `arg` already. If so, this takes on its access.
+    /// Whether the driver has `arg` already. If so, the access of `arg` replaces the remembered one.
     #[inline]
-    pub(super) fn stays_for(&mut self, arg: Arg<'_>) -> bool {
+    pub(super) fn is_already(&mut self, arg: Arg<'_>) -> bool {
         match (self, arg, memory_of(arg)) {
             // Most values are a few bytes, which are not worth a call of `memcmp`.
             (Self::Value(old), Arg::Value(new), _) => match (old.as_slice(), new) {
@@ -159,7 +159,7 @@ impl BareKernel {
     }
 }
 
-/// PoCL aborts the process over too much local memory.
+/// Refuses more local memory than the device has, over which a driver may abort the process.
 pub(super) fn check_local_memory(arguments: &[Bound], device: &Device) -> Result<()> {
     let add = |sum: usize, bound: &Bound| {
         if let Bound::Local(size) = bound { sum.saturating_add(*size) } else { sum }

@@ -12,7 +12,8 @@ use crate::sync::Mutex;
 
 type Signatures = BTreeMap<String, Vec<Parameter>>;
 
-/// What has been found out about one build. No lock is held while compiling, so two threads may both ask.
+/// What has been found out about one build. No lock is held while compiling, so two threads may
+/// both ask.
 #[derive(Default)]
 struct Discoveries {
     signatures: Mutex<Option<Signatures>>,
@@ -25,11 +26,11 @@ fn known_of(recipe: &Recipe) -> &Discoveries {
 }
 
 /// The parameters of a kernel for which the driver keeps none. Empty if there is no source either.
-pub(super) fn lost_signature(program: &Program, kernel: &str) -> Result<Vec<Parameter>> {
+pub(super) fn signature_from_twin(program: &Program, kernel: &str) -> Result<Vec<Parameter>> {
     let Some(recipe) = program.recipe()? else { return Ok(Vec::new()) };
     let known = &known_of(&recipe).signatures;
     if known.lock().is_none() {
-        let found = unless_refused(signatures_of_twin(program, &recipe))?;
+        let found = unless_unsupported(signatures_of_twin(program, &recipe))?;
         *known.lock() = Some(found.unwrap_or_default());
     }
     Ok(known.lock().as_ref().and_then(|all| all.get(kernel).cloned()).unwrap_or_default())
@@ -56,7 +57,7 @@ pub(super) fn type_info(
     parameter: &Parameter,
 ) -> Result<TypeInfo> {
     let question = match common_type_info(parameter) {
-        Ok(meaning) => return Ok(meaning),
+        Ok(info) => return Ok(info),
         Err(question) => question,
     };
     let Some(recipe) = program.recipe()? else { return Ok(TypeInfo::Anything) };
@@ -65,17 +66,17 @@ pub(super) fn type_info(
     if !types.lock().contains_key(&key) {
         ask_about_unit(program, &recipe, unit)?;
     }
-    if let Some(Some(meaning)) = types.lock().get(&key) {
-        return Ok(meaning.clone());
+    if let Some(Some(info)) = types.lock().get(&key) {
+        return Ok(info.clone());
     }
     let alone = probe::ask(program.context(), &recipe, unit, std::slice::from_ref(&key.1));
-    let meaning =
-        unless_refused(alone)?.and_then(|mut one| one.pop()).unwrap_or(TypeInfo::Anything);
-    types.lock().insert(key, Some(meaning.clone()));
-    Ok(meaning)
+    let info =
+        unless_unsupported(alone)?.and_then(|mut one| one.pop()).unwrap_or(TypeInfo::Anything);
+    types.lock().insert(key, Some(info.clone()));
+    Ok(info)
 }
 
-/// The meaning of a parameter's type if it is the same in every program, or else what to ask.
+/// What a parameter's type is, if that is the same in every program, or else what to ask.
 fn common_type_info(parameter: &Parameter) -> Result<TypeInfo, Question> {
     if let Some(object) = parameter.object_type {
         return Ok(TypeInfo::Object(object));
@@ -100,7 +101,7 @@ fn ask_about_unit(program: &Program, recipe: &Recipe, unit: usize) -> Result<()>
     if questions.is_empty() {
         return Ok(());
     }
-    let answers = unless_refused(probe::ask(program.context(), recipe, unit, &questions))?;
+    let answers = unless_unsupported(probe::ask(program.context(), recipe, unit, &questions))?;
     let mut answers = answers.unwrap_or_default().into_iter();
     let if_refused = (questions.len() == 1).then_some(TypeInfo::Anything);
     let entry = |question| ((unit, question), answers.next().or_else(|| if_refused.clone()));
@@ -112,12 +113,12 @@ fn ask_about_unit(program: &Program, recipe: &Recipe, unit: usize) -> Result<()>
 pub(super) fn parameters_of(program: &Program, kernel: &BareKernel) -> Result<Vec<Parameter>> {
     let mut parameters = kernel.read_parameters()?;
     if parameters.len() != kernel.arity {
-        parameters = lost_signature(program, &kernel.name)?;
+        parameters = signature_from_twin(program, &kernel.name)?;
     }
     Ok(if parameters.len() == kernel.arity { parameters } else { Vec::new() })
 }
 
-/// The unit in which a kernel's type names have their meaning: one that spells out its name.
+/// The unit that declares a kernel, and so defines the types of its parameters.
 fn unit_of(recipe: &Recipe, kernel: &str) -> Option<usize> {
     let declares = |text: &str| {
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
@@ -130,9 +131,9 @@ fn unit_of(recipe: &Recipe, kernel: &str) -> Option<usize> {
     }
 }
 
-/// `None` if the driver cannot do what a discovery needs, such as building a twin.
-/// That is no fault of the call that needed it.
-fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
+/// `None` if the driver cannot do what a discovery needs, such as building a twin. The user's call
+/// then goes on without the answer.
+fn unless_unsupported<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error @ (Error::Forked | Error::External(_))) => Err(error),
         Err(error) if !error.is_out_of_memory() => Ok(None),
@@ -145,7 +146,7 @@ impl Program {
     /// is for a program whose headers may be edited or removed before then.
     pub fn learn_types(&self) -> Result<()> {
         // A library has no kernels to list.
-        for kernel in unless_refused(kernels_of(self.bare()))?.unwrap_or_default() {
+        for kernel in unless_unsupported(kernels_of(self.bare()))?.unwrap_or_default() {
             for parameter in parameters_of(self, &kernel)? {
                 type_info(self, &kernel.name, &parameter)?;
             }

@@ -50,7 +50,7 @@ pub(super) fn element_name(type_name: &str) -> Option<String> {
 }
 
 impl TypeInfo {
-    /// The meaning of a name that is the same in every program.
+    /// What a name stands for, if that is the same in every program.
     pub(super) fn of_common(name: &str) -> Option<Self> {
         let complex = |width| {
             let pair = NumberType { kind: NumberKind::Float, width, lanes: 2 };

@@ -121,16 +121,16 @@ impl Kernel {
     #[inline]
     fn type_info(&self, index: usize) -> Result<&TypeInfo> {
         let Some(known) = self.0.types.get(index) else { return Ok(&TypeInfo::Anything) };
-        if let Some(meaning) = known.get() {
-            return Ok(meaning);
+        if let Some(info) = known.get() {
+            return Ok(info);
         }
         let found = discovery::type_info(self.program(), self.name(), &self.parameters()[index])?;
         Ok(known.get_or_init(|| found))
     }
 
-    /// Refuses a value of the wrong size for a struct or a typedef, and tells those from samplers
-    /// and queues. [`set_arg`](Self::set_arg) calls this. A launch does not, since it may ask the
-    /// compiler as [`layout`](Self::layout) does.
+    /// Refuses a value of the wrong size for a struct or a typedef, and a sampler or a queue in place
+    /// of a value, or the reverse. [`set_arg`](Self::set_arg) calls this. A launch does not, since
+    /// it may ask the compiler as [`layout`](Self::layout) does.
     #[inline]
     pub fn check_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
         let is_hidden =

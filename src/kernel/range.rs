@@ -64,7 +64,7 @@ impl NDRange {
     }
 }
 
-/// So few numbers are not worth a call of `memcpy`.
+/// Copies up to three sizes one by one, which is faster than a call of `memcpy`.
 #[inline(always)]
 fn sizes(list: &[usize]) -> SmallVec<[usize; 3]> {
     match list.len() {

@@ -58,7 +58,7 @@ impl BareEvent {
         })
     }
 
-    /// An event that other code, or the user, decides.
+    /// An event whose end is up to the user, or to other code.
     pub(crate) fn gate(handle: Owned<kind::Event>, must_poll: bool) -> Arc<Self> {
         Self::with_risks(handle, must_poll, Some(Risks::of_gate()))
     }

@@ -1,8 +1,8 @@
 //! Runs event callbacks on threads of our own.
 //!
 //! Drivers call back on threads that must not block, or inside the registering call, and when a
-//! command fails some never call and some claim success. So the driver's callback is only a nudge:
-//! a watcher thread asks for the status itself, and hands what is due to a worker thread.
+//! command fails some never call and some claim success. So the driver's callback only wakes a
+//! watcher thread, which asks for the status itself, and hands what is due to a worker thread.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
@@ -52,12 +52,12 @@ static STATE: GlobalMutex<State, rank::Callbacks> = GlobalMutex::new(State {
 });
 
 /// The ids for which the driver has called back. Its threads take no other lock of ours.
-static NUDGED: GlobalMutex<Vec<usize>, rank::DriverCallback> = GlobalMutex::new(Vec::new());
-static NUDGE: Condvar = Condvar::new();
+static CALLED_BACK: GlobalMutex<Vec<usize>, rank::DriverCallback> = GlobalMutex::new(Vec::new());
+static WATCHER: Condvar = Condvar::new();
 
-extern "C" fn nudge(_: RawHandle, _: i32, id: *mut c_void) {
-    NUDGED.lock().push(id.addr());
-    NUDGE.notify_one();
+extern "C" fn wake_watcher(_: RawHandle, _: i32, id: *mut c_void) {
+    CALLED_BACK.lock().push(id.addr());
+    WATCHER.notify_one();
 }
 
 pub(crate) fn register(event: Arc<BareEvent>, trigger: i32, callback: Callback) -> Result<()> {
@@ -72,8 +72,8 @@ pub(crate) fn register(event: Arc<BareEvent>, trigger: i32, callback: Callback) 
         state.next_id += 1;
         std::ptr::without_provenance_mut(state.next_id)
     };
-    // SAFETY: the event is alive, and `nudge` reads nothing through its arguments.
-    unsafe { checked!(clSetEventCallback(event.raw(), trigger, Some(nudge), id)) }?;
+    // SAFETY: the event is alive, and `wake_watcher` reads nothing through its arguments.
+    unsafe { checked!(clSetEventCallback(event.raw(), trigger, Some(wake_watcher), id)) }?;
 
     let mut state = STATE.lock();
     if state.stopped {
@@ -85,8 +85,8 @@ pub(crate) fn register(event: Arc<BareEvent>, trigger: i32, callback: Callback) 
         state.has_watcher = true;
     }
     state.waiting.insert(id.addr(), Waiting { event, trigger, callback });
-    // The driver's nudge may have come and gone already.
-    nudge(std::ptr::null_mut(), 0, id);
+    // The driver may have called back before the entry was there.
+    wake_watcher(std::ptr::null_mut(), 0, id);
     Ok(())
 }
 
@@ -117,13 +117,13 @@ fn check_all() {
 fn watch() {
     let mut next_tick = Instant::now() + TICK;
     loop {
-        let nudged = {
-            let mut nudged = NUDGED.lock();
-            nudged.wait_while(&NUDGE, next_tick, |nudged| nudged.is_empty());
-            std::mem::take(&mut *nudged)
+        let called_back = {
+            let mut called_back = CALLED_BACK.lock();
+            called_back.wait_while(&WATCHER, next_tick, |called_back| called_back.is_empty());
+            std::mem::take(&mut *called_back)
         };
         let is_tick = Instant::now() >= next_tick;
-        check(nudged);
+        check(called_back);
         if is_tick {
             check_all();
         }

@@ -45,7 +45,7 @@ pub(crate) struct AwaitedAtExit(pub(crate) Deletion);
 
 impl Drop for AwaitedAtExit {
     fn drop(&mut self) {
-        // Other code may hold any number of buffers, so one wait in vain is the last.
+        // Other code may hold any number of buffers, so after one wait has timed out no other begins.
         static GAVE_UP: AtomicBool = AtomicBool::new(false);
         let is_over = || self.0.0.load(Ordering::Acquire) || GAVE_UP.load(Ordering::Relaxed);
         if !pending::wait_at_exit(is_over, || true) {

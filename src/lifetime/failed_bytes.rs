@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::{BareEvent, Failure, Progress, Stamp};
 
-/// With more entries than this in a list, neighbours are merged, and the bytes between them count too.
+/// With more entries than this in a list, neighbours are merged, and the bytes between them count
+/// too.
 pub(crate) const MOST_ENTRIES: usize = 64;
 
 /// A write that may yet fail.

@@ -8,7 +8,7 @@ use crate::sync::Mutex;
 
 const NEW_QUEUE: &str = "Some drivers abandon every later command on the queue: make a new one";
 
-/// The first thing that went wrong. All the commands that it took with it share one.
+/// The first thing that went wrong. All the commands that failed because of it share one.
 #[derive(Clone)]
 pub(crate) enum Cause {
     /// A user event, or an event of other code, ended with this status.
@@ -43,7 +43,7 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
-    /// The failure of a driver call whose error nobody could be given.
+    /// The failure of a driver call that had no caller to return its error to.
     pub(crate) fn of_call(error: &Error) -> Self {
         let cause = Cause::Device(error.status()).into();
         Self { cause, command: Some(error.call().into()), is_side_effect: false }
@@ -136,7 +136,7 @@ impl Lists {
 impl QueueFailures {
     /// Keeps a failure for `finish` to report.
     pub(super) fn note(&self, failure: &Failure) {
-        /// One report stands for all, so more would only cost memory.
+        /// `finish` reports only the first, so more would only cost memory.
         const ENOUGH: usize = 64;
         let lists = &mut *self.0.lock();
         lists.has_had_any = true;
@@ -149,12 +149,12 @@ impl QueueFailures {
         }
     }
 
-    /// Notes that the caller is about to hear of this cause, which `finish` then need not repeat.
+    /// Notes that a call is about to report this cause, which `finish` then need not repeat.
     pub(crate) fn mark_reported(&self, failure: &Failure) {
         self.0.lock().mark_reported(failure);
     }
 
-    /// The first failure that nobody has been told of. It stands for the others.
+    /// The first failure that no call has reported. The others then count as reported too.
     pub(crate) fn take_unreported(&self) -> Option<Failure> {
         let lists = &mut *self.0.lock();
         let noted = std::mem::take(&mut lists.noted);
@@ -162,12 +162,13 @@ impl QueueFailures {
         noted.into_iter().next()
     }
 
-    /// Whether a failure has ever been noted or told.
+    /// Whether a failure has ever been noted or reported.
     pub(crate) fn has_had_any(&self) -> bool {
         self.0.lock().has_had_any
     }
 
-    /// A command that the driver has given up since the last call, even if its cause has been reported.
+    /// A command that the driver has given up since the last call, even if its cause has been
+    /// reported.
     pub(crate) fn take_abandoned(&self) -> Option<Failure> {
         self.0.lock().abandoned.take()
     }

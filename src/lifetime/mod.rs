@@ -4,7 +4,8 @@
 //! and a command's number on it. Nothing here owns a public handle, except through the payloads of
 //! the [`pending`] list, which nothing points back to.
 //!
-//! A *gate* is an event whose end is up to the user or to other code: a user event, or an imported one.
+//! A *gate* is an event whose end is up to the user or to other code: a user event, or an imported
+//! one.
 
 mod bare_event;
 pub(crate) mod callback;

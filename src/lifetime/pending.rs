@@ -20,7 +20,8 @@ pub(crate) const LONGEST_WAIT_AT_EXIT: Duration = Duration::from_secs(5);
 /// How long to wait for what may be waiting for a user event.
 pub(crate) const BEHIND_A_GATE: Duration = Duration::from_millis(250);
 
-/// What a payload waits for. Threads share it, so that they can ask the driver outside the list's lock.
+/// What a payload waits for. Threads share it, so that they can ask the driver outside the list's
+/// lock.
 struct Condition {
     stamps: Stamps,
     /// How many of the stamps, counted from the first, have not been seen to end.
@@ -118,7 +119,7 @@ fn append(condition: Condition, _payload: Box<dyn Send>) {
 }
 
 /// At the end of the program no later call may come to reap, so it waits for the commands that are
-/// behind no gate. After one wait in vain it gives up, and the audit lists what is left.
+/// behind no gate. After one wait has timed out it gives up, and the audit lists what is left.
 pub(crate) fn wait_if_shutting_down(stamps: &[Stamp]) {
     let is_over = || stamps.iter().all(|stamp| stamp.gates().has_unset() || stamp.poll());
     if !wait_at_exit(is_over, || false) {
@@ -127,7 +128,7 @@ pub(crate) fn wait_if_shutting_down(stamps: &[Stamp]) {
 }
 
 /// At the end of the program, waits for something within the limits that hold there. Returns false
-/// if it waited in vain.
+/// if the wait timed out.
 pub(crate) fn wait_at_exit(is_over: impl Fn() -> bool, may_be_gated: impl Fn() -> bool) -> bool {
     if !SHUTTING_DOWN.load(Ordering::Relaxed) || is_over() {
         return true;
@@ -187,7 +188,8 @@ impl List {
     }
 }
 
-/// Drops those of the entries that are due, unless another thread is first. Returns how many were due.
+/// Drops those of the entries that are due, unless another thread is first. Returns how many were
+/// due.
 fn drop_due(mut candidates: Candidates) -> usize {
     assert_no_lock_is_held("a payload may be dropped");
     candidates.retain(|(_, condition)| condition.is_met());

@@ -12,7 +12,7 @@ use crate::sync::Mutex;
 
 /// The most bytes that may be dropped but not yet free, besides the latest.
 const MOST_BYTES: usize = 128 << 20;
-/// What the smallest allocation counts for: the driver keeps a record of it and of its command.
+/// The least that an allocation counts as, since the driver also keeps records of it and its command.
 const LEAST_BYTES: usize = 16 << 10;
 /// How long to wait for a lent queue, whose commands may be behind a user event of other code.
 const PATIENCE_IF_LENT: Duration = Duration::from_secs(1);
@@ -63,8 +63,8 @@ impl Throttle {
         self.bytes.fetch_add(bytes, Ordering::Relaxed);
     }
 
-    /// Waits until the dropped bytes in use are within the bound, but for no command that may be behind a user
-    /// event. The caller holds no lock.
+    /// Waits until the dropped bytes in use are within the bound, but for no command that may be
+    /// behind a user event. The caller holds no lock.
     #[inline]
     pub(crate) fn wait_for_room(&self) -> Result<()> {
         // Polling starts at half the bound. That enqueues a marker early, so the device still has
@@ -89,7 +89,7 @@ impl Throttle {
             }
             is_stuck = !wait_unless_stuck(&stamp)?;
         }
-        // What cannot be waited for no longer counts, or it would hide all that comes after it.
+        // An entry that may be stuck behind a gate is removed too, or it would block all later ones.
         let is_removed = |entry: &Entry| {
             entry.queue.ptr_eq(&oldest.queue) && (is_stuck || entry.number == oldest.number)
         };

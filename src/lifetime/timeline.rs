@@ -2,7 +2,7 @@
 //!
 //! On an in-order queue a command normally has no event. Whoever needs to wait for it gets a later
 //! event as a *fence*, a new marker if need be. Commands are *tracked*, each with an event of its
-//! own, where a later event would say too much or too little: on out-of-order queues, and while a
+//! own, where a later event cannot stand for them: on out-of-order queues, and while a
 //! user event is unset, since a late marker could land behind that gate.
 
 use std::collections::VecDeque;
@@ -39,7 +39,8 @@ pub(crate) trait Stream {
     }
 
     /// Called once for each ended fence, before its commands count as ended. `since` runs from the
-    /// first command that it stands for to the queue's latest, and `is_alone` if that first is its own.
+    /// first command that the fence covers to the queue's latest. `is_alone` is whether the fence
+    /// covers only its own command.
     fn retire(&self, _fence: &Self::Fence, _since: RangeInclusive<u64>, _is_alone: bool) {}
 }
 
@@ -130,8 +131,8 @@ impl<S: Stream> Timeline<S> {
         Some(matches!(blocker, Ok(None)))
     }
 
-    /// Like [`blocker`](Self::blocker), for a command to wait for. It passes over one that will
-    /// never run, which would only take the new command with it.
+    /// Like [`blocker`](Self::blocker), for a command to wait for. It skips a fence that is sure
+    /// to fail, since waiting for that would only fail the new command too.
     pub(crate) fn fence_to_follow(&self, number: u64) -> Result<Option<S::Fence>> {
         if self.is_known_complete(number) {
             return Ok(None);
@@ -283,7 +284,7 @@ impl<S: Stream> State<S> {
         Ok(())
     }
 
-    /// Drops ended fences from the middle. The last stays, to carry `completed` to the end.
+    /// Drops ended fences from the middle. The last stays, so that `completed` reaches `submitted`.
     fn compact(&mut self) {
         let Self { stream, fences, submitted, .. } = self;
         fences.retain(|(number, fence)| {

@@ -24,8 +24,10 @@ struct Use {
     queue: Arc<QueueState>,
     last: u64,
     write: u64,
+    /// The last command of the class [`After::Inherited`].
     inherited: u64,
-    /// The present owner's last write, until it has been found among the queue's losses.
+    /// The present owner's last write. It is cleared once that write is known to have been lost, and
+    /// the block has been marked as failed.
     result: u64,
 }
 
@@ -35,7 +37,8 @@ impl Use {
     }
 }
 
-/// The safe mappings that exist. Handles can be cloned and guards forgotten, so borrows cannot tell.
+/// The safe mappings that exist. They are counted at run time: handles can be cloned and guards
+/// forgotten, so the borrow checker cannot keep them apart.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Guards {
     #[default]
@@ -108,7 +111,8 @@ impl Usage {
         self.writes += 1;
     }
 
-    /// Whether commands need not look at [`failed_bytes`](Self::failed_bytes), nor at whether they may write.
+    /// Whether commands need not look at [`failed_bytes`](Self::failed_bytes), nor at whether they
+    /// may write.
     #[inline]
     pub(crate) fn is_plain(&self) -> bool {
         self.failed_bytes.is_none() && !self.is_read_only
@@ -177,7 +181,8 @@ impl Usage {
         !self.left_mapped && !self.is_read_only
     }
 
-    /// Makes all commands of the block's next owner wait for those so far, and forgets their failures.
+    /// Makes all commands of the block's next owner wait for those so far, and forgets their
+    /// failures.
     #[inline]
     pub(crate) fn pass_to_next_owner(&mut self) {
         self.uses.iter_mut().for_each(|entry| (entry.inherited, entry.result) = (entry.last, 0));

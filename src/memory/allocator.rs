@@ -88,7 +88,7 @@ impl AnyAllocator {
                 // SAFETY: there is no host pointer.
                 let made =
                     unsafe { Block::buffer(&self.context, flags.bits(), size, null_mut(), &[]) }?;
-                probe.as_ref().map_or(Ok(()), |probe| materialise(probe, &made))?;
+                probe.as_ref().map_or(Ok(()), |probe| allocate_on_device(probe, &made))?;
                 Ok(made)
             }
         }
@@ -106,7 +106,7 @@ impl AnyAllocator {
 }
 
 /// GPU drivers allocate at a buffer's first use, which is too late to trim a pool and try again.
-fn materialise(probe: &Owned<kind::Queue>, buffer: &Block) -> Result<()> {
+fn allocate_on_device(probe: &Owned<kind::Queue>, buffer: &Block) -> Result<()> {
     let (list, flags) = ([buffer.raw()], cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
     // SAFETY: the queue and the buffer are alive, and the buffer has no contents to lose.
     block(|| unsafe {

@@ -34,7 +34,8 @@ impl Drop for OwnedSvm {
     }
 }
 
-/// Always boxed, so that it passes between a pool and its allocations as one word.
+/// A driver allocation. It is always boxed, so that it passes between a pool and its allocations as
+/// one word.
 pub(crate) struct Block {
     resource: Resource,
     pub(super) capacity: usize,

@@ -91,7 +91,8 @@ impl Buffer {
     /// need OpenCL 3.0.
     ///
     /// # Safety
-    /// As for `from_host`, and a value that the driver takes for a pointer or a handle is a valid one.
+    /// As for `from_host`, and a value that the driver takes for a pointer or a handle is a valid
+    /// one.
     #[track_caller]
     pub unsafe fn with_property_list(
         context: &Context,
@@ -155,8 +156,8 @@ pub(super) fn check_host_flags(call: &'static str, flags: MemFlags, has_host: bo
 }
 
 impl Memory {
-    /// Watches for the moment at which the driver really deletes this buffer or image, which is after its
-    /// last handle is dropped and its last command has ended.
+    /// Watches for the moment at which the driver really deletes this buffer or image, which is
+    /// after its last handle is dropped and its last command has ended.
     pub fn deletion(&self) -> Result<Deletion> {
         let handle = self.object("clSetMemObjectDestructorCallback")?;
         // SAFETY: the object is alive, and the driver calls a destructor callback once.

@@ -23,7 +23,8 @@ impl Memory {
         failure.flatten().map_or(Ok(()), |failure| Err(failure.error_for_read()))
     }
 
-    /// If the block has failed bytes or risky writes, gives them to `action`, with where `bytes` lie in the block.
+    /// If the block has failed bytes or risky writes, gives them to `action`, with where `bytes`
+    /// lie in the block.
     #[cold]
     fn with_failed_bytes<T>(
         &self,

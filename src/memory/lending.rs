@@ -1,4 +1,4 @@
-//! The books on memory whose handle or address other code has.
+//! Keeps track of memory whose handle or address other code has.
 
 use std::sync::atomic::Ordering;
 

@@ -131,7 +131,8 @@ impl Memory {
         }))
     }
 
-    /// A part of this memory. `raw` stands for it, and `offset` counts from the start of the block.
+    /// A part of this memory. `raw` is its handle or address, and `offset` counts from the start of
+    /// the block.
     #[track_caller]
     fn part(
         &self,
@@ -311,8 +312,8 @@ impl Memory {
     }
 
     /// A number that identifies the driver object behind [`raw`](Self::raw). The driver may give a
-    /// freed handle to a new object, but this number is never used again. A pooled block keeps it from
-    /// one owner to the next.
+    /// freed handle to a new object, but this number is never used again. A pooled block keeps it
+    /// from one owner to the next.
     #[inline]
     pub(crate) fn handle_serial(&self) -> u64 {
         match self.0.body {
@@ -340,7 +341,8 @@ impl Memory {
     }
 }
 
-/// A reference that pins no memory. While it exists no other allocation gets the same address.
+/// A reference that does not keep the memory alive. While it exists no other allocation gets the
+/// same address.
 #[derive(Clone)]
 pub(crate) struct WeakMemory(Weak<Inner>);
 

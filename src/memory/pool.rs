@@ -208,7 +208,7 @@ impl Drop for Pool {
     fn drop(&mut self) {
         self.trim();
         if !is_forked() {
-            self.allocator.context.ledger().inherit(self.stats());
+            self.allocator.context.ledger().add_dropped_pool(self.stats());
         }
     }
 }

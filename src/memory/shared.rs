@@ -47,7 +47,8 @@ impl Shared {
     #[inline]
     fn is_only_pointer(&self) -> bool {
         Arc::strong_count(self) == 1 && {
-            // Whoever made a weak pointer set a flag first, and has since dropped a strong one.
+            // A thread that made a weak pointer set one of the flags, and then dropped its strong
+            // pointer. The fence pairs with that drop, and so makes the flag visible here.
             fence(Ordering::Acquire);
             !self.has_had_weak.load(Ordering::Relaxed) && !self.exported.load(Ordering::Relaxed)
         }

@@ -101,8 +101,8 @@ impl SVMAllocation {
     }
 }
 
-/// Refuses what the driver would answer with a null that looks like exhaustion, and fills in the
-/// default access.
+/// Refuses bad flags and alignments, and fills in the default access. The driver would answer them
+/// with null, just as if memory had run out.
 pub(super) fn checked_flags(
     context: &Context,
     flags: SVMFlags,

@@ -29,7 +29,7 @@ struct Shared {
     kernels: AtomicUsize,
 }
 
-/// A kernel's hold on its program, which cannot be built again meanwhile.
+/// Counts one kernel of a program. While any exists, the program cannot be built again.
 pub(crate) struct Attachment(BareProgram);
 
 impl Drop for Attachment {
@@ -91,7 +91,8 @@ impl BareProgram {
         self.0.handle.raw()
     }
 
-    /// Makes quick calls on the handle while no other thread does.
+    /// Makes quick calls under the program's lock. It blocks through the wait hook only if that is
+    /// taken.
     pub(crate) fn locked<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
         refuse_if_forked()?;
         match self.0.recipe.try_lock() {
@@ -100,7 +101,7 @@ impl BareProgram {
         }
     }
 
-    /// Makes slow calls on some handles while no other thread does. `calls` gets the recipe of the
+    /// Makes slow calls under the locks of some programs. `calls` gets the recipe of the
     /// first program.
     fn all_locked<T>(
         programs: &[&Self],
@@ -122,7 +123,8 @@ impl BareProgram {
         })
     }
 
-    /// Counts one more kernel. For a new one, this is called in the same call of [`locked`](Self::locked).
+    /// Counts one more kernel. For a new one, this is called in the same call of
+    /// [`locked`](Self::locked).
     pub(crate) fn attach(&self) -> Attachment {
         self.0.kernels.fetch_add(1, Ordering::Relaxed);
         Attachment(self.clone())
@@ -202,7 +204,7 @@ impl BareProgram {
         })
     }
 
-    /// The devices and the parts are of this context.
+    /// The caller has checked that the devices and the parts are of this context.
     pub(super) fn link(
         context: &Context,
         devices: &[Device],
@@ -253,7 +255,7 @@ impl BareProgram {
         })
     }
 
-    /// OpenCL forbids this, but not every driver checks.
+    /// Refuses to build a program that has kernels. OpenCL forbids that, but not every driver checks.
     fn refuse_with_kernels(&self, call: &'static str) -> Result<()> {
         if self.0.kernels.load(Ordering::Acquire) == 0 {
             return Ok(());

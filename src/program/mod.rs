@@ -21,7 +21,8 @@ use crate::handle::{Registry, handle, importable};
 use crate::quirks::rejects_signatures;
 use recipe::Unit;
 
-/// The option that makes the driver keep the kernels' signatures, which arguments are checked against.
+/// The option that makes the driver keep the kernels' signatures, which arguments are checked
+/// against.
 const KEEP_SIGNATURES: &str = "-cl-kernel-arg-info";
 
 /// A set of kernels, before or after it is built. Its kernels keep it alive, and while it has any it
@@ -168,7 +169,8 @@ impl Program {
         Some(Recipe::new(device, vec![unit], headers.is_some()))
     }
 
-    /// How the program was last built from source, if it was. Of an imported one, the driver is asked.
+    /// How the program was last built from source, if it was. Of an imported one, the driver is
+    /// asked.
     pub(crate) fn recipe(&self) -> Result<Option<Arc<Recipe>>> {
         let known = self.0.bare.recipe()?;
         if known.is_some() || !matches!(self.0.origin, Origin::Import) {

@@ -29,7 +29,8 @@ impl Options {
     }
 }
 
-/// Finds what drivers read past the end of, or take for a file to compile.
+/// Refuses options that end too early, which drivers read past the end of, and words that are no
+/// option, which they take for a file to compile.
 fn check_words(options: &str) -> Result<(), String> {
     let (mut is_quoted, mut is_escaped) = (false, false);
     let words = options.split(|character: char| {

@@ -153,7 +153,8 @@ fn check_parts<'a>(
     programs.into_iter().try_for_each(|part| context.check_owns(call, "a program", part.context()))
 }
 
-/// Whether the bytes are a header and whole instructions. Drivers end the process over less.
+/// Whether the bytes are a header and whole instructions. Drivers abort the process over a module
+/// that is cut short.
 fn is_whole_spirv(module: &[u8]) -> bool {
     const MAGIC: u32 = 0x0723_0203;
     const HEADER_WORDS: usize = 5;

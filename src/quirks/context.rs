@@ -69,8 +69,8 @@ impl ContextQuirks {
         Ok(())
     }
 
-    /// At the end of the program, does what is otherwise left to callbacks once a gate has been set.
-    pub(crate) fn catch_up_at_exit(&self) {
+    /// At the end of the program, sets the relays that a gate has decided. No callback is left to.
+    pub(crate) fn set_relays_at_exit(&self) {
         if let Some(joins) = &self.joins {
             pending::wait_at_exit(|| joins.update_all(false), || self.gates.may_wait_for_user());
             self.failed_events.release(&self.gates, &self.queues);

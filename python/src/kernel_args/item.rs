@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 /// An offset, and the type of the number that lies there.
 type Scalar = (usize, NumberType);
 
-/// A type on either side, as the scalars that it is made of. Their signs make no difference.
+/// A NumPy type or an OpenCL C type, as the scalars that it is made of. Their signs are ignored.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape<'a> {
     pub size: usize,
@@ -101,7 +101,8 @@ impl Item {
             (Some(given), Some(wanted)) => are_alike(given, wanted),
             (None, Some(number)) => !given.is_complex && given.is_all(number),
             (Some(_), None) if wanted.is_complex => false,
-            // Bytes stand for any struct whose members no other plain array could hold.
+            // A struct of mixed members has no plain array type, so an array of bytes may stand for
+            // it.
             (Some(number), None) if number.width == 1 && wanted.lane().is_none() => true,
             (Some(number), None) => wanted.holds_only(number, given.size),
             (None, None) if given.is_complex => wanted.holds_only(given.scalars[0].1, given.size),

@@ -91,14 +91,14 @@ impl Dtypes {
     }
 }
 
-/// One parameter of a kernel, as the place for an argument.
+/// Converts Python objects for one parameter of a kernel, and refuses those that do not fit.
 #[derive(Clone, Copy)]
 pub(crate) struct Converter<'a> {
     pub kernel: &'a Kernel,
     pub index: usize,
     /// From `set_scalar_arg_dtypes`.
     pub declared: &'a Dtypes,
-    /// The last that was found to fit each parameter, since looking into a dtype takes time.
+    /// The last dtype that was found to fit each parameter, since looking into a dtype takes time.
     pub accepted: &'a Dtypes,
     /// Whether wrapped host memory is only the storage of an array that the caller has checked.
     pub takes_storage: bool,

@@ -40,8 +40,8 @@ pub(crate) fn ours<'a, 'py, T: Ours<'a, 'py, Form>, Form>(
     T::extract(object)
 }
 
-/// The forms in which a function takes clkeep's objects. `Form` only keeps the compiler from
-/// fearing that `&T` could be a `&Bound`.
+/// The forms in which a function takes clkeep's objects. `Form` only keeps the implementations
+/// for `&T` and for `&Bound` from overlapping.
 pub(crate) trait Ours<'a, 'py, Form = ()>: Sized {
     fn extract(object: &'a Bound<'py, PyAny>) -> PyResult<Self>;
 }

@@ -1,4 +1,5 @@
-//! One user event that stands for a whole wait list, since the driver survives only one failure in it.
+//! One user event that stands for a whole wait list, since the driver survives only one failure in
+//! it.
 
 use std::sync::Arc;
 
@@ -21,7 +22,8 @@ pub(in crate::quirks) struct Joins {
     after_callback: Box<dyn Fn() + Send + Sync>,
 }
 
-/// A relay that completes once all of some events have succeeded, and fails with the first that fails.
+/// A relay that completes once all of some events have succeeded, and fails with the first that
+/// fails.
 struct Join(Mutex<Option<Unset>, rank::EventList>);
 
 struct Unset {

@@ -1,9 +1,9 @@
 //! Intel's CPU runtime.
 //!
 //! It crashes when a command on an out-of-order queue fails, or when two events of one wait list do.
-//! It also overlooks a failed event of the command's own queue. So while a user event may fail, a wait
-//! list becomes one [join](Joins), and a command that has one leaves its out-of-order queue for a
-//! [lane](Lanes).
+//! It also overlooks a failed event of the command's own queue. So while a user event may fail, a
+//! wait list becomes one [join](Joins), and a command that has one leaves its out-of-order queue
+//! for a [lane](Lanes).
 //!
 //! It also deadlocks when several threads wait inside it for one out-of-order queue, so those poll.
 
@@ -19,7 +19,7 @@ pub(super) use lanes::Lanes;
 
 use crate::driver::{Owned, checked, kind};
 use crate::error::Result;
-use crate::lifetime::{BareEvent, Gates, Waits};
+use crate::lifetime::{Gates, Waits};
 
 /// What a command gets in place of its wait list and its queue.
 pub(super) struct Detour {
@@ -41,8 +41,7 @@ impl Detour {
             waits.retain(|event| !matches!(event.poll(), Ok(Some(cl::CL_COMPLETE))));
             lane = lanes.filter(|_| !waits.is_empty()).map(Lanes::take).transpose()?;
             if waits.len() > 1 || (may_be_own && !waits.is_empty()) {
-                let joined: Arc<BareEvent> = joins.join(&waits)?;
-                waits = smallvec::smallvec![joined];
+                waits = smallvec::smallvec![joins.join(&waits)?];
             }
         }
         Ok(Self { waits, lane })

@@ -2,7 +2,8 @@
 //!
 //! It leaves a command that waits for a user event to that thread, and those that follow it too. The
 //! thread reads a buffer's list of sub-buffers without a lock, and crashes if one is made meanwhile.
-//! A command is no danger once it has been submitted, nor while it is *blocked*: behind an unset gate.
+//! A command is no danger once it has been submitted, nor while it is *blocked*: behind an unset
+//! gate.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};

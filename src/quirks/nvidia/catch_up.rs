@@ -1,4 +1,5 @@
-//! Waits for the thread on which NVIDIA's driver starts the commands of its [backlog](super::backlog).
+//! Waits for the thread on which NVIDIA's driver starts the commands of its
+//! [backlog](super::backlog).
 //!
 //! That thread holds a command's memory until shortly after the command has ended, and so can upset
 //! the order in which sub-buffers are deleted. It also passes on the status of each user event, so it

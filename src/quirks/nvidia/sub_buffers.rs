@@ -1,8 +1,8 @@
 //! Chooses the moments at which the driver survives making and releasing a sub-buffer.
 //!
 //! A block owns its sub-buffers here, and releases them in [order](super::release_order). Any moment
-//! will do until a command has waited for a gate. From then on a thread of the driver's may be at work
-//! on the buffer: see [`Backlog`] and [`catch_up`].
+//! will do until a command has waited for a gate. From then on a thread of the driver's may be at
+//! work on the buffer: see [`Backlog`] and [`catch_up`].
 
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
