@@ -335,3 +335,25 @@ fn intervals() {
         Ok(())
     });
 }
+
+#[test]
+fn bessel_functions() {
+    with_executor(|on| {
+        let one = on.from_slice(&[1.0f32])?;
+        if on.default_float() == Float32 {
+            assert!(refusal(on.bessel_jn(0, &one)).contains("needs double precision"));
+            return Ok(());
+        }
+        // Bessel's integral, by the trapezoidal rule round a circle.
+        let angles = (0..64).map(|at| at as f32 * std::f32::consts::TAU / 64.0);
+        let j1 = angles.map(|angle| (angle - angle.sin()).cos()).sum::<f32>() / 64.0;
+        assert!((on.item::<f32>(&on.bessel_jn(1, &one)?)? - j1).abs() < 1e-6);
+        let (h0, h1) = on.hankel_01(&on.from_slice(&[Complex::new(1.0f32, 0.0)])?)?;
+        let (h0, h1) = (on.item::<Complex<f32>>(&h0)?, on.item::<Complex<f32>>(&h1)?);
+        let y0 = on.item::<f32>(&on.bessel_yn(0, &one)?)?;
+        let wronskian = j1 * y0 - h0.re * h1.im;
+        assert!((wronskian - std::f32::consts::FRAC_2_PI).abs() < 1e-6);
+        assert!(refusal(on.hankel_01(&one)).contains("takes complex numbers"));
+        Ok(())
+    });
+}

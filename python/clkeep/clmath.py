@@ -11,9 +11,9 @@ import numpy as np
 
 from clkeep import _native
 from clkeep._arrays import fuse
-from clkeep._builders.bessel import bessel_jn as bessel_jn
-from clkeep._builders.bessel import bessel_yn as bessel_yn
-from clkeep._builders.bessel import hankel_01 as hankel_01
+from clkeep._native import bessel_jn as bessel_jn
+from clkeep._native import bessel_yn as bessel_yn
+from clkeep._native import hankel_01 as hankel_01
 
 if TYPE_CHECKING:
     from collections.abc import Callable

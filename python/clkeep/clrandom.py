@@ -5,7 +5,6 @@ A key and counter give the same bits on every device. Kernels can use the genera
 `<pyopencl-random123/philox.cl>` and `<pyopencl-random123/threefry.cl>`.
 """
 
-import math
 import os
 import pickle
 import random
@@ -13,7 +12,6 @@ import threading
 import weakref
 from collections.abc import Sequence
 from operator import index
-from string import Template
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,14 +19,10 @@ from numpy.typing import DTypeLike
 
 import clkeep as cl
 from clkeep import _native
-from clkeep._builders.common import queue_for
-from clkeep._opencl.dtypes import dtype_to_ctype
+from clkeep._arrays import DeviceArray, plain_number
 from clkeep.array import Array
 from clkeep.array._pickling import default_queue
-from clkeep.cltypes import make_uint4, vec_type_to_scalar_and_count
-from clkeep.elementwise import ElementwiseKernel
-from clkeep.tools._arguments import ScalarArg, VectorArg, parse_arg_list
-from clkeep.tools._memoize import context_dependent_memoize
+from clkeep.cltypes import vec_type_to_scalar_and_count
 
 __all__ = ["PhiloxGenerator", "Random123GeneratorBase", "ThreefryGenerator", "fill_rand", "rand"]
 
@@ -39,88 +33,14 @@ _PROCESS = os.urandom(8).hex()
 #: The contexts of pickled generators, for those that are loaded in this process.
 _contexts: weakref.WeakValueDictionary[str, cl.Context] = weakref.WeakValueDictionary()
 
-_PREAMBLE = Template("""
-#include <pyopencl-random123/$family.cl>
 
-// Four words for a block of four elements. The block's number takes the first word of the key.
-static inline uint4 draw(long block, uint4 key, uint4 counter, uint nth)
-{
-    const ulong low = upsample(counter.s1, counter.s0) + nth;
-    const ulong high = upsample(counter.s3 ^ (uint) (block >> 32), counter.s2) + (low < nth);
-    const ${family}4x32_ctr_t position = {{low, low >> 32, high, high >> 32}};
-    const ${family}4x32_key_t stream = {{block, $key_words}};
-    const ${family}4x32_ctr_t bits = ${family}4x32(position, stream);
-    return (uint4) (bits.v[0], bits.v[1], bits.v[2], bits.v[3]);
-}
-
-#define DRAW(nth) draw(i, key, counter, nth)
-#define UNIT_float (convert_float4(DRAW(0)) * 0x1p-32f)
-#define UNIT_double (convert_double4(DRAW(0)) * 0x1p-32 + convert_double4(DRAW(1)) * 0x1p-64)
-#define TINY_float 0x1p-33f
-#define TINY_double 0x1p-65
-""")
-
-# Each recipe turns draws into `values`, given the three parameters p, q and r.
-_UNIFORM_REAL = """
-    // From p to r, in two steps of q since the whole width may overflow.
-    const $T4 part = UNIT_$T * q;
-    const $T4 values = fmin(p + part + part, r);
-"""
-_NORMAL = """
-    // Box and Muller's transform, with mean p and deviation q.
-    const $T4 unit = UNIT_$T;
-    const $T2 radius = sqrt(-2 * log(fmax(unit.even, TINY_$T)));
-    const $T2 x = radius * cospi(2 * unit.odd), y = radius * sinpi(2 * unit.odd);
-    const $T4 values = p + q * ($T4) (x.s0, y.s0, x.s1, y.s1);
-"""
-_UNIFORM_INTEGER = """
-    // The whole part of q times a fraction with 32 bits to spare, so that no value is measurably
-    // favoured. A q of 0 stands for 2^64.
-    const ulong4 fraction = upsample(DRAW(0), DRAW(1));
-    ulong4 offset = q ? mul_hi(fraction, (ulong4) q) : fraction;
-    if (sizeof($T) == 8) {
-        const ulong4 rest = mul_hi(convert_ulong4(DRAW(2)) << 32, (ulong4) q);
-        offset += as_ulong4(rest > ~(fraction * q)) & 1;
-    }
-    const $T4 values = convert_$T4(p + offset);
-"""
-_STORE = """
-    if (4 * i + 4 <= count) {
-        vstore4(values, i, out);
-    } else {
-        out[4 * i] = values.s0;
-        if (4 * i + 1 < count) out[4 * i + 1] = values.s1;
-        if (4 * i + 2 < count) out[4 * i + 2] = values.s2;
-    }
-"""
-
-
-@context_dependent_memoize
-def _kernel(
-    context: cl.Context, family: str, key_length: int, recipe: str, dtype: np.dtype[Any]
-) -> ElementwiseKernel:
-    ctype = dtype_to_ctype(dtype)
-    key_words = ", ".join(f"key.s{k}" for k in range(key_length))
-    return ElementwiseKernel(
-        context,
-        [
-            VectorArg(dtype, "out"),
-            *parse_arg_list("long count, uint4 key, uint4 counter"),
-            *(ScalarArg(dtype if dtype.kind == "f" else np.uint64, name) for name in "pqr"),
-        ],
-        recipe.replace("$T", ctype) + _STORE,
-        f"{family}_{ctype}",
-        preamble=_PREAMBLE.substitute(family=family, key_words=key_words),
-    )
-
-
-def _component(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """Return the number type that elements of *dtype* are made of."""
-    if dtype in vec_type_to_scalar_and_count:
-        dtype = vec_type_to_scalar_and_count[dtype][0]
-    elif dtype.kind == "c":
-        dtype = np.finfo(dtype).dtype
-    if dtype.kind not in "iu" and dtype not in (np.float32, np.float64):
+def _number_type(ary: Array) -> np.dtype[Any]:
+    """Return the type of the numbers that the elements of *ary* are, or are vectors of."""
+    if not isinstance(ary, DeviceArray):
+        _native.refuse_pyopencls(ary)
+        raise TypeError(f"random numbers go into a device array, not {type(ary).__name__}")
+    dtype, _ = vec_type_to_scalar_and_count.get(ary.dtype, (ary.dtype, 1))
+    if not dtype.isnative or not (dtype.kind in "iu" or dtype.char in "fdFD"):
         raise TypeError(f"cannot generate random numbers of type {dtype}")
     return dtype
 
@@ -142,7 +62,6 @@ class Random123GeneratorBase:
     """
 
     key_length: ClassVar[int]
-    _family: ClassVar[str]
 
     def __init__(
         self,
@@ -190,27 +109,13 @@ class Random123GeneratorBase:
         _, context_name, fields = state
         vars(self).update(fields, _context=_contexts.get(context_name))
 
-    def _advance(self, steps: int) -> list[int]:
-        """Add *steps* to the counter, and return its words from before."""
-        with _counter_lock:
-            before = [word % 2**32 for word in self.counter]
-            value = sum(word << 32 * k for k, word in enumerate(before)) + steps
-            self.counter = [(value >> 32 * k) % 2**32 for k in range(4)]
-        return before
-
     def _fill(
-        self, ary: Array, recipe: str, parameters: Sequence[float], queue: cl.CommandQueue | None
+        self, ary: Array, distribution: _native.Distribution, queue: cl.CommandQueue | None
     ) -> cl.Event:
-        queue = queue_for("filling with random numbers", queue, [ary])
-        dtype = _component(ary.dtype)
-        count = ary.nbytes // dtype.itemsize
-        draws = (1 if dtype.kind == "f" else 2) + (dtype.itemsize == 8)
-        key = make_uint4(*(word % 2**32 for word in self.key))
-        counter = make_uint4(*self._advance(draws * max(count, 1)))
-        kernel = _kernel(queue.context, self._family, len(self.key), recipe, dtype)
-        blocks = range((count + 3) // 4)
-        _native.array_discard(ary)
-        return kernel(ary, count, key, counter, *parameters, range=blocks, queue=queue)
+        with _counter_lock:
+            start = self.counter
+            self.counter = distribution.counter_after(ary, start)
+        return distribution.fill(ary, self.key, start, queue)
 
     def fill_uniform(
         self, ary: Array, a: float = 0, b: float = 1, queue: cl.CommandQueue | None = None
@@ -220,30 +125,15 @@ class Random123GeneratorBase:
         For integers *b* may be one past the type's largest. Vectors and complex numbers are filled
         component by component.
         """
-        dtype = _component(ary.dtype)
-        if dtype.kind == "f":
-            largest = float(np.finfo(dtype).max)
-            if not (abs(float(a)) <= largest and abs(float(b)) <= largest):
-                raise ValueError(f"the bounds {a} and {b} must be finite in {dtype}")
-            if b < a:
-                a, b = b, a
-            low, high = dtype.type(a), dtype.type(b)
-            parameters = low, high / 2 - low / 2, np.nextafter(high, low)
-            return self._fill(ary, _UNIFORM_REAL, parameters, queue)
-
-        first, end = (int(v) if isinstance(v, np.integer) else math.ceil(v) for v in (a, b))
-        limits = np.iinfo(dtype)
-        if not limits.min <= first < end <= limits.max + 1:
-            raise ValueError(f"[{a}, {b}) is not a range of {dtype} with something in it")
-        return self._fill(ary, _UNIFORM_INTEGER, (first % 2**64, (end - first) % 2**64, 0), queue)
+        uniform = _native.Distribution.uniform(plain_number(a), plain_number(b), _number_type(ary))
+        return self._fill(ary, uniform, queue)
 
     def fill_normal(
         self, ary: Array, mu: float = 0, sigma: float = 1, queue: cl.CommandQueue | None = None
     ) -> cl.Event:
         """Fill *ary* with normally distributed numbers of mean *mu* and deviation *sigma*."""
-        if _component(ary.dtype).kind != "f":
-            raise TypeError(f"normally distributed numbers cannot be of type {ary.dtype}")
-        return self._fill(ary, _NORMAL, (mu, sigma, 0), queue)
+        mu, sigma = plain_number(mu), plain_number(sigma)
+        return self._fill(ary, _native.Distribution.normal(mu, sigma, _number_type(ary)), queue)
 
     def uniform(self, *args: Any, a: float = 0, b: float = 1, **kwargs: Any) -> Array:
         """Return a new array after `fill_uniform`. The other arguments are those of `Array`."""
@@ -262,22 +152,20 @@ class PhiloxGenerator(Random123GeneratorBase):
     """Philox4x32 with 10 rounds."""
 
     key_length = 2
-    _family = "philox"
 
 
 class ThreefryGenerator(Random123GeneratorBase):
     """Threefry4x32 with 20 rounds."""
 
     key_length = 4
-    _family = "threefry"
 
 
 def fill_rand(
     result: Array, queue: cl.CommandQueue | None = None, a: float = 0, b: float = 1
 ) -> cl.Event:
     """Fill *result* with unseeded numbers from *a* up to but not including *b*."""
-    queue = queue_for("fill_rand", queue, [result])
-    return PhiloxGenerator(queue.context).fill_uniform(result, a, b, queue)
+    context: Any = getattr(result, "context", None)  # A generator works on any queue.
+    return PhiloxGenerator(context).fill_uniform(result, a, b, queue)
 
 
 def rand(

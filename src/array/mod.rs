@@ -49,6 +49,7 @@ pub use ops::arrange::{DiffOptions, GridIndexing};
 pub use ops::elementwise::Input;
 pub use ops::index::key::Key;
 pub use ops::matmul::products::Contraction;
+pub use ops::random::{Cipher, Distribution, Generator};
 pub use ops::ranges::interval::Interval;
 pub use ops::reduce::statistics::VarianceOptions;
 pub use ops::reduce::{ReduceOptions, Reduction};

@@ -101,6 +101,12 @@ def test_normal_numbers_in_vectors(queue):
     assert np.mean(abs(columns - 5) < 2) == pytest.approx(0.6827, abs=0.01)
 
 
+def test_complex_numbers_are_drawn_part_by_part(queue):
+    parts = PhiloxGenerator(queue.context, seed=2).normal(queue, 10, np.float32)
+    drawn = PhiloxGenerator(queue.context, seed=2).normal(queue, 5, np.complex64)
+    assert_array_equal(drawn.get().view(np.float32), parts.get())
+
+
 @pytest.mark.parametrize("part", [slice(1, 8), slice(1, None, 3), slice(4, 4)])
 def test_only_the_view_is_filled(queue, part):
     array, expected = zeros(queue, 12, np.float32), np.zeros(12, bool)

@@ -54,10 +54,10 @@ def rows(table):
 
 
 def test_the_command_runs_parts_of_both_languages(run_python):
-    done = run_python(["-m", "clkeep", "selftest", "--time-limit", "200", "random", "callbacks"])
+    done = run_python(["-m", "clkeep", "selftest", "--time-limit", "200", "builders", "random"])
     assert done.returncode == 0, done.stdout + done.stderr
     results = [(name, result) for name, (result, _) in rows(done.stdout).items()]
-    assert results == [("callbacks", "ok"), ("random", "ok")]
+    assert results == [("random", "ok"), ("builders", "ok")]
     assert f"- Device: {cl.choose_devices(interactive=False)[0].name.strip()}\n" in done.stdout
     assert "- Python: 3." in done.stdout
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from clkeep import choose_devices
 from clkeep._native import selftest
-from clkeep._selftest import _builders, _random
+from clkeep._selftest import _builders
 
 #: They run after the core's parts. A feature adds its own with one line.
 PARTS: dict[str, Callable[[selftest.Trial], None]] = {
     "builders": _builders.check_kernels,
     "algorithms": _builders.check_algorithms,
-    "random": _random.check,
 }
 
 

@@ -28,7 +28,9 @@ pub(crate) struct Call<'py> {
     item: Option<ItemType>,
     /// What a Python allocator returned. Such an object may recycle its memory when it dies.
     allocated: RefCell<Vec<(Memory, Bound<'py, PyAny>)>>,
-    /// The event of the last command, on a queue that profiles.
+    /// Whether commands get events even if the queue does not profile.
+    needs_event: bool,
+    /// The event of the last command, if commands get events.
     last_event: Cell<Option<Event>>,
 }
 
@@ -91,6 +93,7 @@ impl<'py> Call<'py> {
             wait_for: Vec::new(),
             item: None,
             allocated: RefCell::default(),
+            needs_event: false,
             last_event: Cell::default(),
         })
     }
@@ -125,8 +128,8 @@ impl<'py> Call<'py> {
     pub fn execute<T>(&self, work: impl FnOnce(Executor<'_>) -> array::Result<T>) -> PyResult<T> {
         let queue = self.queue()?;
         let executor = Executor::new(queue, self).after(&self.wait_for);
-        work(if queue.is_profiling() { executor.recording(&self.last_event) } else { executor })
-            .raise()
+        let records = self.needs_event || queue.is_profiling();
+        work(if records { executor.recording(&self.last_event) } else { executor }).raise()
     }
 
     /// Runs `work`, which makes a new array.
@@ -163,19 +166,36 @@ impl<'py> Call<'py> {
         target: &Bound<'py, ArrayBase>,
         work: impl FnOnce(Executor<'_>, &Array) -> array::Result<()>,
     ) -> PyResult<()> {
+        self.change(target, work).map(drop)
+    }
+
+    /// Like [`write`](Self::write), and gives an event that ends with the work.
+    pub fn write_with_event(
+        self,
+        target: &Bound<'py, ArrayBase>,
+        work: impl FnOnce(Executor<'_>, &Array) -> array::Result<()>,
+    ) -> PyResult<Event> {
+        let call = Call { needs_event: true, ..self };
+        call.change(target, work)?.map_or_else(|| call.queue()?.marker(&call.wait_for).raise(), Ok)
+    }
+
+    fn change(
+        &self,
+        target: &Bound<'py, ArrayBase>,
+        work: impl FnOnce(Executor<'_>, &Array) -> array::Result<()>,
+    ) -> PyResult<Option<Event>> {
         let (place, state) = (ArrayBase::place(target)?, target.get().state()?);
         fuse::before_write(target.py(), place.memory())?;
         self.execute(|executor| match state.shift {
             0 => work(executor, &place),
             shift => Shifted { place: place.clone(), shift }.change(executor, work),
         })?;
-        self.note_write(place.memory());
-        Ok(())
+        Ok(self.note_write(place.memory()))
     }
 
-    /// On a queue that profiles, lets `Array.events` show the last command as a write to `memory`.
-    fn note_write(&self, memory: &Memory) {
-        self.last_event.take().inspect(|event| memory.note_write(event));
+    /// Lets `Array.events` show the last command's event, if it has one, as a write to `memory`.
+    fn note_write(&self, memory: &Memory) -> Option<Event> {
+        self.last_event.take().inspect(|event| memory.note_write(event))
     }
 
     /// The state of a Python array for the new `array`.

@@ -12,6 +12,7 @@ macro_rules! register {
 
 mod answers;
 mod arrange;
+mod bessel;
 mod call;
 mod class;
 mod convert;
@@ -24,6 +25,7 @@ mod host_data;
 mod indexing;
 mod operators;
 mod products;
+mod random;
 mod reductions;
 mod shifted;
 mod sorting;
@@ -43,11 +45,13 @@ type This<'py> = Bound<'py, class::ArrayBase>;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<class::ArrayBase>()?;
+    module.add_class::<random::PyDistribution>()?;
     module.add_function(wrap_pyfunction!(elementwise::elementwise, module)?)?;
     module.add_function(wrap_pyfunction!(fuse::call_fused, module)?)?;
     module.add_function(wrap_pyfunction!(host_data::host_array, module)?)?;
     module.add_function(wrap_pyfunction!(elementwise::clip, module)?)?;
     arrange::register(module)?;
+    bessel::register(module)?;
     creation::register(module)?;
     indexing::register(module)?;
     products::register(module)?;

@@ -156,6 +156,12 @@ impl Source {
         Ok(())
     }
 
+    /// What has been written so far.
+    #[cfg(test)]
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// The whole program, if `device` can run it.
     pub(crate) fn finish(self, device: &Device) -> Result<String> {
         // Contraction would make a fused expression round differently from its separate steps.

@@ -1,6 +1,7 @@
 //! The operations, by family. Each planner chooses and launches the kernels that lie beside it.
 
 pub(super) mod arrange;
+mod bessel;
 mod check;
 mod clip;
 mod create;
@@ -8,6 +9,7 @@ mod destination;
 pub(super) mod elementwise;
 pub(super) mod index;
 pub(super) mod matmul;
+pub(super) mod random;
 pub(super) mod ranges;
 pub(super) mod reduce;
 pub(super) mod scan;

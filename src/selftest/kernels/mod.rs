@@ -9,6 +9,7 @@ pub mod elementwise;
 pub mod indexing;
 pub mod maths;
 pub mod matmul;
+pub mod random;
 pub mod ranges;
 pub mod reductions;
 pub mod scans;

@@ -14,7 +14,10 @@
 #ifndef CLKEEP_HAS_CFLOAT
 #define CLKEEP_HAS_CFLOAT
 #define CLK_REAL float
+#define CLK_VECTOR float2
 #define CLK_C(name) cfloat_##name
+#define CLK_OP(name) clkeep_##name##_complex64
+#include <clkeep-complex64.h>
 #include <clkeep-complex-functions.h>
 #define cfloat_cast(z) cfloat_new((z).real, (z).imag)
 #endif
@@ -25,7 +28,10 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 #define CLK_REAL double
+#define CLK_VECTOR double2
 #define CLK_C(name) cdouble_##name
+#define CLK_OP(name) clkeep_##name##_complex128
+#include <clkeep-complex128.h>
 #include <clkeep-complex-functions.h>
 #define cdouble_cast(z) cdouble_new((z).real, (z).imag)
 #endif

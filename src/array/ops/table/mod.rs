@@ -10,6 +10,7 @@
 //! | `$name`, `$real_name` | Another operation on `$T`, or on `$R` |
 
 mod complex;
+mod headers;
 mod rows;
 
 use std::ops::Range;

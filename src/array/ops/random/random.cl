@@ -1,0 +1,71 @@
+// Fills an array with random numbers, four elements to a work-item.
+//
+// The host defines value_t and its vectors value2_t and value4_t, convert_value4, VALUE_BYTES,
+// THREEFRY (0 or 1), and DISTRIBUTION as one of the three names below.
+
+#define UNIFORM_REAL 0
+#define NORMAL 1
+#define UNIFORM_INTEGER 2
+
+// The `nth` four words for a block of four elements. The block's number is the key's first word,
+// and any higher bits of it go into the counter's last.
+HELPER uint4 draw(const plan_t plan, ulong block, uint nth)
+{
+    const ulong low = plan.counter_low + nth;
+    const ulong high = (plan.counter_high ^ (block >> 32 << 32)) + (low < nth);
+    const struct r123array4x32 counter = {{low, low >> 32, high, high >> 32}};
+#if THREEFRY
+    const threefry4x32_key_t key = {{block, plan.key0, plan.key1, plan.key2}};
+    const struct r123array4x32 bits = threefry4x32(counter, key);
+#else
+    const philox4x32_key_t key = {{block, plan.key0}};
+    const struct r123array4x32 bits = philox4x32(counter, key);
+#endif
+    return (uint4) (bits.v[0], bits.v[1], bits.v[2], bits.v[3]);
+}
+
+#define DRAW(nth) draw(plan, block, nth)
+// FRACTIONS are from 0 to 1, both ends possible, and LEAST_FRACTION is half the gap between them.
+#if VALUE_BYTES == 8
+#define FRACTIONS (convert_value4(DRAW(0)) * 0x1p-32 + convert_value4(DRAW(1)) * 0x1p-64)
+#define LEAST_FRACTION 0x1p-65
+#else
+#define FRACTIONS (convert_value4(DRAW(0)) * 0x1p-32f)
+#define LEAST_FRACTION 0x1p-33f
+#endif
+
+KERNEL void random(PARAMETERS)
+{
+    ARRAYS
+    const ulong block = get_global_id(0);
+    if (4 * block >= plan.count)
+        return;
+#if DISTRIBUTION == UNIFORM_REAL
+    // The scale is half the width, since the whole may overflow.
+    const value4_t part = FRACTIONS * scale;
+    const value4_t values = fmin(origin + part + part, highest);
+#elif DISTRIBUTION == NORMAL
+    // Box and Muller's transform.
+    const value4_t fractions = FRACTIONS;
+    const value2_t radius = sqrt(-2 * log(fmax(fractions.even, LEAST_FRACTION)));
+    const value2_t x = radius * cospi(2 * fractions.odd), y = radius * sinpi(2 * fractions.odd);
+    const value4_t values = origin + scale * (value4_t) (x.s0, y.s0, x.s1, y.s1);
+#else
+    // The whole part of the scale times a fraction with 32 bits to spare, so that no value is
+    // measurably favoured. A scale of 0 stands for 2^64.
+    const ulong4 fraction = upsample(DRAW(0), DRAW(1));
+    ulong4 offset = scale ? mul_hi(fraction, (ulong4) scale) : fraction;
+#if VALUE_BYTES == 8
+    const ulong4 rest = mul_hi(convert_ulong4(DRAW(2)) << 32, (ulong4) scale);
+    offset += as_ulong4(rest > ~(fraction * scale)) & 1;
+#endif
+    const value4_t values = convert_value4(origin + offset);
+#endif
+    if (4 * block + 4 <= plan.count) {
+        vstore4(values, block, out);
+    } else {
+        out[4 * block] = values.s0;
+        if (4 * block + 1 < plan.count) out[4 * block + 1] = values.s1;
+        if (4 * block + 2 < plan.count) out[4 * block + 2] = values.s2;
+    }
+}
