@@ -46,6 +46,12 @@ impl Context {
     }
 }
 
+/// What a program is built from.
+pub(crate) struct ProgramText {
+    pub(crate) source: String,
+    pub(crate) options: String,
+}
+
 /// A kernel that was built for one device.
 pub(crate) struct CachedKernel {
     pub(crate) bare: BareKernel,
@@ -54,7 +60,7 @@ pub(crate) struct CachedKernel {
 }
 
 struct Entry {
-    kernels: Vec<(&'static str, Arc<CachedKernel>)>,
+    kernels: Vec<(Box<str>, Arc<CachedKernel>)>,
     program: Arc<BareProgram>,
 }
 
@@ -114,14 +120,14 @@ impl KernelCache {
         &self,
         context: &Context,
         device: &Device,
-        name: &'static str,
+        name: &str,
         key: &impl Hash,
-        source: impl FnOnce() -> Result<String, E>,
+        source: impl FnOnce() -> Result<ProgramText, E>,
     ) -> Result<Arc<CachedKernel>, E> {
         let mut words = Key::default();
         (key, device.id()).hash(&mut words);
         let known = match self.programs.lock().get(&*words.0) {
-            Some(entry) => match entry.kernels.iter().find(|(known, _)| *known == name) {
+            Some(entry) => match entry.kernels.iter().find(|(known, _)| **known == *name) {
                 Some((_, kernel)) => return Ok(kernel.clone()),
                 None => Some(entry.program.clone()),
             },
@@ -129,7 +135,10 @@ impl KernelCache {
         };
         let program = match known {
             Some(program) => program,
-            None => Arc::new(disk_cache::build(context, device, &source()?, options(device))?),
+            None => {
+                let ProgramText { source, options } = source()?;
+                Arc::new(disk_cache::build(context, device, &source, &options)?)
+            }
         };
         let mut bare = BareKernel::new(&program, name)?;
         bare.is_private = true;
@@ -139,18 +148,9 @@ impl KernelCache {
         let mut entry = programs
             .pop(&*words.0)
             .unwrap_or_else(|| Entry { kernels: Vec::new(), program: program.clone() });
-        entry.kernels.push((name, kernel.clone()));
+        entry.kernels.push((name.into(), kernel.clone()));
         let evicted = programs.push(words.0.as_slice().into(), entry);
         drop((programs, evicted));
         Ok(kernel)
-    }
-}
-
-/// PoCL prints its warnings on stderr, and generated code has harmless ones.
-fn options(device: &Device) -> &'static str {
-    if device.limits().correctly_rounded_divide {
-        "-w -cl-fp32-correctly-rounded-divide-sqrt"
-    } else {
-        "-w"
     }
 }

@@ -105,6 +105,7 @@ mod manual {
         arrays: "../docs/arrays.md",
         audit: "../docs/audit.md",
         interop: "../docs/interop.md",
+        kernel_builders: "../docs/kernel-builders.md",
         opencl: "../docs/opencl.md",
         pools: "../docs/pools.md",
         selftest: "../docs/selftest.md",

@@ -2,38 +2,20 @@
 
 import builtins
 from collections.abc import Iterable
-from string import Template
+from functools import cached_property, partial
 from typing import Any, TextIO
 
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._builders.common import Call, Options, Program, Signature, ceil_div
+from clkeep._builders.common import Options
+from clkeep._builders.declarations import Declarations
+from clkeep._native import CustomElementwise
 from clkeep.tools._arguments import ArgumentList
 from clkeep.tools._templates import KernelTemplateBase, TypeAliases, Variables
 from clkeep.typing import WaitList
 
 __all__ = ["ElementwiseKernel", "ElementwiseTemplate"]
-
-# Some drivers count work-items in 32 bits.
-_ITEMS_PER_LAUNCH = 1 << 30
-
-_KERNEL = Template("""
-#define PYOPENCL_ELWISE_CONTINUE continue
-
-__kernel void $name(CLK_KERNEL_PARAMS long clk_start, long clk_step, long clk_count, long clk_size)
-{
-    CLK_UNPACK
-    $declare_n
-    long i = clk_start + (long) get_global_id(0) * $step;
-    $loop_prep;
-    if ((long) get_global_id(0) < clk_count) do {
-$operation
-        ;
-    } while (0);
-    $after_loop;
-}
-""")
 
 
 class ElementwiseKernel:
@@ -63,29 +45,35 @@ class ElementwiseKernel:
         self.name = name
         self.options = options
         self._preamble = preamble
-        self._around = {"loop_prep": loop_prep + "\n", "after_loop": after_loop + "\n"}
-        self._signature: Signature | None = None
-        self._programs: dict[bool, Program] = {}
+        self._around = loop_prep, after_loop
 
-    def _parse(self) -> Signature:
-        """Read the arguments, at the first use: types may be registered until then."""
-        other_code = ";".join([self._preamble, *self._around.values()])
-        code = [self.operation], other_code, self.options
-        self._signature = Signature(self.name, self.arguments, *code)
-        return self._signature
+    @cached_property
+    def _declarations(self) -> Declarations:
+        """The arguments are read at the first use: types may be registered until then."""
+        preamble = f"#define PYOPENCL_ELWISE_CONTINUE continue\n#line 1\n{self._preamble}"
+        code = [self.operation], self._around
+        return Declarations(self.context, self.name, self.arguments, *code, preamble, self.options)
 
-    def _program(self, signature: Signature, strided: bool) -> Program:
-        if strided not in self._programs:
-            source = _KERNEL.substitute(
-                self._around,
-                name=f"clk_{self.name}",
-                declare_n=signature.unless_taken("n", "const long n = clk_size;"),
-                step="clk_step" if strided else "1",
-                operation=self.operation,
-            )
-            program = signature.build(self.context, source, self._preamble, self.options)
-            self._programs[strided] = program
-        return self._programs[strided]
+    @cached_property
+    def _operation(self) -> CustomElementwise:
+        operation = CustomElementwise(self._declarations, self.operation, *self._around)
+        self._declarations.show_warnings(operation)
+        return operation
+
+    def _capture(
+        self,
+        file: str | TextIO,
+        wait_for: WaitList,
+        queue: cl.CommandQueue,
+        name: str,
+        source: str,
+        sizes: tuple[int, int],
+        values: list[Any],
+    ) -> None:
+        # Memory that is passed twice must be one object.
+        values = [values[values.index(value)] for value in values]
+        kernel = cl.Kernel(self._declarations.build(source), name)
+        kernel.capture_call(file, queue, sizes[:1], sizes[1:], *values, wait_for=wait_for)
 
     def __call__(
         self,
@@ -101,18 +89,11 @@ class ElementwiseKernel:
         *range* gives the values of `i` outright; *slice* picks them from the first array's.
         *capture_as* names a file for a program that repeats the call; see `Kernel.capture_call`.
         """
-        signature = self._signature or self._parse()
-        call = Call(signature, args, queue, wait_for)
-        indices = call.indices(range, slice)
-        size = len(indices) if call.first is None else call.first.size
-        program, name = self._program(signature, indices.step != 1), f"clk_{self.name}"
-        group_size = program.group_size(name, call.queue.device)
-        while indices:
-            part, indices = indices[:_ITEMS_PER_LAUNCH], indices[_ITEMS_PER_LAUNCH:]
-            numbers = part.start, part.step, len(part), size
-            groups = ceil_div(len(part), group_size)
-            call.launch(program, name, groups, group_size, (), numbers, capture_as)
-        return call.finish()
+        capture = None
+        if capture_as is not None:
+            wait_for = list(wait_for or ())
+            capture = partial(self._capture, capture_as, wait_for)
+        return self._operation.run(args, queue, wait_for, range, slice, capture)
 
 
 class ElementwiseTemplate(KernelTemplateBase):

@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._builders import common, scan_source
-from clkeep._builders.common import GROUP_SIZE, Call, Options, Program, Signature, ceil_div
+from clkeep._builders.common import Options, new_array
+from clkeep._builders.declarations import Declarations
+from clkeep._native import ArrayBase, CustomScan
 from clkeep._opencl.dtypes import dtype_to_ctype
-from clkeep.array import Array
-from clkeep.tools._arguments import ArgumentList, VectorArg, strip_comments
+from clkeep.tools._arguments import (
+    Argument,
+    ArgumentList,
+    VectorArg,
+    parse_arg_list,
+    strip_comments,
+)
 from clkeep.tools._templates import KernelTemplateBase, TypeAliases, Variables
 from clkeep.typing import Allocator, WaitList
 
@@ -25,9 +31,29 @@ __all__ = [
     "ScanTemplate",
 ]
 
-# Intervals are whole multiples of a GPU's tile, and few enough for one group to scan their totals.
-_SPAN_UNIT = GROUP_SIZE * scan_source.RUN
-_MAX_INTERVALS = 2048
+_A = TypeVar("_A", bound=ArrayBase)
+
+
+class _Pieces(NamedTuple):
+    """The code of a scan, as `clkeep::array::custom::ScanCode` names it."""
+
+    before_input: str
+    input: str
+    starts_segment: str | None
+    combine: str
+    neutral: str | None
+    output: str
+
+
+def _fetch(arguments: list[Argument], name: str, array: str, offset: int) -> str:
+    """Return the statement for one of `input_fetch_exprs`."""
+    if offset not in (0, -1):
+        raise ValueError(f"the offset of the input fetch '{name}' must be 0 or -1")
+    for arg in arguments:
+        if arg.name == array and isinstance(arg, VectorArg):
+            index = "i > 0 ? i - 1 : 0" if offset else "i"
+            return f"{dtype_to_ctype(arg.dtype)} {name} = {array}[{index}];"
+    raise ValueError(f"the input fetch '{name}' reads '{array}', which is no array argument")
 
 
 class GenericScanKernelBase:
@@ -75,52 +101,36 @@ class GenericScanKernelBase:
         self.index_dtype: np.dtype[Any] = np.dtype(np.int32 if index_dtype is None else index_dtype)
         self.devices = devices or ctx.devices
         self.is_segmented = is_segment_start_expr is not None
-        # Two segment flags and their padding take no more room than a value, or two bytes.
-        self._item_size = self.dtype.itemsize + self.is_segmented * max(self.dtype.itemsize, 2)
-        self._may_widen = index_dtype is None
-        self._options = options
-        self._preamble = self._macros + preamble
-        code = [input_expr, output_statement, is_segment_start_expr or ""]
-        self._signature = signature = Signature(name_prefix, arguments, code, preamble, options)
-        self._pieces = {
-            "name": name_prefix,
-            "ctype": dtype_to_ctype(self.dtype),
-            "segmented": int(self.is_segmented),
-            "declare_n": signature.unless_taken("N", "const index_type N = clk_count;"),
-            "declare_a": signature.unless_taken("a", "const scan_type a = clk_result.value;"),
-            "fetches": " ".join(self._fetch(*fetch) for fetch in input_fetch_exprs or ()),
-            "input_expr": input_expr,
-            "is_segment_start_expr": is_segment_start_expr or "false",
-            "scan_expr": scan_expr,
-            "neutral": "clk_this.value" if neutral is None else neutral,
-            "output_statement": output_statement,
-        }
-        self._programs: dict[tuple[bool, np.dtype[Any]], Program] = {}
-        self._program(self._is_sequential(self.devices[0]), self.index_dtype)
-
-    def _fetch(self, name: str, array: str, offset: int) -> str:
-        if offset not in (0, -1):
-            raise ValueError(f"the offset of the input fetch '{name}' must be 0 or -1")
-        for arg in self._signature.arguments:
-            if arg.name == array and isinstance(arg, VectorArg):
-                index = "i > 0 ? i - 1 : 0" if offset else "i"
-                return f"{dtype_to_ctype(arg.dtype)} {name} = {array}[{index}];"
-        raise ValueError(f"the input fetch '{name}' reads '{array}', which is no array argument")
-
-    def _is_sequential(self, device: cl.Device) -> bool:
-        """Tell whether each interval gets a single work-item."""
-        tile_fits = self._item_size * (scan_source.RUN + 1) * 2 <= device.local_mem_size
-        return self._single_work_item or common.is_cpu(device) or not tile_fits
-
-    def _program(self, sequential: bool, index_dtype: np.dtype[Any]) -> Program:
-        if (sequential, index_dtype) not in self._programs:
-            source = scan_source.FUNCTIONS.substitute(
-                self._pieces, index_ctype=dtype_to_ctype(index_dtype)
-            ) + scan_source.sweeps(self._signature.name, sequential)
-            self._programs[sequential, index_dtype] = self._signature.build(
-                self.context, source, self._preamble, self._options, [self.dtype], self.devices
-            )
-        return self._programs[sequential, index_dtype]
+        parsed = parse_arg_list(arguments)
+        fetches = [_fetch(parsed, *fetch) for fetch in input_fetch_exprs or ()]
+        self._declarations = Declarations(
+            ctx,
+            name_prefix,
+            parsed,
+            [*fetches, input_expr, output_statement, is_segment_start_expr or ""],
+            [scan_expr, neutral or ""],
+            f"{self._macros}\n#line 1\n{preamble}",
+            options,
+            self.dtype,
+            self.devices,
+        )
+        pieces = _Pieces(
+            " ".join(fetches),
+            input_expr,
+            is_segment_start_expr,
+            scan_expr,
+            neutral,
+            output_statement,
+        )
+        self._operation = CustomScan(
+            self._declarations,
+            self.dtype,
+            dtype_to_ctype(self.dtype),
+            pieces,
+            None if index_dtype is None else self.index_dtype,
+            self._single_work_item,
+        )
+        self._declarations.compile(self._operation)
 
     def __call__(
         self,
@@ -133,35 +143,7 @@ class GenericScanKernelBase:
         """Enqueue the scan over *size* elements, by default all of the first array."""
         if size is not None and size < 0:
             raise ValueError(f"the size of a scan cannot be {size}")
-        call = Call(self._signature, args, queue, wait_for, allocator)
-        count = len(call.indices(None if size is None else range(size), None))
-        if count == 0:
-            return call.finish()
-        index_dtype = self.index_dtype
-        if count > np.iinfo(index_dtype).max:
-            if not self._may_widen:
-                raise ValueError(f"{count} elements are too many for index_dtype={index_dtype}")
-            index_dtype = np.dtype(np.int64)
-
-        device = call.queue.device
-        sequential = self._is_sequential(device)
-        program = self._program(sequential, index_dtype)
-        span = _SPAN_UNIT * ceil_div(count, _SPAN_UNIT * _MAX_INTERVALS)
-        span = count if self._single_work_item else span
-        intervals = ceil_div(count, span)
-        partial = call.empty(count * self._item_size, np.uint8)
-        totals = call.empty(intervals * self._item_size, np.uint8) if intervals > 1 else partial
-
-        for phase, groups in [("intervals", intervals), ("totals", 1), ("output", intervals)]:
-            if phase == "totals" and intervals == 1:
-                continue
-            name = f"{self._signature.name}_{phase}"
-            tiled = not sequential and phase != "output"
-            local_bytes = self._item_size * (scan_source.RUN + 1) if tiled else 1
-            group_size = 1 if sequential else program.group_size(name, device, local_bytes)
-            memory = partial.base_data, totals.base_data, cl.LocalMemory(group_size * local_bytes)
-            call.launch(program, name, groups, group_size, memory, (count, span))
-        return call.finish()
+        return self._operation.run(args, queue, allocator, wait_for, size)
 
 
 class GenericScanKernel(GenericScanKernelBase):
@@ -206,23 +188,18 @@ class _ArrayScanKernel(GenericScanKernel):
 
     def __call__(  # type: ignore[override]
         self,
-        input_ary: Array,
-        output_ary: Array | str | None = None,
+        input_ary: _A,
+        output_ary: _A | str | None = None,
         allocator: Allocator | None = None,
         queue: cl.CommandQueue | None = None,
-    ) -> Array:
+    ) -> _A:
         """Scan into *output_ary* and return it. None means in place, and "new" a new array."""
         if output_ary is None:
             output_ary = input_ary
         elif isinstance(output_ary, str):
             if output_ary != "new":
                 raise ValueError(f"output_ary must be an array, None or 'new', not {output_ary!r}")
-            output_ary = Array(
-                queue or input_ary.queue,
-                input_ary.shape,
-                self.dtype,
-                allocator=allocator or input_ary.allocator,
-            )
+            output_ary = new_array(input_ary, queue, input_ary.shape, self.dtype, allocator)
         elif output_ary.shape != input_ary.shape:
             raise ValueError(f"cannot scan shape {input_ary.shape} into shape {output_ary.shape}")
         super().__call__(input_ary, output_ary, queue=queue, allocator=allocator)

@@ -51,7 +51,7 @@ impl PyKernel {
     #[inline]
     fn converter(&self, index: usize) -> Converter<'_> {
         let Self { kernel, declared, accepted } = self;
-        Converter { kernel, index, declared, accepted, takes_storage: false }
+        Converter { kernel, index, declared, accepted }
     }
 
     #[inline]
@@ -61,12 +61,11 @@ impl PyKernel {
         range: &NDRange,
         objects: &Bound<'_, PyTuple>,
         wait_for: WaitFor<'_, '_>,
-        takes_storage: bool,
     ) -> PyResult<PyEvent> {
         self.check_arity(objects.len(), "of them")?;
         let mut arguments = SmallVec::<[Argument; 8]>::new();
         for (index, object) in objects.iter_borrowed().enumerate() {
-            arguments.push(Converter { takes_storage, ..self.converter(index) }.argument(&object)?);
+            arguments.push(self.converter(index).argument(&object)?);
         }
         let waits = wait_list(wait_for)?;
         // Arrays are ordered against every queue, in a user's kernel too.
@@ -166,29 +165,7 @@ impl PyKernel {
     ) -> PyResult<PyEvent> {
         let _always_allowed = allow_empty_ndrange;
         let range = range(global_size, local_size, global_offset, g_times_l)?;
-        self.launch(queue.plain_command()?, &range, args, wait_for, false)
-    }
-
-    /// Like a call, but ordered after every earlier use of its memory, on any queue. The caller
-    /// has checked the types of the arrays whose memory it passes.
-    #[pyo3(signature = (queue, global_size, local_size, args, wait_for=None))]
-    fn _launch_ordered(
-        &self,
-        #[pyo3(from_py_with = ours)] queue: &PyQueue,
-        global_size: &Bound<'_, PyAny>,
-        local_size: Option<&Bound<'_, PyAny>>,
-        args: &Bound<'_, pyo3::types::PySequence>,
-        wait_for: WaitFor<'_, '_>,
-    ) -> PyResult<PyEvent> {
-        let range = range(global_size, local_size, None, false)?;
-        crate::array::before_own_command()?;
-        self.launch(
-            queue.handle()?.command().with_event(),
-            &range,
-            &args.to_tuple()?,
-            wait_for,
-            true,
-        )
+        self.launch(queue.plain_command()?, &range, args, wait_for)
     }
 
     /// Declares the SVM that the kernel reaches through pointers stored in memory. It is not kept

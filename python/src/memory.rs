@@ -199,11 +199,6 @@ impl PyHolder {
         Ok(memory.as_raw().expose_provenance())
     }
 
-    #[getter]
-    fn _is_read_only(this: &Bound<'_, Self>) -> bool {
-        base(this).peek().is_some_and(|memory| memory.is_read_only())
-    }
-
     fn _info(this: &Bound<'_, Self>, param: u32) -> PyResult<Vec<u8>> {
         base(this).handle()?.info(param).raise()
     }

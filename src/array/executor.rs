@@ -126,7 +126,7 @@ impl<'a> Executor<'a> {
     /// holds no extents, strides or values. One program may have several kernels.
     pub(crate) fn kernel(
         &self,
-        name: &'static str,
+        name: &str,
         key: &impl Hash,
         write: impl FnOnce(&mut Source) -> Result<()>,
     ) -> Result<Arc<CachedKernel>> {

@@ -46,6 +46,7 @@ pub use layout::{
 };
 pub use num_complex::Complex;
 pub use ops::arrange::{DiffOptions, GridIndexing};
+pub use ops::custom;
 pub use ops::elementwise::Input;
 pub use ops::index::key::Key;
 pub use ops::matmul::products::Contraction;

@@ -59,6 +59,11 @@ impl Driver {
         self != Self::Rusticl || mesa::can_copy_pixels_to(offset)
     }
 
+    /// Whether, of the structs that an unrolled loop stores in an array, only the last may survive.
+    pub(crate) fn loses_structs_in_rows(self) -> bool {
+        self == Self::Rusticl
+    }
+
     /// Compiler options as the driver must get them, and files to hold open until the build ends.
     pub(crate) fn build_options(self, options: &str) -> (String, Vec<File>) {
         if self.is_pocl() {

@@ -185,9 +185,14 @@ def test_caches_garbage_and_running_commands_are_no_leaks(pool):
     older = cla.to_device(queue, np.ones(1 << 20, "f4"), allocator=None)
     before = audit.snapshot()
 
+    @cl.tools.context_dependent_memoize
+    def memoised(context):
+        return cl.Program(context, "kernel void k(global int *x) {}").build().k
+
     @audit.no_leaks()
     def work():
         twice(older)
+        memoised(queue.context)
         cycle = [older + older, pool(64), cl.enqueue_marker(queue)]
         cycle.append(cycle)
         cl.enqueue_marker(queue).set_callback(0, lambda _, block=pool(8): None)  # noqa: B008
@@ -195,8 +200,8 @@ def test_caches_garbage_and_running_commands_are_no_leaks(pool):
     work()
     after = audit.snapshot()
     assert {(i.kind, i.cached) for i in after - before} >= {("Program", True), ("Kernel", True)}
-    assert after.get(queue.context).cached_kernels == 1
-    assert "1 cached kernel" in str(after.get(queue.context))
+    assert after.get(queue.context).cached_kernels == 2
+    assert "2 cached kernels" in str(after.get(queue.context))
     assert after.stats(pool).held_blocks == 2
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from clkeep._builders import common
+from clkeep._builders.declarations import Declarations
 from clkeep.array import empty, to_device
 from clkeep.reduction import ReductionKernel
 from clkeep.scan import GenericScanKernel
@@ -23,7 +23,7 @@ NEUTRAL = "of(INT_MAX, INT_MIN, 0)"
 
 @pytest.fixture(params=["cpu", "gpu"], autouse=True)
 def shape(request, monkeypatch):
-    monkeypatch.setattr(common, "is_cpu", lambda device: request.param == "cpu")
+    monkeypatch.setattr(Declarations, "cpu_kernels", request.param == "cpu")
 
 
 @pytest.fixture

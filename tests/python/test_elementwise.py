@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import clkeep as cl
-from clkeep import cltypes, elementwise
+from clkeep import cltypes
 from clkeep.array import to_device, zeros
 from clkeep.elementwise import ElementwiseKernel, ElementwiseTemplate
 from clkeep.tools import get_or_register_dtype, match_dtype_to_c_struct
@@ -38,8 +38,7 @@ def test_slice_picks_indices(queue, scale, part):
     assert_array_equal(y.get(), expected)
 
 
-def test_indices_beyond_32_bits_and_several_launches(queue, monkeypatch):
-    monkeypatch.setattr(elementwise, "_ITEMS_PER_LAUNCH", 300)
+def test_indices_beyond_32_bits(queue):
     out = zeros(queue, 1000, np.int64)
     operation = "if (i % 2) PYOPENCL_ELWISE_CONTINUE; out[i - (1L << 33)] = i + n"
     kernel = ElementwiseKernel(queue.context, "long *out", operation)
@@ -65,7 +64,7 @@ def test_memory_orders_pair_up_by_element(queue, scale, orders):
 
 def test_two_strided_outputs_in_one_buffer_are_refused(queue):
     array = zeros(queue, 8, np.float32)
-    kernel = ElementwiseKernel(queue.context, "float *x, float *y", "y[i] = x[i]")
+    kernel = ElementwiseKernel(queue.context, "float *x, float *y", "y[i] = x[i]++")
     with pytest.raises(ValueError, match="shares memory with 'y'"):
         kernel(array[::2], array[1::2])
 

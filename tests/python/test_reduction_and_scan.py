@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import clkeep as cl
-from clkeep import cltypes, scan
-from clkeep._builders import common
+from clkeep import cltypes
+from clkeep._builders.declarations import Declarations
 from clkeep.array import to_device, zeros
 from clkeep.reduction import ReductionKernel, ReductionTemplate
 from clkeep.scan import (
@@ -15,13 +15,14 @@ from clkeep.scan import (
     ScanTemplate,
 )
 
-SIZES = [0, 1, 6, 17, 1792, 1793, 8193, 20000]
+# Round the lengths of a work-item's run, of a tile and of a chunk.
+SIZES = [0, 1, 6, 17, 1792, 1793, 2304, 2305, 4096, 8193, 20000]
 
 
 @pytest.fixture(params=["cpu", "gpu"])
 def shape(request, monkeypatch):
     """Runs the kernels of both shapes on whatever the device is."""
-    monkeypatch.setattr(common, "is_cpu", lambda device: request.param == "cpu")
+    monkeypatch.setattr(Declarations, "cpu_kernels", request.param == "cpu")
 
 
 def numbers(size, high=100):
@@ -88,13 +89,11 @@ def check_affine_scan(queue, kernel, size, density):
     assert_array_equal([result.get() for result in results], expected)
 
 
-def test_segmented_scan_keeps_operands_in_order(queue, shape, monkeypatch):
+def test_segmented_scan_keeps_operands_in_order(queue, shape):
     kernel = affine_scan(GenericScanKernel, queue.context)
     for size in SIZES:
         for density in (0, 0.0003, 0.2):
             check_affine_scan(queue, kernel, size, density)
-    monkeypatch.setattr(scan, "_MAX_INTERVALS", 3)  # Several tiles to an interval.
-    check_affine_scan(queue, kernel, 20000, 0.0003)
 
 
 def test_debug_scan_agrees(queue):

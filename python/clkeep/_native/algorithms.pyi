@@ -58,6 +58,14 @@ def sort(x: _A, axis: int | None = -1, descending: bool = False, *, queue: _Queu
 def argsort(
     x: _A, axis: int | None = -1, descending: bool = False, *, queue: _Queue = None
 ) -> _A: ...
+def sort_by_keys(
+    arrays: Sequence[ArrayBase],
+    keys: ArrayBase,
+    axis: int,
+    queue: _Queue,
+    allocator: Callable[[int], Any] | None,
+    wait_for: Iterable[Event] | None = None,
+) -> list[Any]: ...
 def searchsorted(
     x: _A, values: ArrayBase, side: str = "left", sorter: ArrayBase | None = None
 ) -> _A: ...

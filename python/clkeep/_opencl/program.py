@@ -29,11 +29,11 @@ def includes_files(source: str) -> bool:
 
 def compiler_output(text: str) -> None:
     """Pass on what a compiler said as a warning, if `PYOPENCL_COMPILER_OUTPUT` asks for that."""
-    if _wants_compiler_output():
+    if wants_compiler_output():
         warnings.warn(text, errors.CompilerWarning, stacklevel=2)
 
 
-def _wants_compiler_output() -> bool:
+def wants_compiler_output() -> bool:
     answer = os.environ.get("PYOPENCL_COMPILER_OUTPUT", "").lower()
     return answer in ("1", "y", "yes", "t", "true", "on")
 
@@ -116,7 +116,7 @@ class Program:
         return text
 
     def _report(self, devices: Sequence[Device] | None) -> Self:
-        for device in (devices or self.devices) if _wants_compiler_output() else ():
+        for device in (devices or self.devices) if wants_compiler_output() else ():
             if log := self.get_build_info(device, program_build_info.LOG).strip():
                 message = f"Build on {device.name} succeeded, and said:\n{log}"
                 warnings.warn(message, errors.CompilerWarning, stacklevel=3)

@@ -9,13 +9,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._builders.common import Options, parameter
+from clkeep._builders.common import Options
 from clkeep._opencl.dtypes import dtype_to_ctype
 from clkeep.array import Array, zeros
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.scan import GenericScanKernel
-from clkeep.tools._arguments import ArgumentList, VectorArg, parse_arg_list
+from clkeep.tools._arguments import Argument, ArgumentList, VectorArg, parse_arg_list
 from clkeep.typing import Allocator, WaitList
+
+
+def _parameter(arg: Argument) -> str:
+    """Return how a function declares *arg*: an array is a single pointer."""
+    return (VectorArg(arg.dtype, arg.name) if isinstance(arg, VectorArg) else arg).declarator()
 
 
 @dataclass
@@ -94,9 +99,9 @@ class ListOfListsBuilder:
         lists = [VectorArg(self.dtypes[name], f"clk_list_{name}") for name in names if writes]
         counter = "index_type" if writes else "long"
         defines = {
-            "USER_ARG_DECL": "".join(f"{parameter(arg)}, " for arg in self.arg_decls),
+            "USER_ARG_DECL": "".join(f"{_parameter(arg)}, " for arg in self.arg_decls),
             "USER_ARGS": "".join(f"{arg.name}, " for arg in self.arg_decls),
-            "LIST_ARG_DECL": "".join(f"{parameter(a)}, " for a in lists) + f"{counter} *clk_next,",
+            "LIST_ARG_DECL": "".join(f"{_parameter(a)}, " for a in lists) + f"{counter} *clk_next,",
             "LIST_ARGS": "".join(f"{arg.name}, " for arg in lists) + "clk_next,",
             "PLB_WRITE_STAGE" if writes else "PLB_COUNT_STAGE": "",
         }

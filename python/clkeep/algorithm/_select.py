@@ -1,24 +1,24 @@
 """Compaction: a scan counts the chosen elements, which gives each its place."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 import clkeep as cl
-from clkeep._builders.common import queue_for
-from clkeep._opencl.dtypes import dtype_to_ctype
-from clkeep.array import Array, zeros
+from clkeep._builders.common import new_array, queue_for
+from clkeep._native import ArrayBase, array_clear
 from clkeep.scan import GenericScanKernel
 from clkeep.tools._arguments import DtypedArgument, ScalarArg, VectorArg
 from clkeep.tools._structs import declare_structs
 from clkeep.typing import WaitList
 
 ExtraArguments: TypeAlias = Iterable[tuple[str, Any]] | None
+_A = TypeVar("_A", bound=ArrayBase)
 
 
 def _extra_argument(name: str, value: Any) -> DtypedArgument:
-    if isinstance(value, Array):
+    if isinstance(value, ArrayBase):
         return VectorArg(value.dtype, name, is_const=True)
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         return ScalarArg(value.dtype, name)
@@ -30,7 +30,7 @@ def _extra_argument(name: str, value: Any) -> DtypedArgument:
 
 def _select(
     name: str,
-    ary: Array,
+    ary: _A,
     predicate: str,
     extra_args: ExtraArguments,
     preamble: str,
@@ -38,18 +38,24 @@ def _select(
     wait_for: WaitList,
     *,
     keep_rest: bool = False,
-    helper: str = "",
-) -> tuple[list[Array], Array, cl.Event]:
+    fetches: Iterable[tuple[str, str, int]] = (),
+) -> tuple[list[_A], _A, cl.Event]:
     """Return the chosen elements (and the rest, if *keep_rest*), their number and an event."""
     queue = queue_for(name, queue, [ary])
     extras = dict(extra_args or ())
-    count = zeros(queue, (), np.uint32 if ary.size < 2**32 else np.uint64, allocator=ary.allocator)
+    count = new_array(ary, queue, (), np.uint32 if ary.size < 2**32 else np.uint64)
+    if ary.size == 0:
+        array_clear(count)
     outputs = {
-        output: Array(queue, ary.shape, ary.dtype, allocator=ary.allocator)
+        output: new_array(ary, queue, ary.shape, ary.dtype)
         for output in ["clk_chosen", "clk_rest"][: 1 + keep_rest]
     }
-    values = {"ary": ary, **outputs, "clk_found": count, **extras}
-    arguments = [_extra_argument(*pair) for pair in values.items()]
+    results = {**outputs, "clk_found": count}
+    values = {"ary": ary, **results, **extras}
+    arguments = [
+        VectorArg(value.dtype, name) if name in results else _extra_argument(name, value)
+        for name, value in values.items()
+    ]
     scan = GenericScanKernel(
         queue.context,
         count.dtype,
@@ -62,21 +68,22 @@ def _select(
             {"else clk_rest[i - item] = ary[i];" if keep_rest else ""}
             if (i == clk_count - 1) *clk_found = item;
         """,
+        input_fetch_exprs=fetches,
         name_prefix=name,
-        preamble=declare_structs((arg.dtype for arg in arguments), preamble) + helper,
+        preamble=declare_structs((arg.dtype for arg in arguments), preamble),
     )
     event = scan(*values.values(), queue=queue, wait_for=wait_for)
     return list(outputs.values()), count, event
 
 
 def copy_if(
-    ary: Array,
+    ary: _A,
     predicate: str,
     extra_args: ExtraArguments = None,
     preamble: str = "",
     queue: cl.CommandQueue | None = None,
     wait_for: WaitList = None,
-) -> tuple[Array, Array, cl.Event]:
+) -> tuple[_A, _A, cl.Event]:
     """Copy, in order, each `ary[i]` for which the C expression *predicate* holds.
 
     *extra_args* are pairs of a name for the predicate to use, and a NumPy scalar or device array.
@@ -88,25 +95,25 @@ def copy_if(
 
 
 def remove_if(
-    ary: Array,
+    ary: _A,
     predicate: str,
     extra_args: ExtraArguments = None,
     preamble: str = "",
     queue: cl.CommandQueue | None = None,
     wait_for: WaitList = None,
-) -> tuple[Array, Array, cl.Event]:
+) -> tuple[_A, _A, cl.Event]:
     """Like `copy_if`, for the elements for which *predicate* does not hold."""
     return copy_if(ary, f"!({predicate}\n)", extra_args, preamble, queue, wait_for)
 
 
 def partition(
-    ary: Array,
+    ary: _A,
     predicate: str,
     extra_args: ExtraArguments = None,
     preamble: str = "",
     queue: cl.CommandQueue | None = None,
     wait_for: WaitList = None,
-) -> tuple[Array, Array, Array, cl.Event]:
+) -> tuple[_A, _A, _A, cl.Event]:
     """Do `copy_if` and `remove_if` at once. Returns `(out_true, out_false, count_true, event)`."""
     (chosen, rest), count, event = _select(
         "partition", ary, predicate, extra_args, preamble, queue, wait_for, keep_rest=True
@@ -115,27 +122,16 @@ def partition(
 
 
 def unique(
-    ary: Array,
+    ary: _A,
     is_equal_expr: str = "a == b",
     extra_args: ExtraArguments = None,
     preamble: str = "",
     queue: cl.CommandQueue | None = None,
     wait_for: WaitList = None,
-) -> tuple[Array, Array, cl.Event]:
+) -> tuple[_A, _A, cl.Event]:
     """Like `copy_if`, for each element `b` that differs from the one before it, `a`."""
-    ctype = dtype_to_ctype(ary.dtype)
-    helper = f"""
-        static inline bool clk_repeats(CLK_PARAMS long i)
-        {{
-            {{
-                {ctype} a = ary[i - 1], b = ary[i];
-                return ({is_equal_expr}
-                );
-            }}
-        }}
-    """
-    predicate = "i == 0 || !clk_repeats(CLK_ARGS i)"
+    predicate, neighbours = f"i == 0 || !({is_equal_expr}\n)", [("a", "ary", -1), ("b", "ary", 0)]
     (out,), count, event = _select(
-        "unique", ary, predicate, extra_args, preamble, queue, wait_for, helper=helper
+        "unique", ary, predicate, extra_args, preamble, queue, wait_for, fetches=neighbours
     )
     return out, count, event

@@ -1,6 +1,5 @@
 """Sorting by keys. The order comes from the array engine's stable radix sort."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,8 +7,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._builders.common import Options, queue_for
-from clkeep.array import Array, argsort
+from clkeep._builders.common import Options, new_array, queue_for
+from clkeep._native import (
+    ArrayBase,
+    array_arange,
+    array_assign,
+    array_copy,
+    searchsorted,
+    sort_by_keys,
+)
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.tools._arguments import (
     ArgumentList,
@@ -20,36 +26,6 @@ from clkeep.tools._arguments import (
 )
 from clkeep.tools._structs import declare_structs
 from clkeep.typing import Allocator, WaitList
-
-
-def permuted(
-    queue: cl.CommandQueue,
-    source: Array,
-    order: Array,
-    axis: int = 0,
-    allocator: Allocator | None = None,
-) -> Array:
-    """Return `numpy.take_along_axis(source, order, axis)` for arrays of one shape."""
-    result = Array(queue, source.shape, source.dtype, allocator=allocator or source.allocator)
-    kernel = ElementwiseKernel(
-        queue.context,
-        [
-            VectorArg(source.dtype, "result"),
-            VectorArg(source.dtype, "source", is_const=True),
-            VectorArg(order.dtype, "order", is_const=True),
-            ScalarArg(np.int64, "length"),
-            ScalarArg(np.int64, "stride"),
-        ],
-        "result[i] = source[i + (order[i] - i / stride % length) * stride]",
-        "permute",
-        preamble=declare_structs([source.dtype]),
-    )
-    if not source.flags.c_contiguous:
-        source, strided = Array(queue, source.shape, source.dtype), source
-        source.setitem(..., strided, queue=queue)
-    stride = math.prod(source.shape[axis:][1:])
-    kernel(result, source, order, source.shape[axis], stride, queue=queue)
-    return result
 
 
 class RadixSort:
@@ -91,7 +67,7 @@ class RadixSort:
         allocator: Allocator | None = None,
         key_bits: int | None = None,
         wait_for: WaitList = None,
-    ) -> tuple[list[Array], cl.Event]:
+    ) -> tuple[list[Any], cl.Event]:
         """Return sorted copies and an event.
 
         Only the lowest *key_bits* bits of a key count, rounded up to whole *bits_at_a_time*.
@@ -100,7 +76,7 @@ class RadixSort:
         if len(args) != len(names):
             raise TypeError(f"this sort takes the arguments {names}, but got {len(args)}")
         arrays = [args[names.index(name)] for name in self.sort_arg_names]
-        if not all(isinstance(a, Array) and a.shape == arrays[0].shape[:1] for a in arrays):
+        if not all(isinstance(a, ArrayBase) and a.shape == arrays[0].shape[:1] for a in arrays):
             raise ValueError(f"{self.sort_arg_names} must be 1-D device arrays of one length")
         if key_bits is not None and key_bits < 0:
             raise ValueError(f"key_bits cannot be {key_bits}")
@@ -123,11 +99,9 @@ class RadixSort:
             self.options,
             preamble=declare_structs(dtypes),
         )
-        keys = Array(queue, arrays[0].shape, key_dtype, allocator=allocator or arrays[0].allocator)
+        keys = new_array(arrays[0], queue, arrays[0].shape, key_dtype, allocator)
         evaluate(keys, mask, *args, queue=queue, wait_for=wait_for)
-        order = argsort(keys)
-        results = [permuted(queue, array, order, 0, allocator) for array in arrays]
-        return results, cl.enqueue_marker(queue)
+        return sort_by_keys(arrays, keys, 0, queue, allocator), cl.enqueue_marker(queue)
 
 
 class KeyValueSorter:
@@ -139,42 +113,22 @@ class KeyValueSorter:
     def __call__(
         self,
         queue: cl.CommandQueue,
-        keys: Array,
-        values: Array,
+        keys: ArrayBase,
+        values: ArrayBase,
         nkeys: int,
         starts_dtype: DTypeLike,
         allocator: Allocator | None = None,
         wait_for: WaitList = None,
-    ) -> tuple[Array, Array, cl.Event]:
+    ) -> tuple[Any, Any, cl.Event]:
         """Return `(starts, lists, event)`: key `k` owns `lists[starts[k]:starts[k + 1]]`."""
         if keys.ndim != 1 or keys.shape != values.shape:
             raise ValueError(
                 f"keys and values must be 1-D and alike, not {keys.shape} and {values.shape}"
             )
-        starts = Array(queue, nkeys + 1, starts_dtype, allocator=allocator or values.allocator)
+        starts = new_array(values, queue, nkeys + 1, starts_dtype, allocator)
         if keys.size > np.iinfo(starts.dtype).max:
             raise ValueError(f"{keys.size} values are too many for starts_dtype={starts.dtype}")
-        if wait_for := list(wait_for or ()):
-            cl.enqueue_barrier(queue, wait_for=wait_for)
-        order = argsort(keys.with_queue(queue))
-        lists = permuted(queue, values, order, 0, allocator)
-        bisect = ElementwiseKernel(
-            self.context,
-            [
-                VectorArg(starts.dtype, "starts"),
-                VectorArg(keys.dtype, "keys", is_const=True),
-                VectorArg(order.dtype, "order", is_const=True),
-                ScalarArg(np.int64, "count"),
-            ],
-            """
-            long low = 0, high = count;
-            while (low < high) {
-                const long middle = (low + high) / 2;
-                if (keys[order[middle]] < i) low = middle + 1; else high = middle;
-            }
-            starts[i] = low;
-            """,
-            "group_starts",
-        )
-        bisect(starts, keys, order, keys.size, queue=queue)
+        lists, ordered = sort_by_keys([values, keys], keys, 0, queue, allocator, wait_for)
+        wide = array_copy(ordered, np.int64)
+        array_assign(starts, ..., searchsorted(wide, array_arange(wide, 0, nkeys + 1, 1, np.int64)))
         return starts, lists, cl.enqueue_marker(queue)

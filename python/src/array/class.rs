@@ -242,12 +242,6 @@ impl ArrayBase {
         self.state().map(|state| state.byte_offset())
     }
 
-    /// Whether the offset is no whole number of items, so that no kernel can load them.
-    #[getter(_is_shifted)]
-    fn is_shifted(&self) -> PyResult<bool> {
-        Ok(self.state()?.shift != 0)
-    }
-
     /// Whether the elements have no gaps in C order, and in Fortran order.
     #[getter(_dense)]
     fn dense(&self) -> PyResult<(bool, bool)> {

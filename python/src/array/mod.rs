@@ -17,6 +17,7 @@ mod call;
 mod class;
 mod convert;
 mod creation;
+mod custom;
 mod elementwise;
 mod events;
 mod functions;
@@ -53,6 +54,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     arrange::register(module)?;
     bessel::register(module)?;
     creation::register(module)?;
+    custom::register(module)?;
     indexing::register(module)?;
     products::register(module)?;
     reductions::register(module)?;

@@ -51,6 +51,11 @@ impl Shifted {
     ) -> Result<()> {
         let copy = self.aligned_copy(on)?;
         work(on, &copy)?;
-        on.assign(&self.bytes()?, &Shifted { place: copy, shift: 0 }.bytes()?)
+        self.write_back(on, &copy)
+    }
+
+    /// Assigns the elements of an aligned copy to these.
+    pub fn write_back(&self, on: Executor<'_>, copy: &Array) -> Result<()> {
+        on.assign(&self.bytes()?, &Shifted { place: copy.clone(), shift: 0 }.bytes()?)
     }
 }

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::{Object, This};
+use crate::event::{WaitFor, wait_list};
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
@@ -43,6 +44,30 @@ fn argsort<'py>(
         let (input, axis) = on.along(&input, axis)?;
         on.argsort(&input, axis, direction(descending))
     })
+}
+
+/// Copies of `arrays` in the order that sorts `keys` along `axis`. Results are like the first.
+#[pyfunction]
+#[pyo3(signature = (arrays, keys, axis, queue, allocator, wait_for=None))]
+fn sort_by_keys<'py>(
+    #[pyo3(from_py_with = ours)] arrays: Vec<This<'py>>,
+    #[pyo3(from_py_with = ours)] keys: &This<'py>,
+    axis: isize,
+    #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
+    allocator: Option<&Object<'py>>,
+    wait_for: WaitFor<'_, 'py>,
+) -> PyResult<Vec<Object<'py>>> {
+    let (like, by) = (arrays.first().unwrap_or(keys), ArrayBase::array(keys)?);
+    let inputs = arrays.iter().map(ArrayBase::array).collect::<PyResult<Vec<_>>>()?;
+    let call = Call::new(like, queue, allocator)?.after(wait_list(wait_for)?.into_vec());
+    let inputs: Vec<_> = inputs.iter().collect();
+    let sorted = call.execute(|on| on.sort_by_keys(&inputs, &by, axis, Direction::Ascending))?;
+    let wrap = |(result, original): (_, &This<'py>)| {
+        let mut state = call.state_of(result);
+        state.item = original.get().state()?.item.changed_to(like.py(), state.item.dtype);
+        ArrayBase::derive(like, state)
+    };
+    sorted.into_iter().zip(&arrays).map(wrap).collect()
 }
 
 /// Where `values` belong in the vector `x`, which is ascending, or is so in the order `sorter`.
@@ -105,4 +130,4 @@ fn isin<'py>(
     Call::new(x, None, None)?.run(|on| on.isin(&elements, &set))
 }
 
-register!(sort, argsort, searchsorted, unique_values, unique_all, isin);
+register!(sort, argsort, sort_by_keys, searchsorted, unique_values, unique_all, isin);

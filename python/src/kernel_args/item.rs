@@ -182,12 +182,3 @@ impl std::fmt::Display for Shape<'_> {
         }
     }
 }
-
-/// Whether an array of `given` may be passed for a pointer to `declared`.
-#[pyfunction]
-pub(crate) fn _fits_pointer(
-    given: &Bound<'_, PyArrayDescr>,
-    declared: &Bound<'_, PyArrayDescr>,
-) -> PyResult<bool> {
-    Ok(Item::of(given)?.fits(Item::of(declared)?.shape()))
-}

@@ -1,5 +1,6 @@
 //! Turns Python objects into kernel arguments, guided by the kernel's signature.
 
+mod declared;
 mod item;
 mod number;
 
@@ -19,6 +20,7 @@ use crate::image::PySampler;
 use crate::memory::{Held, memory_of};
 use crate::queue::PyQueue;
 use crate::wrapper::explain;
+pub(crate) use declared::DeclaredType;
 use item::{Item, Shape};
 use number::{Number, as_array, float_bytes, number_type};
 
@@ -100,8 +102,6 @@ pub(crate) struct Converter<'a> {
     pub declared: &'a Dtypes,
     /// The last dtype that was found to fit each parameter, since looking into a dtype takes time.
     pub accepted: &'a Dtypes,
-    /// Whether wrapped host memory is only the storage of an array that the caller has checked.
-    pub takes_storage: bool,
 }
 
 impl<'a> Converter<'a> {
@@ -114,7 +114,7 @@ impl<'a> Converter<'a> {
         {
             return number.convert(py, wanted).map(Argument::Value).map_err(refuse);
         } else if let Some(held) = memory_of(object, kernel.context())? {
-            if held.host.is_some() && !self.takes_storage {
+            if held.host.is_some() {
                 self.check_wrapped_array(py, &held)?;
             }
             return Ok(Argument::Memory(held));
@@ -174,11 +174,9 @@ impl<'a> Converter<'a> {
         }
     }
 
-    /// Checks the host array in an `SVM`. A buffer has no type, whatever it was made from.
+    /// Checks the host array in an `SVM`.
     fn check_wrapped_array(self, py: Python<'_>, held: &Held) -> PyResult<()> {
-        let host = held.host.as_ref().filter(|_| held.memory.is_svm());
-        if let Some(object) = host.and_then(|host| host.get().object(py))
-            && let Some(dtype) = dtype_of(object.bind(py))?
+        if let Some(dtype) = wrapped_dtype(py, held)?
             && let Some(wanted) = self.wanted(true)?
         {
             return self.check_array(&dtype, wanted);
@@ -276,6 +274,24 @@ impl<'a> Converter<'a> {
     }
 }
 
+/// `object` as an argument that the parameter `index` of `kernel` has accepted.
+pub(crate) fn checked_argument(
+    kernel: &Kernel,
+    index: usize,
+    object: &Bound<'_, PyAny>,
+) -> PyResult<Argument> {
+    let none = &Dtypes::default();
+    let argument = Converter { kernel, index, declared: none, accepted: none }.argument(object)?;
+    kernel.set_arg(index, argument.as_arg()).raise()?;
+    Ok(argument)
+}
+
+/// The dtype of the host array in an `SVM`. A buffer has no type, whatever it was made from.
+fn wrapped_dtype<'py>(py: Python<'py>, held: &Held) -> PyResult<Option<Bound<'py, PyArrayDescr>>> {
+    let host = held.host.as_ref().filter(|_| held.memory.is_svm());
+    host.and_then(|host| host.get().object(py)).map_or(Ok(None), |object| dtype_of(object.bind(py)))
+}
+
 fn is_python_number(object: &Bound<'_, PyAny>) -> bool {
     object.is_instance_of::<PyInt>()
         || object.is_exact_instance_of::<PyFloat>()
@@ -328,6 +344,5 @@ fn converted(object: &Bound<'_, PyAny>, wanted: Shape<'_>) -> PyResult<Option<By
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<PyLocalMemory>()?;
-    module.add_function(wrap_pyfunction!(item::_fits_pointer, module)?)
+    module.add_class::<PyLocalMemory>()
 }

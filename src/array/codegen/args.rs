@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::Arg;
 use crate::array::{Array, DType, Result, Scalar};
-use crate::command::Span;
+use crate::command::{Flow, Span};
 
 /// The width of `idx_t`, the signed type that a kernel counts elements in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,8 @@ enum Argument<'a> {
     Changed(&'a Array),
     /// An output again, in the place of an array that the kernel will not use.
     StandIn(&'a Array),
+    /// One of the user's. Any byte of its memory may be used.
+    Plain(Arg<'a>),
     /// Bytes, and how many of them count.
     Value([u8; 16], usize),
 }
@@ -56,6 +58,12 @@ impl<'a> Args<'a> {
     /// The memory of an array that the kernel may both read and write.
     pub fn changes(&mut self, array: &'a Array) -> &mut Self {
         self.push(Argument::Changed(array))
+    }
+
+    /// An argument as it is.
+    #[inline]
+    pub fn plain(&mut self, arg: Arg<'a>) -> &mut Self {
+        self.push(Argument::Plain(arg))
     }
 
     /// The memory of the last output, for a parameter that the kernel will not use.
@@ -116,7 +124,11 @@ impl<'a> Args<'a> {
             Argument::Read(array) => [Some(array.span_read()), None],
             Argument::Overwritten(array) => [Some(array.span_written()), None],
             Argument::Changed(array) => [Some(array.span_read()), Some(array.span_changed())],
-            Argument::StandIn(_) | Argument::Value(..) => [None, None],
+            Argument::Plain(Arg::Read(memory)) => [Some(memory.whole_span(Flow::Read)), None],
+            Argument::Plain(Arg::Write(memory)) => {
+                [Flow::Read, Flow::Write].map(|flow| Some(memory.whole_span(flow)))
+            }
+            Argument::Plain(_) | Argument::StandIn(_) | Argument::Value(..) => [None, None],
         });
         spans.flatten().collect()
     }
@@ -128,6 +140,7 @@ impl<'a> Args<'a> {
             Argument::Overwritten(array) | Argument::Changed(array) | Argument::StandIn(array) => {
                 Arg::Write(array.memory())
             }
+            Argument::Plain(arg) => *arg,
             Argument::Value(bytes, size) => Arg::Value(&bytes[..*size]),
         }))
     }

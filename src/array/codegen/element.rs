@@ -89,6 +89,15 @@ impl Source {
     /// `load_{name}(pointer, index)` and `store_{name}(pointer, index, value)`.
     pub fn element(&mut self, name: &str, dtype: DType) {
         let (computed, stored) = (self.ty(dtype), self.stored_ty(dtype));
+        self.declare_element(name, dtype, &computed, &stored);
+    }
+
+    /// The same for a type of the user's, which is stored as it is.
+    pub fn users_element(&mut self, name: &str, ty: &str) {
+        self.declare_element(name, DType::Opaque(1), ty, ty);
+    }
+
+    fn declare_element(&mut self, name: &str, dtype: DType, computed: &str, stored: &str) {
         self.push(&format!(
             "typedef {computed} {name}_t;\ntypedef {stored} stored_{name}_t;\n\
              #define load_{name}(pointer, index) {}\n\

@@ -28,7 +28,7 @@ impl Executor<'_> {
     /// the source.
     pub(crate) fn launcher(
         &self,
-        name: &'static str,
+        name: &str,
         key: &impl Hash,
         widest: usize,
         write: impl Fn(&mut Source, usize) -> Result<()>,
@@ -47,7 +47,7 @@ impl Executor<'_> {
     /// Like [`launcher`](Self::launcher) for just one width, if the device can run that.
     pub(crate) fn launcher_of_width(
         &self,
-        name: &'static str,
+        name: &str,
         key: &impl Hash,
         width: usize,
         write: impl FnOnce(&mut Source) -> Result<()>,
@@ -61,19 +61,24 @@ impl Executor<'_> {
 
     fn compile_for(
         &self,
-        name: &'static str,
+        name: &str,
         key: &impl Hash,
         width: usize,
         write: impl FnOnce(&mut Source) -> Result<()>,
     ) -> Result<Arc<CachedKernel>> {
         self.kernel(name, &(name, width, self.is_cpu(), key), |source| {
-            source.define("WIDTH", width);
-            if self.queue().device().name().starts_with("llvmpipe") {
-                source.define("ON_LLVMPIPE", true);
-            }
-            source.push(include_str!("prelude.cl"));
+            self.write_prelude(source, width);
             write(source)
         })
+    }
+
+    /// Adds what each of these kernels starts with.
+    pub(crate) fn write_prelude(&self, source: &mut Source, width: usize) {
+        source.define("WIDTH", width);
+        if self.queue().device().name().starts_with("llvmpipe") {
+            source.define("ON_LLVMPIPE", true);
+        }
+        source.push(include_str!("prelude.cl"));
     }
 
     /// Launches `groups` work-groups, unless there are none.
@@ -92,9 +97,24 @@ impl Executor<'_> {
         }
         let mut args = Args::default();
         parameters.pass(&mut args)?;
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { self.launch_with(launcher, groups, &args) }
+    }
+
+    /// Launches `groups` work-groups of a kernel that declares its own parameters.
+    ///
+    /// # Safety
+    /// With these arguments, that many groups stay inside their memory.
+    #[inline]
+    pub(crate) unsafe fn launch_with(
+        &self,
+        launcher: &Launcher,
+        groups: usize,
+        args: &Args,
+    ) -> Result<()> {
         let range = NDRange::new(&[groups * launcher.width]).with_local(&[launcher.width]);
         // SAFETY: the caller vouches for the kernel.
-        unsafe { self.launch(&launcher.kernel, &range, &args) }
+        unsafe { self.launch(&launcher.kernel, &range, args) }
     }
 
     /// Launches at least `items` work-items, in whole groups.

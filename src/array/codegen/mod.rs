@@ -6,4 +6,5 @@ pub(crate) mod inputs;
 pub(crate) mod launcher;
 pub(crate) mod params;
 pub(crate) mod source;
+mod users_text;
 pub(crate) mod walk;

@@ -74,6 +74,14 @@ pub(crate) struct Declarations {
     array_statements: String,
 }
 
+impl Declarations {
+    /// Adds to the parameter list, and to the statements of `ARRAYS`.
+    pub fn add(&mut self, parameters: &str, statements: &str) {
+        self.list += parameters;
+        self.array_statements += statements;
+    }
+}
+
 impl Source {
     /// Declares `PARAMETERS`, `ARRAYS` and `plan_t` for the block `P`.
     pub fn parameters<'a, P: Parameter<'a>>(&mut self) {

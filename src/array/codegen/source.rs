@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
+use super::users_text::UsersText;
 use crate::Device;
 use crate::array::codegen::args::IndexWidth;
 use crate::array::expr::{Formula, Node, Step};
 use crate::array::{DType, Error, Kind, Op, Result};
+use crate::kernel_cache::ProgramText;
 
 /// A program under construction. Types and functions are declared when first asked for, so ask
 /// for them before pushing the text that uses them.
@@ -15,6 +17,7 @@ pub(crate) struct Source {
     declared: HashSet<String>,
     /// A type in use that takes double precision.
     double: Option<DType>,
+    users: Option<UsersText>,
 }
 
 impl Source {
@@ -33,6 +36,20 @@ impl Source {
     /// Defines a macro as a number.
     pub fn define(&mut self, name: &str, value: impl Into<usize>) {
         self.push(&format!("#define {name} {}", value.into()));
+    }
+
+    /// Puts the user's `text`, which computes in `dtypes`, before all else. The rest of the program sees
+    /// only its names that begin with `clk_` or `CLK_`.
+    pub fn follow_users_text(&mut self, text: String, options: &str, dtypes: &[DType]) {
+        dtypes.iter().for_each(|dtype| self.note_type(*dtype));
+        self.users = Some(UsersText { text, options: options.into() });
+    }
+
+    /// Defines a macro before that text.
+    pub fn define_for_user(&mut self, name: &str, value: &str) {
+        self.users
+            .iter_mut()
+            .for_each(|it| it.text.insert_str(0, &format!("#define {name} {value}\n")));
     }
 
     /// Whether `name` is still to be declared, which the caller then does.
@@ -163,7 +180,7 @@ impl Source {
     }
 
     /// The whole program, if `device` can run it.
-    pub(crate) fn finish(self, device: &Device) -> Result<String> {
+    pub(crate) fn finish(self, device: &Device) -> Result<ProgramText> {
         // Contraction would make a fused expression round differently from its separate steps.
         let mut head = String::from("#pragma OPENCL FP_CONTRACT OFF\n");
         if let Some(dtype) = self.double {
@@ -176,6 +193,14 @@ impl Source {
             }
             head += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
         }
-        Ok(head + &self.text)
+        if let Some(users) = self.users {
+            return Ok(users.followed_by(&self.text));
+        }
+        // PoCL prints its warnings on stderr, and generated code has harmless ones.
+        let options = match device.limits().correctly_rounded_divide {
+            true => "-w -cl-fp32-correctly-rounded-divide-sqrt",
+            false => "-w",
+        };
+        Ok(ProgramText { source: head + &self.text, options: options.into() })
     }
 }

@@ -5,6 +5,7 @@ mod bessel;
 mod check;
 mod clip;
 mod create;
+pub mod custom;
 mod destination;
 pub(super) mod elementwise;
 pub(super) mod index;

@@ -2,6 +2,7 @@
 //!
 //! The order of merging depends only on shapes, strides and the device, so results repeat exactly.
 
+pub(super) mod custom;
 mod division;
 mod pass;
 mod reduction;

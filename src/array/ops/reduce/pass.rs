@@ -12,10 +12,9 @@ use crate::array::tuning::Tuning;
 use crate::array::{Array, DType, Executor, Expr, Result};
 
 parameters! {
-    struct Merge<'a> {
+    pub(super) struct Merge<'a> {
         /// Contiguous, in the shape (chunks, outputs).
         values: Out<'a> = "stored_value_t",
-        inputs: Inputs<'a>,
         outputs: usize,
         /// The elements of each output.
         length: usize,
@@ -29,9 +28,34 @@ parameters! {
     }
 }
 
+impl<'a> Merge<'a> {
+    pub(super) fn new(values: &'a Array, loops: &'a Loops, division: Division) -> Self {
+        let Division { blocks, chunk_length, lane_bits, lane_shift, column_shift } = division;
+        Merge {
+            values: Out(values),
+            outputs: loops.kept.len(),
+            length: loops.reduced.len(),
+            chunk_length,
+            blocks,
+            lane_bits,
+            lane_shift,
+            column_shift,
+            kept: &loops.kept,
+            reduced: &loops.reduced,
+        }
+    }
+}
+
+parameters! {
+    struct MergeInputs<'a> {
+        merge: Merge<'a>,
+        inputs: Inputs<'a>,
+    }
+}
+
 parameters! {
     struct FindPosition<'a> {
-        merge: Merge<'a>,
+        merge: MergeInputs<'a>,
         /// Laid out like the values.
         positions: Out<'a> = "long",
         /// The positions that the pass before found.
@@ -68,7 +92,7 @@ impl Form<'_> {
         source.define("REDUCED_RANK", self.ranks[1]);
         match self.reduction.finds_position() {
             true => source.parameters::<FindPosition>(),
-            false => source.parameters::<Merge>(),
+            false => source.parameters::<MergeInputs>(),
         }
         match self.cpu {
             Some(CpuForm { across, unit_steps }) => {
@@ -107,12 +131,12 @@ impl Executor<'_> {
             form.write(source, tuning)
         })?;
         let units = self.limits().compute_units;
-        let Division { blocks, chunk_length, lane_bits, lane_shift, column_shift } = match cpu {
+        let division = match cpu {
             Some(cpu) => loops.divide_for_cpu(tuning, cpu.across, units),
             None => loops.divide_for_gpu(tuning, launcher.width, form.batch(tuning), units),
         };
 
-        let chunks = length.div_ceil(chunk_length).max(1);
+        let (blocks, chunks) = (division.blocks, length.div_ceil(division.chunk_length).max(1));
         let (shape, given) =
             if chunks == 1 { (result_shape, out) } else { (&[chunks, outputs][..], None) };
         let (values, positions) = match reduction.finds_position() {
@@ -122,18 +146,9 @@ impl Executor<'_> {
             ),
             false => (self.output_or(given, shape, input.dtype())?, None),
         };
-        let merge = Merge {
-            values: Out(&values),
+        let merge = MergeInputs {
+            merge: Merge::new(&values, loops, division),
             inputs: Inputs::of(input, index),
-            outputs,
-            length,
-            chunk_length,
-            blocks,
-            lane_bits,
-            lane_shift,
-            column_shift,
-            kept: &loops.kept,
-            reduced: &loops.reduced,
         };
         // SAFETY: the loops visit the operands' own elements, `origins` is laid out like the one
         // operand, and each of `chunks * outputs` results is written once.

@@ -2,8 +2,10 @@
 //!
 //! A long axis takes three steps: reduce each chunk, scan those totals, then scan each chunk.
 
+pub(super) mod custom;
+mod division;
+
 use super::destination::Destination;
-use crate::array::codegen::launcher::items_that_fit;
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::{
@@ -11,6 +13,7 @@ use crate::array::{
     resolve_axis,
 };
 use crate::census::PinnedCaller;
+use division::Style;
 
 /// What a running sum or product works in, and whether it starts with that of no elements.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,15 +25,14 @@ pub struct ScanOptions {
 }
 
 parameters! {
-    /// The input is contiguous, in the shape (outer, length, inner).
-    struct Scan<'a> {
+    /// For an input that is contiguous, in the shape (outer, length, inner).
+    struct Chunks<'a> {
         /// The same, but for the distance between its rows.
         output: Out<'a> = "stored_value_t",
         /// The running total at the end of each chunk, in the shape (outer, chunks - 1, inner).
         carries: Option<In<'a>> = "stored_value_t",
         /// A flag that is set if a sum of integers does not fit their type.
         wrapped: Option<InOut<'a>> = "uint",
-        input: In<'a> = "stored_input_t",
         /// The distance between the output's rows, each of which may follow an initial element.
         output_pitch: usize,
         outer: usize,
@@ -41,13 +43,11 @@ parameters! {
     }
 }
 
-/// How the work is shared out.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Style {
-    /// A work-group scans a row, a tile at a time.
-    Tiles,
-    /// A work-item walks down this many columns.
-    Columns(usize),
+parameters! {
+    struct ScanArray<'a> {
+        chunks: Chunks<'a>,
+        input: In<'a> = "stored_input_t",
+    }
 }
 
 impl Executor<'_> {
@@ -180,35 +180,19 @@ impl Executor<'_> {
 
         let tuning = self.tuning();
         let style = match inner {
-            1 if !self.is_cpu() && length > tuning.scan_least_run => Style::Tiles,
+            1 if !self.is_cpu() && length > tuning.scan_least_run => Style::Tiles(dtype.size()),
             1 => Style::Columns(1),
             _ => Style::Columns(tuning.scan_columns),
-        };
-        let items = |width: usize| {
-            let room = self.limits().local_mem_size.saturating_sub(2 * width * dtype.size());
-            items_that_fit(
-                tuning.scan_tile_items.div_ceil(dtype.size().div_ceil(8)).max(1),
-                room,
-                width * dtype.size(),
-            )
         };
         let key = (op, input.dtype(), dtype, style, wrapped.is_some());
         let launcher = self.launcher("scan", &key, tuning.group_width, |source, width| {
             source.define("CHECKED", wrapped.is_some());
             source.define("SIGNED", dtype.kind() == Kind::Signed);
-            write_scan(source, op, input.dtype(), dtype, style, items(width))
+            declare(source, op, input.dtype(), dtype)?;
+            style.write(self, source, width);
+            Ok(())
         })?;
-        let chunk_length = match style {
-            Style::Tiles => {
-                // A power of two, which reduces fastest, that nearly fills whole tiles.
-                let tile = 1 << (items(launcher.width) * launcher.width).ilog2();
-                tile * if length <= 4 * tile { 4 } else { 2 }
-            }
-            // Short walks, until there are enough of them to fill the device.
-            Style::Columns(_) => (input.len()
-                / (tuning.scan_items_per_unit * self.limits().compute_units))
-                .clamp(tuning.scan_least_run, tuning.scan_longest_run),
-        };
+        let chunk_length = style.chunk_length(self, launcher.width, length, input.len());
         let chunks = length.div_ceil(chunk_length);
 
         let carries = (chunks > 1).then(|| {
@@ -227,18 +211,12 @@ impl Executor<'_> {
             self.scan(Destination::New, op, &totals, 1, options, None)
         });
         let carries = carries.transpose()?;
-        let groups = match style {
-            Style::Tiles => outer * chunks,
-            Style::Columns(columns) => {
-                (outer * chunks * inner.div_ceil(columns)).div_ceil(launcher.width)
-            }
-        };
+        let groups = style.groups(launcher.width, outer * chunks, inner);
         let scanned = output.narrow(axis, shape[axis] - length..shape[axis])?;
-        let parameters = Scan {
+        let chunks = Chunks {
             output: Out(&scanned),
             carries: carries.as_ref().map(In),
             wrapped: wrapped.map(InOut),
-            input: In(&input),
             output_pitch: shape[axis] * inner,
             outer,
             length,
@@ -248,35 +226,23 @@ impl Executor<'_> {
         };
         // SAFETY: the plan describes the three contiguous arrays, only chunks after the first
         // read a carry, and only a checked kernel writes to `wrapped`.
-        unsafe { self.launch_groups(&launcher, groups, &parameters)? };
+        unsafe { self.launch_groups(&launcher, groups, &ScanArray { chunks, input: In(&input) })? };
         Ok(output)
     }
 }
 
-fn write_scan(
-    source: &mut Source,
-    op: Reduction,
-    from: DType,
-    to: DType,
-    style: Style,
-    items: usize,
-) -> Result<()> {
+/// Defines what `scan.cl` needs to apply `op` to an array.
+fn declare(source: &mut Source, op: Reduction, from: DType, to: DType) -> Result<()> {
     op.declare(source, to)?;
     if op == Reduction::Sum && to.is_inexact() {
         // Adding a positive zero would lose the sign of a negative one.
         source.push("#undef IDENTITY\n#define IDENTITY ((value_t)(-0.0f))");
     }
     source.element("input", from);
-    source.parameters::<Scan>();
+    source.parameters::<ScanArray>();
     let converted = source.cast("x", from, to);
     source.push(&format!("HELPER value_t convert(input_t x) {{ return {converted}; }}"));
-    match style {
-        Style::Columns(columns) => source.define("COLUMNS", columns),
-        Style::Tiles => {
-            source.define("ITEMS", items);
-            source.push(include_str!("scan_group.cl"));
-        }
-    }
-    source.push(include_str!("scan.cl"));
+    source.push("#define INPUT(at) convert(load_input(input, at))");
+    source.define("CARRIES", true);
     Ok(())
 }

@@ -1,9 +1,10 @@
-// Running sums and products over the middle axis of a contiguous (outer, length, inner) array.
+// Running totals over the middle axis of a contiguous (outer, length, inner) array.
 //
 // The axis is cut into chunks. Each starts from its carry, so no work-group ever waits for another.
 //
-// The host defines: the elements `input` and `value`, convert(), combine(), IDENTITY, CHECKED,
-// SIGNED, and COLUMNS or ITEMS. Only a CHECKED kernel sets `wrapped`.
+// The host defines: the element `value`, INPUT(position), combine(), IDENTITY, CARRIES, CHECKED,
+// SIGNED, and COLUMNS or ITEMS. Only a CHECKED kernel sets `wrapped`. Without CARRIES each chunk
+// starts anew, and IDENTITY is no operand unless JOIN (see scan_group.cl) makes it one.
 
 // Whether adding `item` made `sum` wrap. The first sum that does not fit always shows this way.
 HELPER int wraps(value_t sum, value_t item)
@@ -20,6 +21,8 @@ HELPER int wraps(value_t sum, value_t item)
 
 #ifdef COLUMNS
 
+#define CARRIED(c) (CARRIES ? combine(carry[c], total[c]) : total[c])
+
 // Each work-item walks down one chunk of COLUMNS neighbouring columns.
 KERNEL void scan(PARAMETERS)
 {
@@ -33,29 +36,29 @@ KERNEL void scan(PARAMETERS)
     const uint columns = COLUMNS == 1 ? 1 : min((ulong)COLUMNS, plan.inner - column);
     const ulong first = chunk * plan.chunk_length;
     const ulong count = min(plan.chunk_length, plan.length - first);
-    input += (row * plan.length + first) * plan.inner + column;
+    ulong at = (row * plan.length + first) * plan.inner + column;
     output += row * plan.output_pitch + first * plan.inner + column;
 
     // The carry is kept apart, so that a large one does not swallow small elements.
     value_t carry[COLUMNS], total[COLUMNS];
     int has_wrapped = 0;
     for (uint c = 0; c < columns; c++) {
-        total[c] = convert(load_input(input, c));
-        if (chunk)
+        total[c] = INPUT(at + c);
+        if (CARRIES && chunk)
             carry[c] = load_value(carries, (row * (plan.chunks - 1) + chunk - 1) * plan.inner + column + c);
         else
             carry[c] = IDENTITY;
-        const value_t result = combine(carry[c], total[c]);
+        const value_t result = CARRIED(c);
         has_wrapped |= wraps(result, total[c]);
         store_value(output, c, result);
     }
     for (ulong i = 1; i < count; i++) {
-        input += plan.inner;
+        at += plan.inner;
         output += plan.inner;
         for (uint c = 0; c < columns; c++) {
-            const value_t item = convert(load_input(input, c));
+            const value_t item = INPUT(at + c);
             total[c] = combine(total[c], item);
-            const value_t result = combine(carry[c], total[c]);
+            const value_t result = CARRIED(c);
             has_wrapped |= wraps(result, item);
             store_value(output, c, result);
         }
@@ -80,20 +83,21 @@ KERNEL void scan(PARAMETERS)
     const ulong row = group / plan.chunks, chunk = group % plan.chunks;
     const ulong first = chunk * plan.chunk_length;
     const uint count = min(plan.chunk_length, plan.length - first);
-    input += row * plan.length + first + id;
+    ulong at = row * plan.length + first + id;
     output += row * plan.output_pitch + first + id;
     int has_wrapped = 0;
     value_t carry = IDENTITY;
-    if (chunk)
+    if (CARRIES && chunk)
         carry = load_value(carries, chunk ? row * (plan.chunks - 1) + chunk - 1 : 0);
 
-    for (uint done = 0; done < count; done += TILE, input += TILE, output += TILE) {
-        const uint left = count - done;
+    for (uint done = 0; done < count; done += TILE, at += TILE, output += TILE) {
+        const uint left = count - done, busy = min((left + ITEMS - 1) / ITEMS, (uint)WIDTH);
+        const bool has_carry = CARRIES || done > 0;
         value_t items[ITEMS];
         UNROLL for (uint i = 0; i < ITEMS; i++) {
             items[i] = IDENTITY;
             if (i * WIDTH + id < left)
-                items[i] = convert(load_input(input, i * WIDTH));
+                items[i] = INPUT(at + i * WIDTH);
         }
         UNROLL for (uint i = 0; i < ITEMS; i++)
             tile[i * WIDTH + id] = items[i];
@@ -101,12 +105,13 @@ KERNEL void scan(PARAMETERS)
 
         items[0] = tile[id * ITEMS];
         UNROLL for (uint i = 1; i < ITEMS; i++)
-            items[i] = combine(items[i - 1], tile[id * ITEMS + i]);
+            items[i] = JOIN(true, items[i - 1], id * ITEMS + i < left, tile[id * ITEMS + i]);
         value_t total;
-        const value_t before = combine(carry, scan_group(items[ITEMS - 1], &total, runs, teams));
-        carry = combine(carry, total);
+        const value_t earlier = scan_busy(JOIN_ARGUMENTS busy, items[ITEMS - 1], &total, runs, teams);
+        const value_t before = JOIN(has_carry, carry, id > 0 && id < busy, earlier);
+        carry = JOIN(has_carry, carry, true, total);
         UNROLL for (uint i = 0; i < ITEMS; i++) {
-            const value_t result = combine(before, items[i]);
+            const value_t result = JOIN(has_carry || id > 0, before, id * ITEMS + i < left, items[i]);
             has_wrapped |= wraps(result, tile[id * ITEMS + i]);
             tile[id * ITEMS + i] = result;
         }

@@ -3,6 +3,8 @@
 //! Short rows are sorted in local memory by one launch, and long ones a byte at a time, from the
 //! least significant. As in NumPy, NaN is greater than every number and the two zeros are equal.
 
+mod by_keys;
+
 mod passes;
 
 use super::destination::Destination;

@@ -1,0 +1,247 @@
+//! Reductions whose elements, and whose way of merging them, are pieces of the user's C.
+
+use smallvec::smallvec;
+
+use super::division::Loops;
+use super::pass::Merge;
+use crate::array::codegen::args::IndexWidth;
+use crate::array::codegen::params::{In, parameters};
+use crate::array::codegen::source::Source;
+use crate::array::codegen::walk::Walk;
+use crate::array::ops::custom::call::Call;
+use crate::array::ops::custom::code::{Code, Stage, piece};
+use crate::array::ops::custom::{Argument, CType, Indices, KernelText, Signature};
+use crate::array::{Array, Error, Executor, Result};
+
+/// The largest value, in bytes, of which a work-item keeps as many at once as it does of numbers.
+const LARGEST_SMALL_VALUE: usize = 64;
+
+parameters! {
+    struct MergeCustom<'a> {
+        merge: Merge<'a>,
+        /// The results of the pass before. The first pass maps indices instead.
+        partials: Option<In<'a>> = "value_t",
+        first_index: isize,
+        call: &'a Call<'a>,
+    }
+}
+
+/// The pieces of a [`Reduce`]. Each sees the parameters.
+#[derive(Clone, Copy, Debug)]
+pub struct ReduceCode<'a> {
+    /// An expression for the value at the `long i`. It also sees `n`, the length of the first array.
+    pub map: &'a str,
+    /// An expression that merges the values `a` and `b`. It is associative and commutative.
+    pub combine: &'a str,
+    /// An initialiser for the value that merging ignores.
+    pub neutral: &'a str,
+}
+
+/// Maps each index `i` to a value, and merges those into one. The same input on the same device
+/// gives the same result.
+#[derive(Clone, Debug)]
+pub struct Reduce {
+    code: Code,
+    ty: CType,
+    /// Of the kernels of the first pass, and of the later ones.
+    names: [String; 2],
+}
+
+/// Where a pass gets its values.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Values {
+    Consecutive,
+    Stepped,
+    Partials,
+}
+
+impl Reduce {
+    /// Puts the kernels together for values of the type `ty`. Nothing is compiled yet.
+    pub fn new(signature: Signature, ty: impl Into<CType>, code: ReduceCode) -> Result<Self> {
+        let ty: CType = ty.into();
+        // The parameters may have the names `a` and `b`.
+        let functions = format!(
+            "typedef {name} clk_value;
+
+static inline clk_value clk_neutral(CLK_PARAMS long clk_size)
+{{
+    clk_value clk_result = {neutral};
+    return clk_result;
+}}
+
+static inline clk_value clk_map(CLK_PARAMS long i, long clk_size)
+{{
+    {n}
+    return ({map});
+}}
+
+static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk_right)
+{{
+    {{
+        clk_value a = clk_left, b = clk_right;
+        return ({combine});
+    }}
+}}
+",
+            name = ty.spelling()?,
+            n = signature.unless_taken("n", "const long n = clk_size;"),
+            neutral = piece("neutral", code.neutral),
+            map = piece("map", code.map),
+            combine = piece("combine", code.combine),
+        );
+        let names = [1, 2].map(|stage| format!("{}_stage{stage}", signature.name));
+        Ok(Reduce { code: Code::new(signature, Some(&ty), &functions)?, ty, names })
+    }
+
+    /// Merges the values at `indices`, by default those of the first array, into an array of rank
+    /// zero. With no indices it holds the neutral value.
+    ///
+    /// # Safety
+    /// As for [`Elementwise::run`](crate::array::custom::Elementwise::run). What the code writes to
+    /// an array that has gaps is lost.
+    #[track_caller]
+    pub unsafe fn run(
+        &self,
+        on: &Executor,
+        arguments: &[Argument],
+        indices: Option<Indices>,
+    ) -> Result<Array> {
+        let out = on.output(&[], self.ty.dtype())?;
+        // SAFETY: the caller's promise.
+        unsafe { self.run_into(on, &out, arguments, indices) }.map(|()| out)
+    }
+
+    /// Like [`run`](Self::run), into an array that has one such value.
+    ///
+    /// # Safety
+    /// As for `run`.
+    #[track_caller]
+    pub unsafe fn run_into(
+        &self,
+        on: &Executor,
+        out: &Array,
+        arguments: &[Argument],
+        indices: Option<Indices>,
+    ) -> Result<()> {
+        let ty = &self.ty;
+        if out.len() != 1 || out.dtype().size() != ty.size() || !ty.can_view(out.dtype()) {
+            let (length, dtype) = (out.len(), out.dtype());
+            return Err(Error::Value(format!(
+                "out must be one element of {ty}, not {length} of {dtype}"
+            )));
+        }
+        out.check_writable()?;
+        let mut call = Call::new(&self.code.signature, arguments, indices)?;
+        call.flatten(on)?;
+        let (on, tuning) = (&self.tune(on), self.tune(on).tuning());
+        let Indices { start, mut step, count: mut length } = call.indices;
+        let mut partials: Option<Array> = None;
+        loop {
+            let source = match (&partials, step) {
+                (Some(_), _) => Values::Partials,
+                (None, 1) => Values::Consecutive,
+                (None, _) => Values::Stepped,
+            };
+            let launcher = self.code.compile(on, &self.stage(on, source))?;
+            // The one operand's offsets are the distances of the indices from the first.
+            let reduced =
+                Walk { shape: smallvec![length], strides: smallvec![smallvec![step as isize]] };
+            let loops = Loops { kept: Walk::flat(1, 1), reduced };
+            let units = on.limits().compute_units;
+            let mut division = match on.is_cpu() {
+                true => loops.divide_for_cpu(tuning, None, units),
+                false => loops.divide_for_gpu(tuning, launcher.width, self.at_once(on), units),
+            };
+            if on.is_cpu() {
+                // The user's elements may be costly, so fewer of them are worth another thread.
+                division.chunk_length /= 4;
+            }
+            let chunks = length.div_ceil(division.chunk_length).max(1);
+            let is_direct = chunks == 1 && !call.uses_memory_of(out);
+            let values = if is_direct { out.clone() } else { on.output(&[chunks], out.dtype())? };
+            let parameters = MergeCustom {
+                merge: Merge::new(&values, &loops, division),
+                partials: partials.as_ref().map(In),
+                first_index: start as isize,
+                call: &call,
+            };
+            // SAFETY: each chunk's result is written once, a later pass reads just those, and the
+            // caller vouches for the pieces.
+            unsafe { on.launch_groups(&launcher, chunks, &parameters) }?;
+            match chunks {
+                1 if is_direct => return Ok(()),
+                1 => return on.assign(out, &values.reshape(out.shape())?),
+                _ => (partials, step, length) = (Some(values), 1, chunks),
+            }
+        }
+    }
+
+    /// The kernels of the first pass, for indices with a step of one, and of the later passes.
+    pub fn kernels(&self, on: &Executor) -> Result<Vec<KernelText>> {
+        let on = &self.tune(on);
+        let text = |values| self.code.kernel_text(on, &self.stage(on, values));
+        [Values::Consecutive, Values::Partials].into_iter().map(text).collect()
+    }
+
+    /// Compiles the first of those, so that faults in the code show now.
+    pub fn compile(&self, on: &Executor) -> Result<()> {
+        let on = &self.tune(on);
+        self.code.compile(on, &self.stage(on, Values::Consecutive)).map(drop)
+    }
+
+    /// The kernel for CPUs cannot do without a row of values.
+    fn tune<'a>(&self, on: &Executor<'a>) -> Executor<'a> {
+        if self.ty.is_lost_in_rows(on) { on.with_cpu_kernels(false) } else { *on }
+    }
+
+    /// How many values a work-item holds side by side.
+    fn at_once(&self, on: &Executor) -> usize {
+        let (tuning, is_small) = (on.tuning(), self.ty.size() <= LARGEST_SMALL_VALUE);
+        match (on.is_cpu(), is_small) {
+            (true, true) => tuning.reduce_lanes,
+            (true, false) => tuning.reduce_lanes / 16,
+            (false, true) if !self.ty.is_lost_in_rows(on) => tuning.reduce_batch / 4,
+            (false, _) => 1,
+        }
+    }
+
+    fn stage(
+        &self,
+        on: &Executor,
+        values: Values,
+    ) -> Stage<'_, Values, impl Fn(&mut Source, usize)> {
+        let (is_cpu, at_once) = (on.is_cpu(), self.at_once(on));
+        let write = move |source: &mut Source, _| {
+            source.walks(1, IndexWidth::Wide);
+            source.define("KEPT_RANK", 1usize);
+            source.define("REDUCED_RANK", 1usize);
+            source.users_element("value", "clk_value");
+            source.parameters::<MergeCustom>();
+            source.push(
+                "#define reduce CLK_KERNEL_NAME
+#define IDENTITY clk_neutral(CLK_ARGS clk_size)
+#define combine(a, b) clk_combine(CLK_ARGS a, b)",
+            );
+            source.push(match values {
+                Values::Partials => "#define ELEMENT(at) partials[at(0)]",
+                _ => "#define ELEMENT(at) clk_map(CLK_ARGS plan.first_index + at(0), clk_size)",
+            });
+            if is_cpu {
+                source.define("ACROSS", false);
+                source.define("COLUMNS", at_once);
+                source.define("UNIT_STEPS", values != Values::Stepped);
+            } else {
+                source.define("BATCH", at_once);
+            }
+            source.push(include_str!("reduce.cl"));
+        };
+        // Drivers take some local memory for themselves.
+        let fitting = (on.limits().local_mem_size * 3 / 4 / self.ty.size()).max(1);
+        Stage {
+            name: &self.names[usize::from(values == Values::Partials)],
+            key: values,
+            widest: on.tuning().group_width.min(fitting),
+            write,
+        }
+    }
+}
