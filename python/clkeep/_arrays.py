@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
@@ -21,6 +22,7 @@ Axes = int | Sequence[int] | None
 A = TypeVar("A", bound="DeviceArray")
 P = ParamSpec("P")
 R = TypeVar("R")
+_PLAIN_NUMBERS = (int, float, complex, np.generic)
 
 
 def fuse(function: Callable[P, R]) -> Callable[P, R]:
@@ -153,10 +155,16 @@ class DeviceArray(_native.ArrayBase):
 
 
 def plain_number(value: Any) -> Any:
-    """`value`, or if it is an array on the device or the host, the number that it holds."""
+    """`value` as a Python or NumPy number, if it is another kind or an array that holds one."""
+    if value is None or isinstance(value, _PLAIN_NUMBERS):
+        return value
     if isinstance(value, DeviceArray):
         return value._item()
-    return _native.host_array(value).item() if isinstance(value, np.ndarray) else value
+    if isinstance(value, np.ndarray):
+        return _native.host_array(value).item()
+    if hasattr(value, "__index__"):
+        return operator.index(value)
+    return float(value) if hasattr(value, "__float__") else value
 
 
 def is_worker() -> bool:
@@ -169,7 +177,7 @@ def is_worker() -> bool:
     return multiprocessing is not None and multiprocessing.parent_process() is not None
 
 
-def lost(cls: type[A], host: NDArray[Any], error: Exception) -> A:
+def unusable_array(cls: type[A], host: NDArray[Any], error: Exception) -> A:
     """An array that stands for `host`, which could not be uploaded. Each use raises `error`."""
     array = cls.__new__(cls)
     _native.array_setup(array, None, None, None, host.shape, host.dtype, data=error)

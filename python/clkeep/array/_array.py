@@ -133,7 +133,7 @@ class Array(DeviceArray):
     @property
     def data(self) -> Any:
         """The memory of an array that has no offset, and no gaps between all its neighbours."""
-        if not self._leads_memory:
+        if not self._has_plain_data:
             if self.offset:
                 raise ArrayHasOffsetError
             if not _native.has_pyopencls_name():

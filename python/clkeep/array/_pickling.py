@@ -50,7 +50,7 @@ def restore(version: int, *fields: Any) -> Array:
     except cl.Error as error:
         if not _arrays.is_worker():
             raise
-        return _arrays.lost(Array, host, error)
+        return _arrays.unusable_array(Array, host, error)
 
 
 def _from_version_1(host: NDArray[Any], is_mask: bool, queue_name: str) -> tuple[NDArray[Any], str]:

@@ -30,12 +30,12 @@ def as_method(function: Callable[..., Array], *positional: str) -> Callable[...,
     return method
 
 
-def _part(a: Array, part: slice | None, queue: CommandQueue | None) -> Array:
+def _flat_slice(a: Array, part: slice | None, queue: CommandQueue | None) -> Array:
     """The slice `part` of the flattened array, or with none the array as it is."""
     return a if part is None else _native.array_reshape(a, -1, queue=queue)[part]
 
 
-def _after(a: Array, wait_for: Sequence[Event] | None) -> Array:
+def _waiting_for(a: Array, wait_for: Sequence[Event] | None) -> Array:
     if wait_for:
         _native.array_add_events(a, wait_for)
     return a
@@ -71,7 +71,7 @@ def wide_sum(
     keepdims: bool = False,
 ) -> Array:
     """The sum. Integers and masks are summed in 64 bits unless `dtype` says otherwise."""
-    a, initial = _part(a, slice, queue), plain_number(initial)
+    a, initial = _flat_slice(a, slice, queue), plain_number(initial)
     return _native.reduce("sum", a, axis, keepdims, dtype, initial=initial, queue=queue)
 
 
@@ -129,7 +129,7 @@ def _truth(name: str) -> Callable[..., Array]:
         keepdims: bool = False,
         out: Array | None = None,
     ) -> Array:
-        found = _native.reduce(name, _after(a, wait_for), axis, keepdims, queue=queue)
+        found = _native.reduce(name, _waiting_for(a, wait_for), axis, keepdims, queue=queue)
         return found if out is None else _native.elementwise("positive", found, out=out)
 
     truth.__name__, truth.__doc__ = name, f"Whether {name} of the elements are non-zero."
@@ -173,7 +173,7 @@ def _inner(
     """The sum of products of two arrays of one size, or of `part` of their flattened elements."""
     if part is not None and a.size == b.size:
         queue = queue or a.queue or b.queue
-        a, b = _part(a, part, queue), _part(b, part, queue)
+        a, b = _flat_slice(a, part, queue), _flat_slice(b, part, queue)
     return _native.sum_of_products(a, b, conjugate, dtype, queue=queue)
 
 
@@ -217,7 +217,7 @@ def vdot(
 
 
 def _subset(subset: Array, a: Array, queue: CommandQueue | None, part: slice | None) -> Array:
-    return _native.take(a, _part(subset, part, queue), queue=queue)
+    return _native.take(a, _flat_slice(subset, part, queue), queue=queue)
 
 
 def subset_dot(
@@ -263,7 +263,7 @@ def cumsum(
     as offsets expect. Unless the type is named, a sum of 32-bit integers that does not fit raises
     `OverflowError`, so the call waits for the device. Under the name `pyopencl` it wraps.
     """
-    _after(a, wait_for)
+    _waiting_for(a, wait_for)
     dtype, own = output_dtype if dtype is None else dtype, a.dtype
     if dtype is not None or own.itemsize != 4 or own.kind not in "iu":
         sums = _native.cumulative("sum", a, axis, dtype, queue=queue)

@@ -200,4 +200,4 @@ def _unpickle(version: int, *fields: Any) -> Array:
     except (cl.Error, TypeError) as error:
         if not _arrays.is_worker():
             raise
-        return _arrays.lost(Array, host, error)
+        return _arrays.unusable_array(Array, host, error)

@@ -53,7 +53,7 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     return _native.argsort(x, axis, descending)
 
 
-def _beside(value: Array | Number, other: Array | Number) -> Array:
+def _as_array_beside(value: Array | Number, other: Array | Number) -> Array:
     """`value` as an array. A number takes the type of the array `other` if that can hold it."""
     if isinstance(value, Array):
         return value
@@ -75,12 +75,12 @@ def searchsorted(
     sorter: Array | None = None,
 ) -> Array:
     """Where `x2` belongs in the vector `x1`, which is ascending, or is so in the order `sorter`."""
-    return _native.searchsorted(x1, _beside(x2, x1), side, sorter)
+    return _native.searchsorted(x1, _as_array_beside(x2, x1), side, sorter)
 
 
 def isin(x1: Array | Number, x2: Array | Number, /, *, invert: bool = False) -> Array:
     """Whether each element of `x1` equals one of `x2`, or with `invert` none."""
-    found = _native.isin(_beside(x1, x2), _beside(x2, x1))
+    found = _native.isin(_as_array_beside(x1, x2), _as_array_beside(x2, x1))
     return ~found if invert else found
 
 

@@ -8,13 +8,13 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{Integers, axes_of, integers_of, number_of, order_of};
 use super::transfer::array_from_host;
-use super::{Object, This, fuse};
+use super::{ArrayRef, Object, fuse};
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
 /// The call that joins `arrays`, like the first of them, and their elements.
 fn prepare_join<'py>(
-    arrays: &[This<'py>],
+    arrays: &[ArrayRef<'py>],
     queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Object<'py>>,
 ) -> PyResult<(Call<'py>, Vec<Array>)> {
@@ -24,11 +24,11 @@ fn prepare_join<'py>(
         array.get().state()?.item.check_converts_to(first.py(), &first.get().state()?.item)?;
     }
     let parts = arrays.iter().map(ArrayBase::array).collect::<PyResult<_>>()?;
-    Ok((Call::among(first, arrays, queue, allocator)?, parts))
+    Ok((Call::with_any_queue(first, arrays, queue, allocator)?, parts))
 }
 
 fn join<'py>(
-    arrays: &[This<'py>],
+    arrays: &[ArrayRef<'py>],
     queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Object<'py>>,
     work: impl FnOnce(Executor<'_>, &[&Array]) -> array::Result<Array>,
@@ -41,7 +41,7 @@ fn join<'py>(
 #[pyfunction]
 #[pyo3(signature = (arrays, axis, queue=None, allocator=None))]
 fn array_concat<'py>(
-    #[pyo3(from_py_with = ours)] arrays: Vec<This<'py>>,
+    #[pyo3(from_py_with = ours)] arrays: Vec<ArrayRef<'py>>,
     axis: Option<isize>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Object<'py>>,
@@ -53,7 +53,7 @@ fn array_concat<'py>(
 #[pyfunction]
 #[pyo3(signature = (arrays, axis, order="C", queue=None))]
 fn stack<'py>(
-    #[pyo3(from_py_with = ours)] arrays: Vec<This<'py>>,
+    #[pyo3(from_py_with = ours)] arrays: Vec<ArrayRef<'py>>,
     axis: isize,
     order: &str,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
@@ -65,7 +65,7 @@ fn stack<'py>(
 /// Joins vectors end to end, and other arrays along their second axis.
 #[pyfunction]
 fn hstack<'py>(
-    #[pyo3(from_py_with = ours)] arrays: Vec<This<'py>>,
+    #[pyo3(from_py_with = ours)] arrays: Vec<ArrayRef<'py>>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     join(&arrays, queue, None, |on, parts| on.hstack(parts))
@@ -74,7 +74,7 @@ fn hstack<'py>(
 /// Joins arrays along their first axis, with vectors as rows.
 #[pyfunction]
 fn vstack<'py>(
-    #[pyo3(from_py_with = ours)] arrays: Vec<This<'py>>,
+    #[pyo3(from_py_with = ours)] arrays: Vec<ArrayRef<'py>>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     join(&arrays, queue, None, |on, parts| on.vstack(parts))
@@ -82,7 +82,7 @@ fn vstack<'py>(
 
 /// The coordinates of the grid that `vectors` span. `cartesian` swaps its first two axes.
 #[pyfunction]
-fn meshgrid(vectors: Vec<This<'_>>, cartesian: bool) -> PyResult<Vec<Object<'_>>> {
+fn meshgrid(vectors: Vec<ArrayRef<'_>>, cartesian: bool) -> PyResult<Vec<Object<'_>>> {
     if vectors.is_empty() {
         return Ok(Vec::new());
     }
@@ -95,7 +95,7 @@ fn meshgrid(vectors: Vec<This<'_>>, cartesian: bool) -> PyResult<Vec<Object<'_>>
 #[pyfunction]
 #[pyo3(signature = (array, shift, axis=None))]
 fn roll<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = integers_of)] shift: Integers,
     #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
 ) -> PyResult<Object<'py>> {
@@ -111,7 +111,7 @@ fn count_of(count: i128) -> PyResult<usize> {
 /// `x` laid out `counts[k]` times along axis `k`, both counted from the end.
 #[pyfunction]
 fn tile<'py>(
-    x: &This<'py>,
+    x: &ArrayRef<'py>,
     #[pyo3(from_py_with = integers_of)] counts: Integers,
 ) -> PyResult<Object<'py>> {
     let counts: Vec<_> = counts.iter().map(|&n| count_of(n as i128)).collect::<PyResult<_>>()?;
@@ -122,7 +122,7 @@ fn tile<'py>(
 /// Each entry along `axis`, or each element, as often as `counts` says: a number, or one for each.
 #[pyfunction]
 fn repeat<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     counts: &Object<'py>,
     axis: Option<isize>,
 ) -> PyResult<Object<'py>> {
@@ -130,7 +130,7 @@ fn repeat<'py>(
     if let Some((Scalar::Int(count), _)) = number_of(counts)? {
         let count = count_of(count)?;
         return call.run(|on| {
-            let (input, axis) = on.along(&input, axis)?;
+            let (input, axis) = on.axis_or_flattened(&input, axis)?;
             on.repeat_each(&input, count, axis)
         });
     }
@@ -140,7 +140,7 @@ fn repeat<'py>(
     };
     let counts = ArrayBase::array(&owner)?;
     call.run(|on| {
-        let (input, axis) = on.along(&input, axis)?;
+        let (input, axis) = on.axis_or_flattened(&input, axis)?;
         on.repeat(&input, &counts, axis)
     })
 }
@@ -149,16 +149,16 @@ fn repeat<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis, times=1, prepend=None, append=None, *, queue=None, allocator=None))]
 fn diff<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     axis: isize,
     times: usize,
-    #[pyo3(from_py_with = ours)] prepend: Option<&This<'py>>,
-    #[pyo3(from_py_with = ours)] append: Option<&This<'py>>,
+    #[pyo3(from_py_with = ours)] prepend: Option<&ArrayRef<'py>>,
+    #[pyo3(from_py_with = ours)] append: Option<&ArrayRef<'py>>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Object<'py>>,
 ) -> PyResult<Object<'py>> {
     let (mut input, call) = (fuse::stored_operand(x)?, Call::new(x, queue, allocator)?);
-    if input.dtype() == DType::Bool && call.answers().counts_differences_of_bools()? {
+    if input.dtype() == DType::Bool && call.conventions().counts_differences_of_bools()? {
         input = call.execute(|on| on.eval(input.expr().cast(DType::Int8)))?;
     }
     let (prepend, append) =

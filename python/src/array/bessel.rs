@@ -5,7 +5,7 @@ use pyo3::types::PyTuple;
 
 use super::call::Call;
 use super::class::ArrayBase;
-use super::{Object, This};
+use super::{ArrayRef, Object};
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
@@ -14,7 +14,7 @@ use crate::wrapper::ours;
 #[pyo3(signature = (n, x, queue=None))]
 fn bessel_jn<'py>(
     n: i32,
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     let input = ArrayBase::array(x)?;
@@ -26,7 +26,7 @@ fn bessel_jn<'py>(
 #[pyo3(signature = (n, x, queue=None))]
 fn bessel_yn<'py>(
     n: i32,
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     let input = ArrayBase::array(x)?;
@@ -37,7 +37,7 @@ fn bessel_yn<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, queue=None))]
 fn hankel_01<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let input = ArrayBase::array(x)?;

@@ -8,12 +8,12 @@ use clkeep::{Allocator, Event, Memory, Queue};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::answers::Answers;
 use super::class::ArrayBase;
+use super::conventions::Conventions;
 use super::convert::ItemType;
 use super::fuse;
-use super::shifted::Shifted;
-use super::state::{Data, Home, State, memory_in};
+use super::state::{Data, Inherited, State, memory_in};
+use super::unaligned::Unaligned;
 use crate::error::{Raise, collecting_if_full};
 use crate::pool::native_allocator;
 use crate::queue::PyQueue;
@@ -26,7 +26,7 @@ pub(crate) struct Call<'py> {
     allocator: Option<Bound<'py, PyAny>>,
     wait_for: Vec<Event>,
     item: Option<ItemType>,
-    /// What a Python allocator returned. Such an object may recycle its memory when it dies.
+    /// What a Python allocator returned. It is kept alive, since dropping it may recycle its memory.
     allocated: RefCell<Vec<(Memory, Bound<'py, PyAny>)>>,
     /// Whether commands get events even if the queue does not profile.
     needs_event: bool,
@@ -77,14 +77,15 @@ impl<'py> Call<'py> {
         allocator: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         let (py, state) = (like.py(), like.get().usable_state()?);
-        let queue =
-            queue.or(state.home.queue.as_ref().map(|queue| queue.bind(py))).ok_or_else(|| {
+        let queue = queue
+            .or(state.inherited.queue.as_ref().map(|queue| queue.bind(py)))
+            .ok_or_else(|| {
                 PyValueError::new_err(
                     "the array has no queue: pass one, or use array.with_queue(queue)",
                 )
             })?;
         let allocator =
-            allocator.or(state.home.allocator.as_ref().map(|allocator| allocator.bind(py)));
+            allocator.or(state.inherited.allocator.as_ref().map(|allocator| allocator.bind(py)));
         Ok(Call {
             like: like.clone(),
             queue: queue.clone(),
@@ -99,7 +100,7 @@ impl<'py> Call<'py> {
     }
 
     /// Like [`new`](Self::new). If `like` has no queue, the first of `others` that has one lends it.
-    pub fn among<'a>(
+    pub fn with_any_queue<'a>(
         like: &Bound<'py, ArrayBase>,
         others: impl IntoIterator<Item = &'a Bound<'py, ArrayBase>>,
         queue: Option<&Bound<'py, PyQueue>>,
@@ -186,9 +187,9 @@ impl<'py> Call<'py> {
     ) -> PyResult<Option<Event>> {
         let (place, state) = (ArrayBase::place(target)?, target.get().state()?);
         fuse::before_write(target.py(), place.memory())?;
-        self.execute(|executor| match state.shift {
+        self.execute(|executor| match state.misalignment {
             0 => work(executor, &place),
-            shift => Shifted { place: place.clone(), shift }.change(executor, work),
+            misalignment => Unaligned { place: place.clone(), misalignment }.change(executor, work),
         })?;
         Ok(self.note_write(place.memory()))
     }
@@ -212,17 +213,17 @@ impl<'py> Call<'py> {
 
     /// The state of a result of this operation.
     pub fn describe(&self, data: Data, dtype: array::DType, layout: array::Layout) -> State {
-        let (py, home) = (self.like.py(), &self.state.home);
+        let (py, inherited) = (self.like.py(), &self.state.inherited);
         State {
             data,
             item: self.item.as_ref().unwrap_or(&self.state.item).changed_to(py, dtype),
             layout,
-            shift: 0,
-            home: Home {
+            misalignment: 0,
+            inherited: Inherited {
                 queue: Some(self.queue.clone().unbind()),
                 allocator: self.allocator.clone().map(Bound::unbind),
-                owner: home.owner.clone_ref(py),
-                ..*home
+                owner: inherited.owner.clone_ref(py),
+                ..*inherited
             },
         }
     }
@@ -235,8 +236,8 @@ impl<'py> Call<'py> {
         &self.queue
     }
 
-    pub fn answers(&self) -> Answers {
-        self.state.home.answers()
+    pub fn conventions(&self) -> Conventions {
+        self.state.inherited.conventions()
     }
 
     pub fn like(&self) -> &Bound<'py, ArrayBase> {

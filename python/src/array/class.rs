@@ -12,8 +12,8 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 
 use super::call::Call;
 use super::convert::shape_of;
-use super::shifted::Shifted;
 use super::state::{Data, State, lost};
+use super::unaligned::Unaligned;
 use super::{Object, fuse, indexing};
 use crate::error::Raise;
 use crate::memory::wrap_memory;
@@ -54,23 +54,23 @@ impl ArrayBase {
         Ok(())
     }
 
-    /// The elements to read. A deferred array is evaluated first, and a shifted one is copied.
+    /// The elements to read. A deferred array is evaluated first, and an unaligned one is copied.
     pub fn array(this: &Bound<'_, Self>) -> PyResult<Array> {
         let state = this.get().state()?;
         if let Data::Deferred(_) = state.data { Self::place(this) } else { state.array(this.py()) }
     }
 
-    /// What a transfer reads or writes: the elements, or the bytes of shifted ones with no gaps.
-    pub fn transferred(this: &Bound<'_, Self>) -> PyResult<Array> {
-        let (place, shift) = (Self::place(this)?, this.get().state()?.shift);
+    /// What a transfer reads or writes: the elements, or the bytes of unaligned ones with no gaps.
+    pub fn for_transfer(this: &Bound<'_, Self>) -> PyResult<Array> {
+        let (place, misalignment) = (Self::place(this)?, this.get().state()?.misalignment);
         let is_dense = |order| place.layout().is_dense(order);
-        if shift != 0 && (is_dense(Order::C) || is_dense(Order::F)) {
-            return Shifted { place, shift }.span().raise();
+        if misalignment != 0 && (is_dense(Order::C) || is_dense(Order::F)) {
+            return Unaligned { place, misalignment }.span().raise();
         }
         Ok(place)
     }
 
-    /// The array's own memory and its layout, without any shift. A deferred one is evaluated first.
+    /// The array's own memory and layout, ignoring any misalignment. A deferred one is evaluated.
     pub fn place(this: &Bound<'_, Self>) -> PyResult<Array> {
         let state = this.get().state()?;
         let expr = match &state.data {
@@ -88,7 +88,7 @@ impl ArrayBase {
         Ok(array)
     }
 
-    /// The state of this array once its memory is one that views and users can share.
+    /// The state of this array, after giving its memory a Python object that views and users can share.
     pub fn shared_state(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
         if this.get().is_deferred() {
             Self::array(this)?;
@@ -113,13 +113,14 @@ impl ArrayBase {
 
     /// A new instance of the class of `like`, for which `__init__` has not run.
     pub fn blank<'py>(like: &Bound<'py, Self>) -> PyResult<Bound<'py, Self>> {
-        // SAFETY: zeros are an open lock and no state, and no native class derives from this one.
+        // SAFETY: all-zero fields are an unlocked mutex that holds `None`, and no
+        // native class derives from this one.
         unsafe { crate::blank::zeroed(&like.get_type()) }
     }
 
     /// A new array of the class of `like`.
     pub fn derive<'py>(like: &Bound<'py, Self>, state: State) -> PyResult<Bound<'py, PyAny>> {
-        let (py, result, adopts) = (like.py(), Self::blank(like)?, state.home.adopts);
+        let (py, result, adopts) = (like.py(), Self::blank(like)?, state.inherited.adopts);
         result.get().replace(state);
         if !adopts {
             return Ok(result.into_any());
@@ -136,11 +137,12 @@ impl ArrayBase {
     ) -> PyResult<State> {
         let mut state = Self::shared_state(this)?.clone_ref(this.py());
         let (_, dtype, mut layout) = view(&state.place(this.py())?).raise()?.into_parts();
-        if state.shift != 0 {
+        if state.misalignment != 0 {
             // The view's items may be smaller.
-            let offset = layout.offset() + state.shift / dtype.size();
+            let offset = layout.offset() + state.misalignment / dtype.size();
             layout = Layout::new(layout.shape(), layout.strides(), offset).raise()?;
-            state.shift = if layout.is_empty() { 0 } else { state.shift % dtype.size() };
+            state.misalignment =
+                if layout.is_empty() { 0 } else { state.misalignment % dtype.size() };
         }
         (state.item, state.layout) = (state.item.changed_to(this.py(), dtype), layout);
         Ok(state)
@@ -250,9 +252,9 @@ impl ArrayBase {
         Ok((layout.is_dense(Order::C), layout.is_dense(Order::F)))
     }
 
-    /// Whether the elements start with the memory, and some axis has them next to each other.
-    #[getter(_leads_memory)]
-    fn leads_memory(&self) -> PyResult<bool> {
+    /// Whether `Array.data` may be used: there is no offset, and along some axis there are no gaps.
+    #[getter(_has_plain_data)]
+    fn has_plain_data(&self) -> PyResult<bool> {
         let state = self.state()?;
         let layout = &state.layout;
         let steps = || {
@@ -282,7 +284,7 @@ impl ArrayBase {
     /// The queue that operations run on by default.
     #[getter(_queue)]
     fn queue(&self, py: Python<'_>) -> PyResult<Option<Py<PyQueue>>> {
-        Ok(self.usable_state()?.home.queue.as_ref().map(|queue| queue.clone_ref(py)))
+        Ok(self.usable_state()?.inherited.queue.as_ref().map(|queue| queue.clone_ref(py)))
     }
 
     #[setter(_queue)]
@@ -291,18 +293,18 @@ impl ArrayBase {
         #[pyo3(from_py_with = ours)] queue: Option<Py<PyQueue>>,
     ) -> PyResult<()> {
         Self::shared_state(this)?;
-        this.get().update(this.py(), |state| state.home.queue = queue)
+        this.get().update(this.py(), |state| state.inherited.queue = queue)
     }
 
     /// What results get their memory from, if not the queue's own pool.
     #[getter(_allocator)]
     fn allocator(&self, py: Python<'_>) -> PyResult<Option<Py<PyAny>>> {
-        Ok(self.state()?.home.allocator.as_ref().map(|allocator| allocator.clone_ref(py)))
+        Ok(self.state()?.inherited.allocator.as_ref().map(|allocator| allocator.clone_ref(py)))
     }
 
     #[setter(_allocator)]
     fn set_allocator(&self, py: Python<'_>, allocator: Option<Py<PyAny>>) -> PyResult<()> {
-        self.update(py, |state| state.home.allocator = allocator)
+        self.update(py, |state| state.inherited.allocator = allocator)
     }
 
     /// The audit's id of the memory.
@@ -313,7 +315,7 @@ impl ArrayBase {
 
     #[getter(_owner)]
     fn owner(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        Ok(self.usable_state()?.home.owner.clone_ref(py))
+        Ok(self.usable_state()?.inherited.owner.clone_ref(py))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

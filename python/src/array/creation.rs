@@ -7,12 +7,12 @@ use pyo3::prelude::*;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{ItemType, clamped_integer, dtype_of, number_of, scalar_of};
-use super::{Object, This};
+use super::{ArrayRef, Object};
 use crate::wrapper::ours;
 
 /// The widest floating-point type that the array's device computes in.
 #[pyfunction]
-fn array_default_float<'py>(array: &This<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
+fn array_default_float<'py>(array: &ArrayRef<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
     let dtype = Call::new(array, None, None)?.execute(|on| Ok(on.default_float()))?;
     ItemType { dtype, opaque: None }.descr(array.py())
 }
@@ -20,7 +20,7 @@ fn array_default_float<'py>(array: &This<'py>) -> PyResult<Bound<'py, PyArrayDes
 /// The numbers from `start` up to `stop`, `step` apart.
 #[pyfunction]
 fn array_arange<'py>(
-    like: &This<'py>,
+    like: &ArrayRef<'py>,
     start: &Object<'py>,
     stop: &Object<'py>,
     step: &Object<'py>,
@@ -44,7 +44,7 @@ fn array_arange<'py>(
 /// `count` evenly spaced numbers from `start` to `stop`.
 #[pyfunction]
 fn array_linspace<'py>(
-    like: &This<'py>,
+    like: &ArrayRef<'py>,
     #[pyo3(from_py_with = scalar_of)] start: Scalar,
     #[pyo3(from_py_with = scalar_of)] stop: Scalar,
     count: usize,
@@ -57,7 +57,7 @@ fn array_linspace<'py>(
 /// A matrix with ones on the diagonal that is `k` above the main one.
 #[pyfunction]
 fn array_eye<'py>(
-    like: &This<'py>,
+    like: &ArrayRef<'py>,
     rows: usize,
     columns: usize,
     #[pyo3(from_py_with = clamped_integer)] k: isize,
@@ -69,7 +69,7 @@ fn array_eye<'py>(
 /// NumPy's `triu` if `upper`, and otherwise its `tril`.
 #[pyfunction]
 fn array_triangle<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = clamped_integer)] k: isize,
     upper: bool,
 ) -> PyResult<Object<'py>> {

@@ -134,16 +134,17 @@ pub(crate) fn apply<'py>(
         PyResult::Ok(true)
     };
     let Some(out) = out else {
-        return fuse::undisturbed(objects, || match (convert(&mut operands)?, &call) {
+        return fuse::retry_if_evaluated(objects, || match (convert(&mut operands)?, &call) {
             (true, Ok(call)) => compute(op, call, &operands).map(Some),
             _ => Ok(None),
         });
     };
-    if !fuse::undisturbed(objects, || convert(&mut operands))? {
+    if !fuse::retry_if_evaluated(objects, || convert(&mut operands))? {
         return Ok(None);
     }
     if !store(op, &call?, out, &mut operands)? {
-        // A write cannot be repeated if it is disturbed, so its operands are stored first.
+        // Unlike a read, a write cannot be retried if another thread evaluates an operand
+        // meanwhile. So deferred operands are evaluated first.
         arrays().try_for_each(|array| ArrayBase::array(array).map(drop))?;
         return apply(op, objects, Some(out), queue);
     }
@@ -156,7 +157,7 @@ fn counts_bools(op: Op, call: &Call<'_>, operands: &[Operand]) -> PyResult<bool>
     // The condition of `where` is no number.
     let values = || operands.iter().skip((op == Op::Where).into());
     Ok(values().any(Operand::is_bool)
-        && call.answers().counts_bools(op, values().all(Operand::is_bool))?)
+        && call.conventions().counts_bools(op, values().all(Operand::is_bool))?)
 }
 
 /// The result of `op` as a new array.
@@ -230,12 +231,12 @@ fn store<'py>(
     if let (Op::Add | Op::Subtract | Op::Multiply, [_, operand]) = (op, &mut *operands)
         && let Value::Number(number, None) = &mut operand.value
     {
-        *number = call.answers().fitted(*number, out.get().state()?.item.dtype);
+        *number = call.conventions().fitted(*number, out.get().state()?.item.dtype);
     }
     let expr = build(op, operands, counts_bools);
     let (py, state, shape) = (out.py(), out.get().state()?, expr.shape().raise()?);
     let (from, to) = (expr.dtype(), state.item.dtype);
-    if !call.answers().may_store(op, from, to) {
+    if !call.conventions().may_store(op, from, to) {
         let name = op.name();
         return Err(PyTypeError::new_err(format!(
             "cannot store the {from} result of {name} in an array of {to}: assign the result to a \

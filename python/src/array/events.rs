@@ -22,7 +22,7 @@ fn array_events(array: &Bound<'_, ArrayBase>) -> PyResult<Vec<PyEvent>> {
         events.push(latest);
     } else if count > 0 {
         // Array operations make no events, but PyOpenCL's programs count on one for each write.
-        if let Some(queue) = state.home.queue().filter(|_| events.is_empty()) {
+        if let Some(queue) = state.inherited.queue().filter(|_| events.is_empty()) {
             events.push(queue.marker(&[]).raise()?);
         }
         if let Some(last) = events.last().cloned() {

@@ -10,8 +10,8 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{ItemType, order_of, shape_of};
 use super::elementwise::Operand;
-use super::state::{Data, Home, State};
-use super::{Object, This, fuse};
+use super::state::{Data, Inherited, State};
+use super::{ArrayRef, Object, fuse};
 use crate::context::PyContext;
 use crate::error::{Raise, collecting_if_full};
 use crate::event::wait_list;
@@ -20,7 +20,7 @@ use crate::pool::native_allocator;
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
-/// A layout from strides and an offset in bytes, and the shift that is left of the offset.
+/// A layout from strides and an offset in bytes, and the bytes of the offset that make no whole item.
 pub(super) fn layout_of(
     shape: &[usize],
     strides: Option<Vec<isize>>,
@@ -39,8 +39,8 @@ pub(super) fn layout_of(
         None => Layout::dense(shape, order).raise()?.strides().into(),
     };
     let layout = Layout::new(shape, &strides, offset / item).raise()?;
-    let shift = if layout.is_empty() { 0 } else { offset % item };
-    Ok((layout, shift))
+    let misalignment = if layout.is_empty() { 0 } else { offset % item };
+    Ok((layout, misalignment))
 }
 
 /// Initialises `array` over `data`, or over new memory whose contents are arbitrary.
@@ -51,7 +51,7 @@ pub(super) fn layout_of(
 ))]
 #[allow(clippy::too_many_arguments)]
 fn array_setup<'py>(
-    array: &This<'py>,
+    array: &ArrayRef<'py>,
     owner: Py<PyAny>,
     #[pyo3(from_py_with = ours)] queue: Option<Py<PyQueue>>,
     allocator: Option<Object<'py>>,
@@ -70,9 +70,9 @@ fn array_setup<'py>(
         None => ItemType::of(dtype)?,
     };
     let dtype = item.dtype;
-    let (layout, shift) =
+    let (layout, misalignment) =
         layout_of(&shape_of(shape)?, strides, order_of(order)?, offset, dtype.size())?;
-    if shift != 0 && data.is_none() {
+    if misalignment != 0 && data.is_none() {
         return Err(PyValueError::new_err(format!(
             "offset {offset} is not a multiple of the item size {}, so the array needs data=",
             dtype.size()
@@ -104,8 +104,14 @@ fn array_setup<'py>(
         data: Data::Object(data.map_or_else(|| py.None(), Bound::unbind)),
         item,
         layout: layout.clone(),
-        shift,
-        home: Home { queue, allocator: allocator.map(Bound::unbind), owner, is_cl_array, adopts },
+        misalignment,
+        inherited: Inherited {
+            queue,
+            allocator: allocator.map(Bound::unbind),
+            owner,
+            is_cl_array,
+            adopts,
+        },
     });
     if needs_memory {
         // SAFETY: the contents are documented as arbitrary, and Python sees them only as bytes.
@@ -114,21 +120,20 @@ fn array_setup<'py>(
         array.get().update(py, |state| state.data = Data::Private(new.into_parts().0))?;
     } else if has_new_data {
         // The allocator may have recycled memory in which a command failed.
-        let _ = array_discard(array);
+        let _ = forget_failures(array);
     }
     Ok(())
 }
 
-/// Comes before a kernel that writes every element of `array`, and reads none.
-#[pyfunction]
-fn array_discard(array: &This<'_>) -> PyResult<()> {
+/// Clears any failure from the memory of `array`, whose contents are arbitrary.
+fn forget_failures(array: &ArrayRef<'_>) -> PyResult<()> {
     // SAFETY: Python sees the old elements only as numbers.
-    unsafe { ArrayBase::transferred(array)?.discard_elements() }.raise()
+    unsafe { ArrayBase::for_transfer(array)?.discard_elements() }.raise()
 }
 
 /// Makes every use of the elements of `array` raise, with `reason`.
 #[pyfunction]
-fn array_lose(array: &This<'_>, reason: String) -> PyResult<()> {
+fn array_lose(array: &ArrayRef<'_>, reason: String) -> PyResult<()> {
     array.get().update(array.py(), |state| state.data = Data::Lost(reason))
 }
 
@@ -136,7 +141,7 @@ fn array_lose(array: &This<'_>, reason: String) -> PyResult<()> {
 #[pyfunction]
 #[pyo3(signature = (array, queue=None, wait_for=None))]
 fn array_clear<'py>(
-    array: &This<'py>,
+    array: &ArrayRef<'py>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     wait_for: Option<&Object<'py>>,
 ) -> PyResult<()> {
@@ -149,7 +154,7 @@ fn array_clear<'py>(
 #[pyfunction]
 #[pyo3(signature = (array, dtype=None, order=None, queue=None))]
 fn array_copy<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     dtype: Option<&Object<'py>>,
     order: Option<&str>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
@@ -159,7 +164,7 @@ fn array_copy<'py>(
         dtype.map_or_else(|| Ok(state.item.changed_to(py, state.item.dtype)), ItemType::of)?;
     state.item.check_cast_to(py, &item)?;
     let call = Call::new(array, queue, None)?;
-    fuse::undisturbed(&[array], || {
+    fuse::retry_if_evaluated(&[array], || {
         let operand = Operand::of(array)?;
         let expr = operand.expr().cast(item.dtype);
         match order.map(order_of).transpose()? {
@@ -169,4 +174,4 @@ fn array_copy<'py>(
     })
 }
 
-register!(array_setup, array_discard, array_lose, array_clear, array_copy);
+register!(array_setup, array_lose, array_clear, array_copy);

@@ -97,7 +97,7 @@ pub(crate) fn evaluate<'py>(call: &Call<'py>, expr: Expr<'_>) -> PyResult<Bound<
 /// Runs `work`, which computes from `operands`, and again if one was evaluated meanwhile. Another
 /// thread may have done that, and then overwritten what the operand's expression reads.
 #[inline(always)]
-pub(crate) fn undisturbed<T>(
+pub(crate) fn retry_if_evaluated<T>(
     operands: &[&Bound<'_, PyAny>],
     mut work: impl FnMut() -> PyResult<T>,
 ) -> PyResult<T> {
@@ -114,25 +114,26 @@ pub(crate) fn undisturbed<T>(
     }
 }
 
-/// Comes before a command of the user's own, and before whatever tells that a queue's work has ended.
+/// Evaluates every deferred array. Call it before a user's own command, or a wait for a whole queue.
 #[inline]
 pub(crate) fn before_own_command() -> PyResult<()> {
     if HAS_STEPS.load(Ordering::Relaxed) { Python::attach(before_any_write) } else { Ok(()) }
 }
 
-/// Comes before memory is handed to code that may write to any.
+/// Evaluates every deferred array. Call it before handing memory to code that may write anywhere.
 #[inline]
 pub(crate) fn before_any_write(py: Python<'_>) -> PyResult<()> {
     evaluate_own_and(py, |_| true)
 }
 
-/// Comes before `memory` is written to.
+/// Evaluates this thread's deferred arrays, and any that read `memory`. Call it before writing there.
 #[inline]
 pub(crate) fn before_write(py: Python<'_>, memory: &Memory) -> PyResult<()> {
     evaluate_own_and(py, |read| read.memory().shares_block_with(memory))
 }
 
-/// Comes before a wait for the device, after which the host may write to fine-grained SVM unseen.
+/// Evaluates the deferred arrays that read SVM. Call it before a wait for the device, after which
+/// the host may write to fine-grained SVM without a command.
 #[inline]
 pub(crate) fn before_wait(py: Python<'_>) -> PyResult<()> {
     evaluate_steps(py, |_, reads| reads.iter().any(|read| read.memory().is_svm()))

@@ -7,13 +7,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use smallvec::SmallVec;
 
-use super::answers::Answers;
 use super::call::Call;
 use super::class::ArrayBase;
+use super::conventions::Conventions;
 use super::convert::{index_of, number_of, subscript_of};
 use super::host_data::host_array;
 use super::transfer::array_from_host;
-use super::{Object, This};
+use super::{ArrayRef, Object};
 use crate::event::wait_list;
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
@@ -22,14 +22,14 @@ use crate::wrapper::ours;
 enum Entry<'py> {
     Basic(clkeep::array::Index),
     /// With the Python array, which keeps a Python allocator's memory from being recycled.
-    Array(Array, #[expect(dead_code, reason = "it is only kept alive")] This<'py>),
+    Array(Array, #[expect(dead_code, reason = "it is only kept alive")] ArrayRef<'py>),
 }
 
 type Entries<'py> = SmallVec<[Entry<'py>; 3]>;
 
 /// The entries of `key`. Arrays on the host and lists are uploaded next to `array`.
 fn entries_of<'py>(
-    array: &This<'py>,
+    array: &ArrayRef<'py>,
     key: &Object<'py>,
     queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Entries<'py>> {
@@ -56,10 +56,10 @@ fn key_of<'a>(entries: &'a Entries<'_>) -> SmallVec<[Key<'a>; 4]> {
 
 /// `entry` as an array of integers or bools on the device of `like`.
 fn index_array<'py>(
-    like: &This<'py>,
+    like: &ArrayRef<'py>,
     entry: &Object<'py>,
     queue: Option<&Bound<'py, PyQueue>>,
-) -> PyResult<This<'py>> {
+) -> PyResult<ArrayRef<'py>> {
     let check = |dtype: Bound<'py, numpy::PyArrayDescr>| match dtype.kind() {
         b'b' | b'i' | b'u' => Ok(()),
         _ => Err(PyIndexError::new_err(format!(
@@ -79,7 +79,7 @@ fn index_array<'py>(
 }
 
 /// `array[key]`.
-pub(super) fn get<'py>(array: &This<'py>, key: &Object<'py>) -> PyResult<Object<'py>> {
+pub(super) fn get<'py>(array: &ArrayRef<'py>, key: &Object<'py>) -> PyResult<Object<'py>> {
     if let Some(subscript) = subscript_of(key)? {
         return ArrayBase::view(array, |array| array.index(&subscript));
     }
@@ -91,14 +91,14 @@ pub(super) fn get<'py>(array: &This<'py>, key: &Object<'py>) -> PyResult<Object<
 #[pyfunction]
 #[pyo3(signature = (array, key, value, queue=None, wait_for=None))]
 pub(super) fn array_assign<'py>(
-    array: &This<'py>,
+    array: &ArrayRef<'py>,
     key: &Object<'py>,
     value: &Object<'py>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     wait_for: Option<&Object<'py>>,
 ) -> PyResult<()> {
     let (py, state) = (array.py(), array.get().state()?);
-    if state.shift != 0
+    if state.misalignment != 0
         && !key.is(py.Ellipsis())
         && let Some(subscript) = subscript_of(key)?
     {
@@ -107,19 +107,21 @@ pub(super) fn array_assign<'py>(
         return array_assign(&part, py.Ellipsis().bind(py), value, queue, wait_for);
     }
     let source = value.cast::<ArrayBase>().ok();
-    let call = Call::among(array, source, queue, None)?.after(wait_list(wait_for)?.to_vec());
-    let (queue, answers) = (Some(call.python_queue()), call.answers());
+    let call =
+        Call::with_any_queue(array, source, queue, None)?.after(wait_list(wait_for)?.to_vec());
+    let (queue, conventions) = (Some(call.python_queue()), call.conventions());
     let entries = entries_of(array, key, queue)?;
     let key = key_of(&entries);
 
     let number =
         if source.is_none() && state.item.opaque.is_none() { number_of(value)? } else { None };
     if let Some((number, _)) = number {
-        if answers == Answers::PyOpenCL && !matches!(number.parts(), (0.0 | 1.0, 0.0)) {
+        if conventions == Conventions::PyOpenCL && !matches!(number.parts(), (0.0 | 1.0, 0.0)) {
             ArrayBase::count_in_int8(array)?;
         }
-        return call
-            .write(array, |on, array| on.set(array, &key, answers.fitted(number, array.dtype())));
+        return call.write(array, |on, array| {
+            on.set(array, &key, conventions.fitted(number, array.dtype()))
+        });
     }
     let source = match source {
         Some(source) => source.clone(),
@@ -128,7 +130,7 @@ pub(super) fn array_assign<'py>(
     };
     source.get().state()?.item.check_cast_to(py, &state.item)?;
     let values = ArrayBase::array(&source)?;
-    if answers == Answers::PyOpenCL && values.dtype() == DType::Int8 {
+    if conventions == Conventions::PyOpenCL && values.dtype() == DType::Int8 {
         ArrayBase::count_in_int8(array)?;
     }
     call.write(array, |on, array| on.set(array, &key, &values))
@@ -138,7 +140,7 @@ pub(super) fn array_assign<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, indices, axis=None, *, queue=None, wait_for=None))]
 fn take<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     indices: &Object<'py>,
     axis: Option<isize>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
@@ -154,9 +156,9 @@ fn take<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, indices, values, *, queue=None, wait_for=None))]
 fn put<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
-    #[pyo3(from_py_with = ours)] indices: &This<'py>,
-    #[pyo3(from_py_with = ours)] values: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] indices: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] values: &ArrayRef<'py>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     wait_for: Option<&Object<'py>>,
 ) -> PyResult<()> {
@@ -169,8 +171,8 @@ fn put<'py>(
 /// For each of `indices`, the element at that index of `axis`.
 #[pyfunction]
 fn take_along_axis<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
-    #[pyo3(from_py_with = ours)] indices: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] indices: &ArrayRef<'py>,
     axis: isize,
 ) -> PyResult<Object<'py>> {
     let (input, indices) = (ArrayBase::array(x)?, ArrayBase::array(indices)?);
@@ -179,7 +181,7 @@ fn take_along_axis<'py>(
 
 /// For each axis, the indices of the non-zero elements.
 #[pyfunction]
-fn nonzero<'py>(#[pyo3(from_py_with = ours)] x: &This<'py>) -> PyResult<Vec<Object<'py>>> {
+fn nonzero<'py>(#[pyo3(from_py_with = ours)] x: &ArrayRef<'py>) -> PyResult<Vec<Object<'py>>> {
     let input = ArrayBase::array(x)?;
     Call::new(x, None, None)?.run_many(|on| on.nonzero(&input))
 }

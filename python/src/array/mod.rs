@@ -10,11 +10,11 @@ macro_rules! register {
     };
 }
 
-mod answers;
 mod arrange;
 mod bessel;
 mod call;
 mod class;
+mod conventions;
 mod convert;
 mod creation;
 mod custom;
@@ -28,11 +28,11 @@ mod operators;
 mod products;
 mod random;
 mod reductions;
-mod shifted;
 mod sorting;
 mod staged;
 mod state;
 mod transfer;
+mod unaligned;
 mod views;
 
 use pyo3::prelude::*;
@@ -42,7 +42,7 @@ pub(crate) use fuse::before_own_command;
 pub(crate) use host_data::refuse_hidden_values;
 
 type Object<'py> = Bound<'py, PyAny>;
-type This<'py> = Bound<'py, class::ArrayBase>;
+type ArrayRef<'py> = Bound<'py, class::ArrayBase>;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<class::ArrayBase>()?;
@@ -60,7 +60,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     reductions::register(module)?;
     sorting::register(module)?;
     views::register(module)?;
-    answers::register(module)?;
+    conventions::register(module)?;
     events::register(module)?;
     functions::register(module)?;
     transfer::register(module)

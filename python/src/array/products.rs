@@ -9,21 +9,21 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{dtype_of, integers_of};
 use super::elementwise::Operand;
-use super::{Object, This, fuse};
+use super::{ArrayRef, Object, fuse};
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
 /// Runs `work`, a product of `x` and `y`. Where that of two masks is a count, `x` becomes int64.
 fn multiply<'py>(
-    x: &This<'py>,
-    y: &This<'py>,
+    x: &ArrayRef<'py>,
+    y: &ArrayRef<'py>,
     queue: Option<&Bound<'py, PyQueue>>,
     work: impl FnOnce(Executor<'_>, &Array, &Array) -> array::Result<Array>,
 ) -> PyResult<Object<'py>> {
     let (mut left, right) = (ArrayBase::array(x)?, ArrayBase::array(y)?);
     let call = Call::new(x, queue, None)?;
     let are_bools = (left.dtype(), right.dtype()) == (DType::Bool, DType::Bool);
-    if are_bools && call.answers().counts_products_of_bools()? {
+    if are_bools && call.conventions().counts_products_of_bools()? {
         left = call.execute(|on| on.eval(left.expr().cast(DType::Int64)))?;
     }
     call.run(|on| work(on, &left, &right))
@@ -33,8 +33,8 @@ fn multiply<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, y, *, queue=None))]
 fn matmul<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
-    #[pyo3(from_py_with = ours)] y: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] y: &ArrayRef<'py>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     multiply(x, y, queue, |on, x, y| on.matmul(x, y))
@@ -44,8 +44,8 @@ fn matmul<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, y, *, queue=None))]
 fn dot<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
-    #[pyo3(from_py_with = ours)] y: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] y: &ArrayRef<'py>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     if x.get().state()?.layout.rank() == 0 || y.get().state()?.layout.rank() == 0 {
@@ -57,13 +57,17 @@ fn dot<'py>(
 
 /// The sum of `conj(x) * y` along `axis` of each.
 #[pyfunction]
-fn vecdot<'py>(x: &This<'py>, y: &This<'py>, axis: isize) -> PyResult<Object<'py>> {
+fn vecdot<'py>(x: &ArrayRef<'py>, y: &ArrayRef<'py>, axis: isize) -> PyResult<Object<'py>> {
     multiply(x, y, None, |on, x, y| on.vecdot(x, y, axis))
 }
 
 /// The sum of products over `axes`: their number, or those of `x` and those of `y`.
 #[pyfunction]
-fn tensordot<'py>(x: &This<'py>, y: &This<'py>, axes: &Object<'py>) -> PyResult<Object<'py>> {
+fn tensordot<'py>(
+    x: &ArrayRef<'py>,
+    y: &ArrayRef<'py>,
+    axes: &Object<'py>,
+) -> PyResult<Object<'py>> {
     if axes.cast::<PySequence>().is_ok() {
         let (of_x, of_y) = (integers_of(&axes.get_item(0)?)?, integers_of(&axes.get_item(1)?)?);
         let pairs = Contraction::Pairs(&of_x, &of_y);
@@ -78,18 +82,18 @@ fn tensordot<'py>(x: &This<'py>, y: &This<'py>, axes: &Object<'py>) -> PyResult<
 #[pyfunction]
 #[pyo3(signature = (x, y, conjugate=false, dtype=None, *, queue=None))]
 fn sum_of_products<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
-    #[pyo3(from_py_with = ours)] y: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] y: &ArrayRef<'py>,
     conjugate: bool,
     dtype: Option<&Object<'py>>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     let mut dtype = dtype.map(dtype_of).transpose()?;
-    fuse::undisturbed(&[x, y], || {
+    fuse::retry_if_evaluated(&[x, y], || {
         let (left, right) = (Operand::of(x)?, Operand::of(y)?);
-        let call = Call::among(x, [y], queue, None)?;
+        let call = Call::with_any_queue(x, [y], queue, None)?;
         let are_bools = left.is_bool() && right.is_bool();
-        if dtype.is_none() && are_bools && call.answers().counts_products_of_bools()? {
+        if dtype.is_none() && are_bools && call.conventions().counts_products_of_bools()? {
             dtype = Some(DType::Int64);
         }
         call.run(|on| match conjugate {
@@ -102,11 +106,11 @@ fn sum_of_products<'py>(
 /// The product of each element of `x` with each of `y`.
 #[pyfunction]
 fn outer<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
-    #[pyo3(from_py_with = ours)] y: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] y: &ArrayRef<'py>,
 ) -> PyResult<Object<'py>> {
     let (left, right) = (fuse::stored_operand(x)?, fuse::stored_operand(y)?);
-    Call::among(x, [y], None, None)?.run_fusible(|on| on.outer_expr(&left, &right))
+    Call::with_any_queue(x, [y], None, None)?.run_fusible(|on| on.outer_expr(&left, &right))
 }
 
 register!(matmul, dot, vecdot, tensordot, sum_of_products, outer);

@@ -4,7 +4,7 @@ use clkeep::array::{Cipher, DType, Distribution, Generator, Scalar};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::This;
+use super::ArrayRef;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{dtype_of, scalar_of};
@@ -45,7 +45,7 @@ impl PyDistribution {
     }
 
     /// What `counter` becomes by filling `array`.
-    fn counter_after(&self, array: &This<'_>, counter: [i64; 4]) -> PyResult<[u32; 4]> {
+    fn counter_after(&self, array: &ArrayRef<'_>, counter: [i64; 4]) -> PyResult<[u32; 4]> {
         // The cipher has no say in how far a counter moves.
         let mut generator = Generator { counter: counter_of(counter), ..Generator::seeded(0) };
         let state = array.get().state()?;

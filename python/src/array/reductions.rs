@@ -5,13 +5,13 @@ use clkeep::array::{
 };
 use pyo3::prelude::*;
 
-use super::answers::Answers;
 use super::call::Call;
 use super::class::ArrayBase;
+use super::conventions::Conventions;
 use super::convert::{Integers, axes_of, dtype_of, scalar_of};
 use super::elementwise::Operand;
-use super::fuse::undisturbed;
-use super::{Object, This};
+use super::fuse::retry_if_evaluated;
+use super::{ArrayRef, Object};
 use crate::error::Raise;
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
@@ -26,11 +26,11 @@ fn options<'a>(
 
 /// Runs `work` on the elements of `x`, or under `fuse` on the expression that stands for them.
 fn reduce_with<'py>(
-    x: &This<'py>,
+    x: &ArrayRef<'py>,
     queue: Option<&Bound<'py, PyQueue>>,
     work: impl Fn(Executor<'_>, Expr<'_>) -> array::Result<Array>,
 ) -> PyResult<Object<'py>> {
-    undisturbed(&[x], || {
+    retry_if_evaluated(&[x], || {
         let input = Operand::of(x)?;
         Call::new(x, queue, None)?.run(|on| work(on, input.expr()))
     })
@@ -41,7 +41,7 @@ fn reduce_with<'py>(
 #[pyo3(signature = (name, x, axis=None, keepdims=false, dtype=None, *, initial=None, queue=None))]
 fn reduce<'py>(
     name: &str,
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
     keepdims: bool,
     dtype: Option<&Object<'py>>,
@@ -60,7 +60,7 @@ fn reduce<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis=None, keepdims=false))]
 fn count_nonzero<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
     keepdims: bool,
 ) -> PyResult<Object<'py>> {
@@ -72,7 +72,7 @@ fn count_nonzero<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis=None, keepdims=false, dtype=None))]
 fn mean<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
     keepdims: bool,
     dtype: Option<&Object<'py>>,
@@ -85,13 +85,13 @@ fn mean<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis, keepdims, correction, *, root=false))]
 fn variance<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
     keepdims: bool,
     correction: f64,
     root: bool,
 ) -> PyResult<Object<'py>> {
-    let nan_if_undefined = x.get().state()?.home.answers() == Answers::ArrayApi;
+    let nan_if_undefined = x.get().state()?.inherited.conventions() == Conventions::ArrayApi;
     let options = VarianceOptions {
         axes: axis.as_deref(),
         keep_dims: keepdims,
@@ -110,7 +110,7 @@ fn variance<'py>(
 #[pyo3(signature = (name, x, axis, dtype=None, include_initial=false, *, queue=None))]
 fn cumulative<'py>(
     name: &str,
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     axis: Option<isize>,
     dtype: Option<&Object<'py>>,
     include_initial: bool,
@@ -119,7 +119,7 @@ fn cumulative<'py>(
     let input = ArrayBase::array(x)?;
     let options = ScanOptions { dtype: dtype.map(dtype_of).transpose()?, include_initial };
     Call::new(x, queue, None)?.run(|on| {
-        let (input, axis) = on.along(&input, axis)?;
+        let (input, axis) = on.axis_or_flattened(&input, axis)?;
         match Reduction::named(name)? {
             Reduction::Sum => on.cumulative_sum(&input, axis, options),
             Reduction::Prod => on.cumulative_prod(&input, axis, options),
@@ -132,7 +132,7 @@ fn cumulative<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis, *, queue=None))]
 fn checked_cumulative_sum<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     axis: Option<isize>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
@@ -143,14 +143,14 @@ fn checked_cumulative_sum<'py>(
          NumPy, or dtype=numpy.{dtype} to let them wrap, as in PyOpenCL"
     ));
     Call::new(x, queue, None)?.run(|on| {
-        let (input, axis) = on.along(&input, axis)?;
+        let (input, axis) = on.axis_or_flattened(&input, axis)?;
         on.checked_cumulative_sum(&input, axis, overflow)
     })
 }
 
 /// Waits, and raises `ValueError` if `is_wrong`. Behind a user event, reading `result` raises instead.
 #[pyfunction]
-fn refuse_if(is_wrong: &This<'_>, result: &This<'_>, message: String) -> PyResult<()> {
+fn refuse_if(is_wrong: &ArrayRef<'_>, result: &ArrayRef<'_>, message: String) -> PyResult<()> {
     let flag = ArrayBase::array(is_wrong)?;
     match Call::new(is_wrong, None, None)?.execute(|on| on.check(&flag, Error::Value(message)))? {
         Some(verdict) => ArrayBase::array(result)?.memory().add_event(&verdict).raise(),

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::call::Call;
 use super::class::ArrayBase;
-use super::{Object, This};
+use super::{ArrayRef, Object};
 use crate::event::{WaitFor, wait_list};
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
@@ -18,14 +18,14 @@ fn direction(descending: bool) -> Direction {
 #[pyfunction]
 #[pyo3(signature = (x, axis=Some(-1), descending=false, *, queue=None))]
 fn sort<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     axis: Option<isize>,
     descending: bool,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     let input = ArrayBase::array(x)?;
     Call::new(x, queue, None)?.run(|on| {
-        let (input, axis) = on.along(&input, axis)?;
+        let (input, axis) = on.axis_or_flattened(&input, axis)?;
         on.sort(&input, axis, direction(descending))
     })
 }
@@ -34,14 +34,14 @@ fn sort<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, axis=Some(-1), descending=false, *, queue=None))]
 fn argsort<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     axis: Option<isize>,
     descending: bool,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     let input = ArrayBase::array(x)?;
     Call::new(x, queue, None)?.run(|on| {
-        let (input, axis) = on.along(&input, axis)?;
+        let (input, axis) = on.axis_or_flattened(&input, axis)?;
         on.argsort(&input, axis, direction(descending))
     })
 }
@@ -50,8 +50,8 @@ fn argsort<'py>(
 #[pyfunction]
 #[pyo3(signature = (arrays, keys, axis, queue, allocator, wait_for=None))]
 fn sort_by_keys<'py>(
-    #[pyo3(from_py_with = ours)] arrays: Vec<This<'py>>,
-    #[pyo3(from_py_with = ours)] keys: &This<'py>,
+    #[pyo3(from_py_with = ours)] arrays: Vec<ArrayRef<'py>>,
+    #[pyo3(from_py_with = ours)] keys: &ArrayRef<'py>,
     axis: isize,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Object<'py>>,
@@ -62,7 +62,7 @@ fn sort_by_keys<'py>(
     let call = Call::new(like, queue, allocator)?.after(wait_list(wait_for)?.into_vec());
     let inputs: Vec<_> = inputs.iter().collect();
     let sorted = call.execute(|on| on.sort_by_keys(&inputs, &by, axis, Direction::Ascending))?;
-    let wrap = |(result, original): (_, &This<'py>)| {
+    let wrap = |(result, original): (_, &ArrayRef<'py>)| {
         let mut state = call.state_of(result);
         state.item = original.get().state()?.item.changed_to(like.py(), state.item.dtype);
         ArrayBase::derive(like, state)
@@ -74,10 +74,10 @@ fn sort_by_keys<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, values, side="left", sorter=None))]
 fn searchsorted<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
-    #[pyo3(from_py_with = ours)] values: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] values: &ArrayRef<'py>,
     side: &str,
-    #[pyo3(from_py_with = ours)] sorter: Option<&This<'py>>,
+    #[pyo3(from_py_with = ours)] sorter: Option<&ArrayRef<'py>>,
 ) -> PyResult<Object<'py>> {
     let side = match side {
         "left" => Side::Left,
@@ -99,7 +99,7 @@ fn searchsorted<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, equal_nan=false))]
 fn unique_values<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     equal_nan: bool,
 ) -> PyResult<Object<'py>> {
     let input = ArrayBase::array(x)?;
@@ -110,7 +110,7 @@ fn unique_values<'py>(
 #[pyfunction]
 #[pyo3(signature = (x, equal_nan=false))]
 fn unique_all<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     equal_nan: bool,
 ) -> PyResult<Vec<Object<'py>>> {
     let input = ArrayBase::array(x)?;
@@ -123,8 +123,8 @@ fn unique_all<'py>(
 /// Whether each element of `x` equals one of `test`.
 #[pyfunction]
 fn isin<'py>(
-    #[pyo3(from_py_with = ours)] x: &This<'py>,
-    #[pyo3(from_py_with = ours)] test: &This<'py>,
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    #[pyo3(from_py_with = ours)] test: &ArrayRef<'py>,
 ) -> PyResult<Object<'py>> {
     let (elements, set) = (ArrayBase::array(x)?, ArrayBase::array(test)?);
     Call::new(x, None, None)?.run(|on| on.isin(&elements, &set))

@@ -11,7 +11,7 @@ use crate::gil::detached;
 
 /// Which way the bytes go.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Way {
+pub(super) enum Direction {
     Upload,
     Download,
 }
@@ -28,7 +28,7 @@ fn is_numpys_own(host: &Bound<'_, PyAny>) -> PyResult<bool> {
 /// Does the whole transfer if staging gains, and says whether it did.
 pub(super) fn try_staged(
     queue: &Queue,
-    way: Way,
+    direction: Direction,
     array: &Array,
     host: &Bound<'_, PyAny>,
 ) -> PyResult<bool> {
@@ -40,7 +40,7 @@ pub(super) fn try_staged(
     {
         return Ok(false);
     }
-    let export = Export::new(host, way == Way::Download)?;
+    let export = Export::new(host, direction == Direction::Download)?;
     let is_dense = |layout: &Layout| layout.is_dense(Order::C) || layout.is_dense(Order::F);
     if export.len() != span.len() || !is_dense(array.layout()) {
         return Ok(false);
@@ -50,9 +50,9 @@ pub(super) fn try_staged(
     let bytes = export.as_slice_ptr();
     // SAFETY: the export keeps the bytes, and is writable for a download.
     let transfer = || unsafe {
-        match way {
-            Way::Upload => queue.write_staged(memory, span.start, &*bytes),
-            Way::Download => queue.read_staged(memory, span.start, &mut *bytes),
+        match direction {
+            Direction::Upload => queue.write_staged(memory, span.start, &*bytes),
+            Direction::Download => queue.read_staged(memory, span.start, &mut *bytes),
         }
     };
     detached(host.py(), transfer).raise().map(|()| true)

@@ -6,9 +6,9 @@ use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::answers::Answers;
+use super::conventions::Conventions;
 use super::convert::ItemType;
-use super::shifted::Shifted;
+use super::unaligned::Unaligned;
 use crate::error::Raise;
 use crate::memory::PyMemory;
 use crate::queue::PyQueue;
@@ -18,16 +18,16 @@ use crate::wrapper::refuse_pyopencls;
 pub(crate) enum Data {
     /// In memory that Python has not seen, so that a temporary costs no second object.
     Private(Memory),
-    /// In the memory of this object. It is asked on each use, because it can be released.
+    /// In the memory of this Python object, which is looked up on each use: the user can release it.
     Object(Py<PyAny>),
-    /// Nowhere yet: this is a step of a function under `fuse`.
+    /// Not computed yet: the array is an intermediate result of a function under `fuse`.
     Deferred(Box<OwnedExpr>),
-    /// Nowhere, for this reason, which each use raises.
+    /// Unavailable, since computing or unpickling them failed. Each use raises with this reason.
     Lost(String),
 }
 
 /// What results and views inherit from an array.
-pub(crate) struct Home {
+pub(crate) struct Inherited {
     pub queue: Option<Py<PyQueue>>,
     pub allocator: Option<Py<PyAny>>,
     /// Whatever the array's class wants inherited, such as its context or its device.
@@ -58,17 +58,17 @@ pub(crate) fn lost(why: &str) -> PyErr {
     PyRuntimeError::new_err(format!("the array has no elements on a device: {why}"))
 }
 
-impl Home {
-    pub fn answers(&self) -> Answers {
-        if self.is_cl_array { Answers::of_cl_array() } else { Answers::ArrayApi }
+impl Inherited {
+    pub fn conventions(&self) -> Conventions {
+        if self.is_cl_array { Conventions::of_cl_array() } else { Conventions::ArrayApi }
     }
 
     pub fn queue(&self) -> Option<&Queue> {
         self.queue.as_ref()?.get().handle().ok()
     }
 
-    pub fn clone_ref(&self, py: Python<'_>) -> Home {
-        Home {
+    pub fn clone_ref(&self, py: Python<'_>) -> Inherited {
+        Inherited {
             queue: self.queue.as_ref().map(|queue| queue.clone_ref(py)),
             allocator: self.allocator.as_ref().map(|allocator| allocator.clone_ref(py)),
             owner: self.owner.clone_ref(py),
@@ -83,9 +83,9 @@ pub(crate) struct State {
     pub data: Data,
     pub item: ItemType,
     pub layout: Layout,
-    /// How many bytes after its place in `layout` each element lies. See [`Shifted`].
-    pub shift: usize,
-    pub home: Home,
+    /// How many bytes after its place in `layout` each element lies. See [`Unaligned`].
+    pub misalignment: usize,
+    pub inherited: Inherited,
 }
 
 impl State {
@@ -99,35 +99,40 @@ impl State {
             },
             item: self.item.changed_to(py, self.item.dtype),
             layout: self.layout.clone(),
-            shift: self.shift,
-            home: self.home.clone_ref(py),
+            misalignment: self.misalignment,
+            inherited: self.inherited.clone_ref(py),
         }
     }
 
     /// The bytes of the memory that come before the first element.
     pub fn byte_offset(&self) -> usize {
-        self.layout.offset().saturating_mul(self.item.dtype.size()).saturating_add(self.shift)
+        self.layout
+            .offset()
+            .saturating_mul(self.item.dtype.size())
+            .saturating_add(self.misalignment)
     }
 
-    /// The elements to read, for a state that is not deferred. With a shift they are a copy.
+    /// The elements to read, for a state that is not deferred. Unaligned ones are copied.
     #[inline]
     pub fn array(&self, py: Python<'_>) -> PyResult<Array> {
-        if self.shift == 0 { self.place(py) } else { self.aligned_copy(py) }
+        if self.misalignment == 0 { self.place(py) } else { self.aligned_copy(py) }
     }
 
     #[cold]
     fn aligned_copy(&self, py: Python<'_>) -> PyResult<Array> {
-        let queue = self.home.queue.as_ref().map(Py::get).ok_or_else(|| {
+        let queue = self.inherited.queue.as_ref().map(Py::get).ok_or_else(|| {
             PyValueError::new_err(
                 "an array whose offset is no whole number of items needs a queue of its own to be \
                  computed on: use array.with_queue(queue)",
             )
         })?;
         let on = queue.workspace()?.executor();
-        Shifted { place: self.place(py)?, shift: self.shift }.aligned_copy(on).raise()
+        Unaligned { place: self.place(py)?, misalignment: self.misalignment }
+            .aligned_copy(on)
+            .raise()
     }
 
-    /// The memory and the layout, without the shift, for a state that is not deferred.
+    /// The memory and the layout, ignoring any misalignment, for a state that is not deferred.
     pub fn place(&self, py: Python<'_>) -> PyResult<Array> {
         Array::from_memory(self.memory(py)?, self.item.dtype, self.layout.clone()).raise()
     }
@@ -136,7 +141,7 @@ impl State {
     pub fn memory(&self, py: Python<'_>) -> PyResult<Memory> {
         match &self.data {
             Data::Private(memory) => Ok(memory.clone()),
-            Data::Object(object) => memory_in(object.bind(py), self.home.queue()),
+            Data::Object(object) => memory_in(object.bind(py), self.inherited.queue()),
             Data::Deferred(_) => Err(PyValueError::new_err("the array has not been evaluated")),
             Data::Lost(why) => Err(lost(why)),
         }
@@ -146,8 +151,8 @@ impl State {
         if let Data::Object(object) = &self.data {
             visit.call(object)?;
         }
-        visit.call(&self.home.queue)?;
-        visit.call(&self.home.allocator)?;
-        visit.call(&self.home.owner)
+        visit.call(&self.inherited.queue)?;
+        visit.call(&self.inherited.allocator)?;
+        visit.call(&self.inherited.owner)
     }
 }

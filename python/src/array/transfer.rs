@@ -11,7 +11,7 @@ use super::class::ArrayBase;
 use super::convert::ItemType;
 use super::fuse;
 use super::host_data::host_array;
-use super::staged::{Way, try_staged};
+use super::staged::{Direction, try_staged};
 use crate::error::Raise;
 use crate::export::Export;
 use crate::queue::PyQueue;
@@ -49,7 +49,7 @@ pub(crate) fn array_from_host<'py>(
     let call = Call::new(like, queue, None)?.of_type(item);
     // SAFETY: the array is returned only once the upload has filled it.
     let array = call.execute(|on| unsafe { on.allocate_uninit(layout, dtype) })?;
-    if !try_staged(call.queue()?, Way::Upload, &array, host)? {
+    if !try_staged(call.queue()?, Direction::Upload, &array, host)? {
         enqueue(&call, upload, &array, source)?.wait().raise()?;
     }
     ArrayBase::derive(like, call.state_of(array))
@@ -63,9 +63,9 @@ fn array_upload<'py>(
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     blocking: bool,
 ) -> PyResult<()> {
-    let (call, target) = (Call::new(array, queue, None)?, ArrayBase::transferred(array)?);
+    let (call, target) = (Call::new(array, queue, None)?, ArrayBase::for_transfer(array)?);
     fuse::before_write(array.py(), target.memory())?;
-    if blocking && try_staged(call.queue()?, Way::Upload, &target, host)? {
+    if blocking && try_staged(call.queue()?, Direction::Upload, &target, host)? {
         return Ok(());
     }
     let event = enqueue(&call, upload, &target, Export::new(host, false)?)?;
@@ -85,8 +85,8 @@ fn array_download<'py>(
     blocking: bool,
 ) -> PyResult<Py<PyAny>> {
     fuse::before_wait(array.py())?;
-    let (call, source) = (Call::new(array, queue, None)?, ArrayBase::transferred(array)?);
-    if blocking && try_staged(call.queue()?, Way::Download, &source, host)? {
+    let (call, source) = (Call::new(array, queue, None)?, ArrayBase::for_transfer(array)?);
+    if blocking && try_staged(call.queue()?, Direction::Download, &source, host)? {
         return host_transfer_event(call.queue()?.marker(&[]).raise()?, host, true);
     }
     let event = enqueue(&call, download, &source, Export::new(host, true)?)?;

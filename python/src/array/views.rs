@@ -10,14 +10,14 @@ use super::class::ArrayBase;
 use super::convert::{Integers, ItemType, axes_of, integers_of, order_of, shape_of};
 use super::functions::layout_of;
 use super::state::State;
-use super::{Object, This};
+use super::{ArrayRef, Object};
 use crate::error::Raise;
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
 /// The same bytes as items of `dtype`.
 #[pyfunction]
-fn array_reinterpret<'py>(array: &This<'py>, dtype: &Object<'py>) -> PyResult<Object<'py>> {
+fn array_reinterpret<'py>(array: &ArrayRef<'py>, dtype: &Object<'py>) -> PyResult<Object<'py>> {
     let item = ItemType::of_bytes(PyArrayDescr::new(array.py(), dtype)?)?;
     let state = ArrayBase::view_state(array, |array| array.reinterpret(item.dtype))?;
     ArrayBase::derive(array, State { item, ..state })
@@ -25,7 +25,7 @@ fn array_reinterpret<'py>(array: &This<'py>, dtype: &Object<'py>) -> PyResult<Ob
 
 /// A view of the real or the imaginary parts of a complex array.
 #[pyfunction]
-fn array_part<'py>(array: &This<'py>, imaginary: bool) -> PyResult<Object<'py>> {
+fn array_part<'py>(array: &ArrayRef<'py>, imaginary: bool) -> PyResult<Object<'py>> {
     ArrayBase::view(array, if imaginary { Array::imag } else { Array::real })
 }
 
@@ -34,7 +34,7 @@ fn array_part<'py>(array: &This<'py>, imaginary: bool) -> PyResult<Object<'py>> 
 #[pyfunction]
 #[pyo3(signature = (array, shape, order="C", copy=None, queue=None))]
 fn array_reshape<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = integers_of)] shape: Integers,
     order: &str,
     copy: Option<Object<'py>>,
@@ -62,7 +62,7 @@ fn array_reshape<'py>(
 #[pyfunction]
 #[pyo3(signature = (array, axes=None))]
 fn array_permute<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = axes_of)] axes: Option<Integers>,
 ) -> PyResult<Object<'py>> {
     ArrayBase::view(array, |array| match axes {
@@ -75,7 +75,7 @@ fn array_permute<'py>(
 #[pyfunction]
 #[pyo3(signature = (array, axis=None))]
 fn squeeze<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
 ) -> PyResult<Object<'py>> {
     ArrayBase::view(array, |array| array.squeeze(axis.as_deref()))
@@ -84,7 +84,7 @@ fn squeeze<'py>(
 /// A view with new axes of extent one at the given positions.
 #[pyfunction]
 fn expand_dims<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = integers_of)] axis: Integers,
 ) -> PyResult<Object<'py>> {
     ArrayBase::view(array, |array| array.expand_dims(&axis))
@@ -94,7 +94,7 @@ fn expand_dims<'py>(
 #[pyfunction]
 #[pyo3(signature = (array, axis=None))]
 fn flip<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
 ) -> PyResult<Object<'py>> {
     ArrayBase::view(array, |array| array.flip_axes(axis.as_deref()))
@@ -103,7 +103,7 @@ fn flip<'py>(
 /// A view with the axes `source` at `destination`, the others staying in order.
 #[pyfunction]
 fn moveaxis<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = integers_of)] source: Integers,
     #[pyo3(from_py_with = integers_of)] destination: Integers,
 ) -> PyResult<Object<'py>> {
@@ -112,19 +112,19 @@ fn moveaxis<'py>(
 
 /// A view in which two axes have changed places.
 #[pyfunction]
-fn swapaxes<'py>(array: &This<'py>, axis1: isize, axis2: isize) -> PyResult<Object<'py>> {
+fn swapaxes<'py>(array: &ArrayRef<'py>, axis1: isize, axis2: isize) -> PyResult<Object<'py>> {
     ArrayBase::view(array, |array| array.swap_axes(axis1, axis2))
 }
 
 /// A view with the last two axes swapped.
 #[pyfunction]
-fn matrix_transpose<'py>(array: &This<'py>) -> PyResult<Object<'py>> {
+fn matrix_transpose<'py>(array: &ArrayRef<'py>) -> PyResult<Object<'py>> {
     ArrayBase::view(array, Array::matrix_transpose)
 }
 
 /// A view of each entry along `axis`.
 #[pyfunction]
-fn unstack<'py>(array: &This<'py>, axis: isize) -> PyResult<Vec<Object<'py>>> {
+fn unstack<'py>(array: &ArrayRef<'py>, axis: isize) -> PyResult<Vec<Object<'py>>> {
     let entries = ArrayBase::place(array)?.unstack(axis).raise()?;
     entries.into_iter().map(|entry| ArrayBase::view(array, |_| Ok(entry))).collect()
 }
@@ -132,7 +132,7 @@ fn unstack<'py>(array: &This<'py>, axis: isize) -> PyResult<Vec<Object<'py>>> {
 /// A read-only view that is stretched to `shape`.
 #[pyfunction]
 fn array_broadcast<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     shape: &Object<'py>,
 ) -> PyResult<Object<'py>> {
     let shape = shape_of(shape)?;
@@ -141,7 +141,7 @@ fn array_broadcast<'py>(
 
 /// Read-only views that are stretched to their common shape.
 #[pyfunction]
-fn broadcast_together(arrays: Vec<This<'_>>) -> PyResult<Vec<Object<'_>>> {
+fn broadcast_together(arrays: Vec<ArrayRef<'_>>) -> PyResult<Vec<Object<'_>>> {
     let places: Vec<Array> = arrays.iter().map(ArrayBase::place).collect::<PyResult<_>>()?;
     let views = broadcast_arrays(&Vec::from_iter(&places)).raise()?;
     arrays.iter().zip(views).map(|(array, view)| ArrayBase::view(array, |_| Ok(view))).collect()
@@ -150,15 +150,16 @@ fn broadcast_together(arrays: Vec<This<'_>>) -> PyResult<Vec<Object<'_>>> {
 /// Any view of the same memory. The strides and the offset count bytes.
 #[pyfunction]
 fn array_strided<'py>(
-    #[pyo3(from_py_with = ours)] array: &This<'py>,
+    #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     shape: &Object<'py>,
     strides: Vec<isize>,
     offset: usize,
 ) -> PyResult<Object<'py>> {
     let size = array.get().state()?.item.dtype.size();
-    let (layout, shift) = layout_of(&shape_of(shape)?, Some(strides), Order::C, offset, size)?;
+    let (layout, misalignment) =
+        layout_of(&shape_of(shape)?, Some(strides), Order::C, offset, size)?;
     let state = ArrayBase::view_state(array, |array| array.with_layout(layout))?;
-    ArrayBase::derive(array, State { shift, ..state })
+    ArrayBase::derive(array, State { misalignment, ..state })
 }
 
 register!(

@@ -11,7 +11,7 @@ use pyo3::types::{PySlice, PyTuple};
 use smallvec::SmallVec;
 
 use crate::array::class::ArrayBase;
-use crate::array::shifted::Shifted;
+use crate::array::unaligned::Unaligned;
 use crate::error::refusal;
 use crate::kernel::PyKernel;
 use crate::kernel_args::{self, DeclaredType};
@@ -133,7 +133,7 @@ impl Parameters {
                     if !fits {
                         return Err(refuse(other_type(text, &state.item.descr(py)?)));
                     }
-                    to.add_array(name, place, state.shift, *is_written);
+                    to.add_array(name, place, state.misalignment, *is_written);
                     continue;
                 }
                 (Expected::Array { of, text, may_be_null, .. }, None) => {
@@ -200,25 +200,25 @@ enum Value {
 }
 
 /// An array that no kernel can load from, and that an aligned copy stands in for.
-struct Unaligned {
+struct UnalignedArgument {
     name: String,
     position: usize,
-    original: Shifted,
+    original: Unaligned,
 }
 
 /// The arguments of one call.
 #[derive(Default)]
 pub struct Converted {
     values: SmallVec<[Value; 6]>,
-    unaligned: Vec<Unaligned>,
+    unaligned: Vec<UnalignedArgument>,
 }
 
 impl Converted {
     #[inline]
-    fn add_array(&mut self, name: &str, array: Array, shift: usize, is_written: bool) {
-        if shift != 0 {
-            let original = Shifted { place: array.clone(), shift };
-            self.unaligned.push(Unaligned {
+    fn add_array(&mut self, name: &str, array: Array, misalignment: usize, is_written: bool) {
+        if misalignment != 0 {
+            let original = Unaligned { place: array.clone(), misalignment };
+            self.unaligned.push(UnalignedArgument {
                 name: name.into(),
                 position: self.values.len(),
                 original,
@@ -234,7 +234,7 @@ impl Converted {
         }
     }
 
-    fn unaligned_at(&self, position: usize) -> Option<&Shifted> {
+    fn unaligned_at(&self, position: usize) -> Option<&Unaligned> {
         self.unaligned.iter().find(|it| it.position == position).map(|it| &it.original)
     }
 
@@ -267,9 +267,10 @@ impl Converted {
 
     #[cold]
     fn align(&mut self, on: Executor<'_>, may_write: bool) -> clkeep::array::Result<()> {
-        let is_same =
-            |a: &Shifted, b: &Shifted| a.shift == b.shift && a.place.is_same_view(&b.place);
-        for Unaligned { name, position, original } in &self.unaligned {
+        let is_same = |a: &Unaligned, b: &Unaligned| {
+            a.misalignment == b.misalignment && a.place.is_same_view(&b.place)
+        };
+        for UnalignedArgument { name, position, original } in &self.unaligned {
             let is_written = may_write && self.written().any(|(at, _)| at == *position);
             // Writing the copy back would undo what the code wrote through another view.
             for (at, other) in self.written().filter(|_| is_written) {
@@ -287,7 +288,7 @@ impl Converted {
             }
         }
         let mut copies: Vec<Array> = Vec::new();
-        for Unaligned { position, original, .. } in &self.unaligned {
+        for UnalignedArgument { position, original, .. } in &self.unaligned {
             let twin =
                 self.unaligned.iter().zip(&copies).find(|(it, _)| is_same(&it.original, original));
             copies.push(

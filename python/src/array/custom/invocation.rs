@@ -45,7 +45,7 @@ impl<'a, 'py> Invocation<'a, 'py> {
         fuse::before_any_write(py)?;
         let arrays = || args.iter().filter_map(|object| object.cast_into::<ArrayBase>().ok());
         let own_queue = |array: Bound<'py, ArrayBase>| {
-            Some(array.get().state().ok()?.home.queue.as_ref()?.bind(py).clone())
+            Some(array.get().state().ok()?.inherited.queue.as_ref()?.bind(py).clone())
         };
         let Some(queue) = queue.cloned().or_else(|| arrays().find_map(own_queue)) else {
             args.iter().try_for_each(|object| refuse_pyopencls(&object))?;
@@ -139,13 +139,13 @@ impl<'a, 'py> Invocation<'a, 'py> {
         let (is_opaque, call) = (item.opaque.is_some(), self.call.of_type(item));
         let mut state = call.state_of(array);
         // The standard has no structs, and a subclass has state that means nothing for this result.
-        if !state.home.adopts && (state.home.is_cl_array || !is_opaque) {
+        if !state.inherited.adopts && (state.inherited.is_cl_array || !is_opaque) {
             return ArrayBase::derive(call.like(), state);
         }
         let like = plain_array(&self.queue)?;
-        let allocator = state.home.allocator.take();
-        state.home = like.get().state()?.home.clone_ref(like.py());
-        state.home.allocator = allocator;
+        let allocator = state.inherited.allocator.take();
+        state.inherited = like.get().state()?.inherited.clone_ref(like.py());
+        state.inherited.allocator = allocator;
         ArrayBase::derive(&like, state)
     }
 }

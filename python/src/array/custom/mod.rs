@@ -15,7 +15,7 @@ use pyo3::types::{PySlice, PyTuple};
 
 use super::class::ArrayBase;
 use super::convert::{ItemType, dtype_of};
-use super::shifted::Shifted;
+use super::unaligned::Unaligned;
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor};
 use crate::kernel::PyKernel;
@@ -203,8 +203,10 @@ impl CustomReduction {
             let into =
                 |out: &Array| unsafe { self.operation.run_into(&on, out, arguments, indices) };
             match target {
-                Some(Shifted { place, shift: 0 }) => into(&place).map(|()| place),
-                Some(shifted) => shifted.change(on, |_, out| into(out)).map(|()| shifted.place),
+                Some(Unaligned { place, misalignment: 0 }) => into(&place).map(|()| place),
+                Some(unaligned) => {
+                    unaligned.change(on, |_, out| into(out)).map(|()| unaligned.place)
+                }
                 None => {
                     let layout = array::Layout::dense(&[], array::Order::C)?;
                     // SAFETY: it is returned only if the command that fills it is enqueued.
@@ -223,7 +225,7 @@ impl CustomReduction {
 
 impl CustomReduction {
     /// Where `out` has its one element.
-    fn target(&self, out: &Object<'_>) -> PyResult<Shifted> {
+    fn target(&self, out: &Object<'_>) -> PyResult<Unaligned> {
         let Ok(out) = out.cast::<ArrayBase>() else {
             crate::wrapper::refuse_pyopencls(out)?;
             let found = out.get_type().name()?;
@@ -236,7 +238,7 @@ impl CustomReduction {
             let text = format!("out must be one element of {wanted}, not {size} of {found}");
             return Err(PyValueError::new_err(text));
         }
-        Ok(Shifted { place, shift: state.shift })
+        Ok(Unaligned { place, misalignment: state.misalignment })
     }
 }
 

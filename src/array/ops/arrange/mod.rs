@@ -41,7 +41,7 @@ impl Executor<'_> {
     /// `array` and `axis`, or for no axis the flattened array and its only axis. That is what
     /// NumPy's `sort`, `cumsum`, `take` and `repeat` make of `axis=None`.
     #[track_caller]
-    pub fn along(&self, array: &Array, axis: Option<isize>) -> Result<(Array, isize)> {
+    pub fn axis_or_flattened(&self, array: &Array, axis: Option<isize>) -> Result<(Array, isize)> {
         match axis {
             Some(axis) => Ok((array.clone(), axis)),
             None => Ok((self.flatten(array)?, 0)),

@@ -138,7 +138,7 @@ impl Executor<'_> {
     /// order. Negative indices count from the end.
     #[track_caller]
     pub fn take(&self, array: &Array, indices: &Array, axis: Option<isize>) -> Result<Array> {
-        let (array, axis) = self.along(array, axis)?;
+        let (array, axis) = self.axis_or_flattened(array, axis)?;
         self.gather(&array, axis, &[indices])
     }
 

@@ -1,22 +1,22 @@
 //! Arrays whose offset is no whole number of items, as in packed records.
 //!
-//! A kernel cannot load such items, and the engine cannot describe them. So the layout is that of
-//! the nearest whole offset below, and the state has the bytes that are left over: its *shift*.
+//! A kernel cannot load such items, and the engine cannot describe them. So the layout has the
+//! offset rounded down to whole items, and the bytes that are left over are the *misalignment*.
 //! Transfers go straight to the bytes, and all else works on an aligned copy.
 
 use clkeep::array::{Array, DType, Executor, Layout, Order, Result};
 
-/// The elements of `place`, each `shift` bytes further on.
-pub(super) struct Shifted {
+/// The elements of `place`, each `misalignment` bytes further on.
+pub(super) struct Unaligned {
     pub place: Array,
-    pub shift: usize,
+    pub misalignment: usize,
 }
 
-impl Shifted {
+impl Unaligned {
     /// The bytes from the lowest element to the end of the highest.
     pub fn span(&self) -> Result<Array> {
         let span = self.place.byte_span();
-        self.as_bytes(Layout::new(&[span.len()], &[1], span.start + self.shift)?)
+        self.as_bytes(Layout::new(&[span.len()], &[1], span.start + self.misalignment)?)
     }
 
     /// The elements' own bytes, along one more axis.
@@ -26,7 +26,7 @@ impl Shifted {
         // The stride of an axis with one entry is never used, and may be anything.
         let in_bytes = |stride: &isize| stride.saturating_mul(size as isize);
         let strides: Vec<_> = layout.strides().iter().map(in_bytes).chain([1]).collect();
-        self.as_bytes(Layout::new(&shape, &strides, layout.offset() * size + self.shift)?)
+        self.as_bytes(Layout::new(&shape, &strides, layout.offset() * size + self.misalignment)?)
     }
 
     fn as_bytes(&self, layout: Layout) -> Result<Array> {
@@ -56,6 +56,6 @@ impl Shifted {
 
     /// Assigns the elements of an aligned copy to these.
     pub fn write_back(&self, on: Executor<'_>, copy: &Array) -> Result<()> {
-        on.assign(&self.bytes()?, &Shifted { place: copy.clone(), shift: 0 }.bytes()?)
+        on.assign(&self.bytes()?, &Unaligned { place: copy.clone(), misalignment: 0 }.bytes()?)
     }
 }

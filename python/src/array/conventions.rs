@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 static HAS_PYOPENCLS_NAME: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Answers {
+pub(crate) enum Conventions {
     /// The array API namespace, whose users never expect PyOpenCL's.
     ArrayApi,
     /// `clkeep.array`: NumPy's, or an error where a program could mean either.
@@ -18,7 +18,7 @@ pub(crate) enum Answers {
     PyOpenCL,
 }
 
-impl Answers {
+impl Conventions {
     /// Those of `clkeep.array`.
     pub fn of_cl_array() -> Self {
         if has_pyopencls_name() { Self::PyOpenCL } else { Self::Unambiguous }
