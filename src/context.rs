@@ -31,6 +31,7 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     // Fields drop in this order, which puts the context's own objects before the context.
     kernels: AnyCache,
+    tables: AnyCache,
     /// The pinned buffer of the last staged transfer, for the next.
     staging: Mutex<Option<Owned<kind::Memory>>>,
     gates: Arc<Gates>,
@@ -170,6 +171,11 @@ impl Context {
         &self.0.kernels
     }
 
+    /// Where its constant tables are kept.
+    pub(crate) fn table_cache(&self) -> &AnyCache {
+        &self.0.tables
+    }
+
     /// Exchanges the spare staging buffer, which no command uses.
     pub(crate) fn swap_staging(
         &self,
@@ -278,6 +284,7 @@ impl Inner {
             // SAFETY: they are alive, and have OpenCL 3.0.
             _sub_devices: unsafe { SubDeviceHold::new(&handle, sub_devices.map(Device::raw)) }?,
             kernels: AnyCache::default(),
+            tables: AnyCache::default(),
             staging: Mutex::default(),
             quirks: ContextQuirks::new(driver, raw, devices.len(), &gates, &queues),
             gates,

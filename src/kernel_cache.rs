@@ -68,6 +68,12 @@ struct Entry {
 #[derive(Default)]
 pub(crate) struct Key(SmallVec<[u64; 96]>);
 
+impl Key {
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.0
+    }
+}
+
 macro_rules! one_word_each {
     ($($method:ident $type:ty),*) => {$(
         #[inline]

@@ -178,7 +178,8 @@ impl Array {
     pub(crate) fn check_writable(&self) -> Result<()> {
         if self.memory.is_read_only() {
             return Err(Error::Value(
-                "the array lives in read-only host memory: write to a copy".into(),
+                "the array is a constant, or lives in read-only host memory: write to a copy"
+                    .into(),
             ));
         } else if self.layout.repeats() {
             return Err(Error::Value("cannot write to a broadcast view".into()));

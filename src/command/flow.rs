@@ -50,7 +50,9 @@ impl Memory {
     }
 
     pub(super) fn refuse_write(&self, call: &'static str) -> Error {
-        let cause = format!("{self:?} lives in read-only host memory: copy it to change it");
+        let cause = format!(
+            "{self:?} is a constant, or lives in read-only host memory: copy it to change it"
+        );
         Error::refused(call, cl::CL_INVALID_OPERATION, cause)
     }
 }

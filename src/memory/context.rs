@@ -13,9 +13,9 @@ use crate::lifetime::pending;
 const LARGEST: usize = 5;
 
 impl Context {
-    /// Gives back all the memory that can be given back: the held blocks of its device's pools, and
-    /// whatever was dropped while in use. It waits for running commands, unless the context [is
-    /// gated].
+    /// Gives back all the memory that can be given back: the held blocks of its device's pools, its
+    /// constant tables, and whatever was dropped while in use. It waits for running commands, unless
+    /// the context [is gated].
     ///
     /// [is gated]: Self::is_gated
     pub fn reclaim_memory(&self) -> Result<()> {
@@ -26,6 +26,7 @@ impl Context {
         pending::sweep();
         super::shared_cap::trim_device_of(self);
         drop(self.swap_staging(None));
+        self.drop_constant_tables();
         Ok(())
     }
 

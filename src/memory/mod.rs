@@ -3,6 +3,7 @@
 mod allocator;
 mod block;
 mod buffer;
+mod constant_tables;
 mod context;
 mod failures;
 mod free_lists;

@@ -120,7 +120,7 @@ impl Memory {
     }
 
     /// Refuses from now on every transfer, fill, mapping and array operation that would write the
-    /// allocation. This is for a buffer that lives in read-only host memory.
+    /// allocation. This is for constants, and for a buffer that lives in read-only host memory.
     pub fn set_read_only(&self) {
         self.block().usage.lock().is_read_only = true;
     }

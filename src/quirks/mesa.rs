@@ -11,6 +11,12 @@ pub(super) fn can_copy_pixels_to(offset: usize) -> bool {
     offset == 0
 }
 
+/// Whether the device of this name makes a load that a branch skips, if its address is the same
+/// throughout a work-group. Version 26.1 does on llvmpipe.
+pub(crate) fn makes_skipped_loads(device: &str) -> bool {
+    device.starts_with("llvmpipe")
+}
+
 /// A gate that has failed goes on failing new commands, for as long as the context lives.
 pub(super) fn may_be_behind_gate(gates: &Gates) -> bool {
     gates.may_abandon_commands()

@@ -28,6 +28,7 @@ use bytemuck::Pod;
 
 pub(crate) use context::ContextQuirks;
 pub(crate) use identity::Driver;
+pub(crate) use mesa::makes_skipped_loads;
 pub(crate) use nvidia::{KeptSubBuffers, LONGEST_FILL, pad_empty_signature, rejects_signatures};
 pub(crate) use pocl::{SubDeviceHold, flags_to_allocate_now};
 pub(crate) use queue::QueueQuirks;

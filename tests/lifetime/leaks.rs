@@ -44,6 +44,22 @@ fn staged_transfers_share_one_buffer_that_can_be_reclaimed() {
 }
 
 #[test]
+fn constant_tables_go_with_their_context() {
+    on_test_driver(|| {
+        let queue = common::queue();
+        let pool = clkeep::MemoryPool::for_queue(&queue)?;
+        let on = clkeep::array::Executor::new(&queue, &pool);
+        driver::set("reset");
+        for _ in 0..3 {
+            let table = on.constant(&"primes", || vec![2u8, 3, 5]).unwrap();
+            assert_eq!(on.to_vec::<u8>(&table).unwrap(), [2, 3, 5]);
+        }
+        assert_eq!([driver::count("calls.clCreateBuffer"), driver::count("live.mem")], [1, 1]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_program_goes_with_its_last_kernel() {
     on_test_driver(|| {
         let queue = common::queue();

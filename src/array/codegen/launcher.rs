@@ -75,7 +75,7 @@ impl Executor<'_> {
     /// Adds what each of these kernels starts with.
     pub(crate) fn write_prelude(&self, source: &mut Source, width: usize) {
         source.define("WIDTH", width);
-        if self.queue().device().name().starts_with("llvmpipe") {
+        if crate::quirks::makes_skipped_loads(self.queue().device().name()) {
             source.define("ON_LLVMPIPE", true);
         }
         source.push(include_str!("prelude.cl"));
