@@ -50,6 +50,18 @@ impl Context {
 pub(crate) struct ProgramText {
     pub(crate) source: String,
     pub(crate) options: String,
+    /// Whether its binary is worth keeping on disk. Asking PoCL for one doubles the time of a build.
+    pub(crate) is_stored: bool,
+}
+
+impl ProgramText {
+    fn build(&self, context: &Context, device: &Device) -> crate::Result<BareProgram> {
+        if self.is_stored {
+            return disk_cache::build(context, device, &self.source, &self.options);
+        }
+        let program = BareProgram::from_source(context, &self.source)?;
+        program.build(std::slice::from_ref(device), &self.options, None).map(|()| program)
+    }
 }
 
 /// A kernel that was built for one device.
@@ -141,10 +153,7 @@ impl KernelCache {
         };
         let program = match known {
             Some(program) => program,
-            None => {
-                let ProgramText { source, options } = source()?;
-                Arc::new(disk_cache::build(context, device, &source, &options)?)
-            }
+            None => Arc::new(source()?.build(context, device)?),
         };
         let mut bare = BareKernel::new(&program, name)?;
         bare.is_private = true;

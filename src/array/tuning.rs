@@ -75,6 +75,13 @@ table! {
     /// A work-item's share of a tile, in elements of up to 8 bytes. It is odd, to spread over the banks.
     scan_tile_items: UNUSED, 17;
 
+    /// The largest value of the user's, in bytes, of which a reduction keeps many at once.
+    custom_largest_in_rows: 64, 64;
+    /// The largest that a work-group scans in local memory.
+    custom_largest_in_tiles: UNUSED, 32;
+    /// Its tiles are sized as if no value were smaller, since each item is a copy of the user's code.
+    custom_smallest_in_tiles: UNUSED, 16;
+
     /// The longest row that is sorted in local memory. On a CPU, counting does better as soon as a
     /// row outweighs the table of counts.
     sort_short_row: 256, 2048;

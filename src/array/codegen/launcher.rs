@@ -33,6 +33,17 @@ impl Executor<'_> {
         widest: usize,
         write: impl Fn(&mut Source, usize) -> Result<()>,
     ) -> Result<Launcher> {
+        self.launcher_among(name, &(name, key), widest, write)
+    }
+
+    /// Like [`launcher`](Self::launcher), for one of the kernels of a program that has several.
+    pub(crate) fn launcher_among(
+        &self,
+        name: &str,
+        key: &impl Hash,
+        widest: usize,
+        write: impl Fn(&mut Source, usize) -> Result<()>,
+    ) -> Result<Launcher> {
         let mut width = self.group_size(widest);
         loop {
             let kernel = self.compile_for(name, key, width, |source| write(source, width))?;
@@ -55,7 +66,7 @@ impl Executor<'_> {
         if self.group_size(width) < width {
             return Ok(None);
         }
-        let kernel = self.compile_for(name, key, width, write)?;
+        let kernel = self.compile_for(name, &(name, key), width, write)?;
         Ok((width <= kernel.max_group_size).then_some(Launcher { kernel, width }))
     }
 
@@ -66,7 +77,7 @@ impl Executor<'_> {
         width: usize,
         write: impl FnOnce(&mut Source) -> Result<()>,
     ) -> Result<Arc<CachedKernel>> {
-        self.kernel(name, &(name, width, self.is_cpu(), key), |source| {
+        self.kernel(name, &(key, width, self.is_cpu()), |source| {
             self.write_prelude(source, width);
             write(source)
         })

@@ -42,14 +42,20 @@ impl Source {
     /// only its names that begin with `clk_` or `CLK_`.
     pub fn follow_users_text(&mut self, text: String, options: &str, dtypes: &[DType]) {
         dtypes.iter().for_each(|dtype| self.note_type(*dtype));
-        self.users = Some(UsersText { text, options: options.into() });
+        self.users = Some(UsersText::new(text, options));
     }
 
     /// Defines a macro before that text.
     pub fn define_for_user(&mut self, name: &str, value: &str) {
-        self.users
-            .iter_mut()
-            .for_each(|it| it.text.insert_str(0, &format!("#define {name} {value}\n")));
+        self.users.iter_mut().for_each(|users| users.define(name, value));
+    }
+
+    /// Ends the part of such a program that holds the kernel `name`, and calls it `CLK_KERNEL_NAME`.
+    /// The next part sees nothing of it, so it may use the same names.
+    pub fn end_part(&mut self, name: &str) {
+        let part = std::mem::take(&mut self.text);
+        self.declared.clear();
+        self.users.iter_mut().for_each(|users| users.add_part(name, &part));
     }
 
     /// Whether `name` is still to be declared, which the caller then does.
@@ -194,13 +200,13 @@ impl Source {
             head += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
         }
         if let Some(users) = self.users {
-            return Ok(users.followed_by(&self.text));
+            return Ok(users.finish());
         }
         // PoCL prints its warnings on stderr, and generated code has harmless ones.
         let options = match device.limits().correctly_rounded_divide {
             true => "-w -cl-fp32-correctly-rounded-divide-sqrt",
             false => "-w",
         };
-        Ok(ProgramText { source: head + &self.text, options: options.into() })
+        Ok(ProgramText { source: head + &self.text, options: options.into(), is_stored: true })
     }
 }

@@ -1,11 +1,10 @@
 //! Programs in which the user's own C comes before the engine's.
 //!
 //! The user's macros, types and functions may have any name that is not reserved, such as `WIDTH`,
-//! `value_t` or `min`. So each name in the engine's part of such a program gets a reserved prefix.
+//! `value_t` or `min`. So each name in the engine's parts of such a program gets a reserved prefix.
+//! Each part has a prefix of its own, so that one `.cl` file can give several kernels.
 
 use crate::kernel_cache::ProgramText;
-
-const PREFIX: &str = "clk__";
 
 /// Names with these beginnings are the language's, or are shared with the user's part.
 const KEPT_BEGINNINGS: [&str; 4] = ["_", "clk_", "CLK_", "get_"];
@@ -21,22 +20,38 @@ const MIN_AND_MAX: &str = "#define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) < (b) ? (b) : (a))
 ";
 
-/// The user's part of a program.
+/// The user's text, and the engine's parts so far.
 pub(super) struct UsersText {
-    pub text: String,
-    pub options: String,
+    text: String,
+    options: String,
+    parts: usize,
 }
 
 impl UsersText {
-    /// The whole program. It is built as the user says, and with no settings of the engine's.
-    pub fn followed_by(self, engines: &str) -> ProgramText {
-        let UsersText { text, options } = self;
-        ProgramText { source: text + &reserve_names(&[MIN_AND_MAX, engines].concat()), options }
+    pub fn new(text: String, options: &str) -> Self {
+        UsersText { text, options: options.into(), parts: 0 }
+    }
+
+    pub fn define(&mut self, name: &str, value: &str) {
+        self.text.insert_str(0, &format!("#define {name} {value}\n"));
+    }
+
+    pub fn add_part(&mut self, kernel_name: &str, part: &str) {
+        self.parts += 1;
+        let part = reserve_names(&[MIN_AND_MAX, part].concat(), &format!("clk_{}_", self.parts));
+        self.text +=
+            &format!("#define CLK_KERNEL_NAME {kernel_name}\n{part}#undef CLK_KERNEL_NAME\n");
+    }
+
+    /// The program is built as the user says, with no settings of the engine's. It is not kept on
+    /// disk, since such text often changes from one run to the next.
+    pub fn finish(self) -> ProgramText {
+        ProgramText { source: self.text, options: self.options, is_stored: false }
     }
 }
 
-/// `text` without its comments, and with the prefix on its names.
-fn reserve_names(text: &str) -> String {
+/// `text` without its comments, and with `prefix` on its names.
+fn reserve_names(text: &str, prefix: &str) -> String {
     let is_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let (mut renamed, mut rest) = (String::new(), text);
     while let Some(first) = rest.chars().next() {
@@ -52,7 +67,7 @@ fn reserve_names(text: &str) -> String {
         let token;
         (token, rest) = rest.split_at(length);
         if first.is_ascii_alphabetic() && !is_kept(token) {
-            renamed += PREFIX;
+            renamed += prefix;
         }
         renamed += token;
     }
@@ -72,7 +87,8 @@ mod tests {
     fn only_the_engines_own_names_change() {
         assert_eq!(
             reserve_names(
-                "#define A(row) _Pragma(\"unroll\") row##_x[0UL] // it's\nconst clk_t b;"
+                "#define A(row) _Pragma(\"unroll\") row##_x[0UL] // it's\nconst clk_t b;",
+                "clk__"
             ),
             "#define clk__A(clk__row) _Pragma(\"unroll\") clk__row##_x[0UL] \nconst clk_t clk__b;"
         );

@@ -10,13 +10,13 @@ use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::source::Source;
 use crate::array::{DType, Executor, Result};
 
-/// The whole program of one of an operation's kernels.
+/// One of an operation's kernels.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KernelText {
     /// The name of the kernel's function.
     pub name: String,
-    /// The OpenCL C, which is built with the signature's options.
+    /// The OpenCL C of its whole program, which is built with the signature's options.
     pub source: String,
 }
 
@@ -24,6 +24,7 @@ pub struct KernelText {
 #[derive(Clone, Debug)]
 pub(crate) struct Code {
     pub signature: Signature,
+    kernel_names: Vec<String>,
     text: String,
     /// The types that the device must have.
     dtypes: Vec<DType>,
@@ -31,14 +32,13 @@ pub(crate) struct Code {
     digest: u128,
 }
 
-/// One kernel of an operation.
-pub(crate) struct Stage<'s, Key, Write> {
-    pub name: &'s str,
-    /// With the code, the name and the tuning, this determines what `write` does.
+/// One program of an operation, which has all of its kernels.
+pub(crate) struct Variant<Key, Write> {
+    /// With the code and the tuning, this determines the rest.
     pub key: Key,
     /// The largest work-group that suits it.
     pub widest: usize,
-    /// Adds the engine's text for a width, in which the kernel is called `CLK_KERNEL_NAME`.
+    /// Adds the engine's text for the kernel of this number, and for a width.
     pub write: Write,
 }
 
@@ -49,7 +49,12 @@ pub(crate) fn piece(label: &str, text: &str) -> String {
 
 impl Code {
     /// `functions` hold the pieces, and work in the type `own` besides those of the parameters.
-    pub fn new(signature: Signature, own: Option<&CType>, functions: &str) -> Result<Code> {
+    pub fn new(
+        signature: Signature,
+        kernel_names: Vec<String>,
+        own: Option<&CType>,
+        functions: &str,
+    ) -> Result<Code> {
         static OPERATIONS: AtomicU64 = AtomicU64::new(0);
         let text = format!(
             "#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n\
@@ -58,50 +63,58 @@ impl Code {
             piece("preamble", &signature.preamble),
         );
         let mut hasher = Xxh3::new();
-        (&text, &signature.options).hash(&mut hasher);
+        (&text, &signature.options, &kernel_names).hash(&mut hasher);
         let includes = text.contains("include") || signature.options.contains("-include");
         if includes && !signature.has_fixed_headers {
             OPERATIONS.fetch_add(1, Ordering::Relaxed).hash(&mut hasher);
         }
         let dtypes = signature.types().chain(own).map(CType::dtype).collect();
-        Ok(Code { signature, text, dtypes, digest: hasher.digest128() })
+        Ok(Code { signature, kernel_names, text, dtypes, digest: hasher.digest128() })
     }
 
-    /// Compiles a kernel, unless the context has it.
+    /// The kernel of this number. It is compiled unless the context has it.
     pub fn compile(
         &self,
         on: &Executor,
-        stage: &Stage<impl Hash, impl Fn(&mut Source, usize)>,
+        variant: &Variant<impl Hash, impl Fn(&mut Source, usize, usize)>,
+        kernel: usize,
     ) -> Result<Launcher> {
-        on.launcher(stage.name, &(self.digest, &stage.key), stage.widest, |source, width| {
-            self.write(source, stage, width);
+        let (name, key) = (&self.kernel_names[kernel], ("custom", self.digest, &variant.key));
+        on.launcher_among(name, &key, variant.widest, |source, width| {
+            self.write(on, source, variant, width);
             Ok(())
         })
     }
 
-    /// The program that [`compile`](Self::compile) tries first.
-    pub fn kernel_text(
+    /// Each kernel, in the program that [`compile`](Self::compile) tries first.
+    pub fn kernels(
         &self,
         on: &Executor,
-        stage: &Stage<impl Hash, impl Fn(&mut Source, usize)>,
-    ) -> Result<KernelText> {
-        let (mut source, width) = (Source::default(), on.group_size(stage.widest));
+        variant: &Variant<impl Hash, impl Fn(&mut Source, usize, usize)>,
+    ) -> Result<Vec<KernelText>> {
+        let (mut source, width) = (Source::default(), on.group_size(variant.widest));
         on.write_prelude(&mut source, width);
-        self.write(&mut source, stage, width);
-        Ok(KernelText {
-            name: stage.name.into(),
-            source: source.finish(on.queue().device())?.source,
-        })
+        self.write(on, &mut source, variant, width);
+        let source = source.finish(on.queue().device())?.source;
+        let text = |name: &String| KernelText { name: name.clone(), source: source.clone() };
+        Ok(self.kernel_names.iter().map(text).collect())
     }
 
+    /// `source` has the prelude of the first kernel.
     fn write(
         &self,
+        on: &Executor,
         source: &mut Source,
-        stage: &Stage<impl Hash, impl Fn(&mut Source, usize)>,
+        variant: &Variant<impl Hash, impl Fn(&mut Source, usize, usize)>,
         width: usize,
     ) {
-        let head = format!("#define CLK_KERNEL_NAME {}\n{}", stage.name, self.text);
-        source.follow_users_text(head, &self.signature.options, &self.dtypes);
-        (stage.write)(source, width);
+        source.follow_users_text(self.text.clone(), &self.signature.options, &self.dtypes);
+        for (kernel, name) in self.kernel_names.iter().enumerate() {
+            if kernel > 0 {
+                on.write_prelude(source, width);
+            }
+            (variant.write)(source, kernel, width);
+            source.end_part(name);
+        }
     }
 }

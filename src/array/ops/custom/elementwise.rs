@@ -1,7 +1,7 @@
 //! Running a piece of C once for each index.
 
 use super::call::{Argument, Call, Indices};
-use super::code::{Code, KernelText, Stage, piece};
+use super::code::{Code, KernelText, Variant, piece};
 use super::signature::Signature;
 use crate::Arg;
 use crate::array::codegen::args::{Args, IndexWidth};
@@ -33,7 +33,6 @@ impl<'a> From<&'a str> for ElementwiseCode<'a> {
 #[derive(Clone, Debug)]
 pub struct Elementwise {
     code: Code,
-    kernel_name: String,
 }
 
 /// A launch that is about to be made.
@@ -57,8 +56,10 @@ impl Elementwise {
     /// Puts the kernel together. Nothing is compiled yet.
     pub fn new<'a>(signature: Signature, code: impl Into<ElementwiseCode<'a>>) -> Result<Self> {
         let ElementwiseCode { operation, before, after } = code.into();
+        // The name alone may be that of a built-in function.
+        let name = format!("clk_{}", signature.name);
         let kernel = format!(
-            "__kernel void CLK_KERNEL_NAME(
+            "__kernel void {name}(
     CLK_KERNEL_PARAMS long clk_start, long clk_step, long clk_count, long clk_size)
 {{
     CLK_UNPACK
@@ -73,9 +74,7 @@ impl Elementwise {
             operation = piece("operation", operation),
             after = piece("after", after),
         );
-        // The name alone may be that of a built-in function.
-        let kernel_name = format!("clk_{}", signature.name);
-        Ok(Elementwise { code: Code::new(signature, None, &kernel)?, kernel_name })
+        Ok(Elementwise { code: Code::new(signature, vec![name], None, &kernel)? })
     }
 
     /// Enqueues the statements for `indices`, by default those of the first array.
@@ -109,8 +108,8 @@ impl Elementwise {
     ) -> Result<()> {
         let call = Call::new(&self.code.signature, arguments, indices)?;
         let Indices { start, step, count } = call.indices;
-        let stage = self.stage(on, step != 1);
-        let launcher = self.code.compile(on, &stage)?;
+        let variant = variant(on, step != 1);
+        let launcher = self.code.compile(on, &variant, 0)?;
         call.run(on, |call| {
             for done in (0..count).step_by(ITEMS_PER_LAUNCH) {
                 let items = (count - done).min(ITEMS_PER_LAUNCH);
@@ -122,7 +121,7 @@ impl Elementwise {
                 let groups = items.div_ceil(launcher.width);
                 if let Some(observer) = observer {
                     observer(Launch {
-                        kernel: self.code.kernel_text(on, &stage)?,
+                        kernel: self.code.kernels(on, &variant)?.remove(0),
                         global_size: groups * launcher.width,
                         local_size: launcher.width,
                         args: &args.iter().collect::<Vec<_>>(),
@@ -138,23 +137,22 @@ impl Elementwise {
 
     /// The kernel that runs for indices with a step of one.
     pub fn kernels(&self, on: &Executor) -> Result<Vec<KernelText>> {
-        Ok(vec![self.code.kernel_text(on, &self.stage(on, false))?])
+        self.code.kernels(on, &variant(on, false))
     }
 
     /// Compiles that kernel, so that faults in the code show now.
     pub fn compile(&self, on: &Executor) -> Result<()> {
-        self.code.compile(on, &self.stage(on, false)).map(drop)
+        self.code.compile(on, &variant(on, false), 0).map(drop)
     }
+}
 
-    fn stage(&self, on: &Executor, has_step: bool) -> Stage<'_, bool, impl Fn(&mut Source, usize)> {
-        Stage {
-            name: &self.kernel_name,
-            key: has_step,
-            widest: on.tuning().pointwise_width,
-            // Loads become vectors only where the step is known to be one.
-            write: move |source: &mut Source, _| {
-                source.define_for_user("CLK_STEP", if has_step { "clk_step" } else { "1" });
-            },
-        }
+/// The kernel is all in the user's text. Its loads become vectors only if the step is known to be one.
+fn variant(on: &Executor, has_step: bool) -> Variant<bool, impl Fn(&mut Source, usize, usize)> {
+    Variant {
+        key: has_step,
+        widest: on.tuning().pointwise_width,
+        write: move |source: &mut Source, _, _| {
+            source.define_for_user("CLK_STEP", if has_step { "clk_step" } else { "1" });
+        },
     }
 }

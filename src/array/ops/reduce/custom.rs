@@ -9,12 +9,9 @@ use crate::array::codegen::params::{In, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
 use crate::array::ops::custom::call::Call;
-use crate::array::ops::custom::code::{Code, Stage, piece};
+use crate::array::ops::custom::code::{Code, Variant, piece};
 use crate::array::ops::custom::{Argument, CType, Indices, KernelText, Signature};
 use crate::array::{Array, Error, Executor, Result};
-
-/// The largest value, in bytes, of which a work-item keeps as many at once as it does of numbers.
-const LARGEST_SMALL_VALUE: usize = 64;
 
 parameters! {
     struct MergeCustom<'a> {
@@ -43,16 +40,6 @@ pub struct ReduceCode<'a> {
 pub struct Reduce {
     code: Code,
     ty: CType,
-    /// Of the kernels of the first pass, and of the later ones.
-    names: [String; 2],
-}
-
-/// Where a pass gets its values.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Values {
-    Consecutive,
-    Stepped,
-    Partials,
 }
 
 impl Reduce {
@@ -90,7 +77,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
             combine = piece("combine", code.combine),
         );
         let names = [1, 2].map(|stage| format!("{}_stage{stage}", signature.name));
-        Ok(Reduce { code: Code::new(signature, Some(&ty), &functions)?, ty, names })
+        Ok(Reduce { code: Code::new(signature, names.into(), Some(&ty), &functions)?, ty })
     }
 
     /// Merges the values at `indices`, by default those of the first array, into an array of rank
@@ -133,16 +120,13 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
         out.check_writable()?;
         let mut call = Call::new(&self.code.signature, arguments, indices)?;
         call.flatten(on)?;
-        let (on, tuning) = (&self.tune(on), self.tune(on).tuning());
+        let on = &self.tune(on);
+        let tuning = on.tuning();
         let Indices { start, mut step, count: mut length } = call.indices;
+        let variant = self.variant(on, step != 1);
         let mut partials: Option<Array> = None;
         loop {
-            let source = match (&partials, step) {
-                (Some(_), _) => Values::Partials,
-                (None, 1) => Values::Consecutive,
-                (None, _) => Values::Stepped,
-            };
-            let launcher = self.code.compile(on, &self.stage(on, source))?;
+            let launcher = self.code.compile(on, &variant, partials.is_some().into())?;
             // The one operand's offsets are the distances of the indices from the first.
             let reduced =
                 Walk { shape: smallvec![length], strides: smallvec![smallvec![step as isize]] };
@@ -153,7 +137,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
                 false => loops.divide_for_gpu(tuning, launcher.width, self.at_once(on), units),
             };
             if on.is_cpu() {
-                // The user's elements may be costly, so fewer of them are worth another thread.
+                // There are a quarter as many lanes, and each should take no more roundings.
                 division.chunk_length /= 4;
             }
             let chunks = length.div_ceil(division.chunk_length).max(1);
@@ -179,14 +163,13 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
     /// The kernels of the first pass, for indices with a step of one, and of the later passes.
     pub fn kernels(&self, on: &Executor) -> Result<Vec<KernelText>> {
         let on = &self.tune(on);
-        let text = |values| self.code.kernel_text(on, &self.stage(on, values));
-        [Values::Consecutive, Values::Partials].into_iter().map(text).collect()
+        self.code.kernels(on, &self.variant(on, false))
     }
 
-    /// Compiles the first of those, so that faults in the code show now.
+    /// Compiles those, so that faults in the code show now.
     pub fn compile(&self, on: &Executor) -> Result<()> {
         let on = &self.tune(on);
-        self.code.compile(on, &self.stage(on, Values::Consecutive)).map(drop)
+        self.code.compile(on, &self.variant(on, false), 0).map(drop)
     }
 
     /// The kernel for CPUs cannot do without a row of values.
@@ -194,24 +177,25 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
         if self.ty.is_lost_in_rows(on) { on.with_cpu_kernels(false) } else { *on }
     }
 
-    /// How many values a work-item holds side by side.
+    /// How many values a work-item holds side by side. Each may be a copy of the user's code.
     fn at_once(&self, on: &Executor) -> usize {
-        let (tuning, is_small) = (on.tuning(), self.ty.size() <= LARGEST_SMALL_VALUE);
-        match (on.is_cpu(), is_small) {
-            (true, true) => tuning.reduce_lanes,
+        let tuning = on.tuning();
+        match (on.is_cpu(), self.ty.size() <= tuning.custom_largest_in_rows) {
+            (true, true) => tuning.reduce_lanes / 4,
             (true, false) => tuning.reduce_lanes / 16,
             (false, true) if !self.ty.is_lost_in_rows(on) => tuning.reduce_batch / 4,
             (false, _) => 1,
         }
     }
 
-    fn stage(
+    /// The first kernel maps indices, and the second merges partial results.
+    fn variant(
         &self,
         on: &Executor,
-        values: Values,
-    ) -> Stage<'_, Values, impl Fn(&mut Source, usize)> {
+        has_step: bool,
+    ) -> Variant<bool, impl Fn(&mut Source, usize, usize)> {
         let (is_cpu, at_once) = (on.is_cpu(), self.at_once(on));
-        let write = move |source: &mut Source, _| {
+        let write = move |source: &mut Source, kernel, _| {
             source.walks(1, IndexWidth::Wide);
             source.define("KEPT_RANK", 1usize);
             source.define("REDUCED_RANK", 1usize);
@@ -222,14 +206,14 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
 #define IDENTITY clk_neutral(CLK_ARGS clk_size)
 #define combine(a, b) clk_combine(CLK_ARGS a, b)",
             );
-            source.push(match values {
-                Values::Partials => "#define ELEMENT(at) partials[at(0)]",
-                _ => "#define ELEMENT(at) clk_map(CLK_ARGS plan.first_index + at(0), clk_size)",
+            source.push(match kernel {
+                0 => "#define ELEMENT(at) clk_map(CLK_ARGS plan.first_index + at(0), clk_size)",
+                _ => "#define ELEMENT(at) partials[at(0)]",
             });
             if is_cpu {
                 source.define("ACROSS", false);
                 source.define("COLUMNS", at_once);
-                source.define("UNIT_STEPS", values != Values::Stepped);
+                source.define("UNIT_STEPS", kernel > 0 || !has_step);
             } else {
                 source.define("BATCH", at_once);
             }
@@ -237,11 +221,6 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
         };
         // Drivers take some local memory for themselves.
         let fitting = (on.limits().local_mem_size * 3 / 4 / self.ty.size()).max(1);
-        Stage {
-            name: &self.names[usize::from(values == Values::Partials)],
-            key: values,
-            widest: on.tuning().group_width.min(fitting),
-            write,
-        }
+        Variant { key: has_step, widest: on.tuning().group_width.min(fitting), write }
     }
 }

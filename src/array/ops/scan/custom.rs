@@ -8,14 +8,9 @@ use super::division::Style;
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::ops::custom::call::Call;
-use crate::array::ops::custom::code::{Code, Stage, piece};
+use crate::array::ops::custom::code::{Code, Variant, piece};
 use crate::array::ops::custom::{Argument, CType, Indices, KernelText, Signature};
 use crate::array::{Array, DType, Error, Executor, Result};
-
-/// The largest item, in bytes, that work-groups scan in local memory.
-const LARGEST_IN_TILES: usize = 32;
-/// Tiles are sized as if no item were smaller. Each of a work-item's items is a copy of the user's code.
-const SMALLEST_IN_TILES: usize = 16;
 
 parameters! {
     struct ScanCustom<'a> {
@@ -96,16 +91,12 @@ pub struct Scan {
     item: CType,
     index_type: Option<DType>,
     is_serial: bool,
-    /// Of the kernel of each [`Step`].
-    names: [String; 3],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Step {
-    Chunks,
-    Totals,
-    Output,
-}
+// The numbers of the kernels.
+const CHUNKS: usize = 0;
+const TOTALS: usize = 1;
+const OUTPUT: usize = 2;
 
 impl Scan {
     /// Puts the kernels together for values of the type `ty`. Nothing is compiled yet.
@@ -116,7 +107,7 @@ impl Scan {
         }
         let functions = functions(&signature, &ty.spelling()?, code);
         let names = ["chunks", "totals", "output"].map(|step| format!("{}_{step}", signature.name));
-        let whole = Code::new(signature, Some(&ty), &functions)?;
+        let whole = Code::new(signature, names.into(), Some(&ty), &functions)?;
         // The flags are padded to the value's alignment, which divides its size.
         let with_flags = ty.size() + (1 << ty.size().trailing_zeros()).max(2);
         let item = match (code.starts_segment, u32::try_from(with_flags)) {
@@ -124,7 +115,7 @@ impl Scan {
             (Some(_), Ok(size)) => CType::named("clk_item", size),
             (Some(_), Err(_)) => return Err(Error::Type(format!("{ty} is too large to scan"))),
         };
-        Ok(Scan { code: whole, item, index_type, is_serial, names })
+        Ok(Scan { code: whole, item, index_type, is_serial })
     }
 
     /// Enqueues the scan of `count` indices, by default those of the first array.
@@ -146,8 +137,9 @@ impl Scan {
         }
         call.size = count;
         let style = self.style(on);
-        let compile = |step| self.code.compile(on, &self.stage(on, step, index_type));
-        let (first, last) = (compile(Step::Chunks)?, compile(Step::Output)?);
+        let variant = self.variant(on, index_type);
+        let compile = |kernel| self.code.compile(on, &variant, kernel);
+        let (first, last) = (compile(CHUNKS)?, compile(OUTPUT)?);
         let chunk_length = match (style, style.chunk_length(on, first.width, count, count)) {
             _ if self.is_serial => count,
             // One work-item scans the totals, so they should be no more than a chunk has.
@@ -155,7 +147,7 @@ impl Scan {
             (Style::Tiles(_), length) => length,
         };
         let chunks = count.div_ceil(chunk_length);
-        let second = (chunks > 1).then(|| compile(Step::Totals)).transpose()?;
+        let second = (chunks > 1).then(|| compile(TOTALS)).transpose()?;
         let partials = on.output(&[count], self.item.dtype())?;
         let totals =
             (chunks > 1).then(|| on.output(&[chunks - 1], self.item.dtype())).transpose()?;
@@ -189,14 +181,12 @@ impl Scan {
 
     /// The kernels that scan the chunks, scan their totals, and run the output statements.
     pub fn kernels(&self, on: &Executor) -> Result<Vec<KernelText>> {
-        let index_type = self.index_type_for(0)?;
-        let text = |step| self.code.kernel_text(on, &self.stage(on, step, index_type));
-        [Step::Chunks, Step::Totals, Step::Output].into_iter().map(text).collect()
+        self.code.kernels(on, &self.variant(on, self.index_type_for(0)?))
     }
 
-    /// Compiles the first of those, so that faults in the code show now.
+    /// Compiles those, so that faults in the code show now.
     pub fn compile(&self, on: &Executor) -> Result<()> {
-        self.code.compile(on, &self.stage(on, Step::Chunks, self.index_type_for(0)?)).map(drop)
+        self.code.compile(on, &self.variant(on, self.index_type_for(0)?), CHUNKS).map(drop)
     }
 
     fn index_type_for(&self, count: usize) -> Result<DType> {
@@ -212,41 +202,43 @@ impl Scan {
     }
 
     fn style(&self, on: &Executor) -> Style {
-        let suits_tiles = self.item.size() <= LARGEST_IN_TILES && !self.item.is_lost_in_rows(on);
+        let (size, tuning) = (self.item.size(), on.tuning());
+        let suits_tiles = size <= tuning.custom_largest_in_tiles && !self.item.is_lost_in_rows(on);
         match suits_tiles && !on.is_cpu() && !self.is_serial {
-            true => Style::Tiles(self.item.size().max(SMALLEST_IN_TILES)),
+            true => Style::Tiles(size.max(tuning.custom_smallest_in_tiles)),
             false => Style::Columns(1),
         }
     }
 
-    fn stage<'s>(
-        &'s self,
-        on: &'s Executor,
-        step: Step,
+    fn variant(
+        &self,
+        on: &Executor,
         index_type: DType,
-    ) -> Stage<'s, (Style, DType), impl Fn(&mut Source, usize)> {
+    ) -> Variant<(Style, DType), impl Fn(&mut Source, usize, usize)> {
         let style = self.style(on);
-        let write = move |source: &mut Source, width| {
-            let index_type = source.ty(index_type);
-            source.define_for_user("CLK_INDEX_TYPE", &index_type);
+        let write = move |source: &mut Source, kernel, width| {
+            if kernel == CHUNKS {
+                let index_type = source.ty(index_type);
+                source.define_for_user("CLK_INDEX_TYPE", &index_type);
+            }
             source.users_element("value", "clk_item");
             source.push("#define combine(a, b) clk_combine(CLK_ARGS a, b, clk_size)");
-            if step == Step::Output {
+            if kernel == OUTPUT {
                 source.parameters::<Output>();
                 source.push("#define scan_output CLK_KERNEL_NAME");
                 source.push("#define OUTPUT(i, a, b, c) clk_output(CLK_ARGS i, a, b, c, clk_size)");
                 return source.push(include_str!("scan_output.cl"));
             }
             source.parameters::<ScanCustom>();
-            source.push(match step {
-                Step::Totals => "#define INPUT(at) partials[((at) + 1) * plan.partial_length - 1]",
+            source.push(match kernel {
+                TOTALS => "#define INPUT(at) partials[((at) + 1) * plan.partial_length - 1]",
                 _ => "#define INPUT(at) clk_input(CLK_ARGS at, clk_size)",
             });
             source.push(WITHOUT_IDENTITY);
             style.write(on, source, width);
         };
         let widest = if self.is_serial { 1 } else { on.tuning().group_width };
-        Stage { name: &self.names[step as usize], key: (style, index_type), widest, write }
+        Variant { key: (style, index_type), widest, write }
     }
 }
 

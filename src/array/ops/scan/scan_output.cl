@@ -17,9 +17,12 @@ KERNEL void scan_output(PARAMETERS)
     const value_t carry = CARRY(chunk);
     const value_t last = RESULT(clk_size - 1, last_chunk, CARRY(last_chunk));
     // Computed as the chunk before computes it, which may round otherwise than the carry.
-    const value_t before_first = RESULT(max(first, 1L) - 1, earlier_chunk, CARRY(earlier_chunk));
+    value_t before = RESULT(max(first, 1L) - 1, earlier_chunk, CARRY(earlier_chunk));
     for (long index = first + get_local_id(0); index < end; index += WIDTH) {
-        const value_t before = index == first ? before_first : RESULT(max(index, 1L) - 1, chunk, carry);
-        OUTPUT(index, RESULT(index, chunk, carry), before, last);
+        if (WIDTH > 1 && index > first)
+            before = RESULT(max(index, 1L) - 1, chunk, carry);
+        const value_t result = RESULT(index, chunk, carry);
+        OUTPUT(index, result, before, last);
+        before = result;
     }
 }
