@@ -115,7 +115,8 @@ struct Spares {
 }
 
 thread_local! {
-    static SPARES: RefCell<Spares> = const { RefCell::new(Spares { records: Vec::new(), ids: 0..0, id_logs: Vec::new() }) };
+    static SPARES: RefCell<Spares> =
+        const { RefCell::new(Spares { records: Vec::new(), ids: 0..0, id_logs: Vec::new() }) };
 }
 
 impl Spares {

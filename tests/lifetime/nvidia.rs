@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use clkeep::sys::{CL_FLOAT, CL_INVALID_MEM_OBJECT, CL_RGBA};
+use clkeep::sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_FLOAT, CL_INVALID_MEM_OBJECT, CL_RGBA};
 use clkeep::{Buffer, Event, Image, ImageFormat, ImageLayout, ImageType, MemFlags, Queue, Status};
 
 use crate::harness::machine::{FAILING_CALLS, GATES, ORDINARY, REPLACING, explore};
@@ -109,8 +109,8 @@ fn a_sub_buffer_stays_while_a_dropped_image_over_it_does() {
         let fill = queue.command().with_event().fill(&older, 0, 4, 2f32)?.unwrap();
         drop(image);
         driver::set("hold=no open");
-        // A wait would release the image.
-        while fill.status()? != Status::Complete {}
+        // A wait would release the image, and so would `status`.
+        while fill.info::<i32>(CL_EVENT_COMMAND_EXECUTION_STATUS)? != CL_COMPLETE {}
         drop((newer, older));
         assert_eq!(driver::count("live.mem"), 4);
         queue.finish()?;
