@@ -172,7 +172,7 @@ fn a_trace_has_commands_that_had_no_event() {
         let json: Value = serde_json::from_str(&trace.to_json()?)?;
         let events = json["traceEvents"].as_array().unwrap().iter().filter(|e| e["ph"] == "X");
         let names: Vec<_> = events.map(|event| event["name"].as_str().unwrap()).collect();
-        assert_eq!(names, ["zeroing new memory", "bump", "ReadBuffer"]);
+        assert_eq!(names, ["the zeroing of new memory", "bump", "ReadBuffer"]);
         Ok(())
     });
 }
