@@ -69,7 +69,11 @@ impl Throttle {
     pub(crate) fn wait_for_room(&self) -> Result<()> {
         // Polling starts at half the bound. That enqueues a marker early, so the device still has
         // work behind it when the wait comes.
-        while self.bytes.load(Ordering::Relaxed) > self.bound / 2 && self.remove_oldest()? {}
+        while self.bytes.load(Ordering::Relaxed) > self.bound / 2 {
+            if !self.remove_oldest()? {
+                break;
+            }
+        }
         Ok(())
     }
 

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use clkeep::sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_FLOAT, CL_INVALID_MEM_OBJECT, CL_RGBA};
+use clkeep::sys::{
+    CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_FLOAT, CL_INVALID_MEM_OBJECT, CL_RGBA,
+};
 use clkeep::{Buffer, Event, Image, ImageFormat, ImageLayout, ImageType, MemFlags, Queue, Status};
 
 use crate::harness::machine::{FAILING_CALLS, GATES, ORDINARY, REPLACING, explore};
