@@ -55,7 +55,7 @@ mod queue;
 mod quirks;
 mod sampler;
 pub mod selftest;
-/// The ranked locks, for the Python package.
+// The ranked locks, for the Python package.
 #[doc(hidden)]
 pub mod sync;
 
