@@ -67,11 +67,13 @@ test-oclgrind: build
 		$(patsubst %,tests/python/test_%.py,array_api array_math elementwise)
 
 # PoCL crashes if a sub-device goes before its context, and only OpenCL 3.0 tells when that has gone.
+# Its compiler finds no folder with a space, and under Apple's name it gets no help with that.
 test-apple: build
 	cargo build --package clkeep-test-driver-12
 	CLKEEP_AUDIT=fail $(MAKE) demo ON_DRIVER='$(AS_APPLE)'
 	$(AS_APPLE) cargo test $(FEATURES) $(RUST_12) -- --skip=sub_devices
-	$(AS_APPLE) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not sub_devices"
+	$(AS_APPLE) "$(BIN)/python" -m pytest $(PYTHON_12) \
+		-k "not (sub_devices or folders_may_have_spaces or (edited_header and space))"
 
 test-mesa: build
 	$(MAKE) --jobs=2 --no-print-directory $(WHOLE_OUTPUTS) --old-file=build $(MESA_RUNS)
