@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Event, Inner, Origin};
 use crate::context::Context;
-use crate::lifetime::RememberedEvent;
+use crate::error::Result;
+use crate::lifetime::{NotedWrite, RememberedEvent};
 
 impl Event {
     pub(crate) fn remember(&self) -> RememberedEvent {
@@ -12,10 +13,14 @@ impl Event {
     }
 
     /// The same event if it still has a handle, and otherwise a new one for the same command.
-    pub(crate) fn revive(remembered: RememberedEvent, context: &Context) -> Self {
-        let alive = remembered.handle.upgrade().and_then(|inner| inner.downcast().ok());
+    pub(crate) fn revive(write: NotedWrite, context: &Context) -> Result<Self> {
+        let RememberedEvent { handle, bare } = write.event;
+        if let Some(alive) = handle.upgrade().and_then(|inner| inner.downcast().ok()) {
+            return Ok(Self(alive));
+        }
+        // The new handle has no queue that a wait for it could flush.
+        write.stamp.queue.timeline.flush()?;
         // Counts as exported, so that it is not taken for a user event that we made.
-        let new = || Inner::new(remembered.bare, Origin::Standalone(context.clone()), true);
-        Self(alive.unwrap_or_else(new))
+        Ok(Self(Inner::new(bare, Origin::Standalone(context.clone()), true)))
     }
 }

@@ -49,7 +49,7 @@ impl Memory {
         }
         Ok(RecentWrites {
             count,
-            latest: latest.map(|write| Event::revive(write.event, self.context())),
+            latest: latest.map(|write| Event::revive(write, self.context())).transpose()?,
             others: Event::of_stamps(self.context(), stamps)?,
         })
     }

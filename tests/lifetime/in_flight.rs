@@ -58,6 +58,20 @@ fn a_blocks_next_owner_waits_for_its_last_from_any_queue_or_the_host() {
 }
 
 #[test]
+fn the_event_of_a_noted_write_can_be_waited_for_after_its_handle_has_gone() {
+    on_test_driver(|| {
+        let queue = common::queue();
+        let (other, buffer) = (Queue::new(queue.context())?, Buffer::new(queue.context(), 64)?);
+        driver::set("hold=lazy");
+        buffer.note_write(&queue.command().with_event().fill(&buffer, 0, 64, 1u8)?.unwrap());
+        let latest = buffer.recent_writes()?.latest.unwrap();
+        other.marker(&[latest])?.wait()?;
+        assert_eq!(driver::count("unflushed"), 0);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_block_behind_a_gate_does_not_hold_up_another_queue() {
     with_each_allocator(|queue, allocator| {
         let (other, gate) = (Queue::new(queue.context())?, [Event::user(queue.context())?]);
