@@ -110,6 +110,14 @@ def test_overwriting_makes_it_good(queue, overwrite):
     assert x.get().tolist() == [5] * 8
 
 
+def test_a_builder_that_may_skip_elements_mends_none(queue):
+    x, y = cla.arange(queue, 8, dtype=np.int32), failed(queue)
+    operation, preamble = "skip(x[i]); y[i] = x[i]", "#define skip(c) if (c == 0) continue"
+    ElementwiseKernel(queue.context, "int *x, int *y", operation, preamble=preamble)(x, y)
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        y.get()
+
+
 def test_only_the_bytes_concerned_are_lost(queue):
     x = cla.to_device(queue, np.arange(8, dtype=np.int32))
     abandon(queue, lambda on, gates: x[:4].fill(1, on, gates))

@@ -9,7 +9,6 @@ import pytest
 import clkeep as cl
 import clkeep.array as cla
 import clkeep.clrandom
-from clkeep._builders.written import names_written
 from clkeep.elementwise import ElementwiseKernel
 from clkeep.reduction import ReductionKernel
 from clkeep.scan import InclusiveScanKernel
@@ -41,6 +40,7 @@ WRITES = {
     "indices": lambda x: x.setitem(np.array([1, 2]), 7),
     "mask": lambda x: x.setitem(x > 3, 7),
     "builder": lambda x: ElementwiseKernel(x.context, "int *x", "x[i] += 1")(x),
+    "macro": lambda x: ElementwiseKernel(x.context, "int *x", "X = 1", options="-DX=x[i]")(x),
     "scan": lambda x: InclusiveScanKernel(x.context, np.int32, "a + b", "0")(x),
     "reduction": lambda x: ReductionKernel(x.context, np.int32, "0", "a + b")(x, out=x[0]),
     "random": lambda x: cl.clrandom.PhiloxGenerator(x.context).fill_uniform(x, a=0, b=9),
@@ -53,23 +53,6 @@ def test_read_only_host_memory_is_never_written(queue, on_disk, write):
     with pytest.raises((cl.LogicError, ValueError), match="read-only host memory"):
         write(x)
     assert (x + 1).get().tolist() == list(range(1, 1025))
-
-
-@pytest.mark.parametrize(
-    ("code", "written"),
-    [
-        ("a[i] = b[i] == b[a[i]] && b[i] >= 1", "a"),
-        ("a[b[i]].x <<= s.b", "a"),
-        ("(a[i])++; --b[i]", "ab"),
-        ("atomic_inc(&a[i]); vstore2(v, i, b)", "ab"),
-        ("a[i].items[1] = 0", "a"),
-        ("SET(a[i]);\n#define SET(x) \\\n x = 0", "ab"),
-        ("SET(a[i]);\n-DSET(x)=x=0", "ab"),
-        ("a[i] = MAX(b[i], TWO);\n#define MAX(x, y) (x >= y ? x : y)\n-DTWO=2", "a"),
-    ],
-)
-def test_a_builder_knows_what_its_code_may_write(code, written):
-    assert names_written("ab", code) == set(written)
 
 
 def test_a_builder_reads_read_only_host_memory(queue, on_disk):

@@ -4,7 +4,6 @@ The engine is told what the code does with each array. PyOpenCL's parameter list
 is read from the code's text.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
@@ -13,7 +12,7 @@ import numpy as np
 
 import clkeep as cl
 from clkeep._builders.common import Options
-from clkeep._builders.written import names_assigned, names_overwritten, names_written
+from clkeep._builders.written import Use, uses_of
 from clkeep._opencl.dtypes import dtype_to_ctype
 from clkeep._opencl.options import compiler_options
 from clkeep._opencl.program import includes_files, wants_compiler_output
@@ -27,11 +26,6 @@ from clkeep.tools._arguments import (
     strip_comments,
 )
 from clkeep.tools._structs import nested_dtypes, struct_synonyms
-
-_MAY_SKIP_INDEX = re.compile(
-    r"\b(if|for|while|switch|goto|return|continue|break|sizeof|[A-Z][A-Z0-9_]+)\b"
-    r"|[?#&]|\|\||\bi\s*([-+*/%|^]?=[^=]|<<=|>>=|\+\+|--)|(\+\+|--)\s*i\b"
-)
 
 
 class Operation(Protocol):
@@ -80,11 +74,11 @@ class Declarations:
         self._given_options = options
         self.options, definitions = compiler_options(options, has_source=True)
 
-        flags = [options] if isinstance(options, str) else map(str, options or ())
-        # Each option gets a line of its own.
-        texts = *indexed_code, *other_code, preamble, " ".join(flags).replace(" -", "\n-")
-        code = strip_comments("\n;".join(texts))
-        self.parameters = _describe(self.arguments, indexed_code, code)
+        arrays = [arg.name for arg in self.arguments if isinstance(arg, VectorArg)]
+        uses = uses_of(arrays, indexed_code, other_code, definitions + preamble, self.options)
+        self.parameters = [_describe(arg, uses) for arg in self.arguments]
+        texts = *indexed_code, *other_code, definitions, preamble, self.options
+        code = "\n;".join(map(strip_comments, texts))
         self.has_fixed_headers = not includes_files(code) and "-include" not in self.options
 
         dtypes = [arg.dtype for arg in self.arguments if isinstance(arg, DtypedArgument)]
@@ -146,38 +140,25 @@ class Declarations:
             self.build(self.kernels(operation)[0][1])
 
 
-def _describe(arguments: list[Argument], indexed_code: Sequence[str], code: str) -> list[Declared]:
-    """Describe each parameter by what *code*, which is all of it, does."""
-    indexed, always_indexed = set(), set()
-    snippets = [strip_comments(snippet) for snippet in indexed_code]
-    for snippet in snippets:
-        names = re.findall(r"(?<![\w.])(\w+)\s*\[\s*i\s*\]", snippet)
-        indexed.update(names)
-        if not _MAY_SKIP_INDEX.search(snippet):
-            always_indexed.update(names)
-    arrays = [arg for arg in arguments if isinstance(arg, VectorArg)]
-    written = names_written((arg.name for arg in arrays if not arg.is_const), code)
-    # PyOpenCL ignores `const`, so its programs may assign to such an array.
-    written |= names_assigned((arg.name for arg in arrays if arg.is_const), ";".join(snippets))
+def _describe(arg: Argument, uses: dict[str, Use]) -> Declared:
+    """Describe a parameter by what the code does with it."""
+    name = arg.name
+    if not isinstance(arg, DtypedArgument):
+        return Declared(name, "other", arg.declarator())
+    if not isinstance(arg, VectorArg):
+        return Declared(name, "value", dtype_to_ctype(arg.dtype), arg.dtype)
+    use = uses[name]
     # A member that is an array can be passed on as a pointer, which the text does not show.
-    written |= {arg.name for arg in arrays if not arg.is_const and _has_array_member(arg.dtype)}
-    overwritten = names_overwritten(always_indexed, code)
-
-    def describe(arg: Argument) -> Declared:
-        name = arg.name
-        if not isinstance(arg, DtypedArgument):
-            return Declared(name, "other", arg.declarator())
-        if not isinstance(arg, VectorArg):
-            return Declared(name, "value", dtype_to_ctype(arg.dtype), arg.dtype)
-        return Declared(
-            name,
-            "output" if name in overwritten else "in_out" if name in written else "input",
-            dtype_to_ctype(arg.dtype),
-            arg.dtype,
-            "every" if name in always_indexed else "some" if name in indexed else "free",
-        )
-
-    return [describe(arg) for arg in arguments]
+    may_write = use.may_write or _has_array_member(arg.dtype)
+    # PyOpenCL ignores `const`, so its programs may assign to such an array.
+    is_written = use.assigns if arg.is_const else may_write
+    return Declared(
+        name,
+        "output" if use.overwrites else "in_out" if is_written else "input",
+        dtype_to_ctype(arg.dtype),
+        arg.dtype,
+        "every" if use.at_every_i else "some" if use.at_some_i else "free",
+    )
 
 
 def _has_array_member(dtype: np.dtype[Any]) -> bool:

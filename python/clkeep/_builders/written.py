@@ -1,55 +1,195 @@
-"""Which arrays a builder's code may write, judged by its text alone."""
+"""What a builder's code may do with its arrays, judged by its text alone.
+
+Each answer errs on the safe side. Where the text may not be what the compiler sees, every array
+may be written, at any index, and any index may be skipped.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-_CHANGES_BEFORE = re.compile(r"(\+\+|--|(?<!&)&)[\s(]*$")
-#: A header of the user's, or a macro that assigns, takes an address or makes names.
-_MAY_HIDE_WRITES = re.compile(
-    r"#\s*include(?!\s*<pyopencl-)|-include"
-    r"|#\s*define\s+\w+(\([^)]*\))?\s*&"
-    r"|(#\s*define|-D[^=\n]*=).*(\+\+|--|##|<<=|>>=|(?<![=!<>])=(?!=)|[(,]\s*&)"
+from clkeep._opencl.program import includes_files
+from clkeep.tools._arguments import LITERAL, strip_comments
+
+_DEFINITION = re.compile(r"#\s*define\s+(\w+)(.*)")
+#: Other spellings of `#`, and headers by another name.
+_ODD_DIRECTIVE = re.compile(r"%:|\?\?[=/]|#\s*import")
+#: Options that bring in text, or the references of C++.
+_ODD_OPTION = re.compile(r"-+(include|imacros|define|Wp,|Xclang|x)|.*std=.*\+\+")
+#: Directives, and those of a compiler's own words through which one can assign.
+_ODD_TOKEN = re.compile(
+    r"#|\?\?|\b(asm|_Generic|_Pragma|CLK_ARGS|__(builtin|asm|extension|real|imag)\w*)\b"
 )
-_ASSIGNS = re.compile(r"(\s|\.\s*\w+)*(\+\+|--|(<<|>>|[-+*/%&|^])?=(?!=))")
-_CHANGES_AFTER = re.compile(r"(\s|\)|\.\s*\w+)*(\+\+|--|(<<|>>|[-+*/%&|^])?=(?!=)|\[)")
+#: The body of a macro that has no parameters, and can only be a value, a type or a name.
+_PLAIN_BODY = re.compile(r"\s+(?!\.\D)(?!.*(\+\+|--))[\w.(+*/-][\w\s.()+*/-]*")
+
+_ASSIGNMENT = r"(\+\+|--|(<<|>>|[-+*/%&|^])?=(?!=))"
+_ASSIGNS = re.compile(rf"(\s|\.\s*\w+)*{_ASSIGNMENT}")
+_CHANGES_AFTER = re.compile(rf"(\s|\)|\.\s*\w+)*({_ASSIGNMENT}|\[|<:)")
+_ADDRESS_OF = r"(?<!&)(&&)*&"
+_CHANGES_BEFORE = re.compile(rf"(\+\+|--|{_ADDRESS_OF})[\s(]*$")
+_POINTS_BEFORE = re.compile(rf"{_ADDRESS_OF}[\s(]*$")
+_MEMBERS = re.compile(r"(\s|\)|\.\s*\w+)*")
+_AT_I = re.compile(r"(?<![\w.])(\w+)\s*\[\s*i\s*\]")
+#: An assignment to `i`, its address, or another variable of that name.
+_MAY_CHANGE_I = re.compile(
+    rf"\bi[\s)]*{_ASSIGNMENT}|(\+\+|--|{_ADDRESS_OF})[\s(]*i\b|\b(?!return\b)\w+\s+i\b"
+)
+_MAY_SKIP_INDEX = re.compile(
+    r"\b(if|for|while|switch|goto|return|continue|break|sizeof)\b|[?&]|\|\|"
+)
 
 
-def names_written(names: Iterable[str], code: str) -> set[str]:
-    """Return all *names* but those that *code*, which has no comments, surely only reads.
+class Use(NamedTuple):
+    """What the code does with one array."""
 
-    Compiler options count as code, with a line for each.
+    #: It may write an element.
+    may_write: bool
+    #: It plainly assigns to an element.
+    assigns: bool
+    #: It assigns to `x[i]` at every `i`, and does nothing else.
+    overwrites: bool
+    #: It has `x[i]`.
+    at_some_i: bool
+    #: It reaches `x[i]` at every `i`.
+    at_every_i: bool
+    #: It reaches no element but `x[i]`.
+    only_at_i: bool
+
+
+def uses_of(
+    names: Sequence[str],
+    indexed_code: Sequence[str],
+    other_code: Sequence[str] = (),
+    preamble: str = "",
+    options: str = "",
+) -> dict[str, Use]:
+    """Describe each of the arrays *names*. *indexed_code* runs at each `i`.
+
+    The functions of the *preamble* see only what they are passed, so just its macros count.
     """
-    may_hide_writes = _MAY_HIDE_WRITES.search(code.replace("\\\n", " "))
-    return {name for name in names if may_hide_writes or not _is_only_read(name, code)}
+    snippets, others = [*map(_tokens, indexed_code)], [*map(_tokens, other_code)]
+    code, preamble = "\n;".join([*snippets, *others]), _tokens(preamble)
+    flags = _split(options)
+    macros: dict[str, list[str]] = {}
+    for name, rest in [*_DEFINITION.findall(preamble), *_definitions_in(flags)]:
+        macros.setdefault(name, []).append(rest)
+
+    has_unseen_text = bool(
+        includes_files(preamble)
+        or _ODD_DIRECTIVE.search(preamble)
+        or any(map(_ODD_OPTION.match, flags))
+        or macros.keys() & {"i", *names}
+    )
+
+    def with_macros(text: str) -> str:
+        return "\n;".join([text, *_bodies_used(text, macros)])
+
+    def is_clear(text: str) -> bool:
+        return not (has_unseen_text or _ODD_TOKEN.search(with_macros(text))) and all(
+            _is_plain(body, names) for body in _bodies_used(text, macros)
+        )
+
+    clear = is_clear(code) and not _ODD_DIRECTIVE.search(code)
+    # The statements around the indexed ones can change `i`, leave, or enclose them.
+    around = with_macros("\n;".join(others))
+    keeps_i = clear and not _MAY_CHANGE_I.search(with_macros(code))
+    always_runs = not (
+        re.search(r"\b(return|goto)\b", around)
+        or _MAY_CHANGE_I.search(around)
+        or any(other.count("{") != other.count("}") for other in others)
+        or not all(map(is_clear, others))
+    )
+    at_some_i, at_every_i = set[str](), set[str]()
+    for snippet in snippets:
+        whole = with_macros(snippet)
+        at_some_i.update(_AT_I.findall(whole))
+        may_skip = _MAY_SKIP_INDEX.search(whole) or _MAY_CHANGE_I.search(whole)
+        if always_runs and is_clear(snippet) and not may_skip:
+            at_every_i.update(_AT_I.findall(snippet))
+
+    # A member that is an array can be passed on as a pointer.
+    array_members = set(re.findall(r"(\w+)\s*\[", preamble))
+    indexed = "\n;".join(snippets)
+    stores = re.findall(r"(?:^|;)\s*(\w+)\s*\[\s*i\s*\]\s*=(?!=)", indexed)
+
+    def use_of(name: str) -> Use:
+        places = list(_places(name, code))
+        escapes = not clear or any(
+            end is None
+            or _POINTS_BEFORE.search(code, 0, start)
+            or array_members.intersection(_members_at(code, end))
+            for start, end in places
+        )
+        changes = any(
+            _CHANGES_BEFORE.search(code, 0, start) or _CHANGES_AFTER.match(code, end or start)
+            for start, end in places
+        )
+        return Use(
+            may_write=escapes or changes,
+            assigns=any(end and _ASSIGNS.match(indexed, end) for _, end in _places(name, indexed)),
+            overwrites=clear and name in at_every_i and stores.count(name) == len(places),
+            at_some_i=name in at_some_i,
+            at_every_i=name in at_every_i,
+            only_at_i=keeps_i and not escapes and _AT_I.findall(indexed).count(name) == len(places),
+        )
+
+    return {name: use_of(name) for name in names}
 
 
-def names_assigned(names: Iterable[str], code: str) -> set[str]:
-    """Return those *names* to an element of which *code* plainly assigns."""
-    return {name for name in names if any(_ASSIGNS.match(code, end) for end in _ends(name, code))}
+def _tokens(code: str) -> str:
+    """Return *code* with no comments, pragmas or joined lines, and with empty literals."""
+    code = strip_comments(re.sub(r"\\[ \t\r]*\n", "", code))
+    code = re.sub(r"(?m)^\s*#\s*pragma\b.*", "", code)
+    return re.sub(
+        rf"(#\s*include.*)|{LITERAL}", lambda match: match[1] or "0", code.replace("\r", "\n")
+    )
 
 
-def names_overwritten(names: Iterable[str], code: str) -> set[str]:
-    """Return those *names* whose every use in *code* is a statement `name[i] = ...`."""
-    uses = re.findall(r"(?<![\w.])\w+", code)
-    assigned = re.findall(r"(?:^|;)\s*(\w+)\s*\[\s*i\s*\]\s*=(?!=)", code)
-    return {name for name in names if 0 < assigned.count(name) == uses.count(name)}
+def _split(options: str) -> list[str]:
+    try:
+        return shlex.split(options)
+    except ValueError:
+        return options.split()
 
 
-def _is_only_read(name: str, code: str) -> bool:
-    """Tell whether each use is `name[...]`, which is neither assigned to nor pointed at."""
-    for use in re.finditer(rf"(?<![\w.]){name}\b\s*", code):
-        end = _end_of_subscript(code, use.end())
-        before = code[max(use.start() - 80, 0) : use.start()]
-        if end is None or _CHANGES_BEFORE.search(before) or _CHANGES_AFTER.match(code, end):
-            return False
-    return True
+def _definitions_in(flags: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield the name of each `-D`, and what would follow it in a `#define`."""
+    for flag, following in zip(flags, [*flags[1:], ""], strict=False):
+        if flag.startswith("-D"):
+            head, is_given, body = (flag[2:] or following).partition("=")
+            yield from _DEFINITION.findall(f"#define {head} {_tokens(body) if is_given else 1}")
 
 
-def _ends(name: str, code: str) -> Iterator[int]:
-    """Yield where each use of the form `name[...]` ends."""
-    for use in re.finditer(rf"(?<![\w.]){name}\b\s*", code):
-        if (end := _end_of_subscript(code, use.end())) is not None:
-            yield end
+def _bodies_used(code: str, macros: dict[str, list[str]]) -> list[str]:
+    """Return every definition of the macros that *code* uses, directly or through others."""
+    texts, seen = [code], set[str]()
+    for text in texts:
+        for name in set(re.findall(r"\w+", text)) & macros.keys() - seen:
+            seen.add(name)
+            texts.extend(macros[name])
+    return texts[1:]
+
+
+def _is_plain(body: str, names: Iterable[str]) -> bool:
+    """Tell whether a macro can neither name an array nor change what is done to an element."""
+    return (
+        _PLAIN_BODY.fullmatch(body) is not None
+        and body.count("(") == body.count(")")
+        and not any(any(_places(name, body)) for name in names)
+    )
+
+
+def _places(name: str, code: str) -> Iterator[tuple[int, int | None]]:
+    """Yield where each use of *name* starts, and where its subscript ends if it has one."""
+    for use in re.finditer(rf"(?<![\w.]){name}(__base)?\b\s*", code):
+        yield use.start(), _end_of_subscript(code, use.end())
+
+
+def _members_at(code: str, start: int) -> list[str]:
+    members = _MEMBERS.match(code, start)
+    return re.findall(r"\w+", members[0]) if members else []
 
 
 def _end_of_subscript(code: str, start: int) -> int | None:

@@ -77,11 +77,13 @@ _QUALIFIERS = {"const", "volatile", "restrict", "__restrict", "__restrict__", "g
 _DECLARATION = re.compile(
     r"(?P<type>[\w\s]+?)(?P<star>\*[\w\s]*?)?\b(?P<name>[A-Za-z_]\w*)\s*(?P<brackets>\[\s*\d*\s*\])?"
 )
+#: A string or a character in C.
+LITERAL = r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 
 
 def strip_comments(code: str) -> str:
     """Return C *code* with a space for each comment."""
-    return re.sub(r"//[^\n]*|/\*.*?\*/", " ", code, flags=re.DOTALL)
+    return re.sub(rf"(?s)({LITERAL})|//[^\n]*|/\*.*?\*/", lambda match: match[1] or " ", code)
 
 
 def parse_c_arg(
