@@ -149,6 +149,34 @@ def test_a_builder_spoils_only_what_it_writes(queue):
         z.get()
 
 
+WAITING = {
+    "cumsum": (lambda x, **how: cla.cumsum(x, **how), [1, 1, 2]),
+    "any": (lambda x, **how: x.any(**how), True),
+    "all": (lambda x, **how: x.all(**how), False),
+    "take": (lambda x, **how: cla.take(x, x, **how), [False, True, False]),
+}
+
+
+@pytest.mark.parametrize(("compute", "expected"), WAITING.values(), ids=WAITING)
+def test_a_failed_wait_spoils_the_result_and_not_the_input(queue, compute, expected):
+    x = cla.to_device(queue, np.array([True, False, True]))
+    assert compute(x, wait_for=[cl.enqueue_marker(queue)]).get().tolist() == expected
+    gate = cl.UserEvent(queue.context)
+    gate.set_status(-3)
+    with pytest.raises(cl.RuntimeError):
+        compute(x, queue=cl.CommandQueue(queue.context), wait_for=[gate]).get(queue)
+    assert x.get().tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize("dtype", ["i4", "f4"])
+def test_a_wait_that_fails_later_spares_the_input(queue, dtype):
+    x = cla.to_device(queue, np.ones(3, dtype))
+    sums = abandon(queue, lambda on, gates: cla.cumsum(x, queue=on, wait_for=gates))
+    with pytest.raises(cl.RuntimeError, match="status -3"):
+        sums.get(queue)
+    assert x.get().tolist() == [1, 1, 1]
+
+
 @pytest.mark.parametrize("recycler", ["pool", "free list"])
 def test_memory_is_good_again_for_its_next_owner(queue, recycler):
     pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue))

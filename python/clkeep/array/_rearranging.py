@@ -102,7 +102,7 @@ def take(
     """The entries at `indices` along `axis`, or of the flattened array. Indices are checked."""
     indices = a._on_device(indices, queue)
     if indices.dtype.kind == "b":
-        indices = _waiting_for(indices, wait_for).astype(np.int8, queue)
+        indices = _waiting_for(indices, queue, wait_for).astype(np.int8, queue)
     taken = _native.take(a, indices, axis, queue=queue, wait_for=wait_for)
     return taken if out is None else out.fill(taken, queue)
 

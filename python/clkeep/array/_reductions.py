@@ -35,10 +35,9 @@ def _flat_slice(a: Array, part: slice | None, queue: CommandQueue | None) -> Arr
     return a if part is None else _native.array_reshape(a, -1, queue=queue)[part]
 
 
-def _waiting_for(a: Array, wait_for: Sequence[Event] | None) -> Array:
-    if wait_for:
-        _native.array_add_events(a, wait_for)
-    return a
+def _waiting_for(a: Array, queue: CommandQueue | None, wait_for: Sequence[Event] | None) -> Array:
+    """`a` as it is after `wait_for`: a copy, so that their failure does not spoil `a`."""
+    return a._new_like_me(queue=queue).fill(a, queue, wait_for) if wait_for else a
 
 
 def sum(
@@ -129,7 +128,7 @@ def _truth(name: str) -> Callable[..., Array]:
         keepdims: bool = False,
         out: Array | None = None,
     ) -> Array:
-        found = _native.reduce(name, _waiting_for(a, wait_for), axis, keepdims, queue=queue)
+        found = _native.reduce(name, _waiting_for(a, queue, wait_for), axis, keepdims, queue=queue)
         return found if out is None else _native.elementwise("positive", found, out=out)
 
     truth.__name__, truth.__doc__ = name, f"Whether {name} of the elements are non-zero."
@@ -263,7 +262,7 @@ def cumsum(
     as offsets expect. Unless the type is named, a sum of 32-bit integers that does not fit raises
     `OverflowError`, so the call waits for the device. Under the name `pyopencl` it wraps.
     """
-    _waiting_for(a, wait_for)
+    a = _waiting_for(a, queue, wait_for)
     dtype, own = output_dtype if dtype is None else dtype, a.dtype
     if dtype is not None or own.itemsize != 4 or own.kind not in "iu":
         sums = _native.cumulative("sum", a, axis, dtype, queue=queue)
