@@ -268,3 +268,10 @@ def test_an_array_is_a_kernel_argument(ctx, queue, up):
     same(a, 2 * GRID)
     with pytest.raises(ValueError, match="offset or gaps"):
         twice(queue, (5,), None, a[1])
+
+
+@pytest.mark.parametrize("dtype", ["i4", "f4"])
+def test_an_empty_cumsum_has_an_event(queue, dtype):
+    event, sums = cla.cumsum(cla.empty(queue, 0, dtype), return_event=True)
+    event.wait()
+    assert sums.tolist() == []

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from clkeep import _native
+from clkeep import _native, enqueue_marker
 from clkeep._arrays import Axes, plain_number
 
 if TYPE_CHECKING:
@@ -270,7 +270,11 @@ def cumsum(
         sums = _native.cumulative("sum", a, axis, own, queue=queue)
     else:
         sums = _native.checked_cumulative_sum(a, axis, queue=queue)
-    return (sums.events[-1], sums) if return_event else sums
+    if not return_event:
+        return sums
+    # An empty result has no command.
+    events = sums.events or [enqueue_marker(cast("CommandQueue", queue or sums.queue), wait_for)]
+    return events[-1], sums
 
 
 def cumprod(
