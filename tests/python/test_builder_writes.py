@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from clkeep._builders.written import Use, uses_of
-from clkeep.array import to_device, zeros
+from clkeep.array import Array, to_device, zeros
 from clkeep.elementwise import ElementwiseKernel
+from clkeep.reduction import ReductionKernel
 from clkeep.scan import GenericScanKernel
 
 
@@ -97,3 +98,23 @@ def test_what_is_sure_to_be_overwritten(code, preamble, overwritten):
 @pytest.mark.parametrize("around", [["if (i) return", ""], ["i /= 2", ""], ["if (i) {", "}"]])
 def test_the_code_around_an_operation_may_skip_it(around):
     assert not uses_of("a", ["a[i] = 1"], around)["a"].at_every_i
+
+
+@pytest.mark.parametrize("size", [4, 100_000])
+def test_a_reduction_writes_to_a_strided_array(queue, size):
+    pieces = "0", "a + b", "y[i] = 2 * x[i]", "int *x, int *y"
+    double = ReductionKernel(queue.context, np.int32, *pieces)
+    x, y = to_device(queue, np.ones(size, np.int32)), zeros(queue, 2 * size, np.int32)
+    assert double(x, y[::2]).get() == 2 * size
+    assert y.tolist() == [2, 0] * size
+    double(x, y[1::2], out=y[1])
+    assert y[:4].tolist() == [2, 2 * size, 2, 2]
+
+
+def test_a_reduction_writes_to_an_unaligned_array(queue):
+    room = zeros(queue, 9, np.uint8)
+    y = Array(queue, 2, np.int32, data=room.data, offset=1)
+    assert (
+        ReductionKernel(queue.context, np.int32, "0", "a + b", "y[i] = 7", "int *y")(y).get() == 14
+    )
+    assert y.tolist() == [7, 7]

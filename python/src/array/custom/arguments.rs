@@ -243,15 +243,14 @@ impl Converted {
         arrays.filter_map(|(at, (array, is_written))| is_written.then_some((at, array)))
     }
 
-    /// Runs `work` on the arguments. Unaligned arrays are copied for it, and if it `may_write`, back.
+    /// Runs `work` on the arguments. Unaligned arrays are copied for it, and written ones back.
     pub fn with<T>(
         &mut self,
         on: Executor<'_>,
-        may_write: bool,
         work: impl FnOnce(&[Argument<'_>]) -> clkeep::array::Result<T>,
     ) -> clkeep::array::Result<T> {
         if !self.unaligned.is_empty() {
-            self.align(on, may_write)?;
+            self.align(on)?;
         }
         let mut arguments = SmallVec::<[Argument; 8]>::new();
         arguments.extend(self.values.iter().map(|value| match value {
@@ -259,19 +258,19 @@ impl Converted {
             Value::Plain(plain) => Argument::Plain(plain.as_arg()),
         }));
         let result = work(&arguments)?;
-        for (position, copy) in self.written().filter(|_| may_write) {
+        for (position, copy) in self.written() {
             self.unaligned_at(position).map_or(Ok(()), |original| original.write_back(on, copy))?;
         }
         Ok(result)
     }
 
     #[cold]
-    fn align(&mut self, on: Executor<'_>, may_write: bool) -> clkeep::array::Result<()> {
+    fn align(&mut self, on: Executor<'_>) -> clkeep::array::Result<()> {
         let is_same = |a: &Unaligned, b: &Unaligned| {
             a.misalignment == b.misalignment && a.place.is_same_view(&b.place)
         };
         for UnalignedArgument { name, position, original } in &self.unaligned {
-            let is_written = may_write && self.written().any(|(at, _)| at == *position);
+            let is_written = self.written().any(|(at, _)| at == *position);
             // Writing the copy back would undo what the code wrote through another view.
             for (at, other) in self.written().filter(|_| is_written) {
                 let bytes = match self.unaligned_at(at) {

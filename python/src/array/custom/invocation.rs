@@ -78,7 +78,7 @@ impl<'a, 'py> Invocation<'a, 'py> {
         &mut self,
         work: impl FnOnce(Executor<'_>, &[Argument<'_>]) -> array::Result<()>,
     ) -> PyResult<PyEvent> {
-        let ((), last) = self.execute(true, true, work)?;
+        let ((), last) = self.execute(true, work)?;
         let event = self.conclusion(last)?;
         self.arguments.written_memory().for_each(|memory| memory.note_write(&event));
         Ok(PyEvent::wrap(event))
@@ -92,24 +92,26 @@ impl<'a, 'py> Invocation<'a, 'py> {
     ) -> PyResult<(Array, Option<Event>)> {
         let records =
             wants_event || self.call.queue()?.is_profiling() || self.arguments.has_host_memory();
-        let (result, last) = self.execute(records, false, work)?;
-        last.iter().for_each(|event| result.memory().note_write(event));
-        last.iter().for_each(|event| self.arguments.pin(self.queue.py(), event));
-        Ok((result, last))
+        let (result, last) = self.execute(records, work)?;
+        let event = last.map(|last| self.conclusion(Some(last))).transpose()?;
+        if let Some(event) = &event {
+            let written = self.arguments.written_memory().chain([result.memory()]);
+            written.for_each(|memory| memory.note_write(event));
+        }
+        Ok((result, event))
     }
 
     /// With `records`, this also gives the event of the last command, if there was one.
     fn execute<T>(
         &mut self,
         records: bool,
-        may_write: bool,
         work: impl FnOnce(Executor<'_>, &[Argument<'_>]) -> array::Result<T>,
     ) -> PyResult<(T, Option<Event>)> {
         let last = Cell::new(None);
         let on =
             self.builder.tune(Executor::new(self.call.queue()?, &self.call).after(&self.wait_for));
         let on = if records { on.recording(&last) } else { on };
-        let result = self.arguments.with(on, may_write, |arguments| work(on, arguments)).raise()?;
+        let result = self.arguments.with(on, |arguments| work(on, arguments)).raise()?;
         Ok((result, last.take()))
     }
 

@@ -181,9 +181,9 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Copies each array that the code cannot use as it is, for code that changes none of them.
+    /// Copies each array that the code cannot use as it is.
     #[track_caller]
-    pub fn flatten(&mut self, on: &Executor) -> Result<()> {
+    fn flatten(&mut self, on: &Executor) -> Result<()> {
         let Some((_, first)) = arrays(self.arguments).next() else { return Ok(()) };
         let is_dense = |array: &Array, order| array.layout().is_dense(order);
         let is_fortran = !is_dense(first, Order::C) && is_dense(first, Order::F);
@@ -208,7 +208,7 @@ impl<'a> Call<'a> {
 
     /// Runs `work` on flat arrays, and then writes back the copies that it may have changed.
     #[track_caller]
-    pub fn run(mut self, on: &Executor, work: impl FnOnce(&Call) -> Result<()>) -> Result<()> {
+    pub fn run<T>(mut self, on: &Executor, work: impl FnOnce(&Call) -> Result<T>) -> Result<T> {
         self.flatten(on)?;
         let is_written = |position: usize| self.signature.parameters[position].is_written();
         let written = || self.copies.iter().filter(|(position, _)| is_written(*position));
@@ -228,8 +228,9 @@ impl<'a> Call<'a> {
                 )));
             }
         }
-        work(&self)?;
-        written().try_for_each(|(position, copy)| on.assign(self.given(*position), copy))
+        let result = work(&self)?;
+        written().try_for_each(|(position, copy)| on.assign(self.given(*position), copy))?;
+        Ok(result)
     }
 
     /// The argument at `position`, which is an array.

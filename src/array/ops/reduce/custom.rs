@@ -84,8 +84,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
     /// zero. With no indices it holds the neutral value.
     ///
     /// # Safety
-    /// As for [`Elementwise::run`](crate::array::custom::Elementwise::run). What the code writes to
-    /// an array that has gaps is lost.
+    /// As for [`Elementwise::run`](crate::array::custom::Elementwise::run).
     #[track_caller]
     pub unsafe fn run(
         &self,
@@ -118,8 +117,19 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
             )));
         }
         out.check_writable()?;
-        let mut call = Call::new(&self.code.signature, arguments, indices)?;
-        call.flatten(on)?;
+        let call = Call::new(&self.code.signature, arguments, indices)?;
+        // SAFETY: the caller's promise.
+        let aside = call.run(on, |call| unsafe { self.merge(on, out, call) })?;
+        // This comes last, as `out` may be part of an argument that was copied back.
+        aside.map_or(Ok(()), |value| on.assign(out, &value.reshape(out.shape())?))
+    }
+
+    /// Runs all passes. The last fills `out`, or if the code could reach that, the array returned.
+    ///
+    /// # Safety
+    /// As for `run`.
+    #[track_caller]
+    unsafe fn merge(&self, on: &Executor, out: &Array, call: &Call) -> Result<Option<Array>> {
         let on = &self.tune(on);
         let tuning = on.tuning();
         let Indices { start, mut step, count: mut length } = call.indices;
@@ -147,14 +157,13 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
                 merge: Merge::new(&values, &loops, division),
                 partials: partials.as_ref().map(In),
                 first_index: start as isize,
-                call: &call,
+                call,
             };
             // SAFETY: each chunk's result is written once, a later pass reads just those, and the
             // caller vouches for the pieces.
             unsafe { on.launch_groups(&launcher, chunks, &parameters) }?;
             match chunks {
-                1 if is_direct => return Ok(()),
-                1 => return on.assign(out, &values.reshape(out.shape())?),
+                1 => return Ok((!is_direct).then_some(values)),
                 _ => (partials, step, length) = (Some(values), 1, chunks),
             }
         }
