@@ -244,15 +244,22 @@ impl Memory {
     /// Declares that the event's command writes this memory. Ordered commands then wait for it,
     /// the memory outlives it, and if it fails, so do reads of the memory.
     pub fn add_event(&self, event: &Event) -> Result<()> {
+        self.add_event_for(0..self.size(), event)
+    }
+
+    /// Like [`add_event`](Self::add_event) for a command that writes only these `bytes`. If it
+    /// fails, the others stay readable.
+    pub fn add_event_for(&self, bytes: std::ops::Range<usize>, event: &Event) -> Result<()> {
         refuse_if_forked()?;
         self.context().check_owns("add_event", "the event", event.context())?;
         let stamp = event.stamp();
         let mut usage = self.block().usage.lock();
         usage.record_stamp(&stamp, After::Writes);
-        if self.context().gates().may_have_failures() {
+        let [start, end] =
+            [bytes.start, bytes.end].map(|at| self.offset_in_block() + at.min(self.size()));
+        if start < end && self.context().gates().may_have_failures() {
             let write = RiskyWrite { event: event.bare().clone(), stamp: stamp.clone() };
-            let bytes = self.offset_in_block()..self.offset_in_block() + self.size();
-            usage.failed_bytes.get_or_insert_default().add_risky_write(bytes, write, &[]);
+            usage.failed_bytes.get_or_insert_default().add_risky_write(start..end, write, &[]);
             let may_fail = self.context().gates().may_abandon_commands();
             usage.update_failed_bytes(self.root().size(), may_fail);
         }

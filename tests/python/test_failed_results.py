@@ -129,6 +129,38 @@ def test_only_the_bytes_concerned_are_lost(queue):
         x.get()
 
 
+def test_a_builder_that_stays_inside_a_view_spoils_only_that(queue):
+    x = cla.to_device(queue, np.arange(8, dtype=np.int32))
+    add = ElementwiseKernel(queue.context, "int *x", "x[i] += 3")
+    abandon(queue, lambda on, gates: add(x[:2], queue=on, wait_for=gates))
+    add(x[6:])
+    assert x[2:].get().tolist() == [2, 3, 4, 5, 9, 10]
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        x[1:].get()
+
+
+@pytest.mark.parametrize(
+    ("operation", "count"),
+    [("x[i + 6] = 3", 2), ("i += 6; x[i] = 3", 2), ("(&x[i])[6] = 3", 2), ("if (i) x[i] = 3", 8)],
+)
+def test_a_builder_that_may_leave_a_view_spoils_its_memory(queue, operation, count):
+    x = cla.zeros(queue, 8, np.int32)
+    kernel = ElementwiseKernel(queue.context, "int *x", operation)
+    abandon(queue, lambda on, gates: kernel(x[:2], range=range(count), queue=on, wait_for=gates))
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        x[6:].get()
+
+
+def test_an_event_that_is_added_to_a_view_spoils_only_that(queue):
+    x = cla.to_device(queue, np.arange(8, dtype=np.int32))
+    abandon(queue, lambda on, gates: x[2:4].add_event(cl.enqueue_marker(on, gates)))
+    assert x[:2].get().tolist() + x[4:].get().tolist() == [0, 1, 4, 5, 6, 7]
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        x[3:].get()
+    x[2:4].fill(0)
+    assert x.get().tolist() == [0, 1, 0, 0, 4, 5, 6, 7]
+
+
 def test_a_failed_kernel_spoils_its_output_and_not_its_const_input(queue):
     scale, x = scale_kernel(queue.context), cla.to_device(queue, np.arange(8, dtype=np.int32))
     y, z = cla.zeros_like(x), cla.zeros_like(x)

@@ -45,6 +45,7 @@ class Declared:
     text: str
     dtype: np.dtype[Any] | None = None
     indexing: Literal["every", "some", "free"] = "free"
+    only_at_i: bool = False
 
 
 class Declarations:
@@ -158,6 +159,7 @@ def _describe(arg: Argument, uses: dict[str, Use]) -> Declared:
         dtype_to_ctype(arg.dtype),
         arg.dtype,
         "every" if use.at_every_i else "some" if use.at_some_i else "free",
+        use.only_at_i and not _has_array_member(arg.dtype),
     )
 
 

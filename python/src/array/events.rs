@@ -35,8 +35,10 @@ fn array_events(array: &Bound<'_, ArrayBase>) -> PyResult<Vec<PyEvent>> {
 /// Makes later operations on `array` wait for `events`.
 #[pyfunction]
 fn array_add_events(array: &Bound<'_, ArrayBase>, events: &Bound<'_, PyAny>) -> PyResult<()> {
-    let place = ArrayBase::place(array)?;
-    wait_list(Some(events))?.iter().try_for_each(|event| place.memory().add_event(event)).raise()
+    let (place, shift) = (ArrayBase::place(array)?, array.get().state()?.misalignment);
+    let span = place.byte_span();
+    let add = |event| place.memory().add_event_for(span.start + shift..span.end + shift, event);
+    wait_list(Some(events))?.iter().try_for_each(add).raise()
 }
 
 /// Waits for the writes to `array`, and raises if its elements were never computed.

@@ -27,6 +27,7 @@ pub struct Declared<'py> {
     text: String,
     dtype: Option<Bound<'py, PyArrayDescr>>,
     indexing: String,
+    only_at_i: bool,
 }
 
 /// What the arguments for a parameter are checked against.
@@ -56,7 +57,7 @@ impl Parameters {
         others: Option<&PyKernel>,
     ) -> PyResult<(Self, Vec<Parameter>)> {
         let (mut list, mut engines, mut other_count) = (Vec::new(), Vec::new(), 0);
-        for Declared { name, kind, text, dtype, indexing } in declared {
+        for Declared { name, kind, text, dtype, indexing, only_at_i } in declared {
             let indexing = match &*indexing {
                 "every" => Indexing::Every,
                 "some" => Indexing::Some,
@@ -85,7 +86,8 @@ impl Parameters {
                 }
                 (None, None) => return Err(PyTypeError::new_err(format!("'{name}' has no type"))),
             };
-            engines.push(parameter.indexed(indexing));
+            let parameter = parameter.indexed(indexing);
+            engines.push(if only_at_i { parameter.only_at_i() } else { parameter });
             list.push((name, expected));
         }
         Ok((Parameters { operation: operation.into(), list }, engines))

@@ -251,6 +251,16 @@ impl<'a> Call<'a> {
             |ty: &CType| self.indices.count.checked_mul(ty.size()) == Some(bytes_of(array));
         matches!(role, Role::Array(ty, Access::Overwrite, Indexing::Every) if covers(ty))
     }
+
+    /// Whether the code is sure to use no byte of the memory but those of `array`.
+    fn stays_inside(&self, parameter: &Parameter, array: &Array) -> bool {
+        let (Role::Array(ty, ..), Ok(Some((lowest, highest)))) =
+            (&parameter.role, self.indices.bounds())
+        else {
+            return false;
+        };
+        parameter.is_only_at_i && lowest >= 0 && (highest as usize) < bytes_of(array) / ty.size()
+    }
 }
 
 impl<'a> params::Parameter<'a> for &'a Call<'a> {
@@ -269,13 +279,15 @@ impl Call<'_> {
     /// Adds the arguments for `CLK_KERNEL_PARAMS`.
     pub(super) fn pass_arguments<'s>(&'s self, args: &mut Args<'s>) -> Result<()> {
         for (position, parameter) in self.signature.parameters.iter().enumerate() {
-            // The code may reach any byte of the memory, and not only the array's own.
+            // Code such as `x[i - 1]` may reach any byte of the memory, and not only a view's own.
             let whole = if parameter.is_written() { Arg::Write } else { Arg::Read };
             match (&parameter.role, self.arguments[position]) {
                 (role, Argument::Array(_)) => {
                     let array = self.flat(position);
-                    match self.overwrites(role, array) {
-                        true => args.overwrites(array),
+                    match self.stays_inside(parameter, array) {
+                        _ if self.overwrites(role, array) => args.overwrites(array),
+                        true if parameter.is_written() => args.changes(array),
+                        true => args.reads(array),
                         false => args.plain(whole(array.memory())),
                     };
                     let offset = array.layout().offset() * array.dtype().size();

@@ -100,6 +100,7 @@ pub(super) enum Role {
 pub struct Parameter {
     pub(super) name: String,
     pub(super) role: Role,
+    pub(super) is_only_at_i: bool,
 }
 
 impl Parameter {
@@ -120,18 +121,22 @@ impl Parameter {
     }
 
     fn array(name: &str, ty: CType, access: Access) -> Parameter {
-        Parameter { name: name.into(), role: Role::Array(ty, access, Indexing::Every) }
+        Self::new(name, Role::Array(ty, access, Indexing::Every))
+    }
+
+    fn new(name: &str, role: Role) -> Parameter {
+        Parameter { name: name.into(), role, is_only_at_i: false }
     }
 
     /// A number, a vector or a struct.
     pub fn value(name: &str, ty: impl Into<CType>) -> Parameter {
-        Parameter { name: name.into(), role: Role::Value(ty.into()) }
+        Self::new(name, Role::Value(ty.into()))
     }
 
     /// Anything else that a kernel can take, such as `read_only image2d_t name`. Its argument is not
     /// checked against the `declaration`.
     pub fn declared(name: &str, declaration: &str) -> Parameter {
-        Parameter { name: name.into(), role: Role::Declared(declaration.into()) }
+        Self::new(name, Role::Declared(declaration.into()))
     }
 
     /// Says which elements of an array the code uses. By default that is [`Indexing::Every`].
@@ -140,6 +145,12 @@ impl Parameter {
             *own = indexing;
         }
         self
+    }
+
+    /// Says that the code uses no element of an array but `x[i]`. A failure then neither comes from
+    /// nor spreads to the rest of the memory that the array is a view of.
+    pub fn only_at_i(self) -> Parameter {
+        Parameter { is_only_at_i: true, ..self }
     }
 
     pub(super) fn is_written(&self) -> bool {
@@ -196,7 +207,7 @@ impl Signature {
         let [mut of_kernel, mut unpack, mut of_function, mut arguments] =
             [const { String::new() }; 4];
         check_identifier(&self.name, "a kernel")?;
-        for Parameter { name, role } in &self.parameters {
+        for Parameter { name, role, .. } in &self.parameters {
             check_identifier(name, "a parameter")?;
             let declaration = match role {
                 Role::Array(ty, ..) => format!("__global {} *{name}", ty.spelling()?),
