@@ -133,7 +133,7 @@ fn unit_of(recipe: &Recipe, kernel: &str) -> Option<usize> {
 
 /// `None` if the driver cannot do what a discovery needs, such as building a twin. The user's call
 /// then goes on without the answer.
-fn unless_unsupported<T>(result: Result<T>) -> Result<Option<T>> {
+pub(super) fn unless_unsupported<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error @ (Error::Forked | Error::External(_))) => Err(error),
         Err(error) if !error.is_out_of_memory() => Ok(None),

@@ -4,6 +4,7 @@ use std::ptr::{null, null_mut};
 
 use opencl_sys as cl;
 
+use super::discovery::unless_unsupported;
 use super::layout::{TypeInfo, TypeLayout};
 use super::{NumberKind, NumberType, ObjectType};
 use crate::blocking::block;
@@ -30,6 +31,13 @@ pub(super) struct Question {
     pub(super) is_target: bool,
 }
 
+/// What the probe says of one type.
+struct Report {
+    info: TypeInfo,
+    /// Whether it is a struct or a union.
+    is_record: bool,
+}
+
 /// What the names mean at the end of one unit of a program. It is an
 /// [`Error::Build`](crate::Error::Build) if the compiler cannot say that of each.
 pub(super) fn ask(
@@ -38,19 +46,35 @@ pub(super) fn ask(
     unit: usize,
     questions: &[Question],
 ) -> Result<Vec<TypeInfo>> {
-    let (device, addition) = (recipe.device(context), source(questions));
-    let find_out = || {
-        let edit = |at, text: &str| [text, if at == unit { &addition } else { "" }].concat();
-        run(context, device, &recipe.make_twin(context, false, edit)?, questions.len())
+    let (device, addition, own) = (recipe.device(context), source(questions), &recipe.units[unit]);
+    let reports_after = |prefix: &str| {
+        let find_out = || {
+            let edit =
+                |at, text: &str| [prefix, text, if at == unit { &addition } else { "" }].concat();
+            run(context, device, &recipe.make_twin(context, false, edit)?, questions.len())
+        };
+        let bytes = match own.may_read_files() {
+            true => find_out(),
+            false => disk_cache::remembered(device, &(own, prefix, &addition), find_out),
+        };
+        bytes.map(|bytes| bytes.as_chunks().0.iter().map(read).collect::<Vec<_>>())
     };
-    let unit = &recipe.units[unit];
-    let reports = match unit.may_read_files() {
-        true => find_out(),
-        false => disk_cache::remembered(device, &(unit, &addition), find_out),
-    }?;
-    let mut words = unit.texts().flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
-    let has_unions = words.any(|word| word == "union");
-    Ok(reports.as_chunks().0.iter().map(|report| read(report, has_unions)).collect())
+    let mut reports = reports_after("")?;
+    let may_have_unions = own.may_read_files() || own.texts().any(|text| text.contains("union"));
+    if may_have_unions && reports.iter().any(|report| report.is_record) {
+        // A sample shows only the first member of a union, however deep that lies. So a type has one
+        // if it changes when unions become structs. If that does not compile, any may have one.
+        let spread =
+            unless_unsupported(reports_after("#define union struct\n"))?.unwrap_or_default();
+        for (at, report) in reports.iter_mut().enumerate().filter(|(_, it)| it.is_record) {
+            if let TypeInfo::Data(layout) = &mut report.info
+                && !matches!(spread.get(at), Some(Report { info: TypeInfo::Data(it), .. }) if it == layout)
+            {
+                layout.scalars.clear();
+            }
+        }
+    }
+    Ok(reports.into_iter().map(|report| report.info).collect())
 }
 
 fn source(questions: &[Question]) -> String {
@@ -103,28 +127,25 @@ fn run(context: &Context, device: &Device, twin: &BareProgram, count: usize) -> 
     Ok(reports)
 }
 
-fn read(report: &[u8; REPORT_BYTES], has_unions: bool) -> TypeInfo {
+fn read(report: &[u8; REPORT_BYTES]) -> Report {
     let (header, samples) = report.split_at(HEADER_BYTES);
     let [class, size, is_unsigned, is_record] = bytemuck::pod_read_unaligned::<[u32; 4]>(header);
     let size = size as usize;
     let scalar = |kind, width| TypeInfo::Data(TypeLayout::of(NumberType { kind, width, lanes: 1 }));
-    match class {
+    let info = match class {
         2 => scalar(NumberKind::Float, 2),
         3 => TypeInfo::Object(ObjectType::Sampler),
         4 => TypeInfo::Object(ObjectType::Queue),
         _ if class == 1 || size == 0 => TypeInfo::Anything,
         _ if is_unsigned != 0 => scalar(NumberKind::Unsigned, size),
-        // A sample shows only the first member of a union.
-        _ if is_record != 0 && has_unions => {
-            TypeInfo::Data(TypeLayout { size, scalars: Vec::new(), is_complex: false })
-        }
         _ => {
             let (first, second) = samples.split_at(SAMPLE_BYTES);
             let scalars =
                 scalars_in([first, second].map(|sample| &sample[..size.min(SAMPLE_BYTES)]));
             TypeInfo::Data(TypeLayout { size, scalars, is_complex: false })
         }
-    }
+    };
+    Report { info, is_record: is_record != 0 }
 }
 
 /// Finds the scalars in the two samples of a type.

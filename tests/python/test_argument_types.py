@@ -238,6 +238,25 @@ def test_unions_and_undefined_structs_hinder_nothing(ctx, queue):
         program.pick.set_arg(0, cla.empty(queue, 1, POINT))
 
 
+@pytest.mark.parametrize("is_included", [False, True])
+def test_a_union_hides_only_the_types_that_hold_it(ctx, queue, tmp_path, is_included):
+    types = """/* the union of two sets */
+        typedef struct { int a; float b; } plain;
+        typedef union { struct { int a; float b; } s; long all; } either;
+        typedef struct { int a; union { float b; int c; } u; } holder;"""
+    (tmp_path / "types.h").write_text(types)
+    source = '#include "types.h"' if is_included else types
+    for name in ("plain", "either", "holder"):
+        source += f"\nkernel void to_{name}(global {name} *p) {{}}"
+    program = cl.Program(ctx, source).build(["-I", tmp_path])
+    swapped = cla.empty(queue, 1, [("b", "f4"), ("a", "i4")])
+    program.to_plain.set_args(cla.empty(queue, 1, [("a", "i4"), ("b", "f4")]))
+    program.to_either.set_args(swapped)
+    program.to_holder.set_args(cla.empty(queue, 1, [("a", "i4"), ("c", "i4")]))
+    with pytest.raises(cl.LogicError, match="int32 at 0, float32 at 4"):
+        program.to_plain.set_args(swapped)
+
+
 def test_a_kernel_without_parameters_costs_no_signature(ctx, queue):
     program = cl.Program(ctx, STORE + "kernel void idle(void) {}").build("-DREAL=float")
     assert stored(queue, program.store, np.int32(3)) == 3

@@ -4,6 +4,10 @@
 // Defining PYOPENCL_COMPLEX_ENABLE_EXTENDED_ALIGNMENT aligns each type to its size, which lets a
 // GPU load a number at once.
 
+// clkeep finds a program's unions by defining that word away. These only give each part two names.
+#pragma push_macro("union")
+#undef union
+
 #undef CLKEEP_COMPLEX_ALIGNED
 #ifdef PYOPENCL_COMPLEX_ENABLE_EXTENDED_ALIGNMENT
 #define CLKEEP_COMPLEX_ALIGNED __attribute__((aligned(2 * sizeof(CLK_REAL))))
@@ -35,3 +39,5 @@
 #include <clkeep-complex-functions.h>
 #define cdouble_cast(z) cdouble_new((z).real, (z).imag)
 #endif
+
+#pragma pop_macro("union")
