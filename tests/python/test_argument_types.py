@@ -19,6 +19,7 @@ typedef float real;
 typedef uchar byte;
 typedef half small;
 typedef void nothing;
+typedef float3 triple;
 typedef float4 quad;
 typedef float row[3];
 typedef cfloat_t wave;
@@ -28,8 +29,8 @@ typedef struct { char tag; struct { int count; float weight; } inner; short pair
 struct padded { float3 at; int id; };
 enum colour { RED, GREEN };
 """
-TARGETS = "float int char uchar half void float2 float4 cfloat_t"
-TARGETS += " real byte small nothing quad row wave point record"
+TARGETS = "float int char uchar half void float2 float3 float4 cfloat_t"
+TARGETS += " real byte small nothing triple quad row wave point record"
 #: For each type that is passed by value, what a kernel stores of a value `v`.
 VALUES = {
     "real": "v",
@@ -109,6 +110,31 @@ def test_an_array_must_fit_its_pointer(queue, program, target, fitting, others):
             kernel.set_arg(0, array)
         kernel.set_arg(0, array.data)
     assert kernel(queue, (1,), None, cla.empty(queue, 12, fitting[0])).wait() is None
+
+
+def test_rows_of_three_are_no_vectors_of_three(ctx, queue, program):
+    rows, out = cla.zeros(queue, (4, 3), np.float32), cla.zeros(queue, 3, np.float32)
+    first = ElementwiseKernel(ctx, "float *out, float3 *x", "out[i] = x[i].x")
+    for kernel in (program.to_float3, program.to_triple):
+        with pytest.raises(cl.LogicError, match="room of four"):
+            kernel.set_args(rows)
+        kernel.set_args(rows.reshape(3, 4))
+        kernel.set_args(cla.empty(queue, (2, 3), cltypes.float3))
+    with pytest.raises(TypeError, match="room of four"):
+        first(out, rows)
+    program.to_point.set_args(rows)
+    first(out, cla.empty(queue, 3, cltypes.float3))
+    first(out, cla.arange(queue, 12, dtype=np.float32).reshape(3, 4))
+    assert out.tolist() == [0, 4, 8]
+
+
+@pytest.mark.svm
+def test_rows_of_three_in_svm_are_refused_too(ctx, queue, program):
+    rows = cl.SVM(cl.csvm_empty(ctx, (4, 3), np.float32))
+    with pytest.raises(cl.LogicError, match="room of four"):
+        program.to_float3.set_args(rows)
+    with pytest.raises(TypeError, match="room of four"):
+        ElementwiseKernel(ctx, "float3 *x", "x[i] = 1")(rows, range=range(3), queue=queue)
 
 
 @pytest.mark.svm

@@ -2,13 +2,13 @@
 
 use clkeep::NumberType;
 use clkeep::array::DType;
-use numpy::PyArrayDescr;
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::item::Item;
 use super::number::{Number, as_array, number_type};
-use super::{Bytes, converted, wrapped_dtype};
+use super::{Bytes, converted, has_rows_of_three, wrapped_array, wrapped_dtype};
 use crate::export::Export;
 use crate::memory::Held;
 
@@ -17,11 +17,29 @@ pub(crate) struct DeclaredType {
     dtype: Py<PyArrayDescr>,
     item: Item,
     number: Option<NumberType>,
+    /// Whether it is three numbers in the room of four.
+    is_padded_triple: bool,
 }
 
 impl DeclaredType {
     pub fn new(dtype: Bound<'_, PyArrayDescr>) -> PyResult<Self> {
-        Ok(Self { item: Item::of(&dtype)?, number: number_type(&dtype), dtype: dtype.unbind() })
+        let item = Item::of(&dtype)?;
+        // The dtypes of `cltypes` give the fourth lane a field.
+        let names_padding = dtype.names().is_some_and(|it| it.len() == 4 && it[3] == "padding0");
+        let is_padded_triple = names_padding || item.shape().is_padded_triple();
+        Ok(Self { item, number: number_type(&dtype), is_padded_triple, dtype: dtype.unbind() })
+    }
+
+    /// Whether these have padding that the rows of a device array, or of one that `held` wraps, lack.
+    #[inline]
+    pub fn lacks_padding(&self, object: &Bound<'_, PyAny>, held: Option<&Held>) -> PyResult<bool> {
+        match held {
+            _ if !self.is_padded_triple => Ok(false),
+            Some(held) => {
+                wrapped_array(object.py(), held).map_or(Ok(false), |it| has_rows_of_three(&it))
+            }
+            None => has_rows_of_three(object),
+        }
     }
 
     /// Whether an array of a type that the engine computes on may be seen as an array of these.

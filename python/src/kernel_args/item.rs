@@ -131,6 +131,12 @@ impl Shape<'_> {
         self.scalars.first().map(|(_, first)| *first).filter(|first| self.is_all(*first))
     }
 
+    /// Whether it is three numbers in the room of four, as `float3` is.
+    #[inline]
+    pub fn is_padded_triple(self) -> bool {
+        self.scalars.len() == 3 && self.lane().is_some_and(|lane| self.size == 4 * lane.width)
+    }
+
     fn is_all(self, number: NumberType) -> bool {
         self.scalars.iter().all(|(_, scalar)| are_alike(*scalar, number))
     }

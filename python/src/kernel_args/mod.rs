@@ -121,7 +121,7 @@ impl<'a> Converter<'a> {
         } else if object.is_none() {
             return Ok(Argument::Null);
         } else if let Some((memory, dtype, described)) = crate::array::kernel_memory(object)? {
-            self.check_device_array(py, dtype, described)?;
+            self.check_device_array(object, dtype, described)?;
             return Ok(Argument::Array(memory));
         } else if let Ok(local) = object.cast_exact::<PyLocalMemory>() {
             return Ok(Argument::Local(local.get().size));
@@ -161,14 +161,15 @@ impl<'a> Converter<'a> {
     #[inline]
     fn check_device_array(
         self,
-        py: Python<'_>,
+        array: &Bound<'_, PyAny>,
         dtype: DType,
         described: Option<Bound<'_, PyArrayDescr>>,
     ) -> PyResult<()> {
         let Some(wanted) = self.wanted(true)? else { return Ok(()) };
+        let py = array.py();
         match described {
             Some(described) => self.check_array(&described, wanted),
-            None if Item::of_number(dtype).fits(wanted) => Ok(()),
+            None if Item::of_number(dtype).fits(wanted) => self.check_rows(array, wanted),
             None if matches!(dtype, DType::Opaque(_)) => Ok(()),
             None => Err(self.refuse_array(py, &dtype, wanted)),
         }
@@ -179,7 +180,17 @@ impl<'a> Converter<'a> {
         if let Some(dtype) = wrapped_dtype(py, held)?
             && let Some(wanted) = self.wanted(true)?
         {
-            return self.check_array(&dtype, wanted);
+            self.check_array(&dtype, wanted)?;
+            return wrapped_array(py, held).map_or(Ok(()), |array| self.check_rows(&array, wanted));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_rows(self, array: &Bound<'_, PyAny>, wanted: Shape<'_>) -> PyResult<()> {
+        if wanted.is_padded_triple() && has_rows_of_three(array)? {
+            let cause = format!("it takes {PADDED_ROWS}");
+            return Err(self.refuse(array.py(), PyTypeError::new_err(cause)));
         }
         Ok(())
     }
@@ -286,10 +297,30 @@ pub(crate) fn checked_argument(
     Ok(argument)
 }
 
-/// The dtype of the host array in an `SVM`. A buffer has no type, whatever it was made from.
+/// What a pointer to vectors of three lanes takes, for one who gave it rows of three numbers.
+pub(crate) const PADDED_ROWS: &str = "vectors of three lanes, which take the room of four, but the \
+    array's last axis has 3 numbers. Pad that axis to 4, or read it with vload3 from a pointer to \
+    numbers";
+
+/// Whether a device array or a NumPy array has plain numbers, and three along its last axis.
+#[cold]
+fn has_rows_of_three(array: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let (Some(shape), Some(dtype)) = (array.getattr_opt("shape")?, array.getattr_opt("dtype")?)
+    else {
+        return Ok(false);
+    };
+    let is_number = dtype.cast::<PyArrayDescr>().is_ok_and(|dtype| number_type(dtype).is_some());
+    Ok(is_number && shape.extract::<Vec<usize>>()?.last() == Some(&3))
+}
+
+/// The host array in an `SVM`. A buffer has no type, whatever it was made from.
+fn wrapped_array<'py>(py: Python<'py>, held: &Held) -> Option<Bound<'py, PyAny>> {
+    let host = held.host.as_ref().filter(|_| held.memory.is_svm())?;
+    Some(host.get().object(py)?.bind(py).clone())
+}
+
 fn wrapped_dtype<'py>(py: Python<'py>, held: &Held) -> PyResult<Option<Bound<'py, PyArrayDescr>>> {
-    let host = held.host.as_ref().filter(|_| held.memory.is_svm());
-    host.and_then(|host| host.get().object(py)).map_or(Ok(None), |object| dtype_of(object.bind(py)))
+    wrapped_array(py, held).map_or(Ok(None), |array| dtype_of(&array))
 }
 
 fn is_python_number(object: &Bound<'_, PyAny>) -> bool {

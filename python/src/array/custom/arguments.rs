@@ -14,7 +14,7 @@ use crate::array::class::ArrayBase;
 use crate::array::unaligned::Unaligned;
 use crate::error::refusal;
 use crate::kernel::PyKernel;
-use crate::kernel_args::{self, DeclaredType};
+use crate::kernel_args::{self, DeclaredType, PADDED_ROWS};
 use crate::memory::{Held, memory_of};
 use crate::wrapper::refuse_pyopencls;
 
@@ -134,6 +134,8 @@ impl Parameters {
                     };
                     if !fits {
                         return Err(refuse(other_type(text, &state.item.descr(py)?)));
+                    } else if of.lacks_padding(&object, None)? {
+                        return Err(refuse(PADDED_ROWS.into()));
                     }
                     to.add_array(name, place, state.misalignment, *is_written);
                     continue;
@@ -142,6 +144,9 @@ impl Parameters {
                     match memory_of(&object, queue.context())? {
                         Some(held) => match of.misfit_in(py, &held)? {
                             Some(dtype) => return Err(refuse(other_type(text, &dtype))),
+                            None if of.lacks_padding(&object, Some(&held))? => {
+                                return Err(refuse(PADDED_ROWS.into()));
+                            }
                             None => kernel_args::Argument::Memory(held),
                         },
                         None if object.is_none() && *may_be_null => kernel_args::Argument::Null,
