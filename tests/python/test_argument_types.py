@@ -283,6 +283,14 @@ def test_a_union_hides_only_the_types_that_hold_it(ctx, queue, tmp_path, is_incl
         program.to_plain.set_args(swapped)
 
 
+def test_only_an_integer_of_the_same_width_keeps_its_bits(ctx, queue):
+    kernel = cl.Program(ctx, STORE).build("-DREAL=int").store
+    assert stored(queue, kernel, np.uint32(2**31)) == -(2**31)
+    for number in (2**31, np.int64(2**31)):
+        with pytest.raises(cl.LogicError, match="out of its range"):
+            stored(queue, kernel, number)
+
+
 def test_a_kernel_without_parameters_costs_no_signature(ctx, queue):
     program = cl.Program(ctx, STORE + "kernel void idle(void) {}").build("-DREAL=float")
     assert stored(queue, program.store, np.int32(3)) == 3
