@@ -44,7 +44,10 @@ def _pairs(options: Options) -> Iterator[_Pair]:
             value = f"{value} {words.pop(0)}".strip()
         # A list item with quotes or further options in it is already in the driver's form.
         is_verbatim = not is_split and ('"' in value or re.search(r"\s-[A-Za-z]", value))
-        if is_verbatim and not (flag == "-I" and os.path.isdir(value)):
+        if is_verbatim and flag == "-D" and r"\"" in value:
+            # Not all drivers know that an escaped quote belongs to a string.
+            yield from _pairs(f"{flag} {value}")
+        elif is_verbatim and not (flag == "-I" and os.path.isdir(value)):
             yield f"{flag} {value}", ""
         else:
             yield flag, value
