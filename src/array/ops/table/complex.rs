@@ -112,9 +112,10 @@ const $T below = $sqrt(($T)(1 - a.x, -a.y)), above = $sqrt(($T)(1 + a.x, a.y));
 return ($T)(2 * atan2(below.x, above.x),
     copysign(asinh(above.x * below.y - above.y * below.x), -a.y));";
 
+/// With AVX-512, llvmpipe miscompiles a choice between a value and its `copysign`.
 pub const ACOSH: &str = "
 const $T angle = $acos(a);
-return ($T)(fabs(angle.y), isnan(a.y) ? angle.x : copysign(angle.x, a.y));";
+return ($T)(fabs(angle.y), copysign(angle.x, isnan(a.y) ? 1 : a.y));";
 
 pub const ATANH: &str = "
 const $R x = fabs(a.x), y = a.y;
