@@ -17,8 +17,10 @@ from calls import call_rows
 from chart import chart
 from libraries import find_libraries, opencl_queues
 from timing import Row, table
+from whole import find_ways, geometric_means, program_rows
 
 import clkeep
+from clkeep.characterize import has_coarse_grain_buffer_svm
 
 
 def main() -> None:
@@ -44,10 +46,15 @@ def main() -> None:
     size = options.size or 1 << (22 if is_cpu else 26)
     queues = opencl_queues(device.name)
     libraries = find_libraries(queues, is_cpu)
-    with_svm = is_cpu and device.platform._get_cl_version() >= (2, 0)
+    with_svm = is_cpu and has_coarse_grain_buffer_svm(device)
     for row in chain(call_rows(queues, with_svm, wanted), array_rows(libraries, size, wanted)):
         print(table([row]).splitlines()[-1], file=sys.stderr)
         rows.setdefault(row.work, row).results.update(row.results)
+
+    whole = []
+    for row in program_rows(find_ways(libraries, queues["clkeep"]), size // 4, wanted):
+        print(table([row]).splitlines()[-1], file=sys.stderr)
+        whole.append(row)
 
     timed = [row for row in rows.values() if "clkeep" in row.results]
     print(
@@ -56,6 +63,9 @@ def main() -> None:
     print(", ".join(f"{name} {library.version}".strip() for name, library in libraries.items()))
     print(f"float32, {size} elements. Median microseconds (and that time over clkeep's).\n")
     print(table(timed))
+    if whole:
+        print(f"\nWhole programs, on about {size // 4} elements.\n")
+        print(table(whole), geometric_means(whole), sep="\n\n")
     if options.chart:
         options.chart.write_text(chart(device.name, timed))
 

@@ -1,13 +1,14 @@
 //! Contexts: the root that memory, queues and programs keep alive.
 
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use opencl_sys as cl;
 
 use crate::any_cache::AnyCache;
 use crate::blocking::block;
 use crate::census::{Kind, Ledger, PoolStats, Token};
+use crate::deferred::{DeferredWork, Due};
 use crate::device::{Device, Driver, Feature, SVMCapabilities};
 use crate::driver::{Borrowed, Owned, RawHandle, create, info, kind};
 use crate::error::{Error, Result};
@@ -32,6 +33,7 @@ struct Inner {
     // Fields drop in this order, which puts the context's own objects before the context.
     kernels: AnyCache,
     tables: AnyCache,
+    deferred: OnceLock<Box<dyn DeferredWork>>,
     /// The pinned buffer of the last staged transfer, for the next.
     staging: Mutex<Option<Owned<kind::Memory>>>,
     gates: Arc<Gates>,
@@ -189,6 +191,18 @@ impl Context {
         &self.0.gates
     }
 
+    /// Where the array engine keeps its list of the work that it has put off.
+    #[inline]
+    pub(crate) fn deferred_work(&self) -> &OnceLock<Box<dyn DeferredWork>> {
+        &self.0.deferred
+    }
+
+    /// Enqueues the deferred work that is due. The caller holds no lock.
+    #[inline]
+    pub(crate) fn start_deferred(&self, due: Due) -> Result<()> {
+        self.0.deferred.get().map_or(Ok(()), |work| work.start(due))
+    }
+
     pub(crate) fn queues(&self) -> &QueueList {
         &self.0.queues
     }
@@ -285,6 +299,7 @@ impl Inner {
             _sub_devices: unsafe { SubDeviceHold::new(&handle, sub_devices.map(Device::raw)) }?,
             kernels: AnyCache::default(),
             tables: AnyCache::default(),
+            deferred: OnceLock::new(),
             staging: Mutex::default(),
             quirks: ContextQuirks::new(driver, raw, devices.len(), &gates, &queues),
             gates,

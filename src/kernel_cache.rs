@@ -17,7 +17,7 @@ use crate::{Context, Device, disk_cache};
 /// The most programs that a context keeps, and the most launches that it remembers. The one unused
 /// for longest goes first.
 const MOST_PROGRAMS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
-const MOST_LAUNCHES: NonZeroUsize = NonZeroUsize::new(128).unwrap();
+const MOST_LAUNCHES: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 /// By the words of a [`Key`]. What makes room for a new entry may own driver objects, and so is
 /// dropped after the lock is released.
@@ -125,10 +125,11 @@ impl KernelCache {
     }
 
     /// `launch` must not own the context.
-    pub(crate) fn remember(&self, key: &Key, launch: impl Any + Send + Sync) {
+    pub(crate) fn remember<T: Any + Send + Sync>(&self, key: &Key, launch: T) -> Arc<T> {
         let (key, launch) = (key.0.as_slice().into(), Arc::new(launch));
-        let evicted = self.launches.lock().push(key, launch);
+        let evicted = self.launches.lock().push(key, launch.clone());
         drop(evicted);
+        launch
     }
 
     /// The kernel `name` of the program that `key` stands for, whose text `source` gives if needed.

@@ -36,6 +36,7 @@ mod blocking;
 mod census;
 mod command;
 mod context;
+mod deferred;
 mod device;
 mod disk_cache;
 mod driver;

@@ -9,6 +9,7 @@ use opencl_sys as cl;
 use crate::blocking::{block, can_interrupt};
 use crate::census::{Kind, Token};
 use crate::context::Context;
+use crate::deferred::Due;
 use crate::device::{Device, Feature};
 use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
 use crate::driver::{is_forked, property_list, refuse_if_forked};
@@ -192,9 +193,17 @@ impl Queue {
         self.0.properties.contains(QueueProperties::PROFILING)
     }
 
+    /// Enqueues the [deferred](crate::array::Recorder) array operations whose results are alive.
+    /// Flushing, finishing, markers and barriers do so by themselves.
+    #[inline]
+    pub fn start_deferred(&self) -> Result<()> {
+        refuse_if_forked()?;
+        self.context().start_deferred(Due::OnQueue(self.id()))
+    }
+
     /// Hands the commands enqueued so far to the device, without waiting for them.
     pub fn flush(&self) -> Result<()> {
-        refuse_if_forked()?;
+        self.start_deferred()?;
         if self.quirks().can_flush() {
             // SAFETY: the queue is alive.
             block(|| unsafe { checked!(clFlush(self.raw())) })?;
@@ -209,7 +218,7 @@ impl Queue {
     /// for this queue. Mesa's driver runs nothing on a queue after a failure, and there it fails
     /// whenever more commands have been lost to that.
     pub fn finish(&self) -> Result<()> {
-        refuse_if_forked()?;
+        self.start_deferred()?;
         let (state, quirks) = (self.state(), self.context().quirks());
         let may_ask = self.quirks().driver_sees_all_commands() && !self.quirks().must_poll();
         let mut ask_driver = may_ask && !can_interrupt();

@@ -6,7 +6,7 @@ PYTEST_DONT_REWRITE: without this, pytest warns if it starts after its plugin's 
 """
 
 from clkeep import _native, audit, characterize, cltypes, tools, typing, version
-from clkeep._arrays import fuse
+from clkeep._arrays import fuse, fusion
 from clkeep._native import (
     SVM,
     Buffer,

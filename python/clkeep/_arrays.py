@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import operator
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, TypeVar
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _PLAIN_NUMBERS = (int, float, complex, np.generic)
 
 
 def fuse(function: Callable[P, R]) -> Callable[P, R]:
-    """Run the elementwise operations of `function`, and a reduction of them, as one kernel.
+    """Join the array operations of `function` into few kernels, whatever their size.
 
     The function runs on every call, as it would without the decorator, and gives the same results.
     Only the arrays that outlive it, or that it uses in other ways, are ever stored.
@@ -37,6 +38,22 @@ def fuse(function: Callable[P, R]) -> Callable[P, R]:
         return _native.call_fused(function, args, kwargs)
 
     return fused
+
+
+@contextmanager
+def fusion(when: Literal["off", "auto", "always"] | bool) -> Iterator[None]:
+    """Choose when this thread's array operations are fused, in place of `CLKEEP_FUSION`.
+
+    `"off"`, or `False`, enqueues each at once, under `fuse` too. `"auto"`, or `True`, fuses those
+    that are large or often repeated.
+    """
+    earlier = _native.choose_fusion(
+        {False: "off", True: "auto"}[when] if isinstance(when, bool) else when
+    )
+    try:
+        yield
+    finally:
+        _native.choose_fusion(earlier)
 
 
 class DeviceArray(_native.ArrayBase):

@@ -6,7 +6,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::error::{Raise, refusal};
 use crate::platform::{PyDevice, PyPlatform, unwrap_devices, wrap_devices};
-use crate::pool::PyPoolStats;
+use crate::pool::{PyPoolStats, with_all_arrays};
 use crate::queue::PyQueue;
 use crate::wrapper::{SetOnce, import, ours, refuse_pyopencls, wrapper};
 
@@ -105,7 +105,7 @@ impl PyContext {
 
     #[getter]
     fn _memory_stats(&self) -> PyResult<PyPoolStats> {
-        Ok(self.handle()?.memory_stats().into())
+        Ok(with_all_arrays(self.handle()?).memory_stats().into())
     }
 
     fn __repr__(&self) -> PyResult<String> {

@@ -50,15 +50,35 @@ pub(crate) fn refusal(call: &'static str, status: i32, cause: impl Into<String>)
     exception(Error::refused(call, status, cause))
 }
 
+/// An error that may say that memory has run out.
+pub(crate) trait MayBeFull {
+    fn is_full(&self) -> bool;
+}
+
+impl MayBeFull for Error {
+    fn is_full(&self) -> bool {
+        matches!(self, Error::OutOfMemory { .. })
+    }
+}
+
+impl MayBeFull for clkeep::array::Error {
+    fn is_full(&self) -> bool {
+        matches!(self, Self::Core(error) if error.is_full())
+    }
+}
+
 /// Allocates, and if memory has run out, collects garbage and tries once more: unreachable cycles
 /// may hold device memory.
 #[inline]
-pub(crate) fn collecting_if_full<T>(
+pub(crate) fn collecting_if_full<T, E: MayBeFull>(
     py: Python<'_>,
-    allocate: impl Fn() -> clkeep::Result<T>,
-) -> PyResult<T> {
+    allocate: impl Fn() -> Result<T, E>,
+) -> PyResult<T>
+where
+    Result<T, E>: Raise<T>,
+{
     match allocate() {
-        Err(Error::OutOfMemory { .. }) => {
+        Err(error) if error.is_full() => {
             py.import("gc")?.call_method0("collect")?;
             allocate().raise()
         }

@@ -120,7 +120,6 @@ fn map_memory(
 ) -> PyResult<(PyMemoryMap, PyEvent)> {
     let (py, waits) = (memory.py(), wait_list(wait_for)?);
     let held = memory.get().held(py, queue.handle()?.context())?;
-    crate::array::before_own_command()?;
     let command = if is_ordered { queue.handle()?.command() } else { queue.plain_command()? };
     let command = held.pinned(py, command.after(&waits));
     let flags = MapFlags::from_bits_retain(flags);

@@ -1,6 +1,8 @@
 //! The allocators and pools of `clkeep.tools`.
 
-use clkeep::{Allocator, BufferAllocator, MemFlags, MemoryPool, SVMAllocator, SVMFlags, SVMPool};
+use clkeep::{
+    Allocator, BufferAllocator, Context, MemFlags, MemoryPool, SVMAllocator, SVMFlags, SVMPool,
+};
 use clkeep::{PoolStats, SizeClasses, sys};
 use pyo3::prelude::*;
 
@@ -152,6 +154,13 @@ impl PyPoolStats {
     }
 }
 
+/// `context`, once its deferred arrays have their memory and have let go of their operands. One that
+/// cannot be computed raises when it is read.
+pub(crate) fn with_all_arrays(context: &Context) -> &Context {
+    let _ = context.start_all_deferred();
+    context
+}
+
 macro_rules! pool {
     ($(#[$doc:meta])* $class:ident($pool:ident) named $name:literal over $allocator:ident) => {
         $(#[$doc])*
@@ -160,6 +169,13 @@ macro_rules! pool {
         /// commands use them, and reused from any queue.
         #[pyclass(name = $name, module = "clkeep.tools", frozen, subclass, weakref, dict)]
         struct $class($pool);
+
+        impl $class {
+            fn present_stats(&self) -> PoolStats {
+                with_all_arrays(self.0.context());
+                self.0.stats()
+            }
+        }
 
         #[pymethods]
         impl $class {
@@ -187,6 +203,7 @@ macro_rules! pool {
 
             /// Frees every held block, each as soon as its last command has ended.
             fn free_held(&self) {
+                with_all_arrays(self.0.context());
                 self.0.free_held();
             }
 
@@ -210,30 +227,30 @@ macro_rules! pool {
             /// All of the pool's figures, at one moment.
             #[getter]
             fn stats(&self) -> PyPoolStats {
-                self.0.stats().into()
+                self.present_stats().into()
             }
 
             #[getter]
             fn held_blocks(&self) -> usize {
-                self.0.stats().held_blocks
+                self.present_stats().held_blocks
             }
 
             #[getter]
             fn active_blocks(&self) -> usize {
-                self.0.stats().active_blocks
+                self.present_stats().active_blocks
             }
 
             /// The bytes in all of the pool's blocks, active and held.
             #[getter]
             fn managed_bytes(&self) -> usize {
-                let stats = self.0.stats();
+                let stats = self.present_stats();
                 stats.active_bytes + stats.held_bytes
             }
 
             /// The bytes that the live allocations asked for.
             #[getter(active_bytes)]
             fn requested_bytes(&self) -> usize {
-                self.0.stats().requested_bytes
+                self.present_stats().requested_bytes
             }
 
             /// The number of the smallest size class that holds `size` bytes.
@@ -268,10 +285,33 @@ pool! {
     PySVMPool(SVMPool) named "SVMPool" over PySVMAllocator
 }
 
+/// One of the core's allocators or pools.
+pub(crate) trait NativeAllocator: Allocator {
+    fn id(&self) -> u64;
+    fn another_handle(&self) -> Box<dyn Allocator + Send + Sync>;
+}
+
+macro_rules! native_allocators {
+    ($($type:ident),*) => {$(
+        impl NativeAllocator for $type {
+            fn id(&self) -> u64 {
+                $type::id(self)
+            }
+
+            fn another_handle(&self) -> Box<dyn Allocator + Send + Sync> {
+                Box::new(self.clone())
+            }
+        }
+    )*};
+}
+native_allocators!(MemoryPool, SVMPool, BufferAllocator, SVMAllocator);
+
 /// The core's allocator behind `object`, unless it must be called through Python: a subclass may
 /// have its own `__call__`.
 #[inline]
-pub(crate) fn native_allocator<'a>(object: &'a Bound<'_, PyAny>) -> Option<&'a dyn Allocator> {
+pub(crate) fn native_allocator<'a>(
+    object: &'a Bound<'_, PyAny>,
+) -> Option<&'a dyn NativeAllocator> {
     if let Ok(pool) = object.cast_exact::<PyMemoryPool>() {
         Some(&pool.get().0)
     } else if let Ok(pool) = object.cast_exact::<PySVMPool>() {

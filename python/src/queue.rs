@@ -54,7 +54,8 @@ impl PyQueue {
     #[inline]
     pub(crate) fn plain_command(&self) -> PyResult<Command<'_>> {
         self.warn_if_exited()?;
-        crate::array::before_own_command()?;
+        // Its event must cover the array operations that came before it.
+        self.handle()?.start_deferred().raise()?;
         // SAFETY: as in PyOpenCL, ordering across queues is up to the user's wait lists.
         Ok(unsafe { self.handle()?.command().unordered() }.with_event())
     }
@@ -136,7 +137,6 @@ impl PyQueue {
     /// Waits until the commands enqueued so far have ended, and raises if one failed or never ran
     /// and no call has said so. Ctrl-C interrupts this.
     fn finish(&self) -> PyResult<()> {
-        crate::array::before_own_command()?;
         self.handle()?.finish().raise()
     }
 
@@ -169,7 +169,6 @@ fn enqueue_marker(
     #[pyo3(from_py_with = ours)] queue: &PyQueue,
     wait_for: WaitFor<'_, '_>,
 ) -> PyResult<PyEvent> {
-    crate::array::before_own_command()?;
     queue.handle()?.marker(&wait_list(wait_for)?).raise().map(PyEvent::wrap)
 }
 
@@ -180,7 +179,6 @@ fn enqueue_barrier(
     #[pyo3(from_py_with = ours)] queue: &PyQueue,
     wait_for: WaitFor<'_, '_>,
 ) -> PyResult<PyEvent> {
-    crate::array::before_own_command()?;
     queue.handle()?.barrier(&wait_list(wait_for)?).raise().map(PyEvent::wrap)
 }
 

@@ -1,17 +1,19 @@
 //! Views that add, remove, reverse or reorder axes. Negative axes count from the end.
 
 use super::error::show;
-use super::{Array, Error, Index, Result, Shape, broadcast_shapes, resolve_axes, resolve_axis};
+use super::{
+    Array, Error, Index, Result, Shape, Storage, broadcast_shapes, resolve_axes, resolve_axis,
+};
 
-impl Array {
+impl<M: Storage> Array<M> {
     /// The view with `entry` at each of `axes`, and whole slices at the others of `rank` positions.
-    fn index_each(&self, axes: &[usize], rank: usize, entry: Index) -> Result<Array> {
+    fn index_each(&self, axes: &[usize], rank: usize, entry: Index) -> Result<Self> {
         let entry_at = |axis| if axes.contains(&axis) { entry } else { Index::from(..) };
         self.index(&(0..rank).map(entry_at).collect::<Vec<_>>())
     }
 
     /// The view without `axes`, which must have extent one. By default, all such axes go.
-    pub fn squeeze(&self, axes: Option<&[isize]>) -> Result<Array> {
+    pub fn squeeze(&self, axes: Option<&[isize]>) -> Result<Self> {
         let is_single = |axis: &usize| self.shape()[*axis] == 1;
         let axes = match axes {
             Some(axes) => resolve_axes(axes, self.rank())?,
@@ -27,20 +29,20 @@ impl Array {
     }
 
     /// The view with new axes of extent one, at the positions `axes` of the result.
-    pub fn expand_dims(&self, axes: &[isize]) -> Result<Array> {
+    pub fn expand_dims(&self, axes: &[isize]) -> Result<Self> {
         let rank = self.rank() + axes.len();
         self.index_each(&resolve_axes(axes, rank)?, rank, Index::NewAxis)
     }
 
     /// The view with `axes`, by default all of them, backwards.
-    pub fn flip_axes(&self, axes: Option<&[isize]>) -> Result<Array> {
+    pub fn flip_axes(&self, axes: Option<&[isize]>) -> Result<Self> {
         let rank = self.rank();
         let axes = axes.map_or_else(|| Ok((0..rank).collect()), |axes| resolve_axes(axes, rank))?;
         self.index_each(&axes, rank, Index::Slice { start: None, stop: None, step: -1 })
     }
 
     /// The view with each axis `from[k]` at position `to[k]`, the others staying in order.
-    pub fn move_axes(&self, from: &[isize], to: &[isize]) -> Result<Array> {
+    pub fn move_axes(&self, from: &[isize], to: &[isize]) -> Result<Self> {
         let (sources, places) = (resolve_axes(from, self.rank())?, resolve_axes(to, self.rank())?);
         if sources.len() != places.len() {
             let (from, to) = (show(from), show(to));
@@ -55,14 +57,14 @@ impl Array {
     }
 
     /// The view in which axes `a` and `b` have changed places.
-    pub fn swap_axes(&self, a: isize, b: isize) -> Result<Array> {
+    pub fn swap_axes(&self, a: isize, b: isize) -> Result<Self> {
         let mut axes: Shape = (0..self.rank()).collect();
         axes.swap(resolve_axis(a, self.rank())?, resolve_axis(b, self.rank())?);
         self.permute(&axes)
     }
 
     /// The transposes of a stack of matrices: the last two axes swapped.
-    pub fn matrix_transpose(&self) -> Result<Array> {
+    pub fn matrix_transpose(&self) -> Result<Self> {
         if self.rank() < 2 {
             let shape = show(self.shape());
             return Err(Error::Shape(format!("shape {shape} is not that of matrices")));
@@ -71,7 +73,7 @@ impl Array {
     }
 
     /// A view of each entry along `axis`.
-    pub fn unstack(&self, axis: isize) -> Result<Vec<Array>> {
+    pub fn unstack(&self, axis: isize) -> Result<Vec<Self>> {
         let entries = self.move_axes(&[axis], &[0])?;
         (0..entries.shape()[0]).map(|at| entries.index(&[Index::At(at as isize)])).collect()
     }
@@ -99,8 +101,8 @@ impl Array {
 }
 
 /// Views of `arrays` that are stretched to their common shape.
-pub fn broadcast_arrays(arrays: &[&Array]) -> Result<Vec<Array>> {
-    let widen = |shape: Shape, array: &&Array| broadcast_shapes(&shape, array.shape());
+pub fn broadcast_arrays<M: Storage>(arrays: &[&Array<M>]) -> Result<Vec<Array<M>>> {
+    let widen = |shape: Shape, array: &&Array<M>| broadcast_shapes(&shape, array.shape());
     let shape = arrays.iter().try_fold(Shape::new(), widen)?;
     arrays.iter().map(|array| array.broadcast_to(&shape)).collect()
 }

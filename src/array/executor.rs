@@ -26,13 +26,15 @@ pub struct Executor<'a> {
     wait_for: &'a [Event],
     last_event: Option<&'a Cell<Option<Event>>>,
     tuning: &'static Tuning,
+    /// Whether it runs deferred work: see [`Command::late`].
+    is_late: bool,
 }
 
 impl<'a> Executor<'a> {
     /// Runs operations on `queue`, with memory from `allocator`, which is best a pool.
     pub fn new(queue: &'a Queue, allocator: &'a dyn Allocator) -> Self {
         let tuning = Tuning::of(queue.device().limits().is_cpu);
-        Executor { queue, allocator, wait_for: &[], last_event: None, tuning }
+        Executor { queue, allocator, wait_for: &[], last_event: None, tuning, is_late: false }
     }
 
     /// Makes every command wait for `events` too.
@@ -49,6 +51,10 @@ impl<'a> Executor<'a> {
     /// does. Either kind gives right results on any device.
     pub fn with_cpu_kernels(self, is_cpu: bool) -> Self {
         Executor { tuning: Tuning::of(is_cpu), ..self }
+    }
+
+    pub(crate) fn late(self) -> Self {
+        Executor { is_late: true, ..self }
     }
 
     pub(crate) fn is_cpu(&self) -> bool {
@@ -92,6 +98,9 @@ impl<'a> Executor<'a> {
         let bytes = layout.span().end.checked_mul(dtype.size()).ok_or_else(|| {
             Error::Shape(format!("{dtype} of shape {} is too large", show(layout.shape())))
         })?;
+        if !self.is_late {
+            super::deferred::before_allocation(self.queue.context(), bytes)?;
+        }
         let memory = self.allocator.allocate_for(self.queue, bytes)?;
         // An allocator of the user's may recycle memory without a pool.
         memory.forget_failures(0..memory.size());
@@ -149,7 +158,7 @@ impl<'a> Executor<'a> {
         &self,
         enqueue: impl FnOnce(Command<'a>) -> crate::Result<Option<Event>>,
     ) -> Result<()> {
-        let command = self.queue.command().after(self.wait_for);
+        let command = self.queue.command().after(self.wait_for).late(self.is_late);
         match self.last_event {
             Some(slot) => slot.set(enqueue(command.with_event())?),
             None => drop(enqueue(command)?),

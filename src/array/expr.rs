@@ -4,66 +4,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::{SmallVec, smallvec};
 
+use super::formula::{Formula, Node, Step};
 use super::layout::{Shape, Strides, broadcast_shapes, checked_len};
-use super::{Array, DType, Error, Kind, Op, Order, Result, Scalar};
+use super::{Array, DType, Error, Kind, Op, Order, Result, Scalar, Storage};
+use crate::Memory;
 
 /// The most steps in one expression.
 const MAX_STEPS: usize = 4096;
-
-/// One step of a formula. Operands are positions of earlier steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Step {
-    Array(u16),
-    Scalar(u16),
-    Cast(u16),
-    Apply(Op, [u16; 3]),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Node {
-    pub step: Step,
-    pub dtype: DType,
-}
-
-impl Node {
-    /// The operands and the code of a step that is worth doing on vectors: see [`Op::vector_body`].
-    pub fn vector_form(&self) -> Option<(&[u16], &'static str)> {
-        let Step::Apply(op, operands) = &self.step else { return None };
-        Some((&operands[..op.arity()], op.vector_body(self.dtype)?))
-    }
-}
-
-/// An expression without its data: all that a kernel's source depends on.
-///
-/// The last step is the result. Arrays and scalars are numbered in the order of their steps.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Formula(SmallVec<[Node; 6]>);
-
-impl Formula {
-    pub fn nodes(&self) -> &[Node] {
-        &self.0
-    }
-
-    pub fn dtype(&self) -> DType {
-        self.0[self.0.len() - 1].dtype
-    }
-
-    pub fn array_types(&self) -> impl Iterator<Item = DType> {
-        self.0.iter().filter(|node| matches!(node.step, Step::Array(_))).map(|node| node.dtype)
-    }
-
-    pub fn scalar_types(&self) -> impl Iterator<Item = DType> {
-        self.0.iter().filter(|node| matches!(node.step, Step::Scalar(_))).map(|node| node.dtype)
-    }
-
-    /// A call of the function that `Source::formula` declared as `name`. `element(k, dtype)` is the
-    /// code for the element of array `k`; the scalars `s{k}` must be in scope.
-    pub fn call(&self, name: &str, element: impl Fn(usize, DType) -> String) -> String {
-        let elements = self.array_types().enumerate().map(|(k, dtype)| element(k, dtype));
-        let scalars = (0..self.scalar_types().count()).map(|at| format!("s{at}"));
-        format!("{name}({})", elements.chain(scalars).collect::<Vec<_>>().join(", "))
-    }
-}
 
 /// A scalar operand. Its clones share an id, so a subexpression used twice is computed once.
 /// Numbers that are merely equal are not shared: the kernel would then depend on their values.
@@ -83,36 +30,22 @@ type Fault = Box<(fn(String) -> Error, String)>;
 /// promote as in NumPy. Building never fails: a mistake is reported on evaluation.
 #[derive(Clone, Debug)]
 #[must_use = "an expression does nothing until it is evaluated"]
-pub struct Expr<'a> {
+pub struct Expr<'a, M: Storage = Memory> {
     formula: Formula,
-    arrays: SmallVec<[&'a Array; 3]>,
+    arrays: SmallVec<[&'a Array<M>; 3]>,
     scalars: SmallVec<[Number; 1]>,
     /// Whether this is a bare number, which adapts to the type of what it meets.
     is_weak: bool,
     fault: Option<Fault>,
 }
 
-/// An [`Expr`] that holds its arrays, so that it can be kept.
-#[derive(Clone, Debug)]
-pub struct OwnedExpr {
-    outline: Expr<'static>,
-    arrays: Vec<Array>,
-}
-
-impl OwnedExpr {
-    /// The expression, to evaluate or to build on.
-    pub fn expr(&self) -> Expr<'_> {
-        self.outline.with_arrays(&self.arrays)
+impl<'a, M: Storage> From<&'a Array<M>> for Expr<'a, M> {
+    fn from(array: &'a Array<M>) -> Self {
+        Expr { arrays: smallvec![array], ..Self::leaf(Step::Array(0), array.dtype()) }
     }
 }
 
-impl<'a> From<&'a Array> for Expr<'a> {
-    fn from(array: &'a Array) -> Self {
-        Expr { arrays: smallvec![array], ..Expr::leaf(Step::Array(0), array.dtype()) }
-    }
-}
-
-impl<T: Into<Scalar>> From<T> for Expr<'_> {
+impl<T: Into<Scalar>, M: Storage> From<T> for Expr<'_, M> {
     fn from(value: T) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let value = value.into();
@@ -120,15 +53,26 @@ impl<T: Into<Scalar>> From<T> for Expr<'_> {
         Expr {
             scalars: smallvec![number],
             is_weak: true,
-            ..Expr::leaf(Step::Scalar(0), value.dtype())
+            ..Self::leaf(Step::Scalar(0), value.dtype())
         }
     }
 }
 
-impl<'a> Expr<'a> {
+impl<'a, M: Storage> Expr<'a, M> {
     fn leaf(step: Step, dtype: DType) -> Self {
         let formula = Formula(smallvec![Node { step, dtype }]);
         Expr { formula, arrays: smallvec![], scalars: smallvec![], is_weak: false, fault: None }
+    }
+
+    /// `formula` on these arrays and numbers, which have its types.
+    pub(crate) fn of_formula(
+        formula: &Formula,
+        arrays: &'a [Array<M>],
+        numbers: impl Iterator<Item = Scalar>,
+    ) -> Self {
+        let scalars = numbers.zip(0..).map(|(value, at)| Number { id: !at, value }).collect();
+        let (formula, arrays) = (formula.clone(), arrays.iter().collect());
+        Expr { formula, arrays, scalars, is_weak: false, fault: None }
     }
 
     fn failed(error: Error) -> Self {
@@ -141,7 +85,7 @@ impl<'a> Expr<'a> {
     }
 
     /// `op` applied to `operands`, which are first converted to their common type.
-    pub fn apply(op: Op, operands: &[Expr<'a>]) -> Self {
+    pub fn apply(op: Op, operands: &[Expr<'a, M>]) -> Self {
         Expr::try_apply(op, operands).unwrap_or_else(Expr::failed)
     }
 
@@ -151,12 +95,12 @@ impl<'a> Expr<'a> {
     }
 
     /// `op` applied to this expression and `other`.
-    pub fn binary(self, op: Op, other: impl Into<Expr<'a>>) -> Self {
+    pub fn binary(self, op: Op, other: impl Into<Expr<'a, M>>) -> Self {
         Expr::apply(op, &[self, other.into()])
     }
 
     /// `yes` where this expression is true, and `no` elsewhere.
-    pub fn select(self, yes: impl Into<Expr<'a>>, no: impl Into<Expr<'a>>) -> Self {
+    pub fn select(self, yes: impl Into<Expr<'a, M>>, no: impl Into<Expr<'a, M>>) -> Self {
         Expr::apply(Op::Where, &[self, yes.into(), no.into()])
     }
 
@@ -204,28 +148,13 @@ impl<'a> Expr<'a> {
     }
 
     /// The distinct arrays that the expression reads.
-    pub fn arrays(&self) -> &[&'a Array] {
+    pub fn arrays(&self) -> &[&'a Array<M>] {
         &self.arrays
     }
 
     /// The array itself, if the expression is nothing more.
-    pub fn as_array(&self) -> Option<&'a Array> {
+    pub fn as_array(&self) -> Option<&'a Array<M>> {
         self.arrays.first().copied().filter(|_| self.formula.0.len() == 1)
-    }
-
-    /// A form of this expression that holds its arrays instead of borrowing them.
-    pub fn detach(&self) -> OwnedExpr {
-        let Expr { formula, scalars, is_weak, fault, arrays } = self.clone();
-        let outline = Expr { formula, arrays: smallvec![], scalars, is_weak, fault };
-        OwnedExpr { outline, arrays: arrays.into_iter().cloned().collect() }
-    }
-
-    /// Whether a kernel for this expression with `rank` axes would be long enough, or take enough
-    /// arguments, that it should be evaluated before more is built on it.
-    pub fn is_large(&self, rank: usize) -> bool {
-        // Every device takes 1024 bytes of arguments, and this one may be joined with its like.
-        let bytes = self.arrays.len() * (16 + 4 * rank.max(1)) + self.scalars.len() * 8;
-        self.formula.0.len() > 256 || bytes > 300
     }
 
     /// The value and type of a number, if the expression is nothing more.
@@ -247,9 +176,12 @@ impl<'a> Expr<'a> {
     }
 
     /// The same computation on other arrays of the same types, such as views of the present ones.
-    pub(crate) fn with_arrays<'b>(&self, arrays: impl IntoIterator<Item = &'b Array>) -> Expr<'b> {
+    pub(crate) fn with_arrays<'b, N: Storage>(
+        &self,
+        arrays: impl IntoIterator<Item = &'b Array<N>>,
+    ) -> Expr<'b, N> {
         let Expr { formula, scalars, is_weak, fault, .. } = self.clone();
-        let arrays: SmallVec<[&Array; 3]> = arrays.into_iter().collect();
+        let arrays: SmallVec<[&Array<N>; 3]> = arrays.into_iter().collect();
         assert!(arrays.iter().map(|array| array.dtype()).eq(formula.array_types()));
         Expr { formula, arrays, scalars, is_weak, fault }
     }
@@ -259,7 +191,7 @@ impl<'a> Expr<'a> {
     }
 
     /// The type in which `operands` meet.
-    pub fn common_type(operands: &[Expr<'_>]) -> Result<DType> {
+    pub fn common_type(operands: &[Expr<'_, M>]) -> Result<DType> {
         let mut typed = operands.iter().filter(|operand| !operand.is_weak).map(Expr::dtype);
         let common = typed.try_fold(None, |common: Option<DType>, dtype| {
             common.map_or(Ok(dtype), |common| common.promote(dtype)).map(Some)
@@ -271,7 +203,7 @@ impl<'a> Expr<'a> {
         Ok(within_precision(common, operands))
     }
 
-    fn try_apply(op: Op, operands: &[Expr<'a>]) -> Result<Self> {
+    fn try_apply(op: Op, operands: &[Expr<'a, M>]) -> Result<Self> {
         if operands.len() != op.arity() {
             let (name, arity, given) = (op.name(), op.arity(), operands.len());
             return Err(Error::Type(format!("{name} takes {arity} operands, not {given}")));
@@ -291,7 +223,7 @@ impl<'a> Expr<'a> {
     }
 
     /// A cheaper and more accurate form of this to the power of a number, if there is one.
-    fn plain_power(&self, exponent: &Expr<'a>, dtype: DType) -> Result<Option<Self>> {
+    fn plain_power(&self, exponent: &Expr<'a, M>, dtype: DType) -> Result<Option<Self>> {
         let op = match exponent.as_number().map(Scalar::parts) {
             Some((power, _)) if power < 0.0 && dtype.is_integer() => {
                 return Err(Error::Value("integers cannot be raised to a negative power".into()));
@@ -304,8 +236,8 @@ impl<'a> Expr<'a> {
     }
 
     /// A comparison of integers that their common type `dtype` cannot both hold, if they are such.
-    fn exact_comparison(op: Op, a: &Expr<'a>, b: &Expr<'a>, dtype: DType) -> Option<Self> {
-        let in_order = |at: usize, this: Expr<'a>, other: Expr<'a>| {
+    fn exact_comparison(op: Op, a: &Expr<'a, M>, b: &Expr<'a, M>, dtype: DType) -> Option<Self> {
+        let in_order = |at: usize, this: Expr<'a, M>, other: Expr<'a, M>| {
             if at == 0 { [this, other] } else { [other, this] }
         };
         for (at, (this, other)) in [(a, b), (b, a)].into_iter().enumerate() {
@@ -333,8 +265,8 @@ impl<'a> Expr<'a> {
     }
 
     /// `op` working in `dtype`, with each operand converted as it requires.
-    fn combine(op: Op, dtype: DType, operands: &[Expr<'a>]) -> Self {
-        let mut expr = Expr { formula: Formula::default(), ..Expr::leaf(Step::Cast(0), dtype) };
+    fn combine(op: Op, dtype: DType, operands: &[Expr<'a, M>]) -> Self {
+        let mut expr = Expr { formula: Formula::default(), ..Self::leaf(Step::Cast(0), dtype) };
         let mut positions = [0; 3];
         for (at, operand) in operands.iter().enumerate() {
             let wanted = op.operand_type(at, dtype);
@@ -358,7 +290,7 @@ impl<'a> Expr<'a> {
     }
 
     /// Adds the steps of `other` that are not here yet, and returns the position of its result.
-    fn absorb(&mut self, other: &Expr<'a>) -> u16 {
+    fn absorb(&mut self, other: &Expr<'a, M>) -> u16 {
         let mut moved: SmallVec<[u16; 8]> = SmallVec::new();
         for node in other.formula.nodes() {
             let step = match node.step {
@@ -382,11 +314,7 @@ impl<'a> Expr<'a> {
                         self.scalars.len() - 1
                     }) as u16)
                 }
-                Step::Cast(from) => Step::Cast(moved[from as usize]),
-                Step::Apply(op, mut operands) => {
-                    operands[..op.arity()].iter_mut().for_each(|at| *at = moved[*at as usize]);
-                    Step::Apply(op, operands)
-                }
+                step => step.renumbered(&moved),
             };
             moved.push(self.intern(Node { step, dtype: node.dtype }));
         }
@@ -404,11 +332,8 @@ impl<'a> Expr<'a> {
 
 /// `dtype`, or its single-precision form if only promotion asked for double precision and the
 /// operands' devices lack it.
-fn within_precision(dtype: DType, operands: &[Expr<'_>]) -> DType {
+fn within_precision<M: Storage>(dtype: DType, operands: &[Expr<'_, M>]) -> DType {
     let mut arrays = operands.iter().flat_map(|operand| &operand.arrays);
-    let lacks_fp64 = |array: &&Array| {
-        !array.dtype().needs_fp64()
-            && array.memory().context().devices().iter().any(|device| !device.limits().has_fp64)
-    };
+    let lacks_fp64 = |array: &&Array<M>| !array.dtype().needs_fp64() && array.memory().lacks_fp64();
     if dtype.needs_fp64() && arrays.any(lacks_fp64) { dtype.single() } else { dtype }
 }

@@ -1,5 +1,6 @@
 //! The array itself: memory, an element type and a layout.
 
+use std::fmt::Debug;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -10,59 +11,79 @@ use crate::Memory;
 use crate::command::{Flow, Span};
 use crate::memory::WIDEST_LOAD;
 
+/// What holds an array's elements: [`Memory`], or the [`Deferred`](super::Deferred) work that will
+/// make them.
+pub trait Storage: Clone + Debug + PartialEq + sealed::Sealed + 'static {}
+
+pub(super) mod sealed {
+    use crate::array::{DType, Layout, Result};
+
+    pub trait Sealed {
+        /// Refuses a layout that reaches outside.
+        fn check_fit(&self, dtype: DType, layout: &Layout) -> Result<()>;
+        /// Whether some device that may compute on it has no double precision.
+        fn lacks_fp64(&self) -> bool;
+    }
+}
+
+impl Storage for Memory {}
+
+impl sealed::Sealed for Memory {
+    #[inline]
+    fn check_fit(&self, dtype: DType, layout: &Layout) -> Result<()> {
+        Array::check_fit(self, dtype, layout)
+    }
+
+    fn lacks_fp64(&self) -> bool {
+        self.context().devices().iter().any(|device| !device.limits().has_fp64)
+    }
+}
+
 /// An n-dimensional array in device memory.
 ///
 /// Clones and views share the memory. Arrays are made and computed on by an
-/// [`Executor`](super::Executor).
+/// [`Executor`](super::Executor). A [`LazyArray`](super::LazyArray) has the same views.
 #[derive(Clone, Debug)]
-pub struct Array {
+pub struct Array<M: Storage = Memory> {
     // Every element of `layout` lies inside `memory`; generated kernels rely on it.
-    memory: Memory,
+    memory: M,
     dtype: DType,
     layout: Layout,
 }
 
-impl Array {
-    /// Views `memory` as an array, which must fit inside it. Its address is a multiple of an item's
-    /// size, as that of all memory is but for slices of SVM and buffers in host memory.
+impl<M: Storage> Array<M> {
+    /// Views `storage` as an array, which must fit inside it.
     #[inline(always)]
-    pub fn from_memory(memory: impl Into<Memory>, dtype: DType, layout: Layout) -> Result<Array> {
-        let memory = memory.into();
-        Self::check_fit(&memory, dtype, &layout)?;
-        Ok(Array { memory, dtype, layout })
+    pub fn over(storage: M, dtype: DType, layout: Layout) -> Result<Self> {
+        storage.check_fit(dtype, &layout)?;
+        Ok(Array { memory: storage, dtype, layout })
     }
 
-    /// Fails where [`from_memory`](Self::from_memory) would.
+    /// The same view of other storage, which is as large and as well aligned.
+    #[inline(always)]
+    pub(super) fn moved_to<N: Storage>(self, storage: impl FnOnce(M) -> N) -> Array<N> {
+        Array { memory: storage(self.memory), dtype: self.dtype, layout: self.layout }
+    }
+
+    /// The inverse of [`over`](Self::over).
     #[inline]
-    pub fn check_fit(memory: &Memory, dtype: DType, layout: &Layout) -> Result<()> {
-        let (end, size) = (layout.span().end, dtype.size());
-        let fits = memory.is_linear()
-            && size > 0
-            && end.checked_mul(size).is_some_and(|end| end <= memory.size())
-            && (memory.alignment() == WIDEST_LOAD
-                || memory.alignment() >= dtype.alignment()
-                || end == 0);
-        if fits { Ok(()) } else { Err(misfit(memory, dtype, layout)) }
-    }
-
-    /// The inverse of [`from_memory`](Self::from_memory).
-    pub fn into_parts(self) -> (Memory, DType, Layout) {
+    pub fn into_parts(self) -> (M, DType, Layout) {
         (self.memory, self.dtype, self.layout)
     }
 
     /// Another view of the same memory.
-    pub fn with_layout(&self, layout: Layout) -> Result<Array> {
-        Array::from_memory(self.memory.clone(), self.dtype, layout)
-    }
-
-    /// The same elements as their plain bits: see [`DType::bits`].
-    pub(crate) fn bits(&self) -> Array {
-        Array { dtype: self.dtype.bits(), ..self.clone() }
+    pub fn with_layout(&self, layout: Layout) -> Result<Self> {
+        Array::over(self.memory.clone(), self.dtype, layout)
     }
 
     /// The memory that holds the elements, to pass to a kernel.
-    pub fn memory(&self) -> &Memory {
+    pub fn memory(&self) -> &M {
         &self.memory
+    }
+
+    /// Whether the two are the same elements in the same arrangement.
+    pub fn is_same_view(&self, other: &Self) -> bool {
+        self.memory == other.memory && self.dtype == other.dtype && self.layout == other.layout
     }
 
     /// The type of the elements.
@@ -105,6 +126,33 @@ impl Array {
         let span = self.layout.span();
         span.start * self.dtype.size()..span.end * self.dtype.size()
     }
+}
+
+impl Array {
+    /// Views `memory` as an array, which must fit inside it. Its address is a multiple of an item's
+    /// size, as that of all memory is but for slices of SVM and buffers in host memory.
+    #[inline(always)]
+    pub fn from_memory(memory: impl Into<Memory>, dtype: DType, layout: Layout) -> Result<Array> {
+        Array::over(memory.into(), dtype, layout)
+    }
+
+    /// Fails where [`from_memory`](Self::from_memory) would.
+    #[inline]
+    pub fn check_fit(memory: &Memory, dtype: DType, layout: &Layout) -> Result<()> {
+        let (end, size) = (layout.span().end, dtype.size());
+        let fits = memory.is_linear()
+            && size > 0
+            && end.checked_mul(size).is_some_and(|end| end <= memory.size())
+            && (memory.alignment() == WIDEST_LOAD
+                || memory.alignment() >= dtype.alignment()
+                || end == 0);
+        if fits { Ok(()) } else { Err(misfit(memory, dtype, layout)) }
+    }
+
+    /// The same elements as their plain bits: see [`DType::bits`].
+    pub(crate) fn bits(&self) -> Array {
+        Array { dtype: self.dtype.bits(), ..self.clone() }
+    }
 
     /// Whether there may be bytes of no element between the lowest and the highest.
     fn has_gaps(&self) -> bool {
@@ -142,11 +190,6 @@ impl Array {
             bytes.len(),
             if has_gaps { Flow::Write } else { Flow::Overwrite },
         )
-    }
-
-    /// Whether the two are the same elements in the same arrangement.
-    pub fn is_same_view(&self, other: &Array) -> bool {
-        self.memory == other.memory && self.dtype == other.dtype && self.layout == other.layout
     }
 
     /// Whether the two might have an element in common.
@@ -188,6 +231,16 @@ impl Array {
     }
 }
 
+#[cold]
+pub(super) fn too_small(bytes: usize, dtype: DType, layout: &Layout) -> Error {
+    Error::Shape(format!(
+        "{bytes} bytes cannot hold {dtype} of shape {} with strides {} at offset {} (in items)",
+        show(layout.shape()),
+        show(layout.strides()),
+        layout.offset()
+    ))
+}
+
 /// Why `memory` cannot hold such an array.
 #[cold]
 fn misfit(memory: &Memory, dtype: DType, layout: &Layout) -> Error {
@@ -196,13 +249,7 @@ fn misfit(memory: &Memory, dtype: DType, layout: &Layout) -> Error {
     } else if dtype.size() == 0 {
         Error::Type("an array's items cannot have size zero".into())
     } else if layout.span().end.saturating_mul(dtype.size()) > memory.size() {
-        Error::Shape(format!(
-            "{} bytes cannot hold {dtype} of shape {} with strides {} at offset {} (in items)",
-            memory.size(),
-            show(layout.shape()),
-            show(layout.strides()),
-            layout.offset()
-        ))
+        too_small(memory.size(), dtype, layout)
     } else {
         Error::Value(format!(
             "the address of {dtype} must be a multiple of {}, and that of this memory is only one \

@@ -20,10 +20,12 @@
 
 mod axes;
 mod codegen;
+mod deferred;
 mod dtype;
 mod error;
 mod executor;
 mod expr;
+mod formula;
 mod handle;
 mod layout;
 #[cfg(feature = "ndarray")]
@@ -36,11 +38,12 @@ mod view;
 mod workspace;
 
 pub use axes::broadcast_arrays;
+pub use deferred::{Deferred, Fusion, LazyArray, LazyExecutor, LazyExpr, Recorder, WeakRecorder};
 pub use dtype::{DType, Element, Kind};
 pub use error::{Error, Result};
 pub use executor::Executor;
-pub use expr::{Expr, OwnedExpr};
-pub use handle::Array;
+pub use expr::Expr;
+pub use handle::{Array, Storage};
 pub use layout::{
     Layout, MAX_RANK, Order, Shape, Strides, broadcast_shapes, resolve_axes, resolve_axis,
 };

@@ -2,20 +2,20 @@
 
 use std::ops;
 
-use super::{Array, Expr, Op};
+use super::{Array, Expr, Op, Storage};
 
 macro_rules! binary_operators {
     ($($trait:ident $method:ident $op:ident,)*) => {$(
-        impl<'a, R: Into<Expr<'a>>> ops::$trait<R> for Expr<'a> {
-            type Output = Expr<'a>;
-            fn $method(self, right: R) -> Expr<'a> {
+        impl<'a, M: Storage, R: Into<Expr<'a, M>>> ops::$trait<R> for Expr<'a, M> {
+            type Output = Expr<'a, M>;
+            fn $method(self, right: R) -> Expr<'a, M> {
                 self.binary(Op::$op, right)
             }
         }
 
-        impl<'a, R: Into<Expr<'a>>> ops::$trait<R> for &'a Array {
-            type Output = Expr<'a>;
-            fn $method(self, right: R) -> Expr<'a> {
+        impl<'a, M: Storage, R: Into<Expr<'a, M>>> ops::$trait<R> for &'a Array<M> {
+            type Output = Expr<'a, M>;
+            fn $method(self, right: R) -> Expr<'a, M> {
                 self.expr().binary(Op::$op, right)
             }
         }
@@ -23,16 +23,16 @@ macro_rules! binary_operators {
         binary_operators!(@number $trait $method $op: i32, f64);
     )*};
     (@number $trait:ident $method:ident $op:ident: $($number:ty),*) => {$(
-        impl<'a> ops::$trait<Expr<'a>> for $number {
-            type Output = Expr<'a>;
-            fn $method(self, right: Expr<'a>) -> Expr<'a> {
+        impl<'a, M: Storage> ops::$trait<Expr<'a, M>> for $number {
+            type Output = Expr<'a, M>;
+            fn $method(self, right: Expr<'a, M>) -> Expr<'a, M> {
                 Expr::from(self).binary(Op::$op, right)
             }
         }
 
-        impl<'a> ops::$trait<&'a Array> for $number {
-            type Output = Expr<'a>;
-            fn $method(self, right: &'a Array) -> Expr<'a> {
+        impl<'a, M: Storage> ops::$trait<&'a Array<M>> for $number {
+            type Output = Expr<'a, M>;
+            fn $method(self, right: &'a Array<M>) -> Expr<'a, M> {
                 Expr::from(self).binary(Op::$op, right)
             }
         }
@@ -54,16 +54,16 @@ binary_operators! {
 
 macro_rules! unary_operators {
     ($($trait:ident $method:ident $op:ident,)*) => {$(
-        impl<'a> ops::$trait for Expr<'a> {
-            type Output = Expr<'a>;
-            fn $method(self) -> Expr<'a> {
+        impl<'a, M: Storage> ops::$trait for Expr<'a, M> {
+            type Output = Expr<'a, M>;
+            fn $method(self) -> Expr<'a, M> {
                 self.unary(Op::$op)
             }
         }
 
-        impl<'a> ops::$trait for &'a Array {
-            type Output = Expr<'a>;
-            fn $method(self) -> Expr<'a> {
+        impl<'a, M: Storage> ops::$trait for &'a Array<M> {
+            type Output = Expr<'a, M>;
+            fn $method(self) -> Expr<'a, M> {
                 self.expr().unary(Op::$op)
             }
         }
@@ -75,9 +75,9 @@ unary_operators! {
     Not not BitwiseInvert,
 }
 
-impl Array {
+impl<M: Storage> Array<M> {
     /// This array as an expression, for operations that have no operator.
-    pub fn expr(&self) -> Expr<'_> {
+    pub fn expr(&self) -> Expr<'_, M> {
         self.into()
     }
 }

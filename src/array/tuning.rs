@@ -38,7 +38,7 @@ table! {
     /// The elements that a work-item takes when it cannot load vectors.
     elementwise_unroll: UNUSED, 4;
     /// The elements that are passed to the maths library at once.
-    elementwise_library_lanes: 8, UNUSED;
+    elementwise_library_lanes: 16, UNUSED;
     /// The fewest elements worth giving to another thread.
     elementwise_least_run: 1 << 14, UNUSED;
     /// The most work-items. PoCL compiles a kernel again for grids of 65536 and more.
@@ -63,6 +63,24 @@ table! {
     reduce_lane_run: 256, UNUSED;
     /// The fewest elements worth a work-item that takes several outputs.
     reduce_least_work: 4096, UNUSED;
+
+    /// The shortest row for which one kernel takes totals and what follows from them.
+    rows_shortest: 16, 2;
+    /// The longest. It should stay in a cache from one sweep to the next.
+    rows_longest: 1 << 17, 1 << 16;
+    /// The most elements for which that pays even with too few rows to keep the device busy.
+    rows_small_array: 1 << 16, 1 << 14;
+    /// The separate totals that a work-item keeps for a row, which become vectors.
+    rows_lanes: 32, UNUSED;
+    /// The elements of a row that a work-item should take.
+    rows_per_lane: UNUSED, 16;
+
+    /// What storing four bytes and loading them again costs, counted in additions.
+    fusion_storing: 16, 40;
+    /// What a launch costs, in the same unit.
+    fusion_launch: 1 << 17, 1 << 24;
+    /// The longest sum after which a matrix product gains from taking over the steps that follow.
+    fusion_deepest_product: 256, 1024;
 
     /// The neighbouring columns that a work-item scans together.
     scan_columns: 512, 1;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::codegen::walk::Walk;
 use super::error::show;
 use super::layout::{Shape, Strides, checked_len};
-use super::{Array, DType, Error, Kind, Layout, Order, Result};
+use super::{Array, DType, Error, Kind, Layout, Order, Result, Storage};
 
 /// One entry of a subscript, with Python's meaning. Negative positions count from the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,8 +66,8 @@ fn resolve_slice(
     (start, distance.div_ceil(step.unsigned_abs()))
 }
 
-impl Array {
-    fn view(&self, shape: &[usize], strides: &[isize], moved_by: isize) -> Result<Array> {
+impl<M: Storage> Array<M> {
+    fn view(&self, shape: &[usize], strides: &[isize], moved_by: isize) -> Result<Self> {
         let moved_by = if shape.contains(&0) { 0 } else { moved_by };
         let offset = self.layout().offset().wrapping_add_signed(moved_by);
         self.with_layout(Layout::new(shape, strides, offset)?)
@@ -78,7 +78,7 @@ impl Array {
     }
 
     /// The view that Python writes as `array[subscript]`.
-    pub fn index(&self, subscript: &[Index]) -> Result<Array> {
+    pub fn index(&self, subscript: &[Index]) -> Result<Self> {
         let takes_axis = |entry: &&Index| matches!(entry, Index::At(_) | Index::Slice { .. });
         let (rank, taken) = (self.rank(), subscript.iter().filter(takes_axis).count());
         if taken > rank {
@@ -131,14 +131,14 @@ impl Array {
         self.view(&shape, &strides, moved_by)
     }
 
-    fn index_axis(&self, axis: usize, entry: Index) -> Result<Array> {
+    fn index_axis(&self, axis: usize, entry: Index) -> Result<Self> {
         let mut subscript = vec![Index::from(..); axis];
         subscript.push(entry);
         self.index(&subscript)
     }
 
     /// The positions `range` of one axis.
-    pub fn narrow(&self, axis: usize, range: Range<usize>) -> Result<Array> {
+    pub fn narrow(&self, axis: usize, range: Range<usize>) -> Result<Self> {
         self.check_axis(axis, 0)?;
         let extent = self.shape()[axis];
         if range.start > range.end || range.end > extent {
@@ -150,19 +150,19 @@ impl Array {
     }
 
     /// One axis backwards.
-    pub fn flip(&self, axis: usize) -> Result<Array> {
+    pub fn flip(&self, axis: usize) -> Result<Self> {
         self.check_axis(axis, 0)?;
         self.index_axis(axis, Index::Slice { start: None, stop: None, step: -1 })
     }
 
     /// A new axis of extent one at position `axis`.
-    pub fn insert_axis(&self, axis: usize) -> Result<Array> {
+    pub fn insert_axis(&self, axis: usize) -> Result<Self> {
         self.check_axis(axis, 1)?;
         self.index_axis(axis, Index::NewAxis)
     }
 
     /// The view whose axis `k` is this array's axis `axes[k]`.
-    pub fn permute(&self, axes: &[usize]) -> Result<Array> {
+    pub fn permute(&self, axes: &[usize]) -> Result<Self> {
         if axes.len() != self.rank() || !(0..self.rank()).all(|axis| axes.contains(&axis)) {
             let (axes, shape) = (show(axes), show(self.shape()));
             return Err(Error::Value(format!(
@@ -175,12 +175,12 @@ impl Array {
     }
 
     /// The axes in reverse order.
-    pub fn transpose(&self) -> Result<Array> {
+    pub fn transpose(&self) -> Result<Self> {
         self.permute(&(0..self.rank()).rev().collect::<Shape>())
     }
 
     /// Axis `from` moved to position `to`, the others staying in order.
-    pub fn move_axis(&self, from: usize, to: usize) -> Result<Array> {
+    pub fn move_axis(&self, from: usize, to: usize) -> Result<Self> {
         self.check_axis(from.max(to), 0)?;
         let mut axes: Shape = (0..self.rank()).filter(|&axis| axis != from).collect();
         axes.insert(to, from);
@@ -188,7 +188,7 @@ impl Array {
     }
 
     /// This array stretched to `shape`. Such a view can be read but not written.
-    pub fn broadcast_to(&self, shape: &[usize]) -> Result<Array> {
+    pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
         self.view(shape, &self.layout().broadcast_strides(shape)?, 0)
     }
 
@@ -196,7 +196,7 @@ impl Array {
     ///
     /// Fails if the strides do not allow it; [`Executor::reshape`](super::Executor::reshape)
     /// copies then.
-    pub fn reshape(&self, shape: &[usize]) -> Result<Array> {
+    pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         self.try_reshape(shape)?.ok_or_else(|| {
             let (from, to) = (show(self.shape()), show(shape));
             Error::Value(format!("this view of shape {from} cannot take shape {to} without a copy"))
@@ -204,7 +204,7 @@ impl Array {
     }
 
     /// Like [`reshape`](Self::reshape), with `None` if the strides do not allow it.
-    pub fn try_reshape(&self, shape: &[usize]) -> Result<Option<Array>> {
+    pub fn try_reshape(&self, shape: &[usize]) -> Result<Option<Self>> {
         if checked_len(shape)? != self.len() {
             let (from, to) = (show(self.shape()), show(shape));
             return Err(Error::Shape(format!("cannot reshape an array of shape {from} to {to}")));
@@ -231,16 +231,16 @@ impl Array {
     }
 
     /// The real parts of a complex array.
-    pub fn real(&self) -> Result<Array> {
+    pub fn real(&self) -> Result<Self> {
         self.part(0)
     }
 
     /// The imaginary parts of a complex array.
-    pub fn imag(&self) -> Result<Array> {
+    pub fn imag(&self) -> Result<Self> {
         self.part(1)
     }
 
-    fn part(&self, position: usize) -> Result<Array> {
+    fn part(&self, position: usize) -> Result<Self> {
         let (dtype, layout) = (self.dtype(), self.layout());
         if dtype.kind() != Kind::Complex {
             return Err(Error::Type(format!("{dtype} has no real and imaginary parts to view")));
@@ -248,12 +248,12 @@ impl Array {
         // Only an axis that is never stepped along can have a stride that wraps.
         let strides: Strides = layout.strides().iter().map(|step| step.wrapping_mul(2)).collect();
         let parts = Layout::new(self.shape(), &strides, 2 * layout.offset() + position)?;
-        Array::from_memory(self.memory().clone(), dtype.real(), parts)
+        Array::over(self.memory().clone(), dtype.real(), parts)
     }
 
     /// The same bytes as items of `dtype`. If their size differs, the last axis must have no gaps,
     /// and its extent changes.
-    pub fn reinterpret(&self, dtype: DType) -> Result<Array> {
+    pub fn reinterpret(&self, dtype: DType) -> Result<Self> {
         let (old, new) = (self.dtype().size() as isize, dtype.size() as isize);
         let mut layout = self.layout().clone();
         if old != new && new != 0 {
@@ -283,6 +283,6 @@ impl Array {
                 rescale(layout.offset as isize)? as usize,
             )?;
         }
-        Array::from_memory(self.memory().clone(), dtype, layout)
+        Array::over(self.memory().clone(), dtype, layout)
     }
 }

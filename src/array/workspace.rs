@@ -69,4 +69,8 @@ unsafe impl Allocator for Workspace {
     fn allocate_for(&self, queue: &Queue, size: usize) -> crate::Result<Memory> {
         self.pool()?.allocate_for(queue, size)
     }
+
+    fn has_pooled(&self, memory: &Memory) -> bool {
+        self.pool.get().is_some_and(|pool| pool.has_pooled(memory))
+    }
 }

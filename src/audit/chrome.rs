@@ -42,6 +42,7 @@ impl CommandTrace {
         refuse_if_forked()?;
         let mut trace = Self { queues: Vec::new() };
         for queue in queues {
+            queue.start_deferred()?;
             let cause = match queue.command_log() {
                 Some(log) if log.turn_on() => {
                     trace.queues.push(queue.clone());
@@ -62,7 +63,7 @@ impl CommandTrace {
         let (mut events, mut dropped, mut untimed) = (Vec::new(), 0, 0);
         let mut by_device = BTreeMap::<_, Vec<_>>::new();
         for queue in &self.queues {
-            refuse_if_forked()?;
+            queue.start_deferred()?;
             let commands = queue.command_log().map(|log| log.commands()).unwrap_or_default();
             queue.finish()?;
             dropped += commands.dropped;

@@ -84,8 +84,11 @@ impl LeakCheck {
 
     /// Runs `work`, and counts what this thread makes meanwhile. Any thread may call this.
     pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
+        super::start_deferred_work();
         let _joined = self.0.join();
-        work()
+        let result = work();
+        super::start_deferred_work();
+        result
     }
 
     /// Fails if a watched object is still alive once its commands have ended. The error also lists

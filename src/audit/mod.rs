@@ -33,6 +33,7 @@ pub use snapshot::{Owners, SiteGroup, Snapshot};
 use crate::blocking;
 use crate::census::settings::print;
 use crate::context::Context;
+use crate::deferred::Due;
 use crate::driver::is_forked;
 use crate::error::Result;
 use crate::lifetime::Stamp;
@@ -49,8 +50,17 @@ pub fn snapshot() -> Snapshot {
     if is_forked() {
         return Snapshot::default();
     }
+    start_deferred_work();
     pending::sweep();
     Snapshot::take()
+}
+
+/// Gives deferred arrays their memory, so that the audit finds it where the program made them.
+pub(crate) fn start_deferred_work() {
+    if !is_forked() && !pending::is_shutting_down() {
+        // An array that cannot be computed raises when it is read.
+        Context::all().iter().for_each(|context| _ = context.start_deferred(Due::All));
+    }
 }
 
 /// The chains of owners that keep the object with this `id()` alive now.

@@ -216,6 +216,24 @@ impl Token {
         token
     }
 
+    /// Makes this the entry of a new object, which has taken over all that the old one had.
+    #[track_caller]
+    pub(crate) fn renew(&self) {
+        if settings::is_recording() {
+            journal::dropped(self.id());
+        }
+        let id = Spares::with(|spares| {
+            let (unused, id) = spares.take();
+            spares.records.push(unused);
+            id
+        });
+        self.0.site.store(std::ptr::null_mut(), Relaxed);
+        self.0.id.store(id, Release);
+        if !settings::is_quiet() {
+            self.trace(self.kind(), self.0.bytes.load(Relaxed) as usize, Location::caller());
+        }
+    }
+
     #[inline(never)]
     fn trace(&self, kind: Kind, bytes: usize, caller: &'static Location<'static>) {
         // A pending command's entry is made by a drop, which has no caller worth naming.

@@ -30,6 +30,7 @@ static SITES: GlobalMutex<BTreeSet<&'static Site>> = GlobalMutex::new(BTreeSet::
 
 thread_local! {
     static PINNED: Cell<Option<&'static Location<'static>>> = const { Cell::new(None) };
+    static EARLIER: Cell<Option<&'static Site>> = const { Cell::new(None) };
 }
 
 /// While it lives, all that this thread makes is traced to the caller of the function that holds
@@ -66,6 +67,27 @@ impl Site {
         })
     }
 
+    /// The caller's line, if objects are being traced. It is for work that makes its objects later.
+    #[track_caller]
+    #[inline]
+    pub(crate) fn of_caller() -> Option<&'static Self> {
+        let caller = Location::caller();
+        super::settings::wants_sites().then(|| super::contain_panic(|| Self::of(caller))?)?
+    }
+
+    /// Runs `work`, and traces what it makes to `site`.
+    #[inline]
+    pub(crate) fn as_if_at<T>(site: Option<&'static Self>, work: impl FnOnce() -> T) -> T {
+        struct Restore(Option<&'static Site>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                EARLIER.set(self.0);
+            }
+        }
+        let _restore = site.map(|site| Restore(EARLIER.replace(Some(site))));
+        work()
+    }
+
     /// The line that called clkeep.
     pub(crate) fn of(caller: &'static Location<'static>) -> Option<&'static Self> {
         const WAYS: usize = 32;
@@ -73,7 +95,9 @@ impl Site {
         thread_local! {
             static RECENT: [Cell<Seen>; WAYS] = const { [const { Cell::new(None) }; WAYS] };
         }
-        if let Some(hook) = HOOK.get() {
+        if let Some(site) = EARLIER.get() {
+            return Some(site);
+        } else if let Some(hook) = HOOK.get() {
             return hook();
         }
         let caller = PINNED.get().unwrap_or(caller);

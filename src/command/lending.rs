@@ -56,6 +56,9 @@ impl Memory {
             self.zero_now();
         }
         self.mark_exported();
+        if !is_forked() {
+            self.settle_deferred_work();
+        }
         self.raw()
     }
 

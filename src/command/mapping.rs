@@ -14,7 +14,7 @@ use crate::census::{Kind, Token};
 use crate::driver::{Borrowed, create, is_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::memory::{Memory, bytes_of};
+use crate::memory::{HostWrites, Memory, bytes_of};
 use crate::queue::Queue;
 
 bitflags::bitflags! {
@@ -43,6 +43,7 @@ pub struct Mapping {
     is_in_place: bool,
     guarded: bool,
     is_mapped: bool,
+    host_writes: Option<HostWrites>,
     event: Event,
     queue: Queue,
     memory: Memory,
@@ -103,6 +104,7 @@ impl Command<'_> {
         let spans = || vec![memory.span(range.start, read, Flow::Read)];
         let written = (if access == Access::Read { 0..0 } else { range.clone() }, flow);
         let (queue, guarded) = (self.queue.clone(), self.guard.is_some());
+        let host_writes = (access != Access::Read).then(|| HostWrites::new(memory));
         let (mut pointer, mut bytes) = (null_mut(), 0);
         let event = self.over(&spans).submit_for_event(call, &[(memory, access)], |args| {
             enqueue(args).map(|mapped| (pointer, bytes) = mapped)
@@ -112,6 +114,7 @@ impl Command<'_> {
             token: Token::new(Kind::Mapping, 0, &[memory.id(), event.id()]),
             memory: memory.clone(),
             is_mapped: true,
+            host_writes,
             bytes,
             access,
             written,
@@ -146,7 +149,7 @@ impl Command<'_> {
                 (_, false) => enqueue!(args, clEnqueueUnmapMemObject(memory.raw(), pointer)),
             }
         })?;
-        mapping.is_mapped = false;
+        (mapping.is_mapped, mapping.host_writes) = (false, None);
         Ok(event)
     }
 }

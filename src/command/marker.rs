@@ -2,7 +2,6 @@
 
 use super::{Access, Command, EnqueueArgs, enqueue};
 use crate::census::PinnedCaller;
-use crate::driver::refuse_if_forked;
 use crate::error::Result;
 use crate::event::Event;
 use crate::memory::Memory;
@@ -20,7 +19,7 @@ impl Queue {
     /// Like [`marker`](Self::marker), and later commands wait for it on an out-of-order queue too.
     #[track_caller]
     pub fn barrier(&self, after: &[Event]) -> Result<Event> {
-        refuse_if_forked()?;
+        self.start_deferred()?;
         let command = self.command().after(after);
         // SAFETY: a barrier has no arguments of its own.
         let enqueue =
@@ -53,6 +52,7 @@ impl Command<'_> {
         call: &'static str,
         enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Event> {
+        self.queue.start_deferred()?;
         if !self.after.is_empty() || self.queue.quirks().driver_sees_all_commands() {
             return self.submit_for_event(call, &[], enqueue);
         }

@@ -49,6 +49,22 @@ pub(crate) type Issued = (u64, Option<Arc<BareEvent>>);
 /// Whole allocations, each once, in the order in which they are locked.
 type Blocks<'m> = SmallVec<[(&'m Memory, Access); 8]>;
 
+/// The memory that a command would write before deferred work has read it.
+pub(crate) struct InTheWay(Vec<Memory>);
+
+impl InTheWay {
+    #[cold]
+    pub(crate) fn of(touches: &[(&Memory, Access)]) -> Self {
+        let written = touches.iter().filter(|(_, access)| *access != Access::Read);
+        Self(written.map(|&(memory, _)| memory.clone()).collect())
+    }
+
+    /// Starts that work. The caller holds no lock.
+    pub(crate) fn start(self) -> Result<()> {
+        self.0.iter().try_for_each(Memory::start_readers)
+    }
+}
+
 /// The options for one command, from [`Queue::command`]. Its last method enqueues it.
 ///
 /// By default a command waits for the earlier commands, on any queue, that write what it reads or
@@ -59,6 +75,8 @@ pub struct Command<'a> {
     after: &'a [Event],
     wants_event: bool,
     ordered: bool,
+    /// Whether it is deferred work: see [`late`](Self::late).
+    is_late: bool,
     /// Whether the command starts (true) or ends (false) a safe mapping of its memory.
     guard: Option<bool>,
     payload: Option<Box<dyn Send>>,
@@ -74,6 +92,7 @@ impl Queue {
             after: &[],
             wants_event: false,
             ordered: true,
+            is_late: false,
             guard: None,
             payload: None,
             spans: None,
@@ -101,6 +120,12 @@ impl<'a> Command<'a> {
         Self { ordered: false, ..self }
     }
 
+    /// Marks deferred work. It does not start the deferred readers of what it writes, since its caller
+    /// has seen to them. Even unordered commands follow it, since no event of the user's covers it.
+    pub(crate) fn late(self, is_late: bool) -> Self {
+        Self { is_late, ..self }
+    }
+
     /// Keeps `payload` until the command has ended. It is then dropped by a later clkeep call, never
     /// on a thread of the driver's. If the command is not enqueued, it is dropped at once.
     pub fn keeping(mut self, payload: impl Send + 'static) -> Self {
@@ -126,8 +151,14 @@ impl<'a> Command<'a> {
         enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Option<Event>> {
         self.prepare()?;
-        let issued = self.issue(call, None, touches, enqueue)?;
-        Ok(self.conclude(issued))
+        let mut enqueue = Some(enqueue);
+        loop {
+            let once = |args: &EnqueueArgs| enqueue.take().map_or(Ok(()), |enqueue| enqueue(args));
+            match self.issue(call, None, touches, once)? {
+                Some(issued) => return Ok(self.conclude(issued)),
+                None => InTheWay::of(touches).start()?,
+            }
+        }
     }
 
     #[track_caller]
@@ -149,7 +180,8 @@ impl<'a> Command<'a> {
         Ok(())
     }
 
-    /// The second step, during which the caller may hold a kernel's lock.
+    /// The second step, during which the caller may hold a kernel's lock. It gives `None`, and
+    /// enqueues nothing, if deferred readers are [`InTheWay`].
     #[inline]
     pub(crate) fn issue(
         &self,
@@ -157,7 +189,7 @@ impl<'a> Command<'a> {
         kernel: Option<&str>,
         touches: &[(&Memory, Access)],
         enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
-    ) -> Result<Issued> {
+    ) -> Result<Option<Issued>> {
         let context = self.queue.context();
         let gated = context.quirks().may_be_behind_gate();
         let _no_gate_fails = gated.then(|| context.gates().keep_from_failing());
@@ -176,6 +208,10 @@ impl<'a> Command<'a> {
         let mut is_plain = !gated;
         for &(memory, access) in &blocks {
             let mut usage = memory.block().usage.lock();
+            // A reader that comes after this look takes the lock to read, and so follows the write.
+            if access != Access::Read && memory.has_deferred_readers() && !self.is_late {
+                return Ok(None);
+            }
             if self.guard != Some(false) {
                 check_guards(call, memory, usage.guards, access)?;
             }
@@ -219,6 +255,10 @@ impl<'a> Command<'a> {
                 }
                 _ => usage.record(state, number, After::Writes),
             }
+            if self.is_late {
+                usage.make_all_follow(state, number);
+                memory.note_late_use();
+            }
             if access == Access::Replace {
                 memory.set_filled();
             }
@@ -226,7 +266,7 @@ impl<'a> Command<'a> {
                 usage.guards = usage.guards.with_one_more(access != Access::Read);
             }
         }
-        Ok((number, event))
+        Ok(Some((number, event)))
     }
 
     /// The last step. The caller holds no lock.

@@ -15,6 +15,7 @@ pub(crate) use setter::EventSetter;
 
 use crate::census::{Kind, Token};
 use crate::context::Context;
+use crate::deferred::Due;
 use crate::driver::{Owned, RawHandle, checked, info, kind};
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
@@ -92,6 +93,9 @@ impl Event {
     /// [`set_status`](Self::set_status). Dropped unset, it fails them rather than leave them hanging.
     #[track_caller]
     pub fn user(context: &Context) -> Result<Self> {
+        refuse_if_forked()?;
+        // Work from before the gate must not land behind it. Whatever cannot start raises when read.
+        let _ = context.start_deferred(Due::All);
         // SAFETY: the context is alive.
         let bare = unsafe { BareEvent::user(context.raw()) }?;
         context.gates().add(bare.clone());
@@ -134,7 +138,12 @@ impl Event {
             };
             Ok(Inner::new(bare, Origin::Standalone(context), true))
         };
-        REGISTRY.find_or(raw, make).map(Self)
+        let event = REGISTRY.find_or(raw, make).map(Self)?;
+        if event.context().is_gated() {
+            // As for a user event. No command of clkeep's waits for this one yet.
+            let _ = event.context().start_deferred(Due::All);
+        }
+        Ok(event)
     }
 
     /// The driver's `cl_event`, borrowed from this handle.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::binding::{Bound, check_local_memory, memory_of};
 use super::{Arg, NDRange, Parameter};
-use crate::command::{Access, Command, Issued, enqueue_marker};
+use crate::command::{Access, Command, InTheWay, Issued, enqueue_marker};
 use crate::context::Context;
 use crate::device::Device;
 use crate::driver::{Answer, enqueue, is_forked, refuse_if_forked};
@@ -152,6 +152,11 @@ impl BareKernel {
         // SAFETY: the caller's promise.
         let issued = unsafe { self.issue(&mut state, &command, range, &touches) }?;
         drop(state);
+        let Some(issued) = issued else {
+            InTheWay::of(&touches).start()?;
+            // SAFETY: as above.
+            return unsafe { self.launch(command, range, args) };
+        };
         Ok(command.conclude(issued))
     }
 
@@ -195,6 +200,11 @@ impl BareKernel {
         // SAFETY: the caller's promise.
         let issued = unsafe { self.issue(&mut state, &command, range, &touches) }?;
         drop(state);
+        let Some(issued) = issued else {
+            InTheWay::of(&touches).start()?;
+            // SAFETY: as above.
+            return unsafe { self.relaunch(command, range) };
+        };
         Ok(command.conclude(issued))
     }
 
@@ -304,7 +314,7 @@ impl BareKernel {
         command: &Command<'_>,
         range: &NDRange,
         touches: &[(&Memory, Access)],
-    ) -> Result<Issued> {
+    ) -> Result<Option<Issued>> {
         range.check(LAUNCH)?;
         let queue = command.queue();
         if state.has_local {
@@ -323,8 +333,8 @@ impl BareKernel {
             unsafe { enqueue!(to, clEnqueueNDRangeKernel(self.raw(), rank, offset, global, local)) }
                 .map_err(|error| error.about(format_args!("kernel `{}` with {range}", self.name)))
         })?;
-        if queue.context().has_gates() {
-            state.gated.record(queue.state(), issued.0, After::All);
+        if let Some((number, _)) = issued.as_ref().filter(|_| queue.context().has_gates()) {
+            state.gated.record(queue.state(), *number, After::All);
         }
         Ok(issued)
     }

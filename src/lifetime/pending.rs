@@ -3,6 +3,7 @@
 //! There is no reaper thread, and no driver callback frees anything. Each enqueue and allocation
 //! looks at a few entries; waits, allocation failures and the audit look at all of them.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -79,6 +80,10 @@ static LIST: GlobalMutex<List> =
 static HAS_ENTRIES: AtomicBool = AtomicBool::new(false);
 static SHUTTING_DOWN: AtomicBool = AtomicBool::new(false);
 
+thread_local! {
+    static MUST_NOT_REAP: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Drops `payload` once all of `stamps` have ended, which may be at once. The caller holds no lock.
 pub(crate) fn keep(stamps: Stamps, payload: impl Send + 'static) {
     push(Condition::new(stamps, None), Box::new(payload));
@@ -150,8 +155,23 @@ pub(crate) fn reap() {
     }
 }
 
+/// While it lives, [`reap`] does nothing on this thread, so that no payload runs the user's code.
+pub(crate) struct NoReaping(bool);
+
+impl NoReaping {
+    pub(crate) fn new() -> Self {
+        Self(MUST_NOT_REAP.replace(true))
+    }
+}
+
+impl Drop for NoReaping {
+    fn drop(&mut self) {
+        MUST_NOT_REAP.set(self.0);
+    }
+}
+
 fn reap_some() {
-    let mut patience = 2;
+    let mut patience = if MUST_NOT_REAP.get() { 0 } else { 2 };
     while patience > 0 && has_entries() {
         let (candidates, is_all) = LIST.lock().next_candidates(patience);
         patience -= candidates.len();
@@ -213,6 +233,10 @@ pub(crate) fn stamps() -> Vec<Stamp> {
 /// Makes [`keep`] wait for its commands, unless they may be behind a gate.
 pub(crate) fn wait_from_now_on() {
     SHUTTING_DOWN.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn is_shutting_down() -> bool {
+    SHUTTING_DOWN.load(Ordering::Relaxed)
 }
 
 /// Why entries are left, for the audit's report.

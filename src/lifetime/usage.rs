@@ -12,7 +12,7 @@ pub(crate) type UsageLock = Mutex<Usage, rank::BlockUsage>;
 /// Which earlier commands a new one must wait for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum After {
-    /// Only those of the block's earlier owners, and those that clkeep enqueued unasked.
+    /// Only those of the block's earlier owners, and those that clkeep enqueued unasked or late.
     Inherited,
     Writes,
     All,
@@ -109,6 +109,12 @@ impl Usage {
         }
         entry.result = entry.result.max(number);
         self.writes += 1;
+    }
+
+    /// Moves a command that has just been recorded to the class [`After::Inherited`].
+    pub(crate) fn make_all_follow(&mut self, queue: &Arc<QueueState>, number: u64) {
+        let is_its = |entry: &&mut Use| entry.last == number && Arc::ptr_eq(&entry.queue, queue);
+        self.uses.iter_mut().filter(is_its).for_each(|entry| entry.inherited = number);
     }
 
     /// Whether commands need not look at [`failed_bytes`](Self::failed_bytes), nor at whether they

@@ -26,6 +26,11 @@ pub unsafe trait Allocator {
     /// where they will be used first, which lets a pool choose a block that needs no waiting there.
     #[track_caller]
     fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory>;
+
+    /// Whether `memory` is of its own pool, so that a result may take the place of a dead operand in it.
+    fn has_pooled(&self, _memory: &Memory) -> bool {
+        false
+    }
 }
 
 /// The inside of a [`BufferAllocator`] or an [`SVMAllocator`].

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::census::{self, Instance, PoolStats};
 use crate::context::Context;
+use crate::deferred::Due;
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::Result;
 use crate::lifetime::pending;
@@ -20,6 +21,8 @@ impl Context {
     /// [is gated]: Self::is_gated
     pub fn reclaim_memory(&self) -> Result<()> {
         refuse_if_forked()?;
+        // Deferred work may hold the last of an operand. If it cannot start, there is less to gain.
+        let _ = self.start_deferred(Due::All);
         if !self.is_gated() {
             self.queues().stamps().iter().try_for_each(|stamp| stamp.wait().map(drop))?;
         }
@@ -28,6 +31,12 @@ impl Context {
         drop(self.swap_staging(None));
         self.drop_constant_tables();
         Ok(())
+    }
+
+    /// Enqueues all [deferred](crate::array::Recorder) array operations whose results are alive.
+    pub fn start_all_deferred(&self) -> Result<()> {
+        refuse_if_forked()?;
+        self.start_deferred(Due::All)
     }
 
     /// The memory of the whole context: that of its pools, and allocations made without one.

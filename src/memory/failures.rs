@@ -23,6 +23,11 @@ impl Memory {
         failure.flatten().map_or(Ok(()), |failure| Err(failure.error_for_read()))
     }
 
+    /// Whether some of its bytes have failed, or still may.
+    pub(super) fn has_failed_bytes(&self) -> bool {
+        self.with_failed_bytes(0..0, |_, _| ()).is_some()
+    }
+
     /// If the block has failed bytes or risky writes, gives them to `action`, with where `bytes`
     /// lie in the block.
     #[cold]

@@ -17,7 +17,7 @@ impl Memory {
 
     /// Notes that other code has the handle or the address, so that importing it finds this memory.
     pub(crate) fn mark_exported(&self) {
-        self.root().0.exported.store(true, Ordering::Relaxed);
+        self.root().0.exported.store(true, Ordering::SeqCst);
         // Any address within SVM finds the whole allocation, but a sub-buffer is its own object.
         let listed = if self.is_svm() { self.root() } else { self };
         listed.0.exported.store(true, Ordering::Relaxed);

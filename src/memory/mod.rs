@@ -23,6 +23,7 @@ mod shared;
 mod shared_cap;
 mod size_class;
 mod svm;
+mod watch;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -39,6 +40,7 @@ pub use pool::{MemoryPool, SVMPool};
 pub use recent_writes::RecentWrites;
 pub use size_class::SizeClasses;
 pub use svm::{SVMAllocation, SVMFlags};
+pub(crate) use watch::{HostWrites, Watch};
 
 use crate::census::{Kind, Token};
 use crate::context::Context;
@@ -76,6 +78,7 @@ struct Inner {
     exported: AtomicBool,
     /// Whether a [`WeakMemory`] has ever been made of it.
     has_had_weak: AtomicBool,
+    watch: watch::WatchState,
     body: Body,
     token: Token,
 }
@@ -127,6 +130,7 @@ impl Memory {
             blank: AtomicBool::new(size > 0),
             exported: AtomicBool::new(false),
             has_had_weak: AtomicBool::new(false),
+            watch: Default::default(),
             token: Token::new(kind_of(is_svm), size, &[owner_id]),
             body: Body::Whole { block: Some(block), owner },
         }))
@@ -152,6 +156,7 @@ impl Memory {
             blank: AtomicBool::new(false),
             exported: AtomicBool::new(false),
             has_had_weak: AtomicBool::new(false),
+            watch: Default::default(),
             token: Token::new(kind_of(self.is_svm()), 0, &[whole.id()]),
             body: Body::Part { sub_buffer, whole, offset },
         }))
@@ -252,6 +257,7 @@ impl Memory {
     pub fn add_event_for(&self, bytes: std::ops::Range<usize>, event: &Event) -> Result<()> {
         refuse_if_forked()?;
         self.context().check_owns("add_event", "the event", event.context())?;
+        self.start_readers()?;
         let stamp = event.stamp();
         let mut usage = self.block().usage.lock();
         usage.record_stamp(&stamp, After::Writes);

@@ -72,6 +72,7 @@ impl Memory {
             blank,
             exported,
             has_had_weak,
+            watch: Default::default(),
             body,
             token,
         };

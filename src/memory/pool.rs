@@ -300,6 +300,10 @@ macro_rules! pool {
             fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory> {
                 self.0.allocate(Some(queue), size)
             }
+
+            fn has_pooled(&self, memory: &Memory) -> bool {
+                memory.pool_id() == Some(self.id())
+            }
         }
     };
 }

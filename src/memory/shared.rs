@@ -46,7 +46,13 @@ impl Shared {
     /// Whether no other pointer exists, or can come to exist.
     #[inline]
     fn is_only_pointer(&self) -> bool {
-        Arc::strong_count(self) == 1 && {
+        self.is_held_only(1)
+    }
+
+    /// Whether there are just `pointers` pointers, and others can only be made from those.
+    #[inline]
+    pub(super) fn is_held_only(&self, pointers: usize) -> bool {
+        Arc::strong_count(self) == pointers && {
             // A thread that made a weak pointer set one of the flags, and then dropped its strong
             // pointer. The fence pairs with that drop, and so makes the flag visible here.
             fence(Ordering::Acquire);

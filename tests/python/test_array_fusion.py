@@ -39,57 +39,32 @@ def test_a_write_on_another_thread_comes_after_the_step(queue, write):
     assert (step_then_write(x).tolist(), x.tolist()) == ([2] * 4, [9] * 4)
 
 
-@pytest.mark.parametrize("use", [cla.Array.get, cla.Array.copy, cla.max, lambda y: y.reverse()])
-def test_a_write_may_come_while_the_step_is_being_used(ctx, queue, use):
-    interruptions = []
+def test_an_allocator_written_in_python_is_called_at_its_line(ctx, queue):
+    sizes = []
 
     def allocator(size):
-        if interruptions:
-            on_another_thread(interruptions.pop())
+        sizes.append(size)
         return cl.Buffer(ctx, cl.mem_flags.READ_WRITE, size)
 
-    @cl.fuse
-    def interrupted(x):
-        y = x + 1
-        interruptions.append(lambda: x.fill(9))
-        return use(y)
-
     x = cla.zeros(queue, 4, np.float32, allocator=allocator)
-    assert (np.unique(np.asarray(interrupted(x))).tolist(), x.tolist()) == ([1], [9] * 4)
+    assert cl.fuse(lambda: (x + 1, len(sizes)))()[1] == 2
 
 
 @pytest.mark.svm
 def test_the_host_may_write_to_shared_memory_once_it_has_waited(ctx, queue):
-    host = cl.csvm_empty(ctx, 4, np.float32)
-    x, sizes = cla.Array(queue, 4, np.float32, data=cl.SVM(host)).fill(0), []
-    x.allocator = lambda size: sizes.append(size) or cl.Buffer(ctx, cl.mem_flags.READ_WRITE, size)
+    if not ctx.devices[0].svm_capabilities & cl.device_svm_capabilities.FINE_GRAIN_BUFFER:
+        pytest.skip("the device has no fine-grained SVM")
+    host = cl.fsvm_empty(ctx, 4, np.float32)
+    x = cla.Array(queue, 4, np.float32, data=cl.SVM(host)).fill(0)
 
     @cl.fuse
     def step_then_wait():
         y = x + 1
-        x.finish()
-        assert sizes == [x.nbytes]
+        cla.zeros(queue, 1, np.float32).get()
+        host[:] = 9
         return y
 
     assert step_then_wait().tolist() == [1] * 4
-
-
-def test_a_step_that_failed_is_not_computed_later_from_other_values(ctx, queue):
-    failures, escaped = [], []
-
-    def allocator(size):
-        if failures:
-            raise failures.pop()
-        return cl.Buffer(ctx, cl.mem_flags.READ_WRITE, size)
-
-    x = cla.zeros(queue, 4, np.float32, allocator=allocator)
-    failures.append(MemoryError("no room"))
-    with pytest.raises(MemoryError):
-        cl.fuse(lambda: escaped.extend([x + 1, x + 2]))()
-    x.fill(9)
-    with pytest.raises(RuntimeError, match="no room"):
-        escaped[0].get()
-    assert escaped[1].tolist() == [2] * 4
 
 
 @pytest.mark.parametrize(

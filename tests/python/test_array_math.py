@@ -57,18 +57,12 @@ def test_clmath_keeps_opencls_meanings(queue):
 
 
 @pytest.fixture
-def counted(ctx, queue):
-    """Two vectors, and the sizes that their allocator is asked for from then on."""
-    sizes = []
-
-    def allocator(size):
-        sizes.append(size)
-        return cl.Buffer(ctx, cl.mem_flags.READ_WRITE, size)
-
-    hosts = np.random.default_rng(1).random((2, 1000), np.float32)
-    x, y = (cla.to_device(queue, host, allocator) for host in hosts)
-    sizes.clear()
-    return x, y, sizes
+def counted(queue):
+    """Two vectors, and a function that gives the most bytes that their pool has had beyond them."""
+    pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue))
+    hosts = np.random.default_rng(1).random((2, 1024), np.float32)
+    x, y = (cla.to_device(queue, host, pool) for host in hosts)
+    return x, y, lambda: pool.stats.peak_bytes - 2 * x.nbytes
 
 
 def test_a_fused_function_stores_only_its_result_and_rounds_the_same(counted):
@@ -77,16 +71,16 @@ def test_a_fused_function_stores_only_its_result_and_rounds_the_same(counted):
         length *= scale
         return cla.where(length > 0.3, length, -y)
 
-    x, y, sizes = counted
+    x, y, extra_bytes = counted
     fused = cl.fuse(chain)(x, y, 0.5)
-    assert sizes == [x.nbytes]
+    assert extra_bytes() == x.nbytes
     np.testing.assert_array_equal(fused.get(), chain(x, y, 0.5).get(), strict=True)
 
 
 def test_a_final_reduction_stores_no_elements(counted):
-    x, y, sizes = counted
+    x, y, extra_bytes = counted
     total = cl.fuse(lambda: cla.sum((x - y) ** 2))()
-    assert max(sizes) < x.nbytes
+    assert extra_bytes() < x.nbytes
     assert float(total) == pytest.approx(np.sum((x.get() - y.get()) ** 2), rel=1e-5)
 
 

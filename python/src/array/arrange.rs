@@ -8,7 +8,7 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{Integers, axes_of, integers_of, number_of, order_of};
 use super::transfer::array_from_host;
-use super::{ArrayRef, Object, fuse};
+use super::{ArrayRef, Object};
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
@@ -157,14 +157,17 @@ fn diff<'py>(
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     allocator: Option<&Object<'py>>,
 ) -> PyResult<Object<'py>> {
-    let (mut input, call) = (fuse::stored_operand(x)?, Call::new(x, queue, allocator)?);
+    let (mut input, call) = (ArrayBase::lazy(x)?, Call::new(x, queue, allocator)?);
     if input.dtype() == DType::Bool && call.conventions().counts_differences_of_bools()? {
-        input = call.execute(|on| on.eval(input.expr().cast(DType::Int8)))?;
+        input = call.execute(|on| on.lazy().eval(input.expr().cast(DType::Int8)))?;
     }
     let (prepend, append) =
         (prepend.map(ArrayBase::array).transpose()?, append.map(ArrayBase::array).transpose()?);
+    if prepend.is_none() && append.is_none() {
+        return call.run_lazily(|on| on.diff(&input, axis, times));
+    }
     let options = DiffOptions { times, prepend: prepend.as_ref(), append: append.as_ref() };
-    call.run_fusible(|on| on.diff_expr(&input, axis, options))
+    call.run(|on| on.diff(&input.for_reading()?, axis, options))
 }
 
 register!(array_concat, stack, hstack, vstack, meshgrid, roll, tile, repeat, diff);

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use clkeep::array::{self, Array, Executor, OwnedExpr};
+use clkeep::array::{self, Array, Executor, Fusion, LazyArray, LazyExecutor, Recorder};
 use clkeep::{Allocator, Event, Memory, Queue};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use super::class::ArrayBase;
 use super::conventions::Conventions;
 use super::convert::ItemType;
-use super::fuse;
+use super::fusion;
 use super::state::{Data, Inherited, State, memory_in};
 use super::unaligned::Unaligned;
 use crate::error::{Raise, collecting_if_full};
@@ -142,14 +142,46 @@ impl<'py> Call<'py> {
         ArrayBase::derive(&self.like, state)
     }
 
-    /// Runs `work`, which leaves its last step as an expression. Under `fuse` that is put off.
-    pub fn run_fusible(
+    /// The recorder that takes this operation, if it may be deferred.
+    #[inline]
+    pub fn recorder(&self) -> PyResult<Option<Recorder>> {
+        let fusion = fusion::present(self.state.inherited.is_cl_array);
+        if fusion == Fusion::Off || !self.wait_for.is_empty() || self.needs_event {
+            return Ok(None);
+        }
+        fusion::recorder(self.queue.get(), self.allocator.as_ref(), fusion)
+    }
+
+    /// Like [`execute`](Self::execute), for operations that `recorder` may put off.
+    #[inline]
+    pub fn execute_lazily<T>(
         &self,
-        work: impl FnOnce(Executor<'_>) -> array::Result<OwnedExpr>,
+        recorder: Option<&Recorder>,
+        work: impl Fn(LazyExecutor<'_>) -> array::Result<T>,
+    ) -> PyResult<T> {
+        match recorder {
+            Some(recorder) => collecting_if_full(self.like.py(), || work(recorder.executor())),
+            None => self.execute(|on| work(on.lazy())),
+        }
+    }
+
+    /// Runs `work`, which makes a new array and may be put off.
+    pub fn run_lazily(
+        &self,
+        work: impl Fn(LazyExecutor<'_>) -> array::Result<LazyArray>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let last_step = self.execute(work)?;
-        self.allocated.borrow().iter().for_each(|(_, owner)| fuse::pin(owner));
-        fuse::evaluate(self, last_step.expr())
+        self.finish_lazy(self.execute_lazily(self.recorder()?.as_ref(), work)?)
+    }
+
+    /// The Python array for the new `array`.
+    #[inline]
+    pub fn finish_lazy(&self, array: LazyArray) -> PyResult<Bound<'py, PyAny>> {
+        let (storage, dtype, layout) = array.into_parts();
+        let state = match storage.into_memory() {
+            Ok(memory) => self.state_of(Array::from_memory(memory, dtype, layout).raise()?),
+            Err(storage) => self.describe(Data::Deferred(storage), dtype, layout),
+        };
+        ArrayBase::derive(&self.like, state)
     }
 
     /// Runs `work`, which makes several new arrays.
@@ -170,6 +202,21 @@ impl<'py> Call<'py> {
         self.change(target, work).map(drop)
     }
 
+    /// Like [`write`](Self::write), for an assignment that may be put off or fused with its operands.
+    pub fn write_lazily(
+        &self,
+        target: &Bound<'py, ArrayBase>,
+        work: impl Fn(LazyExecutor<'_>, &LazyArray) -> array::Result<()>,
+    ) -> PyResult<()> {
+        match self.recorder()? {
+            Some(recorder) if target.get().state()?.misalignment == 0 => {
+                let place = ArrayBase::deferrable_state(target)?.lazy_place(target.py())?;
+                self.execute_lazily(Some(&recorder), |on| work(on, &place))
+            }
+            _ => self.write(target, |on, place| work(on.lazy(), &place.into())),
+        }
+    }
+
     /// Like [`write`](Self::write), and gives an event that ends with the work.
     pub fn write_with_event(
         self,
@@ -186,7 +233,6 @@ impl<'py> Call<'py> {
         work: impl FnOnce(Executor<'_>, &Array) -> array::Result<()>,
     ) -> PyResult<Option<Event>> {
         let (place, state) = (ArrayBase::place(target)?, target.get().state()?);
-        fuse::before_write(target.py(), place.memory())?;
         self.execute(|executor| match state.misalignment {
             0 => work(executor, &place),
             misalignment => Unaligned { place: place.clone(), misalignment }.change(executor, work),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clkeep::array::{self, Array, DType, Layout, Order};
+use clkeep::array::{self, Array, DType, Deferred, Fusion, Layout, LazyArray, Order};
 use clkeep::{Memory, SpinMutex};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
@@ -10,11 +10,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
-use super::call::Call;
 use super::convert::shape_of;
 use super::state::{Data, State, lost};
 use super::unaligned::Unaligned;
-use super::{Object, fuse, indexing};
+use super::{Object, fusion, indexing};
 use crate::error::Raise;
 use crate::memory::wrap_memory;
 use crate::queue::PyQueue;
@@ -38,10 +37,6 @@ impl ArrayBase {
         if let Data::Lost(why) = &state.data { Err(lost(why)) } else { Ok(state) }
     }
 
-    pub fn is_deferred(&self) -> bool {
-        self.0.lock().as_ref().is_some_and(|state| matches!(state.data, Data::Deferred(_)))
-    }
-
     pub fn replace(&self, state: State) {
         let old = self.0.lock().replace(Arc::new(state));
         drop(old);
@@ -54,10 +49,14 @@ impl ArrayBase {
         Ok(())
     }
 
-    /// The elements to read. A deferred array is evaluated first, and an unaligned one is copied.
+    /// The elements to read now. An unaligned array is copied.
     pub fn array(this: &Bound<'_, Self>) -> PyResult<Array> {
-        let state = this.get().state()?;
-        if let Data::Deferred(_) = state.data { Self::place(this) } else { state.array(this.py()) }
+        this.get().state()?.array(this.py())
+    }
+
+    /// The elements to read, perhaps later.
+    pub fn lazy(this: &Bound<'_, Self>) -> PyResult<LazyArray> {
+        this.get().state()?.lazy(this.py())
     }
 
     /// What a transfer reads or writes: the elements, or the bytes of unaligned ones with no gaps.
@@ -70,36 +69,38 @@ impl ArrayBase {
         Ok(place)
     }
 
-    /// The array's own memory and layout, ignoring any misalignment. A deferred one is evaluated.
+    /// The array's own memory and layout, ignoring any misalignment.
     pub fn place(this: &Bound<'_, Self>) -> PyResult<Array> {
-        let state = this.get().state()?;
-        let expr = match &state.data {
-            Data::Deferred(expr) => expr,
-            _ => return state.place(this.py()),
-        };
-        let call = Call::new(this, None, None)?;
-        let order = if state.layout.is_dense(Order::C) { Order::C } else { Order::F };
-        let array = call.execute(|executor| executor.eval_in(expr.expr(), order))?;
-        if !Arc::ptr_eq(&state, &this.get().state()?) {
-            // Another thread got there first, and may have changed the operands since.
-            return Self::place(this);
-        }
-        this.get().replace(call.state_of(array.clone()));
-        Ok(array)
+        this.get().state()?.place(this.py())
     }
 
     /// The state of this array, after giving its memory a Python object that views and users can share.
     pub fn shared_state(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
-        if this.get().is_deferred() {
-            Self::array(this)?;
-        }
-        if let Data::Private(memory) = &this.get().state()?.data
+        let state = this.get().state()?;
+        if let Data::Private(_) | Data::Deferred(_) = state.data
+            && let memory = state.memory(this.py())?
             && memory.size() > 0
         {
-            let object = wrap_memory(this.py(), memory.clone())?;
+            let object = wrap_memory(this.py(), memory)?;
             this.get().update(this.py(), |state| state.data = Data::Object(object))?;
         }
         this.get().state()
+    }
+
+    /// The state of this array, with storage that views can share and that deferred writes can replace.
+    pub fn deferrable_state(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
+        let state = this.get().state()?;
+        let Data::Private(memory) = &state.data else { return Ok(state) };
+        let data = Data::Deferred(Deferred::taking_over(memory));
+        this.get().update(this.py(), |state| state.data = data)?;
+        this.get().state()
+    }
+
+    /// The state that views copy. Outside `fuse`, those of `clkeep.array` have its very `base_data`.
+    pub fn state_for_views(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
+        let is_eager =
+            this.get().state()?.inherited.is_cl_array && fusion::present(true) == Fusion::Off;
+        if is_eager { Self::shared_state(this) } else { Self::deferrable_state(this) }
     }
 
     /// Makes an array of bools one of int8 with the same bytes, as PyOpenCL's masks are.
@@ -107,7 +108,6 @@ impl ArrayBase {
         if this.get().state()?.item.dtype != DType::Bool {
             return Ok(());
         }
-        Self::array(this)?;
         this.get().update(this.py(), |state| state.item.dtype = DType::Int8)
     }
 
@@ -133,10 +133,10 @@ impl ArrayBase {
     /// The state of the view of this array that `view` makes.
     pub fn view_state(
         this: &Bound<'_, Self>,
-        view: impl FnOnce(&Array) -> array::Result<Array>,
+        view: impl FnOnce(&LazyArray) -> array::Result<LazyArray>,
     ) -> PyResult<State> {
-        let mut state = Self::shared_state(this)?.clone_ref(this.py());
-        let (_, dtype, mut layout) = view(&state.place(this.py())?).raise()?.into_parts();
+        let mut state = Self::state_for_views(this)?.clone_ref(this.py());
+        let (_, dtype, mut layout) = view(&state.lazy_place(this.py())?).raise()?.into_parts();
         if state.misalignment != 0 {
             // The view's items may be smaller.
             let offset = layout.offset() + state.misalignment / dtype.size();
@@ -151,7 +151,7 @@ impl ArrayBase {
     /// The view of this array that `view` makes.
     pub fn view<'py>(
         this: &Bound<'py, Self>,
-        view: impl FnOnce(&Array) -> array::Result<Array>,
+        view: impl FnOnce(&LazyArray) -> array::Result<LazyArray>,
     ) -> PyResult<Bound<'py, PyAny>> {
         Self::derive(this, Self::view_state(this, view)?)
     }
@@ -163,12 +163,7 @@ type TypedMemory<'py> = (Memory, array::DType, Option<Bound<'py, PyArrayDescr>>)
 /// What stands for `object` as a kernel's pointer argument, if it is an array.
 pub(crate) fn kernel_memory<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<TypedMemory<'py>>> {
     let Ok(this) = object.cast::<ArrayBase>() else { return Ok(None) };
-    fuse::before_any_write(object.py())?;
-    let mut state = this.get().state()?;
-    if let Data::Deferred(_) = state.data {
-        ArrayBase::place(this)?;
-        state = this.get().state()?;
-    }
+    let state = this.get().state()?;
     let (memory, dtype, layout) = (state.memory(object.py())?, state.item.dtype, &state.layout);
     Array::check_fit(&memory, dtype, layout).raise()?;
     if state.byte_offset() != 0 || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
@@ -268,7 +263,6 @@ impl ArrayBase {
     /// The buffer or SVM allocation that holds the elements.
     #[getter(_memory)]
     fn memory(this: &Bound<'_, Self>) -> PyResult<Option<Py<PyAny>>> {
-        fuse::before_any_write(this.py())?;
         Ok(match &Self::shared_state(this)?.data {
             Data::Object(object) => Some(object.clone_ref(this.py())),
             Data::Lost(why) => return Err(lost(why)),
@@ -310,7 +304,12 @@ impl ArrayBase {
     /// The audit's id of the memory.
     #[getter(_id)]
     fn id(this: &Bound<'_, Self>) -> PyResult<u64> {
-        Ok(Self::place(this)?.memory().id())
+        let state = this.get().state()?;
+        match &state.data {
+            // The search for holders asks, which must not compute anything. Zero is no object's id.
+            Data::Deferred(storage) => Ok(storage.if_stored().map_or(0, |memory| memory.id())),
+            _ => Ok(state.place(this.py())?.memory().id()),
+        }
     }
 
     #[getter(_owner)]

@@ -1,7 +1,7 @@
 //! Elementwise operations on Python's arrays and numbers.
 
 use clkeep::array::{
-    Array, DType, Expr, Input, Kind, Op, OwnedExpr, ReduceOptions, Reduction, Scalar,
+    DType, Deferred, Expr, Input, Kind, LazyArray, LazyExpr, Op, ReduceOptions, Reduction, Scalar,
 };
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
@@ -12,15 +12,13 @@ use smallvec::SmallVec;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::number_of;
-use super::state::{Data, State};
-use super::{fuse, transfer};
+use super::transfer;
 use crate::error::Raise;
 use crate::queue::PyQueue;
 use crate::wrapper::{ours, refuse_pyopencls};
 
 enum Value {
-    Array(Array),
-    Deferred(Box<OwnedExpr>),
+    Array(LazyArray),
     /// With its type if it is NumPy's.
     Number(Scalar, Option<DType>),
 }
@@ -35,17 +33,10 @@ pub(crate) struct Operand {
 }
 
 impl Operand {
-    /// `array`, which is not evaluated if it is deferred.
+    /// `array`, which is not computed if it is pending.
+    #[inline]
     pub fn of(array: &Bound<'_, ArrayBase>) -> PyResult<Operand> {
-        let state = array.get().state()?;
-        if let Data::Object(owner) = &state.data {
-            fuse::pin(owner.bind(array.py()));
-        }
-        let value = match &state.data {
-            Data::Deferred(expr) => Value::Deferred(expr.clone()),
-            _ => Value::Array(state.array(array.py())?),
-        };
-        Ok(Operand { value, _upload: None })
+        Ok(Operand { value: Value::Array(ArrayBase::lazy(array)?), _upload: None })
     }
 
     /// A device array, a number, or a NumPy array of numbers, which is uploaded.
@@ -78,8 +69,8 @@ impl Operand {
         }
     }
 
-    /// The operand as it is, unless it is deferred or has a type to be cast to.
-    fn input(&self) -> Option<Input<'_>> {
+    /// The operand as it is, unless it has a type to be cast to.
+    fn input(&self) -> Option<Input<'_, Deferred>> {
         match &self.value {
             Value::Array(array) => Some(Input::Array(array)),
             Value::Number(value, None) => Some(Input::Number(*value)),
@@ -90,15 +81,13 @@ impl Operand {
     pub fn is_bool(&self) -> bool {
         match &self.value {
             Value::Array(array) => array.dtype() == DType::Bool,
-            Value::Deferred(expr) => expr.expr().dtype() == DType::Bool,
             Value::Number(value, _) => matches!(value, Scalar::Bool(_)),
         }
     }
 
-    pub fn expr(&self) -> Expr<'_> {
+    pub fn expr(&self) -> LazyExpr<'_> {
         match &self.value {
             Value::Array(array) => array.expr(),
-            Value::Deferred(expr) => expr.expr(),
             Value::Number(value, None) => Expr::from(*value),
             Value::Number(value, Some(dtype)) => Expr::from(*value).cast(*dtype),
         }
@@ -120,35 +109,25 @@ pub(crate) fn apply<'py>(
         arrays().find_map(|array| Call::new(array, queue, None).ok()).ok_or(error)
     });
     let like = call.as_ref().map_or(first, Call::like);
+    if let (Some(out), Ok(call)) = (out, &call)
+        && call.recorder()?.is_some()
+    {
+        // It may be an operand too, and must then have the same storage as that.
+        ArrayBase::deferrable_state(out)?;
+    }
     let mut operands = Operands::new();
-    let convert = |operands: &mut Operands| {
-        operands.clear();
-        for object in objects {
-            let Some(operand) = Operand::convert(object, like, queue)? else { return Ok(false) };
-            operands.push(operand);
-        }
-        let call = call.as_ref().map_err(|error| error.clone_ref(like.py()))?;
-        if let (Op::Pow, [base, exponent]) = (op, &mut operands[..]) {
-            refuse_negative_powers(call, base, exponent)?;
-        }
-        PyResult::Ok(true)
-    };
-    let Some(out) = out else {
-        return fuse::retry_if_evaluated(objects, || match (convert(&mut operands)?, &call) {
-            (true, Ok(call)) => compute(op, call, &operands).map(Some),
-            _ => Ok(None),
-        });
-    };
-    if !fuse::retry_if_evaluated(objects, || convert(&mut operands))? {
-        return Ok(None);
+    for object in objects {
+        let Some(operand) = Operand::convert(object, like, queue)? else { return Ok(None) };
+        operands.push(operand);
     }
-    if !store(op, &call?, out, &mut operands)? {
-        // Unlike a read, a write cannot be retried if another thread evaluates an operand
-        // meanwhile. So deferred operands are evaluated first.
-        arrays().try_for_each(|array| ArrayBase::array(array).map(drop))?;
-        return apply(op, objects, Some(out), queue);
+    let call = call?;
+    if let (Op::Pow, [base, exponent]) = (op, &mut operands[..]) {
+        refuse_negative_powers(&call, base, exponent)?;
     }
-    Ok(Some(out.clone().into_any()))
+    match out {
+        Some(out) => store(op, &call, out, &mut operands).map(|()| Some(out.clone().into_any())),
+        None => compute(op, &call, &operands).map(Some),
+    }
 }
 
 /// Whether the bools among `operands` count as int8.
@@ -164,19 +143,17 @@ fn counts_bools(op: Op, call: &Call<'_>, operands: &[Operand]) -> PyResult<bool>
 #[inline]
 fn compute<'py>(op: Op, call: &Call<'py>, operands: &[Operand]) -> PyResult<Bound<'py, PyAny>> {
     let counts_bools = counts_bools(op, call, operands)?;
-    if !fuse::is_active() && !counts_bools {
-        let mut inputs = SmallVec::<[Input; 3]>::new();
-        inputs.extend(operands.iter().map_while(Operand::input));
-        if inputs.len() == operands.len() {
-            return call.run(|executor| executor.apply(op, &inputs));
-        }
-    }
-    fuse::evaluate(call, build(op, operands, counts_bools))
+    let mut inputs = SmallVec::<[Input<_>; 3]>::new();
+    inputs.extend(operands.iter().map_while(Operand::input));
+    call.run_lazily(|on| match inputs.len() == operands.len() && !counts_bools {
+        true => on.apply(op, &inputs),
+        false => on.eval(build(op, operands, counts_bools)),
+    })
 }
 
 /// The expression for `op`, with arrays of bools as int8 if `counts_bools`.
-fn build(op: Op, operands: &[Operand], counts_bools: bool) -> Expr<'_> {
-    let mut exprs: SmallVec<[Expr; 3]> = SmallVec::new();
+fn build(op: Op, operands: &[Operand], counts_bools: bool) -> LazyExpr<'_> {
+    let mut exprs: SmallVec<[LazyExpr; 3]> = SmallVec::new();
     for operand in operands {
         let counts =
             counts_bools && operand.is_bool() && !matches!(operand.value, Value::Number(..));
@@ -199,30 +176,30 @@ fn refuse_negative_powers(call: &Call<'_>, base: &Operand, exponent: &mut Operan
         "integers cannot be raised to a negative power: convert the base to floating point".into(),
     );
     call.execute(|on| {
+        let lazily = on.lazy();
         if matches!(exponent.value, Value::Number(..)) {
             return Err(refusal);
         }
         let negatives = exponent.expr().binary(Op::Less, 0);
-        let has_negatives = on.reduce(Reduction::Any, negatives, ReduceOptions::default())?;
+        let has_negatives =
+            lazily.reduce(Reduction::Any, negatives, ReduceOptions::default())?.stored()?;
         if let Some(verdict) = on.check(&has_negatives, refusal)? {
             // A refusal sticks to a copy, and so to the result but not to the user's exponents.
-            let copy = on.eval(exponent.expr())?;
+            let copy = lazily.eval(exponent.expr())?.stored()?;
             copy.memory().add_event(&verdict)?;
-            exponent.value = Value::Array(copy);
+            exponent.value = Value::Array(copy.into());
         }
         Ok(())
     })
 }
 
 /// Puts the result of `op` in `out`, whose type must be able to hold its kind of number.
-///
-/// Returns false, and writes nothing, if that takes a write to memory and an operand is deferred.
 fn store<'py>(
     op: Op,
     call: &Call<'py>,
     out: &Bound<'py, ArrayBase>,
     operands: &mut [Operand],
-) -> PyResult<bool> {
+) -> PyResult<()> {
     let counts_bools = counts_bools(op, call, operands)?;
     if counts_bools {
         ArrayBase::count_in_int8(out)?;
@@ -234,8 +211,8 @@ fn store<'py>(
         *number = call.conventions().fitted(*number, out.get().state()?.item.dtype);
     }
     let expr = build(op, operands, counts_bools);
-    let (py, state, shape) = (out.py(), out.get().state()?, expr.shape().raise()?);
-    let (from, to) = (expr.dtype(), state.item.dtype);
+    expr.shape().raise()?;
+    let (from, to) = (expr.dtype(), out.get().state()?.item.dtype);
     if !call.conventions().may_store(op, from, to) {
         let name = op.name();
         return Err(PyTypeError::new_err(format!(
@@ -243,19 +220,7 @@ fn store<'py>(
              new array to keep its values, or convert it with astype to make it fit"
         )));
     }
-    if matches!(state.data, Data::Deferred(_))
-        && shape[..] == *state.layout.shape()
-        && !expr.is_large(shape.len())
-    {
-        // A deferred array has no views, so it can simply stand for the new value.
-        let data = Data::Deferred(Box::new(expr.cast(to).detach()));
-        out.get().replace(State { data, ..state.clone_ref(py) });
-        return Ok(true);
-    }
-    if operands.iter().any(|operand| matches!(operand.value, Value::Deferred(_))) {
-        return Ok(false);
-    }
-    call.write(out, |executor, array| executor.assign(array, expr)).map(|()| true)
+    call.write_lazily(out, |on, place| on.assign(place, expr.clone()))
 }
 
 /// Like [`apply`], with an error for operands that are not arrays or numbers.

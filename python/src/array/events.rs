@@ -4,7 +4,6 @@ use clkeep::RecentWrites;
 use pyo3::prelude::*;
 
 use super::class::ArrayBase;
-use super::fuse;
 use crate::error::Raise;
 use crate::event::{PyEvent, wait_list};
 
@@ -14,7 +13,6 @@ const MOST_STAND_INS: u64 = 16;
 /// Events that cover the writes to `array` since it was last finished.
 #[pyfunction]
 fn array_events(array: &Bound<'_, ArrayBase>) -> PyResult<Vec<PyEvent>> {
-    fuse::before_wait(array.py())?;
     let (place, state) = (ArrayBase::place(array)?, array.get().state()?);
     let RecentWrites { count, latest, others: mut events } =
         place.memory().recent_writes().raise()?;
@@ -44,7 +42,6 @@ fn array_add_events(array: &Bound<'_, ArrayBase>, events: &Bound<'_, PyAny>) -> 
 /// Waits for the writes to `array`, and raises if its elements were never computed.
 #[pyfunction]
 fn array_finish(array: &Bound<'_, ArrayBase>) -> PyResult<()> {
-    fuse::before_wait(array.py())?;
     let place = ArrayBase::place(array)?;
     for event in place.memory().write_events().raise()? {
         event.wait_quietly().raise()?;

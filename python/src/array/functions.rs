@@ -9,9 +9,8 @@ use pyo3::prelude::*;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{ItemType, order_of, shape_of};
-use super::elementwise::Operand;
 use super::state::{Data, Inherited, State};
-use super::{ArrayRef, Object, fuse};
+use super::{ArrayRef, Object};
 use crate::context::PyContext;
 use crate::error::{Raise, collecting_if_full};
 use crate::event::wait_list;
@@ -164,14 +163,9 @@ fn array_copy<'py>(
         dtype.map_or_else(|| Ok(state.item.changed_to(py, state.item.dtype)), ItemType::of)?;
     state.item.check_cast_to(py, &item)?;
     let call = Call::new(array, queue, None)?;
-    fuse::retry_if_evaluated(&[array], || {
-        let operand = Operand::of(array)?;
-        let expr = operand.expr().cast(item.dtype);
-        match order.map(order_of).transpose()? {
-            Some(order) => call.run(|on| on.eval_in(expr, order)),
-            None => fuse::evaluate(&call, expr),
-        }
-    })
+    let (source, order) = (state.lazy(py)?, order.map(order_of).transpose()?);
+    let expr = source.expr().cast(item.dtype);
+    call.run_lazily(|on| on.eval_in(expr.clone(), order.unwrap_or(expr.order())))
 }
 
 register!(array_setup, array_lose, array_clear, array_copy);

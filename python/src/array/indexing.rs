@@ -129,10 +129,15 @@ pub(super) fn array_assign<'py>(
             .cast_into()?,
     };
     source.get().state()?.item.check_cast_to(py, &state.item)?;
-    let values = ArrayBase::array(&source)?;
-    if conventions == Conventions::PyOpenCL && values.dtype() == DType::Int8 {
+    if conventions == Conventions::PyOpenCL && source.get().state()?.item.dtype == DType::Int8 {
         ArrayBase::count_in_int8(array)?;
     }
+    let basic = |entry: &Key<'_>| if let Key::Basic(basic) = entry { Some(*basic) } else { None };
+    if let Some(subscript) = key.iter().map(basic).collect::<Option<SmallVec<[_; 4]>>>() {
+        let values = ArrayBase::lazy(&source)?;
+        return call.write_lazily(array, |on, array| on.set(array, &subscript, &values));
+    }
+    let values = ArrayBase::array(&source)?;
     call.write(array, |on, array| on.set(array, &key, &values))
 }
 

@@ -21,7 +21,7 @@ mod custom;
 mod elementwise;
 mod events;
 mod functions;
-mod fuse;
+mod fusion;
 mod host_data;
 mod indexing;
 mod operators;
@@ -37,8 +37,7 @@ mod views;
 
 use pyo3::prelude::*;
 
-pub(crate) use class::kernel_memory;
-pub(crate) use fuse::before_own_command;
+pub(crate) use class::{ArrayBase, kernel_memory};
 pub(crate) use host_data::refuse_hidden_values;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -48,13 +47,13 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<class::ArrayBase>()?;
     module.add_class::<random::PyDistribution>()?;
     module.add_function(wrap_pyfunction!(elementwise::elementwise, module)?)?;
-    module.add_function(wrap_pyfunction!(fuse::call_fused, module)?)?;
     module.add_function(wrap_pyfunction!(host_data::host_array, module)?)?;
     module.add_function(wrap_pyfunction!(elementwise::clip, module)?)?;
     arrange::register(module)?;
     bessel::register(module)?;
     creation::register(module)?;
     custom::register(module)?;
+    fusion::register(module)?;
     indexing::register(module)?;
     products::register(module)?;
     reductions::register(module)?;

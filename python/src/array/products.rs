@@ -1,6 +1,6 @@
 //! Products of vectors, matrices and tensors. Results are like the first operand.
 
-use clkeep::array::{self, Array, Contraction, DType, Executor};
+use clkeep::array::{self, Contraction, DType, LazyArray, LazyExecutor};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PySequence;
@@ -8,8 +8,7 @@ use pyo3::types::PySequence;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{dtype_of, integers_of};
-use super::elementwise::Operand;
-use super::{ArrayRef, Object, fuse};
+use super::{ArrayRef, Object};
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
@@ -18,15 +17,15 @@ fn multiply<'py>(
     x: &ArrayRef<'py>,
     y: &ArrayRef<'py>,
     queue: Option<&Bound<'py, PyQueue>>,
-    work: impl FnOnce(Executor<'_>, &Array, &Array) -> array::Result<Array>,
+    work: impl Fn(LazyExecutor<'_>, &LazyArray, &LazyArray) -> array::Result<LazyArray>,
 ) -> PyResult<Object<'py>> {
-    let (mut left, right) = (ArrayBase::array(x)?, ArrayBase::array(y)?);
+    let (mut left, right) = (ArrayBase::lazy(x)?, ArrayBase::lazy(y)?);
     let call = Call::new(x, queue, None)?;
     let are_bools = (left.dtype(), right.dtype()) == (DType::Bool, DType::Bool);
     if are_bools && call.conventions().counts_products_of_bools()? {
-        left = call.execute(|on| on.eval(left.expr().cast(DType::Int64)))?;
+        left = call.execute(|on| on.lazy().eval(left.expr().cast(DType::Int64)))?;
     }
-    call.run(|on| work(on, &left, &right))
+    call.run_lazily(|on| work(on, &left, &right))
 }
 
 /// The matrix product.
@@ -89,17 +88,15 @@ fn sum_of_products<'py>(
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
     let mut dtype = dtype.map(dtype_of).transpose()?;
-    fuse::retry_if_evaluated(&[x, y], || {
-        let (left, right) = (Operand::of(x)?, Operand::of(y)?);
-        let call = Call::with_any_queue(x, [y], queue, None)?;
-        let are_bools = left.is_bool() && right.is_bool();
-        if dtype.is_none() && are_bools && call.conventions().counts_products_of_bools()? {
-            dtype = Some(DType::Int64);
-        }
-        call.run(|on| match conjugate {
-            true => on.vdot(left.expr(), right.expr(), dtype),
-            false => on.sum_of_products(left.expr(), right.expr(), dtype),
-        })
+    let (left, right) = (ArrayBase::lazy(x)?, ArrayBase::lazy(y)?);
+    let call = Call::with_any_queue(x, [y], queue, None)?;
+    let are_bools = (left.dtype(), right.dtype()) == (DType::Bool, DType::Bool);
+    if dtype.is_none() && are_bools && call.conventions().counts_products_of_bools()? {
+        dtype = Some(DType::Int64);
+    }
+    call.run_lazily(|on| match conjugate {
+        true => on.vdot(&left, &right, dtype),
+        false => on.sum_of_products(&left, &right, dtype),
     })
 }
 
@@ -109,8 +106,8 @@ fn outer<'py>(
     #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
     #[pyo3(from_py_with = ours)] y: &ArrayRef<'py>,
 ) -> PyResult<Object<'py>> {
-    let (left, right) = (fuse::stored_operand(x)?, fuse::stored_operand(y)?);
-    Call::with_any_queue(x, [y], None, None)?.run_fusible(|on| on.outer_expr(&left, &right))
+    let (left, right) = (ArrayBase::lazy(x)?, ArrayBase::lazy(y)?);
+    Call::with_any_queue(x, [y], None, None)?.run_lazily(|on| on.outer(&left, &right))
 }
 
 register!(matmul, dot, vecdot, tensordot, sum_of_products, outer);

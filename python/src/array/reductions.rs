@@ -1,7 +1,7 @@
 //! Reductions, statistics and running totals. Results are like `x`.
 
 use clkeep::array::{
-    self, Array, Error, Executor, Expr, ReduceOptions, Reduction, ScanOptions, VarianceOptions,
+    self, Error, LazyArray, LazyExecutor, ReduceOptions, Reduction, ScanOptions, VarianceOptions,
 };
 use pyo3::prelude::*;
 
@@ -9,8 +9,6 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::conventions::Conventions;
 use super::convert::{Integers, axes_of, dtype_of, scalar_of};
-use super::elementwise::Operand;
-use super::fuse::retry_if_evaluated;
 use super::{ArrayRef, Object};
 use crate::error::Raise;
 use crate::queue::PyQueue;
@@ -24,16 +22,14 @@ fn options<'a>(
     Ok(ReduceOptions { axes: axes.as_deref(), keep_dims, dtype: dtype.map(dtype_of).transpose()? })
 }
 
-/// Runs `work` on the elements of `x`, or under `fuse` on the expression that stands for them.
+/// Runs `work` on the elements of `x`, perhaps later.
 fn reduce_with<'py>(
     x: &ArrayRef<'py>,
     queue: Option<&Bound<'py, PyQueue>>,
-    work: impl Fn(Executor<'_>, Expr<'_>) -> array::Result<Array>,
+    work: impl Fn(LazyExecutor<'_>, &LazyArray) -> array::Result<LazyArray>,
 ) -> PyResult<Object<'py>> {
-    retry_if_evaluated(&[x], || {
-        let input = Operand::of(x)?;
-        Call::new(x, queue, None)?.run(|on| work(on, input.expr()))
-    })
+    let input = ArrayBase::lazy(x)?;
+    Call::new(x, queue, None)?.run_lazily(|on| work(on, &input))
 }
 
 /// The reduction that NumPy calls `name`, over `axis` or all axes.
@@ -51,7 +47,9 @@ fn reduce<'py>(
     let (reduction, options) = (Reduction::named(name).raise()?, options(&axis, keepdims, dtype)?);
     let initial = initial.map(scalar_of).transpose()?;
     reduce_with(x, queue, |on, input| match initial {
-        Some(initial) => on.reduce_from(initial, reduction, input, options),
+        Some(initial) => {
+            Ok(on.at_once().reduce_from(initial, reduction, &input.for_reading()?, options)?.into())
+        }
         None => on.reduce(reduction, input, options),
     })
 }
@@ -153,7 +151,7 @@ fn checked_cumulative_sum<'py>(
 fn refuse_if(is_wrong: &ArrayRef<'_>, result: &ArrayRef<'_>, message: String) -> PyResult<()> {
     let flag = ArrayBase::array(is_wrong)?;
     match Call::new(is_wrong, None, None)?.execute(|on| on.check(&flag, Error::Value(message)))? {
-        Some(verdict) => ArrayBase::array(result)?.memory().add_event(&verdict).raise(),
+        Some(verdict) => ArrayBase::place(result)?.memory().add_event(&verdict).raise(),
         None => Ok(()),
     }
 }

@@ -1,6 +1,6 @@
 //! What a Python array consists of.
 
-use clkeep::array::{Array, Layout, OwnedExpr};
+use clkeep::array::{Array, Deferred, Layout, LazyArray};
 use clkeep::{Memory, Queue};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -9,7 +9,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use super::conventions::Conventions;
 use super::convert::ItemType;
 use super::unaligned::Unaligned;
-use crate::error::Raise;
+use crate::error::{Raise, collecting_if_full};
 use crate::memory::PyMemory;
 use crate::queue::PyQueue;
 use crate::wrapper::refuse_pyopencls;
@@ -20,8 +20,8 @@ pub(crate) enum Data {
     Private(Memory),
     /// In the memory of this Python object, which is looked up on each use: the user can release it.
     Object(Py<PyAny>),
-    /// Not computed yet: the array is an intermediate result of a function under `fuse`.
-    Deferred(Box<OwnedExpr>),
+    /// In storage that the engine may not have computed yet, and that views share.
+    Deferred(Deferred),
     /// Unavailable, since computing or unpickling them failed. Each use raises with this reason.
     Lost(String),
 }
@@ -94,7 +94,7 @@ impl State {
             data: match &self.data {
                 Data::Private(memory) => Data::Private(memory.clone()),
                 Data::Object(object) => Data::Object(object.clone_ref(py)),
-                Data::Deferred(expr) => Data::Deferred(expr.clone()),
+                Data::Deferred(storage) => Data::Deferred(storage.clone()),
                 Data::Lost(why) => Data::Lost(why.clone()),
             },
             item: self.item.changed_to(py, self.item.dtype),
@@ -112,10 +112,33 @@ impl State {
             .saturating_add(self.misalignment)
     }
 
-    /// The elements to read, for a state that is not deferred. Unaligned ones are copied.
+    /// The elements, to read now. Unaligned ones are copied.
     #[inline]
     pub fn array(&self, py: Python<'_>) -> PyResult<Array> {
-        if self.misalignment == 0 { self.place(py) } else { self.aligned_copy(py) }
+        match &self.data {
+            _ if self.misalignment != 0 => self.aligned_copy(py),
+            Data::Deferred(storage) => {
+                let memory = collecting_if_full(py, || storage.for_reading())?;
+                Array::from_memory(memory, self.item.dtype, self.layout.clone()).raise()
+            }
+            _ => self.place(py),
+        }
+    }
+
+    /// The elements, to read now or later.
+    #[inline]
+    pub fn lazy(&self, py: Python<'_>) -> PyResult<LazyArray> {
+        if self.misalignment == 0 { self.lazy_place(py) } else { Ok(self.aligned_copy(py)?.into()) }
+    }
+
+    /// Like [`place`](Self::place), without computing the elements.
+    #[inline]
+    pub fn lazy_place(&self, py: Python<'_>) -> PyResult<LazyArray> {
+        let storage = match &self.data {
+            Data::Deferred(storage) => storage.clone(),
+            _ => self.memory(py)?.into(),
+        };
+        Array::over(storage, self.item.dtype, self.layout.clone()).raise()
     }
 
     #[cold]
@@ -132,7 +155,7 @@ impl State {
             .raise()
     }
 
-    /// The memory and the layout, ignoring any misalignment, for a state that is not deferred.
+    /// The memory and the layout, ignoring any misalignment.
     pub fn place(&self, py: Python<'_>) -> PyResult<Array> {
         Array::from_memory(self.memory(py)?, self.item.dtype, self.layout.clone()).raise()
     }
@@ -142,7 +165,7 @@ impl State {
         match &self.data {
             Data::Private(memory) => Ok(memory.clone()),
             Data::Object(object) => memory_in(object.bind(py), self.inherited.queue()),
-            Data::Deferred(_) => Err(PyValueError::new_err("the array has not been evaluated")),
+            Data::Deferred(storage) => collecting_if_full(py, || storage.stored()),
             Data::Lost(why) => Err(lost(why)),
         }
     }

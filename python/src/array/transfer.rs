@@ -9,7 +9,6 @@ use pyo3::prelude::*;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::ItemType;
-use super::fuse;
 use super::host_data::host_array;
 use super::staged::{Direction, try_staged};
 use crate::error::Raise;
@@ -64,7 +63,6 @@ fn array_upload<'py>(
     blocking: bool,
 ) -> PyResult<()> {
     let (call, target) = (Call::new(array, queue, None)?, ArrayBase::for_transfer(array)?);
-    fuse::before_write(array.py(), target.memory())?;
     if blocking && try_staged(call.queue()?, Direction::Upload, &target, host)? {
         return Ok(());
     }
@@ -84,8 +82,12 @@ fn array_download<'py>(
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
     blocking: bool,
 ) -> PyResult<Py<PyAny>> {
-    fuse::before_wait(array.py())?;
-    let (call, source) = (Call::new(array, queue, None)?, ArrayBase::for_transfer(array)?);
+    let (call, state) = (Call::new(array, queue, None)?, array.get().state()?);
+    let source = if state.misalignment == 0 {
+        state.array(array.py())
+    } else {
+        ArrayBase::for_transfer(array)
+    }?;
     if blocking && try_staged(call.queue()?, Direction::Download, &source, host)? {
         return host_transfer_event(call.queue()?.marker(&[]).raise()?, host, true);
     }

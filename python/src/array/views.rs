@@ -1,6 +1,6 @@
 //! Views, which share the memory, class, queue and allocator of their array.
 
-use clkeep::array::{Array, Order, broadcast_arrays, resolve_axes};
+use clkeep::array::{LazyArray, Order, broadcast_arrays, resolve_axes};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -15,6 +15,10 @@ use crate::error::Raise;
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
+fn place_of(array: &ArrayRef<'_>) -> PyResult<LazyArray> {
+    ArrayBase::state_for_views(array)?.lazy_place(array.py())
+}
+
 /// The same bytes as items of `dtype`.
 #[pyfunction]
 fn array_reinterpret<'py>(array: &ArrayRef<'py>, dtype: &Object<'py>) -> PyResult<Object<'py>> {
@@ -26,7 +30,7 @@ fn array_reinterpret<'py>(array: &ArrayRef<'py>, dtype: &Object<'py>) -> PyResul
 /// A view of the real or the imaginary parts of a complex array.
 #[pyfunction]
 fn array_part<'py>(array: &ArrayRef<'py>, imaginary: bool) -> PyResult<Object<'py>> {
-    ArrayBase::view(array, if imaginary { Array::imag } else { Array::real })
+    ArrayBase::view(array, if imaginary { LazyArray::imag } else { LazyArray::real })
 }
 
 /// The elements in another shape, one extent of which may be -1. It is a copy if `copy` is true, a
@@ -40,7 +44,7 @@ fn array_reshape<'py>(
     copy: Option<Object<'py>>,
     #[pyo3(from_py_with = ours)] queue: Option<&Bound<'py, PyQueue>>,
 ) -> PyResult<Object<'py>> {
-    let (place, order) = (ArrayBase::place(array)?, order_of(order)?);
+    let (place, order) = (place_of(array)?, order_of(order)?);
     let shape = place.infer_shape(&shape).raise()?;
     match (
         copy.map(|copy| copy.is_truthy()).transpose()?,
@@ -52,8 +56,9 @@ fn array_reshape<'py>(
             pyo3::types::PyTuple::new(array.py(), &shape)?
         ))),
         _ => {
-            let elements = ArrayBase::array(array)?;
-            Call::new(array, queue, None)?.run(|on| on.copy_reshaped(&elements, &shape, order))
+            let elements = ArrayBase::lazy(array)?;
+            Call::new(array, queue, None)?
+                .run_lazily(|on| on.copy_reshaped(&elements, &shape, order))
         }
     }
 }
@@ -119,13 +124,13 @@ fn swapaxes<'py>(array: &ArrayRef<'py>, axis1: isize, axis2: isize) -> PyResult<
 /// A view with the last two axes swapped.
 #[pyfunction]
 fn matrix_transpose<'py>(array: &ArrayRef<'py>) -> PyResult<Object<'py>> {
-    ArrayBase::view(array, Array::matrix_transpose)
+    ArrayBase::view(array, LazyArray::matrix_transpose)
 }
 
 /// A view of each entry along `axis`.
 #[pyfunction]
 fn unstack<'py>(array: &ArrayRef<'py>, axis: isize) -> PyResult<Vec<Object<'py>>> {
-    let entries = ArrayBase::place(array)?.unstack(axis).raise()?;
+    let entries = place_of(array)?.unstack(axis).raise()?;
     entries.into_iter().map(|entry| ArrayBase::view(array, |_| Ok(entry))).collect()
 }
 
@@ -142,7 +147,7 @@ fn array_broadcast<'py>(
 /// Read-only views that are stretched to their common shape.
 #[pyfunction]
 fn broadcast_together(arrays: Vec<ArrayRef<'_>>) -> PyResult<Vec<Object<'_>>> {
-    let places: Vec<Array> = arrays.iter().map(ArrayBase::place).collect::<PyResult<_>>()?;
+    let places: Vec<LazyArray> = arrays.iter().map(place_of).collect::<PyResult<_>>()?;
     let views = broadcast_arrays(&Vec::from_iter(&places)).raise()?;
     arrays.iter().zip(views).map(|(array, view)| ArrayBase::view(array, |_| Ok(view))).collect()
 }

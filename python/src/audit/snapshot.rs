@@ -8,6 +8,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyIterator, PyList};
 
+use crate::array::ArrayBase;
+
 use crate::error::Raise;
 use crate::pool::PyPoolStats;
 
@@ -18,6 +20,8 @@ pub(super) fn id_of(object: &Bound<'_, PyAny>) -> PyResult<u64> {
         return Ok(instance.get().0.id);
     } else if object.is_exact_instance_of::<PyInt>() {
         return object.extract();
+    } else if let Ok(array) = object.cast::<ArrayBase>() {
+        return Ok(ArrayBase::place(array)?.memory().id());
     }
     match object.getattr_opt("_id")? {
         Some(id) => id.extract(),

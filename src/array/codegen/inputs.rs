@@ -6,7 +6,7 @@ use super::args::{Args, IndexWidth};
 use super::element::load;
 use super::params::{Declarations, Parameter};
 use super::source::Source;
-use crate::array::expr::Formula;
+use crate::array::formula::Formula;
 use crate::array::{Array, DType, Expr, Result, Scalar};
 
 impl Source {

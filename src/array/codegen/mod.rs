@@ -6,5 +6,6 @@ pub(crate) mod inputs;
 pub(crate) mod launcher;
 pub(crate) mod params;
 pub(crate) mod source;
+pub(crate) mod steps;
 mod users_text;
 pub(crate) mod walk;

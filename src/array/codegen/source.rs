@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::users_text::UsersText;
 use crate::Device;
 use crate::array::codegen::args::IndexWidth;
-use crate::array::expr::{Formula, Node, Step};
+use crate::array::formula::{Formula, Node, Step};
 use crate::array::{DType, Error, Kind, Op, Result};
 use crate::kernel_cache::ProgramText;
 
@@ -143,6 +143,7 @@ impl Source {
         Ok(match node.step {
             Step::Array(index) => format!("x{index}{lane}"),
             Step::Scalar(index) => format!("s{index}"),
+            Step::Total(..) => unreachable!("a kernel that has totals gives their values"),
             Step::Cast(from) => self.cast(&value(&from), type_of(from), node.dtype),
             Step::Apply(op, operands) => {
                 let operands = &operands[..op.arity()];
@@ -155,25 +156,30 @@ impl Source {
     /// Declares `T name(x0, x1, ..., s0, s1, ...)`, which computes `formula` from one element of
     /// each of its arrays and from its scalars. [`Formula::call`] writes a call to it.
     pub fn formula(&mut self, name: &str, formula: &Formula) -> Result<()> {
+        self.formula_of(name, formula, &[formula.last()])
+    }
+
+    /// The same for several of its steps. The function returns the first, and gives the others
+    /// through pointers that follow the scalars.
+    pub fn formula_of(&mut self, name: &str, formula: &Formula, results: &[u16]) -> Result<()> {
         if formula.dtype().kind() == Kind::Opaque && formula.nodes().len() == 1 {
             // Of the structs that a function returns in an unrolled loop, Mesa 25.0 keeps the last.
             self.push(&format!("#define {name}(x0) (x0)"));
             return Ok(());
         }
-        let mut body = String::new();
-        for (at, node) in formula.nodes().iter().enumerate() {
-            let value = self.step(formula, node, "")?;
-            body += &format!("const {} v{at} = {value};\n", self.ty(node.dtype));
-        }
-        let arrays = formula.array_types().enumerate().map(|(at, dtype)| (dtype, 'x', at));
-        let scalars = formula.scalar_types().enumerate().map(|(at, dtype)| (dtype, 's', at));
-        let parameters: Vec<String> = arrays
-            .chain(scalars)
+        let mut body = self.steps(formula, results, &|_, _| None)?;
+        let arrays = formula.array_types().enumerate().map(|(at, dtype)| (dtype, "x", at));
+        let scalars = formula.scalar_types().enumerate().map(|(at, dtype)| (dtype, "s", at));
+        let others = results.iter().enumerate().skip(1).map(|(k, &at)| {
+            body += &format!("*r{k} = v{at};\n");
+            (formula.node(at).dtype, "*r", k)
+        });
+        let parameters: Vec<String> = (arrays.chain(scalars).chain(others))
             .map(|(dtype, letter, at)| format!("{} {letter}{at}", self.ty(dtype)))
             .collect();
-        let (result, last) = (self.ty(formula.dtype()), formula.nodes().len() - 1);
+        let (result, first) = (self.ty(formula.node(results[0]).dtype), results[0]);
         self.push(&format!(
-            "{result} {name}({}) {{\n{body}return v{last};\n}}",
+            "{result} {name}({}) {{\n{body}return v{first};\n}}",
             parameters.join(", ")
         ));
         Ok(())

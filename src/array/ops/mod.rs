@@ -13,6 +13,7 @@ pub(super) mod matmul;
 pub(super) mod random;
 pub(super) mod ranges;
 pub(super) mod reduce;
+pub(super) mod rows;
 pub(super) mod scan;
 pub(super) mod sets;
 pub(super) mod sort;

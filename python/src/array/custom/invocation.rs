@@ -15,7 +15,6 @@ use super::arguments::Converted;
 use crate::array::call::Call;
 use crate::array::class::ArrayBase;
 use crate::array::convert::ItemType;
-use crate::array::fuse;
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::queue::PyQueue;
@@ -42,7 +41,6 @@ impl<'a, 'py> Invocation<'a, 'py> {
     ) -> PyResult<Self> {
         let (py, parameters) = (args.py(), &builder.parameters);
         parameters.check_count(args)?;
-        fuse::before_any_write(py)?;
         let arrays = || args.iter().filter_map(|object| object.cast_into::<ArrayBase>().ok());
         let own_queue = |array: Bound<'py, ArrayBase>| {
             Some(array.get().state().ok()?.inherited.queue.as_ref()?.bind(py).clone())

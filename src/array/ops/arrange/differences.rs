@@ -1,6 +1,6 @@
 //! Differences of neighbouring elements.
 
-use crate::array::{Array, DType, Executor, Op, OwnedExpr, Result, resolve_axis};
+use crate::array::{Array, DType, Executor, LazyArray, LazyExecutor, Op, Result, resolve_axis};
 
 /// How often [`Executor::diff`] takes differences, and what it joins to the array first.
 #[derive(Clone, Copy, Debug)]
@@ -23,39 +23,28 @@ impl Executor<'_> {
     /// Each entry along `axis` less the one before it. For bools, whether the two differ.
     #[track_caller]
     pub fn diff(&self, array: &Array, axis: isize, options: DiffOptions<'_>) -> Result<Array> {
-        self.eval(self.diff_expr(array, axis, options)?.expr())
-    }
-
-    /// [`diff`](Self::diff) with its last step left as an expression, to fuse with what follows.
-    #[track_caller]
-    pub fn diff_expr(
-        &self,
-        array: &Array,
-        axis: isize,
-        options: DiffOptions<'_>,
-    ) -> Result<OwnedExpr> {
-        let axis = resolve_axis(axis, array.rank())?;
         let parts = [options.prepend, Some(array), options.append];
-        let mut array = match Vec::from_iter(parts.into_iter().flatten())[..] {
+        let joined = match Vec::from_iter(parts.into_iter().flatten())[..] {
             [only] => only.clone(),
-            ref parts => self.concat(parts, axis)?,
+            ref parts => self.concat(parts, resolve_axis(axis, array.rank())?)?,
         };
-        // An axis that has become empty stays so.
-        let times = options.times.min(array.shape()[axis]);
-        if times == 0 {
-            return Ok(array.expr().detach());
-        }
-        for _ in 1..times {
-            array = self.eval(differences(&array, axis)?.expr())?;
-        }
-        differences(&array, axis)
+        self.lazy().diff(&joined.into(), axis, options.times)?.into_stored()
     }
 }
 
-/// The first differences along `axis`, which is not empty.
-fn differences(array: &Array, axis: usize) -> Result<OwnedExpr> {
-    let end = array.shape()[axis];
-    let (later, earlier) = (array.narrow(axis, 1..end)?, array.narrow(axis, 0..end - 1)?);
-    let op = if array.dtype() == DType::Bool { Op::NotEqual } else { Op::Subtract };
-    Ok(later.expr().binary(op, &earlier).detach())
+impl LazyExecutor<'_> {
+    /// As [`Executor::diff`], with nothing joined to the array.
+    #[track_caller]
+    pub fn diff(&self, array: &LazyArray, axis: isize, times: usize) -> Result<LazyArray> {
+        let axis = resolve_axis(axis, array.rank())?;
+        let op = if array.dtype() == DType::Bool { Op::NotEqual } else { Op::Subtract };
+        // An axis that has become empty stays so.
+        let (extent, times) = (array.shape()[axis], times.min(array.shape()[axis]));
+        let mut array = if times == 0 { self.eval(array)? } else { array.clone() };
+        for end in (0..times).map(|taken| extent - taken) {
+            let (later, earlier) = (array.narrow(axis, 1..end)?, array.narrow(axis, 0..end - 1)?);
+            array = self.eval(later.expr().binary(op, &earlier))?;
+        }
+        Ok(array)
+    }
 }

@@ -9,18 +9,34 @@ pub use repeat::GridIndexing;
 
 use crate::array::error::show;
 use crate::array::layout::checked_len;
-use crate::array::{Array, Error, Executor, Order, Result, Shape, resolve_axis};
+use crate::array::{
+    Array, Error, Executor, LazyArray, LazyExecutor, Order, Result, Shape, Storage, resolve_axis,
+};
 use crate::census::PinnedCaller;
 
-impl Array {
+impl<M: Storage> Array<M> {
     /// Like [`try_reshape`](Self::try_reshape), with the elements of both shapes taken in `order`.
-    pub fn try_reshape_in(&self, shape: &[usize], order: Order) -> Result<Option<Array>> {
+    pub fn try_reshape_in(&self, shape: &[usize], order: Order) -> Result<Option<Self>> {
         // A shape of another size is refused in C order, where the error names it as it was given.
         if order == Order::C || checked_len(shape)? != self.len() {
             return self.try_reshape(shape);
         }
         let reversed: Shape = shape.iter().rev().copied().collect();
         self.transpose()?.try_reshape(&reversed)?.map(|view| view.transpose()).transpose()
+    }
+}
+
+impl LazyExecutor<'_> {
+    /// As [`Executor::copy_reshaped`].
+    #[track_caller]
+    pub fn copy_reshaped(
+        &self,
+        array: &LazyArray,
+        shape: &[usize],
+        order: Order,
+    ) -> Result<LazyArray> {
+        let copy = self.eval_in(array, order)?;
+        Ok(copy.try_reshape_in(shape, order)?.expect("an array with no gaps takes any shape"))
     }
 }
 
@@ -34,8 +50,7 @@ impl Executor<'_> {
     /// A copy in another shape, with the elements of both shapes taken in `order`.
     #[track_caller]
     pub fn copy_reshaped(&self, array: &Array, shape: &[usize], order: Order) -> Result<Array> {
-        let copy = self.eval_in(array, order)?;
-        Ok(copy.try_reshape_in(shape, order)?.expect("an array with no gaps takes any shape"))
+        self.lazy().copy_reshaped(&array.into(), shape, order)?.into_stored()
     }
 
     /// `array` and `axis`, or for no axis the flattened array and its only axis. That is what

@@ -1,12 +1,12 @@
 //! The source of the elementwise kernel, in each of its styles.
 //!
-//! Operand 0 is the output and operand `k + 1` is the formula's array `k`. The walk is named `w`.
+//! The outputs are the first operands, and the formula's arrays follow. The walk is named `w`.
 
 use super::plan::{Access, Form, Plan, Style};
 use crate::array::codegen::element::{lane, load, store};
 use crate::array::codegen::source::Source;
-use crate::array::expr::{Formula, Step};
-use crate::array::{DType, Op, Result};
+use crate::array::formula::{Formula, Step};
+use crate::array::{DType, Result};
 
 /// The kernel's name, which profilers show.
 pub fn name(formula: &Formula) -> &'static str {
@@ -21,13 +21,15 @@ pub fn name(formula: &Formula) -> &'static str {
     }
 }
 
-pub fn write(source: &mut Source, plan: &Plan, formula: &Formula) -> Result<()> {
-    source.formula("compute", formula)?;
+pub fn write(source: &mut Source, plan: &Plan, formula: &Formula, results: &[u16]) -> Result<()> {
+    source.formula_of("compute", formula, results)?;
     let form = &plan.form;
-    let dtypes: Vec<DType> = [formula.dtype()].into_iter().chain(formula.array_types()).collect();
+    let dtypes: Vec<DType> =
+        results.iter().map(|&at| formula.node(at).dtype).chain(formula.array_types()).collect();
     let writer = Writer {
         form,
         formula,
+        results,
         types: dtypes.iter().map(|&dtype| source.ty(dtype)).collect(),
         stored_types: dtypes.iter().map(|&dtype| source.stored_ty(dtype)).collect(),
         dtypes,
@@ -39,19 +41,22 @@ pub fn write(source: &mut Source, plan: &Plan, formula: &Formula) -> Result<()> 
         Style::Elements(each) => writer.elements(each),
         Style::Tiles(edge) => writer.tiles(edge),
     };
-    // An input that is the output is read through `out`, so no written element has two names.
+    // An input that is an output is read through that, so no written element has two names.
     let inputs = source.input_parameters(formula, "restrict");
     let counts: String = plan.counts.iter().map(|(name, _)| format!(", idx_t {name}")).collect();
-    let (name, out, walk) = (name(formula), &writer.stored_types[0], form.walk.parameters("w"));
-    source.push(&format!(
-        "kernel void {name}(global {out} *restrict out, idx_t out_at{inputs}{walk}{counts}) {{\n{body}\n}}"
-    ));
+    let output =
+        |k: usize| format!("global {} *restrict out{k}, idx_t out{k}_at", writer.stored_types[k]);
+    let outputs = writer.outputs().map(output).collect::<Vec<_>>().join(", ");
+    let (name, walk) = (name(formula), form.walk.parameters("w"));
+    source.push(&format!("kernel void {name}({outputs}{inputs}{walk}{counts}) {{\n{body}\n}}"));
     Ok(())
 }
 
 struct Writer<'a> {
     form: &'a Form,
     formula: &'a Formula,
+    /// The step that each output gets.
+    results: &'a [u16],
     /// Each operand's type, and its computed and stored types in C.
     dtypes: Vec<DType>,
     types: Vec<String>,
@@ -61,9 +66,14 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn outputs(&self) -> std::ops::Range<usize> {
+        0..self.results.len()
+    }
+
     /// The inputs that have the given access.
     fn inputs(&self, wanted: impl Fn(Access) -> bool) -> impl Iterator<Item = usize> {
-        (1..self.types.len()).filter(move |&operand| wanted(self.form.access[operand]))
+        (self.results.len()..self.types.len())
+            .filter(move |&operand| wanted(self.form.access[operand]))
     }
 
     /// Statements that point `p{operand}` at each operand's element at `position` of the walk.
@@ -75,9 +85,13 @@ impl Writer<'_> {
                 Access::Fixed if self.inner == 0 => "0".into(),
                 _ => format!("w_o{operand}"),
             };
-            code += &match (operand.checked_sub(1), self.form.access[operand]) {
-                (None, _) => format!("global {ty} *p0 = out + (out_at + {offset});\n"),
-                (_, Access::Output) => format!("global const {ty} *p{operand} = p0;\n"),
+            code += &match (operand.checked_sub(self.results.len()), self.form.access[operand]) {
+                (None, _) => {
+                    format!(
+                        "global {ty} *p{operand} = out{operand} + (out{operand}_at + {offset});\n"
+                    )
+                }
+                (_, Access::Output(k)) => format!("global const {ty} *p{operand} = p{k};\n"),
                 (Some(k), _) => {
                     format!("global const {ty} *p{operand} = in{k} + (in{k}_at + {offset});\n")
                 }
@@ -91,7 +105,7 @@ impl Writer<'_> {
         match self.form.access[operand] {
             Access::Unit => steps.into(),
             Access::Fixed => "0".into(),
-            Access::Output => self.along(0, steps),
+            Access::Output(output) => self.along(output, steps),
             Access::Strided | Access::Transposed => {
                 format!("{steps} * w_s{operand}_{}", self.inner)
             }
@@ -103,71 +117,50 @@ impl Writer<'_> {
         load(self.dtypes[operand], &format!("p{operand}"), distance)
     }
 
-    /// A statement that stores `value` at `distance` from the output's pointer.
-    fn store(&self, distance: &str, value: &str) -> String {
-        store(self.dtypes[0], "p0", distance, value) + ";"
+    /// Statements that store `value(output)` at `distance(output)` from each output's pointer.
+    fn store(&self, distance: impl Fn(usize) -> String, value: impl Fn(usize) -> String) -> String {
+        let one = |k| store(self.dtypes[k], &format!("p{k}"), &distance(k), &value(k)) + ";";
+        self.outputs().map(one).collect()
     }
 
-    fn compute(&self, element: impl Fn(usize) -> String) -> String {
-        self.formula.call("compute", |array, _| element(array + 1))
+    /// Statements that declare the results `{name}{output}`, from each input's `element`.
+    fn compute(&self, name: &str, element: impl Fn(usize) -> String) -> String {
+        let arguments = self.formula.arguments(|array, _| element(self.results.len() + array));
+        let others = || self.outputs().skip(1);
+        let declared: String = others().map(|k| format!("{} {name}{k};", self.types[k])).collect();
+        let places: String = others().map(|k| format!(", &{name}{k}")).collect();
+        format!("{declared}const {} {name}0 = compute({arguments}{places});\n", self.types[0])
     }
 
     /// A loop over the next `count` positions, which are all in one turn of the innermost loop.
     fn run(&self, count: &str) -> String {
-        let result = self.compute(|operand| self.load(operand, &self.along(operand, "i")));
-        format!("for (idx_t i = 0; i < {count}; i++) {}", self.store(&self.along(0, "i"), &result))
+        let results = self.compute("r", |operand| self.load(operand, &self.along(operand, "i")));
+        let store = self.store(|k| self.along(k, "i"), |k| format!("r{k}"));
+        format!("for (idx_t i = 0; i < {count}; i++) {{ {results}{store} }}")
     }
 
-    /// Like [`run`](Self::run), with each step done for `batch` elements at a time. Compilers do
-    /// not vectorise calls of the maths library, but it has functions of vectors. A short batch is
-    /// padded, so that a result does not depend on where its element is.
+    /// Like [`run`](Self::run), with each step done for `batch` elements at a time.
     fn batched_run(&self, source: &mut Source, batch: usize) -> Result<String> {
-        let each = format!("_Pragma(\"unroll\") for (int k = 0; k < {batch}; k++)");
         let distance = |operand, k: &str| self.along(operand, &format!("(i + {k})"));
-        let element = |operand, k: &str| self.load(operand, &distance(operand, k));
-        let mut body = String::new();
-        for operand in 1..self.types.len() {
-            let (ty, x) = (&self.types[operand], format!("x{}", operand - 1));
-            let (whole, padded) = (element(operand, "k"), element(operand, "(k < left ? k : 0)"));
-            body += &format!(
-                "{ty} {x}[{batch}];
-                if (left >= {batch}) {{ {each} {x}[k] = {whole}; }} else {{ {each} {x}[k] = {padded}; }}\n"
-            );
-        }
-        for (at, node) in self.formula.nodes().iter().enumerate() {
-            let ty = source.ty(node.dtype);
-            let singly = format!("{each} v{at}[k] = {};", source.step(self.formula, node, "[k]")?);
-            let code = match node.vector_form() {
-                Some((operands, call)) => {
-                    let load = |(name, from)| {
-                        format!("const {ty}{batch} {name} = vload{batch}(0, v{from});")
-                    };
-                    let loads: String = ["a", "b"].iter().zip(operands).map(load).collect();
-                    // In PoCL's trigonometry, one huge lane spoils the results of the small ones.
-                    let is_periodic =
-                        matches!(node.step, Step::Apply(Op::Sin | Op::Cos | Op::Tan, _));
-                    let is_safe = if is_periodic { "all(fabs(a) < 1e6f)" } else { "true" };
-                    format!(
-                        "{{ {loads} if ({is_safe}) vstore{batch}({call}, 0, v{at}); else {{ {singly} }} }}"
-                    )
-                }
-                None => singly,
-            };
-            body += &format!("{ty} v{at}[{batch}];\n{code}\n");
-        }
-        let store =
-            self.store(&distance(0, "k"), &format!("v{}[k]", self.formula.nodes().len() - 1));
+        let given = |at: u16, k: &str| {
+            let Step::Array(array) = self.formula.node(at).step else { return None };
+            let operand = self.results.len() + usize::from(array);
+            Some(self.load(operand, &distance(operand, k)))
+        };
+        let steps = source.batched_steps(self.formula, self.results, batch, &given)?;
+        let stores = source.batched_uses(self.formula, self.results, batch, &|k, value_of| {
+            self.store(|output| distance(output, k), |output| value_of(self.results[output]))
+        });
         Ok(format!(
             "for (idx_t i = 0; i < count; i += {batch}) {{
                 const idx_t left = count - i;
-                {body}
-                if (left >= {batch}) {{ {each} {store} }} else {{ {each} if (k < left) {store} }}
+                {steps}{stores}
             }}"
         ))
     }
 
     fn runs(&self, source: &mut Source, batch: usize) -> Result<String> {
-        let is_batched = self.formula.nodes().iter().any(|node| node.vector_form().is_some());
+        let is_batched = self.formula.calls_library();
         let run = if is_batched { self.batched_run(source, batch)? } else { self.run("count") };
         let count = match self.inner {
             0 => "end - at".into(),
@@ -193,12 +186,16 @@ impl Writer<'_> {
             loads += &format!("const {}{lanes} x{operand} = {vector};\n", self.types[operand]);
         }
         let result = |at: usize| {
-            self.compute(|operand| match self.form.access[operand] {
+            self.compute(&format!("r{at}_"), |operand| match self.form.access[operand] {
                 Access::Fixed => self.load(operand, "0"),
                 _ => lane(self.dtypes[operand], &format!("x{operand}"), at),
             })
         };
-        let results: Vec<String> = (0..lanes).map(result).collect();
+        let mut results: String = (0..lanes).map(result).collect();
+        for k in self.outputs() {
+            let values: Vec<String> = (0..lanes).map(|at| format!("r{at}_{k}")).collect();
+            results += &(source.store_vector(self.dtypes[k], &format!("p{k}"), &values) + ";\n");
+        }
         // Only a walk of one loop can end in part of a vector.
         let tail = match self.inner {
             0 => format!("if (n - at < {lanes}) {{\n{}\nreturn;\n}}", self.run("n - at")),
@@ -210,34 +207,37 @@ impl Writer<'_> {
             {}
             {tail}
             {loads}
-            {};",
+            {results}",
             self.pointers("at"),
-            source.store_vector(self.dtypes[0], "p0", &results)
         )
     }
 
     /// All results come before the first store, so that the loads overlap. A work-item past the
     /// end repeats its own first element, which no other writes.
     fn elements(&self, each: usize) -> String {
-        let (group, ty, stored) = (self.form.group, &self.types[0], &self.stored_types[0]);
+        let group = self.form.group;
+        let (mut declared, mut kept, mut stores) = (String::new(), String::new(), String::new());
+        for k in self.outputs() {
+            let (ty, stored) = (&self.types[k], &self.stored_types[k]);
+            declared += &format!("{ty} results{k}[{each}];\nglobal {stored} *places{k}[{each}];\n");
+            kept += &format!("results{k}[k] = r{k};\nplaces{k}[k] = p{k};\n");
+            let (place, result) = (format!("places{k}[k]"), format!("results{k}[k]"));
+            stores += &(store(self.dtypes[k], &place, "0", &result) + ";");
+        }
         format!(
             "const idx_t first = (idx_t)get_group_id(0) * {} + (idx_t)get_local_id(0);
             if (first >= n) return;
-            {ty} results[{each}];
-            global {stored} *places[{each}];
+            {declared}
             #pragma unroll
             for (int k = 0; k < {each}; k++) {{
                 const idx_t at = first + k * {group} < n ? first + k * {group} : first;
-                {}
-                results[k] = {};
-                places[k] = p0;
+                {}{}{kept}
             }}
             #pragma unroll
-            for (int k = 0; k < {each}; k++) {};",
+            for (int k = 0; k < {each}; k++) {{ {stores} }}",
             group * each,
             self.pointers("at"),
-            self.compute(|operand| self.load(operand, "0")),
-            store(self.dtypes[0], "places[k]", "0", "results[k]"),
+            self.compute("r", |operand| self.load(operand, "0")),
         )
     }
 
@@ -276,14 +276,14 @@ impl Writer<'_> {
         let (mut declarations, mut staging, mut early) =
             (String::new(), String::new(), String::new());
         let mut elements = Vec::new();
-        for (operand, ty) in self.types.iter().enumerate().skip(1) {
+        for (operand, ty) in self.types.iter().enumerate().skip(self.results.len()) {
             elements.push(if self.form.access[operand] == Access::Transposed {
                 // The extra column keeps a column's elements in different banks.
                 let space = if is_cpu { "" } else { "local" };
                 declarations += &format!("{space} {ty} tile{operand}[{edge}][{edge} + 1];\n");
                 staging += &format!("tile{operand}[row][column] = {};\n", direct(operand));
                 format!("tile{operand}[row][column]")
-            } else if is_cpu || operand > 3 {
+            } else if is_cpu || operand > self.results.len() + 2 {
                 direct(operand)
             } else {
                 // A few other inputs are fetched into registers while the tiles are on their way.
@@ -292,7 +292,8 @@ impl Writer<'_> {
                 format!("early{operand}[turn]")
             });
         }
-        let fence = match self.form.access.contains(&Access::Output) {
+        let fence = match self.form.access.iter().any(|access| matches!(access, Access::Output(_)))
+        {
             true => "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
             false => "barrier(CLK_LOCAL_MEM_FENCE);",
         };
@@ -302,9 +303,10 @@ impl Writer<'_> {
         };
         // On a CPU the two are equal, but see `codegen/prelude.cl` for what llvmpipe makes of them.
         let id = if is_cpu { "get_global_id" } else { "get_group_id" };
-        let result = self.compute(|operand| elements[operand - 1].clone());
-        let store =
-            format!("if (row < height && column < width) {}", self.store(&distance(0), &result));
+        let results =
+            self.compute("result", |operand| elements[operand - self.results.len()].clone());
+        let store = self.store(distance, |k| format!("result{k}"));
+        let store = format!("if (row < height && column < width) {{ {results}{store} }}");
         format!(
             "{declarations}
             const idx_t across = (w_n{inner} + {edge} - 1) / {edge}, down = (rows + {edge} - 1) / {edge};

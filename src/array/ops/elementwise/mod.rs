@@ -59,7 +59,7 @@ impl Executor<'_> {
 
     /// Computes `expr`, whose type is that of `out` and whose arrays either coincide with `out`
     /// or are apart from it.
-    fn store(&self, out: &Array, expr: &Expr) -> Result<()> {
+    pub(crate) fn store(&self, out: &Array, expr: &Expr) -> Result<()> {
         if let Some((value, dtype)) = expr.as_constant() {
             return self.fill(out, value, dtype);
         }
@@ -112,22 +112,36 @@ impl Executor<'_> {
         expr: &Expr,
         record: impl FnOnce(&Arc<CachedKernel>, &NDRange, &Args),
     ) -> Result<()> {
-        let width = IndexWidth::covering(out.len(), expr.arrays().iter().copied().chain([out]));
+        self.generate_several(&[out], &[expr.formula().last()], expr, record)
+    }
+
+    /// Computes the steps `results` of `expr` into `outs`, which have their types and one shape. Each
+    /// array of `expr` either coincides with an output or is apart from them all.
+    pub(crate) fn generate_several(
+        &self,
+        outs: &[&Array],
+        results: &[u16],
+        expr: &Expr,
+        record: impl FnOnce(&Arc<CachedKernel>, &NDRange, &Args),
+    ) -> Result<()> {
+        let width = IndexWidth::covering(outs[0].len(), expr.arrays().iter().chain(outs).copied());
 
         let mut group = self.group_size(self.tuning().group_width);
         loop {
-            let plan = Plan::new(self, group, walk(out, expr)?, out, expr);
-            let key = ("elementwise", &plan.form, width, expr.formula());
+            let plan = Plan::new(self, group, walk(outs, expr)?, outs, expr);
+            let key = ("elementwise", &plan.form, width, expr.formula(), results);
             let kernel = self.kernel(kernels::name(expr.formula()), &key, |source| {
                 source.index_type(width);
-                kernels::write(source, &plan, expr.formula())
+                kernels::write(source, &plan, expr.formula(), results)
             })?;
             if plan.form.group > kernel.max_group_size.max(1) {
                 group /= 2;
                 continue;
             }
             let mut args = Args::default();
-            args.overwrites(out).index(out.layout().offset() as isize, width);
+            for out in outs {
+                args.overwrites(out).index(out.layout().offset() as isize, width);
+            }
             Inputs::of(expr, width).pass(&mut args)?;
             args.walk(&plan.walk, width);
             for &(_, count) in &plan.counts {
@@ -141,14 +155,15 @@ impl Executor<'_> {
     }
 }
 
-/// The loops over `out` and the arrays of `expr`, in the order of `out`'s memory.
-fn walk(out: &Array, expr: &Expr) -> Result<Walk> {
+/// The loops over `outs` and the arrays of `expr`, in the order of the first output's memory.
+fn walk(outs: &[&Array], expr: &Expr) -> Result<Walk> {
+    let out = outs[0];
     let is_alike = |array: &&Array| array.shape().iter().eq(out.shape()) && array.is_contiguous();
-    if out.is_contiguous() && expr.arrays().iter().all(is_alike) {
-        return Ok(Walk::flat(out.len(), expr.arrays().len() + 1));
+    if outs.iter().chain(expr.arrays()).all(is_alike) {
+        return Ok(Walk::flat(out.len(), expr.arrays().len() + outs.len()));
     }
     let mut strides = expr.strides(out.shape())?;
-    strides.insert(0, Strides::from_slice(out.layout().strides()));
+    strides.insert_many(0, outs.iter().map(|out| Strides::from_slice(out.layout().strides())));
     let mut axes: Shape = (0..out.rank()).collect();
     axes.sort_by_key(|&axis| Reverse(strides[0][axis].unsigned_abs()));
     Ok(Walk::over(out.shape(), &strides, axes))

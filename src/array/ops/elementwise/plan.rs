@@ -18,8 +18,8 @@ pub enum Access {
     Strided,
     /// By a long step, with a shorter one in the next loop out; it is read a tile at a time.
     Transposed,
-    /// It is an input that is also the output.
-    Output,
+    /// It is an input that is also this output.
+    Output(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +42,7 @@ pub struct Form {
     /// The size of a work-group.
     pub group: usize,
     pub walk: WalkForm,
-    /// The output's, then each input's.
+    /// Each output's, then each input's.
     pub access: SmallVec<[Access; 8]>,
 }
 
@@ -56,22 +56,29 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Plans to visit `walk`, whose operands are `out` and the arrays of `expr`.
-    pub fn new(on: &Executor, group: usize, mut walk: Walk, out: &Array, expr: &Expr) -> Plan {
-        let mut arrays: SmallVec<[&Array; 8]> = smallvec![out];
+    /// Plans to visit `walk`, whose operands are `outs` and the arrays of `expr`.
+    pub fn new(on: &Executor, group: usize, mut walk: Walk, outs: &[&Array], expr: &Expr) -> Plan {
+        let mut arrays: SmallVec<[&Array; 8]> = SmallVec::from_slice(outs);
         expr.arrays().iter().for_each(|array| arrays.push(array));
         let tuning = on.tuning();
-        let access_of = |(at, array): (usize, &&Array)| match walk.strides[at].last() {
-            _ if at > 0 && array.may_overlap(out) => Access::Output,
-            _ if walk.len() == 1 => Access::Unit,
-            Some(1) => Access::Unit,
-            Some(0) => Access::Fixed,
-            _ => Access::Strided,
+        let access_of = |(at, array): (usize, &&Array)| {
+            let output = outs.iter().position(|out| at >= outs.len() && array.may_overlap(out));
+            match (output, walk.strides[at].last()) {
+                (Some(output), _) => Access::Output(output),
+                _ if walk.len() == 1 => Access::Unit,
+                (_, Some(1)) => Access::Unit,
+                (_, Some(0)) => Access::Fixed,
+                _ => Access::Strided,
+            }
         };
         let mut access: SmallVec<[Access; 8]> = SmallVec::new();
         arrays.iter().enumerate().for_each(|operand| access.push(access_of(operand)));
 
-        let style = if let Some(edge) = arrange_tiles(on, &mut walk, &arrays, &mut access) {
+        // On a CPU, only runs use the library's vector forms, and its others may round differently.
+        let may_tile = !(on.is_cpu() && expr.formula().calls_library());
+        let style = if may_tile
+            && let Some(edge) = arrange_tiles(on, &mut walk, outs.len(), &arrays, &mut access)
+        {
             Style::Tiles(edge)
         } else if on.is_cpu() {
             Style::Runs(tuning.elementwise_library_lanes)
@@ -121,7 +128,7 @@ fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usi
     let inner = walk.rank() - 1;
     let fits = |(at, array): (usize, &&Array)| match access[at] {
         _ if array.dtype().kind() > Kind::Float => false,
-        Access::Fixed | Access::Output => true,
+        Access::Fixed | Access::Output(_) => true,
         _ if array.memory().alignment() < WIDEST_LOAD => false,
         Access::Unit => {
             let mut outer = walk.strides[at][..inner].iter();
@@ -140,13 +147,14 @@ fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usi
 fn arrange_tiles(
     on: &Executor,
     walk: &mut Walk,
+    outputs: usize,
     arrays: &[&Array],
     access: &mut [Access],
 ) -> Option<usize> {
     let inner = walk.rank() - 1;
     let gains = |at: usize, axis: usize| {
         let step = |axis: usize| walk.strides[at][axis].unsigned_abs();
-        at > 0
+        at >= outputs
             && access[at] == Access::Strided
             && (1..step(inner)).contains(&step(axis))
             && step(axis) <= 2

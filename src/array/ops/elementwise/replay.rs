@@ -9,27 +9,29 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::array::codegen::args::Args;
-use crate::array::{Array, DType, Executor, Expr, Layout, Op, Result, Scalar};
+use crate::array::{Array, DType, Executor, Expr, Layout, Op, Result, Scalar, Storage};
 use crate::driver::refuse_if_forked;
 use crate::kernel_cache::{CachedKernel, Key};
 use crate::memory::WIDEST_LOAD;
-use crate::{Arg, NDRange};
+use crate::{Arg, Memory, NDRange};
 
 /// An operand of [`Executor::apply`].
-#[derive(Clone, Copy, Debug)]
-pub enum Input<'a> {
+#[derive(Clone, Debug)]
+pub enum Input<'a, M: Storage = Memory> {
     /// An array, which broadcasts.
-    Array(&'a Array),
+    Array(&'a Array<M>),
     /// A number, which adapts to the type of the arrays.
     Number(Scalar),
 }
 
-impl<'a> Input<'a> {
-    fn array(self) -> Option<&'a Array> {
+impl<M: Storage> Copy for Input<'_, M> {}
+
+impl<'a, M: Storage> Input<'a, M> {
+    pub(crate) fn array(self) -> Option<&'a Array<M>> {
         if let Input::Array(array) = self { Some(array) } else { None }
     }
 
-    fn expr(self) -> Expr<'a> {
+    pub(crate) fn expr(self) -> Expr<'a, M> {
         match self {
             Input::Array(array) => array.expr(),
             Input::Number(number) => number.into(),

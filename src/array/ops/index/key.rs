@@ -3,7 +3,10 @@
 //! The slices and positions make a view. Masks become arrays of indices, and those pick from it.
 
 use crate::array::error::show;
-use crate::array::{Array, DType, Error, Executor, Expr, Index, Result, Shape};
+use crate::array::{
+    Array, DType, Error, Executor, Expr, Index, LazyArray, LazyExecutor, LazyExpr, Result, Shape,
+    Storage,
+};
 use crate::census::PinnedCaller;
 
 /// One entry of a subscript for [`Executor::get`] and [`Executor::set`].
@@ -79,6 +82,30 @@ impl Picked {
     }
 }
 
+/// `view` with the leading axes of extent one that `values` has beyond it.
+fn with_room_for<M: Storage>(mut view: Array<M>, values: &Expr<M>) -> Result<Array<M>> {
+    let shape = values.shape()?;
+    let extra = shape.len().saturating_sub(view.rank());
+    for _ in shape[..extra].iter().take_while(|&&extent| extent == 1) {
+        view = view.insert_axis(0)?;
+    }
+    Ok(view)
+}
+
+impl LazyExecutor<'_> {
+    /// As [`Executor::set`], for a subscript that holds no array.
+    #[track_caller]
+    pub fn set<'e>(
+        &self,
+        array: &LazyArray,
+        subscript: &[Index],
+        values: impl Into<LazyExpr<'e>>,
+    ) -> Result<()> {
+        let values: LazyExpr = values.into();
+        self.assign(&with_room_for(array.index(subscript)?, &values)?, values)
+    }
+}
+
 impl Executor<'_> {
     /// NumPy's `array[key]`: a view if `key` holds no array, and otherwise a copy.
     ///
@@ -119,14 +146,7 @@ impl Executor<'_> {
     ) -> Result<()> {
         let values: Expr = values.into();
         match self.resolve_key(array, key)? {
-            Selection::View(mut view) => {
-                let shape = values.shape()?;
-                let extra = shape.len().saturating_sub(view.rank());
-                for _ in shape[..extra].iter().take_while(|&&extent| extent == 1) {
-                    view = view.insert_axis(0)?;
-                }
-                self.assign(&view, values)
-            }
+            Selection::View(view) => self.assign(&with_room_for(view, &values)?, values),
             Selection::Masked(mask) => self.mask_assign(array, mask, values),
             Selection::Picked(picked) => {
                 picked.apply(|view, axis, at| self.scatter(view, axis, at, values))

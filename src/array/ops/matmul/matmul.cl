@@ -1,5 +1,6 @@
 // Batched matrix products: c (rows, columns) = a (rows, depth) times b (depth, columns).
 // The operands have any strides. If the kernel ACCUMULATES, it adds `scale` times the product to `c`.
+// If PRODUCT is defined, it stores ELEMENT(at), in which the number of that name is the product.
 //
 // The host defines: the element `value`, sum_t, COMPLEX, BATCH_RANK, DEPTH, ROWS and COLUMNS (one
 // work-item's part of `c`); for a lone work-item STRIPS, and vector_t with its LANES; and for
@@ -15,13 +16,23 @@
 #endif
 #define load_sum(pointer, index) ((sum_t)load_value(pointer, index))
 
-// Puts a sum in its place in `c`. It is the first for that place unless an earlier panel gave one.
+// Puts a sum in its place in the tile of `c`. A lone work-item has one for each panel.
+#define PLACE(i, j) ((i) * plan.c_stride + (j))
+#define WITH_EARLIER(i, j, sum, is_first) ((is_first) ? (sum) : load_sum(c, PLACE(i, j)) + (sum))
 #if ACCUMULATES
-#define PUT(pointer, index, sum, is_first) \
-    store_value(pointer, index, multiply_add((sum_t)scale, sum, load_sum(pointer, index)))
+#define PUT(i, j, sum, is_first, is_last) \
+    store_value(c, PLACE(i, j), multiply_add((sum_t)scale, sum, load_sum(c, PLACE(i, j))))
+#elif defined(PRODUCT)
+#define AT(n) (matrix[3 + n] + (long)(row + own_row) * plan.matrices[0].strides[3 + n] \
+                             + (long)(column + own_column) * plan.matrices[1].strides[3 + n])
+#define PUT(i, j, sum, is_first, is_last)                                                         \
+    {                                                                                             \
+        const uint own_row = (i), own_column = (j);                                               \
+        const value_t PRODUCT = WITH_EARLIER(i, j, sum, is_first);                                \
+        store_value(c, PLACE(i, j), (is_last) ? ELEMENT(AT) : PRODUCT);                           \
+    }
 #else
-#define PUT(pointer, index, sum, is_first) \
-    store_value(pointer, index, (is_first) ? (sum) : load_sum(pointer, index) + (sum))
+#define PUT(i, j, sum, is_first, is_last) store_value(c, PLACE(i, j), WITH_EARLIER(i, j, sum, is_first))
 #endif
 
 // Moves the three pointers to this work-group's matrices, and finds the corner of its tile.
@@ -110,7 +121,7 @@ KERNEL void matmul(PARAMETERS)
     UNROLL for (uint i = 0; i < ROWS; i++)
         UNROLL for (uint j = 0; j < COLUMNS; j++)
             if (SPREAD(y, i) < rows && SPREAD(x, j) < columns)
-                PUT(c, SPREAD(y, i) * plan.c_stride + SPREAD(x, j), sums[i][j], true);
+                PUT(SPREAD(y, i), SPREAD(x, j), sums[i][j], true, true);
 }
 
 #else
@@ -160,11 +171,9 @@ KERNEL void matmul(PARAMETERS)
             UNROLL for (uint i = 0; i < ROWS; i++)
                 UNROLL for (uint v = 0; v < VECTORS; v++)
                     results[i].vectors[v] = sums[i][v];
-            for (uint i = 0; i < min((uint)ROWS, rows - strip); i++) {
-                __global stored_value_t *to = c + (strip + i) * plan.c_stride;
-                for (uint j = 0; j < columns; j++)
-                    PUT(to, j, results[i].columns[j], done == 0);
-            }
+            for (uint i = 0; i < min((uint)ROWS, rows - strip); i++)
+                for (long j = 0; j < columns; j++)
+                    PUT(strip + i, j, results[i].columns[j], done == 0, done + DEPTH >= plan.depth);
         }
     }
 }

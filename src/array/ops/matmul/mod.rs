@@ -4,17 +4,20 @@ pub(in crate::array) mod products;
 mod tiles;
 
 use super::destination::Destination;
+use crate::Memory;
 use crate::array::error::show;
 use crate::array::{
-    Array, DType, Error, Executor, Expr, Kind, ReduceOptions, Reduction, Result, Scalar, Shape,
-    broadcast_shapes,
+    Array, DType, Error, Executor, Expr, Kind, LazyArray, LazyExecutor, ReduceOptions, Reduction,
+    Result, Scalar, Shape, Storage, broadcast_shapes,
 };
+use crate::census::PinnedCaller;
+pub(crate) use tiles::Ending;
 use tiles::matrix_strides;
 
 /// Two operands that can be multiplied, each as a stack of matrices.
-struct Product {
-    left: Array,
-    right: Array,
+struct Product<M: Storage = Memory> {
+    left: Array<M>,
+    right: Array<M>,
     dtype: DType,
     batch: Shape,
     /// The rows of the result, the summed extent, and the columns of the result.
@@ -23,8 +26,8 @@ struct Product {
     is_vector: [bool; 2],
 }
 
-impl Product {
-    fn of(a: &Array, b: &Array) -> Result<Product> {
+impl<M: Storage> Product<M> {
+    fn of(a: &Array<M>, b: &Array<M>) -> Result<Self> {
         let refuse = |why: &str| {
             let (a, b) = (show(a.shape()), show(b.shape()));
             Error::Shape(format!("cannot multiply matrices of shapes {a} and {b}: {why}"))
@@ -62,10 +65,41 @@ impl Product {
     fn stack_of(&self, matrix: [usize; 2]) -> Shape {
         self.batch.iter().copied().chain(matrix).collect()
     }
+
+    /// Views whose product has the summed axis last but one, and the sum that they need.
+    fn as_sum(&self) -> Result<(Array<M>, Array<M>, ReduceOptions<'static>)> {
+        let Product { left, right, dtype, .. } = self;
+        let options = ReduceOptions { dtype: Some(*dtype), ..ReduceOptions::along(&[-2]) };
+        Ok((left.insert_axis(left.rank())?, right.insert_axis(right.rank() - 2)?, options))
+    }
 }
 
 fn transpose_matrices(array: &Array) -> Result<Array> {
     array.move_axis(array.rank() - 1, array.rank() - 2)
+}
+
+impl LazyExecutor<'_> {
+    /// As [`Executor::matmul`].
+    #[track_caller]
+    pub fn matmul(&self, a: &LazyArray, b: &LazyArray) -> Result<LazyArray> {
+        let product = Product::of(a, b)?;
+        if !self.at_once().is_tiled(&product) {
+            let (left, right, options) = product.as_sum()?;
+            return self.reduce(Reduction::Sum, &left * &right, options)?.reshape(&product.shape());
+        }
+        let _caller = PinnedCaller::new();
+        let [rows, depth, columns] = product.extents;
+        let prepare = |operand: &LazyArray, matrix| {
+            match operand.dtype() == product.dtype {
+                true => operand.clone(),
+                false => self.eval(operand.expr().cast(product.dtype))?,
+            }
+            .broadcast_to(&product.stack_of(matrix))
+        };
+        let (a, b) =
+            (prepare(&product.left, [rows, depth])?, prepare(&product.right, [depth, columns])?);
+        self.tiled_product(&a, &b, &product.shape())
+    }
 }
 
 impl Executor<'_> {
@@ -112,14 +146,12 @@ impl Executor<'_> {
 
     #[track_caller]
     fn new_product(&self, product: &Product) -> Result<Array> {
-        let Product { left, right, dtype, .. } = product;
         if self.is_tiled(product) {
-            let output = self.output(&product.shape(), *dtype)?;
+            let output = self.output(&product.shape(), product.dtype)?;
             self.tile_into(&output, None, product)?;
             return Ok(output);
         }
-        let (left, right) = (left.insert_axis(left.rank())?, right.insert_axis(right.rank() - 2)?);
-        let options = ReduceOptions { dtype: Some(*dtype), ..ReduceOptions::along(&[-2]) };
+        let (left, right, options) = product.as_sum()?;
         self.reduce(Reduction::Sum, &left * &right, options)?.reshape(&product.shape())
     }
 
@@ -141,7 +173,7 @@ impl Executor<'_> {
     }
 
     /// If so, neither operand is a vector.
-    fn is_tiled(&self, product: &Product) -> bool {
+    fn is_tiled(&self, product: &Product<impl Storage>) -> bool {
         self.suits_tiles(product.dtype, product.batch.iter().product(), product.extents)
     }
 
@@ -158,14 +190,15 @@ impl Executor<'_> {
         };
         let (a, b) =
             (prepare(&product.left, [rows, depth])?, prepare(&product.right, [depth, columns])?);
+        let ending = scale.map_or(Ending::Store, Ending::Accumulate);
         // SAFETY: the operands were given the type and the leading axes of `out`, and are apart from
         // it. A product's transpose is that of the transposes, in the other order.
         unsafe {
             match matrix_strides(out) {
-                [_, 1] => self.multiply_tiles(out, scale, &a, &b),
+                [_, 1] => self.multiply_tiles(out, ending, &a, &b),
                 _ => {
                     let [c, a, b] = [out, &b, &a].map(transpose_matrices);
-                    self.multiply_tiles(&c?, scale, &a?, &b?)
+                    self.multiply_tiles(&c?, ending, &a?, &b?)
                 }
             }
         }

@@ -1,13 +1,17 @@
 //! Launching `matmul.cl`, which computes a product a tile at a time.
 
+use smallvec::SmallVec;
+
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::element::accumulator;
+use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{In, InOut, Number, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
+use crate::array::formula::Formula;
 use crate::array::tuning::Tuning;
-use crate::array::{Array, DType, Executor, Kind, Result, Scalar, Strides};
+use crate::array::{Array, DType, Executor, Expr, Kind, Result, Scalar, Strides};
 
 /// The batch axes that the kernel walks. Fewer are padded to this many, so that they share it.
 const BATCH_RANK: usize = 4;
@@ -47,11 +51,32 @@ parameters! {
     }
 }
 
+parameters! {
+    struct Continue<'a> {
+        multiply: Multiply<'a>,
+        /// The rows and the columns of each operand of `batch`.
+        matrices: &'a Walk = "2",
+        inputs: Inputs<'a>,
+    }
+}
+
+/// What the kernel does with an element of the product.
+#[derive(Clone, Copy)]
+pub(crate) enum Ending<'a, 'e> {
+    Store,
+    /// Adds this multiple of it to what is there.
+    Accumulate(Scalar),
+    /// Stores the value of an expression, in which it takes the place of the number at this position.
+    /// The arrays have the product's shape and the result has its type, which is floating-point.
+    Epilogue(&'a Expr<'e>, usize),
+}
+
 /// All that the kernel's source depends on.
 #[derive(Clone, Copy, Hash)]
-struct Form {
+struct Form<'a> {
     dtype: DType,
     accumulates: bool,
+    epilogue: Option<(&'a Formula, usize)>,
     batch_rank: usize,
     /// The rows and columns that one work-item keeps in registers.
     part: [usize; 2],
@@ -67,7 +92,7 @@ enum Style {
     Shared { along_depth: [bool; 2] },
 }
 
-impl Form {
+impl Form<'_> {
     /// The rows and columns that one work-group computes.
     fn tile(&self, tuning: &Tuning, width: usize) -> [usize; 2] {
         match self.style {
@@ -76,14 +101,19 @@ impl Form {
         }
     }
 
-    fn write(&self, source: &mut Source, tuning: &Tuning, width: usize) {
+    fn write(&self, source: &mut Source, tuning: &Tuning, width: usize) -> Result<()> {
         source.element("value", self.dtype);
         let sum = source.ty(accumulator(self.dtype));
         source.push(&format!("typedef {sum} sum_t;"));
-        source.walks(3, IndexWidth::Wide);
+        let inputs = self.epilogue.map_or(0, |(formula, _)| formula.array_types().count());
+        source.walks(3 + inputs, IndexWidth::Wide);
         source.define("BATCH_RANK", self.batch_rank);
         source.define("ACCUMULATES", self.accumulates);
-        if self.accumulates {
+        if let Some((formula, product)) = self.epilogue {
+            source.inputs(formula)?;
+            source.push(&format!("#define PRODUCT s{product}"));
+            source.parameters::<Continue>()
+        } else if self.accumulates {
             source.parameters::<Accumulate>()
         } else {
             source.parameters::<Multiply>()
@@ -109,6 +139,7 @@ impl Form {
             }
         }
         source.push(include_str!("matmul.cl"));
+        Ok(())
     }
 }
 
@@ -137,20 +168,23 @@ impl Executor<'_> {
             && !leaves_units_idle
     }
 
-    /// Sets `c` to `a` times `b`, or with a `scale` adds that multiple of the product to it.
+    /// Multiplies `a` by `b`, into `c`.
     ///
     /// # Safety
     /// The three have one type and the same leading axes, and their matrices fit together. `c` is
     /// writable and apart from the others, and the stride between its columns is one.
-    pub(super) unsafe fn multiply_tiles(
+    pub(crate) unsafe fn multiply_tiles(
         &self,
         c: &Array,
-        scale: Option<Scalar>,
+        ending: Ending,
         a: &Array,
         b: &Array,
     ) -> Result<()> {
         let (batch, &[rows, columns]) = c.shape().split_last_chunk().expect("it has two axes");
-        let strides = [a, b, c].map(|array| Strides::from_slice(array.layout().strides()));
+        let inputs = if let Ending::Epilogue(expr, _) = ending { expr.arrays() } else { &[] };
+        let arrays = [a, b, c].into_iter().chain(inputs.iter().copied());
+        let strides: SmallVec<[Strides; 4]> =
+            arrays.map(|it| it.layout().strides().into()).collect();
         let mut batch = Walk::over(batch, &strides, 0..batch.len());
         batch.pad_to(batch.rank().next_multiple_of(BATCH_RANK));
         let ([a_stride, a_depth_stride], [b_depth_stride, b_stride]) =
@@ -168,31 +202,53 @@ impl Executor<'_> {
             c_stride: matrix_strides(c)[0],
             batch: &batch,
         };
-        let (form, launcher) = self.choose_tiles(&factors, scale.is_some())?;
+        let (form, launcher) = self.choose_tiles(&factors, ending)?;
         let [tile_rows, tile_columns] = form.tile(self.tuning(), launcher.width);
         let groups = batch.len() * rows.div_ceil(tile_rows) * columns.div_ceil(tile_columns);
         // SAFETY: the kernel has the arrays' own strides, and tiles stop at the matrices' edges.
         unsafe {
-            match scale.map(|scale| Number(scale, c.dtype())) {
-                Some(scale) => self.launch_groups(
-                    &launcher,
-                    groups,
-                    &Accumulate { factors, c: InOut(c), scale },
-                ),
-                None => self.launch_groups(&launcher, groups, &Multiply { factors, c: Out(c) }),
+            match ending {
+                Ending::Store => {
+                    self.launch_groups(&launcher, groups, &Multiply { factors, c: Out(c) })
+                }
+                Ending::Accumulate(scale) => {
+                    let scale = Number(scale, c.dtype());
+                    self.launch_groups(
+                        &launcher,
+                        groups,
+                        &Accumulate { factors, c: InOut(c), scale },
+                    )
+                }
+                Ending::Epilogue(expr, _) => {
+                    let matrices = &Walk {
+                        shape: [rows, columns][..].into(),
+                        strides: strides.iter().map(|own| own[own.len() - 2..].into()).collect(),
+                    };
+                    let multiply = Multiply { factors, c: Out(c) };
+                    let inputs = Inputs::of(expr, IndexWidth::Wide);
+                    self.launch_groups(&launcher, groups, &Continue { multiply, matrices, inputs })
+                }
             }
         }
     }
 
     /// The kernel for the widest square work-group that the device can run, or else for none.
-    fn choose_tiles(&self, factors: &Factors, accumulates: bool) -> Result<(Form, Launcher)> {
+    fn choose_tiles<'a>(
+        &self,
+        factors: &Factors,
+        ending: Ending<'a, '_>,
+    ) -> Result<(Form<'a>, Launcher)> {
         let (tuning, limits, dtype) = (self.tuning(), self.limits(), factors.a.0.dtype());
         // Signed integers share the kernels of unsigned ones.
         let dtype = if dtype.is_integer() { dtype.bits() } else { dtype };
         let sum_size = accumulator(dtype).size();
         let form = |part, style| Form {
             dtype,
-            accumulates,
+            accumulates: matches!(ending, Ending::Accumulate(_)),
+            epilogue: match ending {
+                Ending::Epilogue(expr, product) => Some((expr.formula(), product)),
+                _ => None,
+            },
             batch_rank: factors.batch.rank(),
             part,
             style,
@@ -215,8 +271,7 @@ impl Executor<'_> {
                 if 4 * panel <= limits.local_mem_size
                     && let Some(launcher) =
                         self.launcher_of_width("matmul", &shared, width, |source| {
-                            shared.write(source, tuning, width);
-                            Ok(())
+                            shared.write(source, tuning, width)
                         })?
                 {
                     return Ok((shared, launcher));
@@ -228,10 +283,8 @@ impl Executor<'_> {
             _ => 1 << (limits.vector_size / sum_size).clamp(2, 16).ilog2(),
         };
         let serial = form([tuning.matmul_strip_rows, 2 * lanes], Style::Serial { lanes });
-        let launcher = self.launcher("matmul", &serial, 1, |source, width| {
-            serial.write(source, tuning, width);
-            Ok(())
-        })?;
+        let launcher = self
+            .launcher("matmul", &serial, 1, |source, width| serial.write(source, tuning, width))?;
         Ok((serial, launcher))
     }
 }

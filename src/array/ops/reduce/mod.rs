@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 use super::destination::Destination;
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
-use crate::array::{Array, DType, Error, Executor, Expr, Result, Shape, resolve_axes};
+use crate::array::{Array, DType, Error, Executor, Expr, Result, Shape, Storage, resolve_axes};
 use division::Loops;
 pub use reduction::Reduction;
 
@@ -33,6 +33,40 @@ impl<'a> ReduceOptions<'a> {
     /// Reduces `axes`, in the default type.
     pub fn along(axes: &'a [isize]) -> Self {
         ReduceOptions { axes: Some(axes), ..Default::default() }
+    }
+}
+
+/// A reduction whose arguments have been checked.
+pub(crate) struct Request<'a, M: Storage> {
+    /// In the type that it is merged in.
+    pub input: Expr<'a, M>,
+    pub shape: Shape,
+    pub axes: Shape,
+    pub result_shape: Shape,
+    pub result_type: DType,
+}
+
+impl<'a, M: Storage> Request<'a, M> {
+    #[inline]
+    pub fn new(reduction: Reduction, input: Expr<'a, M>, options: ReduceOptions) -> Result<Self> {
+        let shape = input.shape()?;
+        let dtype = reduction.working_type(input.dtype(), options.dtype)?;
+        let axes = match options.axes {
+            Some(axes) => resolve_axes(axes, shape.len())?,
+            None => (0..shape.len()).collect(),
+        };
+        if reduction.picks_element() && axes.iter().any(|&axis| shape[axis] == 0) {
+            let (name, shape) = (reduction.name(), show(&shape));
+            return Err(Error::Value(format!(
+                "{name} of no elements: an axis of {shape} is empty"
+            )));
+        }
+        let result_shape: Shape = (0..shape.len())
+            .filter(|axis| options.keep_dims || !axes.contains(axis))
+            .map(|axis| if axes.contains(&axis) { 1 } else { shape[axis] })
+            .collect();
+        let result_type = if reduction.finds_position() { DType::Int64 } else { dtype };
+        Ok(Request { input: input.cast(dtype), shape, axes, result_shape, result_type })
     }
 }
 
@@ -89,28 +123,12 @@ impl Executor<'_> {
         input: Expr,
         options: ReduceOptions,
     ) -> Result<Array> {
-        let shape = input.shape()?;
         if input.arrays().is_empty() {
             return self.reduce_to(to, reduction, self.eval(input)?.expr(), options);
         }
-        let dtype = reduction.working_type(input.dtype(), options.dtype)?;
-        let input = input.cast(dtype);
-        let mut axes = match options.axes {
-            Some(axes) => resolve_axes(axes, shape.len())?,
-            None => (0..shape.len()).collect(),
-        };
-        if reduction.picks_element() && axes.iter().any(|&axis| shape[axis] == 0) {
-            let (name, shape) = (reduction.name(), show(&shape));
-            return Err(Error::Value(format!(
-                "{name} of no elements: an axis of {shape} is empty"
-            )));
-        }
-        let result_shape: Shape = (0..shape.len())
-            .filter(|axis| options.keep_dims || !axes.contains(axis))
-            .map(|axis| if axes.contains(&axis) { 1 } else { shape[axis] })
-            .collect();
+        let Request { input, shape, mut axes, result_shape, result_type } =
+            Request::new(reduction, input, options)?;
         to.check(&result_shape)?;
-        let result_type = if reduction.finds_position() { DType::Int64 } else { dtype };
         if result_shape.contains(&0) {
             return self.output(&result_shape, result_type);
         }

@@ -7,7 +7,7 @@ use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
-use crate::array::expr::Formula;
+use crate::array::formula::Formula;
 use crate::array::tuning::Tuning;
 use crate::array::{Array, DType, Executor, Expr, Result};
 

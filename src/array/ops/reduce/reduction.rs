@@ -48,7 +48,7 @@ impl Reduction {
         Self::NAMES[self as usize].1
     }
 
-    pub(super) fn finds_position(self) -> bool {
+    pub(crate) fn finds_position(self) -> bool {
         matches!(self, Reduction::ArgMin | Reduction::ArgMax)
     }
 
@@ -75,7 +75,7 @@ impl Reduction {
     }
 
     /// The element that changes nothing, in OpenCL C.
-    fn identity(self, dtype: DType) -> String {
+    pub(crate) fn identity(self, dtype: DType) -> String {
         let least = matches!(self, Reduction::Max | Reduction::ArgMax);
         match (self, dtype.integer_range()) {
             (Reduction::Prod, _) if dtype.kind() == Kind::Complex => "1, 0".into(),
@@ -87,26 +87,33 @@ impl Reduction {
         }
     }
 
-    /// Declares the element `value`, `IDENTITY`, and `combine` or `precedes`.
-    pub(crate) fn declare(self, source: &mut Source, dtype: DType) -> Result<()> {
-        source.element("value", dtype);
-        source.push(&format!("#define IDENTITY ((value_t)({}))", self.identity(dtype)));
-        let op = match self {
-            Reduction::ArgMin | Reduction::ArgMax => {
-                let sign = if self == Reduction::ArgMin { ">=" } else { "<=" };
-                source.push("#define FIND_POSITION");
-                // NaN precedes every number.
-                source.push(&format!("#define precedes(a, b) (!(a {sign} b) & (b == b))"));
-                return Ok(());
-            }
+    /// The operation that merges two elements. Those that find a position have none.
+    pub(crate) fn merging_op(self) -> Result<Op> {
+        Ok(match self {
             Reduction::Sum => Op::Add,
             Reduction::Prod => Op::Multiply,
             Reduction::Min => Op::Minimum,
             Reduction::Max => Op::Maximum,
             Reduction::Any => Op::LogicalOr,
             Reduction::All => Op::LogicalAnd,
-        };
-        let function = source.op(op, dtype)?;
+            Reduction::ArgMin | Reduction::ArgMax => {
+                return Err(Error::Value(format!("{} takes no initial value", self.name())));
+            }
+        })
+    }
+
+    /// Declares the element `value`, `IDENTITY`, and `combine` or `precedes`.
+    pub(crate) fn declare(self, source: &mut Source, dtype: DType) -> Result<()> {
+        source.element("value", dtype);
+        source.push(&format!("#define IDENTITY ((value_t)({}))", self.identity(dtype)));
+        if self.finds_position() {
+            let sign = if self == Reduction::ArgMin { ">=" } else { "<=" };
+            source.push("#define FIND_POSITION");
+            // NaN precedes every number.
+            source.push(&format!("#define precedes(a, b) (!(a {sign} b) & (b == b))"));
+            return Ok(());
+        }
+        let function = source.op(self.merging_op()?, dtype)?;
         source.push(&if self == Reduction::Prod && dtype.kind() == Kind::Complex {
             // Multiplying by 1 + 0i would turn an infinite part's partner into NaN.
             format!(

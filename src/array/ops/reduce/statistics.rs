@@ -1,7 +1,8 @@
 //! Means, variances and counts, and reductions that start from a given value.
 
 use crate::array::{
-    Array, DType, Error, Executor, Expr, Input, Kind, Op, ReduceOptions, Reduction, Result, Scalar,
+    Array, DType, Executor, Expr, Input, Kind, LazyArray, LazyExecutor, LazyExpr, Op,
+    ReduceOptions, Reduction, Result, Scalar,
 };
 use crate::census::PinnedCaller;
 
@@ -20,30 +21,37 @@ pub struct VarianceOptions<'a> {
 }
 
 /// How many elements of `input` went into each of `totals`.
-fn count_per_total(input: &Expr<'_>, totals: &Array) -> Result<usize> {
+fn count_per_total(input: &LazyExpr, totals: &LazyArray) -> Result<usize> {
     Ok(input.shape()?.iter().product::<usize>() / totals.len().max(1))
 }
 
-impl Executor<'_> {
-    /// The arithmetic mean. By default, integers and bools are summed in
-    /// [`default_float`](Self::default_float).
+impl LazyExecutor<'_> {
+    /// As [`Executor::mean`].
     #[track_caller]
-    pub fn mean<'e>(&self, input: impl Into<Expr<'e>>, options: ReduceOptions) -> Result<Array> {
-        let input: Expr = input.into();
+    pub fn mean<'e>(
+        &self,
+        input: impl Into<LazyExpr<'e>>,
+        options: ReduceOptions,
+    ) -> Result<LazyArray> {
+        let input: LazyExpr = input.into();
         let is_exact = input.dtype().kind() < Kind::Float;
-        let dtype = options.dtype.or(is_exact.then(|| self.default_float()));
+        let dtype = options.dtype.or(is_exact.then(|| self.at_once().default_float()));
         let totals =
             self.reduce(Reduction::Sum, input.clone(), ReduceOptions { dtype, ..options })?;
         self.divide(&totals, Scalar::Int(count_per_total(&input, &totals)? as i128))
     }
 
-    /// The variance, from the squared distances to the mean. That of complex numbers is real.
+    /// As [`Executor::var`].
     #[track_caller]
-    pub fn var<'e>(&self, input: impl Into<Expr<'e>>, options: VarianceOptions) -> Result<Array> {
+    pub fn var<'e>(
+        &self,
+        input: impl Into<LazyExpr<'e>>,
+        options: VarianceOptions,
+    ) -> Result<LazyArray> {
         let _caller = PinnedCaller::new();
         let VarianceOptions { axes, keep_dims, correction, nan_if_undefined } = options;
-        let input: Expr = input.into();
-        let totals = self.on_one_state_of(&input, |input| {
+        let input: LazyExpr = input.into();
+        let totals = self.on_one_state(&input, |input| {
             let centre =
                 self.mean(input.clone(), ReduceOptions { axes, keep_dims: true, dtype: None })?;
             // Rebuilding the expression lets it borrow an array that lives less long.
@@ -62,10 +70,63 @@ impl Executor<'_> {
         self.divide(&totals, divisor.into())
     }
 
+    /// As [`Executor::std`].
+    #[track_caller]
+    pub fn std<'e>(
+        &self,
+        input: impl Into<LazyExpr<'e>>,
+        options: VarianceOptions,
+    ) -> Result<LazyArray> {
+        self.apply(Op::Sqrt, &[Input::Array(&self.var(input, options)?)])
+    }
+
+    /// As [`Executor::count_nonzero`].
+    #[track_caller]
+    pub fn count_nonzero<'e>(
+        &self,
+        input: impl Into<LazyExpr<'e>>,
+        options: ReduceOptions,
+    ) -> Result<LazyArray> {
+        self.reduce(Reduction::Sum, input.into().cast(DType::Bool), options)
+    }
+
+    #[track_caller]
+    fn divide(&self, totals: &LazyArray, divisor: Scalar) -> Result<LazyArray> {
+        self.apply(Op::Divide, &[Input::Array(totals), Input::Number(divisor)])
+    }
+
+    /// [`Executor::on_one_state`] for all the arrays of an expression.
+    fn on_one_state<T>(
+        &self,
+        input: &LazyExpr,
+        work: impl Fn(&LazyExpr) -> Result<T>,
+    ) -> Result<T> {
+        crate::driver::refuse_if_forked()?;
+        let versions = || input.arrays().iter().map(|array| array.memory().version());
+        let before: smallvec::SmallVec<[_; 4]> = versions().collect();
+        let result = work(input);
+        if versions().eq(before) { result } else { work(&self.eval(input.clone())?.expr()) }
+    }
+}
+
+impl Executor<'_> {
+    /// The arithmetic mean. By default, integers and bools are summed in
+    /// [`default_float`](Self::default_float).
+    #[track_caller]
+    pub fn mean<'e>(&self, input: impl Into<Expr<'e>>, options: ReduceOptions) -> Result<Array> {
+        self.through_lazy([input.into()], |on, [input]| on.mean(input, options))
+    }
+
+    /// The variance, from the squared distances to the mean. That of complex numbers is real.
+    #[track_caller]
+    pub fn var<'e>(&self, input: impl Into<Expr<'e>>, options: VarianceOptions) -> Result<Array> {
+        self.through_lazy([input.into()], |on, [input]| on.var(input, options))
+    }
+
     /// The standard deviation: the square root of [`var`](Self::var).
     #[track_caller]
     pub fn std<'e>(&self, input: impl Into<Expr<'e>>, options: VarianceOptions) -> Result<Array> {
-        self.apply(Op::Sqrt, &[Input::Array(&self.var(input, options)?)])
+        self.through_lazy([input.into()], |on, [input]| on.std(input, options))
     }
 
     /// How many elements are not zero, by default in `Int64`.
@@ -75,7 +136,7 @@ impl Executor<'_> {
         input: impl Into<Expr<'e>>,
         options: ReduceOptions,
     ) -> Result<Array> {
-        self.reduce(Reduction::Sum, input.into().cast(DType::Bool), options)
+        self.through_lazy([input.into()], |on, [input]| on.count_nonzero(input, options))
     }
 
     /// Like [`reduce`](Self::reduce), as if `initial` were one more element of each result. So the
@@ -89,18 +150,7 @@ impl Executor<'_> {
         options: ReduceOptions,
     ) -> Result<Array> {
         let (initial, input): (Scalar, Expr) = (initial.into(), input.into());
-        let merge = match reduction {
-            Reduction::Sum => Op::Add,
-            Reduction::Prod => Op::Multiply,
-            Reduction::Min => Op::Minimum,
-            Reduction::Max => Op::Maximum,
-            Reduction::Any => Op::LogicalOr,
-            Reduction::All => Op::LogicalAnd,
-            Reduction::ArgMin | Reduction::ArgMax => {
-                let name = reduction.name();
-                return Err(Error::Value(format!("{name} takes no initial value")));
-            }
-        };
+        let merge = reduction.merging_op()?;
         if matches!(reduction, Reduction::Min | Reduction::Max) && input.shape()?.contains(&0) {
             // Only a sum of nothing exists, and it has the right shape.
             let dtype = options.dtype.or(Some(input.dtype()));
@@ -111,19 +161,5 @@ impl Executor<'_> {
         let initial = Expr::from(initial).cast(result.dtype());
         self.assign(&result, result.expr().binary(merge, initial))?;
         Ok(result)
-    }
-
-    #[track_caller]
-    fn divide(&self, totals: &Array, divisor: Scalar) -> Result<Array> {
-        self.apply(Op::Divide, &[Input::Array(totals), Input::Number(divisor)])
-    }
-
-    /// [`on_one_state`](Self::on_one_state) for all the arrays of an expression.
-    fn on_one_state_of<T>(&self, input: &Expr, work: impl Fn(&Expr) -> Result<T>) -> Result<T> {
-        crate::driver::refuse_if_forked()?;
-        let writes = || input.arrays().iter().map(|array| array.memory().write_count());
-        let before: smallvec::SmallVec<[_; 4]> = writes().collect();
-        let result = work(input);
-        if writes().eq(before) { result } else { work(&self.eval(input.clone())?.expr()) }
     }
 }

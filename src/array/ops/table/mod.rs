@@ -186,6 +186,14 @@ impl Op {
         self.body(working).ok().filter(|_| applies)
     }
 
+    /// Whether it takes many instructions, as a division of integers or a logarithm does.
+    pub(crate) fn is_costly(self) -> bool {
+        use Op::*;
+        // The table has the functions of the maths library last.
+        self as usize >= Sqrt as usize
+            || matches!(self, Divide | FloorDivide | Remainder | Fmod | Pow)
+    }
+
     /// Whether the result is a bool whatever the operands are.
     pub fn is_predicate(self) -> bool {
         matches!(self.row().signature, Signature::Predicate | Signature::Logical)

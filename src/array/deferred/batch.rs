@@ -1,0 +1,374 @@
+//! A recorder's nodes at the moment of a start, and which of them must be stored.
+
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use rustc_hash::FxHasher;
+use smallvec::SmallVec;
+
+use super::node::{Action, Node, Source};
+use super::recorder::Recorder;
+use super::rhythm::ELEMENTS_PER_LAUNCH;
+use super::storage::Cell;
+use crate::Memory;
+use crate::array::{Array, Scalar};
+use crate::kernel_cache::Key;
+use crate::memory::Watch;
+
+/// A result with this many times the elements of anything that it reads, such as all the distances
+/// between some points, is not stored just because it is alive.
+const GREAT_EXPANSION: usize = 8;
+/// The most nodes that may be left for later in that way.
+const MOST_LEFT: usize = 48;
+
+/// Why work is started.
+#[derive(Clone, Copy)]
+pub(super) enum Goal<'a> {
+    Everything,
+    /// The graph has grown long. No result is needed, but most will be stored.
+    Cut,
+    Cell(&'a Arc<Cell>),
+    /// The allocation with this id is about to be written.
+    ReadersOf(u64),
+    Assignment(&'a Assignment),
+    /// These two store nothing that they do not need.
+    CellAlone(&'a Arc<Cell>),
+    AssignmentAlone(&'a Assignment),
+}
+
+/// A node whose result goes into an existing array.
+pub(super) struct Assignment {
+    pub node: Arc<Node>,
+    pub target: Array,
+}
+
+/// What may become of a node's result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Fate {
+    /// It must be stored.
+    Wanted,
+    /// It is alive, but may stay pending.
+    Kept,
+    /// Only other nodes have it.
+    Temporary,
+    /// It goes into the batch's target.
+    Assigned,
+}
+
+/// What an entry reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Operand {
+    Entry(usize),
+    /// One of the batch's inputs, from one of its offsets on. A plan does not know the offset itself.
+    Input {
+        input: usize,
+        offset: usize,
+    },
+}
+
+pub(super) struct Entry {
+    pub node: Arc<Node>,
+    pub cell: Option<Arc<Cell>>,
+    pub operands: SmallVec<[Operand; 2]>,
+    pub fate: Fate,
+}
+
+/// Memory that the batch reads.
+pub(super) struct Input {
+    pub memory: Memory,
+    /// Whether only the batch's nodes have it.
+    pub is_dead: bool,
+    watches: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Batch {
+    /// In program order.
+    pub entries: Vec<Entry>,
+    pub inputs: Vec<Input>,
+    /// Each with its input.
+    pub offsets: Vec<(usize, usize)>,
+    pub target: Option<Array>,
+}
+
+impl Batch {
+    /// The nodes behind `cells`, or `None` if `goal` needs none. Those cells that are pending are
+    /// added to `pending`.
+    pub fn gather(
+        recorder: &Recorder,
+        cells: Vec<Arc<Cell>>,
+        goal: Goal,
+        pending: &mut Vec<Weak<Cell>>,
+    ) -> Option<Batch> {
+        let mut batch = Batch::default();
+        for cell in cells {
+            if let Some(node) = cell.node_in(recorder) {
+                let at = batch.add(&node);
+                if batch.entries[at].cell.is_none() {
+                    pending.push(Arc::downgrade(&cell));
+                    batch.entries[at].cell = Some(cell);
+                }
+            }
+        }
+        if let Goal::Assignment(assignment) | Goal::AssignmentAlone(assignment) = goal {
+            batch.add(&assignment.node);
+            batch.target = Some(assignment.target.clone());
+        }
+        let mut next = 0;
+        while next < batch.entries.len() {
+            batch.find_operands(next);
+            next += 1;
+        }
+        batch.sort();
+        batch.decide_fates(goal).then_some(batch)
+    }
+
+    /// The position of `node`'s entry.
+    fn add(&mut self, node: &Arc<Node>) -> usize {
+        let at = node.position.load(Relaxed) as usize;
+        if self.entries.get(at).is_some_and(|entry| Arc::ptr_eq(&entry.node, node)) {
+            return at;
+        }
+        node.position.store(self.entries.len() as u32, Relaxed);
+        let operands = SmallVec::new();
+        self.entries.push(Entry {
+            node: node.clone(),
+            cell: None,
+            operands,
+            fate: Fate::Temporary,
+        });
+        self.entries.len() - 1
+    }
+
+    fn find_operands(&mut self, at: usize) {
+        let node = self.entries[at].node.clone();
+        for (source, (_, view)) in node.sources.lock().iter_mut().zip(&node.task.views) {
+            if let Source::Node(earlier) = source
+                && let Some(result) = earlier.stored.get()
+            {
+                *source = Source::Stored(Watch::of_result(result.memory().clone()));
+            }
+            let operand = match source {
+                Source::Node(earlier) => Operand::Entry(self.add(earlier)),
+                Source::Stored(watch) => self.add_input(watch.memory(), view.offset()),
+            };
+            self.entries[at].operands.push(operand);
+        }
+    }
+
+    fn add_input(&mut self, memory: &Memory, offset: usize) -> Operand {
+        let input =
+            self.inputs.iter().position(|input| input.memory == *memory).unwrap_or_else(|| {
+                self.inputs.push(Input { memory: memory.clone(), is_dead: false, watches: 0 });
+                self.inputs.len() - 1
+            });
+        self.inputs[input].watches += 1;
+        let offset =
+            self.offsets.iter().position(|&it| it == (input, offset)).unwrap_or_else(|| {
+                self.offsets.push((input, offset));
+                self.offsets.len() - 1
+            });
+        Operand::Input { input, offset }
+    }
+
+    fn sort(&mut self) {
+        if self.entries.is_sorted_by_key(|entry| entry.node.serial) {
+            return;
+        }
+        self.entries.sort_unstable_by_key(|entry| entry.node.serial);
+        let mut moved: SmallVec<[usize; 16]> = smallvec::smallvec![0; self.entries.len()];
+        for (at, entry) in self.entries.iter().enumerate() {
+            moved[entry.node.position.load(Relaxed) as usize] = at;
+        }
+        for operand in self.entries.iter_mut().flat_map(|entry| &mut entry.operands) {
+            if let Operand::Entry(at) = operand {
+                *at = moved[*at];
+            }
+        }
+    }
+
+    /// For each entry, `combine` of whether it `has` some property and what each operand has passed on.
+    fn downstream(&self, has: impl Fn(usize, &[bool]) -> bool) -> SmallVec<[bool; 64]> {
+        let mut found = SmallVec::new();
+        (0..self.entries.len()).for_each(|at| found.push(has(at, &found)));
+        found
+    }
+
+    /// Which entries read the allocation `id`, other than through one that `is_stored`.
+    fn readers_of(&self, id: u64, is_stored: impl Fn(&Entry) -> bool) -> SmallVec<[bool; 64]> {
+        self.downstream(|at, reads| {
+            self.entries[at].operands.iter().any(|operand| match *operand {
+                Operand::Input { input, .. } => self.inputs[input].memory.id() == id,
+                Operand::Entry(from) => reads[from] && !is_stored(&self.entries[from]),
+            })
+        })
+    }
+
+    /// The cells without which `goal` is not met.
+    pub fn cells_needed_for(&self, goal: Goal) -> Vec<Arc<Cell>> {
+        let mut cells: Vec<_> = self.entries.iter().map(|entry| entry.cell.clone()).collect();
+        match goal {
+            Goal::Cell(cell) | Goal::CellAlone(cell) => return vec![cell.clone()],
+            Goal::ReadersOf(id) => {
+                let mut reads = self.readers_of(id, |_| false).into_iter();
+                cells.retain(|_| reads.next() == Some(true));
+            }
+            _ => {}
+        }
+        cells.into_iter().flatten().collect()
+    }
+
+    /// Returns whether there is anything to do for `goal`.
+    fn decide_fates(&mut self, goal: Goal) -> bool {
+        let mut references: SmallVec<[usize; 16]> = smallvec::smallvec![1; self.entries.len()];
+        self.entries.iter().flat_map(Entry::producers).for_each(|at| references[at] += 1);
+        let is_expanding = self.find_expanding();
+        let is_alone = matches!(goal, Goal::CellAlone(_) | Goal::AssignmentAlone(_));
+        for (at, entry) in self.entries.iter_mut().enumerate() {
+            entry.fate = match (&entry.cell, goal) {
+                (Some(own), Goal::Cell(cell) | Goal::CellAlone(cell)) if Arc::ptr_eq(own, cell) => {
+                    Fate::Wanted
+                }
+                (Some(_), Goal::Everything) => Fate::Wanted,
+                (Some(_), _) if is_alone || is_expanding[at] => Fate::Kept,
+                (Some(_), _) => Fate::Wanted,
+                (None, Goal::Assignment(it) | Goal::AssignmentAlone(it))
+                    if Arc::ptr_eq(&it.node, &entry.node) =>
+                {
+                    Fate::Assigned
+                }
+                // Another thread is recording on it.
+                (None, _) if Arc::strong_count(&entry.node) > references[at] => Fate::Kept,
+                (None, _) => Fate::Temporary,
+            };
+        }
+        if !is_alone && is_expanding.contains(&true) && self.count_left() > MOST_LEFT {
+            let held = self.entries.iter_mut().filter(|entry| entry.cell.is_some());
+            held.for_each(|entry| entry.fate = Fate::Wanted);
+        }
+        match goal {
+            Goal::ReadersOf(id) if self.inputs.iter().all(|it| it.memory.id() != id) => {
+                return false;
+            }
+            Goal::ReadersOf(id) => {
+                let reads = self.readers_of(id, |entry| entry.fate == Fate::Wanted);
+                let readers = self.entries.iter_mut().zip(reads).filter(|(_, reads)| *reads);
+                for (entry, _) in readers.filter(|(entry, _)| entry.cell.is_some()) {
+                    entry.fate = Fate::Wanted;
+                }
+            }
+            Goal::Cell(cell) | Goal::CellAlone(cell) if !cell.is_pending() => return false,
+            Goal::Assignment(_) => self.spare_assigned_values(),
+            _ => {}
+        }
+        for input in &mut self.inputs {
+            input.is_dead = input.memory.has_only(input.watches + 1);
+        }
+        true
+    }
+
+    fn find_expanding(&self) -> SmallVec<[bool; 64]> {
+        let mut largest_read: SmallVec<[usize; 16]> = SmallVec::new();
+        let mut is_expanding = SmallVec::new();
+        for Entry { node, operands, .. } in &self.entries {
+            let (task, len) = (&node.task, node.task.layout.len());
+            let read = |(operand, (_, view)): (&Operand, &(_, crate::array::Layout))| match *operand
+            {
+                Operand::Entry(at) => largest_read[at],
+                Operand::Input { .. } => view.span().len().min(view.len()),
+            };
+            let is_large = len >= ELEMENTS_PER_LAUNCH && task.action != Action::Product;
+            let largest = is_large.then(|| operands.iter().zip(&task.views).map(read).max());
+            let largest = largest.flatten().map_or(len, |largest| largest.min(len));
+            is_expanding.push(largest <= len / GREAT_EXPANSION);
+            largest_read.push(largest);
+        }
+        is_expanding
+    }
+
+    /// How many nodes would stay pending if only the wanted ones were stored.
+    fn count_left(&self) -> usize {
+        let stays = self.staying(|at| self.entries[at].fate == Fate::Wanted);
+        stays.iter().filter(|&&stays| stays).count()
+    }
+
+    /// Which nodes stay pending if those that `is_stored` are.
+    pub fn staying(&self, is_stored: impl Fn(usize) -> bool) -> Vec<bool> {
+        let mut stays = vec![false; self.entries.len()];
+        for (at, entry) in self.entries.iter().enumerate().rev() {
+            stays[at] = (stays[at] || entry.fate == Fate::Kept) && !is_stored(at);
+            if stays[at] {
+                entry.producers().for_each(|from| stays[from] = true);
+            }
+        }
+        stays
+    }
+
+    /// The caller of an assignment still has its value, but is likely to drop it. So it is not stored,
+    /// unless that would leave a loop to compute the same steps again and again.
+    fn spare_assigned_values(&mut self) {
+        let is_repeat = self.downstream(|at, repeats| {
+            let entry = &self.entries[at];
+            entry.node.was_computed.load(Relaxed) || entry.producers().any(|from| repeats[from])
+        });
+        let Some(assigned) = self.entries.iter().find(|entry| entry.fate == Fate::Assigned) else {
+            return;
+        };
+        let len = assigned.node.task.layout.len();
+        for at in assigned.producers().collect::<SmallVec<[_; 2]>>() {
+            let value = &mut self.entries[at];
+            if value.fate == Fate::Wanted && !is_repeat[at] && value.node.task.layout.len() == len {
+                value.fate = Fate::Kept;
+            }
+        }
+    }
+
+    /// The numbers of all entries in order, after a zero for plans to use.
+    pub fn numbers(&self) -> Vec<Scalar> {
+        let numbers = self.entries.iter().flat_map(|entry| &entry.node.task.numbers);
+        [Scalar::Int(0)].into_iter().chain(numbers.copied()).collect()
+    }
+
+    /// A hash that leaves out sizes, and about how many launches fusing would save.
+    pub fn pattern(&self) -> (u64, usize) {
+        let (mut hasher, mut saved) = (FxHasher::default(), 0usize);
+        for Entry { node, operands, fate, .. } in &self.entries {
+            (node.signature, operands, fate).hash(&mut hasher);
+        }
+        for Entry { node, .. } in self.entries.iter().rev().skip(1) {
+            saved = saved.saturating_add(1 + node.task.layout.len() / ELEMENTS_PER_LAUNCH);
+        }
+        (hasher.finish(), saved)
+    }
+
+    /// Adds all that a plan depends on: neither numbers, nor where in their memory inputs begin.
+    pub fn describe(&self, key: &mut Key) {
+        let describe_axes = |layout: &crate::array::Layout, key: &mut Key| {
+            key.write_usize(layout.rank());
+            layout.shape().iter().zip(layout.strides()).for_each(|axis| axis.hash(key));
+        };
+        key.write_usize(self.entries.len());
+        for Entry { node, operands, fate, .. } in &self.entries {
+            let task = &node.task;
+            (task.action, &task.formula, task.dtype, fate).hash(key);
+            describe_axes(&task.layout, key);
+            for (operand, (dtype, view)) in operands.iter().zip(&task.views) {
+                let offset = if let Operand::Entry(_) = operand { view.offset() } else { 0 };
+                (operand, dtype, offset).hash(key);
+                describe_axes(view, key);
+            }
+        }
+        self.inputs.iter().for_each(|input| input.is_dead.then(|| input.memory.size()).hash(key));
+    }
+}
+
+impl Entry {
+    /// The entries that it reads.
+    pub fn producers(&self) -> impl Iterator<Item = usize> {
+        self.operands.iter().filter_map(|operand| match *operand {
+            Operand::Entry(at) => Some(at),
+            Operand::Input { .. } => None,
+        })
+    }
+}

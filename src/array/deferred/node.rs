@@ -1,0 +1,112 @@
+//! One recorded operation.
+
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHasher;
+use smallvec::SmallVec;
+
+use crate::Memory;
+use crate::array::formula::Formula;
+use crate::array::{DType, Layout, Reduction, Scalar};
+use crate::census::Site;
+use crate::memory::Watch;
+use crate::sync::SpinMutex;
+
+/// What is done with a task's operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Action {
+    /// The result is the formula's.
+    Map,
+    /// The formula's elements are merged along the axes whose bits are set.
+    Reduce(Reduction, u32),
+    /// Two stacks of matrices are multiplied in tiles. There is no formula.
+    Product,
+}
+
+/// An operation without its data.
+pub(super) struct Task {
+    pub action: Action,
+    pub formula: Formula,
+    pub numbers: SmallVec<[Scalar; 1]>,
+    /// The view that it has of each operand.
+    pub views: SmallVec<[(DType, Layout); 2]>,
+    pub dtype: DType,
+    /// The result's, which has no gaps.
+    pub layout: Layout,
+}
+
+/// Where an operand comes from.
+pub(super) enum Source {
+    Stored(Watch),
+    Node(Arc<Node>),
+}
+
+pub(super) type Sources = SmallVec<[Source; 2]>;
+
+/// A task with its operands. It drops them once its result is stored.
+pub(super) struct Node {
+    pub task: Task,
+    /// A hash of the task that leaves out sizes and numbers.
+    pub signature: u64,
+    /// It rises in program order.
+    pub serial: u64,
+    pub site: Option<&'static Site>,
+    pub sources: SpinMutex<Sources>,
+    /// The result, for nodes that were recorded on this one and have yet to run.
+    pub stored: OnceLock<Watch>,
+    /// Whether a kernel has computed it on the way to something else.
+    pub was_computed: AtomicBool,
+    /// Its place in the latest batch that had it.
+    pub position: AtomicU32,
+}
+
+impl Task {
+    pub fn bytes(&self) -> usize {
+        self.layout.len() * self.dtype.size()
+    }
+
+    pub fn signature(&self) -> u64 {
+        let mut hasher = FxHasher::default();
+        (self.action, &self.formula, self.layout.rank()).hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+impl Node {
+    /// Records the result, and lets go of the operands.
+    pub fn store(&self, memory: &Memory) {
+        let _ = self.stored.set(Watch::of_result(memory.clone()));
+        let sources = std::mem::take(&mut *self.sources.lock());
+        release(sources);
+    }
+
+    fn take_sources(&mut self) -> impl Iterator<Item = Source> + use<> {
+        let stored = self.stored.take().map(Source::Stored);
+        std::mem::take(self.sources.get_mut()).into_iter().chain(stored)
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if !self.sources.get_mut().is_empty() {
+            release(self.take_sources());
+        }
+    }
+}
+
+/// Drops `sources` without recursion. Every watch ends before any memory goes, since that can run the
+/// user's code, whose writes would wait for this very thread.
+fn release(sources: impl IntoIterator<Item = Source>) {
+    let mut left: SmallVec<[Source; 8]> = sources.into_iter().collect();
+    let mut memories = SmallVec::<[Memory; 8]>::new();
+    while let Some(source) = left.pop() {
+        match source {
+            Source::Stored(mut watch) => memories.extend(watch.end()),
+            Source::Node(node) => {
+                left.extend(Arc::into_inner(node).iter_mut().flat_map(Node::take_sources))
+            }
+        }
+    }
+}
