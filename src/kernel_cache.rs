@@ -84,6 +84,11 @@ impl Key {
     pub(crate) fn words(&self) -> &[u64] {
         &self.0
     }
+
+    #[inline]
+    pub(crate) fn extend(&mut self, words: &[u64]) {
+        self.0.extend_from_slice(words);
+    }
 }
 
 macro_rules! one_word_each {

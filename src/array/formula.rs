@@ -1,5 +1,7 @@
 //! An expression's steps, without its arrays and numbers.
 
+use std::hash::{Hash, Hasher};
+
 use smallvec::SmallVec;
 
 use super::{DType, Op, Reduction};
@@ -36,10 +38,28 @@ impl Step {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub step: Step,
     pub dtype: DType,
+}
+
+/// Keys keep each word, so a step is packed into one.
+impl Hash for Node {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let (kind, which, operands) = match self.step {
+            Step::Array(k) => (0, 0, [k, 0, 0]),
+            Step::Scalar(k) => (1, 0, [k, 0, 0]),
+            Step::Cast(from) => (2, 0, [from, 0, 0]),
+            Step::Total(reduction, of) => (3, reduction as u64, [of, 0, 0]),
+            Step::Apply(op, operands) => (4, op as u64, operands),
+        };
+        hasher.write_u64(
+            operands.iter().fold(which << 3 | kind, |word, &at| word << 16 | u64::from(at)),
+        );
+        self.dtype.hash(hasher);
+    }
 }
 
 impl Node {

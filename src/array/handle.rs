@@ -59,10 +59,11 @@ impl<M: Storage> Array<M> {
         Ok(Array { memory: storage, dtype, layout })
     }
 
-    /// The same view of other storage, which is as large and as well aligned.
+    /// Like [`over`](Self::over), for storage that is known to hold `layout`.
     #[inline(always)]
-    pub(super) fn moved_to<N: Storage>(self, storage: impl FnOnce(M) -> N) -> Array<N> {
-        Array { memory: storage(self.memory), dtype: self.dtype, layout: self.layout }
+    pub(super) fn within(storage: M, dtype: DType, layout: Layout) -> Self {
+        debug_assert!(storage.check_fit(dtype, &layout).is_ok());
+        Array { memory: storage, dtype, layout }
     }
 
     /// The inverse of [`over`](Self::over).

@@ -20,6 +20,7 @@ const PARTS: &[(&str, Check)] = &[
     ("sets", kernels::sets::check),
     ("indexing", kernels::indexing::check),
     ("matmul", kernels::matmul::check),
+    ("fusion", kernels::fusion::check),
     ("random", kernels::random::check),
     ("dropping", lifetime::dropping::check),
     ("pools", lifetime::pools::check),

@@ -7,10 +7,11 @@ use std::sync::{Arc, Weak};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
-use super::node::{Action, Node, Source};
+use super::node::{Node, Source};
 use super::recorder::Recorder;
 use super::rhythm::ELEMENTS_PER_LAUNCH;
 use super::storage::Cell;
+use super::task::Action;
 use crate::Memory;
 use crate::array::{Array, Scalar};
 use crate::kernel_cache::Key;
@@ -199,7 +200,7 @@ impl Batch {
     fn readers_of(&self, id: u64, is_stored: impl Fn(&Entry) -> bool) -> SmallVec<[bool; 64]> {
         self.downstream(|at, reads| {
             self.entries[at].operands.iter().any(|operand| match *operand {
-                Operand::Input { input, .. } => self.inputs[input].memory.id() == id,
+                Operand::Input { input, .. } => self.inputs[input].memory.root().id() == id,
                 Operand::Entry(from) => reads[from] && !is_stored(&self.entries[from]),
             })
         })
@@ -248,7 +249,7 @@ impl Batch {
             held.for_each(|entry| entry.fate = Fate::Wanted);
         }
         match goal {
-            Goal::ReadersOf(id) if self.inputs.iter().all(|it| it.memory.id() != id) => {
+            Goal::ReadersOf(id) if self.inputs.iter().all(|it| it.memory.root().id() != id) => {
                 return false;
             }
             Goal::ReadersOf(id) => {
@@ -326,7 +327,7 @@ impl Batch {
 
     /// The numbers of all entries in order, after a zero for plans to use.
     pub fn numbers(&self) -> Vec<Scalar> {
-        let numbers = self.entries.iter().flat_map(|entry| &entry.node.task.numbers);
+        let numbers = self.entries.iter().flat_map(|entry| &entry.node.numbers);
         [Scalar::Int(0)].into_iter().chain(numbers.copied()).collect()
     }
 
@@ -334,7 +335,7 @@ impl Batch {
     pub fn pattern(&self) -> (u64, usize) {
         let (mut hasher, mut saved) = (FxHasher::default(), 0usize);
         for Entry { node, operands, fate, .. } in &self.entries {
-            (node.signature, operands, fate).hash(&mut hasher);
+            (node.task.signature, operands, fate).hash(&mut hasher);
         }
         for Entry { node, .. } in self.entries.iter().rev().skip(1) {
             saved = saved.saturating_add(1 + node.task.layout.len() / ELEMENTS_PER_LAUNCH);
@@ -344,19 +345,15 @@ impl Batch {
 
     /// Adds all that a plan depends on: neither numbers, nor where in their memory inputs begin.
     pub fn describe(&self, key: &mut Key) {
-        let describe_axes = |layout: &crate::array::Layout, key: &mut Key| {
-            key.write_usize(layout.rank());
-            layout.shape().iter().zip(layout.strides()).for_each(|axis| axis.hash(key));
-        };
         key.write_usize(self.entries.len());
         for Entry { node, operands, fate, .. } in &self.entries {
-            let task = &node.task;
-            (task.action, &task.formula, task.dtype, fate).hash(key);
-            describe_axes(&task.layout, key);
-            for (operand, (dtype, view)) in operands.iter().zip(&task.views) {
-                let offset = if let Operand::Entry(_) = operand { view.offset() } else { 0 };
-                (operand, dtype, offset).hash(key);
-                describe_axes(view, key);
+            key.extend(&node.task.description);
+            fate.hash(key);
+            for (operand, (_, view)) in operands.iter().zip(&node.task.views) {
+                match *operand {
+                    Operand::Entry(at) => (at, view.offset()).hash(key),
+                    Operand::Input { input, offset } => (!input, offset).hash(key),
+                }
             }
         }
         self.inputs.iter().for_each(|input| input.is_dead.then(|| input.memory.size()).hash(key));

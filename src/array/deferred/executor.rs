@@ -5,22 +5,20 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::batch::{Assignment, Goal};
-use super::node::{Action, Node, Sources, Task};
+use super::node::{Node, Sources};
 use super::recorder::{Fusion, Recorder};
-use super::schedule::weight_of;
 use super::storage::{Cell, Obstacle};
+use super::task::{Action, Application, Numbers, Task};
 use super::{LazyArray, LazyExpr, MEMORY_BUDGET};
 use crate::array::formula::Formula;
 use crate::array::ops::reduce::Request;
 use crate::array::{
-    Array, DType, Executor, Expr, Input, Kind, Layout, Op, Order, ReduceOptions, Reduction, Result,
+    Array, DType, Executor, Expr, Input, Layout, Op, Order, ReduceOptions, Reduction, Result,
+    Scalar,
 };
 use crate::census::{PinnedCaller, Site};
 use crate::driver::refuse_if_forked;
 use crate::sync::SpinMutex;
-
-/// The most operands of a node. A kernel's arguments might not hold more, which must be said at once.
-const MOST_OPERANDS: usize = 8;
 
 /// The operations of an [`Executor`] that can be deferred, on [`LazyArray`]s.
 ///
@@ -60,19 +58,18 @@ fn operands_of(expr: &LazyExpr) -> Result<SmallVec<[Array; 3]>> {
     expr.arrays().iter().map(|array| array.for_reading()).collect()
 }
 
-impl Task {
-    #[inline]
-    fn of(action: Action, expr: &LazyExpr, dtype: DType, layout: Layout) -> Result<Task> {
-        let (formula, numbers, views) = (expr.formula().clone(), SmallVec::new(), SmallVec::new());
-        let mut task = Task { action, formula, numbers, views, dtype, layout };
-        for (number, dtype) in expr.scalars() {
-            number.encode(dtype)?;
-            task.numbers.push(number);
-        }
-        expr.arrays()
-            .iter()
-            .for_each(|array| task.views.push((array.dtype(), array.layout().clone())));
-        Ok(task)
+/// A task with its data.
+struct Work<'w> {
+    task: Arc<Task>,
+    arrays: &'w [&'w LazyArray],
+    numbers: Numbers,
+}
+
+impl<'w> Work<'w> {
+    /// `action` on `expr`, with a result of this type and layout, unless it is better run at once.
+    fn of<'e: 'w>(action: Action, expr: &'w LazyExpr<'e>, result: (DType, Layout)) -> Option<Self> {
+        let task = Task::new(action, expr.formula(), expr.arrays(), result)?;
+        Some(Work { task, arrays: expr.arrays(), numbers: expr.scalars().map(|it| it.0).collect() })
     }
 }
 
@@ -105,9 +102,8 @@ impl<'a> LazyExecutor<'a> {
     #[track_caller]
     fn map(&self, expr: &LazyExpr, order: Order) -> Result<LazyArray> {
         if self.recorder.is_some() {
-            let task =
-                Task::of(Action::Map, expr, expr.dtype(), Layout::dense(&expr.shape()?, order)?)?;
-            if let Some(result) = self.record(task, expr.arrays())? {
+            let result = (expr.dtype(), Layout::dense(&expr.shape()?, order)?);
+            if let Some(result) = self.record(Work::of(Action::Map, expr, result))? {
                 return Ok(result);
             }
         }
@@ -117,9 +113,10 @@ impl<'a> LazyExecutor<'a> {
     /// As [`Executor::apply`].
     #[track_caller]
     pub fn apply(&self, op: Op, inputs: &[Input<super::Deferred>]) -> Result<LazyArray> {
-        if self.recorder.is_some() {
-            let operands: SmallVec<[_; 3]> = inputs.iter().map(|input| input.expr()).collect();
-            return self.eval(Expr::apply(op, &operands));
+        if let Some(recorder) = self.recorder
+            && let Some(result) = self.record_one(recorder, op, inputs)?
+        {
+            return Ok(result);
         }
         let arrays = inputs.iter().filter_map(|input| input.array()).map(LazyArray::for_reading);
         let arrays: SmallVec<[Array; 3]> = arrays.collect::<Result<_>>()?;
@@ -132,6 +129,31 @@ impl<'a> LazyExecutor<'a> {
             .on
             .apply(op, &inputs.iter().filter_map(stored).collect::<SmallVec<[_; 3]>>())?
             .into())
+    }
+
+    #[track_caller]
+    #[inline]
+    fn record_one(
+        &self,
+        recorder: &Recorder,
+        op: Op,
+        inputs: &[Input<super::Deferred>],
+    ) -> Result<Option<LazyArray>> {
+        let application = Application::new(op, inputs, recorder.lacks_fp64());
+        if let Some(known) = &application
+            && let Some((task, numbers)) = known.recall()
+        {
+            return self.record(Some(Work { task, arrays: &known.arrays, numbers }));
+        }
+        let operands: SmallVec<[_; 3]> = inputs.iter().map(|input| input.expr()).collect();
+        let expr = Expr::apply(op, &operands);
+        let result = (expr.dtype(), Layout::dense(&expr.shape()?, expr.order())?);
+        let Some(work) = Work::of(Action::Map, &expr, result) else { return Ok(None) };
+        let (known, result) = ((work.task.clone(), work.numbers.clone()), self.record(Some(work))?);
+        if let Some(application) = application.filter(|_| result.is_some()) {
+            application.remember(known);
+        }
+        Ok(result)
     }
 
     /// As [`Executor::reshape`].
@@ -156,8 +178,8 @@ impl<'a> LazyExecutor<'a> {
             let request = Request::new(reduction, input.clone(), options)?;
             let action = Action::Reduce(reduction, request.axes.iter().map(|axis| 1 << axis).sum());
             let layout = Layout::dense(&request.result_shape, Order::C)?;
-            let task = Task::of(action, &request.input, request.result_type, layout)?;
-            if let Some(result) = self.record(task, input.arrays())? {
+            let work = Work::of(action, &request.input, (request.result_type, layout));
+            if let Some(result) = self.record(work)? {
                 return Ok(result);
             }
         }
@@ -172,15 +194,11 @@ impl<'a> LazyExecutor<'a> {
         b: &LazyArray,
         shape: &[usize],
     ) -> Result<LazyArray> {
-        let task = Task {
-            action: Action::Product,
-            formula: Formula::default(),
-            numbers: SmallVec::new(),
-            views: [a, b].map(|array| (array.dtype(), array.layout().clone())).into(),
-            dtype: a.dtype(),
-            layout: Layout::dense(shape, Order::C)?,
-        };
-        match self.record(task, &[a, b])? {
+        let (arrays, result) = (&[a, b], (a.dtype(), Layout::dense(shape, Order::C)?));
+        let task = self
+            .recorder
+            .and_then(|_| Task::new(Action::Product, &Formula::default(), arrays, result));
+        match self.record(task.map(|task| Work { task, arrays, numbers: Numbers::new() }))? {
             Some(result) => Ok(result),
             None => Ok(self.on.matmul(&a.for_reading()?, &b.for_reading()?)?.into()),
         }
@@ -219,8 +237,8 @@ impl<'a> LazyExecutor<'a> {
         } else if has_memory {
             recorder.note_allocation(bytes)?;
         }
-        let task = Task::of(Action::Map, expr, out.dtype(), layout.clone())?;
-        let Some(node) = self.node(recorder, task, expr.arrays())? else { return Ok(false) };
+        let work = Work::of(Action::Map, expr, (out.dtype(), layout.clone()));
+        let Some(node) = self.node(recorder, work)? else { return Ok(false) };
         Ok(cell.change_to(node, recorder, changes))
     }
 
@@ -237,8 +255,9 @@ impl<'a> LazyExecutor<'a> {
         if !has_work() {
             return Ok(false);
         }
-        let task = Task::of(Action::Map, expr, out.dtype(), Layout::dense(out.shape(), Order::C)?)?;
-        let Some(node) = self.node(recorder, task, expr.arrays())? else { return Ok(false) };
+        let work =
+            Work::of(Action::Map, expr, (out.dtype(), Layout::dense(out.shape(), Order::C)?));
+        let Some(node) = self.node(recorder, work)? else { return Ok(false) };
         // Other threads may have recorded readers meanwhile. Any that come later need the turn to run, and
         // so follow the write.
         let turn = recorder.take_turn()?;
@@ -246,48 +265,38 @@ impl<'a> LazyExecutor<'a> {
         recorder.run(&turn, Goal::Assignment(&Assignment { node, target })).map(|()| true)
     }
 
-    /// The pending result of `task`, unless it must run at once.
+    /// The pending result of `work`, unless it must run at once.
     #[track_caller]
     #[inline]
-    fn record(&self, task: Task, arrays: &[&LazyArray]) -> Result<Option<LazyArray>> {
+    fn record(&self, work: Option<Work>) -> Result<Option<LazyArray>> {
         let Some(recorder) = self.recorder else { return Ok(None) };
-        let (dtype, layout) = (task.dtype, task.layout.clone());
-        let Some(node) = self.node(recorder, task, arrays)? else { return Ok(None) };
+        let Some(node) = self.node(recorder, work)? else { return Ok(None) };
+        let (dtype, layout) = (node.task.dtype, node.task.layout.clone());
         let cell = Cell::pending(node, recorder);
         recorder.list(&cell);
-        Array::over(cell.into(), dtype, layout).map(Some)
+        Ok(Some(Array::within(cell.into(), dtype, layout)))
     }
 
-    /// Whether `task` could fail only for lack of memory. Other mistakes must be reported at once.
-    #[inline]
-    fn is_sure_to_run(&self, task: &Task) -> bool {
-        let context = self.on.queue().context();
-        let is_supported = |dtype: DType| {
-            dtype.kind() != Kind::Opaque && (!dtype.needs_fp64() || self.on.limits().has_fp64)
-        };
-        let bytes = task.layout.len().saturating_mul(task.dtype.size());
-        (1..=context.max_alloc_size()).contains(&bytes)
-            && (1..=MOST_OPERANDS).contains(&task.views.len())
-            && task.views.iter().all(|(_, view)| !view.is_empty() && view.rank() <= 8)
-            && is_supported(task.dtype)
-            && task.formula.nodes().iter().all(|node| is_supported(node.dtype))
-            && !context.has_gates()
-    }
-
+    /// There is one only if `work` could fail for nothing but lack of memory. Other mistakes are
+    /// reported by running it at once.
     #[track_caller]
     #[inline]
-    fn node(
-        &self,
-        recorder: &Recorder,
-        task: Task,
-        arrays: &[&LazyArray],
-    ) -> Result<Option<Arc<Node>>> {
+    fn node(&self, recorder: &Recorder, work: Option<Work>) -> Result<Option<Arc<Node>>> {
         refuse_if_forked()?;
-        if !self.is_sure_to_run(&task) {
+        let (Some(Work { task, arrays, numbers }), context) = (work, self.on.queue().context())
+        else {
+            return Ok(None);
+        };
+        let fits = |(number, dtype): (&Scalar, DType)| number.encode(dtype).is_ok();
+        if task.bytes > context.max_alloc_size()
+            || (task.needs_fp64 && !self.on.limits().has_fp64)
+            || !numbers.iter().zip(task.formula.scalar_types()).all(fits)
+            || context.is_gated()
+        {
             return Ok(None);
         }
-        let (signature, site) = (task.signature(), Site::of_caller());
-        recorder.before_recording(signature, weight_of(&task.formula))?;
+        let site = Site::of_caller();
+        recorder.before_recording(task.signature, task.weight)?;
         // From the first watch until its cell is listed, other threads' writes wait for this one. So
         // nothing in between may wait for them.
         let mut sources = Sources::new();
@@ -303,7 +312,7 @@ impl<'a> LazyExecutor<'a> {
         }
         Ok(Some(Arc::new(Node {
             task,
-            signature,
+            numbers,
             serial: recorder.next_serial(),
             site,
             sources: SpinMutex::new(sources),

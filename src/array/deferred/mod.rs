@@ -3,6 +3,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `executor.rs` | Checks an operation, and records it or runs it at once |
+//! | `task.rs` | An operation without its data |
 //! | `storage.rs`, `node.rs` | An array's *cell*, which holds memory or the *node* that will fill it |
 //! | `recorder.rs`, `rhythm.rs` | The cells that wait on one queue, and where a long run of nodes is cut |
 //! | `registry.rs` | A context's recorders, which the core starts, and the turn to run them |
@@ -22,6 +23,7 @@ mod rhythm;
 mod run;
 mod schedule;
 mod storage;
+mod task;
 
 pub use executor::LazyExecutor;
 pub use recorder::{Fusion, Recorder, WeakRecorder};

@@ -1,41 +1,15 @@
 //! One recorded operation.
 
-use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
+use super::task::{Numbers, Task};
 use crate::Memory;
-use crate::array::formula::Formula;
-use crate::array::{DType, Layout, Reduction, Scalar};
 use crate::census::Site;
 use crate::memory::Watch;
 use crate::sync::SpinMutex;
-
-/// What is done with a task's operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Action {
-    /// The result is the formula's.
-    Map,
-    /// The formula's elements are merged along the axes whose bits are set.
-    Reduce(Reduction, u32),
-    /// Two stacks of matrices are multiplied in tiles. There is no formula.
-    Product,
-}
-
-/// An operation without its data.
-pub(super) struct Task {
-    pub action: Action,
-    pub formula: Formula,
-    pub numbers: SmallVec<[Scalar; 1]>,
-    /// The view that it has of each operand.
-    pub views: SmallVec<[(DType, Layout); 2]>,
-    pub dtype: DType,
-    /// The result's, which has no gaps.
-    pub layout: Layout,
-}
 
 /// Where an operand comes from.
 pub(super) enum Source {
@@ -47,9 +21,8 @@ pub(super) type Sources = SmallVec<[Source; 2]>;
 
 /// A task with its operands. It drops them once its result is stored.
 pub(super) struct Node {
-    pub task: Task,
-    /// A hash of the task that leaves out sizes and numbers.
-    pub signature: u64,
+    pub task: Arc<Task>,
+    pub numbers: Numbers,
     /// It rises in program order.
     pub serial: u64,
     pub site: Option<&'static Site>,
@@ -60,18 +33,6 @@ pub(super) struct Node {
     pub was_computed: AtomicBool,
     /// Its place in the latest batch that had it.
     pub position: AtomicU32,
-}
-
-impl Task {
-    pub fn bytes(&self) -> usize {
-        self.layout.len() * self.dtype.size()
-    }
-
-    pub fn signature(&self) -> u64 {
-        let mut hasher = FxHasher::default();
-        (self.action, &self.formula, self.layout.rank()).hash(&mut hasher);
-        hasher.finish()
-    }
 }
 
 impl Node {

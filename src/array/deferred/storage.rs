@@ -63,7 +63,7 @@ impl Cell {
     }
 
     pub fn pending(node: Arc<Node>, recorder: &Recorder) -> Arc<Cell> {
-        Cell::new(node.task.bytes(), recorder.lacks_fp64(), Value::Pending(node, recorder.clone()))
+        Cell::new(node.task.bytes, recorder.lacks_fp64(), Value::Pending(node, recorder.clone()))
     }
 
     /// Its node, if it waits in `recorder`.
@@ -239,14 +239,22 @@ impl LazyArray {
 
     #[inline]
     pub(crate) fn into_stored(self) -> Result<Array> {
-        let memory = self.memory().stored()?;
-        Ok(self.moved_to(|_| memory))
+        let (storage, dtype, layout) = self.into_parts();
+        match storage.into_memory() {
+            Ok(memory) => Ok(Array::within(memory, dtype, layout)),
+            Err(cell) => Array::over(cell.stored()?, dtype, layout),
+        }
     }
 
     /// Like [`stored`](Self::stored), for an array that will only be read, and only now.
     #[inline]
     pub fn for_reading(&self) -> Result<Array> {
-        Array::over(self.memory().for_reading()?, self.dtype(), self.layout().clone())
+        let (dtype, layout) = (self.dtype(), self.layout().clone());
+        match &self.memory().0 {
+            Holder::Fixed(memory) => Ok(Array::within(memory.clone(), dtype, layout)),
+            // Only now is its alignment known.
+            Holder::Cell(_) => Array::over(self.memory().for_reading()?, dtype, layout),
+        }
     }
 }
 
@@ -266,7 +274,8 @@ impl From<Arc<Cell>> for Deferred {
 impl From<Array> for LazyArray {
     #[inline]
     fn from(array: Array) -> Self {
-        array.moved_to(Deferred::from)
+        let (memory, dtype, layout) = array.into_parts();
+        Array::within(memory.into(), dtype, layout)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What steps cost to run and to compile, roughly.
 
 use super::super::batch::{Fate, Operand};
-use super::super::node::Action;
+use super::super::task::Action;
 use super::job::Job;
 use crate::array::formula::{Formula, Node, Step};
 use crate::array::tuning::Tuning;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::super::batch::Operand;
-use super::super::node::Action;
+use super::super::task::Action;
 use super::group::Grouping;
 use super::job::{Job, View};
 use super::{Kernel, KernelKind, Output};

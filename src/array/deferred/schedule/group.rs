@@ -5,7 +5,7 @@
 //! Groups run in the reverse of the order in which they were made.
 
 use super::super::batch::{Fate, Operand};
-use super::super::node::Action;
+use super::super::task::Action;
 use super::cost::{costs_of, is_worth_recomputing, weight_of};
 use super::job::{Job, View, strides_of_totals};
 use crate::array::ops::rows::MOST_TOTALS;

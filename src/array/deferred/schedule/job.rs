@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use smallvec::smallvec;
 
 use super::super::batch::{Batch, Entry, Fate, Operand};
-use super::super::node::Action;
+use super::super::task::Action;
 use crate::array::codegen::walk::Walk;
 use crate::array::formula::{Formula, Step};
 use crate::array::{DType, Kind, Layout, Reduction, Shape, Strides, broadcast_shapes};
@@ -58,7 +58,7 @@ pub(super) fn strides_of_totals(shape: &[usize], axes: u32) -> Strides {
 pub(super) fn jobs_of(batch: &Batch, fuses: bool) -> Vec<Job> {
     let mut next_number = 1;
     let job = |entry: &Entry| {
-        let count = entry.node.task.numbers.len();
+        let count = entry.node.numbers.len();
         next_number += count;
         let job = Job::new(entry, (next_number - count..next_number).collect());
         fuses.then(|| job.written_out()).flatten().unwrap_or(job)

@@ -13,7 +13,7 @@ pub(super) fn settle(batch: &Batch, kernels: &mut [Kernel], stays: &[bool], reus
     };
     // The bytes of each result and input that nothing needs after the last kernel that reads it.
     let results =
-        batch.entries.iter().map(|it| (it.fate == Fate::Temporary).then(|| it.node.task.bytes()));
+        batch.entries.iter().map(|it| (it.fate == Fate::Temporary).then(|| it.node.task.bytes));
     let inputs = batch.inputs.iter().map(|input| input.is_dead.then(|| input.memory.size()));
     let mut dying: Vec<Option<usize>> = results.chain(inputs).collect();
     for (entry, _) in batch.entries.iter().zip(stays).filter(|(_, stays)| **stays) {
@@ -41,7 +41,7 @@ pub(super) fn settle(batch: &Batch, kernels: &mut [Kernel], stays: &[bool], reus
             if entry.fate == Fate::Assigned {
                 continue;
             }
-            let (task, bytes) = (&entry.node.task, entry.node.task.bytes());
+            let (task, bytes) = (&entry.node.task, entry.node.task.bytes);
             let is_free = |(at, view): &(usize, &View)| {
                 let own = slot(view.source);
                 let mut axes = shape.iter().zip(view.strides.iter().zip(&output.strides));
