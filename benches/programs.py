@@ -30,9 +30,7 @@ def assigned(array: Any, key: Any, value: Any) -> Any:
 
 
 def heat(xp: Any, u: Any) -> Arrays:
-    centre, around = u[1:-1, 1:-1], u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]
-    new = centre + 0.2 * (around - 4 * centre)
-    del centre, around
+    new = 0.2 * (u[1:-1, 1:-1] + u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
     return (assigned(u, (slice(1, -1), slice(1, -1)), new),)
 
 
