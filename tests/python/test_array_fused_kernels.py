@@ -129,6 +129,16 @@ def test_large_arrays_fuse_at_once_and_small_ones_when_repeated(device, commands
     assert (counts[0], counts[-1]) == (4, 1)
 
 
+def test_an_operation_with_nothing_to_fuse_with_stops_waiting(device):
+    x, waited = xp.ones(5, dtype=xp.int16, device=device), []
+    with cl.fusion("auto"):
+        for _ in range(40):
+            y = x * 3
+            waited.append(is_pending(y))
+            assert int(y[0]) == 3
+    assert (waited[0], waited[-1]) == (True, False)
+
+
 def test_fusion_can_be_turned_off(device, commands, run_python):
     x = xp.ones(1 << 21, dtype=xp.int16, device=device)
     with cl.fusion(False):

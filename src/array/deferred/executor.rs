@@ -238,7 +238,7 @@ impl<'a> LazyExecutor<'a> {
             recorder.note_allocation(bytes)?;
         }
         let work = Work::of(Action::Map, expr, (out.dtype(), layout.clone()));
-        let Some(node) = self.node(recorder, work)? else { return Ok(false) };
+        let Some(node) = self.node(recorder, work, true)? else { return Ok(false) };
         Ok(cell.change_to(node, recorder, changes))
     }
 
@@ -257,7 +257,7 @@ impl<'a> LazyExecutor<'a> {
         }
         let work =
             Work::of(Action::Map, expr, (out.dtype(), Layout::dense(out.shape(), Order::C)?));
-        let Some(node) = self.node(recorder, work)? else { return Ok(false) };
+        let Some(node) = self.node(recorder, work, true)? else { return Ok(false) };
         // Other threads may have recorded readers meanwhile. Any that come later need the turn to run, and
         // so follow the write.
         let turn = recorder.take_turn()?;
@@ -270,7 +270,7 @@ impl<'a> LazyExecutor<'a> {
     #[inline]
     fn record(&self, work: Option<Work>) -> Result<Option<LazyArray>> {
         let Some(recorder) = self.recorder else { return Ok(None) };
-        let Some(node) = self.node(recorder, work)? else { return Ok(None) };
+        let Some(node) = self.node(recorder, work, false)? else { return Ok(None) };
         let (dtype, layout) = (node.task.dtype, node.task.layout.clone());
         let cell = Cell::pending(node, recorder);
         recorder.list(&cell);
@@ -281,7 +281,12 @@ impl<'a> LazyExecutor<'a> {
     /// reported by running it at once.
     #[track_caller]
     #[inline]
-    fn node(&self, recorder: &Recorder, work: Option<Work>) -> Result<Option<Arc<Node>>> {
+    fn node(
+        &self,
+        recorder: &Recorder,
+        work: Option<Work>,
+        is_assignment: bool,
+    ) -> Result<Option<Arc<Node>>> {
         refuse_if_forked()?;
         let (Some(Work { task, arrays, numbers }), context) = (work, self.on.queue().context())
         else {
@@ -292,11 +297,11 @@ impl<'a> LazyExecutor<'a> {
             || (task.needs_fp64 && !self.on.limits().has_fp64)
             || !numbers.iter().zip(task.formula.scalar_types()).all(fits)
             || context.is_gated()
+            || !recorder.admits(&task, is_assignment)?
         {
             return Ok(None);
         }
         let site = Site::of_caller();
-        recorder.before_recording(task.signature, task.weight)?;
         // From the first watch until its cell is listed, other threads' writes wait for this one. So
         // nothing in between may wait for them.
         let mut sources = Sources::new();

@@ -9,6 +9,7 @@ use super::batch::{Batch, Goal};
 use super::executor::LazyExecutor;
 use super::registry::{Registry, Turn, this_thread};
 use super::storage::Cell;
+use super::task::Task;
 use super::{MEMORY_BUDGET, rhythm};
 use crate::array::{Error, Executor, Result};
 use crate::census::settings::print;
@@ -176,16 +177,19 @@ impl Recorder {
         Registry::of(self.queue().context()).take_turn()
     }
 
-    /// Makes room for a node of this signature and weight.
+    /// Makes room for a node of `task`, and says whether to record it. It always does if it `must`.
     #[inline]
-    pub(super) fn before_recording(&self, signature: u64, weight: usize) -> Result<()> {
+    pub(super) fn admits(&self, task: &Task, must: bool) -> Result<bool> {
+        let weight = self.0.weight.load(Relaxed);
         // Each pending cell has a reference to the recorder.
-        if rhythm::should_cut(signature, self.0.weight.load(Relaxed), Arc::strong_count(&self.0)) {
+        if rhythm::should_cut(task.signature, weight, Arc::strong_count(&self.0)) {
             self.start_for(Goal::Cut)?;
+        } else if weight == 0 && !must && self.0.fusion == Fusion::Auto && rhythm::is_fruitless() {
+            return Ok(false);
         }
-        self.0.weight.fetch_add(weight, Relaxed);
+        self.0.weight.fetch_add(task.weight, Relaxed);
         self.0.thread.store(this_thread(), Relaxed);
-        Ok(())
+        Ok(true)
     }
 
     /// A number for a node, which is greater than those of the operands that it already has.

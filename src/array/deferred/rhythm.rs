@@ -1,6 +1,7 @@
-//! When to start a long run of operations, and when it is worth a kernel of its own.
+//! When to start a long run of operations, when it is worth a kernel of its own, and when waiting is
+//! not worth while at all.
 //!
-//! Both depend only on what this thread has recorded, never on a clock or a cache, so that a program
+//! All three depend only on what this thread has recorded, never on a clock or a cache, so that a program
 //! gives the same bits on every run.
 
 use std::cell::{Cell, RefCell};
@@ -20,6 +21,11 @@ pub(super) const ELEMENTS_PER_LAUNCH: usize = 1 << 14;
 /// The most patterns that a thread keeps count of.
 const MOST_PATTERNS: usize = 4096;
 
+/// After this many batches in a row from one place have gained nothing, its operation runs at once.
+const FRUITLESS_TRIES: u8 = 8;
+/// It gets one more try after this many, in case the program has changed.
+const BETWEEN_TRIES: u8 = 100;
+
 /// A *place* in a program is a byte of each of the last eight operations' signatures.
 #[derive(Clone, Copy)]
 struct Places {
@@ -27,11 +33,15 @@ struct Places {
     last_cut: u64,
     /// The place since the last cut with the fewest results alive, which is likely between statements.
     quietest: (usize, u64),
+    /// Where the present batch began.
+    first: u64,
 }
 
 thread_local! {
     static PLACES: Cell<Places> =
-        const { Cell::new(Places { present: 0, last_cut: 0, quietest: (usize::MAX, 0) }) };
+        const { Cell::new(Places { present: 0, last_cut: 0, quietest: (usize::MAX, 0), first: 0 }) };
+    /// Some places, each with how many batches from there have gained nothing.
+    static FRUITLESS: [Cell<(u64, u8)>; 64] = const { [const { Cell::new((0, 0)) }; 64] };
     static SAVINGS: RefCell<FxHashMap<u64, usize>> = RefCell::default();
 }
 
@@ -52,7 +62,7 @@ pub(super) fn should_cut(signature: u64, weight: usize, alive: usize) -> bool {
         }
         GREATEST_WEIGHT.. => true,
         _ => {
-            let is_rare = places.present.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59 == 0;
+            let is_rare = scatter(places.present) % 32 == 0;
             [places.last_cut, places.quietest.1].contains(&places.present)
                 || (weight >= GREAT_WEIGHT && is_rare)
         }
@@ -60,8 +70,44 @@ pub(super) fn should_cut(signature: u64, weight: usize, alive: usize) -> bool {
     if is_due {
         places.last_cut = places.present;
     }
+    if is_due || weight == 0 {
+        places.first = places.present;
+    }
     PLACES.set(places);
     is_due
+}
+
+/// One of 64 numbers, which depends on all of `place`.
+fn scatter(place: u64) -> usize {
+    (place.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize
+}
+
+/// Changes the count of fruitless batches for the place where the present one began.
+#[inline]
+fn count_fruitless(change: impl FnOnce(u8) -> u8) -> u8 {
+    let place = PLACES.get().first;
+    FRUITLESS.with(|table| {
+        let (known, count) = table[scatter(place)].get();
+        let count = change(if known == place { count } else { 0 });
+        table[scatter(place)].set((place, count));
+        count
+    })
+}
+
+/// Notes whether the present batch has saved a launch. Recording and planning cost about a third of one.
+pub(super) fn note_outcome(has_gained: bool) {
+    count_fruitless(|count| if has_gained { 0 } else { FRUITLESS_TRIES.min(count + 1) });
+}
+
+/// Whether the operation that would begin a batch should run at once.
+#[inline]
+pub(super) fn is_fruitless() -> bool {
+    let next = |count| match count {
+        ..FRUITLESS_TRIES => count,
+        _ if count == FRUITLESS_TRIES + BETWEEN_TRIES => FRUITLESS_TRIES - 1,
+        _ => count + 1,
+    };
+    count_fruitless(next) >= FRUITLESS_TRIES
 }
 
 /// Notes that fusing `pattern` would save this many launches, and says whether it has earned a kernel.

@@ -45,6 +45,9 @@ impl Batch {
             _ => fusion == Fusion::Always,
         };
         let plan = self.plan(&on, fuses);
+        if fuses || self.entries.len() == 1 {
+            rhythm::note_outcome(plan.kernels.len() < self.entries.len());
+        }
         let numbers = self.numbers();
         let Batch { entries, inputs, offsets, target } = self;
         let mut memories = vec![None; entries.len()];

@@ -109,7 +109,14 @@ impl<'a> Grouping<'a> {
                 && match job.action {
                     _ if job.fate == Fate::Assigned => false,
                     Action::Map => {
-                        (!is_wanted && grouping.recompute(at, &uses, costs[at], follows_total[at]))
+                        // Each further kernel would load all its operands, which costs as much as storing.
+                        let is_shared =
+                            uses.first().zip(uses.last()).is_some_and(|(a, b)| a.0 != b.0);
+                        let is_wide =
+                            job.views.iter().filter(|it| !it.strides.contains(&0)).count() > 1;
+                        (is_shared && is_wide && grouping.add_output(at, &uses))
+                            || (!is_wanted
+                                && grouping.recompute(at, &uses, costs[at], follows_total[at]))
                             || grouping.add_output(at, &uses)
                             || (follows_total[at] && grouping.add_row_output(at, &uses))
                     }
