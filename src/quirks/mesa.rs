@@ -17,6 +17,13 @@ pub(crate) fn makes_skipped_loads(device: &str) -> bool {
     device.starts_with("llvmpipe")
 }
 
+/// A call whose result is never used can make llvmpipe store to wrong addresses, if it is left for
+/// Mesa to inline. Clang drops it first.
+pub(super) fn with_calls_inlined(text: &str) -> String {
+    let attribute = "(__attribute__((always_inline)), apply_to = function)";
+    format!("#pragma clang attribute push {attribute}\n{text}\n#pragma clang attribute pop\n")
+}
+
 /// A gate that has failed goes on failing new commands, for as long as the context lives.
 pub(super) fn may_be_behind_gate(gates: &Gates) -> bool {
     gates.may_abandon_commands()

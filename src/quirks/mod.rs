@@ -1,7 +1,7 @@
 //! Work-arounds for the faults of drivers, with one module for each driver.
 //!
-//! The rest of the crate does not ask which driver it has. It calls these hooks, which on a faultless
-//! driver do the plain thing:
+//! The rest of the crate does not ask which driver it has. It calls these hooks, which on a
+//! faultless driver do the plain thing:
 //!
 //! | Hooks | For |
 //! |---|---|
@@ -9,7 +9,8 @@
 //! | [`ContextQuirks`] | Setting user events, reading errors, and sub-buffers |
 //! | [`QueueQuirks`] | Enqueueing, flushing and releasing a queue |
 //!
-//! All of it works on bare driver handles. A precaution that costs nothing is taken on every driver.
+//! All of it works on bare driver handles. A precaution that costs nothing is taken on every
+//! driver.
 
 mod apple;
 mod context;
@@ -63,6 +64,11 @@ impl Driver {
     /// Whether, of the structs that an unrolled loop stores in an array, only the last may survive.
     pub(crate) fn loses_structs_in_rows(self) -> bool {
         self == Self::Rusticl
+    }
+
+    /// The text of one of clkeep's own programs, as the driver must get it.
+    pub(crate) fn own_program(self, text: String) -> String {
+        if self == Self::Rusticl { mesa::with_calls_inlined(&text) } else { text }
     }
 
     /// Compiler options as the driver must get them, and files to hold open until the build ends.

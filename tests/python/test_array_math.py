@@ -106,3 +106,8 @@ def test_a_fused_function_may_write_index_and_fail(counted):
 def test_an_expression_too_large_for_one_kernel_is_split(queue):
     rows = cla.to_device(queue, np.arange(800, dtype=np.int32).reshape(200, 4))
     np.testing.assert_array_equal(cl.fuse(sum)(list(rows)).get(), rows.get().sum(axis=0))
+
+
+def test_powers_of_small_integers_wrap(queue):
+    host = np.arange(-128, 128, dtype=np.int8)
+    np.testing.assert_array_equal((cla.to_device(queue, host) ** 3).get(), host**3, strict=True)

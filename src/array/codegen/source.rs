@@ -38,8 +38,8 @@ impl Source {
         self.push(&format!("#define {name} {}", value.into()));
     }
 
-    /// Puts the user's `text`, which computes in `dtypes`, before all else. The rest of the program sees
-    /// only its names that begin with `clk_` or `CLK_`.
+    /// Puts the user's `text`, which computes in `dtypes`, before all else. The rest of the program
+    /// sees only its names that begin with `clk_` or `CLK_`.
     pub fn follow_users_text(&mut self, text: String, options: &str, dtypes: &[DType]) {
         dtypes.iter().for_each(|dtype| self.note_type(*dtype));
         self.users = Some(UsersText::new(text, options));
@@ -50,8 +50,8 @@ impl Source {
         self.users.iter_mut().for_each(|users| users.define(name, value));
     }
 
-    /// Ends the part of such a program that holds the kernel `name`, and calls it `CLK_KERNEL_NAME`.
-    /// The next part sees nothing of it, so it may use the same names.
+    /// Ends the part of such a program that holds the kernel `name`, and calls it
+    /// `CLK_KERNEL_NAME`. The next part sees nothing of it, so it may use the same names.
     pub fn end_part(&mut self, name: &str) {
         let part = std::mem::take(&mut self.text);
         self.declared.clear();
@@ -213,6 +213,10 @@ impl Source {
             true => "-w -cl-fp32-correctly-rounded-divide-sqrt",
             false => "-w",
         };
-        Ok(ProgramText { source: head + &self.text, options: options.into(), is_stored: true })
+        Ok(ProgramText {
+            source: head + &device.driver().own_program(self.text),
+            options: options.into(),
+            is_stored: true,
+        })
     }
 }

@@ -77,10 +77,9 @@ operations! {
         .unsigned("$remainder(a, b)").signed("b == 0 || b == -1 ? 0 : a % b").float("fmod(a, b)");
     /// An integer to a negative power is rounded towards zero.
     Pow "pow" binary()
-        .integer("if (b < 0) return a == 1 || a == -1 ? (b & 1 ? a : 1) : 0;
-            $U power = 1, base = a;
+        .integer("$U power = 1, base = a;
             for ($U left = b; left != 0; left >>= 1, base *= base) if (left & 1) power *= base;
-            return power;")
+            return power * (b >= 0 || ($U)a + 1 <= 2);")
         .library("pow(a, b)").complex(complex::POW);
     Negative "negative" unary().no_bool().integer("0 - ($U)a").inexact("-a");
     Positive "positive" unary().real("a").complex("a");
