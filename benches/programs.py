@@ -1,6 +1,6 @@
 """Whole programs in plain array code, for any namespace `xp`.
 
-Each is a step from some arrays to as many new ones, which is repeated. The first array is the answer.
+Each is a step from some arrays to new ones, which may be repeated. The first is the answer.
 """
 
 from __future__ import annotations

@@ -216,7 +216,8 @@ impl Context {
         &self.0.ledger
     }
 
-    /// Waits while too much of the memory that was dropped is still in use. The caller holds no lock.
+    /// Waits while too much of the memory that was dropped is still in use. The caller holds no
+    /// lock.
     #[inline]
     pub(crate) fn wait_for_room(&self) -> Result<()> {
         crate::driver::refuse_if_forked()?;

@@ -14,6 +14,8 @@ pub(crate) enum Due {
     ReadersOf(u64),
     /// The same, for a caller that cannot fail. A result that cannot be computed is lost.
     ReadersOrLose(u64),
+    /// Whatever keeps much more memory alive than its results will take.
+    Hoarding,
 }
 
 /// A context's deferred work. It must not own the context.

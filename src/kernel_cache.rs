@@ -50,7 +50,8 @@ impl Context {
 pub(crate) struct ProgramText {
     pub(crate) source: String,
     pub(crate) options: String,
-    /// Whether its binary is worth keeping on disk. Asking PoCL for one doubles the time of a build.
+    /// Whether its binary is worth keeping on disk. Asking PoCL for one doubles the time of a
+    /// build.
     pub(crate) is_stored: bool,
 }
 

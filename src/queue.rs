@@ -95,7 +95,8 @@ impl Queue {
         }
         pending::reap();
         let list = property_list(list);
-        // SAFETY: the context and its device are alive, the list ends in zero, and the queue is ours.
+        // SAFETY: the context and its device are alive, the list ends in zero, and the queue is
+        // ours.
         let handle = block(|| unsafe {
             let (context, device) = (context.raw(), device.raw());
             Owned::adopt(create!(clCreateCommandQueueWithProperties(

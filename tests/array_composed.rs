@@ -357,3 +357,15 @@ fn bessel_functions() {
         Ok(())
     });
 }
+
+#[test]
+fn integers_are_not_raised_to_a_negative_power() {
+    common::with_queue(|queue| {
+        let workspace = Workspace::new(queue);
+        let on = workspace.executor();
+        let (bases, exponents) = (on.from_slice(&[2i32, 3])?, on.from_slice(&[3i32, -1])?);
+        assert_eq!(on.to_vec::<i32>(&on.power(&bases, &bases)?)?, [4, 27]);
+        assert!(on.power(&bases, &exponents).unwrap_err().to_string().contains("negative power"));
+        Ok(())
+    });
+}

@@ -104,7 +104,8 @@ impl PyMemoryMap {
     }
 }
 
-/// Maps `size` bytes of a buffer or of SVM. If `is_ordered`, that waits for their uses on any queue.
+/// Maps `size` bytes of a buffer or of SVM. If `is_ordered`, that waits for their uses on any
+/// queue.
 #[pyfunction]
 #[pyo3(signature = (queue, memory, flags, offset, size, wait_for, is_blocking, is_ordered=false))]
 #[allow(clippy::too_many_arguments, reason = "they are the Python function's")]

@@ -154,8 +154,8 @@ impl PyPoolStats {
     }
 }
 
-/// `context`, once its deferred arrays have their memory and have let go of their operands. One that
-/// cannot be computed raises when it is read.
+/// `context`, once its deferred arrays have their memory and have let go of their operands. One
+/// that cannot be computed raises when it is read.
 pub(crate) fn with_all_arrays(context: &Context) -> &Context {
     let _ = context.start_all_deferred();
     context

@@ -105,7 +105,8 @@ impl PyQueue {
         Ok(())
     }
 
-    /// The queue behind a `cl_command_queue`. Without `retain`, it takes over the caller's reference.
+    /// The queue behind a `cl_command_queue`. Without `retain`, it takes over the caller's
+    /// reference.
     #[staticmethod]
     #[pyo3(signature = (int_ptr_value, retain=true))]
     fn from_int_ptr(py: Python<'_>, int_ptr_value: usize, retain: bool) -> PyResult<Self> {

@@ -168,7 +168,8 @@ impl Array {
         axes.into_iter().try_fold(1, cover).is_none()
     }
 
-    /// Fails if a command that should have written the elements is known to have failed. It does not wait.
+    /// Fails if a command that should have written the elements is known to have failed. It does
+    /// not wait.
     pub fn check_computed(&self) -> Result<()> {
         Ok(self.memory.check_computed(self.byte_span())?)
     }

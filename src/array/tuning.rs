@@ -1,7 +1,7 @@
 //! The numbers that suit each kind of device. They decide speed, and the order of some roundings.
 //!
-//! Planners lower them to what a device allows. Those for GPUs were chosen on NVIDIA's H100 and H200,
-//! and those for CPUs on PoCL and Intel's runtime.
+//! Planners lower them to what a device allows. Those for GPUs were chosen on NVIDIA's H100 and
+//! H200, and those for CPUs on PoCL and Intel's runtime.
 
 /// The kernels for this kind of device have no use for the number.
 const UNUSED: usize = 0;
@@ -46,12 +46,13 @@ table! {
 
     /// The separate totals that a work-item keeps for one output, which become vectors.
     reduce_lanes: 64, UNUSED;
-    /// The bytes of the outputs that a work-item takes through the rows together. Their totals should
-    /// stay in the first-level cache.
+    /// The bytes of the outputs that a work-item takes through the rows together. Their totals
+    /// should stay in the first-level cache.
     reduce_row_bytes: 16 << 10, UNUSED;
     /// The most neighbouring outputs that a work-group takes.
     reduce_columns: UNUSED, 64;
-    /// The small elements that a work-item fetches at once. Wide or costly ones get a half or a quarter.
+    /// The small elements that a work-item fetches at once. Wide or costly ones get a half or a
+    /// quarter.
     reduce_batch: UNUSED, 16;
     /// The work-groups to aim for, for each compute unit.
     reduce_groups_per_unit: 4, 64;
@@ -90,14 +91,16 @@ table! {
     scan_longest_run: 4096, 4096;
     /// The work-items to aim for, for each compute unit.
     scan_items_per_unit: 1, 2048;
-    /// A work-item's share of a tile, in elements of up to 8 bytes. It is odd, to spread over the banks.
+    /// A work-item's share of a tile, in elements of up to 8 bytes. It is odd, to spread over the
+    /// banks.
     scan_tile_items: UNUSED, 17;
 
     /// The largest value of the user's, in bytes, of which a reduction keeps many at once.
     custom_largest_in_rows: 64, 64;
     /// The largest that a work-group scans in local memory.
     custom_largest_in_tiles: UNUSED, 32;
-    /// Its tiles are sized as if no value were smaller, since each item is a copy of the user's code.
+    /// Its tiles are sized as if no value were smaller, since each item is a copy of the user's
+    /// code.
     custom_smallest_in_tiles: UNUSED, 16;
 
     /// The longest row that is sorted in local memory. On a CPU, counting does better as soon as a

@@ -93,8 +93,8 @@ fn wait_for(mut stamps: Vec<Stamp>, limit: Duration) -> Result<bool> {
     settled
 }
 
-/// The first of two steps at the end of a program: lets commands and event callbacks finish, within a
-/// time limit, and stops delivering callbacks. From here on, dropping an object in use waits.
+/// The first of two steps at the end of a program: lets commands and event callbacks finish, within
+/// a time limit, and stops delivering callbacks. From here on, dropping an object in use waits.
 ///
 /// This is for language bindings, whose objects die between the steps. It cannot be undone. Rust
 /// programs use [`guard`].
@@ -145,8 +145,8 @@ static GUARDS: AtomicUsize = AtomicUsize::new(0);
 
 /// Runs the shutdown audit when it is dropped. Make it the first variable of `main`.
 ///
-/// Where guards overlap, as in tests that run side by side, the last one does. The program may go on
-/// afterwards, with its callbacks, futures and recording.
+/// Where guards overlap, as in tests that run side by side, the last one does. The program may go
+/// on afterwards, with its callbacks, futures and recording.
 pub fn guard() -> Guard {
     GUARDS.fetch_add(1, Ordering::Relaxed);
     Guard(())

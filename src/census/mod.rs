@@ -193,8 +193,8 @@ impl Token {
     #[track_caller]
     pub(crate) fn new(kind: Kind, bytes: usize, keeps: &[u64]) -> Self {
         let (record, id) = Spares::with(Spares::take);
-        // Pairs with the fence in `instances`: a reader that sees these new fields also sees that the
-        // record's old id was cleared.
+        // Pairs with the fence in `instances`: a reader that sees these new fields also sees that
+        // the record's old id was cleared.
         fence(Release);
         record.kind.store(kind as u8, Relaxed);
         record.bytes.store(bytes as u64, Relaxed);

@@ -111,8 +111,9 @@ impl<'a> Command<'a> {
         Self { wants_event: true, ..self }
     }
 
-    /// Leaves ordering against other queues to the caller, as plain OpenCL does. The memory is still
-    /// kept until the command has ended, and a pooled block still waits for its earlier owners.
+    /// Leaves ordering against other queues to the caller, as plain OpenCL does. The memory is
+    /// still kept until the command has ended, and a pooled block still waits for its earlier
+    /// owners.
     ///
     /// # Safety
     /// The caller sees to it that no two commands race on the same bytes.
@@ -120,14 +121,15 @@ impl<'a> Command<'a> {
         Self { ordered: false, ..self }
     }
 
-    /// Marks deferred work. It does not start the deferred readers of what it writes, since its caller
-    /// has seen to them. Even unordered commands follow it, since no event of the user's covers it.
+    /// Marks deferred work. It does not start the deferred readers of what it writes, since its
+    /// caller has seen to them. Even unordered commands follow it, since no event of the user's
+    /// covers it.
     pub(crate) fn late(self, is_late: bool) -> Self {
         Self { is_late, ..self }
     }
 
-    /// Keeps `payload` until the command has ended. It is then dropped by a later clkeep call, never
-    /// on a thread of the driver's. If the command is not enqueued, it is dropped at once.
+    /// Keeps `payload` until the command has ended. It is then dropped by a later clkeep call,
+    /// never on a thread of the driver's. If the command is not enqueued, it is dropped at once.
     pub fn keeping(mut self, payload: impl Send + 'static) -> Self {
         self.payload = Some(match self.payload.take() {
             Some(earlier) => Box::new((earlier, payload)),
@@ -376,7 +378,8 @@ impl<'a> Command<'a> {
         Ok(issued)
     }
 
-    /// A driver may refuse a command whose wait list has just failed. The error is then that failure.
+    /// A driver may refuse a command whose wait list has just failed. The error is then that
+    /// failure.
     #[cold]
     fn blame_failed_wait(&self, error: Error, waits: &Waits) -> Error {
         let context = self.queue.context();

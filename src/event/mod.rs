@@ -90,11 +90,13 @@ queryable!(Event, clGetEventInfo);
 
 impl Event {
     /// A user event: a gate that holds back the commands that wait for it until
-    /// [`set_status`](Self::set_status). Dropped unset, it fails them rather than leave them hanging.
+    /// [`set_status`](Self::set_status). Dropped unset, it fails them rather than leave them
+    /// hanging.
     #[track_caller]
     pub fn user(context: &Context) -> Result<Self> {
         refuse_if_forked()?;
-        // Work from before the gate must not land behind it. Whatever cannot start raises when read.
+        // Work from before the gate must not land behind it. Whatever cannot start raises when
+        // read.
         let _ = context.start_deferred(Due::All);
         // SAFETY: the context is alive.
         let bare = unsafe { BareEvent::user(context.raw()) }?;
@@ -258,8 +260,8 @@ impl Event {
         if outcome < 0 { Err(self.report(outcome, None)) } else { Ok(()) }
     }
 
-    /// The error for this event's negative outcome. Neither its own queue nor `waiting`, a queue that
-    /// wanted to wait for it, reports the same cause again.
+    /// The error for this event's negative outcome. Neither its own queue nor `waiting`, a queue
+    /// that wanted to wait for it, reports the same cause again.
     #[cold]
     pub(crate) fn report(&self, outcome: i32, waiting: Option<&Queue>) -> Error {
         let Stamp { queue: own, number } = self.stamp();

@@ -51,7 +51,8 @@ pub(crate) struct BareKernel {
 impl BareKernel {
     pub(crate) fn new(program: &BareProgram, name: &str) -> Result<Self> {
         let text = c_string("clCreateKernel", "the kernel's name", name)?;
-        // SAFETY: the program is alive and locked, the name ends in NUL, and the new kernel is ours.
+        // SAFETY: the program is alive and locked, the name ends in NUL, and the new kernel is
+        // ours.
         let (handle, attachment) = program.locked(|| unsafe {
             let made = create!(clCreateKernel(program.raw(), text.as_ptr()));
             let made = made.map_err(|error| error.about(format_args!("kernel `{name}`")))?;
@@ -248,7 +249,8 @@ impl BareKernel {
         // Drivers refuse an empty list.
         if !pointers.is_empty() {
             let (size, list) = (size_of_val(pointers.as_slice()), pointers.as_ptr().cast());
-            // SAFETY: the kernel is alive and locked, and the driver copies the list during the call.
+            // SAFETY: the kernel is alive and locked, and the driver copies the list during the
+            // call.
             unsafe {
                 checked!(clSetKernelExecInfo(
                     self.raw(),
@@ -328,8 +330,8 @@ impl BareKernel {
             let (offset, global, local) =
                 (list_ptr(&range.offset), range.global.as_ptr(), list_ptr(&range.local));
             let rank = range.global.len() as u32;
-            // SAFETY: the lists have `rank` entries, the arguments are alive, and the caller vouches
-            // for what the kernel does.
+            // SAFETY: the lists have `rank` entries, the arguments are alive, and the caller
+            // vouches for what the kernel does.
             unsafe { enqueue!(to, clEnqueueNDRangeKernel(self.raw(), rank, offset, global, local)) }
                 .map_err(|error| error.about(format_args!("kernel `{}` with {range}", self.name)))
         })?;

@@ -42,8 +42,8 @@ impl Condition {
         &self.stamps[..self.unfinished.load(Ordering::Acquire)]
     }
 
-    /// A queue that another thread is using counts as unfinished. The queue may be another context's,
-    /// and that thread may be in a slow transfer.
+    /// A queue that another thread is using counts as unfinished. The queue may be another
+    /// context's, and that thread may be in a slow transfer.
     fn is_met(&self) -> bool {
         while let [earlier @ .., last] = self.unfinished() {
             match last.queue.timeline.has_ended_unless_busy(last.number) {

@@ -26,8 +26,8 @@ struct Use {
     write: u64,
     /// The last command of the class [`After::Inherited`].
     inherited: u64,
-    /// The present owner's last write. It is cleared once that write is known to have been lost, and
-    /// the block has been marked as failed.
+    /// The present owner's last write. It is cleared once that write is known to have been lost,
+    /// and the block has been marked as failed.
     result: u64,
 }
 

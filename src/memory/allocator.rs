@@ -27,7 +27,8 @@ pub unsafe trait Allocator {
     #[track_caller]
     fn allocate_for(&self, queue: &Queue, size: usize) -> Result<Memory>;
 
-    /// Whether `memory` is of its own pool, so that a result may take the place of a dead operand in it.
+    /// Whether `memory` is of its own pool, so that a result may take the place of a dead operand
+    /// in it.
     fn has_pooled(&self, _memory: &Memory) -> bool {
         false
     }
@@ -42,7 +43,8 @@ pub(super) struct AnyAllocator {
 }
 
 enum Settings {
-    /// `probe` is a private queue, on which each new buffer is made to get its device memory at once.
+    /// `probe` is a private queue, on which each new buffer is made to get its device memory at
+    /// once.
     Buffer {
         flags: MemFlags,
         probe: Option<Owned<kind::Queue>>,

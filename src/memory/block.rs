@@ -1,5 +1,5 @@
-//! Blocks: a driver allocation and its record of use. A block keeps nothing else alive, so pools can
-//! hold them.
+//! Blocks: a driver allocation and its record of use. A block keeps nothing else alive, so pools
+//! can hold them.
 
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,6 +8,7 @@ use opencl_sys as cl;
 
 use super::shared::SpareCell;
 use crate::context::Context;
+use crate::deferred::Due;
 use crate::driver::{Borrowed, Owned, RawHandle, call, create, kind, property_list};
 use crate::error::{Error, Result};
 use crate::lifetime::{After, UsageLock};
@@ -84,8 +85,8 @@ impl Block {
     /// A buffer. `properties` are the keys and values of extensions.
     ///
     /// # Safety
-    /// `host` is null, or valid for `size` bytes for as long as `flags` need it. A property that the
-    /// driver takes for a pointer or a handle is a valid one.
+    /// `host` is null, or valid for `size` bytes for as long as `flags` need it. A property that
+    /// the driver takes for a pointer or a handle is a valid one.
     pub(super) unsafe fn buffer(
         context: &Context,
         flags: u64,
@@ -197,6 +198,8 @@ pub(super) fn with_retry(
     size: usize,
     allocate: impl Fn() -> Result<Box<Block>>,
 ) -> Result<Box<Block>> {
+    // What cannot be computed raises when it is read.
+    let _ = context.start_deferred(Due::Hoarding);
     context.wait_for_room()?;
     crate::lifetime::pending::reap();
     match allocate() {

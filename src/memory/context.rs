@@ -15,8 +15,8 @@ const LARGEST: usize = 5;
 
 impl Context {
     /// Gives back all the memory that can be given back: the held blocks of its device's pools, its
-    /// constant tables, and whatever was dropped while in use. It waits for running commands, unless
-    /// the context [is gated].
+    /// constant tables, and whatever was dropped while in use. It waits for running commands,
+    /// unless the context [is gated].
     ///
     /// [is gated]: Self::is_gated
     pub fn reclaim_memory(&self) -> Result<()> {

@@ -274,8 +274,8 @@ impl Memory {
         Ok(())
     }
 
-    /// Keeps `payload` until the commands so far that use this memory have ended. It is then dropped
-    /// by a later clkeep call.
+    /// Keeps `payload` until the commands so far that use this memory have ended. It is then
+    /// dropped by a later clkeep call.
     pub fn keep_while_in_use(&self, payload: impl Send + 'static) {
         if !is_forked() {
             crate::lifetime::pending::keep(self.unfinished(After::All), payload);

@@ -1,7 +1,7 @@
 //! The counted pointer behind a [`Memory`](super::Memory).
 //!
-//! It is an `Arc`, whose heap cell a pooled allocation leaves with its block for the next owner. That
-//! saves a `malloc`, a `free` and two atomic operations.
+//! It is an `Arc`, whose heap cell a pooled allocation leaves with its block for the next owner.
+//! That saves a `malloc`, a `free` and two atomic operations.
 
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Deref;

@@ -1,7 +1,8 @@
 //! Memory that deferred work will read later.
 //!
-//! A [`Watch`] counts as a reader of its allocation, and no write is enqueued while there are readers:
-//! the writer starts them first. Memory that can change without a command cannot be watched.
+//! A [`Watch`] counts as a reader of its allocation, and no write is enqueued while there are
+//! readers: the writer starts them first. Memory that can change without a command cannot be
+//! watched.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -25,7 +26,8 @@ pub(super) struct WatchState {
     has_late_use: AtomicBool,
 }
 
-/// A promise that the memory keeps its contents, until this is dropped or its work has been started.
+/// A promise that the memory keeps its contents, until this is dropped or its work has been
+/// started.
 pub(crate) struct Watch(Option<Memory>);
 
 /// While this lives, the host may write the memory through a mapping.
@@ -83,10 +85,11 @@ impl Memory {
     fn can_be_watched(&self) -> bool {
         let Body::Whole { block: Some(block), .. } = &self.0.body else { return false };
         let is_in_host_memory = block.is_foreign() || (block.address != 0 && !self.is_svm());
-        !is_in_host_memory
-            && !self.0.exported.load(SeqCst)
-            && self.0.watch.host_writers.load(SeqCst) == 0
-            && !(self.context().gates().may_have_failures() && self.has_failed_bytes())
+        let may_change = is_in_host_memory
+            || self.0.exported.load(SeqCst)
+            || self.0.watch.host_writers.load(SeqCst) != 0;
+        let has_failed = || self.context().gates().may_have_failures() && self.has_failed_bytes();
+        !may_change && !has_failed()
     }
 
     /// Whether deferred work will read the allocation.
@@ -100,8 +103,8 @@ impl Memory {
         self.start_until_unwatched(Due::ReadersOf(self.root().id()))
     }
 
-    /// The same, before the handle or the address goes to other code. Its commands cannot follow late
-    /// ones, so this waits for them.
+    /// The same, before the handle or the address goes to other code. Its commands cannot follow
+    /// late ones, so this waits for them.
     pub(crate) fn settle_deferred_work(&self) {
         let _ = self.start_until_unwatched(Due::ReadersOrLose(self.root().id()));
         if self.root().0.watch.has_late_use.swap(false, Relaxed) && !self.context().is_gated() {

@@ -1,11 +1,14 @@
 """What fuses by itself, into how many kernels, and that only the clock can tell."""
 
+import functools
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import clkeep as cl
+import clkeep.array as cla
 import clkeep.array_api as xp
 from clkeep import audit
 
@@ -30,6 +33,17 @@ def commands(device, tmp_path):
 
 def random(*shape):
     return np.random.default_rng(shape).uniform(0.5, 2, shape).astype(np.float32)
+
+
+def on_a_new_thread(test):
+    """What a thread has recorded before decides what it fuses."""
+
+    @functools.wraps(test)
+    def run(**fixtures):
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(cl.fusion("auto")(test), **fixtures).result()
+
+    return run
 
 
 def is_pending(array):
@@ -72,6 +86,11 @@ PROGRAMS = {
     "casts": (lambda xp, a: xp.astype(xp.astype(a * 9, xp.int8) > 8, xp.float32) + a, [(99,)], 1),
     "two results": (lambda xp, a: (lambda e: (e + 1, e > 3, a * e))(xp.exp(a)), [(7, 33)], 1),
     "two transposed": (lambda xp, a: (a + a.T, a * a.T), [(70, 70)], 1),
+    "unused tile": (
+        lambda xp, a: (lambda z: (z, ~z))(xp.isnan(xp.astype(xp.where(a > 1, a, a.T), xp.int32))),
+        [(256, 256)],
+        1,
+    ),
     "assignment": (with_view_assigned, [(9, 12), (9, 12)], 1),
     "stencils": (stencil_of_stencil, [(20, 30)], 1),
     "reduction": (lambda xp, a, b: xp.sum((a - b) ** 2, axis=0), [(9, 40), (40,)], 1),
@@ -121,6 +140,7 @@ def test_elementwise_results_have_the_same_bits_fused_or_not(device):
         assert fused.tobytes() == program().tobytes()
 
 
+@on_a_new_thread
 def test_large_arrays_fuse_at_once_and_small_ones_when_repeated(device, commands):
     large, small = (xp.ones(size, dtype=xp.int16, device=device) for size in (1 << 21, 5))
     with cl.fusion("auto"):
@@ -199,6 +219,7 @@ def test_the_audit_names_the_line_of_a_deferred_result(device):
     assert f"test_array_fused_kernels.py:{caught.tb.tb_lineno + 1} " in str(caught.value)
 
 
+@on_a_new_thread
 def test_a_loop_stops_compiling_whatever_its_length_sizes_and_numbers(device):
     def swing(size, steps, dt):
         x, v = (
@@ -215,6 +236,19 @@ def test_a_loop_stops_compiling_whatever_its_length_sizes_and_numbers(device):
         before = cached_kernels()
         assert swing(23, 3142, 0.001) == pytest.approx(-1, abs=1e-3)
     assert cached_kernels() - before <= 1
+
+
+@on_a_new_thread
+def test_a_loop_whose_steps_keep_changing_stops_compiling(device):
+    def wander(seed):
+        x, host = xp.ones(50000, dtype=xp.int32, device=device), 1
+        for step in np.random.default_rng(seed).integers(0, 2, 400):
+            x, host = (x + 3, host + 3) if step else (x - 1, host - 1)
+        assert int(x[-1]) == host
+        return cached_kernels()
+
+    counts = [wander(seed) for seed in range(6)]
+    assert counts[2] == counts[-1]
 
 
 def new_device(ctx):
@@ -235,7 +269,38 @@ def summed_uploads(x):
     return total
 
 
-@pytest.mark.parametrize("program", [summed_products, summed_uploads])
+def summed_from_a_loader(x):
+    total = 0
+    with ThreadPoolExecutor(1) as loader:
+        for _ in range(24):
+            total = total + xp.sum(loader.submit(xp.ones_like, x).result())
+    return total
+
+
+def summed_buffers(x):
+    total = 0
+    for _ in range(24):
+        data = cl.Buffer(x.device.context, cl.mem_flags.READ_WRITE, 4 * x.size)
+        chunk = cla.Array(x.device.queue, x.size, np.float32, data=data).fill(1)
+        total = total + xp.sum(xp.asarray(chunk))
+    return total
+
+
+def summed_before_a_fused_function(x):
+    total = xp.sum(xp.ones((12, x.size), dtype=x.dtype, device=x.device))
+    return xp.max(cl.fuse(lambda: xp.broadcast_to(x, (12, *x.shape)) + 1)()) + total
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        summed_products,
+        summed_uploads,
+        summed_from_a_loader,
+        summed_buffers,
+        summed_before_a_fused_function,
+    ],
+)
 def test_the_peak_of_memory_stays_within_the_budget(ctx, program):
     def run(when):
         device = new_device(ctx)
@@ -248,6 +313,7 @@ def test_the_peak_of_memory_stays_within_the_budget(ctx, program):
     assert peak <= eager_peak + 64
 
 
+@on_a_new_thread
 def test_a_result_takes_the_memory_of_a_dead_operand(ctx):
     device = new_device(ctx)
     with cl.fusion("auto"):

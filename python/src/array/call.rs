@@ -26,7 +26,8 @@ pub(crate) struct Call<'py> {
     allocator: Option<Bound<'py, PyAny>>,
     wait_for: Vec<Event>,
     item: Option<ItemType>,
-    /// What a Python allocator returned. It is kept alive, since dropping it may recycle its memory.
+    /// What a Python allocator returned. It is kept alive, since dropping it may recycle its
+    /// memory.
     allocated: RefCell<Vec<(Memory, Bound<'py, PyAny>)>>,
     /// Whether commands get events even if the queue does not profile.
     needs_event: bool,
@@ -34,8 +35,8 @@ pub(crate) struct Call<'py> {
     last_event: Cell<Option<Event>>,
 }
 
-// SAFETY: the allocations of one operation are checked to be apart. As in PyOpenCL, the user vouches
-// that nothing else has the memory of an allocator that is written in Python.
+// SAFETY: the allocations of one operation are checked to be apart. As in PyOpenCL, the user
+// vouches that nothing else has the memory of an allocator that is written in Python.
 unsafe impl Allocator for Call<'_> {
     fn allocate_for(&self, queue: &Queue, size: usize) -> clkeep::Result<Memory> {
         let external = |error: PyErr| clkeep::Error::External(Box::new(error));
@@ -99,7 +100,8 @@ impl<'py> Call<'py> {
         })
     }
 
-    /// Like [`new`](Self::new). If `like` has no queue, the first of `others` that has one lends it.
+    /// Like [`new`](Self::new). If `like` has no queue, the first of `others` that has one lends
+    /// it.
     pub fn with_any_queue<'a>(
         like: &Bound<'py, ArrayBase>,
         others: impl IntoIterator<Item = &'a Bound<'py, ArrayBase>>,
@@ -202,7 +204,8 @@ impl<'py> Call<'py> {
         self.change(target, work).map(drop)
     }
 
-    /// Like [`write`](Self::write), for an assignment that may be put off or fused with its operands.
+    /// Like [`write`](Self::write), for an assignment that may be put off or fused with its
+    /// operands.
     pub fn write_lazily(
         &self,
         target: &Bound<'py, ArrayBase>,

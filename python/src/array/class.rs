@@ -74,7 +74,8 @@ impl ArrayBase {
         this.get().state()?.place(this.py())
     }
 
-    /// The state of this array, after giving its memory a Python object that views and users can share.
+    /// The state of this array, after giving its memory a Python object that views and users can
+    /// share.
     pub fn shared_state(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
         let state = this.get().state()?;
         if let Data::Private(_) | Data::Deferred(_) = state.data
@@ -87,7 +88,8 @@ impl ArrayBase {
         this.get().state()
     }
 
-    /// The state of this array, with storage that views can share and that deferred writes can replace.
+    /// The state of this array, with storage that views can share and that deferred writes can
+    /// replace.
     pub fn deferrable_state(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
         let state = this.get().state()?;
         let Data::Private(memory) = &state.data else { return Ok(state) };
@@ -96,7 +98,8 @@ impl ArrayBase {
         this.get().state()
     }
 
-    /// The state that views copy. Outside `fuse`, those of `clkeep.array` have its very `base_data`.
+    /// The state that views copy. Outside `fuse`, those of `clkeep.array` have its very
+    /// `base_data`.
     pub fn state_for_views(this: &Bound<'_, Self>) -> PyResult<Arc<State>> {
         let is_eager =
             this.get().state()?.inherited.is_cl_array && fusion::present(true) == Fusion::Off;

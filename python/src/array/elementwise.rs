@@ -1,8 +1,6 @@
 //! Elementwise operations on Python's arrays and numbers.
 
-use clkeep::array::{
-    DType, Deferred, Expr, Input, Kind, LazyArray, LazyExpr, Op, ReduceOptions, Reduction, Scalar,
-};
+use clkeep::array::{DType, Deferred, Expr, Input, LazyArray, LazyExpr, Op, Scalar};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -121,8 +119,11 @@ pub(crate) fn apply<'py>(
         operands.push(operand);
     }
     let call = call?;
-    if let (Op::Pow, [base, exponent]) = (op, &mut operands[..]) {
-        refuse_negative_powers(&call, base, exponent)?;
+    if let (Op::Pow, [base, exponent]) = (op, &mut operands[..])
+        && let Some(copy) =
+            call.execute(|on| on.lazy().check_exponents(base.expr(), exponent.expr()))?
+    {
+        exponent.value = Value::Array(copy);
     }
     match out {
         Some(out) => store(op, &call, out, &mut operands).map(|()| Some(out.clone().into_any())),
@@ -160,37 +161,6 @@ fn build(op: Op, operands: &[Operand], counts_bools: bool) -> LazyExpr<'_> {
         exprs.push(if counts { operand.expr().cast(DType::Int8) } else { operand.expr() });
     }
     Expr::apply(op, &exprs)
-}
-
-/// Refuses integers to a negative power, whose results are fractions. For an array of signed
-/// exponents this waits for the device.
-fn refuse_negative_powers(call: &Call<'_>, base: &Operand, exponent: &mut Operand) -> PyResult<()> {
-    let is_signed = match &exponent.value {
-        Value::Number(number, _) => number.parts().0 < 0.0,
-        _ => exponent.expr().dtype().kind() == Kind::Signed,
-    };
-    if !is_signed || !Expr::common_type(&[base.expr(), exponent.expr()]).raise()?.is_integer() {
-        return Ok(());
-    }
-    let refusal = clkeep::array::Error::Value(
-        "integers cannot be raised to a negative power: convert the base to floating point".into(),
-    );
-    call.execute(|on| {
-        let lazily = on.lazy();
-        if matches!(exponent.value, Value::Number(..)) {
-            return Err(refusal);
-        }
-        let negatives = exponent.expr().binary(Op::Less, 0);
-        let has_negatives =
-            lazily.reduce(Reduction::Any, negatives, ReduceOptions::default())?.stored()?;
-        if let Some(verdict) = on.check(&has_negatives, refusal)? {
-            // A refusal sticks to a copy, and so to the result but not to the user's exponents.
-            let copy = lazily.eval(exponent.expr())?.stored()?;
-            copy.memory().add_event(&verdict)?;
-            exponent.value = Value::Array(copy.into());
-        }
-        Ok(())
-    })
 }
 
 /// Puts the result of `op` in `out`, whose type must be able to hold its kind of number.

@@ -19,7 +19,8 @@ use crate::pool::native_allocator;
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
-/// A layout from strides and an offset in bytes, and the bytes of the offset that make no whole item.
+/// A layout from strides and an offset in bytes, and the bytes of the offset that make no whole
+/// item.
 pub(super) fn layout_of(
     shape: &[usize],
     strides: Option<Vec<isize>>,

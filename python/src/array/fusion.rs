@@ -33,8 +33,8 @@ pub(crate) fn present(is_cl_array: bool) -> Fusion {
     }
 }
 
-/// This thread's recorder for `queue` and `allocator`. An allocator that is written in Python has none,
-/// since it cannot be called later.
+/// This thread's recorder for `queue` and `allocator`. An allocator that is written in Python has
+/// none, since it cannot be called later.
 pub(crate) fn recorder(
     queue: &PyQueue,
     allocator: Option<&Bound<'_, PyAny>>,
@@ -86,7 +86,8 @@ fn call_fused<'py>(
     result
 }
 
-/// Sets this thread's choice of fusion, and returns the one before. `None` leaves it to the variable.
+/// Sets this thread's choice of fusion, and returns the one before. `None` leaves it to the
+/// variable.
 #[pyfunction]
 fn choose_fusion(choice: Option<&str>) -> PyResult<Option<String>> {
     let choice = choice.map(str::parse::<Fusion>).transpose().raise()?;

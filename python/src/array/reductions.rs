@@ -146,7 +146,8 @@ fn checked_cumulative_sum<'py>(
     })
 }
 
-/// Waits, and raises `ValueError` if `is_wrong`. Behind a user event, reading `result` raises instead.
+/// Waits, and raises `ValueError` if `is_wrong`. Behind a user event, reading `result` raises
+/// instead.
 #[pyfunction]
 fn refuse_if(is_wrong: &ArrayRef<'_>, result: &ArrayRef<'_>, message: String) -> PyResult<()> {
     let flag = ArrayBase::array(is_wrong)?;

@@ -18,7 +18,8 @@ use crate::wrapper::refuse_pyopencls;
 pub(crate) enum Data {
     /// In memory that Python has not seen, so that a temporary costs no second object.
     Private(Memory),
-    /// In the memory of this Python object, which is looked up on each use: the user can release it.
+    /// In the memory of this Python object, which is looked up on each use: the user can release
+    /// it.
     Object(Py<PyAny>),
     /// In storage that the engine may not have computed yet, and that views share.
     Deferred(Deferred),

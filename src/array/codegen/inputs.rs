@@ -24,8 +24,8 @@ impl Source {
         text
     }
 
-    /// Prepares for a block that has [`Inputs`]. It defines `ELEMENT(at)`, the value of `formula` when
-    /// `at(k)` is the distance of array `k`'s element from its first.
+    /// Prepares for a block that has [`Inputs`]. It defines `ELEMENT(at)`, the value of `formula`
+    /// when `at(k)` is the distance of array `k`'s element from its first.
     pub fn inputs(&mut self, formula: &Formula) -> Result<()> {
         self.formula("element", formula)?;
         let parameters = self.input_parameters(formula, "");

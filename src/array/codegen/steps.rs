@@ -1,9 +1,9 @@
 //! The statements for some of a formula's steps, on one element or on a batch of them.
 //!
-//! Batches are for CPUs, whose compilers do not vectorise calls of the maths library, although it has
-//! functions of vectors. They do find vectors in the other steps, if values enter and leave the batch as
-//! whole vectors. The last batch may have fewer elements `left`. Its code must look unlike that for a
-//! full one, or the two are merged into loads of single elements.
+//! Batches are for CPUs, whose compilers do not vectorise calls of the maths library, although it
+//! has functions of vectors. They do find vectors in the other steps, if values enter and leave the
+//! batch as whole vectors. The last batch may have fewer elements `left`. Its code must look unlike
+//! that for a full one, or the two are merged into loads of single elements.
 
 use super::source::Source;
 use crate::array::formula::{Formula, Step};
@@ -46,8 +46,8 @@ impl Source {
         Ok(code)
     }
 
-    /// The same as arrays of `batch` elements. A short batch is padded with its first element, so that
-    /// a result does not depend on where its element is.
+    /// The same as arrays of `batch` elements. A short batch is padded with its first element, so
+    /// that a result does not depend on where its element is.
     pub fn batched_steps(
         &mut self,
         formula: &Formula,

@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
+use super::MEMORY_BUDGET;
 use super::node::{Node, Source};
 use super::recorder::Recorder;
 use super::rhythm::ELEMENTS_PER_LAUNCH;
@@ -27,6 +28,8 @@ const MOST_LEFT: usize = 48;
 #[derive(Clone, Copy)]
 pub(super) enum Goal<'a> {
     Everything,
+    /// Everything, if the batch keeps much more memory alive than its results will take.
+    Hoard,
     /// The graph has grown long. No result is needed, but most will be stored.
     Cut,
     Cell(&'a Arc<Cell>),
@@ -61,7 +64,8 @@ pub(super) enum Fate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Operand {
     Entry(usize),
-    /// One of the batch's inputs, from one of its offsets on. A plan does not know the offset itself.
+    /// One of the batch's inputs, from one of its offsets on. A plan does not know the offset
+    /// itself.
     Input {
         input: usize,
         offset: usize,
@@ -189,7 +193,8 @@ impl Batch {
         }
     }
 
-    /// For each entry, `combine` of whether it `has` some property and what each operand has passed on.
+    /// For each entry, `combine` of whether it `has` some property and what each operand has passed
+    /// on.
     fn downstream(&self, has: impl Fn(usize, &[bool]) -> bool) -> SmallVec<[bool; 64]> {
         let mut found = SmallVec::new();
         (0..self.entries.len()).for_each(|at| found.push(has(at, &found)));
@@ -231,7 +236,7 @@ impl Batch {
                 (Some(own), Goal::Cell(cell) | Goal::CellAlone(cell)) if Arc::ptr_eq(own, cell) => {
                     Fate::Wanted
                 }
-                (Some(_), Goal::Everything) => Fate::Wanted,
+                (Some(_), Goal::Everything | Goal::Hoard) => Fate::Wanted,
                 (Some(_), _) if is_alone || is_expanding[at] => Fate::Kept,
                 (Some(_), _) => Fate::Wanted,
                 (None, Goal::Assignment(it) | Goal::AssignmentAlone(it))
@@ -266,7 +271,15 @@ impl Batch {
         for input in &mut self.inputs {
             input.is_dead = input.memory.has_only(input.watches + 1);
         }
-        true
+        !matches!(goal, Goal::Hoard) || self.is_hoarding()
+    }
+
+    fn is_hoarding(&self) -> bool {
+        let dead =
+            self.inputs.iter().filter(|input| input.is_dead).map(|input| input.memory.size());
+        let results = self.entries.iter().filter(|entry| entry.cell.is_some());
+        dead.sum::<usize>()
+            > results.map(|entry| entry.node.task.bytes).sum::<usize>() + MEMORY_BUDGET
     }
 
     fn find_expanding(&self) -> SmallVec<[bool; 64]> {
@@ -306,8 +319,8 @@ impl Batch {
         stays
     }
 
-    /// The caller of an assignment still has its value, but is likely to drop it. So it is not stored,
-    /// unless that would leave a loop to compute the same steps again and again.
+    /// The caller of an assignment still has its value, but is likely to drop it. So it is not
+    /// stored, unless that would leave a loop to compute the same steps again and again.
     fn spare_assigned_values(&mut self) {
         let is_repeat = self.downstream(|at, repeats| {
             let entry = &self.entries[at];

@@ -23,8 +23,8 @@ use crate::sync::SpinMutex;
 /// The operations of an [`Executor`] that can be deferred, on [`LazyArray`]s.
 ///
 /// One from a [`Recorder`] records what it can. It runs an operation at once while a user event is
-/// unset, and if an operand could change unseen: one that is in host memory, is mapped for writing, is
-/// part of a larger allocation, or whose handle other code has.
+/// unset, and if an operand could change unseen: one that is in host memory, is mapped for writing,
+/// is part of a larger allocation, or whose handle other code has.
 #[derive(Clone, Copy)]
 pub struct LazyExecutor<'a> {
     on: Executor<'a>,
@@ -258,8 +258,8 @@ impl<'a> LazyExecutor<'a> {
         let work =
             Work::of(Action::Map, expr, (out.dtype(), Layout::dense(out.shape(), Order::C)?));
         let Some(node) = self.node(recorder, work, true)? else { return Ok(false) };
-        // Other threads may have recorded readers meanwhile. Any that come later need the turn to run, and
-        // so follow the write.
+        // Other threads may have recorded readers meanwhile. Any that come later need the turn to
+        // run, and so follow the write.
         let turn = recorder.take_turn()?;
         turn.start_readers_of(target.memory().root().id())?;
         recorder.run(&turn, Goal::Assignment(&Assignment { node, target })).map(|()| true)
@@ -302,8 +302,8 @@ impl<'a> LazyExecutor<'a> {
             return Ok(None);
         }
         let site = Site::of_caller();
-        // From the first watch until its cell is listed, other threads' writes wait for this one. So
-        // nothing in between may wait for them.
+        // From the first watch until its cell is listed, other threads' writes wait for this one.
+        // So nothing in between may wait for them.
         let mut sources = Sources::new();
         while let Some(array) = arrays.get(sources.len()) {
             match array.memory().as_source(recorder) {

@@ -30,11 +30,13 @@ pub use recorder::{Fusion, Recorder, WeakRecorder};
 pub(super) use registry::before_allocation;
 pub use storage::Deferred;
 
-/// An array that may not have been computed yet. It has all the views of an [`Array`](super::Array).
+/// An array that may not have been computed yet. It has all the views of an
+/// [`Array`](super::Array).
 pub type LazyArray = super::Array<Deferred>;
 
 /// An expression over [`LazyArray`]s.
 pub type LazyExpr<'a> = super::Expr<'a, Deferred>;
 
-/// The most bytes by which putting work off may raise the peak of memory. Fusing it may add as many.
+/// The most bytes by which putting work off may raise the peak of memory. Fusing it may add as
+/// many.
 const MEMORY_BUDGET: usize = 32 << 20;

@@ -57,8 +57,8 @@ impl Drop for Node {
     }
 }
 
-/// Drops `sources` without recursion. Every watch ends before any memory goes, since that can run the
-/// user's code, whose writes would wait for this very thread.
+/// Drops `sources` without recursion. Every watch ends before any memory goes, since that can run
+/// the user's code, whose writes would wait for this very thread.
 fn release(sources: impl IntoIterator<Item = Source>) {
     let mut left: SmallVec<[Source; 8]> = sources.into_iter().collect();
     let mut memories = SmallVec::<[Memory; 8]>::new();

@@ -98,17 +98,21 @@ struct Inner {
     /// Since the last start: the weight of what has been recorded, and the bytes allocated past it.
     weight: AtomicUsize,
     allocated: AtomicUsize,
+    /// The bytes of the stored operands since it was last idle, each as often as it was given.
+    watched: AtomicUsize,
     /// The thread that recorded last.
     thread: AtomicUsize,
 }
 
 impl Recorder {
-    /// A recorder that fuses as `CLKEEP_FUSION` says, with memory from `allocator`, which is best a pool.
+    /// A recorder that fuses as `CLKEEP_FUSION` says, with memory from `allocator`, which is best a
+    /// pool.
     pub fn new(queue: &Queue, allocator: impl Allocator + Send + Sync + 'static) -> Recorder {
         Recorder::with_options(queue, Box::new(allocator), Fusion::from_environment(), None)
     }
 
-    /// The same with a choice of when to fuse, and of [the kind of kernels](Executor::with_cpu_kernels).
+    /// The same with a choice of when to fuse, and of [the kind of
+    /// kernels](Executor::with_cpu_kernels).
     pub fn with_options(
         queue: &Queue,
         allocator: Box<dyn Allocator + Send + Sync>,
@@ -126,6 +130,7 @@ impl Recorder {
             next_serial: 0.into(),
             weight: 0.into(),
             allocated: 0.into(),
+            watched: 0.into(),
             thread: 0.into(),
         }));
         if !crate::driver::is_forked() {
@@ -207,19 +212,38 @@ impl Recorder {
         !self.0.cells.lock().is_empty()
     }
 
-    /// Counts memory that its work has not waited for. Other threads' would make the cuts a matter of luck.
+    /// Counts a stored operand that its work will read.
+    #[inline]
+    pub(super) fn note_operand(&self, bytes: usize) {
+        self.0.watched.store(self.0.watched.load(Relaxed).saturating_add(bytes), Relaxed);
+    }
+
+    pub(super) fn may_hoard(&self) -> bool {
+        self.0.watched.load(Relaxed) > MEMORY_BUDGET
+    }
+
+    pub(super) fn start_if_hoarding(&self) -> Result<()> {
+        if self.may_hoard() { self.run(&self.take_turn()?, Goal::Hoard) } else { Ok(()) }
+    }
+
+    /// Counts memory that is allocated while its work waits. Another thread's does not count, since
+    /// the cuts would be a matter of luck: it starts only work that hoards.
     pub(super) fn note_allocation(&self, bytes: usize) -> Result<()> {
-        if self.0.thread.load(Relaxed) != this_thread()
-            || self.0.allocated.fetch_add(bytes, Relaxed).saturating_add(bytes) <= MEMORY_BUDGET
-        {
-            return Ok(());
-        }
+        let started = if self.0.thread.load(Relaxed) != this_thread() {
+            self.start_if_hoarding()
+        } else if self.0.allocated.fetch_add(bytes, Relaxed).saturating_add(bytes) > MEMORY_BUDGET {
+            self.start()
+        } else {
+            Ok(())
+        };
         // What cannot be computed raises when it is read.
-        self.start().or_else(|error| if is_interrupt(&error) { Err(error) } else { Ok(()) })
+        started.or_else(|error| if is_interrupt(&error) { Err(error) } else { Ok(()) })
     }
 
     pub(super) fn start_for(&self, goal: Goal) -> Result<()> {
-        self.run(&self.take_turn()?, goal)
+        let turn = self.take_turn()?;
+        turn.make_room_for(self);
+        self.run(&turn, goal)
     }
 
     /// The listed cells that are alive, and how long the list was.
@@ -245,12 +269,13 @@ impl Recorder {
         self.0.weight.store(0, Relaxed);
         if is_idle {
             self.0.allocated.store(0, Relaxed);
+            self.0.watched.store(0, Relaxed);
         }
         outcome
     }
 
-    /// After a failure, tries each result that `goal` needs by itself and without fusion, so that one
-    /// which cannot be computed does not take the others with it.
+    /// After a failure, tries each result that `goal` needs by itself and without fusion, so that
+    /// one which cannot be computed does not take the others with it.
     #[cold]
     fn run_singly(&self, turn: &Turn, goal: Goal) -> Result<()> {
         let alone = |goal| {

@@ -86,6 +86,15 @@ impl Registry {
 }
 
 impl Turn<'_> {
+    /// Makes the recorders other than `own` let go of what they hoard, before `own` allocates.
+    pub fn make_room_for(&self, own: &Recorder) {
+        if self.registry.recorders.lock().len() > 1 {
+            let others = self.registry.busy_recorders().into_iter().filter(|other| other != own);
+            // What cannot be computed raises when it is read.
+            others.filter(Recorder::may_hoard).for_each(|other| _ = other.run(self, Goal::Hoard));
+        }
+    }
+
     /// Enqueues the work that will read the allocation with this id.
     pub fn start_readers_of(&self, id: u64) -> Result<()> {
         let recorders = self.registry.busy_recorders();
@@ -106,6 +115,7 @@ impl DeferredWork for Registry {
             let started = match due {
                 Due::OnQueue(id) if recorder.queue().id() != id => continue,
                 Due::All | Due::OnQueue(_) => recorder.start(),
+                Due::Hoarding => recorder.start_if_hoarding(),
                 Due::ReadersOf(id) => recorder.start_for(Goal::ReadersOf(id)),
                 Due::ReadersOrLose(id) => {
                     let goal = Goal::ReadersOf(id);
@@ -125,8 +135,9 @@ impl DeferredWork for Registry {
     }
 }
 
-/// Call it before an operation that is not deferred allocates. Waiting work keeps its operands alive
-/// and has its temporaries still to come, so it is started once enough has been allocated past it.
+/// Call it before an operation that is not deferred allocates. Waiting work keeps its operands
+/// alive and has its temporaries still to come, so it is started once enough has been allocated
+/// past it.
 #[inline]
 pub(crate) fn before_allocation(context: &Context, bytes: usize) -> Result<()> {
     if context.deferred_work().get().is_none() {

@@ -1,8 +1,8 @@
-//! When to start a long run of operations, when it is worth a kernel of its own, and when waiting is
-//! not worth while at all.
+//! When to start a long run of operations, when it is worth a kernel of its own, and when waiting
+//! is not worth while at all.
 //!
-//! All three depend only on what this thread has recorded, never on a clock or a cache, so that a program
-//! gives the same bits on every run.
+//! All three depend only on what this thread has recorded, never on a clock or a cache, so that a
+//! program gives the same bits on every run.
 
 use std::cell::{Cell, RefCell};
 
@@ -10,12 +10,19 @@ use rustc_hash::FxHashMap;
 
 /// The weight of recorded work from which it is cut at the next place that a loop has shown before.
 const USUAL_WEIGHT: usize = 64;
-/// From this weight on, about one place in 32 will do. A loop that is longer still finds the same ones.
+/// From this weight on, about one place in 32 will do. A loop that is longer still finds the same
+/// ones.
 const GREAT_WEIGHT: usize = 256;
 const GREATEST_WEIGHT: usize = 512;
 
 /// The launches that fusing a pattern must have been able to save, before it is compiled.
 const WORTH_COMPILING: usize = 128;
+/// That doubles as kernels pile up that were used only once, each with a debt of one for every 16
+/// steps. It ends at about the time that compiling takes.
+const FREE_DEBT: usize = 8;
+const MOST_DOUBLINGS: usize = 9;
+/// A pattern that has come this often is trusted to come again.
+const FAMILIAR: usize = 8;
 /// The elements that take as long as a launch.
 pub(super) const ELEMENTS_PER_LAUNCH: usize = 1 << 14;
 /// The most patterns that a thread keeps count of.
@@ -31,7 +38,8 @@ const BETWEEN_TRIES: u8 = 100;
 struct Places {
     present: u64,
     last_cut: u64,
-    /// The place since the last cut with the fewest results alive, which is likely between statements.
+    /// The place since the last cut with the fewest results alive, which is likely between
+    /// statements.
     quietest: (usize, u64),
     /// Where the present batch began.
     first: u64,
@@ -42,11 +50,12 @@ thread_local! {
         const { Cell::new(Places { present: 0, last_cut: 0, quietest: (usize::MAX, 0), first: 0 }) };
     /// Some places, each with how many batches from there have gained nothing.
     static FRUITLESS: [Cell<(u64, u8)>; 64] = const { [const { Cell::new((0, 0)) }; 64] };
-    static SAVINGS: RefCell<FxHashMap<u64, usize>> = RefCell::default();
+    static PATTERNS: RefCell<Patterns> = RefCell::default();
 }
 
 /// Whether to start the work so far, which has `weight` and `alive` results, before recording an
-/// operation with `signature`. A loop is cut at the same place each time, and so meets the same kernels.
+/// operation with `signature`. A loop is cut at the same place each time, and so meets the same
+/// kernels.
 #[inline]
 pub(super) fn should_cut(signature: u64, weight: usize, alive: usize) -> bool {
     let mut places = PLACES.get();
@@ -62,7 +71,7 @@ pub(super) fn should_cut(signature: u64, weight: usize, alive: usize) -> bool {
         }
         GREATEST_WEIGHT.. => true,
         _ => {
-            let is_rare = scatter(places.present) % 32 == 0;
+            let is_rare = scatter(places.present).is_multiple_of(32);
             [places.last_cut, places.quietest.1].contains(&places.present)
                 || (weight >= GREAT_WEIGHT && is_rare)
         }
@@ -94,7 +103,8 @@ fn count_fruitless(change: impl FnOnce(u8) -> u8) -> u8 {
     })
 }
 
-/// Notes whether the present batch has saved a launch. Recording and planning cost about a third of one.
+/// Notes whether the present batch has saved a launch. Recording and planning cost about a third of
+/// one.
 pub(super) fn note_outcome(has_gained: bool) {
     count_fruitless(|count| if has_gained { 0 } else { FRUITLESS_TRIES.min(count + 1) });
 }
@@ -110,16 +120,42 @@ pub(super) fn is_fruitless() -> bool {
     count_fruitless(next) >= FRUITLESS_TRIES
 }
 
-/// Notes that fusing `pattern` would save this many launches, and says whether it has earned a kernel.
-pub(super) fn is_worth_fusing(pattern: u64, saved: usize) -> bool {
-    let count = |savings: &RefCell<FxHashMap<u64, usize>>| {
-        let mut savings = savings.borrow_mut();
-        if savings.len() >= MOST_PATTERNS {
-            savings.clear();
+/// What a thread knows of the patterns that its batches have had.
+#[derive(Default)]
+struct Patterns {
+    by_hash: FxHashMap<u64, Pattern>,
+    /// The sum of their debts.
+    debt: usize,
+}
+
+#[derive(Default)]
+struct Pattern {
+    times: usize,
+    /// The launches that fusing it has saved, or would have.
+    savings: usize,
+    is_fused: bool,
+    /// It has one from being compiled until it comes again.
+    debt: usize,
+}
+
+/// Notes that fusing `steps` operations of `pattern` would save this many launches, and says
+/// whether it has earned a kernel.
+pub(super) fn is_worth_fusing(pattern: u64, steps: usize, saved: usize) -> bool {
+    let count = |patterns: &RefCell<Patterns>| {
+        let Patterns { by_hash, debt } = &mut *patterns.borrow_mut();
+        if by_hash.len() >= MOST_PATTERNS {
+            by_hash.clear();
         }
-        let total = savings.entry(pattern).or_default();
-        *total = total.saturating_add(saved);
-        *total >= WORTH_COMPILING
+        let own = by_hash.entry(pattern).or_default();
+        (own.times, own.savings) = (own.times + 1, own.savings.saturating_add(saved));
+        *debt -= std::mem::take(&mut own.debt);
+        // A program whose steps keep changing would compile for ever, so new patterns get dearer.
+        let doublings = if own.times >= FAMILIAR { 0 } else { debt.saturating_sub(FREE_DEBT) / 2 };
+        if !own.is_fused && own.savings >= WORTH_COMPILING << doublings.min(MOST_DOUBLINGS) {
+            (own.is_fused, own.debt) = (true, steps.div_ceil(16));
+            *debt += own.debt;
+        }
+        own.is_fused
     };
-    saved > 0 && SAVINGS.try_with(count).unwrap_or(false)
+    saved > 0 && PATTERNS.try_with(count).unwrap_or(false)
 }

@@ -31,7 +31,8 @@ struct Run<'a> {
 }
 
 impl Batch {
-    /// Enqueues the batch. After a failure, what has been enqueued is stored and the rest is pending.
+    /// Enqueues the batch. After a failure, what has been enqueued is stored and the rest is
+    /// pending.
     pub fn run(self, recorder: &Recorder, _: &Turn, fusion: Fusion) -> Result<()> {
         if self.entries.iter().all(|entry| matches!(entry.fate, Fate::Kept | Fate::Temporary)) {
             return Ok(());
@@ -40,7 +41,7 @@ impl Batch {
         let fuses = match fusion {
             Fusion::Auto if self.entries.len() > 1 => {
                 let (pattern, saved) = self.pattern();
-                rhythm::is_worth_fusing(pattern, saved)
+                rhythm::is_worth_fusing(pattern, self.entries.len(), saved)
             }
             _ => fusion == Fusion::Always,
         };
@@ -153,8 +154,8 @@ impl Run<'_> {
                 let [a, b] = &**factors;
                 let (a, b) = (self.array(&a.0, &a.1)?, self.array(&b.0, &b.1)?);
                 let ending = value.map_or(Ending::Store, |at| Ending::Epilogue(&expr, at));
-                // SAFETY: the factors were fitted when they were recorded, and the output is new and
-                // in C order.
+                // SAFETY: the factors were fitted when they were recorded, and the output is new
+                // and in C order.
                 unsafe { on.multiply_tiles(outs[0], ending, &a, &b) }
             }
             _ if outs.len() == 1 => on.store(outs[0], &expr),

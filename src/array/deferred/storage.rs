@@ -25,8 +25,8 @@ enum Holder {
     Cell(Arc<Cell>),
 }
 
-/// An array's identity. Until its memory has been handed out, overwriting all of it need not touch any:
-/// the cell takes the node of the new value.
+/// An array's identity. Until its memory has been handed out, overwriting all of it need not touch
+/// any: the cell takes the node of the new value.
 pub(super) struct Cell {
     bytes: usize,
     lacks_fp64: bool,
@@ -161,8 +161,8 @@ impl Deferred {
         self.memory(true)
     }
 
-    /// Computes the elements if need be, and gives memory to read them from. Later writes to the array
-    /// may go elsewhere, so it must not be written.
+    /// Computes the elements if need be, and gives memory to read them from. Later writes to the
+    /// array may go elsewhere, so it must not be written.
     pub fn for_reading(&self) -> Result<Memory> {
         self.memory(false)
     }
@@ -222,6 +222,7 @@ impl Deferred {
                 Value::Lost(_) => return Err(Obstacle::MustBeReadNow),
             },
         };
+        recorder.note_operand(memory.size());
         let is_here = memory.context() == recorder.queue().context();
         is_here
             .then(|| Watch::new(memory))

@@ -1,7 +1,7 @@
 //! An operation without its data, and a thread's memory of the latest ones.
 //!
-//! Working out the types, the shape and the formula takes half of the time of recording. A loop does
-//! the same operations on arrays of the same layouts, so it finds those here.
+//! Working out the types, the shape and the formula takes half of the time of recording. A loop
+//! does the same operations on arrays of the same layouts, so it finds those here.
 
 use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -53,8 +53,8 @@ pub(super) struct Task {
 pub(super) type Numbers = SmallVec<[Scalar; 1]>;
 
 impl Task {
-    /// There is none for an operation that is better run at once: one with nothing to do, or one that
-    /// may yet be refused.
+    /// There is none for an operation that is better run at once: one with nothing to do, or one
+    /// that may yet be refused.
     pub fn new(
         action: Action,
         formula: &Formula,

@@ -10,6 +10,7 @@ mod destination;
 pub(super) mod elementwise;
 pub(super) mod index;
 pub(super) mod matmul;
+mod power;
 pub(super) mod random;
 pub(super) mod ranges;
 pub(super) mod reduce;

@@ -1,5 +1,5 @@
-//! Fused kernels, against the separate ones that the other parts check. Sums of small whole numbers are
-//! exact in any order.
+//! Fused kernels, against the separate ones that the other parts check. Sums of small whole numbers
+//! are exact in any order.
 
 use super::describe;
 use crate::MemoryPool;

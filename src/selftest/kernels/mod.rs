@@ -1,7 +1,7 @@
 //! One file for each family of kernels.
 //!
-//! Compiling takes nearly all the time. Each type and each kind of layout is another kernel, whereas
-//! lengths cost nothing, so a check has many lengths and picks its types with care.
+//! Compiling takes nearly all the time. Each type and each kind of layout is another kernel,
+//! whereas lengths cost nothing, so a check has many lengths and picks its types with care.
 
 pub mod arithmetic;
 pub mod copies;

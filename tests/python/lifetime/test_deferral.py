@@ -1,7 +1,7 @@
 """A seeded state machine in which deferred arrays must always agree with NumPy's.
 
-It mixes operations, views, writes of every kind, queues, threads and drops. The elements are integers,
-so any order of summing gives the same result.
+It mixes operations, views, writes of every kind, queues, threads and drops. The elements are
+integers, so any order of summing gives the same result.
 """
 
 import gc

@@ -1,8 +1,8 @@
 //! Sorting jobs into groups, each of which becomes a kernel.
 //!
-//! Jobs are taken from the last to the first, so each knows all the views through which groups read it.
-//! It is then written into each of those groups, or else stored by one that runs no later than they do.
-//! Groups run in the reverse of the order in which they were made.
+//! Jobs are taken from the last to the first, so each knows all the views through which groups read
+//! it. It is then written into each of those groups, or else stored by one that runs no later than
+//! they do. Groups run in the reverse of the order in which they were made.
 
 use super::super::batch::{Fate, Operand};
 use super::super::task::Action;
@@ -15,7 +15,8 @@ use crate::array::{Executor, Kind, Order, Shape};
 const MOST_ARRAYS: usize = 28;
 const MOST_ARGUMENT_BYTES: usize = 880;
 const MOST_OUTPUTS: usize = 8;
-/// The greatest weight of a kernel, and of the steps after a product, which are written out 64 times.
+/// The greatest weight of a kernel, and of the steps after a product, which are written out 64
+/// times.
 const GREATEST_WEIGHT: usize = 256;
 const GREATEST_EPILOGUE: usize = 16;
 /// The most views through which one job is recomputed.
@@ -109,7 +110,8 @@ impl<'a> Grouping<'a> {
                 && match job.action {
                     _ if job.fate == Fate::Assigned => false,
                     Action::Map => {
-                        // Each further kernel would load all its operands, which costs as much as storing.
+                        // Each further kernel would load all its operands, which costs as much as
+                        // storing.
                         let is_shared =
                             uses.first().zip(uses.last()).is_some_and(|(a, b)| a.0 != b.0);
                         let is_wide =
@@ -216,7 +218,8 @@ impl<'a> Grouping<'a> {
         group.has_rows |= needs_vectors && group.totals > 0;
     }
 
-    /// Whether group `index` visits the positions of job `at`, and reads it only at each own position.
+    /// Whether group `index` visits the positions of job `at`, and reads it only at each own
+    /// position.
     fn reads_in_step(&self, index: usize, at: usize, uses: &[Use]) -> bool {
         let (group, job, own) = (&self.groups[index], &self.jobs[at], self.jobs[at].own_view(at));
         group.shape == job.shape
@@ -252,7 +255,8 @@ impl<'a> Grouping<'a> {
         true
     }
 
-    /// Makes job `at` an output of the first group that reads it, if that has one element of it a row.
+    /// Makes job `at` an output of the first group that reads it, if that has one element of it a
+    /// row.
     fn add_row_output(&mut self, at: usize, uses: &[Use]) -> bool {
         let (job, Some((index, view))) = (&self.jobs[at], uses.last()) else { return false };
         let group = &self.groups[*index];

@@ -10,13 +10,14 @@ use crate::array::codegen::walk::Walk;
 use crate::array::formula::{Formula, Step};
 use crate::array::{DType, Kind, Layout, Reduction, Shape, Strides, broadcast_shapes};
 
-/// The longest axis whose reduction is written out as elementwise steps, such as a sum over x, y and z.
+/// The longest axis whose reduction is written out as elementwise steps, such as a sum over x, y
+/// and z.
 const LONGEST_WRITTEN_OUT: usize = 4;
 /// The fewest results for which that is worth a kernel that depends on the axis' extent.
 const LEAST_WRITTEN_OUT: usize = 1 << 12;
 
-/// Elements of a result or an input, at each position of some shape. An axis of extent one has stride
-/// zero, so that equal views compare equal.
+/// Elements of a result or an input, at each position of some shape. An axis of extent one has
+/// stride zero, so that equal views compare equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(in crate::array::deferred) struct View {
     pub source: Operand,
@@ -45,7 +46,8 @@ fn tidy(shape: &[usize], strides: &[isize]) -> Strides {
     shape.iter().zip(strides).map(|(&extent, &step)| if extent == 1 { 0 } else { step }).collect()
 }
 
-/// The strides over `shape` of a reduction's result, if the bits of `axes` are those that it merges.
+/// The strides over `shape` of a reduction's result, if the bits of `axes` are those that it
+/// merges.
 pub(super) fn strides_of_totals(shape: &[usize], axes: u32) -> Strides {
     let (mut strides, mut step): (Strides, _) = (smallvec![0; shape.len()], 1);
     for axis in (0..shape.len()).rev().filter(|axis| axes >> axis & 1 == 0) {
@@ -104,8 +106,8 @@ impl Job {
         self.result.len()
     }
 
-    /// The view of its own result, which is entry `at`, over its own shape. That of a reduction has the
-    /// same element all along the reduced axes.
+    /// The view of its own result, which is entry `at`, over its own shape. That of a reduction has
+    /// the same element all along the reduced axes.
     pub fn own_view(&self, at: usize) -> View {
         let strides = match self.action {
             Action::Reduce(_, axes) => strides_of_totals(&self.shape, axes),
@@ -187,8 +189,8 @@ impl Job {
         })
     }
 
-    /// The views of its operands that give `view` of its result, which is over `shape`. There are none
-    /// if an axis of `view` runs across the ends of an operand's rows, as after some reshapes.
+    /// The views of its operands that give `view` of its result, which is over `shape`. There are
+    /// none if an axis of `view` runs across the ends of an operand's rows, as after some reshapes.
     pub fn operands_behind(&self, view: &View, shape: &[usize]) -> Option<Vec<View>> {
         if view.dtype != self.dtype {
             return None;

@@ -58,19 +58,21 @@ pub(super) struct Output {
     pub entry: usize,
     /// Along the kernel's axes.
     pub strides: Strides,
-    /// One of the kernel's views, whose memory dies here and has the same elements in the same places.
+    /// One of the kernel's views, whose memory dies here and has the same elements in the same
+    /// places.
     pub may_reuse: Option<usize>,
 }
 
 impl Plan {
     /// Unless it `fuses`, each node gets the kernel that it would have had at once.
     pub fn new(batch: &Batch, on: &Executor, fuses: bool) -> Plan {
-        let (plain, plain_peak) = Plan::with_peak(batch, on, false);
-        let fused = fuses.then(|| Plan::with_peak(batch, on, true));
+        let (plan, peak) = Plan::with_peak(batch, on, fuses);
+        if !fuses || peak <= MEMORY_BUDGET as isize {
+            return plan;
+        }
         // A long kernel needs all its operands at once, where separate ones take turns.
-        let within_budget =
-            |(_, peak): &(Plan, isize)| *peak <= plain_peak + MEMORY_BUDGET as isize;
-        fused.filter(within_budget).map_or(plain, |(plan, _)| plan)
+        let (plain, plain_peak) = Plan::with_peak(batch, on, false);
+        if peak <= plain_peak + MEMORY_BUDGET as isize { plan } else { plain }
     }
 
     /// A plan, and the most bytes by which it raises the memory in use.

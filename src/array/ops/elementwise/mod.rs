@@ -115,8 +115,8 @@ impl Executor<'_> {
         self.generate_several(&[out], &[expr.formula().last()], expr, record)
     }
 
-    /// Computes the steps `results` of `expr` into `outs`, which have their types and one shape. Each
-    /// array of `expr` either coincides with an output or is apart from them all.
+    /// Computes the steps `results` of `expr` into `outs`, which have their types and one shape.
+    /// Each array of `expr` either coincides with an output or is apart from them all.
     pub(crate) fn generate_several(
         &self,
         outs: &[&Array],

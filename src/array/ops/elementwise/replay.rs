@@ -1,7 +1,8 @@
 //! Single operations, without planning again what a loop has just done.
 //!
 //! Planning a launch takes about a third as long as the launch. It depends on the operands' types,
-//! layouts, alignments and numbers, and on no address, so a context keeps its latest plans under those.
+//! layouts, alignments and numbers, and on no address, so a context keeps its latest plans under
+//! those.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -56,8 +57,8 @@ enum RecordedArg {
 }
 
 impl Executor<'_> {
-    /// Computes one operation, as [`eval`](Self::eval) would. It takes the host less time when it is
-    /// repeated on operands of the same types and layouts, and on the same numbers.
+    /// Computes one operation, as [`eval`](Self::eval) would. It takes the host less time when it
+    /// is repeated on operands of the same types and layouts, and on the same numbers.
     #[track_caller]
     pub fn apply(&self, op: Op, inputs: &[Input]) -> Result<Array> {
         refuse_if_forked()?;

@@ -14,7 +14,8 @@ use crate::census::PinnedCaller;
 pub enum Key<'a> {
     /// A position, a slice, a new axis or an ellipsis.
     Basic(Index),
-    /// Integers, which are positions along one axis, or bools, which mask as many axes as they have.
+    /// Integers, which are positions along one axis, or bools, which mask as many axes as they
+    /// have.
     Array(&'a Array),
 }
 

@@ -191,8 +191,8 @@ impl Executor<'_> {
         let (a, b) =
             (prepare(&product.left, [rows, depth])?, prepare(&product.right, [depth, columns])?);
         let ending = scale.map_or(Ending::Store, Ending::Accumulate);
-        // SAFETY: the operands were given the type and the leading axes of `out`, and are apart from
-        // it. A product's transpose is that of the transposes, in the other order.
+        // SAFETY: the operands were given the type and the leading axes of `out`, and are apart
+        // from it. A product's transpose is that of the transposes, in the other order.
         unsafe {
             match matrix_strides(out) {
                 [_, 1] => self.multiply_tiles(out, ending, &a, &b),

@@ -66,8 +66,9 @@ pub(crate) enum Ending<'a, 'e> {
     Store,
     /// Adds this multiple of it to what is there.
     Accumulate(Scalar),
-    /// Stores the value of an expression, in which it takes the place of the number at this position.
-    /// The arrays have the product's shape and the result has its type, which is floating-point.
+    /// Stores the value of an expression, in which it takes the place of the number at this
+    /// position. The arrays have the product's shape and the result has its type, which is
+    /// floating-point.
     Epilogue(&'a Expr<'e>, usize),
 }
 
@@ -87,8 +88,8 @@ struct Form<'a> {
 enum Style {
     /// A lone work-item computes strips, with this many columns in one vector.
     Serial { lanes: usize },
-    /// A square work-group shares panels. It knows whether each operand's nearest elements lie along
-    /// the summed axis.
+    /// A square work-group shares panels. It knows whether each operand's nearest elements lie
+    /// along the summed axis.
     Shared { along_depth: [bool; 2] },
 }
 

@@ -1,7 +1,7 @@
 //! The source of the kernel that sweeps rows.
 //!
-//! The outputs are the first operands, and the formula's arrays follow. `p{operand}` points at a row,
-//! and `r{step}` holds a step that is constant along it.
+//! The outputs are the first operands, and the formula's arrays follow. `p{operand}` points at a
+//! row, and `r{step}` holds a step that is constant along it.
 
 use super::Form;
 use crate::array::codegen::element::{load, store};
@@ -285,7 +285,8 @@ impl<'a> Writer<'a> {
         self.in_runs(totals, lanes, &run)
     }
 
-    /// Takes a row through `run` in pieces from `start` to `end`, so that no total takes many roundings.
+    /// Takes a row through `run` in pieces from `start` to `end`, so that no total takes many
+    /// roundings.
     fn in_runs(&self, totals: &[Total], lanes: usize, run: &str) -> String {
         let (mut declared, mut before, mut after) = (String::new(), String::new(), String::new());
         for Total { at, ty, identity, merge, .. } in totals {

@@ -1,7 +1,8 @@
 //! Formulas with totals over the last axis, such as a softmax, in one kernel.
 //!
 //! The kernel sweeps a row once for each total that needs an earlier one, and once more for the
-//! results. Only the first sweep should have to wait for memory: the others find the row in a cache.
+//! results. Only the first sweep should have to wait for memory: the others find the row in a
+//! cache.
 
 mod kernel;
 
@@ -41,8 +42,9 @@ impl Executor<'_> {
     /// Computes the steps `results` of `expr` into `outputs`.
     ///
     /// # Safety
-    /// All arrays have one shape, which is not empty, and no output overlaps another array. An output
-    /// has the type of its step, and repeats an element only along a row on which that step is constant.
+    /// All arrays have one shape, which is not empty, and no output overlaps another array. An
+    /// output has the type of its step, and repeats an element only along a row on which that step
+    /// is constant.
     pub(crate) unsafe fn sweep_rows(
         &self,
         outputs: &[&Array],
