@@ -56,6 +56,10 @@ impl Info for Answer {
 }
 
 impl Answer {
+    pub(crate) fn empty_text() -> Self {
+        Self(vec![0])
+    }
+
     pub(crate) fn read<T: Info>(&self) -> Result<T> {
         T::decode(&self.0).ok_or_else(|| Self::misfit::<T>(self.0.len()))
     }

@@ -255,7 +255,8 @@ impl BareProgram {
         })
     }
 
-    /// Refuses to build a program that has kernels. OpenCL forbids that, but not every driver checks.
+    /// Refuses to build a program that has kernels. OpenCL forbids that, but not every driver
+    /// checks.
     fn refuse_with_kernels(&self, call: &'static str) -> Result<()> {
         if self.0.kernels.load(Ordering::Acquire) == 0 {
             return Ok(());
@@ -289,7 +290,8 @@ impl BareProgram {
 
     /// The caller has the lock.
     fn locked_build_info<T: Info>(&self, device: &Device, parameter: u32) -> Result<T> {
-        // SAFETY: the program and the device are alive, and the answer goes to a buffer of its size.
+        // SAFETY: the program and the device are alive, and the answer goes to a buffer of its
+        // size.
         unsafe { info!(clGetProgramBuildInfo(self.raw(), device.raw(), parameter)) }
     }
 
@@ -303,27 +305,30 @@ impl BareProgram {
         let cause = match parameter {
             cl::CL_PROGRAM_BINARIES => "binaries come from `Program::binary`".into(),
             cl::CL_PROGRAM_REFERENCE_COUNT..=cl::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
-                // SAFETY: the program is alive and locked, and the answer goes to a buffer of its
-                // own size.
-                let ask = || unsafe { info!(clGetProgramInfo(self.raw(), parameter)) };
-                let is_about_kernels =
-                    matches!(parameter, cl::CL_PROGRAM_KERNEL_NAMES | cl::CL_PROGRAM_NUM_KERNELS);
-                let check = || {
-                    if is_about_kernels {
-                        self.refuse_if_a_part("clGetProgramInfo")
-                    } else {
-                        Ok(())
-                    }
-                };
-                return self.locked::<Answer>(|| check().and_then(|()| ask()))?.read();
+                return self.locked(|| self.locked_info(parameter))?.read();
             }
             _ => format!("{parameter:#x} is none of OpenCL's own queries about a program"),
         };
         Err(Error::refused("clGetProgramInfo", cl::CL_INVALID_VALUE, cause))
     }
 
-    /// Refuses a library or a compiled object, whose kernels NVIDIA's driver crashes on listing. The
-    /// caller has the lock.
+    /// The caller has the lock, and `parameter` is answered in the buffer that it is given.
+    fn locked_info(&self, parameter: u32) -> Result<Answer> {
+        if matches!(parameter, cl::CL_PROGRAM_KERNEL_NAMES | cl::CL_PROGRAM_NUM_KERNELS) {
+            self.refuse_if_a_part("clGetProgramInfo")?;
+        }
+        // NVIDIA's driver crashes on listing no kernels.
+        if parameter == cl::CL_PROGRAM_KERNEL_NAMES
+            && self.locked_info(cl::CL_PROGRAM_NUM_KERNELS)?.read::<usize>()? == 0
+        {
+            return Ok(Answer::empty_text());
+        }
+        // SAFETY: the program is alive and locked, and the answer goes to a buffer of its own size.
+        unsafe { info!(clGetProgramInfo(self.raw(), parameter)) }
+    }
+
+    /// Refuses a library or a compiled object, which has no kernels to list. The caller has the
+    /// lock.
     fn refuse_if_a_part(&self, call: &'static str) -> Result<()> {
         // SAFETY: the program is alive and locked, it keeps its devices alive, and each answer goes
         // to a buffer of its own size.
