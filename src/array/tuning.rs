@@ -73,7 +73,7 @@ table! {
     rows_small_array: 1 << 16, 1 << 14;
     /// The separate totals that a work-item keeps for a row, which become vectors.
     rows_lanes: 32, UNUSED;
-    /// The elements of a row that a work-item should take.
+    /// The elements of a row that a work-item should take, and keeps in registers.
     rows_per_lane: UNUSED, 16;
 
     /// What storing four bytes and loading them again costs, counted in additions.

@@ -106,7 +106,7 @@ impl Batch {
         goal: Goal,
         pending: &mut Vec<Weak<Cell>>,
     ) -> Option<Batch> {
-        let mut batch = Batch::default();
+        let (mut batch, mut assigned) = (Batch::default(), None);
         for cell in cells {
             if let Some(node) = cell.node_in(recorder) {
                 let at = batch.add(&node);
@@ -118,6 +118,7 @@ impl Batch {
         }
         if let Goal::Assignment(assignment) | Goal::AssignmentAlone(assignment) = goal {
             batch.add(&assignment.node);
+            assigned = Some(Arc::as_ptr(&assignment.node));
             batch.target = Some(assignment.target.clone());
         }
         let mut next = 0;
@@ -125,7 +126,7 @@ impl Batch {
             batch.find_operands(next);
             next += 1;
         }
-        batch.sort();
+        batch.sort(assigned);
         batch.decide_fates(goal).then_some(batch)
     }
 
@@ -177,11 +178,14 @@ impl Batch {
         Operand::Input { input, offset }
     }
 
-    fn sort(&mut self) {
-        if self.entries.is_sorted_by_key(|entry| entry.node.serial) {
+    /// Puts the entries in program order. An assignment goes `last`, so that nothing can fail after
+    /// it.
+    fn sort(&mut self, last: Option<*const Node>) {
+        let place = |entry: &Entry| (Some(Arc::as_ptr(&entry.node)) == last, entry.node.serial);
+        if self.entries.is_sorted_by_key(place) {
             return;
         }
-        self.entries.sort_unstable_by_key(|entry| entry.node.serial);
+        self.entries.sort_unstable_by_key(place);
         let mut moved: SmallVec<[usize; 16]> = smallvec::smallvec![0; self.entries.len()];
         for (at, entry) in self.entries.iter().enumerate() {
             moved[entry.node.position.load(Relaxed) as usize] = at;
@@ -193,8 +197,7 @@ impl Batch {
         }
     }
 
-    /// For each entry, `combine` of whether it `has` some property and what each operand has passed
-    /// on.
+    /// For each entry, whether it `has` some property, given the answers for those before it.
     fn downstream(&self, has: impl Fn(usize, &[bool]) -> bool) -> SmallVec<[bool; 64]> {
         let mut found = SmallVec::new();
         (0..self.entries.len()).for_each(|at| found.push(has(at, &found)));
@@ -257,21 +260,27 @@ impl Batch {
             Goal::ReadersOf(id) if self.inputs.iter().all(|it| it.memory.root().id() != id) => {
                 return false;
             }
-            Goal::ReadersOf(id) => {
-                let reads = self.readers_of(id, |entry| entry.fate == Fate::Wanted);
-                let readers = self.entries.iter_mut().zip(reads).filter(|(_, reads)| *reads);
-                for (entry, _) in readers.filter(|(entry, _)| entry.cell.is_some()) {
-                    entry.fate = Fate::Wanted;
-                }
-            }
+            Goal::ReadersOf(id) => self.want_readers_of(id),
             Goal::Cell(cell) | Goal::CellAlone(cell) if !cell.is_pending() => return false,
-            Goal::Assignment(_) => self.spare_assigned_values(),
+            Goal::Assignment(assignment) | Goal::AssignmentAlone(assignment) => {
+                self.spare_assigned_values();
+                // Another thread may have recorded some just now.
+                self.want_readers_of(assignment.target.memory().root().id());
+            }
             _ => {}
         }
         for input in &mut self.inputs {
             input.is_dead = input.memory.has_only(input.watches + 1);
         }
         !matches!(goal, Goal::Hoard) || self.is_hoarding()
+    }
+
+    fn want_readers_of(&mut self, id: u64) {
+        let reads = self.readers_of(id, |entry| entry.fate == Fate::Wanted);
+        let readers = self.entries.iter_mut().zip(reads).filter(|(_, reads)| *reads);
+        for (entry, _) in readers.filter(|(entry, _)| entry.cell.is_some()) {
+            entry.fate = Fate::Wanted;
+        }
     }
 
     fn is_hoarding(&self) -> bool {

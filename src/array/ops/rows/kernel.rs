@@ -4,24 +4,15 @@
 //! row, and `r{step}` holds a step that is constant along it.
 
 use super::Form;
+use super::sweeps::{PARTS, Total, in_group, in_lanes, in_runs};
 use crate::array::codegen::element::{load, store};
 use crate::array::codegen::source::Source;
-use crate::array::codegen::steps::each_of;
 use crate::array::formula::Step;
 use crate::array::tuning::Tuning;
 use crate::array::{Reduction, Result};
 
-/// The work-items of a row that each merge a part of its partial totals.
-const PARTS: usize = 8;
-
-/// A step that is a total, with the step that it merges.
-struct Total {
-    at: u16,
-    of: u16,
-    ty: String,
-    identity: String,
-    merge: String,
-}
+/// The most steps of which a GPU's work-item keeps its first elements in registers.
+const MOST_HELD: usize = 3;
 
 struct Writer<'a> {
     form: &'a Form<'a>,
@@ -30,8 +21,10 @@ struct Writer<'a> {
     levels: Vec<usize>,
     /// For each step, whether it is constant along a row.
     is_constant: Vec<bool>,
-    /// Steps that an earlier sweep has left in an output's row, with that output.
+    /// Steps that an earlier sweep has left in an output's row on a CPU, with that output.
     parked: Vec<(u16, usize)>,
+    /// Those that it has left in `held{step}` on a GPU.
+    held: Vec<u16>,
 }
 
 pub(super) fn write(source: &mut Source, form: &Form, tuning: &Tuning) -> Result<()> {
@@ -100,7 +93,7 @@ impl<'a> Writer<'a> {
                 _ => operands().all(|at| is_constant[at]),
             });
         }
-        Writer { form, tuning, levels, is_constant, parked: Vec::new() }
+        Writer { form, tuning, levels, is_constant, parked: Vec::new(), held: Vec::new() }
     }
 
     fn level(&self, at: u16) -> usize {
@@ -226,41 +219,58 @@ impl<'a> Writer<'a> {
                 "for (idx_t i = start; i < end; i += {batch}) {{
                     const idx_t left = end - i;\n{steps}{uses}}}"
             );
-            self.in_runs(totals, batch, &run)
+            in_runs(self.tuning, totals, batch, &run)
+        } else if self.tuning.is_cpu {
+            let steps = source.steps(formula, &wanted(&stored), &given)?;
+            in_lanes(self.tuning, totals, &(steps + &uses("i", "[k]", &|at| format!("v{at}"))))
         } else {
-            let element = source.steps(formula, &wanted(&stored), &given)?
-                + &uses("i", if self.tuning.is_cpu { "[k]" } else { "" }, &|at| format!("v{at}"));
-            if self.tuning.is_cpu {
-                self.in_lanes(totals, &element)
-            } else {
-                in_group(totals, &element)
+            let uses = uses("i", "", &|at| format!("v{at}"));
+            let element = source.steps(formula, &wanted(&stored), &given)? + &uses;
+            let held = |at: u16, k: &str| match self.held.contains(&at) {
+                true => Some(format!("held{at}[k]")),
+                false => given(at, k),
+            };
+            let mut kept = formula.needed_for(&wanted(&stored), |at| held(at, "0").is_some());
+            kept.retain(|at| !self.is_constant[usize::from(*at)] && !self.held.contains(at));
+            kept.retain(|&at| self.is_needed_after(level, at));
+            kept.truncate(MOST_HELD - self.held.len());
+            let mut first = source.steps(formula, &wanted(&stored), &held)?;
+            let (count, mut declared) = (self.tuning.rows_per_lane, String::new());
+            for at in &kept {
+                declared += &format!("{} held{at}[{count}];\n", source.ty(formula.node(*at).dtype));
+                first += &format!("held{at}[k] = v{at};\n");
             }
+            first += &format!("if (is_there) {{ {uses} }}");
+            self.held.extend(kept);
+            return Ok(declared + &in_group(totals, count, &first, &element));
         };
-        if self.tuning.is_cpu {
-            self.parked.retain(|(_, output)| stored.iter().all(|(_, other)| other != output));
-            self.parked.extend(stored);
-        }
+        self.parked.retain(|(_, output)| stored.iter().all(|(_, other)| other != output));
+        self.parked.extend(stored);
         Ok(code)
+    }
+
+    /// Whether step `at` is an operand of one that comes after the sweep of `level`.
+    fn is_needed_after(&self, level: usize, at: u16) -> bool {
+        (0..).zip(self.form.formula.nodes()).any(|(user, node)| {
+            let is_total = matches!(node.step, Step::Total(..));
+            !is_total && self.level(user) > level && node.step.operands().contains(&at)
+        })
     }
 
     /// The last costly step of `computed` that a later sweep needs too, with an output whose row is
     /// free until then.
     fn worth_parking(&self, level: usize, computed: &[u16]) -> Option<(u16, usize)> {
         let formula = self.form.formula;
-        let is_needed_later = |at: u16| {
-            let mut users = (0..).zip(formula.nodes());
-            users.any(|(user, node)| {
-                let is_total = matches!(node.step, Step::Total(..));
-                !is_total && self.level(user) > level && node.step.operands().contains(&at)
-            })
-        };
         let is_costly = |at: u16| {
             let needed = formula.needed_for(&[at], |other| !computed.contains(&other));
             needed
                 .iter()
                 .any(|&at| computed.contains(&at) && formula.node(at).vector_form().is_some())
         };
-        let at = computed.iter().copied().rfind(|&at| is_needed_later(at) && is_costly(at))?;
+        let at = computed
+            .iter()
+            .copied()
+            .rfind(|&at| self.is_needed_after(level, at) && is_costly(at))?;
         let mut later = (level + 1..=super::MOST_TOTALS).flat_map(|it| self.outputs(it, false));
         let (_, output) = later.find(|&(result, output)| {
             formula.node(result).dtype == formula.node(at).dtype
@@ -268,71 +278,4 @@ impl<'a> Writer<'a> {
         })?;
         Some((at, output))
     }
-
-    /// A CPU's sweep in independent lanes, which become vectors.
-    fn in_lanes(&self, totals: &[Total], element: &str) -> String {
-        if totals.is_empty() {
-            return format!("for (idx_t i = 0; i < count; i++) {{\n{element}}}\n");
-        }
-        let lanes = self.tuning.rows_lanes;
-        let some = |count: &str| {
-            format!("for (idx_t k = 0; k < {count}; k++) {{ const idx_t i = done + k;\n{element}}}")
-        };
-        let (whole, rest) = (some(&lanes.to_string()), some("end - done"));
-        let run = format!(
-            "idx_t done = start;\nfor (; done + {lanes} <= end; done += {lanes}) {whole}\n{rest}"
-        );
-        self.in_runs(totals, lanes, &run)
-    }
-
-    /// Takes a row through `run` in pieces from `start` to `end`, so that no total takes many
-    /// roundings.
-    fn in_runs(&self, totals: &[Total], lanes: usize, run: &str) -> String {
-        let (mut declared, mut before, mut after) = (String::new(), String::new(), String::new());
-        for Total { at, ty, identity, merge, .. } in totals {
-            declared += &format!("{ty} r{at} = {identity};\n");
-            before += &format!("{ty} t{at}[{lanes}];\n{} t{at}[k] = {identity};\n", each_of(lanes));
-            for gap in (0..lanes.ilog2()).rev().map(|bits| 1 << bits) {
-                after +=
-                    &format!("{} t{at}[k] = {merge}(t{at}[k], t{at}[k + {gap}]);\n", each_of(gap));
-            }
-            after += &format!("r{at} = {merge}(r{at}, t{at}[0]);\n");
-        }
-        let piece = lanes * self.tuning.reduce_lane_run;
-        format!(
-            "{declared}for (idx_t start = 0; start < count; start += {piece}) {{
-                const idx_t end = min(start + {piece}, count);
-                {before}{run}\n{after}}}\n"
-        )
-    }
-}
-
-/// A GPU's sweep, in which neighbouring work-items take neighbouring elements.
-fn in_group(totals: &[Total], element: &str) -> String {
-    let each = |text: &dyn Fn(&Total) -> String| totals.iter().map(text).collect::<String>();
-    let declared = each(&|Total { at, ty, identity, .. }| format!("{ty} t{at} = {identity};\n"));
-    let sweep = format!(
-        "{declared}#pragma unroll 4\nfor (idx_t i = lane; i < count; i += lanes) {{\n{element}}}\n"
-    );
-    if totals.is_empty() {
-        return sweep;
-    }
-    let share = each(&|Total { at, .. }| format!("shared{at}[id] = t{at};\n"));
-    let merge = |into: &str, from: &str| {
-        each(&|Total { at, merge, .. }| {
-            format!("{into}{at} = {merge}({into}{at}, shared{at}[{from}]);\n")
-        })
-    };
-    let first = each(&|Total { at, ty, .. }| format!("{ty} r{at} = shared{at}[id - lane];\n"));
-    format!(
-        "{sweep}{share}barrier(CLK_LOCAL_MEM_FENCE);
-        if (lane < parts) {{
-            for (uint k = parts; k < lanes; k += parts) {{ {} }}
-            {share}
-        }}
-        barrier(CLK_LOCAL_MEM_FENCE);
-        {first}for (uint k = 1; k < parts; k++) {{ {} }}\n",
-        merge("t", "id + k"),
-        merge("r", "id - lane + k"),
-    )
 }

@@ -5,6 +5,7 @@
 //! cache.
 
 mod kernel;
+mod sweeps;
 
 use smallvec::SmallVec;
 
@@ -80,7 +81,8 @@ impl Executor<'_> {
                 .max(tuning.elementwise_least_run.div_ceil(length));
             (each, rows.div_ceil(each))
         } else {
-            let lanes = (length / tuning.rows_per_lane).max(length.min(8)).min(launcher.width);
+            let lanes = length.div_ceil(tuning.rows_per_lane).next_power_of_two();
+            let lanes = lanes.max(length.min(4)).min(launcher.width);
             (lanes.ilog2() as usize, rows.div_ceil(launcher.width >> lanes.ilog2()))
         };
         let mut args = Args::default();
