@@ -144,19 +144,28 @@ impl<'py> Call<'py> {
         ArrayBase::derive(&self.like, state)
     }
 
+    fn fusion(&self) -> Fusion {
+        let must_run_now = !self.wait_for.is_empty() || self.needs_event;
+        if must_run_now { Fusion::Off } else { fusion::present(self.state.inherited.is_cl_array) }
+    }
+
+    #[inline]
+    pub fn may_defer(&self) -> bool {
+        self.fusion() != Fusion::Off
+    }
+
     /// The recorder that takes this operation, if it may be deferred.
     #[inline]
-    pub fn recorder(&self) -> PyResult<Option<Recorder>> {
-        let fusion = fusion::present(self.state.inherited.is_cl_array);
-        if fusion == Fusion::Off || !self.wait_for.is_empty() || self.needs_event {
-            return Ok(None);
+    fn recorder(&self) -> PyResult<Option<Recorder>> {
+        match self.fusion() {
+            Fusion::Off => Ok(None),
+            when => fusion::recorder(self.queue.get(), self.allocator.as_ref(), when),
         }
-        fusion::recorder(self.queue.get(), self.allocator.as_ref(), fusion)
     }
 
     /// Like [`execute`](Self::execute), for operations that `recorder` may put off.
     #[inline]
-    pub fn execute_lazily<T>(
+    fn execute_lazily<T>(
         &self,
         recorder: Option<&Recorder>,
         work: impl Fn(LazyExecutor<'_>) -> array::Result<T>,
@@ -177,10 +186,10 @@ impl<'py> Call<'py> {
 
     /// The Python array for the new `array`.
     #[inline]
-    pub fn finish_lazy(&self, array: LazyArray) -> PyResult<Bound<'py, PyAny>> {
+    fn finish_lazy(&self, array: LazyArray) -> PyResult<Bound<'py, PyAny>> {
         let (storage, dtype, layout) = array.into_parts();
         let state = match storage.into_memory() {
-            Ok(memory) => self.state_of(Array::from_memory(memory, dtype, layout).raise()?),
+            Ok(memory) => self.state_of_parts((memory, dtype, layout)),
             Err(storage) => self.describe(Data::Deferred(storage), dtype, layout),
         };
         ArrayBase::derive(&self.like, state)
@@ -250,7 +259,13 @@ impl<'py> Call<'py> {
 
     /// The state of a Python array for the new `array`.
     pub fn state_of(&self, array: Array) -> State {
-        let (memory, dtype, layout) = array.into_parts();
+        self.state_of_parts(array.into_parts())
+    }
+
+    fn state_of_parts(
+        &self,
+        (memory, dtype, layout): (Memory, array::DType, array::Layout),
+    ) -> State {
         self.note_write(&memory);
         let allocated = self.allocated.borrow();
         let data = match allocated.iter().find(|(known, _)| *known == memory) {

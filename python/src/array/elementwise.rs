@@ -108,7 +108,7 @@ pub(crate) fn apply<'py>(
     });
     let like = call.as_ref().map_or(first, Call::like);
     if let (Some(out), Ok(call)) = (out, &call)
-        && call.recorder()?.is_some()
+        && call.may_defer()
     {
         // It may be an operand too, and must then have the same storage as that.
         ArrayBase::deferrable_state(out)?;

@@ -25,11 +25,10 @@ fn options<'a>(
 /// Runs `work` on the elements of `x`, perhaps later.
 fn reduce_with<'py>(
     x: &ArrayRef<'py>,
-    queue: Option<&Bound<'py, PyQueue>>,
     work: impl Fn(LazyExecutor<'_>, &LazyArray) -> array::Result<LazyArray>,
 ) -> PyResult<Object<'py>> {
     let input = ArrayBase::lazy(x)?;
-    Call::new(x, queue, None)?.run_lazily(|on| work(on, &input))
+    Call::new(x, None, None)?.run_lazily(|on| work(on, &input))
 }
 
 /// The reduction that NumPy calls `name`, over `axis` or all axes.
@@ -46,11 +45,15 @@ fn reduce<'py>(
 ) -> PyResult<Object<'py>> {
     let (reduction, options) = (Reduction::named(name).raise()?, options(&axis, keepdims, dtype)?);
     let initial = initial.map(scalar_of).transpose()?;
-    reduce_with(x, queue, |on, input| match initial {
-        Some(initial) => {
-            Ok(on.at_once().reduce_from(initial, reduction, &input.for_reading()?, options)?.into())
-        }
-        None => on.reduce(reduction, input, options),
+    let call = Call::new(x, queue, None)?;
+    if initial.is_none() && call.may_defer() {
+        let input = ArrayBase::lazy(x)?;
+        return call.run_lazily(|on| on.reduce(reduction, &input, options));
+    }
+    let input = ArrayBase::array(x)?;
+    call.run(|on| match initial {
+        Some(initial) => on.reduce_from(initial, reduction, &input, options),
+        None => on.reduce(reduction, &input, options),
     })
 }
 
@@ -63,7 +66,7 @@ fn count_nonzero<'py>(
     keepdims: bool,
 ) -> PyResult<Object<'py>> {
     let options = options(&axis, keepdims, None)?;
-    reduce_with(x, None, |on, input| on.count_nonzero(input, options))
+    reduce_with(x, |on, input| on.count_nonzero(input, options))
 }
 
 /// The arithmetic mean.
@@ -76,7 +79,7 @@ fn mean<'py>(
     dtype: Option<&Object<'py>>,
 ) -> PyResult<Object<'py>> {
     let options = options(&axis, keepdims, dtype)?;
-    reduce_with(x, None, |on, input| on.mean(input, options))
+    reduce_with(x, |on, input| on.mean(input, options))
 }
 
 /// The variance, or with `root` the standard deviation.
@@ -96,11 +99,7 @@ fn variance<'py>(
         correction,
         nan_if_undefined,
     };
-    reduce_with(
-        x,
-        None,
-        |on, input| if root { on.std(input, options) } else { on.var(input, options) },
-    )
+    reduce_with(x, |on, input| if root { on.std(input, options) } else { on.var(input, options) })
 }
 
 /// The running `"sum"` or `"prod"` along `axis`, or of the flattened array.

@@ -175,10 +175,11 @@ impl<'a> LazyExecutor<'a> {
     ) -> Result<LazyArray> {
         let input: LazyExpr = input.into();
         if self.recorder.is_some() {
-            let request = Request::new(reduction, input.clone(), options)?;
+            let request = Request::new(reduction, &input, options)?;
+            let merged = input.clone().cast(request.dtype);
             let action = Action::Reduce(reduction, request.axes.iter().map(|axis| 1 << axis).sum());
             let layout = Layout::dense(&request.result_shape, Order::C)?;
-            let work = Work::of(action, &request.input, (request.result_type, layout));
+            let work = Work::of(action, &merged, (request.result_type, layout));
             if let Some(result) = self.record(work)? {
                 return Ok(result);
             }

@@ -37,18 +37,22 @@ impl<'a> ReduceOptions<'a> {
 }
 
 /// A reduction whose arguments have been checked.
-pub(crate) struct Request<'a, M: Storage> {
-    /// In the type that it is merged in.
-    pub input: Expr<'a, M>,
+pub(crate) struct Request {
+    /// The type in which elements are merged.
+    pub dtype: DType,
     pub shape: Shape,
     pub axes: Shape,
     pub result_shape: Shape,
     pub result_type: DType,
 }
 
-impl<'a, M: Storage> Request<'a, M> {
-    #[inline]
-    pub fn new(reduction: Reduction, input: Expr<'a, M>, options: ReduceOptions) -> Result<Self> {
+impl Request {
+    #[inline(always)]
+    pub fn new(
+        reduction: Reduction,
+        input: &Expr<impl Storage>,
+        options: ReduceOptions,
+    ) -> Result<Self> {
         let shape = input.shape()?;
         let dtype = reduction.working_type(input.dtype(), options.dtype)?;
         let axes = match options.axes {
@@ -66,7 +70,7 @@ impl<'a, M: Storage> Request<'a, M> {
             .map(|axis| if axes.contains(&axis) { 1 } else { shape[axis] })
             .collect();
         let result_type = if reduction.finds_position() { DType::Int64 } else { dtype };
-        Ok(Request { input: input.cast(dtype), shape, axes, result_shape, result_type })
+        Ok(Request { dtype, shape, axes, result_shape, result_type })
     }
 }
 
@@ -126,8 +130,9 @@ impl Executor<'_> {
         if input.arrays().is_empty() {
             return self.reduce_to(to, reduction, self.eval(input)?.expr(), options);
         }
-        let Request { input, shape, mut axes, result_shape, result_type } =
-            Request::new(reduction, input, options)?;
+        let Request { dtype, shape, mut axes, result_shape, result_type } =
+            Request::new(reduction, &input, options)?;
+        let input = input.cast(dtype);
         to.check(&result_shape)?;
         if result_shape.contains(&0) {
             return self.output(&result_shape, result_type);
