@@ -75,7 +75,12 @@ def find_ways(libraries: dict[str, Library], queue: Any) -> dict[str, Way]:
         names = "abs", "argmin", "clip", "exp", "log", "mean", "sqrt", "sum", "where"
         same = {name: getattr(torch, name) for name in names}
         way.xp = SimpleNamespace(max=torch.amax, min=torch.amin, **same)
-        compiled = lambda step, steps: plain_loop(torch.compile(step, dynamic=False), steps)  # noqa: E731
+
+        def compiled(step: Loop, steps: int) -> Loop:
+            # All steps look alike to it, and after eight it would quietly stop compiling.
+            torch.compiler.reset()
+            return plain_loop(torch.compile(step, dynamic=False), steps)
+
         ways["torch.compile"] = Way(way.xp, way.upload, way.download, way.finish, compiled)
     if "CuPy" in ways and find_spec("jax"):
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"

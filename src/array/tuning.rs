@@ -75,6 +75,8 @@ table! {
     rows_lanes: 32, UNUSED;
     /// The elements of a row that a work-item should take, and keeps in registers.
     rows_per_lane: UNUSED, 16;
+    /// The same for a vector. It is small, so that compiling matters more than memory.
+    rows_per_lane_of_vector: UNUSED, 2;
 
     /// What storing four bytes and loading them again costs, counted in additions.
     fusion_storing: 16, 40;

@@ -235,7 +235,7 @@ impl<'a> Writer<'a> {
             kept.retain(|&at| self.is_needed_after(level, at));
             kept.truncate(MOST_HELD - self.held.len());
             let mut first = source.steps(formula, &wanted(&stored), &held)?;
-            let (count, mut declared) = (self.tuning.rows_per_lane, String::new());
+            let (count, mut declared) = (self.form.per_lane, String::new());
             for at in &kept {
                 declared += &format!("{} held{at}[{count}];\n", source.ty(formula.node(*at).dtype));
                 first += &format!("held{at}[k] = v{at};\n");

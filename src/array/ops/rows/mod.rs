@@ -29,6 +29,8 @@ struct Form<'a> {
     /// Each output's step along a row and then each input's, if that is zero or one.
     steps: SmallVec<[Option<u8>; 8]>,
     index: IndexWidth,
+    /// The elements that a GPU's work-item keeps in registers.
+    per_lane: usize,
 }
 
 impl Executor<'_> {
@@ -69,6 +71,7 @@ impl Executor<'_> {
             walk: walk.form(),
             steps: strides.iter().map(known).collect(),
             index: IndexWidth::covering(rows * length, arrays()),
+            per_lane: if last == 0 { tuning.rows_per_lane_of_vector } else { tuning.rows_per_lane },
         };
         let launcher = self.launcher("array_rows", &form, tuning.group_width, |source, _| {
             kernel::write(source, &form, tuning)
@@ -81,7 +84,7 @@ impl Executor<'_> {
                 .max(tuning.elementwise_least_run.div_ceil(length));
             (each, rows.div_ceil(each))
         } else {
-            let lanes = length.div_ceil(tuning.rows_per_lane).next_power_of_two();
+            let lanes = length.div_ceil(form.per_lane).next_power_of_two();
             let lanes = lanes.max(length.min(4)).min(launcher.width);
             (lanes.ilog2() as usize, rows.div_ceil(launcher.width >> lanes.ilog2()))
         };
