@@ -107,11 +107,15 @@ pub(crate) fn apply<'py>(
         arrays().find_map(|array| Call::new(array, queue, None).ok()).ok_or(error)
     });
     let like = call.as_ref().map_or(first, Call::like);
-    if let (Some(out), Ok(call)) = (out, &call)
-        && call.may_defer()
-    {
+    match (out, &call) {
         // It may be an operand too, and must then have the same storage as that.
-        ArrayBase::deferrable_state(out)?;
+        (Some(out), Ok(call)) if call.may_defer() => drop(ArrayBase::deferrable_state(out)?),
+        (None, Ok(call)) if !call.may_defer() => {
+            if let Some(result) = of_two_arrays_at_once(op, call, objects)? {
+                return Ok(Some(result));
+            }
+        }
+        _ => {}
     }
     let mut operands = Operands::new();
     for object in objects {
@@ -129,6 +133,23 @@ pub(crate) fn apply<'py>(
         Some(out) => store(op, &call, out, &mut operands).map(|()| Some(out.clone().into_any())),
         None => compute(op, &call, &operands).map(Some),
     }
+}
+
+/// The commonest call of `clkeep.array`, without the cost of lazy arrays. It leaves out the
+/// operations and the types that have rules of their own.
+#[inline]
+fn of_two_arrays_at_once<'py>(
+    op: Op,
+    call: &Call<'py>,
+    objects: &[&Bound<'py, PyAny>],
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let [a, b] = objects else { return Ok(None) };
+    let (Ok(a), Ok(b)) = (a.cast::<ArrayBase>(), b.cast::<ArrayBase>()) else { return Ok(None) };
+    let (a, b) = (ArrayBase::array(a)?, ArrayBase::array(b)?);
+    if op == Op::Pow || a.dtype() == DType::Bool || b.dtype() == DType::Bool {
+        return Ok(None);
+    }
+    call.run(|on| on.apply(op, &[Input::Array(&a), Input::Array(&b)])).map(Some)
 }
 
 /// Whether the bools among `operands` count as int8.
