@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::error::show;
 use super::{DType, Error, Layout, Order, Result};
-use crate::Memory;
 use crate::command::{Flow, Span};
 use crate::memory::WIDEST_LOAD;
+use crate::{Context, Memory};
 
 /// What holds an array's elements: [`Memory`], or the [`Deferred`](super::Deferred) work that will
 /// make them.
@@ -35,8 +35,13 @@ impl sealed::Sealed for Memory {
     }
 
     fn lacks_fp64(&self) -> bool {
-        self.context().devices().iter().any(|device| !device.limits().has_fp64)
+        lacks_fp64(self.context())
     }
+}
+
+/// Whether some device of `context` has no double precision.
+pub(super) fn lacks_fp64(context: &Context) -> bool {
+    context.devices().iter().any(|device| !device.limits().has_fp64)
 }
 
 /// An n-dimensional array in device memory.

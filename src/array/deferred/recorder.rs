@@ -11,6 +11,7 @@ use super::registry::{Registry, Turn, this_thread};
 use super::storage::Cell;
 use super::task::Task;
 use super::{MEMORY_BUDGET, rhythm};
+use crate::array::handle::lacks_fp64;
 use crate::array::{Error, Executor, Result};
 use crate::census::settings::print;
 use crate::sync::SpinMutex;
@@ -125,7 +126,7 @@ impl Recorder {
             allocator,
             fusion,
             is_cpu: cpu_kernels.unwrap_or(queue.device().limits().is_cpu),
-            lacks_fp64: context.devices().iter().any(|device| !device.limits().has_fp64),
+            lacks_fp64: lacks_fp64(context),
             cells: SpinMutex::default(),
             next_serial: 0.into(),
             weight: 0.into(),

@@ -8,7 +8,7 @@ use super::batch::Goal;
 use super::node::{Node, Source};
 use super::recorder::Recorder;
 use crate::Memory;
-use crate::array::handle::{sealed, too_small};
+use crate::array::handle::{lacks_fp64, sealed, too_small};
 use crate::array::{Array, DType, Error, Layout, Result, Storage};
 use crate::memory::Watch;
 use crate::sync::SpinMutex;
@@ -41,7 +41,6 @@ struct Contents {
     changes: u64,
 }
 
-#[derive(Clone)]
 enum Value {
     Pending(Arc<Node>, Recorder),
     Stored(Memory),
@@ -147,8 +146,7 @@ impl Deferred {
         if !memory.is_private() {
             return memory.clone().into();
         }
-        let lacks_fp64 = sealed::Sealed::lacks_fp64(memory);
-        Cell::new(memory.size(), lacks_fp64, Value::Stored(memory.clone())).into()
+        Cell::new(memory.size(), lacks_fp64(memory.context()), Value::Stored(memory.clone())).into()
     }
 
     /// Whether the elements have yet to be computed.

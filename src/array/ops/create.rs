@@ -85,10 +85,7 @@ impl Executor<'_> {
     /// The same elements, in C order, in another shape: a view if possible, or else a copy.
     #[track_caller]
     pub fn reshape(&self, array: &Array, shape: &[usize]) -> Result<Array> {
-        match array.try_reshape(shape)? {
-            Some(view) => Ok(view),
-            None => self.contiguous(array)?.reshape(shape),
-        }
+        self.lazy().reshape(&array.into(), shape)?.into_stored()
     }
 
     /// Joins arrays along `axis`, in their common type.
