@@ -46,6 +46,28 @@ fn a_gate_may_fail_while_another_thread_enqueues_behind_it() {
     });
 }
 
+/// On PoCL it does not, in plain C.
+#[test]
+fn an_in_order_queue_keeps_its_order_across_a_failed_command() {
+    harness::alone(|| {
+        let queue = Queue::new(&Context::preferred()?)?;
+        let context = queue.context();
+        let new = |value: u8| Buffer::from_slice(context, &[value]);
+        let (source, copy, other) = (new(7)?, new(0)?, new(0)?);
+        let gates = [Event::user(context)?, Event::user(context)?];
+        queue.command().after(&gates[..1]).copy(&source, 0, &copy, 0, 1)?;
+        queue.command().after(&gates[1..]).fill(&other, 0, 1, 1u8)?;
+        gates[1].set_status(Status::Failed(-1))?;
+        queue.fill(&source, 0, 1, 9u8)?;
+        queue.flush()?;
+        std::thread::sleep(Duration::from_millis(50));
+        gates[0].set_status(Status::Complete)?;
+        assert!(matches!(queue.finish(), Err(Error::CommandFailed { .. })));
+        assert_eq!(harness::common::after_failure(&queue)?.read_vec::<u8>(&copy, 0, 1)?, [7]);
+        Ok(())
+    });
+}
+
 /// NVIDIA's driver crashes on this in plain C, now and then.
 #[test]
 fn sub_buffers_may_be_made_while_the_commands_behind_a_gate_start() {

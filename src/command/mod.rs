@@ -350,7 +350,8 @@ impl<'a> Command<'a> {
         // A command that may fail can end before those ahead of it, so they need a fence of their
         // own.
         let may_fail = gated || risks.is_some();
-        let issued = state.timeline.submit(may_fail, polled, |_, tracked| {
+        let issued = state.timeline.submit(may_fail, polled, |_, tracked, overtaken| {
+            list.extend(overtaken.map(|event| event.raw()));
             let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
             let args = EnqueueArgs {
                 queue: route.queue(self.queue.raw()),

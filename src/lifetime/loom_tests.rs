@@ -54,7 +54,7 @@ type Line = Timeline<Arc<Device>>;
 /// Returns the command's number and its position.
 fn submit(timeline: &Line, gated: bool) -> (u64, usize) {
     let mut position = 0;
-    let submitted = timeline.submit(gated, false, |device, tracked| {
+    let submitted = timeline.submit(gated, false, |device, tracked, _| {
         position = device.marker()?;
         Ok(tracked.then_some(position))
     });

@@ -1,7 +1,7 @@
 //! What is known of a queue's commands, and the stamps that point to them.
 
 use std::ops::RangeInclusive;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::risks::GateSet;
 use super::timeline::{Stream, Timeline};
 use super::{BareEvent, Failure, Gates, QueueFailures, Risks};
-use crate::driver::{Owned, RawHandle, checked, kind};
+use crate::driver::{Owned, RawHandle, checked, kind, list_ptr};
 use crate::error::{Error, Result};
 use crate::sync::{Mutex, rank};
 
@@ -22,6 +22,9 @@ pub(crate) trait QueueHooks: Send + Sync {
 
     /// Whether a wait for the queue's commands must poll, since one inside the driver could hang.
     fn must_poll(&self) -> bool;
+
+    /// Whether a failed command may let later ones overtake earlier ones on an in-order queue.
+    fn may_lose_order(&self) -> bool;
 
     /// Called when a command's event is seen to have failed, perhaps more than once.
     fn after_failure(&self, command: &Arc<BareEvent>);
@@ -46,19 +49,24 @@ impl DriverQueue {
             Error::refused("enqueue", opencl_sys::CL_INVALID_COMMAND_QUEUE, "the queue is released")
         })
     }
+
+    fn marker_after(&self, wait: Option<&Arc<BareEvent>>) -> Result<Arc<BareEvent>> {
+        let (queue, mut event, wait) = (self.raw()?, null_mut(), wait.map(|it| it.raw()));
+        let (count, list) = (wait.as_slice().len() as u32, list_ptr(wait.as_slice()));
+        let must_poll = self.hooks.as_ref().is_some_and(|hooks| hooks.must_poll());
+        // SAFETY: the queue and the list are alive, and the call returns an event that is ours.
+        unsafe {
+            checked!(clEnqueueMarkerWithWaitList(queue, count, list, &raw mut event))?;
+            Owned::adopt(event).map(|marker| BareEvent::new(marker, must_poll))
+        }
+    }
 }
 
 impl Stream for DriverQueue {
     type Fence = Arc<BareEvent>;
 
     fn marker(&self) -> Result<Arc<BareEvent>> {
-        let (queue, mut event) = (self.raw()?, null_mut());
-        let must_poll = self.hooks.as_ref().is_some_and(|hooks| hooks.must_poll());
-        // SAFETY: the queue is alive, and the call returns an event that is ours.
-        unsafe {
-            checked!(clEnqueueMarkerWithWaitList(queue, 0, null(), &raw mut event))?;
-            Owned::adopt(event).map(|marker| BareEvent::new(marker, must_poll))
-        }
+        self.marker_after(None)
     }
 
     fn flush(&self) -> Result<()> {
@@ -81,6 +89,10 @@ impl Stream for DriverQueue {
 
     fn is_sure_to_fail(&self, fence: &Arc<BareEvent>) -> bool {
         fence.certain_failure().is_some()
+    }
+
+    fn may_lose_order(&self) -> bool {
+        self.hooks.as_ref().is_some_and(|hooks| hooks.may_lose_order())
     }
 
     #[inline]
@@ -174,8 +186,9 @@ impl QueueState {
     /// On an exported queue, enqueues a marker that stands for the commands of other code.
     pub(crate) fn mark_foreign_work(&self) -> Result<()> {
         if self.exported.load(Ordering::Relaxed) {
-            self.timeline
-                .submit(self.gates.has_unset(), true, |queue, _| queue.marker().map(Some))?;
+            self.timeline.submit(self.gates.has_unset(), true, |queue, _, overtaken| {
+                queue.marker_after(overtaken).map(Some)
+            })?;
         }
         Ok(())
     }

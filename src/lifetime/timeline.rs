@@ -38,6 +38,12 @@ pub(crate) trait Stream {
         false
     }
 
+    /// Whether the driver may start a command once the one before it has failed, while still
+    /// earlier ones have yet to end.
+    fn may_lose_order(&self) -> bool {
+        false
+    }
+
     /// Called once for each ended fence, before its commands count as ended. `since` runs from the
     /// first command that the fence covers to the queue's latest. `is_alone` is whether the fence
     /// covers only its own command.
@@ -89,13 +95,13 @@ impl<S: Stream> Timeline<S> {
     /// Enqueues one command and returns its number and its event, if it has one.
     ///
     /// One that will be `polled` is tracked too, to save the marker. `enqueue` is told whether the
-    /// timeline needs an event.
+    /// timeline needs an event, and of any fence that it must add to its wait list to stay in order.
     #[inline]
     pub(crate) fn submit(
         &self,
         gated: bool,
         polled: bool,
-        enqueue: impl FnOnce(&S, bool) -> Result<Option<S::Fence>>,
+        enqueue: impl FnOnce(&S, bool, Option<&S::Fence>) -> Result<Option<S::Fence>>,
     ) -> Result<(u64, Option<S::Fence>)> {
         let state = &mut *self.state.lock();
         self.retire_fences(state);
@@ -103,7 +109,9 @@ impl<S: Stream> Timeline<S> {
             self.ensure_fence(state)?;
         }
         let tracked = gated || polled || !self.in_order;
-        let fence = enqueue(&state.stream, tracked)?;
+        let overtaken =
+            if self.in_order && state.fences.len() > 1 { state.overtaken() } else { None };
+        let fence = enqueue(&state.stream, tracked, overtaken)?;
         let number = state.count(fence.as_ref().filter(|_| tracked).cloned());
         if state.unflushed >= FLUSH_EVERY && !gated {
             // The command is enqueued either way, and whoever waits for it flushes again.
@@ -274,6 +282,16 @@ impl<S: Stream> State<S> {
         self.unflushed = self.unflushed.saturating_add(1);
         self.fences.extend(fence.map(|fence| (self.submitted, fence)));
         self.submitted
+    }
+
+    /// The latest unfinished fence, if the last command has failed before that ended. The next
+    /// command would follow only the failed one, and so overtake the rest.
+    fn overtaken(&self) -> Option<&S::Fence> {
+        let (number, last) = self.fences.back().filter(|_| self.stream.may_lose_order())?;
+        if *number != self.submitted || !self.stream.has_ended(last) {
+            return None;
+        }
+        self.fences.iter().rev().map(|(_, fence)| fence).find(|it| !self.stream.has_ended(it))
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -119,6 +119,11 @@ impl QueueHooks for QueueQuirks {
         self.lanes.is_some()
     }
 
+    fn may_lose_order(&self) -> bool {
+        // Intel's runtime must get no event beside the one that joins a wait list.
+        self.context.gates.has_had_any() && self.context.joins.is_none()
+    }
+
     fn after_failure(&self, command: &Arc<BareEvent>) {
         self.context.after_failure(command);
     }
