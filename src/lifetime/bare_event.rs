@@ -220,6 +220,11 @@ impl BareEvent {
         self.risks().filter(|_| self.known_outcome() != Some(cl::CL_COMPLETE))
     }
 
+    /// Whether its command could be waiting for a gate that is unset.
+    pub(crate) fn may_be_gated(&self) -> bool {
+        self.risks().is_some_and(|risks| risks.may_wait_for.clone().has_unset())
+    }
+
     /// The failure that is certain by now, whatever the driver makes of the command.
     pub(crate) fn certain_failure(&self) -> Option<Failure> {
         self.open_risks()?.certain_failure()

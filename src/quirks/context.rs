@@ -51,6 +51,9 @@ impl ContextQuirks {
 
     /// Completes a user event, or fails it. The caller holds no lock.
     pub(crate) fn set_gate(&self, gate: &Arc<BareEvent>, failure: Option<Cause>) -> Result<()> {
+        if failure.is_some() && self.driver.is_pocl() {
+            pocl::before_gate_fails(&self.queues);
+        }
         let (fails, paused) = (failure.is_some(), self.sub_buffers.as_ref().map(|it| it.pause()));
         let set = self.gates.set(gate, failure);
         drop(paused);

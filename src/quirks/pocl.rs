@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use opencl_sys as cl;
 
+use crate::blocking::nap;
 use crate::driver::{Owned, RawHandle, checked, kind};
 use crate::error::Result;
 use crate::lifetime::{BareEvent, Deletion, Gates, QueueList, pending};
@@ -44,6 +46,26 @@ pub(super) fn without_quoted_folders(options: &str) -> (String, Vec<File>) {
         rest = after;
     }
     (text + rest, folders)
+}
+
+/// Lets the commands that no gate holds up come to their end. The caller holds no lock.
+///
+/// PoCL starts a command that it is failing if another event of its wait list ends just then, and
+/// aborts over that.
+pub(super) fn before_gate_fails(queues: &QueueList) {
+    /// A longer kernel is very unlikely to end at the wrong moment.
+    const PATIENCE: Duration = Duration::from_secs(1);
+    let start = Instant::now();
+    for queue in queues.all() {
+        for fence in queue.timeline.fences_from(0) {
+            if fence.may_be_gated() && queue.timeline.is_in_order() {
+                break;
+            }
+            while !fence.may_be_gated() && !fence.has_ended() && start.elapsed() < PATIENCE {
+                nap(start.elapsed());
+            }
+        }
+    }
 }
 
 /// The events of a context's failed commands. PoCL goes on writing to one until all that it waited
