@@ -14,7 +14,8 @@ ARM_ROOT := $(CURDIR)/.debian/arm64
 QEMU := qemu-aarch64 -L $(ARM_ROOT) -E LD_LIBRARY_PATH=$(ARM_ROOT)/usr/lib/aarch64-linux-gnu \
     -E COMPILER_PATH=/usr/aarch64-linux-gnu/bin \
     -E LIBRARY_PATH=$$(dirname $$(aarch64-linux-gnu-gcc -print-libgcc-file-name))
-UNDER_QEMU := CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+UNDER_QEMU := CLKEEP_TEST_EMULATED=1 \
+    CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
     CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$(QEMU)"
 OCLGRIND ?= /usr/lib/oclgrind/liboclgrind-rt.so
 ON_OCLGRIND := OPENCL_DYLIB_PATH="$(OCLGRIND)" $(ON_DRIVER)

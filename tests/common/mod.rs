@@ -7,7 +7,8 @@ use std::time::Duration;
 use clkeep::{Context, Queue};
 
 /// The time limit of an ordinary test.
-pub const LIMIT: Duration = Duration::from_secs(240);
+pub const LIMIT: Duration =
+    Duration::from_secs(if option_env!("CLKEEP_TEST_EMULATED").is_some() { 7200 } else { 240 });
 
 /// Runs a test on a thread of its own, and fails it after `limit`: some drivers hang.
 pub fn within(limit: Duration, test: impl FnOnce() + Send + 'static) {
