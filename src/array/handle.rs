@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::error::show;
 use super::{DType, Error, Layout, Order, Result};
 use crate::command::{Flow, Span};
+use crate::lifetime::Runs;
 use crate::memory::WIDEST_LOAD;
 use crate::{Context, Memory};
 
@@ -191,12 +192,29 @@ impl Array {
     /// The span of a command that writes every element.
     pub(super) fn span_written(&self) -> Span {
         let bytes = self.byte_span();
-        let has_gaps = self.has_gaps();
-        self.memory.span(
-            bytes.start,
-            bytes.len(),
-            if has_gaps { Flow::Write } else { Flow::Overwrite },
-        )
+        if !self.has_gaps() || bytes.is_empty() {
+            return self.memory.span(bytes.start, bytes.len(), Flow::Overwrite);
+        }
+        self.span_changed().overwriting(self.runs([0], self.shape(), self.layout.strides()))
+    }
+
+    /// The elements that loops with these extents and strides reach from each of `firsts`, which
+    /// count from the first element.
+    pub(super) fn runs(
+        &self,
+        firsts: impl IntoIterator<Item = isize>,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Runs {
+        let (length, base) = (self.dtype.size(), self.memory.offset_in_block());
+        let loops = || shape.iter().zip(strides).filter(|&(&count, &step)| count > 1 && step != 0);
+        let back: isize = loops().map(|(&count, &step)| (count as isize - 1) * step.min(0)).sum();
+        let lowest = |first| self.layout.offset().wrapping_add_signed(first + back);
+        Runs {
+            starts: firsts.into_iter().map(|first| base + lowest(first) * length).collect(),
+            length,
+            repeats: loops().map(|(&count, step)| (count, step.unsigned_abs() * length)).collect(),
+        }
     }
 
     /// Whether the two might have an element in common.

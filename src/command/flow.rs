@@ -9,7 +9,8 @@ use opencl_sys as cl;
 
 use super::{Access, Blocks, Command, EnqueueArgs, Issued, Waits};
 use crate::error::{Error, Result};
-use crate::lifetime::{BareEvent, FailedBytes, Failure, MOST_ENTRIES, Risks, RiskyWrite, Usage};
+use crate::lifetime::{BareEvent, FailedBytes, Failure, MOST_ENTRIES, Risks, RiskyWrite};
+use crate::lifetime::{Runs, Usage};
 use crate::memory::Memory;
 use crate::sync::MutexGuard;
 
@@ -28,6 +29,14 @@ pub(crate) struct Span {
     block: usize,
     bytes: Range<usize>,
     flow: Flow,
+    /// The bytes that a [`Flow::Write`] is sure to overwrite.
+    runs: Option<Box<Runs>>,
+}
+
+impl Span {
+    pub(crate) fn overwriting(self, runs: Runs) -> Span {
+        Span { runs: Some(runs.into()), ..self }
+    }
 }
 
 /// Lists a command's spans. It is called only when they matter.
@@ -37,7 +46,7 @@ impl Memory {
     /// `bytes` bytes from `offset`, which are inside this memory.
     pub(crate) fn span(&self, offset: usize, bytes: usize, flow: Flow) -> Span {
         let start = self.offset_in_block() + offset;
-        Span { block: self.root().lock_order(), bytes: start..start + bytes, flow }
+        Span { block: self.root().lock_order(), bytes: start..start + bytes, flow, runs: None }
     }
 
     pub(crate) fn whole_span(&self, flow: Flow) -> Span {
@@ -170,10 +179,12 @@ impl<'a> Command<'a> {
             .clone()
             .filter(|_| at_risk)
             .map(|event| RiskyWrite { event, stamp: self.queue.state().stamp(*number) });
-        for (at, Span { bytes, flow, .. }) in spans {
+        for (at, Span { bytes, flow, runs, .. }) in spans {
             let failed_bytes: &mut FailedBytes = usages[at].failed_bytes.get_or_insert_default();
             if flow == Flow::Overwrite {
                 failed_bytes.clear(&bytes);
+            } else if let Some(runs) = runs {
+                failed_bytes.mend(&bytes, &runs);
             }
             match (flow, &failure, &write) {
                 (Flow::Read, ..) | (_, None, None) => {}

@@ -45,7 +45,7 @@ macro_rules! host_transfer {
         let bytes = volume($region);
         let spans = || match $access {
             Access::Read => vec![buffer.whole_span(Flow::Read)],
-            _ => vec![buffer.written_somewhere(bytes)],
+            _ => vec![buffer.written_somewhere(bytes).overwriting(near.runs($region))],
         };
         $command.over(&spans).transfer(call, bytes, &[(buffer, $access)], |args| {
             if $region.contains(&0) {
@@ -119,8 +119,10 @@ impl Command<'_> {
         const CALL: &str = "clEnqueueCopyBufferRect";
         let from = from.in_block(CALL, region, "the source", source)?;
         let to = to.in_block(CALL, region, "the target", target)?;
-        let spans =
-            || vec![source.whole_span(Flow::Read), target.written_somewhere(volume(region))];
+        let spans = || {
+            let written = target.written_somewhere(volume(region)).overwriting(to.runs(region));
+            vec![source.whole_span(Flow::Read), written]
+        };
         self.over(&spans).submit(CALL, &[(source, Access::Read), (target, Access::Write)], |args| {
             if region.contains(&0) {
                 return enqueue_marker(args);

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{BareEvent, Failure, Progress, Stamp};
+use super::runs::ByteSet;
+use super::{BareEvent, Failure, Progress, Runs, Stamp};
 
 /// With more entries than this in a list, neighbours are merged, and the bytes between them count
 /// too.
@@ -20,6 +21,8 @@ pub(crate) struct RiskyWrite {
 #[derive(Default)]
 pub(crate) struct FailedBytes {
     failed: Vec<(Range<usize>, Failure)>,
+    /// Those among the failed bytes that writes with gaps have made good again.
+    mended: ByteSet,
     risky_writes: Vec<(Range<usize>, RiskyWrite)>,
 }
 
@@ -40,7 +43,12 @@ impl FailedBytes {
     }
 
     pub(crate) fn failure_in(&self, bytes: &Range<usize>) -> Option<&Failure> {
-        self.failed.iter().find(|(own, _)| overlap(own, bytes)).map(|(_, failure)| failure)
+        let is_hit = |own: &Range<usize>| {
+            self.mended
+                .first_missing(&(own.start.max(bytes.start)..own.end.min(bytes.end)))
+                .is_some()
+        };
+        self.failed.iter().find(|(own, _)| is_hit(own)).map(|(_, failure)| failure)
     }
 
     pub(crate) fn risky_writes_in(
@@ -56,6 +64,7 @@ impl FailedBytes {
 
     pub(crate) fn add_failure(&mut self, bytes: Range<usize>, failure: Failure) {
         cut_out(&mut self.failed, &bytes);
+        self.mended.remove(&bytes);
         self.failed.push((bytes, failure));
         self.merge_failures();
     }
@@ -85,6 +94,16 @@ impl FailedBytes {
         cut_out(&mut self.failed, bytes);
         cut_out(&mut self.risky_writes, bytes);
         self.merge_failures();
+    }
+
+    /// Forgets the failures of `runs`, which lie in `bytes` and are being overwritten.
+    pub(crate) fn mend(&mut self, bytes: &Range<usize>, runs: &Runs) {
+        if self.failure_in(bytes).is_some() {
+            runs.for_each(|run| self.mended.insert(&run));
+            self.failed.retain_mut(|(own, _)| {
+                self.mended.first_missing(own).map(|first| own.start = first).is_some()
+            });
+        }
     }
 
     /// Keeps the list short by closing its narrowest gaps.

@@ -4,6 +4,7 @@ use opencl_sys as cl;
 
 use super::Buffer;
 use crate::error::{Error, Result};
+use crate::lifetime::Runs;
 
 /// Where a region lies in memory that is laid out in rows and slices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -84,5 +85,12 @@ impl Placement {
         let mut placed = self.within(call, region, what, buffer.size())?;
         placed.origin[0] = placed.origin[0].saturating_add(buffer.offset_in_block());
         Ok(placed)
+    }
+
+    /// The bytes of `region`, for a result of [`in_block`](Self::in_block).
+    pub(crate) fn runs(self, [length, rows, slices]: [usize; 3]) -> Runs {
+        let Self { origin: [x, y, z], pitches: [row, slice] } = self;
+        let starts = (length * rows * slices > 0).then(|| x + y * row + z * slice);
+        Runs { starts: Vec::from_iter(starts), length, repeats: vec![(rows, row), (slices, slice)] }
     }
 }

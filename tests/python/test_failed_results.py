@@ -91,6 +91,16 @@ def test_failure_reaches_what_was_enqueued_before_it(queue):
     assert x.get().tolist() == list(range(8))
 
 
+def assign(x, key):
+    x[cla.to_device(x.queue, key)] = 5
+
+
+def upload_column(x, column):
+    origins = {"buffer_origin": (4 * column, 0), "host_origin": (0, 0)}
+    pitches = {"buffer_pitches": (16,), "host_pitches": (4,)}
+    cl.enqueue_copy(x.queue, x.data, np.full(2, 5, np.int32), region=(4, 2), **origins, **pitches)
+
+
 OVERWRITES = {
     "fill": lambda x: x.fill(5),
     "set": lambda x: x.set(np.full(8, 5, np.int32)),
@@ -100,6 +110,10 @@ OVERWRITES = {
     "random": lambda x: cl.clrandom.PhiloxGenerator(x.context).fill_uniform(x, 5, 6),
     "builder": lambda x: ElementwiseKernel(x.context, "int *x", "x[i] = 5")(x),
     "halves": lambda x: (x[:4].fill(5), x[4:].fill(5)),
+    "columns": lambda x: [x.reshape(2, 4)[::-1, column].fill(5) for column in range(4)],
+    "indices": lambda x: [assign(x, np.array(at)) for at in ([7, 0, 0, 2], [1, 3, 4, 5, -2])],
+    "masks": lambda x: [assign(x, np.arange(8) % 2 == odd) for odd in (0, 1)],
+    "rectangles": lambda x: [upload_column(x, column) for column in range(4)],
 }
 
 
@@ -108,6 +122,25 @@ def test_overwriting_makes_it_good(queue, overwrite):
     x = failed(queue)
     overwrite(x)
     assert x.get().tolist() == [5] * 8
+
+
+@pytest.mark.parametrize("left_out", [0, 31, 64, 199])
+def test_one_element_that_is_not_overwritten_stays_failed(queue, left_out):
+    x = failed(queue, 200)
+    x[1 - left_out % 2 :: 2] = 5
+    assign(x, np.setdiff1d(np.arange(200), [left_out]))
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        x.get()
+    x[left_out] = 5
+    assert x.get().tolist() == [5] * 200
+
+
+def test_failed_values_mend_nothing(queue):
+    x, values = failed(queue), failed(queue, 4)
+    x[::2] = 5
+    x[cla.arange(queue, 1, 8, 2, dtype=np.int32)] = values
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        x.get()
 
 
 def test_a_builder_that_may_skip_elements_mends_none(queue):
@@ -170,6 +203,16 @@ def test_a_failed_kernel_spoils_its_output_and_not_its_const_input(queue):
         scale(queue, (8,), None, z, y).wait()
     with pytest.raises(cl.RuntimeError, match="kernel `scale` never ran"):
         z.get()
+
+
+def test_a_write_to_a_const_array_through_a_macro_counts(queue):
+    x = cla.to_device(queue, np.arange(8, dtype=np.int32))
+    put = ElementwiseKernel(
+        queue.context, "const int *x", "PUT(x[i])", preamble="#define PUT(a) a = 1"
+    )
+    abandon(queue, lambda on, gates: put(x, queue=on, wait_for=gates))
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        x.get()
 
 
 def test_a_builder_spoils_only_what_it_writes(queue):

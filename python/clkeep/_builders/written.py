@@ -46,7 +46,7 @@ class Use(NamedTuple):
 
     #: It may write an element.
     may_write: bool
-    #: It plainly assigns to an element.
+    #: It assigns to an element: plainly, or perhaps through a macro.
     assigns: bool
     #: It assigns to `x[i]` at every `i`, and does nothing else.
     overwrites: bool
@@ -114,6 +114,9 @@ def uses_of(
     indexed = "\n;".join(snippets)
     stores = re.findall(r"(?:^|;)\s*(\w+)\s*\[\s*i\s*\]\s*=(?!=)", indexed)
 
+    macro_texts = _bodies_used(code, macros)
+    macros_assign = any(re.search(rf"(?<![=!<>]){_ASSIGNMENT}", text) for text in macro_texts)
+
     def use_of(name: str) -> Use:
         places = list(_places(name, code))
         escapes = not clear or any(
@@ -126,9 +129,11 @@ def uses_of(
             _CHANGES_BEFORE.search(code, 0, start) or _CHANGES_AFTER.match(code, end or start)
             for start, end in places
         )
+        is_named = any(_places(name, with_macros(code)))
+        assigns = any(end and _ASSIGNS.match(indexed, end) for _, end in _places(name, indexed))
         return Use(
             may_write=escapes or changes,
-            assigns=any(end and _ASSIGNS.match(indexed, end) for _, end in _places(name, indexed)),
+            assigns=assigns or (macros_assign and is_named),
             overwrites=clear and name in at_every_i and stores.count(name) == len(places),
             at_some_i=name in at_some_i,
             at_every_i=name in at_every_i,

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use crate::Arg;
 use crate::array::{Array, DType, Result, Scalar};
 use crate::command::{Flow, Span};
+use crate::lifetime::Runs;
 
 /// The width of `idx_t`, the signed type that a kernel counts elements in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +27,8 @@ enum Argument<'a> {
     Read(&'a Array),
     Overwritten(&'a Array),
     Changed(&'a Array),
+    /// The kernel writes some elements, these runs among them, and reads none.
+    Picked(&'a Array, Option<&'a Runs>),
     /// An output again, in the place of an array that the kernel will not use.
     StandIn(&'a Array),
     /// One of the user's. Any byte of its memory may be used.
@@ -58,6 +61,11 @@ impl<'a> Args<'a> {
     /// The memory of an array that the kernel may both read and write.
     pub fn changes(&mut self, array: &'a Array) -> &mut Self {
         self.push(Argument::Changed(array))
+    }
+
+    /// The memory of an array of which the kernel writes some elements, `runs` among them.
+    pub fn writes_some(&mut self, array: &'a Array, runs: Option<&'a Runs>) -> &mut Self {
+        self.push(Argument::Picked(array, runs))
     }
 
     /// An argument as it is.
@@ -124,6 +132,10 @@ impl<'a> Args<'a> {
             Argument::Read(array) => [Some(array.span_read()), None],
             Argument::Overwritten(array) => [Some(array.span_written()), None],
             Argument::Changed(array) => [Some(array.span_read()), Some(array.span_changed())],
+            Argument::Picked(array, None) => [Some(array.span_changed()), None],
+            Argument::Picked(array, Some(runs)) => {
+                [Some(array.span_changed().overwriting(Runs::clone(runs))), None]
+            }
             Argument::Plain(Arg::Read(memory)) => [Some(memory.whole_span(Flow::Read)), None],
             Argument::Plain(Arg::Write(memory)) => {
                 [Flow::Read, Flow::Write].map(|flow| Some(memory.whole_span(flow)))
@@ -137,9 +149,10 @@ impl<'a> Args<'a> {
         let plan = (!self.plan.is_empty()).then(|| Arg::Value(bytemuck::cast_slice(&self.plan)));
         plan.into_iter().chain(self.list.iter().map(|argument| match argument {
             Argument::Read(array) => Arg::Read(array.memory()),
-            Argument::Overwritten(array) | Argument::Changed(array) | Argument::StandIn(array) => {
-                Arg::Write(array.memory())
-            }
+            Argument::Overwritten(array)
+            | Argument::Changed(array)
+            | Argument::Picked(array, _)
+            | Argument::StandIn(array) => Arg::Write(array.memory()),
             Argument::Plain(arg) => *arg,
             Argument::Value(bytes, size) => Arg::Value(&bytes[..*size]),
         }))

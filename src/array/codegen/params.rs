@@ -12,7 +12,7 @@
 //! | A field's type | Its text | In C |
 //! |---|---|---|
 //! | `usize`, `isize`, `bool` | | `plan.name` |
-//! | [`In`], [`Out`], [`InOut`] | The type of a stored element | `name` |
+//! | [`In`], [`Out`], [`InOut`], [`PartlyOut`] | The type of a stored element | `name` |
 //! | An `Option` of one of those | The same | `name`, and `plan.has_name` |
 //! | [`Number`] | Its type | `name` |
 //! | `&Walk` | Its rank | `plan.name`, for `LOCATE` in `walk.cl` |
@@ -23,6 +23,7 @@ use super::args::Args;
 use super::source::Source;
 use super::walk::Walk;
 use crate::array::{Array, DType, Result, Scalar};
+use crate::lifetime::Runs;
 
 /// Declares a block of parameters: a struct whose fields may be followed by `= "text"`.
 macro_rules! parameters {
@@ -158,6 +159,20 @@ macro_rules! arrays {
     )*};
 }
 arrays!(In => "const " reads, Out => "" overwrites, InOut => "" changes);
+
+/// An array of which the kernel writes some elements and reads none. If they are given, these runs
+/// are among what it writes.
+pub(crate) struct PartlyOut<'a>(pub &'a Array, pub Option<&'a Runs>);
+
+impl<'a> Parameter<'a> for PartlyOut<'a> {
+    fn declare(name: &str, element: &str, to: &mut Declarations) {
+        Out::declare(name, element, to);
+    }
+
+    fn pass(&self, args: &mut Args<'a>) -> Result<()> {
+        self.0.layout().offset().pass(args.writes_some(self.0, self.1))
+    }
+}
 
 /// A number, passed as an item of this type.
 pub(crate) struct Number(pub Scalar, pub DType);

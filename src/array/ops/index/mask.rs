@@ -58,8 +58,9 @@ impl Executor<'_> {
         if mask.shape() == array.shape()
             && values.shape()?.is_empty()
             && array.dtype().kind() != Kind::Opaque
+            && array.check_computed().is_ok()
         {
-            // One value needs no positions, and so no wait.
+            // One value needs no positions, and so no wait. But this way reads the array.
             let (mask, value) = (mask.expr().cast(DType::Bool), values.cast(array.dtype()));
             return self.assign(array, mask.select(&self.eval(value)?, array));
         }

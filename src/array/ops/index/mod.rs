@@ -11,13 +11,14 @@ use std::ops::Range;
 use super::destination::Destination;
 use super::sort::SortJob;
 use crate::array::codegen::args::IndexWidth;
-use crate::array::codegen::params::{In, InOut, Out, parameters};
+use crate::array::codegen::params::{In, InOut, Out, PartlyOut, parameters};
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::{
     Array, DType, Direction, Error, Executor, Expr, Layout, Order, ReduceOptions, Reduction,
     Result, Shape, Strides, broadcast_shapes, resolve_axis,
 };
+use crate::lifetime::Runs;
 
 parameters! {
     struct Locate<'a> {
@@ -69,7 +70,7 @@ parameters! {
 parameters! {
     struct Scatter<'a> {
         places: Places<'a>,
-        indexed: InOut<'a> = "item_t",
+        indexed: PartlyOut<'a> = "item_t",
         plain: In<'a> = "item_t",
     }
 }
@@ -327,6 +328,17 @@ impl Executor<'_> {
         self.transfer(picks, &values.reshape(&values.shape()[ones..])?, true)
     }
 
+    /// Waits for the picks, and lists their bytes unless the offsets vary along an axis that is
+    /// also stepped through.
+    fn runs_of(&self, picks: &Picks) -> Result<Option<Runs>> {
+        let Picks { array, shape, strides, offsets, scale } = picks;
+        if offsets.shape().iter().zip(strides).any(|(&extent, &step)| extent > 1 && step != 0) {
+            return Ok(None);
+        }
+        let in_force = self.to_vec::<i64>(offsets)?.into_iter().filter(|&it| it != i64::MIN);
+        Ok(Some(array.runs(in_force.map(|offset| offset as isize * scale), shape, strides)))
+    }
+
     fn transfer(&self, picks: &Picks, plain: &Array, scatter: bool) -> Result<()> {
         let Picks { array, shape, strides, offsets, scale } = picks;
         let stretched = |array: &Array| array.layout().broadcast_strides(shape);
@@ -351,6 +363,8 @@ impl Executor<'_> {
                 source.push(include_str!("transfer.cl"));
                 Ok(())
             })?;
+        let mends = scatter && array.check_computed().is_err();
+        let mended = if mends { self.runs_of(picks)? } else { None };
         let count = walk.len();
         let places = Places { offsets: In(offsets), scale: *scale, walk: &walk, count };
         // SAFETY: picks are elements of their array, and the other two are broadcast to the walk.
@@ -359,7 +373,11 @@ impl Executor<'_> {
                 true => self.launch_items(
                     &launcher,
                     count,
-                    &Scatter { places, indexed: InOut(array), plain: In(plain) },
+                    &Scatter {
+                        places,
+                        indexed: PartlyOut(array, mended.as_ref()),
+                        plain: In(plain),
+                    },
                 ),
                 false => self.launch_items(
                     &launcher,
