@@ -1,12 +1,13 @@
 //! Where array operations run and get their memory.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::hash::Hash;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::codegen::args::Args;
+use super::codegen::replay::Witness;
 use super::codegen::source::Source;
 use super::error::show;
 use super::tuning::Tuning;
@@ -28,13 +29,15 @@ pub struct Executor<'a> {
     tuning: &'static Tuning,
     /// Whether it runs deferred work: see [`Command::late`].
     is_late: bool,
+    witness: Option<&'a RefCell<Witness>>,
 }
 
 impl<'a> Executor<'a> {
     /// Runs operations on `queue`, with memory from `allocator`, which is best a pool.
     pub fn new(queue: &'a Queue, allocator: &'a dyn Allocator) -> Self {
         let tuning = Tuning::of(queue.device().limits().is_cpu);
-        Executor { queue, allocator, wait_for: &[], last_event: None, tuning, is_late: false }
+        let (wait_for, last_event, is_late, witness) = Default::default();
+        Executor { queue, allocator, wait_for, last_event, tuning, is_late, witness }
     }
 
     /// Makes every command wait for `events` too.
@@ -55,6 +58,11 @@ impl<'a> Executor<'a> {
 
     pub(crate) fn late(self) -> Self {
         Executor { is_late: true, ..self }
+    }
+
+    /// Tells `witness` of every command.
+    pub(super) fn witnessed(self, witness: &'a RefCell<Witness>) -> Self {
+        Executor { witness: Some(witness), ..self }
     }
 
     pub(crate) fn is_cpu(&self) -> bool {
@@ -159,6 +167,7 @@ impl<'a> Executor<'a> {
         enqueue: impl FnOnce(Command<'a>) -> crate::Result<Option<Event>>,
     ) -> Result<()> {
         let command = self.queue.command().after(self.wait_for).late(self.is_late);
+        self.witness.iter().for_each(|witness| witness.borrow_mut().note_command());
         match self.last_event {
             Some(slot) => slot.set(enqueue(command.with_event())?),
             None => drop(enqueue(command)?),
@@ -172,7 +181,7 @@ impl<'a> Executor<'a> {
     /// With these arguments and this range, the kernel must stay inside its memory.
     pub(crate) unsafe fn launch(
         &self,
-        kernel: &CachedKernel,
+        kernel: &Arc<CachedKernel>,
         range: &NDRange,
         args: &Args,
     ) -> Result<()> {
@@ -183,6 +192,7 @@ impl<'a> Executor<'a> {
                  {limit}; split it into steps with fewer operands"
             )));
         }
+        self.witness.iter().for_each(|it| it.borrow_mut().note_launch(kernel, range, args));
         let mut list: SmallVec<[Arg; 24]> = SmallVec::new();
         args.iter().for_each(|arg| list.push(arg));
         // SAFETY: the caller vouches for the kernel.

@@ -5,6 +5,7 @@ pub(crate) mod element;
 pub(crate) mod inputs;
 pub(crate) mod launcher;
 pub(crate) mod params;
+pub(crate) mod replay;
 pub(crate) mod source;
 pub(crate) mod steps;
 mod users_text;

@@ -159,7 +159,7 @@ impl Run<'_> {
                 unsafe { on.multiply_tiles(outs[0], ending, &a, &b) }
             }
             _ if outs.len() == 1 => on.store(outs[0], &expr),
-            _ => on.generate_several(&outs, &kernel.results, &expr, |_, _, _| ()),
+            _ => on.generate_several(&outs, &kernel.results, &expr),
         }?;
         drop(outs);
         Ok(outputs.into_iter().map(|output| output.into_parts().0).collect())

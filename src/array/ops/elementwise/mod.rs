@@ -2,14 +2,12 @@
 
 mod kernels;
 mod plan;
-mod replay;
+mod single;
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::NDRange;
 use crate::array::codegen::args::{Args, IndexWidth};
 use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::params::Parameter;
@@ -17,9 +15,8 @@ use crate::array::codegen::walk::Walk;
 use crate::array::layout::{Shape, Strides};
 use crate::array::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
 use crate::command::{LONGEST_FILL, widest_pattern};
-use crate::kernel_cache::CachedKernel;
 use plan::Plan;
-pub use replay::Input;
+pub use single::Input;
 
 impl Executor<'_> {
     /// Computes `expr` with one kernel. The result is in Fortran order if the operands are.
@@ -66,7 +63,7 @@ impl Executor<'_> {
         match expr.as_array() {
             _ if out.is_empty() => Ok(()),
             Some(array) => self.transcribe(out, array),
-            None => self.generate(out, expr, |_, _, _| ()),
+            None => self.generate(out, expr),
         }
     }
 
@@ -79,7 +76,7 @@ impl Executor<'_> {
         let is_dense = out.is_contiguous() || out.layout().is_dense(Order::F);
         // A kernel does a long fill in one pass.
         if !is_dense || span.end > LONGEST_FILL {
-            return self.generate(out, &Expr::from(value).cast(dtype), |_, _, _| ());
+            return self.generate(out, &Expr::from(value).cast(dtype));
         }
         let pattern: [u8; 16] = std::array::from_fn(|at| item[at % dtype.size()]);
         let width = widest_pattern(memory, span.start, span.len());
@@ -102,17 +99,12 @@ impl Executor<'_> {
                 command.copy(array.memory(), from.start, out.memory(), to.start, to.len())
             });
         }
-        self.generate(&out.bits(), &array.bits().expr(), |_, _, _| ())
+        self.generate(&out.bits(), &array.bits().expr())
     }
 
-    /// Runs the generated kernel for `expr`, and shows the launch to `record`.
-    fn generate(
-        &self,
-        out: &Array,
-        expr: &Expr,
-        record: impl FnOnce(&Arc<CachedKernel>, &NDRange, &Args),
-    ) -> Result<()> {
-        self.generate_several(&[out], &[expr.formula().last()], expr, record)
+    /// Runs the generated kernel for `expr`.
+    fn generate(&self, out: &Array, expr: &Expr) -> Result<()> {
+        self.generate_several(&[out], &[expr.formula().last()], expr)
     }
 
     /// Computes the steps `results` of `expr` into `outs`, which have their types and one shape.
@@ -122,7 +114,6 @@ impl Executor<'_> {
         outs: &[&Array],
         results: &[u16],
         expr: &Expr,
-        record: impl FnOnce(&Arc<CachedKernel>, &NDRange, &Args),
     ) -> Result<()> {
         let width = IndexWidth::covering(outs[0].len(), expr.arrays().iter().chain(outs).copied());
 
@@ -149,7 +140,6 @@ impl Executor<'_> {
             }
             // SAFETY: the kernel visits the positions of the walk, which are elements of arrays.
             unsafe { self.launch(&kernel, &plan.range, &args) }?;
-            record(&kernel, &plan.range, &args);
             return Ok(());
         }
     }

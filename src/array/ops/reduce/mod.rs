@@ -9,11 +9,13 @@ mod reduction;
 pub(in crate::array) mod statistics;
 
 use std::cmp::Reverse;
+use std::hash::Hash;
 
 use super::destination::Destination;
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::{Array, DType, Error, Executor, Expr, Result, Shape, Storage, resolve_axes};
+use crate::kernel_cache::Key;
 use division::Loops;
 pub use reduction::Reduction;
 
@@ -101,7 +103,15 @@ impl Executor<'_> {
         input: impl Into<Expr<'e>>,
         options: ReduceOptions,
     ) -> Result<Array> {
-        self.reduce_to(Destination::New, reduction, input.into(), options)
+        let input: Expr = input.into();
+        let Some(array) = input.as_array() else {
+            return self.reduce_to(Destination::New, reduction, input, options);
+        };
+        let mut key = Key::default();
+        (1u8, reduction, options.axes, options.keep_dims, options.dtype).hash(&mut key);
+        self.replaying(&mut key, &[array], |on| {
+            on.reduce_to(Destination::New, reduction, input, options)
+        })
     }
 
     /// Like [`reduce`](Self::reduce), into a view of the result's shape, converting to its type.
