@@ -20,6 +20,10 @@ pub enum DType {
     UInt16,
     UInt32,
     UInt64,
+    /// Stored in two bytes on every device. Each operation computes in `Float32` and rounds its
+    /// result. Rust has no such type: convert with [`Expr::cast`](super::Expr::cast), or
+    /// [reinterpret](super::Array::reinterpret) the bits as `UInt16`.
+    Float16,
     Float32,
     Float64,
     Complex64,
@@ -42,11 +46,11 @@ pub enum Kind {
 
 impl DType {
     /// Every type that can be computed on.
-    pub const ALL: [DType; 13] = {
+    pub const ALL: [DType; 14] = {
         use DType::*;
         [
-            Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float32, Float64,
-            Complex64, Complex128,
+            Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32,
+            Float64, Complex64, Complex128,
         ]
     };
 
@@ -60,7 +64,7 @@ impl DType {
         use DType::*;
         match self {
             Bool | Int8 | UInt8 => 1,
-            Int16 | UInt16 => 2,
+            Int16 | UInt16 | Float16 => 2,
             Int32 | UInt32 | Float32 => 4,
             Int64 | UInt64 | Float64 | Complex64 => 8,
             Complex128 => 16,
@@ -83,7 +87,7 @@ impl DType {
             Bool => Kind::Bool,
             Int8 | Int16 | Int32 | Int64 => Kind::Signed,
             UInt8 | UInt16 | UInt32 | UInt64 => Kind::Unsigned,
-            Float32 | Float64 => Kind::Float,
+            Float16 | Float32 | Float64 => Kind::Float,
             Complex64 | Complex128 => Kind::Complex,
             Opaque(_) => Kind::Opaque,
         }
@@ -118,6 +122,15 @@ impl DType {
         match self {
             DType::Float64 => DType::Float32,
             DType::Complex128 => DType::Complex64,
+            other => other,
+        }
+    }
+
+    /// The type that kernels hold this one in, and that its sums and products of many terms have
+    /// until they are rounded: `Float32` for `Float16`. Any other type is its own.
+    pub const fn computed(self) -> DType {
+        match self {
+            DType::Float16 => DType::Float32,
             other => other,
         }
     }

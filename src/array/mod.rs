@@ -26,6 +26,7 @@ mod error;
 mod executor;
 mod expr;
 mod formula;
+pub(crate) mod half;
 mod handle;
 mod layout;
 #[cfg(feature = "ndarray")]

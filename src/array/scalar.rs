@@ -2,7 +2,7 @@
 
 use num_complex::Complex;
 
-use super::{DType, Error, Kind, Result};
+use super::{DType, Error, Kind, Result, half};
 
 /// A number with a kind but no width: next to an array it takes the array's precision.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,6 +68,7 @@ impl Scalar {
             DType::Bool => put(&[(re != 0.0 || im != 0.0).into()]),
             DType::Complex64 => put(bytemuck::bytes_of(&[re as f32, im as f32])),
             DType::Complex128 => put(bytemuck::bytes_of(&[re, im])),
+            DType::Float16 if !is_complex => put(&half::bits_of(re).to_ne_bytes()),
             DType::Float32 if !is_complex => put(&(re as f32).to_ne_bytes()),
             DType::Float64 if !is_complex => put(&re.to_ne_bytes()),
             _ => {
@@ -81,6 +82,17 @@ impl Scalar {
             }
         }
         Ok(item)
+    }
+
+    /// The nearest number that `dtype` holds, if both are real and `dtype` is floating-point.
+    pub(crate) fn rounded_to(self, dtype: DType) -> Scalar {
+        match (self, dtype) {
+            (Scalar::Complex(..), _) => self,
+            (_, DType::Float16) => half::value_of(half::bits_of(self.parts().0)).into(),
+            (_, DType::Float32) => (self.parts().0 as f32).into(),
+            (_, DType::Float64) => self.parts().0.into(),
+            _ => self,
+        }
     }
 
     /// This number, without its fraction, if the integer type `dtype` can hold it.

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use bytemuck::pod_read_unaligned as load;
 
 use crate::array::Scalar::{Bool, Complex, Float, Int};
-use crate::array::{DType, Kind, Layout, Scalar};
+use crate::array::{DType, Kind, Layout, Scalar, half};
 
 pub fn integer(x: Scalar) -> i128 {
     match x {
@@ -42,7 +42,7 @@ pub fn cast(x: Scalar, dtype: DType) -> Scalar {
         Kind::Bool => Bool(is_true(x)),
         Kind::Signed => Int(integer(x) << spare_bits() >> spare_bits()),
         Kind::Unsigned => Int(integer(x) & (u128::MAX >> spare_bits()) as i128),
-        Kind::Float => Float(round(real(x))),
+        Kind::Float => Float(real(x)).rounded_to(dtype),
         Kind::Complex => Complex(round(x.parts().0), round(x.parts().1)),
         Kind::Opaque => x,
     }
@@ -123,6 +123,7 @@ pub fn elements(memory: &[u8], dtype: DType, layout: &Layout) -> Vec<Scalar> {
             DType::Int16 => load::<i16>(item).into(),
             DType::Int32 => load::<i32>(item).into(),
             DType::Int64 => load::<i64>(item).into(),
+            DType::Float16 => half::value_of(load(item)).into(),
             DType::Float32 => load::<f32>(item).into(),
             DType::Float64 => load::<f64>(item).into(),
             DType::Complex64 => load::<num_complex::Complex32>(item).into(),

@@ -11,6 +11,7 @@ const PARTS: &[(&str, Check)] = &[
     ("elementwise", kernels::elementwise::check),
     ("arithmetic", kernels::arithmetic::check),
     ("maths", kernels::maths::check),
+    ("float16", kernels::halves::check),
     ("copies", kernels::copies::check),
     ("reductions", kernels::reductions::check_values),
     ("argmax", kernels::reductions::check_positions),

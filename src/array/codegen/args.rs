@@ -97,8 +97,11 @@ impl<'a> Args<'a> {
         }
     }
 
-    /// A number as an item of `dtype`.
+    /// A number of `dtype`, in the type that kernels compute that in.
     pub fn scalar(&mut self, value: Scalar, dtype: DType) -> Result<&mut Self> {
+        if dtype.computed() != dtype {
+            return self.scalar(value.rounded_to(dtype), dtype.computed());
+        }
         Ok(self.push(Argument::Value(value.encode(dtype)?, dtype.size())))
     }
 

@@ -3,18 +3,27 @@
 //! An element has a *stored* type, which pointers into an array point to, and a *computed* type,
 //! which variables and operations use. Every kernel that computes on elements goes between the two
 //! by the code here. Kernels that only move elements use [`DType::bits`], and convert nothing.
+//!
+//! The two differ for float16, which needs no extension of OpenCL this way: see `half.cl`.
 
 use super::source::Source;
 use crate::array::{DType, Kind};
 
 /// The code for the element at `index` from `pointer`, in its computed type.
 pub(crate) fn load(dtype: DType, pointer: &str, index: &str) -> String {
+    if dtype == DType::Float16 {
+        return format!("vload_half(0, (global const half *)(({pointer}) + ({index})))");
+    }
     // Without the outer brackets, a cast to a vector type would take `(pointer)` for its elements.
     tidy(dtype, format!("(({pointer})[{index}])"))
 }
 
 /// The code that stores `value`, of the computed type, at `index` from `pointer`.
-pub(crate) fn store(_: DType, pointer: &str, index: &str, value: &str) -> String {
+pub(crate) fn store(dtype: DType, pointer: &str, index: &str, value: &str) -> String {
+    if dtype == DType::Float16 {
+        let place = format!("(global half *)(({pointer}) + ({index}))");
+        return format!("vstore_half_rte((float)({value}), 0, {place})");
+    }
     format!("(({pointer})[{index}] = ({value}))")
 }
 
@@ -52,7 +61,7 @@ impl Source {
             DType::UInt16 => "ushort",
             DType::UInt32 => "uint",
             DType::UInt64 => "ulong",
-            DType::Float32 => "float",
+            DType::Float16 | DType::Float32 => "float",
             DType::Float64 => "double",
             DType::Complex64 => "float2",
             DType::Complex128 => "double2",
@@ -69,18 +78,49 @@ impl Source {
         name.into()
     }
 
-    /// The stored type of `dtype`. C spells the two alike for each type that it computes in as stored.
+    /// The stored type of `dtype`. Only the casts in loads and stores name `half`.
     pub fn stored_ty(&mut self, dtype: DType) -> String {
-        self.ty(dtype)
+        self.ty(if dtype == DType::Float16 { dtype.bits() } else { dtype })
+    }
+
+    /// The code for the float16 that is nearest to `value`, a `float` or a `double`.
+    pub fn round_to_half(&mut self, value: &str, from: DType) -> String {
+        if self.is_first_use("half.cl") {
+            self.push(include_str!("half.cl"));
+        }
+        if from != DType::Float64 {
+            return format!("round_to_half((float)({value}))");
+        }
+        if self.is_first_use("round_to_odd") {
+            // Of two floats round `x`, the odd one is never halfway between halves.
+            self.push(
+                "float round_to_odd(double x) {
+                    const float near = (float)x;
+                    const double rest = fabs(x) - fabs((double)near);
+                    const int bits = as_int(near);
+                    return bits & 1 ? near : as_float(bits + (rest > 0) - (rest < 0));
+                }",
+            );
+        }
+        format!("round_to_half(round_to_odd({value}))")
     }
 
     /// The code for a vector of `lanes` elements from `pointer`, which is aligned for it.
     pub fn load_vector(&mut self, dtype: DType, lanes: usize, pointer: &str) -> String {
+        if dtype == DType::Float16 {
+            return format!("vloada_half{lanes}(0, (global const half *){pointer})");
+        }
         format!("*(global const {}{lanes} *){pointer}", self.stored_ty(dtype))
     }
 
     /// The code that stores `values` as one vector at `pointer`, which is aligned for it.
     pub fn store_vector(&mut self, dtype: DType, pointer: &str, values: &[String]) -> String {
+        if dtype == DType::Float16 {
+            let (lanes, values) = (values.len(), values.join(", "));
+            return format!(
+                "vstorea_half{lanes}_rte((float{lanes})({values}), 0, (global half *){pointer})"
+            );
+        }
         let ty = format!("{}{}", self.stored_ty(dtype), values.len());
         format!("*(global {ty} *){pointer} = ({ty})({})", values.join(", "))
     }

@@ -79,6 +79,7 @@ impl Source {
             (_, Kind::Bool) => format!("(uchar)(({value}) != 0)"),
             (Kind::Complex, Kind::Complex) => format!("convert_{ty}({value})"),
             (Kind::Complex, _) => self.cast(&format!("({value}).x"), from.real(), to),
+            _ if to == DType::Float16 => self.round_to_half(value, from),
             (_, Kind::Complex) => format!("({ty})(({real})({value}), ({real})0)"),
             // Going through a signed type wraps negative numbers on every device.
             (Kind::Float, _) if to.is_integer() && to.size() < 4 => format!("({ty})(int)({value})"),
@@ -93,7 +94,10 @@ impl Source {
     pub fn op(&mut self, op: Op, dtype: DType) -> Result<String> {
         let name = format!("{}_{dtype}", op.name());
         if self.is_first_use(&name) {
-            let body = self.expand(op.body(dtype)?, dtype)?;
+            let body = match dtype {
+                DType::Float16 => self.on_halves(op)?,
+                _ => self.expand(op.body(dtype)?, dtype)?,
+            };
             let parameters: Vec<String> = ["a", "b", "c"][..op.arity()]
                 .iter()
                 .enumerate()
@@ -104,6 +108,18 @@ impl Source {
             self.push(&format!("{result} {name}({parameters}) {{\n{body}\n}}"));
         }
         Ok(name)
+    }
+
+    /// The body of `op` for float16: that for float32, with its result rounded.
+    fn on_halves(&mut self, op: Op) -> Result<String> {
+        op.body(DType::Float16)?;
+        let function =
+            if op == Op::Nextafter { "next_half".into() } else { self.op(op, DType::Float32)? };
+        let call = format!("{function}({})", ["a", "b", "c"][..op.arity()].join(", "));
+        Ok(match op.result_type(DType::Float16) {
+            DType::Float16 => self.round_to_half(&call, DType::Float32),
+            _ => call,
+        })
     }
 
     /// Fills in the placeholders of a body from the table of operations.

@@ -107,11 +107,16 @@ impl Source {
                         if (!(fabs(from[k]) < 1e6f)) to[k] = {}(from[k]);
                     result = vload{batch}(0, to);
                 }}",
-                self.op(op, node.dtype)?
+                self.op(op, node.dtype.computed())?
             ),
             _ => format!("const {ty}{batch} result = {call};"),
         };
-        Ok(format!("{{ {operands}\n{result}\n{} }}\n", spread("result", batch, at)))
+        let mut lanes = spread("result", batch, at);
+        if node.dtype == DType::Float16 {
+            let rounded = self.round_to_half(&format!("v{at}[k]"), DType::Float32);
+            lanes += &format!("{each} v{at}[k] = {rounded};");
+        }
+        Ok(format!("{{ {operands}\n{result}\n{lanes} }}\n"))
     }
 
     /// Runs `uses` of the steps `results` for each element of a batch that exists.

@@ -156,6 +156,12 @@ impl<'a> LazyExecutor<'a> {
         Ok(result)
     }
 
+    /// `array` itself if it has this type, and otherwise a converted copy.
+    #[track_caller]
+    pub(crate) fn converted(&self, array: &LazyArray, dtype: DType) -> Result<LazyArray> {
+        if array.dtype() == dtype { Ok(array.clone()) } else { self.eval(array.expr().cast(dtype)) }
+    }
+
     /// As [`Executor::reshape`].
     #[track_caller]
     pub fn reshape(&self, array: &LazyArray, shape: &[usize]) -> Result<LazyArray> {
@@ -177,6 +183,11 @@ impl<'a> LazyExecutor<'a> {
         if self.recorder.is_some() {
             let request = Request::new(reduction, &input, options)?;
             let merged = input.clone().cast(request.dtype);
+            if let Some(wider) = reduction.wider_type(request.dtype) {
+                let options = ReduceOptions { dtype: Some(wider), ..options };
+                let totals = self.reduce(reduction, merged, options)?;
+                return self.eval(totals.expr().cast(request.dtype));
+            }
             let action = Action::Reduce(reduction, request.axes.iter().map(|axis| 1 << axis).sum());
             let layout = Layout::dense(&request.result_shape, Order::C)?;
             let work = Work::of(action, &merged, (request.result_type, layout));

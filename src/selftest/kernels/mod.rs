@@ -7,6 +7,7 @@ pub mod arithmetic;
 pub mod copies;
 pub mod elementwise;
 pub mod fusion;
+pub mod halves;
 pub mod indexing;
 pub mod maths;
 pub mod matmul;

@@ -57,7 +57,11 @@ impl CType {
 
 impl From<DType> for CType {
     fn from(dtype: DType) -> CType {
-        CType { name: None, dtype }
+        match dtype {
+            // The user's code loads and stores its elements itself.
+            DType::Float16 => CType::named("half", 2),
+            _ => CType { name: None, dtype },
+        }
     }
 }
 

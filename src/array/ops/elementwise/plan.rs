@@ -163,7 +163,7 @@ fn arrange_tiles(
     let mut candidates = (0..inner).filter(is_long).filter(|_| is_long(&inner));
     let axis = candidates.find(|&axis| (0..arrays.len()).any(|at| gains(at, axis)))?;
     let staged: SmallVec<[usize; 8]> = (0..arrays.len()).filter(|&at| gains(at, axis)).collect();
-    let bytes: usize = staged.iter().map(|&at| arrays[at].dtype().size()).sum();
+    let bytes: usize = staged.iter().map(|&at| arrays[at].dtype().computed().size()).sum();
     let shortest = walk.shape[axis].min(walk.shape[inner]);
     let (longest, room) =
         (on.tuning().elementwise_tile_edge, on.limits().local_mem_size.min(1 << 15));

@@ -7,8 +7,8 @@ use super::destination::Destination;
 use crate::Memory;
 use crate::array::error::show;
 use crate::array::{
-    Array, DType, Error, Executor, Expr, Kind, LazyArray, LazyExecutor, ReduceOptions, Reduction,
-    Result, Scalar, Shape, Storage, broadcast_shapes,
+    Array, DType, Deferred, Error, Executor, Expr, Kind, LazyArray, LazyExecutor, ReduceOptions,
+    Reduction, Result, Scalar, Shape, Storage, broadcast_shapes,
 };
 use crate::census::PinnedCaller;
 pub(crate) use tiles::Ending;
@@ -18,7 +18,10 @@ use tiles::matrix_strides;
 struct Product<M: Storage = Memory> {
     left: Array<M>,
     right: Array<M>,
+    /// The type in which it is computed.
     dtype: DType,
+    /// The type that it is then rounded to.
+    result_type: DType,
     batch: Shape,
     /// The rows of the result, the summed extent, and the columns of the result.
     extents: [usize; 3],
@@ -51,7 +54,8 @@ impl<M: Storage> Product<M> {
         }
         let batch = broadcast_shapes(left_batch, right_batch)
             .map_err(|_| refuse("the leading axes cannot be broadcast"))?;
-        Ok(Product { left, right, dtype, batch, extents: [rows, depth, columns], is_vector })
+        let (result_type, dtype, extents) = (dtype, dtype.computed(), [rows, depth, columns]);
+        Ok(Product { left, right, dtype, result_type, batch, extents, is_vector })
     }
 
     fn shape(&self) -> Shape {
@@ -83,9 +87,15 @@ impl LazyExecutor<'_> {
     #[track_caller]
     pub fn matmul(&self, a: &LazyArray, b: &LazyArray) -> Result<LazyArray> {
         let product = Product::of(a, b)?;
-        if !self.at_once().is_tiled(&product) {
+        self.converted(&self.unrounded_product(&product)?, product.result_type)
+    }
+
+    #[track_caller]
+    fn unrounded_product(&self, product: &Product<Deferred>) -> Result<LazyArray> {
+        if !self.at_once().is_tiled(product) {
             let (left, right, options) = product.as_sum()?;
-            return self.reduce(Reduction::Sum, &left * &right, options)?.reshape(&product.shape());
+            let terms = left.expr().cast(product.dtype) * &right;
+            return self.reduce(Reduction::Sum, terms, options)?.reshape(&product.shape());
         }
         let _caller = PinnedCaller::new();
         let [rows, depth, columns] = product.extents;
@@ -149,10 +159,12 @@ impl Executor<'_> {
         if self.is_tiled(product) {
             let output = self.output(&product.shape(), product.dtype)?;
             self.tile_into(&output, None, product)?;
-            return Ok(output);
+            return self.contiguous_as(&output, product.result_type);
         }
         let (left, right, options) = product.as_sum()?;
-        self.reduce(Reduction::Sum, &left * &right, options)?.reshape(&product.shape())
+        let sums =
+            self.reduce(Reduction::Sum, left.expr().cast(product.dtype) * &right, options)?;
+        self.contiguous_as(&sums, product.result_type)?.reshape(&product.shape())
     }
 
     #[track_caller]
@@ -160,7 +172,7 @@ impl Executor<'_> {
         Destination::View(out).check(&product.shape())?;
         let scaled_type = scale.map_or(Ok(product.dtype), |scale| scale.promote(product.dtype))?;
         if self.is_tiled(product)
-            && [product.dtype, scaled_type] == [out.dtype(); 2]
+            && [product.dtype, product.result_type, scaled_type] == [out.dtype(); 3]
             && matrix_strides(out).contains(&1)
         {
             return self.tile_into(out, scale, product);

@@ -153,11 +153,12 @@ impl LazyExecutor<'_> {
         options: ReduceOptions,
     ) -> Result<LazyArray> {
         let dtype = options.dtype.map_or_else(|| Expr::common_type(&pair), Ok)?;
-        let [mut a, b] = pair.map(|factor| factor.cast(dtype));
+        let [mut a, b] = pair.map(|factor| factor.cast(dtype).cast(dtype.computed()));
         if conjugate && dtype.kind() == Kind::Complex {
             a = a.unary(Op::Conj);
         }
-        self.reduce(Reduction::Sum, a * b, ReduceOptions { dtype: Some(dtype), ..options })
+        let options = ReduceOptions { dtype: Some(dtype.computed()), ..options };
+        self.converted(&self.reduce(Reduction::Sum, a * b, options)?, dtype)
     }
 }
 

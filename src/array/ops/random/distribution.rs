@@ -32,6 +32,11 @@ fn real(number: Scalar) -> Result<f64> {
     }
 }
 
+/// Halves are not: rounding would put numbers on the upper bound of a range.
+fn is_drawn_as_real(dtype: DType) -> bool {
+    dtype.is_inexact() && dtype != DType::Float16
+}
+
 impl Distribution {
     /// Numbers from `low` up to but not including `high`, all equally likely. For an integer type,
     /// `high` may be one past the largest value. Real bounds may come in either order.
@@ -39,7 +44,7 @@ impl Distribution {
         let (low, high) = (low.into(), high.into());
         match dtype.integer_range() {
             Some(range) => Self::integers(low, high, range, dtype),
-            None if dtype.is_inexact() => Self::reals(low, high, dtype),
+            None if is_drawn_as_real(dtype) => Self::reals(low, high, dtype),
             None => Err(Error::Type(format!("cannot generate random numbers of type {dtype}"))),
         }
     }
@@ -50,7 +55,7 @@ impl Distribution {
         deviation: impl Into<Scalar>,
         dtype: DType,
     ) -> Result<Self> {
-        if !dtype.is_inexact() {
+        if !is_drawn_as_real(dtype) {
             return Err(Error::Type(format!(
                 "normally distributed numbers cannot be of type {dtype}"
             )));

@@ -71,6 +71,7 @@ impl Ramp {
         });
         match self.dtype.kind() {
             Kind::Bool => format!("MANTISSA({re}) != 0"),
+            _ if self.dtype == DType::Float16 => format!("soft_to_odd_float({re})"),
             Kind::Float => format!("soft_to_float({re})"),
             Kind::Complex => format!("(float2)(soft_to_float({re}), soft_to_float({im}))"),
             _ => format!("soft_to_integer({re}, {})", self.rounding == Rounding::Down),

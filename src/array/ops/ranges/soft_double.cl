@@ -75,6 +75,13 @@ float soft_to_float(soft_t a)
     return as_float(MANTISSA(a) < 0 ? bits | 0x80000000u : bits);
 }
 
+// `a`, or else the odd one of the floats round it, which rounds to the same half as `a` does.
+float soft_to_odd_float(soft_t a)
+{
+    const ulong kept = shift_sticky(abs(MANTISSA(a)), 30);
+    return soft_to_float(soft_round(MANTISSA(a) < 0, kept, EXPONENT(a) + 30));
+}
+
 // The low 64 bits of `a`, rounded down or else towards zero.
 ulong soft_to_integer(soft_t a, bool is_down)
 {

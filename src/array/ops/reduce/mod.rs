@@ -144,6 +144,11 @@ impl Executor<'_> {
             Request::new(reduction, &input, options)?;
         let input = input.cast(dtype);
         to.check(&result_shape)?;
+        if let Some(wider) = reduction.wider_type(dtype) {
+            let options = ReduceOptions { dtype: Some(wider), ..options };
+            let totals = self.reduce_to(Destination::New, reduction, input, options)?;
+            return self.eval(totals.expr().cast(dtype));
+        }
         if result_shape.contains(&0) {
             return self.output(&result_shape, result_type);
         }

@@ -74,6 +74,12 @@ impl Reduction {
         Ok(dtype)
     }
 
+    /// The wider type that totals of `dtype` have until they are rounded at the end, if any.
+    pub(crate) fn wider_type(self, dtype: DType) -> Option<DType> {
+        let rounds = matches!(self, Reduction::Sum | Reduction::Prod);
+        Some(dtype.computed()).filter(|&wider| rounds && wider != dtype)
+    }
+
     /// The element that changes nothing, in OpenCL C.
     pub(crate) fn identity(self, dtype: DType) -> String {
         let least = matches!(self, Reduction::Max | Reduction::ArgMax);

@@ -36,6 +36,10 @@ impl LazyExecutor<'_> {
         let input: LazyExpr = input.into();
         let is_exact = input.dtype().kind() < Kind::Float;
         let dtype = options.dtype.or(is_exact.then(|| self.at_once().default_float()));
+        if dtype.unwrap_or(input.dtype()) == DType::Float16 {
+            let options = ReduceOptions { dtype: Some(DType::Float32), ..options };
+            return self.eval(self.mean(input, options)?.expr().cast(DType::Float16));
+        }
         let totals =
             self.reduce(Reduction::Sum, input.clone(), ReduceOptions { dtype, ..options })?;
         self.divide(&totals, Scalar::Int(count_per_total(&input, &totals)? as i128))
@@ -51,6 +55,10 @@ impl LazyExecutor<'_> {
         let _caller = PinnedCaller::new();
         let VarianceOptions { axes, keep_dims, correction, nan_if_undefined } = options;
         let input: LazyExpr = input.into();
+        if input.dtype() == DType::Float16 {
+            let wide = self.var(input.cast(DType::Float32), options)?;
+            return self.eval(wide.expr().cast(DType::Float16));
+        }
         let totals = self.on_one_state(&input, |input| {
             let centre =
                 self.mean(input.clone(), ReduceOptions { axes, keep_dims: true, dtype: None })?;
@@ -77,6 +85,12 @@ impl LazyExecutor<'_> {
         input: impl Into<LazyExpr<'e>>,
         options: VarianceOptions,
     ) -> Result<LazyArray> {
+        let input: LazyExpr = input.into();
+        if input.dtype() == DType::Float16 {
+            // The variance may be too large for a half where its root is not.
+            let wide = self.std(input.cast(DType::Float32), options)?;
+            return self.eval(wide.expr().cast(DType::Float16));
+        }
         self.apply(Op::Sqrt, &[Input::Array(&self.var(input, options)?)])
     }
 

@@ -166,6 +166,12 @@ impl Executor<'_> {
         let mut shape = Shape::from_slice(input.shape());
         shape[axis] += usize::from(options.include_initial);
         to.check(&shape)?;
+        if let Some(wider) = op.wider_type(dtype) {
+            let (terms, options) =
+                (self.contiguous_as(input, dtype)?, ScanOptions { dtype: Some(wider), ..options });
+            let totals = self.scan(Destination::New, op, &terms, axis as isize, options, None)?;
+            return self.eval(totals.expr().cast(dtype));
+        }
         let output = self.output_or(to.direct_for_several_reads(dtype, input), &shape, dtype)?;
         if options.include_initial {
             let initial = Expr::from(op == Reduction::Prod).cast(dtype);

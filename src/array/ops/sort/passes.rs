@@ -79,8 +79,11 @@ impl Keys {
         let word = if wide { "ulong" } else { "uint" };
         source.push(&format!("typedef {bits} bits_t;\ntypedef {word} word_t;"));
         if self.is_float {
-            let infinity =
-                if wide { f64::INFINITY.to_bits() } else { f32::INFINITY.to_bits().into() };
+            let infinity = match self.bits.size() {
+                2 => crate::array::half::bits_of(f64::INFINITY).into(),
+                4 => f32::INFINITY.to_bits().into(),
+                _ => f64::INFINITY.to_bits(),
+            };
             source.push(&format!("#define INFINITY_BITS ((word_t){infinity}UL)"));
         }
         source.define("RADIX", RADIX);
