@@ -34,6 +34,12 @@ impl<M: Storage> Array<M> {
         self.index_each(&resolve_axes(axes, rank)?, rank, Index::NewAxis)
     }
 
+    /// This vector as an array of `rank` axes, which broadcasts along all but `axis`.
+    pub(crate) fn along_axis(&self, axis: usize, rank: usize) -> Result<Self> {
+        let others: Shape = (0..rank).filter(|&other| other != axis).collect();
+        self.index_each(&others, rank, Index::NewAxis)
+    }
+
     /// The view with `axes`, by default all of them, backwards.
     pub fn flip_axes(&self, axes: Option<&[isize]>) -> Result<Self> {
         let rank = self.rank();

@@ -11,7 +11,7 @@ use super::codegen::replay::Witness;
 use super::codegen::source::Source;
 use super::error::show;
 use super::tuning::Tuning;
-use super::{Array, DType, Error, Layout, Order, Result};
+use super::{Array, DType, Error, Kind, Layout, Order, Result};
 use crate::command::widest_pattern;
 use crate::kernel_cache::CachedKernel;
 use crate::{Allocator, Arg, Command, Event, Limits, NDRange, Queue};
@@ -85,6 +85,11 @@ impl<'a> Executor<'a> {
     /// The widest floating-point type that the device computes in.
     pub fn default_float(&self) -> DType {
         if self.limits().has_fp64 { DType::Float64 } else { DType::Float32 }
+    }
+
+    /// `dtype`, or for integers and bools the [`default_float`](Self::default_float).
+    pub(crate) fn inexact(&self, dtype: DType) -> DType {
+        if dtype.kind() < Kind::Float { self.default_float() } else { dtype }
     }
 
     /// A new array of zeros, laid out as `layout`.

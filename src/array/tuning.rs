@@ -119,6 +119,8 @@ table! {
 
     /// The elements of a mask that a work-item looks through.
     mask_run: 1 << 14, 32;
+    /// The elements that a work-item counts for a histogram.
+    tally_run: 1 << 15, 64;
 
     /// The extent along the summed axis of the panels that a work-group keeps in local memory.
     matmul_shared_depth: UNUSED, 8;

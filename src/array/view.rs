@@ -240,6 +240,14 @@ impl<M: Storage> Array<M> {
         self.part(1)
     }
 
+    /// The real and the imaginary parts of a complex array, or else the array alone.
+    pub(crate) fn parts(&self) -> Result<Vec<Self>> {
+        match self.dtype().kind() {
+            Kind::Complex => Ok(vec![self.real()?, self.imag()?]),
+            _ => Ok(vec![self.clone()]),
+        }
+    }
+
     fn part(&self, position: usize) -> Result<Self> {
         let (dtype, layout) = (self.dtype(), self.layout());
         if dtype.kind() != Kind::Complex {

@@ -1,6 +1,6 @@
 //! Refusing a result because of values that only the device has seen.
 
-use crate::array::{Array, DType, Error, Executor, Op, Result};
+use crate::array::{Array, DType, Error, Executor, Expr, Op, ReduceOptions, Reduction, Result};
 use crate::event::EventSetter;
 use crate::{Event, Status};
 
@@ -33,5 +33,17 @@ impl Executor<'_> {
             })
         })?;
         Ok(Some(event))
+    }
+
+    /// Waits for whether any element of `condition` is true.
+    #[track_caller]
+    pub(crate) fn is_any(&self, condition: Expr) -> Result<bool> {
+        self.item(&self.reduce(Reduction::Any, condition, ReduceOptions::default())?)
+    }
+
+    /// Waits, and refuses with `message` if any element of `is_wrong` is true.
+    #[track_caller]
+    pub(crate) fn refuse_any(&self, is_wrong: Expr, message: &str) -> Result<()> {
+        if self.is_any(is_wrong)? { Err(Error::Value(message.into())) } else { Ok(()) }
     }
 }

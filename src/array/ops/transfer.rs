@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::hash::Hash;
 
 use crate::array::error::show;
-use crate::array::{Array, Element, Error, Executor, Layout, Order, Result};
+use crate::array::{Array, DType, Element, Error, Executor, Kind, Layout, Order, Result};
 use crate::kernel_cache::Key;
 
 impl Executor<'_> {
@@ -63,6 +63,32 @@ impl Executor<'_> {
         let dense = self.contiguous(array)?;
         let stored = self.queue().read_vec(dense.memory(), dense.byte_span().start, dense.len())?;
         Ok(T::from_stored(stored))
+    }
+
+    /// Uploads `values` as a vector of the real floating-point type `dtype`.
+    #[track_caller]
+    pub(crate) fn from_reals(&self, values: &[f64], dtype: DType) -> Result<Array> {
+        if dtype == DType::Float64 {
+            return self.from_slice(values);
+        }
+        let singles: Vec<f32> = values.iter().map(|&value| value as f32).collect();
+        self.contiguous_as(&self.from_slice(&singles)?, dtype)
+    }
+
+    /// Waits for an array of any real type, and downloads its elements as doubles.
+    pub(crate) fn to_reals(&self, array: &Array) -> Result<Vec<f64>> {
+        macro_rules! through {
+            ($type:ty) => {{
+                let values = self.to_vec::<$type>(&self.contiguous_as(array, <$type>::DTYPE)?)?;
+                Ok(values.into_iter().map(|value| value as f64).collect())
+            }};
+        }
+        match array.dtype() {
+            DType::Float64 => self.to_vec(array),
+            DType::UInt64 => through!(u64),
+            dtype if dtype.kind() == Kind::Float => through!(f32),
+            _ => through!(i64),
+        }
     }
 
     /// Waits for an array of one element and downloads it.

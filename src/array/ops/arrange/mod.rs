@@ -2,9 +2,11 @@
 
 mod differences;
 mod join;
+mod pad;
 mod repeat;
 
 pub use differences::DiffOptions;
+pub use pad::{PadMode, PadStatistic};
 pub use repeat::GridIndexing;
 
 use crate::array::error::show;

@@ -3,6 +3,7 @@
 //! Indices are first turned into offsets and checked, which waits for the device. Nothing is moved
 //! unless all of them are in bounds.
 
+mod clamped;
 pub(in crate::array) mod key;
 mod mask;
 

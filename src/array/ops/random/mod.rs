@@ -3,12 +3,18 @@
 //! Both are from Salmon, Moraes, Dror and Shaw, "Parallel Random Numbers: As Easy as 1, 2, 3" (2011).
 //! `philox.cl` and `threefry.cl` are also the headers that Python's users put in their kernels.
 
+mod choose;
 mod distribution;
+mod law;
+mod sample;
+mod vectors;
 
 pub use distribution::Distribution;
 use distribution::Transform;
+pub use law::Law;
 
-use crate::array::codegen::params::{Number, Out, parameters};
+use crate::array::codegen::args::Args;
+use crate::array::codegen::params::{Declarations, Number, Out, Parameter, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::{Array, DType, Error, Executor, Layout, Order, Result};
 
@@ -58,17 +64,53 @@ impl Generator {
         let words = numbers.max(1) * distribution.words_per_number() as u128;
         self.counter = self.counter.wrapping_add(words);
     }
+
+    fn is_threefry(&self) -> bool {
+        matches!(self.cipher, Cipher::Threefry(_))
+    }
+
+    fn stream(&self) -> Stream {
+        let [key0, key1, key2] = match self.cipher {
+            Cipher::Philox(key) => [key as usize, 0, 0],
+            Cipher::Threefry(key) => key.map(|word| word as usize),
+        };
+        Stream([self.counter as usize, (self.counter >> 64) as usize, key0, key1, key2])
+    }
+}
+
+/// A generator as the parameters that `draw.cl` reads.
+struct Stream([usize; 5]);
+
+impl Parameter<'_> for Stream {
+    fn declare(_: &str, _: &str, to: &mut Declarations) {
+        for name in ["counter_low", "counter_high", "key0", "key1", "key2"] {
+            usize::declare(name, "", to);
+        }
+    }
+
+    fn pass(&self, args: &mut Args) -> Result<()> {
+        self.0.iter().try_for_each(|word| word.pass(args))
+    }
+}
+
+impl Source {
+    /// Declares `draw`, for a block that has a [`Stream`].
+    fn random_bits(&mut self, is_threefry: bool) {
+        self.define("THREEFRY", is_threefry);
+        self.push_header(include_str!("counters.h"));
+        self.push_header(match is_threefry {
+            true => include_str!("threefry.cl"),
+            false => include_str!("philox.cl"),
+        });
+        self.push(include_str!("draw.cl"));
+    }
 }
 
 parameters! {
     struct Draws<'a> {
         out: Out<'a> = "value_t",
         count: usize,
-        counter_low: usize,
-        counter_high: usize,
-        key0: usize,
-        key1: usize,
-        key2: usize,
+        stream: Stream,
         origin: Number = "parameter_t",
         scale: Number = "parameter_t",
         highest: Number = "parameter_t",
@@ -97,14 +139,9 @@ impl Form {
              typedef {parameter} parameter_t;\n#define convert_value4 convert_{value}4"
         ));
         source.define("VALUE_BYTES", self.dtype.size());
-        source.define("THREEFRY", self.is_threefry);
         source.define("DISTRIBUTION", self.transform as usize);
         source.parameters::<Draws>();
-        source.push_header(include_str!("counters.h"));
-        source.push_header(match self.is_threefry {
-            true => include_str!("threefry.cl"),
-            false => include_str!("philox.cl"),
-        });
+        source.random_bits(self.is_threefry);
         source.push(include_str!("random.cl"));
     }
 }
@@ -156,25 +193,17 @@ impl Executor<'_> {
 
     /// Fills `numbers`, a vector with no gaps of the type of the distribution's parts.
     fn draw(&self, numbers: &Array, from: &Generator, distribution: &Distribution) -> Result<()> {
-        let (is_threefry, key) = match from.cipher {
-            Cipher::Philox(key) => (false, [key, 0, 0]),
-            Cipher::Threefry(key) => (true, key),
-        };
+        let is_threefry = from.is_threefry();
         let form = Form { is_threefry, transform: distribution.transform, dtype: numbers.dtype() };
         let launcher =
             self.launcher("random", &form, self.tuning().pointwise_width, |source, _| {
                 form.write(source);
                 Ok(())
             })?;
-        let [key0, key1, key2] = key.map(|word| word as usize);
         let parameters = Draws {
             out: Out(numbers),
             count: numbers.len(),
-            counter_low: from.counter as usize,
-            counter_high: (from.counter >> 64) as usize,
-            key0,
-            key1,
-            key2,
+            stream: from.stream(),
             origin: Number(distribution.origin, form.parameter_type()),
             scale: Number(distribution.scale, form.parameter_type()),
             highest: Number(distribution.highest, form.parameter_type()),

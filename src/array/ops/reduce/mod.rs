@@ -7,6 +7,8 @@ mod division;
 mod pass;
 mod reduction;
 pub(in crate::array) mod statistics;
+pub(in crate::array) mod weighted;
+mod without_nan;
 
 use std::cmp::Reverse;
 use std::hash::Hash;

@@ -109,6 +109,15 @@ impl LazyExecutor<'_> {
         self.apply(Op::Divide, &[Input::Array(totals), Input::Number(divisor)])
     }
 
+    /// [`Executor::on_one_state`] for a lazy array.
+    pub(super) fn on_one_array_state<T>(
+        &self,
+        array: &LazyArray,
+        work: impl Fn(&LazyArray) -> Result<T>,
+    ) -> Result<T> {
+        self.on_one_state(&array.expr(), |expr| work(expr.arrays()[0]))
+    }
+
     /// [`Executor::on_one_state`] for all the arrays of an expression.
     fn on_one_state<T>(
         &self,

@@ -1,5 +1,8 @@
 //! What is built on sorted order: searching, repeating, membership and unique values.
 
+pub(in crate::array) mod algebra;
+mod entries;
+
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
 use crate::array::ops::index::Picks;

@@ -5,6 +5,7 @@
 
 mod by_keys;
 
+mod partial;
 mod passes;
 
 use super::destination::Destination;

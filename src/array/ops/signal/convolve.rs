@@ -1,0 +1,88 @@
+//! Convolution and correlation of vectors, as one reduction over sliding windows.
+
+use crate::array::error::show;
+use crate::array::{
+    Array, DType, Error, Executor, Expr, Input, Kind, Layout, Op, PadMode, ReduceOptions,
+    Reduction, Result,
+};
+use crate::census::PinnedCaller;
+
+/// Which shifts of one vector against another give an element of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overlap {
+    /// All at which they meet.
+    Full,
+    /// The middle ones of those, as many as the longer vector has elements.
+    Same,
+    /// Those at which the shorter lies inside the longer.
+    Valid,
+}
+
+fn check_vectors(a: &Array, b: &Array) -> Result<()> {
+    if [a, b].iter().all(|vector| vector.rank() == 1 && !vector.is_empty()) {
+        return Ok(());
+    }
+    let (a, b) = (show(a.shape()), show(b.shape()));
+    Err(Error::Shape(format!("two vectors with elements are needed, not shapes {a} and {b}")))
+}
+
+/// Each run of `width` neighbours in `vector`, as a row.
+fn windows(vector: &Array, width: usize) -> Result<Array> {
+    let (layout, shape) = (vector.layout(), [vector.len() + 1 - width, width]);
+    vector.with_layout(Layout::new(&shape, &[layout.strides()[0]; 2], layout.offset())?)
+}
+
+impl Executor<'_> {
+    /// The convolution of two vectors, by direct sums.
+    #[track_caller]
+    pub fn convolve(&self, a: &Array, b: &Array, overlap: Overlap) -> Result<Array> {
+        let _caller = PinnedCaller::new();
+        check_vectors(a, b)?;
+        self.slide(a, b, overlap, false)
+    }
+
+    /// The sums of `a[n + k] * conj(b[n])` over `n`, for each shift `k`.
+    #[track_caller]
+    pub fn correlate(&self, a: &Array, b: &Array, overlap: Overlap) -> Result<Array> {
+        let _caller = PinnedCaller::new();
+        check_vectors(a, b)?;
+        let conjugate = match b.dtype().kind() {
+            Kind::Complex => self.eval(b.expr().unary(Op::Conj))?,
+            _ => b.clone(),
+        };
+        self.slide(a, &conjugate.flip(0)?, overlap, a.len() < b.len())
+    }
+
+    /// The convolution. Where its middle lies between two elements, `leans_late` decides.
+    fn slide(&self, a: &Array, b: &Array, overlap: Overlap, leans_late: bool) -> Result<Array> {
+        let dtype = Expr::common_type(&[a.expr(), b.expr()])?;
+        let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
+        let (width, working) = (short.len(), dtype.computed());
+        let margins = match overlap {
+            Overlap::Full => [width - 1; 2],
+            Overlap::Same if leans_late => [(width - 1) / 2, width / 2],
+            Overlap::Same => [width / 2, (width - 1) / 2],
+            Overlap::Valid => [0; 2],
+        };
+        let padded_windows = |vector: &Array| {
+            let zeros = PadMode::Constant(&[[Input::Number(false.into()); 2]]);
+            let padded = if margins == [0; 2] {
+                vector.clone()
+            } else {
+                self.pad(vector, &[margins], zeros)?
+            };
+            windows(&padded, width)
+        };
+        let (rows, taps) = (padded_windows(long)?, self.contiguous_as(&short.flip(0)?, working)?);
+        // A zero of the margin would turn an infinite tap into NaN, so those terms are left out.
+        let is_inside = (dtype.is_inexact() && margins != [0; 2])
+            .then(|| padded_windows(&self.full(long.shape(), true, DType::Bool)?))
+            .transpose()?;
+        let mut terms = rows.expr().cast(working) * &taps;
+        if let Some(is_inside) = &is_inside {
+            terms = is_inside.expr().select(terms, 0);
+        }
+        let options = ReduceOptions { dtype: Some(working), ..ReduceOptions::along(&[1]) };
+        self.contiguous_as(&self.reduce(Reduction::Sum, terms, options)?, dtype)
+    }
+}
