@@ -220,8 +220,12 @@ impl<'py> Call<'py> {
         target: &Bound<'py, ArrayBase>,
         work: impl Fn(LazyExecutor<'_>, &LazyArray) -> array::Result<()>,
     ) -> PyResult<()> {
+        let state = target.get().state()?;
+        state.check_writable()?;
+        let is_aligned = state.misalignment == 0;
+        drop(state);
         match self.recorder()? {
-            Some(recorder) if target.get().state()?.misalignment == 0 => {
+            Some(recorder) if is_aligned => {
                 let place = ArrayBase::deferrable_state(target)?.lazy_place(target.py())?;
                 self.execute_lazily(Some(&recorder), |on| work(on, &place))
             }
@@ -245,6 +249,7 @@ impl<'py> Call<'py> {
         work: impl FnOnce(Executor<'_>, &Array) -> array::Result<()>,
     ) -> PyResult<Option<Event>> {
         let (place, state) = (ArrayBase::place(target)?, target.get().state()?);
+        state.check_writable()?;
         self.execute(|executor| match state.misalignment {
             0 => work(executor, &place),
             misalignment => Unaligned { place: place.clone(), misalignment }.change(executor, work),
@@ -281,6 +286,8 @@ impl<'py> Call<'py> {
         State {
             data,
             item: self.item.as_ref().unwrap_or(&self.state.item).changed_to(py, dtype),
+            is_scalar: layout.rank() == 0 && !inherited.is_cl_array,
+            is_read_only: false,
             layout,
             misalignment: 0,
             inherited: Inherited {

@@ -148,6 +148,7 @@ impl ArrayBase {
                 if layout.is_empty() { 0 } else { state.misalignment % dtype.size() };
         }
         (state.item, state.layout) = (state.item.changed_to(this.py(), dtype), layout);
+        state.is_scalar = false;
         Ok(state)
     }
 
@@ -248,6 +249,23 @@ impl ArrayBase {
         let state = self.state()?;
         let layout = &state.layout;
         Ok((layout.is_dense(Order::C), layout.is_dense(Order::F)))
+    }
+
+    /// Whether it stands for one of NumPy's scalars.
+    #[getter(_is_scalar)]
+    fn is_scalar(&self) -> PyResult<bool> {
+        Ok(self.state()?.is_scalar)
+    }
+
+    /// Whether writes are refused, because that was asked for or because elements repeat.
+    #[getter(_is_read_only)]
+    fn is_read_only(&self) -> PyResult<bool> {
+        self.state().map(|state| state.is_read_only || state.layout.repeats())
+    }
+
+    #[setter(_is_read_only)]
+    fn set_read_only(&self, py: Python<'_>, is_read_only: bool) -> PyResult<()> {
+        self.update(py, |state| state.is_read_only = is_read_only)
     }
 
     /// Whether `Array.data` may be used: there is no offset, and along some axis there are no gaps.

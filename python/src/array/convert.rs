@@ -1,17 +1,17 @@
 //! Between Python's values and the engine's.
 
 use clkeep::array::{self, DType, Index, Kind, Order, Scalar, Shape};
-use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PySlice, PyTuple, PyType};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyRange, PySlice, PyTuple, PyType};
 use smallvec::SmallVec;
 
 use super::class::ArrayBase;
 use super::host_data::in_native_order;
-use crate::error::{Raise, exception};
+use crate::error::{Raise, exception, refusal};
 
 impl<T> Raise<T> for array::Result<T> {
     #[inline]
@@ -23,6 +23,11 @@ impl<T> Raise<T> for array::Result<T> {
 #[cold]
 fn array_exception(error: array::Error) -> PyErr {
     match error {
+        array::Error::Core(clkeep::Error::Refused { call, status, cause })
+            if status == clkeep::sys::CL_INVALID_CONTEXT =>
+        {
+            refusal(call, status, format!("{cause}. Copy an array between contexts with to_device"))
+        }
         array::Error::Core(error) => exception(error),
         array::Error::Index(text) => PyIndexError::new_err(text),
         array::Error::Axis(text) => Python::attach(|py| {
@@ -166,6 +171,24 @@ pub(crate) fn scalar_of(object: &Bound<'_, PyAny>) -> PyResult<Scalar> {
     }
 }
 
+/// `value` as an array on the device of `like`, if it is a sequence or a host array and `like`
+/// follows NumPy. That class converts it, since it knows which types its device has.
+#[inline]
+pub(crate) fn converted_beside<'py>(
+    like: &Bound<'py, ArrayBase>,
+    value: &Bound<'py, PyAny>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    if value.is_instance_of::<ArrayBase>() || value.is_exact_instance_of::<PyFloat>() {
+        return Ok(None);
+    }
+    let is_data = value.is_instance_of::<PyList>()
+        || value.is_instance_of::<PyTuple>()
+        || value.is_instance_of::<PyRange>()
+        || value.cast::<PyUntypedArray>().is_ok_and(|it| b"buifc".contains(&it.dtype().kind()));
+    let applies = is_data && !like.get().state()?.inherited.is_cl_array;
+    applies.then(|| like.call_method1(intern!(like.py(), "_on_device"), (value,))).transpose()
+}
+
 /// From an integer or a sequence of them.
 pub(crate) fn shape_of(object: &Bound<'_, PyAny>) -> PyResult<Shape> {
     let refuse = |_| {
@@ -248,7 +271,9 @@ pub(crate) fn index_of(entry: &Bound<'_, PyAny>) -> PyResult<Option<Index>> {
 fn is_position(entry: &Bound<'_, PyAny>) -> PyResult<bool> {
     if entry.is_instance_of::<PyInt>() {
         return Ok(!entry.is_instance_of::<PyBool>());
-    } else if entry.is_instance_of::<ArrayBase>() || entry.is_instance_of::<PyUntypedArray>() {
+    } else if let Ok(array) = entry.cast::<ArrayBase>() {
+        return array.get().state().map(|state| state.is_scalar && state.item.dtype.is_integer());
+    } else if entry.is_instance_of::<PyUntypedArray>() {
         return Ok(false);
     }
     match number_of(entry)? {

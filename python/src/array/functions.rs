@@ -105,6 +105,8 @@ fn array_setup<'py>(
         item,
         layout: layout.clone(),
         misalignment,
+        is_scalar: false,
+        is_read_only: false,
         inherited: Inherited {
             queue,
             allocator: allocator.map(Bound::unbind),
@@ -166,7 +168,17 @@ fn array_copy<'py>(
     let call = Call::new(array, queue, None)?;
     let (source, order) = (state.lazy(py)?, order.map(order_of).transpose()?);
     let expr = source.expr().cast(item.dtype);
-    call.run_lazily(|on| on.eval_in(expr.clone(), order.unwrap_or(expr.order())))
+    let copy = call.run_lazily(|on| on.eval_in(expr.clone(), order.unwrap_or(expr.order())))?;
+    if state.layout.rank() == 0 && !state.is_scalar {
+        copy.cast::<ArrayBase>()?.get().update(py, |state| state.is_scalar = false)?;
+    }
+    Ok(copy)
 }
 
-register!(array_setup, array_lose, array_clear, array_copy);
+/// Whether the bytes that two arrays span have any in common.
+#[pyfunction]
+fn array_spans_overlap(a: &ArrayRef<'_>, b: &ArrayRef<'_>) -> PyResult<bool> {
+    Ok(ArrayBase::array(a)?.may_overlap(&ArrayBase::array(b)?))
+}
+
+register!(array_setup, array_lose, array_clear, array_copy, array_spans_overlap);

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
+use super::ArrayRef;
 use crate::wrapper::refuse_pyopencls;
 
 /// The most axes that NumPy makes of nested sequences.
@@ -54,6 +55,25 @@ fn refuse_nested_hidden_values(object: &Bound<'_, PyAny>, depth: usize) -> PyRes
     } else {
         refuse_hidden_values(object)
     }
+}
+
+/// `object` if it is a device array, or else the first one inside nested lists and tuples.
+#[pyfunction]
+pub(super) fn first_device_array<'py>(object: &Bound<'py, PyAny>) -> Option<ArrayRef<'py>> {
+    fn search<'py>(object: &Bound<'py, PyAny>, depth: usize) -> Result<Option<ArrayRef<'py>>, ()> {
+        let look_into = |item| search(&item, depth + 1).transpose();
+        if depth > DEEPEST {
+            // A list that holds itself. Converting it reports that.
+            Err(())
+        } else if let Ok(list) = object.cast::<PyList>() {
+            list.iter().find_map(look_into).transpose()
+        } else if let Ok(tuple) = object.cast::<PyTuple>() {
+            tuple.iter().find_map(look_into).transpose()
+        } else {
+            Ok(object.cast().ok().cloned())
+        }
+    }
+    search(object, 0).ok().flatten()
 }
 
 /// Rules out the usual inputs at once. NumPy would take such an array apart, element by element.

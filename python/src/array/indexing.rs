@@ -1,6 +1,6 @@
 //! `array[key]` and `array[key] = value`, and the functions that pick by indices.
 
-use clkeep::array::{Array, DType, Key};
+use clkeep::array::{Array, DType, Index, Key};
 use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use super::call::Call;
 use super::class::ArrayBase;
 use super::conventions::Conventions;
-use super::convert::{index_of, number_of, subscript_of};
-use super::host_data::host_array;
+use super::convert::{converted_beside, index_of, number_of, subscript_of};
+use super::host_data::{first_device_array, host_array};
 use super::transfer::array_from_host;
 use super::{ArrayRef, Object};
 use crate::event::wait_list;
@@ -19,8 +19,8 @@ use crate::queue::PyQueue;
 use crate::wrapper::ours;
 
 /// One entry of a Python key.
-enum Entry<'py> {
-    Basic(clkeep::array::Index),
+pub(super) enum Entry<'py> {
+    Basic(Index),
     /// With the Python array, which keeps a Python allocator's memory from being recycled.
     Array(Array, #[expect(dead_code, reason = "it is only kept alive")] ArrayRef<'py>),
 }
@@ -28,7 +28,7 @@ enum Entry<'py> {
 type Entries<'py> = SmallVec<[Entry<'py>; 3]>;
 
 /// The entries of `key`. Arrays on the host and lists are uploaded next to `array`.
-fn entries_of<'py>(
+pub(super) fn entries_of<'py>(
     array: &ArrayRef<'py>,
     key: &Object<'py>,
     queue: Option<&Bound<'py, PyQueue>>,
@@ -46,7 +46,7 @@ fn entries_of<'py>(
     }
 }
 
-fn key_of<'a>(entries: &'a Entries<'_>) -> SmallVec<[Key<'a>; 4]> {
+pub(super) fn key_of<'a>(entries: &'a Entries<'_>) -> SmallVec<[Key<'a>; 4]> {
     let key = |entry: &'a Entry<'_>| match entry {
         Entry::Basic(basic) => Key::Basic(*basic),
         Entry::Array(array, _) => Key::Array(array),
@@ -70,6 +70,9 @@ fn index_array<'py>(
     if let Ok(array) = entry.cast::<ArrayBase>() {
         return check(array.get().state()?.item.descr(like.py())?).map(|()| array.clone());
     }
+    if let Some(array) = holding_device_arrays(like, entry)? {
+        return index_array(like, &array, queue);
+    }
     // NumPy would make floats of an empty list.
     let is_list = entry.is_instance_of::<PyList>() || entry.is_instance_of::<PyTuple>();
     let int64 = numpy::dtype::<i64>(like.py()).into_any();
@@ -78,10 +81,25 @@ fn index_array<'py>(
     Ok(array_from_host(like, &host, None, queue)?.cast_into()?)
 }
 
+/// The array that a sequence with device arrays in it makes, without downloading them.
+fn holding_device_arrays<'py>(
+    like: &ArrayRef<'py>,
+    sequence: &Object<'py>,
+) -> PyResult<Option<Object<'py>>> {
+    if first_device_array(sequence).is_some() { converted_beside(like, sequence) } else { Ok(None) }
+}
+
 /// `array[key]`.
 pub(super) fn get<'py>(array: &ArrayRef<'py>, key: &Object<'py>) -> PyResult<Object<'py>> {
     if let Some(subscript) = subscript_of(key)? {
-        return ArrayBase::view(array, |array| array.index(&subscript));
+        let state = ArrayBase::view_state(array, |array| array.index(&subscript))?;
+        let is_element = state.layout.rank() == 0 && !subscript.contains(&Index::Ellipsis);
+        if !is_element || state.inherited.is_cl_array {
+            return ArrayBase::derive(array, state);
+        }
+        // As in NumPy it is a copy, or else `a[i], a[j] = a[j], a[i]` would lose an element.
+        let element = state.lazy(array.py())?;
+        return Call::new(array, None, None)?.run_lazily(|on| on.eval(&element));
     }
     let (entries, source) = (entries_of(array, key, None)?, ArrayBase::array(array)?);
     Call::new(array, None, None)?.run(|on| on.get(&source, &key_of(&entries)))
@@ -106,7 +124,8 @@ pub(super) fn array_assign<'py>(
         let part = ArrayBase::view(array, |array| array.index(&subscript))?.cast_into()?;
         return array_assign(&part, py.Ellipsis().bind(py), value, queue, wait_for);
     }
-    let source = value.cast::<ArrayBase>().ok();
+    let stacked = holding_device_arrays(array, value)?;
+    let source = stacked.as_ref().unwrap_or(value).cast::<ArrayBase>().ok();
     let call =
         Call::with_any_queue(array, source, queue, None)?.after(wait_list(wait_for)?.to_vec());
     let (queue, conventions) = (Some(call.python_queue()), call.conventions());

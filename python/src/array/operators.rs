@@ -8,11 +8,34 @@ use pyo3::pyclass::CompareOp;
 use pyo3::types::{PyList, PyTuple};
 
 use super::class::ArrayBase;
+use super::convert::converted_beside;
 use super::{Object, elementwise};
 
-fn operate<'py>(op: Op, a: &Object<'py>, b: &Object<'py>) -> PyResult<Object<'py>> {
-    let result = elementwise::apply(op, &[a, b], None, None)?;
-    Ok(result.unwrap_or_else(|| a.py().NotImplemented().into_bound(a.py())))
+/// Where the array whose method was called stands.
+#[derive(Clone, Copy)]
+enum Side {
+    Left,
+    Right,
+}
+
+fn operate<'py>(
+    op: Op,
+    this: &Bound<'py, ArrayBase>,
+    other: &Object<'py>,
+    side: Side,
+) -> PyResult<Object<'py>> {
+    // As with NumPy's scalars, `[0] * count` is left to the list.
+    if op == Op::Multiply && other.is_instance_of::<PyList>() && this.get().state()?.is_scalar {
+        return Ok(this.py().NotImplemented().into_bound(this.py()));
+    }
+    let (py, converted) = (this.py(), converted_beside(this, other)?);
+    let other = converted.as_ref().unwrap_or(other);
+    let operands = match side {
+        Side::Left => [this.as_any(), other],
+        Side::Right => [other, this.as_any()],
+    };
+    let result = elementwise::apply(op, &operands, None, None)?;
+    Ok(result.unwrap_or_else(|| py.NotImplemented().into_bound(py)))
 }
 
 fn operate_in_place<'py>(
@@ -20,7 +43,9 @@ fn operate_in_place<'py>(
     this: &Bound<'py, ArrayBase>,
     other: &Object<'py>,
 ) -> PyResult<()> {
-    elementwise::require(op, &[this, other], Some(this), None).map(drop)
+    let converted = converted_beside(this, other)?;
+    elementwise::require(op, &[this, converted.as_ref().unwrap_or(other)], Some(this), None)
+        .map(drop)
 }
 
 fn refuse_modulus(modulus: Option<&Object<'_>>) -> PyResult<()> {
@@ -36,10 +61,10 @@ macro_rules! operators {
         impl ArrayBase {
             $(
                 fn $forward<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
-                    operate(Op::$op, this, other)
+                    operate(Op::$op, this, other, Side::Left)
                 }
                 fn $reflected<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
-                    operate(Op::$op, other, this)
+                    operate(Op::$op, this, other, Side::Right)
                 }
                 fn $in_place<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
                     operate_in_place(Op::$op, this, other)
@@ -83,7 +108,7 @@ impl ArrayBase {
         other: &Object<'py>,
         modulus: Option<&Object<'py>>,
     ) -> PyResult<Object<'py>> {
-        refuse_modulus(modulus).and_then(|()| operate(Op::Pow, this, other))
+        refuse_modulus(modulus).and_then(|()| operate(Op::Pow, this, other, Side::Left))
     }
 
     fn __rpow__<'py>(
@@ -91,7 +116,7 @@ impl ArrayBase {
         other: &Object<'py>,
         modulus: Option<&Object<'py>>,
     ) -> PyResult<Object<'py>> {
-        refuse_modulus(modulus).and_then(|()| operate(Op::Pow, other, this))
+        refuse_modulus(modulus).and_then(|()| operate(Op::Pow, this, other, Side::Right))
     }
 
     fn __ipow__<'py>(
@@ -116,9 +141,10 @@ impl ArrayBase {
             CompareOp::Ge => Op::GreaterEqual,
         };
         // Left to Python, `array == [1, 2]` would quietly be `False`.
-        if other.is_instance_of::<PyList>() || other.is_instance_of::<PyTuple>() {
+        let is_sequence = other.is_instance_of::<PyList>() || other.is_instance_of::<PyTuple>();
+        if is_sequence && this.get().state()?.inherited.is_cl_array {
             return elementwise::require(op, &[this, other], None, None);
         }
-        operate(op, this, other)
+        operate(op, this, other, Side::Left)
     }
 }

@@ -86,6 +86,11 @@ pub(crate) struct State {
     pub layout: Layout,
     /// How many bytes after its place in `layout` each element lies. See [`Unaligned`].
     pub misalignment: usize,
+    /// Whether it stands for one of NumPy's scalars: a number that is no view, and that `+=`
+    /// replaces rather than changes.
+    pub is_scalar: bool,
+    /// Whether array operations refuse to write through it or its views.
+    pub is_read_only: bool,
     pub inherited: Inherited,
 }
 
@@ -101,7 +106,17 @@ impl State {
             item: self.item.changed_to(py, self.item.dtype),
             layout: self.layout.clone(),
             misalignment: self.misalignment,
+            is_scalar: self.is_scalar,
+            is_read_only: self.is_read_only,
             inherited: self.inherited.clone_ref(py),
+        }
+    }
+
+    #[inline]
+    pub fn check_writable(&self) -> PyResult<()> {
+        match self.is_read_only {
+            true => Err(PyValueError::new_err("the array is read-only: write to a copy")),
+            false => Ok(()),
         }
     }
 

@@ -11,6 +11,7 @@ use super::class::ArrayBase;
 use super::convert::ItemType;
 use super::host_data::host_array;
 use super::staged::{Direction, try_staged};
+use super::state::State;
 use crate::error::Raise;
 use crate::export::Export;
 use crate::queue::PyQueue;
@@ -51,7 +52,7 @@ pub(crate) fn array_from_host<'py>(
     if !try_staged(call.queue()?, Direction::Upload, &array, host)? {
         enqueue(&call, upload, &array, source)?.wait().raise()?;
     }
-    ArrayBase::derive(like, call.state_of(array))
+    ArrayBase::derive(like, State { is_scalar: false, ..call.state_of(array) })
 }
 
 /// Overwrites the bytes of `array` with those of `host`, which is kept until that is done.

@@ -8,6 +8,7 @@ mod create;
 pub mod custom;
 mod destination;
 pub(super) mod elementwise;
+mod fold;
 pub(super) mod index;
 pub(super) mod matmul;
 mod power;

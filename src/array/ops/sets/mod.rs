@@ -218,7 +218,7 @@ impl Executor<'_> {
 
     /// Whether each element of a sorted vector differs from the one before it.
     #[track_caller]
-    fn run_starts(&self, sorted: &Array, equal_nan: bool) -> Result<Array> {
+    pub(super) fn run_starts(&self, sorted: &Array, equal_nan: bool) -> Result<Array> {
         let (len, is_start) = (sorted.len(), self.output(sorted.shape(), DType::Bool)?);
         if len > 0 {
             let (earlier, later) = (sorted.narrow(0, 0..len - 1)?, sorted.narrow(0, 1..len)?);

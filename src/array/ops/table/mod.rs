@@ -191,7 +191,7 @@ impl Op {
         use Op::*;
         // The table has the functions of the maths library last.
         self as usize >= Sqrt as usize
-            || matches!(self, Divide | FloorDivide | Remainder | Fmod | Pow)
+            || matches!(self, Divide | FloorDivide | Remainder | Fmod | Pow | Gcd | Lcm)
     }
 
     /// Whether the result is a bool whatever the operands are.

@@ -8,7 +8,7 @@ macro_rules! operations {
         /// An elementwise operation.
         ///
         /// Those of the Python array API standard have its names and its special cases. The others
-        /// are OpenCL C's functions of the same name. Integers wrap on overflow, and integer
+        /// are OpenCL C's or NumPy's of the same name. Integers wrap on overflow, and integer
         /// division by zero gives zero.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -81,6 +81,13 @@ operations! {
             for ($U left = b; left != 0; left >>= 1, base *= base) if (left & 1) power *= base;
             return power * (b >= 0 || ($U)a + 1 <= 2);")
         .library("pow(a, b)").complex(complex::POW);
+    /// The greatest common divisor, which is not negative.
+    Gcd "gcd" binary().integer("$U x = a < 0 ? 0 - ($U)a : a, y = b < 0 ? 0 - ($U)b : b;
+        while (y != 0) { const $U rest = x % y; x = y; y = rest; }
+        return x;");
+    /// The least common multiple, which is not negative unless it wraps.
+    Lcm "lcm" binary().integer("const $T divisor = $gcd(a, b);
+        return $multiply($abs($floor_divide(a, divisor)), $abs(b));");
     Negative "negative" unary().no_bool().integer("0 - ($U)a").inexact("-a");
     Positive "positive" unary().real("a").complex("a");
     // LLVM turns the plain form into an intrinsic that Oclgrind lacks.
@@ -116,6 +123,14 @@ operations! {
     /// NaN wins.
     Minimum "minimum" binary().real("a < b || a != a ? a : b")
         .complex("$isnan(a) || $less_equal(a, b) ? a : b");
+    /// NaN loses.
+    Fmax "fmax" binary().real("a >= b || b != b ? a : b")
+        .complex("$isnan(b) || $greater_equal(a, b) ? a : b");
+    /// NaN loses.
+    Fmin "fmin" binary().real("a <= b || b != b ? a : b")
+        .complex("$isnan(b) || $less_equal(a, b) ? a : b");
+    /// Zero below zero, one above it, and the second operand at it.
+    Heaviside "heaviside" binary().float("a != a ? a : a == 0 ? b : ($T)(a > 0)");
     /// The operands are a value, its lower bound and its upper bound.
     Clip "clip" Row::new(3, Uniform).kinds(Kind::Bool, Kind::Complex, "$minimum($maximum(a, b), c)");
     /// The operands are a condition, the value where it holds, and the value elsewhere.
@@ -129,6 +144,8 @@ operations! {
     BitwiseOr "bitwise_or" binary().exact("a | b");
     BitwiseXor "bitwise_xor" binary().exact("a ^ b");
     BitwiseInvert "bitwise_invert" unary().bool("!a").integer("~a");
+    /// The number of ones in the absolute value.
+    BitwiseCount "bitwise_count" unary().integer("popcount($abs(a))");
     // OpenCL takes shift counts modulo the width.
     BitwiseLeftShift "bitwise_left_shift" binary().integer("($U)b < $BITS ? ($U)a << b : 0");
     BitwiseRightShift "bitwise_right_shift" binary().integer("($U)b < $BITS ? a >> b : -(a < 0)");
@@ -165,6 +182,8 @@ operations! {
     Log10 "log10" unary().library("log10(a)").complex("$log(a) * $M_LOG10E");
     Log1p "log1p" unary().library("a == 0 ? a : log1p(a)").complex(complex::LOG1P);
     Logaddexp "logaddexp" binary().float("a == b ? a + $M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)))");
+    Logaddexp2 "logaddexp2" binary()
+        .float("a == b ? a + 1 : fmax(a, b) + log1p(exp2(-fabs(a - b))) * $M_LOG2E");
 
     Sin "sin" unary().library("sin(a)").complex("$sinh(a.yx).yx");
     Cos "cos" unary().library("cos(a)").complex("$cosh(($T)(-a.y, a.x))");
@@ -189,6 +208,12 @@ operations! {
 
     Erf "erf" unary().library("erf(a)");
     Erfc "erfc" unary().library("erfc(a)");
+    /// The modified Bessel function of the first kind and order zero.
+    // No term of its series is negative, so their sum is accurate however many there are.
+    I0 "i0" unary().float("const $T quarter = a * a / 4;
+        $T term = quarter, sum = 1 + quarter;
+        for ($T k = 2; term > sum * $EPSILON / 4; k++) { term *= quarter / (k * k); sum += term; }
+        return sum;");
     Lgamma "lgamma" unary().float("lgamma(a)");
     Tgamma "tgamma" unary().float("tgamma(a)");
 }
