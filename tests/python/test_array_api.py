@@ -91,7 +91,7 @@ def test_arrays_move_between_devices_and_contexts(own_device, queue):
         moved[...] = 0
         same(x, GRID)
         same(xp.asarray(x, dtype=xp.float32, device=device), GRID)
-    with pytest.raises((ValueError, cl.Error), match="Context"):
+    with pytest.raises((ValueError, cl.Error), match="Context.*to_device"):
         x + moved
     with pytest.raises(ValueError, match="copy=False"):
         xp.asarray(x, device=moved.device, copy=False)
@@ -159,9 +159,9 @@ def test_numbers_need_not_fit_the_dtype_to_be_compared():
     ("mistake", "error", "message"),
     [
         (lambda x: x + x.T, ValueError, r"\(3, 4\).*\(4, 3\)"),
-        (lambda x: x[0] == [0, 1, 2, 3], TypeError, "list"),
+        (lambda x: x[0] == ["a"] * 4, TypeError, "strings"),
         (lambda x: list(x[0, 0]), TypeError, "no axes"),
-        (lambda x: x[0].T, ValueError, "matrix"),
+        (lambda x: x[0].mT, ValueError, "axes"),
         (lambda x: x[3], IndexError, "out of bounds"),
         (lambda x: xp.take(x, xp.asarray([0, -4]), axis=0), IndexError, "out of bounds"),
         (lambda x: xp.take(x, xp.asarray([0])), ValueError, "axis is needed"),
@@ -177,7 +177,7 @@ def test_numbers_need_not_fit_the_dtype_to_be_compared():
         (lambda x: xp.full(2, 300, dtype=xp.uint8), OverflowError, "300"),
         (lambda x: xp.arange(0, math.inf), ValueError, "cannot count"),
         (lambda x: xp.arange(0, 1, 0), ValueError, "zero"),
-        (lambda x: xp.Array(), TypeError, "asarray"),
+        (lambda x: xp.Array(), TypeError, "shape"),
         (lambda x: xp.Device(x.device.context), TypeError, "CommandQueue"),
         (lambda x: x.__array_namespace__(api_version="1999.12"), ValueError, "1999.12"),
     ],
@@ -261,7 +261,7 @@ def test_pickles_return_to_their_device_or_else_the_default(own_device, run_pyth
 def test_text_is_numpys(shape):
     host = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
     x = xp.asarray(host)
-    assert repr(x).split() == repr(host).replace("array", "Array").split()
+    assert repr(x) == repr(host)
     assert str(x) == str(host)
 
 

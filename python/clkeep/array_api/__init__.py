@@ -41,7 +41,7 @@ from clkeep.array_api._creation import (
     zeros,
     zeros_like,
 )
-from clkeep.array_api._device import Device
+from clkeep.array_api._device import Device, default_device, set_default_device
 from clkeep.array_api._elementwise import (
     abs,
     acos,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import pickle
 import sys
-from collections.abc import Iterator, Sequence
-from types import ModuleType
+from collections.abc import Callable, Iterator, Sequence
+from types import GenericAlias, ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, final
 
 import numpy as np
@@ -13,12 +13,13 @@ import numpy as np
 import clkeep as cl
 from clkeep import _arrays, _native
 from clkeep import array as cl_array
-from clkeep.array_api import _dlpack
+from clkeep.array_api import _dlpack, _protocols
 from clkeep.array_api._device import Device, resolve
 from clkeep.array_api._dtypes import DType
+from clkeep.array_api._methods import NumPyMethods, numpy_face
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import DTypeLike, NDArray
 
 Number: TypeAlias = bool | int | float | complex
 Shape: TypeAlias = int | Sequence[int]
@@ -28,17 +29,21 @@ PICKLE_FORMAT = 1
 
 
 @final
-class Array(_arrays.DeviceArray):
-    """An array of the Python array API standard, on an OpenCL device.
+class Array(NumPyMethods):
+    """An array on an OpenCL device: that of the array API standard, and `clkeep.numpy.ndarray`.
 
-    Make one with `asarray` or another creation function.
+    Make one with `asarray` or another creation function. Calling the class is like `empty`.
     """
 
     __slots__ = ()
     __module__ = "clkeep.array_api"
 
-    def __init__(self, *args: object, **kwargs: object) -> None:
-        raise TypeError("arrays are made by asarray, zeros and the other creation functions")
+    def __init__(self, shape: Shape, dtype: DTypeLike | None = None, *, order: str = "C") -> None:
+        device = resolve(None)
+        _set_up(self, device, shape, device._dtype(dtype), order=order)
+
+    def __class_getitem__(cls, parameters: Any) -> GenericAlias:
+        return GenericAlias(cls, parameters)
 
     @property
     def device(self) -> Device:
@@ -46,10 +51,8 @@ class Array(_arrays.DeviceArray):
 
     @property
     def T(self) -> Array:
-        """The transpose of a matrix, as a view."""
-        if self.ndim != 2:
-            raise ValueError(f"T takes a matrix, not shape {self.shape}: use mT or permute_dims")
-        return self.mT
+        """A view with the axes in reverse order."""
+        return _native.array_permute(self)
 
     @property
     def mT(self) -> Array:
@@ -59,11 +62,30 @@ class Array(_arrays.DeviceArray):
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
 
-    def __contains__(self, value: Array | Number) -> bool:
-        return bool(_native.reduce("any", _native.elementwise("equal", self, value)))
+    def __contains__(self, value: Any) -> bool:
+        matches = self == value
+        return matches is not False and bool(_native.reduce("any", matches))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _protocols.call_ufunc(Array, ufunc, method, inputs, options)
+
+    def __array_function__(
+        self,
+        function: Callable[..., Any],
+        types: Sequence[type],
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+    ) -> Any:
+        if not all(issubclass(kind, Array | np.ndarray) for kind in types):
+            return NotImplemented
+        with self.device:  # This array may be NumPy's `like`, which is not among the arguments.
+            return _protocols.counterpart(function)(*args, **kwargs)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
-        if api_version is not None and api_version not in API_VERSIONS:
+        """`clkeep.numpy`, which has the standard's names and more, or for a version only those."""
+        if api_version is None:
+            return numpy_face()
+        if api_version not in API_VERSIONS:
             raise ValueError(f"api_version {api_version!r} is not one of {', '.join(API_VERSIONS)}")
         return sys.modules["clkeep.array_api"]
 
@@ -111,23 +133,27 @@ class Array(_arrays.DeviceArray):
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (PICKLE_FORMAT, self._to_host(), self.device)
 
+    def _on_device(self, value: Any, queue: cl.CommandQueue | None = None) -> Any:
+        if isinstance(value, _arrays.DeviceArray):
+            return value
+        if type(value) is np.ndarray and not value.ndim:
+            return value[()]
+        return numpy_face().asarray(value, device=self.device)
+
     def _show(self) -> str:
-        items = self._text(separator=", ", prefix="Array(", suffix=",")
-        hides_shape = "..." in items or (self.size == 0 and self.ndim > 1)
-        shape = f"shape={self.shape}, " if hides_shape else ""
-        return f"Array({items}, {shape}dtype={self.dtype})"
+        return repr(self._to_host()[()]) if self._is_scalar else self._text(repr)
 
     def __str__(self) -> str:
-        return self._text() if self.ndim else str(self._to_host())
+        return self._text(str)
 
     def __format__(self, spec: str) -> str:
         return format(self._item(), spec) if spec and not self.ndim else super().__format__(spec)
 
-    def _text(self, **layout: Any) -> str:
-        """The elements as NumPy prints them. Those that it leaves out are not downloaded."""
+    def _text(self, write: Callable[[NDArray[Any]], str]) -> str:
+        """What `write` makes of the elements. Those that NumPy leaves out are not downloaded."""
         options = np.get_printoptions()
         if self.size <= options["threshold"]:
-            return np.array2string(self._to_host(), **layout)
+            return write(self._to_host())
         edge, shown = options["edgeitems"], self
         for axis, extent in enumerate(self.shape):
             if extent > 2 * edge:
@@ -135,14 +161,25 @@ class Array(_arrays.DeviceArray):
                 ends = slice(edge), slice(extent - edge - 1, None)
                 parts = [shown[(*[slice(None)] * axis, end)] for end in ends]
                 shown = _native.array_concat(parts, axis)
-        return np.array2string(shown._to_host(), threshold=0, **layout)
+        with np.printoptions(threshold=0):
+            text = write(shown._to_host())
+        items, has_shape, rest = text.rpartition(f"shape={shown.shape}")
+        if not has_shape:
+            return text
+        items, rest = items.rstrip(), f"shape={self.shape}{rest}"
+        fits = len(items.rpartition("\n")[2]) + 1 + len(rest) <= options["linewidth"]
+        return items + (" " if fits else "\n" + " " * len("array(")) + rest
 
 
 def new_array(device: Device, shape: Shape, dtype: DType, **layout: Any) -> Array:
     """An array with arbitrary contents, or with `data`, `offset` and `strides` a view of memory."""
     array = Array.__new__(Array)
-    _native.array_setup(array, device, device._queue, device._allocator, shape, dtype, **layout)
+    _set_up(array, device, shape, dtype, **layout)
     return array
+
+
+def _set_up(array: Array, device: Device, shape: Shape, dtype: DType, **layout: Any) -> None:
+    _native.array_setup(array, device, device._queue, device._allocator, shape, dtype, **layout)
 
 
 def template(device: Device) -> Array:
@@ -154,8 +191,7 @@ def template(device: Device) -> Array:
 
 
 def upload(host: NDArray[Any], device: Device) -> Array:
-    device._dtype(host.dtype)
-    return _native.array_from_host(template(device), host)
+    return _native.array_from_host(template(device), host, device._dtype(host.dtype))
 
 
 def view_on(array: _native.ArrayBase, device: Device) -> Array:

@@ -51,29 +51,26 @@ def asarray(
         if not copy and dtype == obj.dtype and device is obj.device:
             return obj
         if copy is not False:
-            return copy_to(obj, device, dtype)
+            twin = copy_to(obj, device, dtype)
+            return twin[...] if twin._is_scalar else twin
         if dtype == obj.dtype and device.context == obj.device.context:
             return view_on(obj, device)
     if copy is False:
         raise ValueError("copy=False takes a device array of the same dtype and context")
 
-    if (first := _leading_array(obj)) is not None:
-        device = first.device if device is None else device
+    if isinstance(obj, list | tuple) and (first := _native.first_device_array(obj)) is not None:
+        device = asarray(first).device if device is None else device
         return stack([asarray(part, dtype=dtype, device=device) for part in obj])
     device = resolve(device)
     host = _native.host_array(obj, None if dtype is None else device._dtype(dtype))
     if dtype is None and isinstance(obj, list | tuple | float | complex):
         host = np.asarray(host, device._narrowed(host.dtype))
-    return upload(host, device)
-
-
-def _leading_array(obj: Any) -> Array | None:
-    """The first leaf of nested sequences, if it is an array."""
-    for _ in range(64):
-        if not (isinstance(obj, list | tuple) and obj):
-            break
-        obj = obj[0]
-    return obj if isinstance(obj, Array) else None
+    if host.ndim:
+        return upload(host, device)
+    # Unlike an upload, this does not wait for the device.
+    number = new_array(device, (), device._dtype(host.dtype))
+    number[...] = host[()]
+    return number
 
 
 def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Array:

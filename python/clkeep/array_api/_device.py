@@ -7,14 +7,16 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, NoReturn, final
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 import clkeep as cl
 from clkeep import _arrays, _native, audit
 from clkeep.array_api import _dtypes
-from clkeep.array_api._dtypes import Descriptor, DType
+from clkeep.array_api._dtypes import Descriptor
 
 Allocator = Callable[[int], Any]
 
@@ -26,6 +28,9 @@ _built_in: weakref.WeakValueDictionary[cl.Device | None, Device] = weakref.WeakV
 # Python never frees a module that an extension still refers to, so these are let go of at exit.
 _kept: set[Device] = set()
 atexit.register(_kept.clear)
+# The default of this thread or task comes last, after those that `with` blocks will restore.
+_chosen: ContextVar[tuple[Device | None, ...]] = ContextVar("clkeep_device", default=(None,))
+atexit.register(_chosen.set, (None,))
 
 
 @final
@@ -35,6 +40,8 @@ class Device:
     `allocator` maps a number of bytes to a buffer or an SVM allocation, as a `MemoryPool` or an
     `SVMPool` does. By default the queue's own pool of buffers is used. The same queue and allocator
     give the same `Device`.
+
+    Inside `with device:`, it is the default of the thread or the asyncio task.
     """
 
     __slots__ = ("__weakref__", "_allocator", "_has_fp64", "_key", "_queue")
@@ -69,30 +76,56 @@ class Device:
     def allocator(self) -> Allocator | None:
         return self._allocator
 
+    def synchronize(self) -> None:
+        """Wait until the work on this device's arrays has ended."""
+        self._queue.finish()
+
+    def __enter__(self) -> Device:
+        _chosen.set((*_chosen.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _chosen.set(_chosen.get()[:-1] or (None,))
+
     def __repr__(self) -> str:
         return f"<Device {self._queue.device.name!r}, queue {self._queue._id}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _find, (self._key,)
 
-    def _narrowed(self, dtype: DType) -> Descriptor:
+    def _narrowed(self, dtype: DTypeLike) -> Descriptor:
         """`dtype`, in single precision if this device has no other."""
         dtype = np.dtype(dtype)
         return dtype if self._has_fp64 else _dtypes.SINGLE.get(dtype, dtype)
 
-    def _dtype(self, dtype: DType | None, default: DType = np.float64) -> Descriptor:
-        """`dtype` if this device has it, or for `None` the nearest to `default` that it has."""
-        if dtype is None:
-            return self._narrowed(default)
+    def _dtype(self, dtype: DTypeLike | None, default: DTypeLike = np.float64) -> Descriptor:
+        """`dtype` if this device has it, or for `None` the nearest to `default` that it has.
+
+        Python's `float` and `complex` name no width, so they too mean the nearest.
+        """
+        if dtype is None or dtype is float or dtype is complex:
+            return self._narrowed(default if dtype is None else dtype)
         dtype = np.dtype(dtype)
         if not dtype.isnative:
             dtype = dtype.newbyteorder("=")
         if dtype not in _dtypes.ALL:
-            raise TypeError(f"{dtype} is not a dtype of the array API standard")
-        if (single := self._narrowed(dtype)) != dtype:
-            name = self._queue.device.name
-            raise TypeError(f"{name} has no double precision, so no {dtype}: pass dtype={single}")
-        return dtype
+            raise TypeError(
+                f"{dtype} is not a dtype that a device array can have: it holds bools and numbers, "
+                "and no strings, objects, dates or structs"
+            )
+        if (single := self._narrowed(dtype)) != dtype and not _rounds_doubles():
+            raise TypeError(
+                f"{self._queue.device.name} has no double precision, so no {dtype}: pass "
+                f"dtype={single}, or set CLKEEP_FLOAT64=round to have every {dtype} rounded to that"
+            )
+        return single
+
+
+def _rounds_doubles() -> bool:
+    setting = os.environ.get("CLKEEP_FLOAT64") or "refuse"
+    if setting not in ("refuse", "round"):
+        raise ValueError(f"CLKEEP_FLOAT64 must be 'refuse' or 'round', not {setting!r}")
+    return setting == "round"
 
 
 def alive() -> list[Device]:
@@ -114,7 +147,20 @@ def built_in(hardware: cl.Device) -> Device:
 
 
 def default_device() -> Device:
-    return _built_in.get(None) or _built_in.setdefault(None, built_in(_native.preferred_device()))
+    """Where this thread or asyncio task makes an array that is given no device."""
+    return (
+        _chosen.get()[-1]
+        or _built_in.get(None)
+        or _built_in.setdefault(None, built_in(_native.preferred_device()))
+    )
+
+
+def set_default_device(device: Device | None) -> None:
+    """Choose the default of this thread or asyncio task, until any enclosing `with device:` ends.
+
+    `None` goes back to the one that every thread starts with, which `CLKEEP_DEVICE` chooses.
+    """
+    _chosen.set((*_chosen.get()[:-1], None if device is None else resolve(device)))
 
 
 def resolve(device: Device | None) -> Device:

@@ -86,7 +86,7 @@ class Info:
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 32}
 
     def default_device(self) -> Device:
-        """The first GPU, or else the first device, unless `CLKEEP_DEVICE` names another."""
+        """That of this thread or task. At first it is the first GPU, or else the first device."""
         return _device.default_device()
 
     def devices(self) -> tuple[Device, ...]:

@@ -1,0 +1,45 @@
+"""What NumPy's own functions do with a device array: call their namesakes in `clkeep.numpy`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from clkeep.array_api._methods import numpy_face
+
+# Where NumPy defines a function, if that is not where it offers it.
+_OFFERED_IN = {"numpy.lib.scimath": "numpy.emath"}
+
+
+@functools.cache
+def counterpart(function: Callable[..., Any]) -> Any:
+    """What `clkeep.numpy` has for a function or a ufunc of NumPy's."""
+    name = function.__name__
+    module = "numpy" if getattr(np, name, None) is function else getattr(function, "__module__", "")
+    package, *path = _OFFERED_IN.get(module, module or "").split(".")
+    try:
+        if package == "numpy":
+            return functools.reduce(getattr, [*path, name], numpy_face())
+    except AttributeError:
+        pass
+    raise TypeError(
+        f"{module + '.' if module else ''}{name} has no counterpart on the device: to run it on "
+        "the host, download the array with clkeep.numpy.asnumpy"
+    )
+
+
+def takes_over_ufuncs(value: Any, own: type) -> bool:
+    """Whether `value` is of another library that wraps arrays, as xarray's and dask's are."""
+    return hasattr(type(value), "__array_ufunc__") and not isinstance(value, (own, np.ndarray))
+
+
+def call_ufunc(
+    own: type, ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dict[str, Any]
+) -> Any:
+    for value in (*inputs, *options.get("out", ())):
+        if type(value) is not own and takes_over_ufuncs(value, own):
+            return NotImplemented
+    return getattr(counterpart(ufunc), method)(*inputs, **options)

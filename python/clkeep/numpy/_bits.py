@@ -1,0 +1,54 @@
+"""Eight bools to a byte, and back."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from clkeep import _native
+from clkeep.array_api._array import Array
+from clkeep.numpy._convert import ArrayLike, asarray, cast, with_rank
+from clkeep.numpy._creation import arange, zeros
+
+__all__ = ["packbits", "unpackbits"]
+
+
+def _shifts(a: Array, bitorder: str) -> Array:
+    if bitorder not in ("big", "little"):
+        raise ValueError(f"bitorder must be 'big' or 'little', not {bitorder!r}")
+    return arange(8, dtype=np.uint8, like=a)[:: -1 if bitorder == "big" else 1]
+
+
+def _rows(a: Array, axis: int | None) -> Array:
+    return a.ravel() if axis is None else _native.moveaxis(with_rank(a, 1), axis, -1)
+
+
+def _with_length(rows: Array, length: int) -> Array:
+    """The rows cut off at `length`, or filled up with zeros."""
+    if length <= rows.shape[-1]:
+        return rows[..., :length]
+    padding = zeros((*rows.shape[:-1], length - rows.shape[-1]), rows.dtype, like=rows)
+    return _native.array_concat([rows, padding], -1)
+
+
+def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") -> Array:
+    """The truth of each element along `axis` as a bit of a `uint8`."""
+    if (a := asarray(a)).dtype.kind not in "biu":
+        raise TypeError(f"packbits takes bools or integers, not {a.dtype}")
+    rows = _rows(cast(a, bool), axis)
+    count = -(-rows.shape[-1] // 8)
+    bits = _with_length(rows, 8 * count).reshape(*rows.shape[:-1], count, 8)
+    return _native.moveaxis((bits << _shifts(a, bitorder)).sum(-1, np.uint8), -1, axis or 0)
+
+
+def unpackbits(
+    a: ArrayLike, /, axis: int | None = None, count: int | None = None, bitorder: str = "big"
+) -> Array:
+    """The bits of each `uint8` along `axis`: `count` of them, or all but that many if negative."""
+    if (a := asarray(a)).dtype != np.uint8:
+        raise TypeError(f"unpackbits takes uint8, not {a.dtype}")
+    rows = _rows(a, axis)
+    length = 8 * rows.shape[-1]
+    bits = ((rows[..., None] >> _shifts(a, bitorder)) & 1).reshape(*rows.shape[:-1], length)
+    if count is not None and count < -length:
+        raise ValueError(f"cannot leave out {-count} of {length} bits")
+    return _native.moveaxis(bits if count is None else _with_length(bits, count), -1, axis or 0)
