@@ -9,6 +9,7 @@ pub mod custom;
 mod destination;
 pub(super) mod einsum;
 pub(super) mod elementwise;
+mod fold;
 pub(super) mod histogram;
 pub(super) mod index;
 pub(super) mod matmul;
