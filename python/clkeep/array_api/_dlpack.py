@@ -115,7 +115,7 @@ def _consume(capsule: Any, owner: object) -> None:
 
 def _dtype_of(tensor: _Tensor) -> np.dtype[Any]:
     kind = _KINDS.get(tensor.type_code)
-    for dtype in _dtypes.ALL:
+    for dtype in _dtypes.HELD:
         if (dtype.kind, 8 * dtype.itemsize, 1) == (kind, tensor.bits, tensor.lanes):
             return dtype
     raise BufferError(

@@ -98,24 +98,31 @@ from numpy import (
 from clkeep.array_api import __array_api_version__, __array_namespace_info__, from_dlpack
 from clkeep.array_api._array import Array as ndarray
 from clkeep.array_api._device import Device, default_device, set_default_device
-from clkeep.numpy import emath, lib
+from clkeep.numpy import emath, lib, random
 from clkeep.numpy._bits import *
 from clkeep.numpy._convert import *
 from clkeep.numpy._creation import *
+from clkeep.numpy._einsum import *
 from clkeep.numpy._files import *
 from clkeep.numpy._grids import *
+from clkeep.numpy._histograms import *
 from clkeep.numpy._inspection import *
 from clkeep.numpy._iteration import *
 from clkeep.numpy._joining import *
 from clkeep.numpy._math import *
 from clkeep.numpy._moments import *
+from clkeep.numpy._nan import *
+from clkeep.numpy._padding import *
 from clkeep.numpy._picking import *
 from clkeep.numpy._products import *
 from clkeep.numpy._reductions import *
 from clkeep.numpy._running import *
+from clkeep.numpy._sets import *
 from clkeep.numpy._settings import *
 from clkeep.numpy._shapes import *
+from clkeep.numpy._signal import *
 from clkeep.numpy._sorting import *
+from clkeep.numpy._statistics import *
 from clkeep.numpy._ufunc import *
 from clkeep.numpy._ufuncs import *
 from clkeep.numpy._windows import *
