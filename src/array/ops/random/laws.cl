@@ -26,7 +26,8 @@ HELPER value_t variate(STREAM, LAW_PARAMETERS)
     case LAW_logistic:
         return a - b * (exponential + log1p(-u));
     case LAW_gumbel:
-        return a - b * log(exponential);
+        // The upper tail comes from the least fractions, which are the finest.
+        return a - b * log(-log1p(-u));
     case LAW_pareto:
         return expm1(exponential / a);
     case LAW_weibull:
