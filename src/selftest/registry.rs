@@ -15,6 +15,7 @@ const PARTS: &[(&str, Check)] = &[
     ("reductions", kernels::reductions::check_values),
     ("argmax", kernels::reductions::check_positions),
     ("scans", kernels::scans::check),
+    ("folds", kernels::folds::check),
     ("sort", kernels::sorts::check_values),
     ("argsort", kernels::sorts::check_positions),
     ("sets", kernels::sets::check),

@@ -91,7 +91,7 @@ def test_arrays_move_between_devices_and_contexts(own_device, queue):
         moved[...] = 0
         same(x, GRID)
         same(xp.asarray(x, dtype=xp.float32, device=device), GRID)
-    with pytest.raises((ValueError, cl.Error), match="Context.*to_device"):
+    with pytest.raises((ValueError, cl.Error), match=r"Context.*to_device"):
         x + moved
     with pytest.raises(ValueError, match="copy=False"):
         xp.asarray(x, device=moved.device, copy=False)
@@ -161,7 +161,7 @@ def test_numbers_need_not_fit_the_dtype_to_be_compared():
         (lambda x: x + x.T, ValueError, r"\(3, 4\).*\(4, 3\)"),
         (lambda x: x[0] == ["a"] * 4, TypeError, "strings"),
         (lambda x: list(x[0, 0]), TypeError, "no axes"),
-        (lambda x: x[0].mT, ValueError, "axes"),
+        (lambda x: x[0].mT, ValueError, "matrices"),
         (lambda x: x[3], IndexError, "out of bounds"),
         (lambda x: xp.take(x, xp.asarray([0, -4]), axis=0), IndexError, "out of bounds"),
         (lambda x: xp.take(x, xp.asarray([0])), ValueError, "axis is needed"),

@@ -155,7 +155,7 @@ def test_an_operation_with_nothing_to_fuse_with_stops_waiting(device):
         for _ in range(40):
             y = x * 3
             waited.append(is_pending(y))
-            assert int(y[0]) == 3
+            assert int(y[0, ...]) == 3
     assert (waited[0], waited[-1]) == (True, False)
 
 

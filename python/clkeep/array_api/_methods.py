@@ -250,7 +250,7 @@ class NumPyMethods(_arrays.DeviceArray):
         """The elements with the bytes of each number in reverse order."""
         width = self.real.itemsize
         backwards = self.ravel().view(np.uint8).reshape(-1, width)[:, ::-1]
-        swapped = backwards.flatten().view(self.dtype).reshape(self.shape)
+        swapped: Any = backwards.flatten().view(self.dtype).reshape(self.shape)
         if inplace:
             self[...] = swapped
         return self if inplace else swapped

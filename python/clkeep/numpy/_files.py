@@ -8,7 +8,6 @@ from typing import Any, ParamSpec
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clkeep import _native
 from clkeep.array_api._array import Array
 from clkeep.array_api._device import default_device, resolve
 from clkeep.numpy import _convert
@@ -140,9 +139,7 @@ def on_host(function: Callable[P, Any]) -> Callable[P, Any]:
             return value.get()[()] if value._is_scalar else value.get()
         if isinstance(value, dict):
             return {key: downloaded(item) for key, item in value.items()}
-        if isinstance(value, list | tuple) and _native.first_device_array(value) is not None:
-            return (list if isinstance(value, list) else tuple)(map(downloaded, value))
-        return value
+        return type(value)(map(downloaded, value)) if type(value) in (list, tuple) else value
 
     def call(*args: P.args, **kwargs: P.kwargs) -> Any:
         __tracebackhide__ = True

@@ -93,7 +93,7 @@ def _range_of(key: slice) -> Array:
     """The numbers of a slice. An imaginary step is their count, and includes the end."""
     start = 0 if key.start is None else key.start
     if isinstance(key.step, complex | np.complexfloating):
-        return linspace(start, key.stop, int(abs(key.step)))
+        return linspace(start, key.stop, int(abs(complex(key.step))))
     return arange(start, key.stop, key.step)
 
 

@@ -24,7 +24,7 @@ class _Product(ufunc):
     def _of_numbers(self, numbers: Sequence[Any]) -> Any:
         return self._compute(numbers)
 
-    def _call_with(  # type: ignore[override]
+    def _call_with(
         self,
         args: Sequence[ArrayLike],
         *,

@@ -6,6 +6,7 @@
 pub mod arithmetic;
 pub mod copies;
 pub mod elementwise;
+pub mod folds;
 pub mod fusion;
 pub mod indexing;
 pub mod maths;
