@@ -26,6 +26,7 @@ mod error;
 mod executor;
 mod expr;
 mod formula;
+pub(crate) mod half;
 mod handle;
 mod layout;
 #[cfg(feature = "ndarray")]
@@ -48,17 +49,28 @@ pub use layout::{
     Layout, MAX_RANK, Order, Shape, Strides, broadcast_shapes, resolve_axes, resolve_axis,
 };
 pub use num_complex::Complex;
-pub use ops::arrange::{DiffOptions, GridIndexing};
+pub use ops::arrange::{DiffOptions, GridIndexing, PadMode, PadStatistic};
 pub use ops::custom;
+pub use ops::einsum::EinsumOptions;
+pub use ops::einsum::path::{EinsumOrder, EinsumPath, einsum_path};
 pub use ops::elementwise::Input;
+pub use ops::histogram::HistogramOptions;
+pub use ops::histogram::edges::Bins;
 pub use ops::index::key::Key;
 pub use ops::matmul::products::Contraction;
-pub use ops::random::{Cipher, Distribution, Generator};
+pub use ops::quantile::QuantileOptions;
+pub use ops::quantile::method::QuantileMethod;
+pub use ops::random::{Cipher, Distribution, Generator, Law};
 pub use ops::ranges::interval::Interval;
 pub use ops::reduce::statistics::VarianceOptions;
+pub use ops::reduce::weighted::CovarianceOptions;
 pub use ops::reduce::{ReduceOptions, Reduction};
 pub use ops::scan::ScanOptions;
+pub use ops::sets::algebra::Intersection;
 pub use ops::sets::{Side, Unique};
+pub use ops::signal::calculus::Spacing;
+pub use ops::signal::convolve::Overlap;
+pub use ops::signal::interpolate::Beyond;
 pub use ops::sort::Direction;
 pub use ops::table::Op;
 pub use scalar::Scalar;

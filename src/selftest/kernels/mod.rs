@@ -8,6 +8,7 @@ pub mod copies;
 pub mod elementwise;
 pub mod folds;
 pub mod fusion;
+pub mod halves;
 pub mod indexing;
 pub mod maths;
 pub mod matmul;

@@ -36,6 +36,10 @@ impl LazyExecutor<'_> {
         let input: LazyExpr = input.into();
         let is_exact = input.dtype().kind() < Kind::Float;
         let dtype = options.dtype.or(is_exact.then(|| self.at_once().default_float()));
+        if dtype.unwrap_or(input.dtype()) == DType::Float16 {
+            let options = ReduceOptions { dtype: Some(DType::Float32), ..options };
+            return self.eval(self.mean(input, options)?.expr().cast(DType::Float16));
+        }
         let totals =
             self.reduce(Reduction::Sum, input.clone(), ReduceOptions { dtype, ..options })?;
         self.divide(&totals, Scalar::Int(count_per_total(&input, &totals)? as i128))
@@ -51,6 +55,10 @@ impl LazyExecutor<'_> {
         let _caller = PinnedCaller::new();
         let VarianceOptions { axes, keep_dims, correction, nan_if_undefined } = options;
         let input: LazyExpr = input.into();
+        if input.dtype() == DType::Float16 {
+            let wide = self.var(input.cast(DType::Float32), options)?;
+            return self.eval(wide.expr().cast(DType::Float16));
+        }
         let totals = self.on_one_state(&input, |input| {
             let centre =
                 self.mean(input.clone(), ReduceOptions { axes, keep_dims: true, dtype: None })?;
@@ -77,6 +85,12 @@ impl LazyExecutor<'_> {
         input: impl Into<LazyExpr<'e>>,
         options: VarianceOptions,
     ) -> Result<LazyArray> {
+        let input: LazyExpr = input.into();
+        if input.dtype() == DType::Float16 {
+            // The variance may be too large for a half where its root is not.
+            let wide = self.std(input.cast(DType::Float32), options)?;
+            return self.eval(wide.expr().cast(DType::Float16));
+        }
         self.apply(Op::Sqrt, &[Input::Array(&self.var(input, options)?)])
     }
 
@@ -93,6 +107,15 @@ impl LazyExecutor<'_> {
     #[track_caller]
     fn divide(&self, totals: &LazyArray, divisor: Scalar) -> Result<LazyArray> {
         self.apply(Op::Divide, &[Input::Array(totals), Input::Number(divisor)])
+    }
+
+    /// [`Executor::on_one_state`] for a lazy array.
+    pub(super) fn on_one_array_state<T>(
+        &self,
+        array: &LazyArray,
+        work: impl Fn(&LazyArray) -> Result<T>,
+    ) -> Result<T> {
+        self.on_one_state(&array.expr(), |expr| work(expr.arrays()[0]))
     }
 
     /// [`Executor::on_one_state`] for all the arrays of an expression.
