@@ -108,7 +108,7 @@ class Device:
         dtype = np.dtype(dtype)
         if not dtype.isnative:
             dtype = dtype.newbyteorder("=")
-        if dtype not in _dtypes.ALL:
+        if dtype not in _dtypes.SUPPORTED:
             raise TypeError(
                 f"{dtype} is not a dtype that a device array can have: it holds bools and numbers, "
                 "and no strings, objects, dates or structs"
