@@ -37,11 +37,11 @@ if __name__ == "__main__":
 """
 
 
-def run(script):
+def run(script, **variables):
     """The script's output. The workers share its standard error, where a leak would be reported."""
     done = subprocess.run(
         [sys.executable, script],
-        env={**os.environ, "CLKEEP_AUDIT": "fail"},
+        env={**os.environ, "CLKEEP_AUDIT": "fail", **variables},
         capture_output=True,
         text=True,
         timeout=240,
@@ -61,3 +61,10 @@ def test_views_of_both_kinds_of_array_make_the_round_trip(tmp_path):
     script = tmp_path / "round_trips.py"
     script.write_text(ROUND_TRIPS)
     assert run(script).split() == ["arrived"] * 2
+
+
+def test_a_dask_array_may_outgrow_its_workers_devices():
+    # This makes PoCL show two devices.
+    output = run(EXAMPLE.with_name("dask_array.py"), POCL_DEVICES="pthread pthread")
+    assert "matches NumPy" in output
+    assert "device 0 held at most" in output

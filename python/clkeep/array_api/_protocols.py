@@ -14,9 +14,17 @@ from clkeep.array_api._methods import numpy_face
 _OFFERED_IN = {"numpy.lib.scimath": "numpy.emath"}
 
 
+def _broadcast_each(*args: Any, subok: bool = False) -> tuple[Any, ...]:
+    """Each argument stays where it is. Matplotlib passes strings and `None` along with the data."""
+    shape = np.broadcast_shapes(*map(np.shape, args))
+    return tuple(np.broadcast_to(each, shape, subok) for each in args)
+
+
 @functools.cache
 def counterpart(function: Callable[..., Any]) -> Any:
     """What `clkeep.numpy` has for a function or a ufunc of NumPy's."""
+    if function is np.broadcast_arrays:
+        return _broadcast_each
     name = function.__name__
     module = "numpy" if getattr(np, name, None) is function else getattr(function, "__module__", "")
     package, *path = _OFFERED_IN.get(module, module or "").split(".")

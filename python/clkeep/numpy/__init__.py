@@ -98,7 +98,7 @@ from numpy import (
 from clkeep.array_api import __array_api_version__, __array_namespace_info__, from_dlpack
 from clkeep.array_api._array import Array as ndarray
 from clkeep.array_api._device import Device, default_device, set_default_device
-from clkeep.numpy import emath, lib
+from clkeep.numpy import _neighbours, emath, lib
 from clkeep.numpy._bits import *
 from clkeep.numpy._convert import *
 from clkeep.numpy._creation import *
@@ -119,6 +119,8 @@ from clkeep.numpy._sorting import *
 from clkeep.numpy._ufunc import *
 from clkeep.numpy._ufuncs import *
 from clkeep.numpy._windows import *
+
+_neighbours.introduce()
 
 if _typing.TYPE_CHECKING:
     from clkeep.numpy import testing
