@@ -12,14 +12,18 @@ import clkeep.numpy
 
 SCALE = int(os.environ.get("CLKEEP_TEST_SCALE", "1"))
 LINES = Path(__file__).with_name("numpy_cases.txt").read_text().splitlines()
+
+
+def needs(program):
+    return [pytest.mark.fp64] if "float64" in program else []
+
+
 CASES = [
-    pytest.param(line.removeprefix("* "), id=f"line{number}")
+    pytest.param(line.removeprefix("* "), id=f"line{number}", marks=needs(line))
     for number, line in enumerate(LINES, 1)
     if line.startswith("* ") or (SCALE > 1 and line and not line.startswith("#"))
 ]
 ERRORS = (IndexError, OverflowError, TypeError, ValueError)
-
-pytestmark = pytest.mark.fp64
 
 
 def inputs(seed):
@@ -59,14 +63,17 @@ def check(got, expected, path="result"):
         assert (type(got), len(got)) == (type(expected), len(expected)), path
         for number, pair in enumerate(zip(got, expected, strict=True)):
             check(*pair, f"{path}[{number}]")
-    elif isinstance(expected, numpy.ndarray | numpy.generic | float):
+    elif isinstance(expected, numpy.ndarray | numpy.generic):
         assert isinstance(got, clkeep.numpy.ndarray) or not isinstance(expected, numpy.ndarray), (
             path
         )
         got, expected = numpy.asarray(got), numpy.asarray(expected)
-        assert (got.dtype, got.shape) == (expected.dtype, expected.shape), path
+        dtype = clkeep.numpy.default_device()._narrowed(expected.dtype)
+        assert (got.dtype, got.shape) == (dtype, expected.shape), path
         slack = 40 * numpy.finfo(got.dtype).eps if got.dtype.kind in "fc" else 0
         numpy.testing.assert_allclose(got, expected, slack, slack, err_msg=path)
+    elif isinstance(expected, float):
+        assert got == pytest.approx(expected, nan_ok=True), path
     else:
         assert got == expected, path
 

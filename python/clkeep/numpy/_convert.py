@@ -41,8 +41,10 @@ def asarray(
     """`a` as a device array, copied only if it must be."""
     if type(a) is Array and dtype is order is device is copy is like is None:
         return a
+    if hasattr(a, "_as_device_array"):  # As `flatiter` and `poly1d` have.
+        a = a._as_device_array()
     wanted: Any = dtype
-    result = _creation.asarray(a, dtype=wanted, device=place(device, like), copy=copy)
+    result = _creation.asarray(a, dtype=wanted, device=asked_device(device, like), copy=copy)
     layout = None if order is None else order_for(result, order)
     if layout is None or order in ("A", "K", "a", "k") or result._dense[layout == "F"]:
         return result
@@ -131,7 +133,7 @@ def asnumpy(a: ArrayLike) -> NDArray[Any]:
     return np.asarray(a)
 
 
-def place(device: Device | None, like: ArrayLike) -> Device | None:
+def asked_device(device: Device | None, like: ArrayLike) -> Device | None:
     """The device that a function's `device` and `like` ask for."""
     if like is None:
         return device

@@ -17,13 +17,13 @@ from clkeep.numpy._convert import (
     NUMBERS,
     ArrayLike,
     asarray,
+    asked_device,
     cast,
     common_dtype,
     home,
     mixed,
     operands,
     order_for,
-    place,
     with_rank,
 )
 
@@ -43,7 +43,7 @@ def empty(
     like: ArrayLike = None,
 ) -> Array:
     """An array with arbitrary contents."""
-    device = resolve(place(device, like))
+    device = resolve(asked_device(device, like))
     return new_array(device, shape, device._dtype(dtype), order=order or "C")
 
 
@@ -57,7 +57,7 @@ def full(
     like: ArrayLike = None,
 ) -> Array:
     """An array of `fill_value`, which is broadcast, and by default gives the type."""
-    device = resolve(place(device, like) or home(fill_value))
+    device = resolve(asked_device(device, like) or home(fill_value))
     if type(fill_value) not in NUMBERS:
         fill_value = asarray(fill_value, dtype, device=device)
     if dtype is None:
@@ -160,7 +160,9 @@ def eye(
     like: ArrayLike = None,
 ) -> Array:
     """A matrix with ones on the diagonal that is `k` above the main one, and zeros elsewhere."""
-    return asarray(array_api.eye(N, M, k=k, dtype=dtype, device=place(device, like)), order=order)
+    return asarray(
+        array_api.eye(N, M, k=k, dtype=dtype, device=asked_device(device, like)), order=order
+    )
 
 
 def identity(n: int, dtype: DTypeLike | None = None, *, like: ArrayLike = None) -> Array:
@@ -180,7 +182,7 @@ def arange(
     """The numbers from `start` up to `stop`, or from zero up to `start`, `step` apart."""
     if start is None and stop is None:
         raise TypeError("arange needs a number to stop at")
-    device = place(device, like) or home(start, stop, step)
+    device = asked_device(device, like) or home(start, stop, step)
     start, step = 0 if start is None else start, 1 if step is None else step
     return array_api.arange(start, stop, step, dtype=dtype, device=device)
 

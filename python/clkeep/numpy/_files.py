@@ -10,8 +10,7 @@ from numpy.typing import DTypeLike
 
 from clkeep.array_api._array import Array
 from clkeep.array_api._device import default_device, resolve
-from clkeep.numpy import _convert
-from clkeep.numpy._convert import ArrayLike, asarray, asnumpy
+from clkeep.numpy._convert import ArrayLike, asarray, asked_device, asnumpy
 
 __all__ = [
     "array2string", "array_repr", "array_str", "format_float_positional", "format_float_scientific",
@@ -23,24 +22,22 @@ __all__ = [
 P = ParamSpec("P")
 
 
-def _uploaded(host: Any, dtype: Any = None) -> Array:
-    """`host`, where a `dtype` that is not given or is Python's `float` means the default."""
-    is_default = dtype is None or dtype is float or dtype is complex
-    return asarray(host, default_device()._narrowed(host.dtype) if is_default else None)
-
-
-def _reader(read: Callable[..., Any], dtype_position: int = 1) -> Callable[..., Array]:
+def _reader(read: Callable[..., Any], rounds: bool = True) -> Callable[..., Array]:
     def function(*args: Any, like: ArrayLike = None, **kwargs: Any) -> Array:
-        dtype = args[dtype_position] if len(args) > dtype_position else kwargs.get("dtype")
-        with resolve(_convert.place(None, like)):
-            return _uploaded(read(*args, **kwargs), dtype)
+        dtype = args[1] if len(args) > 1 else kwargs.get("dtype")
+        host, device = read(*args, **kwargs), resolve(asked_device(None, like))
+        names_no_width = rounds and (dtype is None or dtype is float or dtype is complex)
+        return asarray(
+            host, device._narrowed(host.dtype) if names_no_width else None, device=device
+        )
 
     function.__name__ = function.__qualname__ = read.__name__
     function.__doc__ = f"What NumPy's `{read.__name__}` reads, on the device."
     return function
 
 
-fromfile = _reader(np.fromfile)
+# By default it takes bytes for doubles, which a device without them has not written.
+fromfile = _reader(np.fromfile, rounds=False)
 fromiter = _reader(np.fromiter)
 fromstring = _reader(np.fromstring)
 genfromtxt = _reader(np.genfromtxt)

@@ -12,11 +12,11 @@ from numpy.typing import DTypeLike
 from clkeep import _native
 from clkeep.array_api._array import Array, Shape
 from clkeep.array_api._device import resolve
-from clkeep.numpy import _convert
 from clkeep.numpy._convert import (
     ArrayLike,
     as_indices,
     asarray,
+    asked_device,
     cast,
     common_dtype,
     extents,
@@ -73,7 +73,7 @@ def fromfunction(
     **kwargs: Any,
 ) -> Any:
     """`function`, called once with the arrays of `indices`."""
-    with resolve(_convert.place(None, like)):
+    with resolve(asked_device(None, like)):
         return function(*indices(shape, dtype), **kwargs)
 
 

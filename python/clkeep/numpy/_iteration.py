@@ -56,6 +56,8 @@ class flatiter:
     def copy(self) -> Array:
         return self.base.flatten()
 
+    _as_device_array = copy
+
 
 class broadcast:
     """The shape that the arguments stretch to, and an iterator over their elements together."""

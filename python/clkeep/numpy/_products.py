@@ -66,9 +66,8 @@ def _vecdot(x: Array, y: Array) -> Array:
 
 matmul = _Product("matmul", lambda x, y: _checked(x, 1) @ _checked(y, 1), promotes=True)
 vecdot = _Product("vecdot", _vecdot, promotes=True)
-if hasattr(np, "matvec"):  # From NumPy 2.2 on.
-    matvec = _Product("matvec", _matvec, promotes=True)
-    vecmat = _Product("vecmat", _vecmat, promotes=True)
+matvec = _Product("matvec", _matvec, promotes=True)
+vecmat = _Product("vecmat", _vecmat, promotes=True)
 
 
 def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:

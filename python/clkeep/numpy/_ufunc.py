@@ -49,6 +49,12 @@ def _loop(host: np.ufunc, kinds: Any, signature: Any, casting: Any) -> tuple[np.
     return host.resolve_dtypes((*kinds, *(None,) * host.nout), casting=casting, **forced)
 
 
+def _converted(value: Any, dtype: np.dtype[Any]) -> Any:
+    if type(value) is not Array:
+        return dtype.type(value)
+    return value if value.dtype is dtype else cast(value, dtype)
+
+
 class ufunc:
     """An elementwise function, like NumPy's of the same name.
 
@@ -61,7 +67,8 @@ class ufunc:
     def __init__(
         self, name: str, work: str | Callable[..., Any] | None = None, *, promotes: bool = False
     ) -> None:
-        self._host: np.ufunc = getattr(np, name)
+        # Before 2.2 NumPy lacks `matvec` and `vecmat`, which have the types of `matmul`.
+        self._host: np.ufunc = getattr(np, name, np.matmul)
         self._work, self._promotes = work or name, promotes
         self.__name__ = self.__qualname__ = name
         self.__doc__ = f"NumPy's `{name}` on the device."
@@ -98,8 +105,8 @@ class ufunc:
     def _of_numbers(self, numbers: Sequence[Any]) -> Any:
         """Plain numbers give one of NumPy's, which costs no launch and no wait."""
         with np.errstate(all="ignore"):
-            found, device = self._host(*numbers), home()
-            results = [device._dtype(None, it.dtype).type(it) for it in _each(found)]
+            found, device = map(np.asarray, _each(self._host(*numbers))), home()
+            results = [each.astype(device._narrowed(each.dtype))[()] for each in found]
         return results[0] if self.nout == 1 else tuple(results)
 
     def _compute(
@@ -107,10 +114,7 @@ class ufunc:
     ) -> Any:
         if not self._promotes or signature is not None or casting not in ("same_kind", "unsafe"):
             loop = _loop(self._host, tuple(map(_kind_of, inputs)), signature, casting)
-            inputs = [
-                cast(value, dtype) if type(value) is Array else dtype.type(value)
-                for value, dtype in zip(inputs, loop, strict=False)
-            ]
+            inputs = list(map(_converted, inputs, loop))
         work = self._work
         return elementwise(work, *inputs) if isinstance(work, str) else work(*inputs)
 

@@ -50,7 +50,8 @@ class Machine:
         return (number, number) if array is None or number > 6 else (array, host)
 
     def keep(self, array, host):
-        self.pairs.append((array, np.asarray(host)))
+        # As on the host, a scalar becomes an array, which `+=` changes in place.
+        self.pairs.append((array if array.ndim else array[...], np.asarray(host)))
         if len(self.pairs) > 7:
             self.drop()
 
