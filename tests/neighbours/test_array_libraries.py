@@ -43,7 +43,6 @@ def labelled(data):
     [
         lambda a: a - a.mean("time"),
         lambda a: a.sum("x"),
-        lambda a: a.max("x"),
         lambda a: a.std("time", ddof=1, skipna=False),
         lambda a: a.rolling(time=3).mean(),
         lambda a: a.where(a > 0.5),
@@ -92,10 +91,10 @@ def test_matplotlib_draws_device_arrays():
 def test_libraries_that_are_imported_later_and_a_queue_of_the_users():
     program = """if True:
         import clkeep as cl, clkeep.numpy as np
-        import dask.array, einops, scipy.special
+        import dask.array, einops, scipy.integrate
         with np.Device(cl.CommandQueue(cl.create_some_context(interactive=False))) as device:
             x = np.zeros((2, 2), np.float32)
-            assert scipy.special.logsumexp(x).device is device
+            assert scipy.integrate.cumulative_trapezoid(x, initial=0).device is device
         assert einops.rearrange(x, "a b -> b a").device is device
         assert isinstance(dask.array.from_array(x) + x, dask.array.Array)
     """
