@@ -24,7 +24,7 @@ from clkeep.numpy._convert import (
     one_axis,
     with_rank,
 )
-from clkeep.numpy._reductions import widened_for
+from clkeep.numpy._reductions import reduced, widened_for
 
 __all__ = [
     "nan_to_num", "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanmean",
@@ -47,6 +47,8 @@ def _reduced(
     where: ArrayLike,
 ) -> Array:
     a = asarray(a)
+    if a.dtype.kind == "c" and name in ("min", "max"):
+        return reduced(f"f{name}", a, axis, None, out, keepdims, initial, where)
     if dtype is not None:
         dtype = a.device._dtype(dtype)
     elif name in ("sum", "prod"):

@@ -67,7 +67,7 @@ impl Executor<'_> {
 
     /// Uploads `values` as a vector of the real floating-point type `dtype`.
     #[track_caller]
-    pub(crate) fn from_reals(&self, values: &[f64], dtype: DType) -> Result<Array> {
+    pub(crate) fn upload_reals(&self, values: &[f64], dtype: DType) -> Result<Array> {
         if dtype == DType::Float64 {
             return self.from_slice(values);
         }
@@ -76,7 +76,7 @@ impl Executor<'_> {
     }
 
     /// Waits for an array of any real type, and downloads its elements as doubles.
-    pub(crate) fn to_reals(&self, array: &Array) -> Result<Vec<f64>> {
+    pub(crate) fn download_reals(&self, array: &Array) -> Result<Vec<f64>> {
         macro_rules! through {
             ($type:ty) => {{
                 let values = self.to_vec::<$type>(&self.contiguous_as(array, <$type>::DTYPE)?)?;

@@ -107,7 +107,7 @@ impl Executor<'_> {
                 }
             })
         })?;
-        self.from_reals(&edges, dtype)
+        self.upload_reals(&edges, dtype)
     }
 
     fn span_of(&self, values: &Array, range: Option<[f64; 2]>, dtype: DType) -> Result<Span> {
@@ -132,7 +132,7 @@ impl Executor<'_> {
     pub(super) fn extremes(&self, values: &Array) -> Result<[f64; 2]> {
         let least = self.reduce(Reduction::Min, values, ReduceOptions::default())?;
         let greatest = self.reduce(Reduction::Max, values, ReduceOptions::default())?;
-        Ok([self.to_reals(&least)?[0], self.to_reals(&greatest)?[0]])
+        Ok([self.download_reals(&least)?[0], self.download_reals(&greatest)?[0]])
     }
 
     fn suggested_count(&self, rule: Bins, values: &Array, span: Span) -> Result<usize> {
@@ -151,7 +151,7 @@ impl Executor<'_> {
     fn suggested_width(&self, rule: Bins, values: &Array, spread: f64, span: Span) -> Result<f64> {
         let (n, real) = (values.len() as f64, self.inexact(values.dtype()).computed());
         let by = |rule| self.suggested_width(rule, values, spread, span);
-        let number = |array: Array| Ok::<_, Error>(self.to_reals(&array)?[0]);
+        let number = |array: Array| Ok::<_, Error>(self.download_reals(&array)?[0]);
         let deviation = || number(self.std(values.expr().cast(real), VarianceOptions::default())?);
         Ok(match rule {
             _ if spread == 0.0 => 0.0,
@@ -163,7 +163,7 @@ impl Executor<'_> {
             Bins::FreedmanDiaconis => {
                 let (fractions, method) = ([0.25, 0.75], QuantileMethod::Linear);
                 let ends = self.quantiles(values, &fractions, method, Default::default())?;
-                let ends = self.to_reals(&ends)?;
+                let ends = self.download_reals(&ends)?;
                 2.0 * (ends[1] - ends[0]) * n.powf(-1.0 / 3.0)
             }
             Bins::Auto => {
@@ -191,7 +191,7 @@ impl Executor<'_> {
         }
         let sorted = self.sort(&self.flatten(values)?, 0, Direction::Ascending)?;
         let places =
-            self.searchsorted(&sorted, &self.from_reals(&starts, span.dtype)?, Side::Left)?;
+            self.searchsorted(&sorted, &self.upload_reals(&starts, span.dtype)?, Side::Left)?;
         let (mut places, n) = (self.to_vec::<i64>(&places)?.into_iter(), len as f64);
         let risk = |count: usize| {
             let bounds: Vec<i64> = places.by_ref().take(count).chain([len]).collect();

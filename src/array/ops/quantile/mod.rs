@@ -140,7 +140,7 @@ impl Executor<'_> {
         self.refuse_any(!(is_usable | is_all_skipped), "weights need a finite sum above zero")?;
 
         // A binary search of all rows at once, for the first share that reaches each fraction.
-        let wanted = self.from_reals(fractions, self.default_float())?;
+        let wanted = self.upload_reals(fractions, self.default_float())?;
         let mut passed = self.zeros(&[total.len(), fractions.len()], DType::Int64)?;
         for step in (0..=length.ilog2()).rev().map(|bit| 1i64 << bit) {
             let sum = self.take_along_clamped(&running, &passed + (step - 1))?;

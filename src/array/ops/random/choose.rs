@@ -96,7 +96,7 @@ impl Executor<'_> {
         }
         self.check_parameter("each chance", Input::Array(chances), CHANCE)?;
         let copy = self.eval(chances.expr().cast(self.default_float()))?;
-        let total = self.to_reals(&self.sum(&copy)?)?[0];
+        let total = self.download_reals(&self.sum(&copy)?)?[0];
         match (total - 1.0).abs() <= self.slack_of(chances.dtype()) {
             true => Ok(copy),
             false => Err(Error::Value(format!("the chances add up to {total}, and not to 1"))),

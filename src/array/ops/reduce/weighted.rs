@@ -97,7 +97,8 @@ impl Executor<'_> {
         let matrix = self.contiguous(&self.unrounded_covariance(variables, options)?)?;
         let (count, dtype) = (matrix.shape()[0], self.inexact(variables.dtype()));
         if count == 1 {
-            return self.eval((&matrix / &matrix).cast(dtype));
+            // Exactly one, unless the variable is constant.
+            return self.eval(matrix.expr().binary(Op::Divide, &matrix).cast(dtype));
         }
         let variances = matrix.with_layout(Layout::new(&[count], &[count as isize + 1], 0)?)?;
         let spread = self.eval(variances.expr().unary(Op::Real).unary(Op::Sqrt))?;
