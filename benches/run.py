@@ -15,6 +15,7 @@ from pathlib import Path
 from arrays import array_rows
 from calls import call_rows
 from chart import chart
+from decompositions import decomposition_rows
 from libraries import find_libraries, opencl_queues
 from timing import Row, table
 from whole import find_ways, geometric_means, program_rows
@@ -51,6 +52,11 @@ def main() -> None:
         print(table([row]).splitlines()[-1], file=sys.stderr)
         rows.setdefault(row.work, row).results.update(row.results)
 
+    sized = []
+    for row in decomposition_rows(libraries, queues["clkeep"], wanted):
+        print(table([row]).splitlines()[-1], file=sys.stderr)
+        sized.append(row)
+
     whole = []
     for row in program_rows(find_ways(libraries, queues["clkeep"]), size // 4, wanted):
         print(table([row]).splitlines()[-1], file=sys.stderr)
@@ -63,6 +69,8 @@ def main() -> None:
     print(", ".join(f"{name} {library.version}".strip() for name, library in libraries.items()))
     print(f"float32, {size} elements. Median microseconds (and that time over clkeep's).\n")
     print(table(timed))
+    if sized:
+        print(f"\nTransforms and factorisations, at their own sizes.\n\n{table(sized)}")
     if whole:
         print(f"\nWhole programs, on about {size // 4} elements.\n")
         print(table(whole), geometric_means(whole), sep="\n\n")

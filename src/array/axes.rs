@@ -2,7 +2,8 @@
 
 use super::error::show;
 use super::{
-    Array, Error, Index, Result, Shape, Storage, broadcast_shapes, resolve_axes, resolve_axis,
+    Array, Error, Index, Layout, Result, Shape, Storage, broadcast_shapes, resolve_axes,
+    resolve_axis,
 };
 
 impl<M: Storage> Array<M> {
@@ -70,6 +71,26 @@ impl<M: Storage> Array<M> {
             return Err(Error::Shape(format!("shape {shape} is not that of matrices")));
         }
         self.swap_axes(-1, -2)
+    }
+
+    /// The view of the elements whose index along `columns` is `offset` more than along `rows`.
+    /// Those two axes go, and the diagonal becomes the last.
+    pub fn diagonal(&self, offset: isize, rows: isize, columns: isize) -> Result<Self> {
+        let matrices = self.move_axes(&[rows, columns], &[-2, -1])?;
+        let (last, skip) =
+            (self.rank() - 1, |by: isize, extent| by.max(0).unsigned_abs().min(extent));
+        let (height, width) = (matrices.shape()[last - 1], matrices.shape()[last]);
+        let (top, left) = (skip(offset.saturating_neg(), height), skip(offset, width));
+        let length = (height - top).min(width - left);
+        let square =
+            matrices.narrow(last - 1, top..top + length)?.narrow(last, left..left + length)?;
+        let mut strides = square.layout().strides().to_vec();
+        strides[last - 1] = strides[last - 1].wrapping_add(strides[last]);
+        self.with_layout(Layout::new(
+            &square.shape()[..last],
+            &strides[..last],
+            square.layout().offset(),
+        )?)
     }
 
     /// A view of each entry along `axis`.

@@ -22,6 +22,9 @@ pub enum Error {
     /// A number that does not fit the element type.
     #[error("{0}")]
     Overflow(String),
+    /// A matrix for which there is no answer, such as a singular one to invert.
+    #[error("{0}")]
+    LinAlg(String),
     /// Any other unusable argument.
     #[error("{0}")]
     Value(String),

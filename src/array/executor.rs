@@ -11,7 +11,7 @@ use super::codegen::replay::Witness;
 use super::codegen::source::Source;
 use super::error::show;
 use super::tuning::Tuning;
-use super::{Array, DType, Error, Layout, Order, Result};
+use super::{Array, DType, Error, Kind, Layout, Order, Result};
 use crate::command::widest_pattern;
 use crate::kernel_cache::CachedKernel;
 use crate::{Allocator, Arg, Command, Event, Limits, NDRange, Queue};
@@ -85,6 +85,15 @@ impl<'a> Executor<'a> {
     /// The widest floating-point type that the device computes in.
     pub fn default_float(&self) -> DType {
         if self.limits().has_fp64 { DType::Float64 } else { DType::Float32 }
+    }
+
+    /// The type in which a transform or a factorisation of `dtype` is computed.
+    pub(crate) fn inexact_type(&self, dtype: DType) -> Result<DType> {
+        match dtype.kind() {
+            Kind::Float | Kind::Complex => dtype.promote(DType::Float32),
+            Kind::Opaque => Err(Error::Type(format!("this operation needs numbers, not {dtype}"))),
+            _ => Ok(self.default_float()),
+        }
     }
 
     /// A new array of zeros, laid out as `layout`.

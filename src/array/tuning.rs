@@ -136,4 +136,44 @@ table! {
     matmul_long_depth: 4096, 4096;
     /// The outputs that keep one compute unit busy.
     matmul_outputs_per_unit: 64, 64;
+
+    /// The longest transform that a lone work-item does in one pass. It should stay in a cache.
+    fft_longest_line: 2048, UNUSED;
+    /// The lines that a work-group should take at once where their elements are far apart.
+    fft_neighbouring_lines: UNUSED, 8;
+    /// The fewest elements that are worth compiling a kernel for their length.
+    fft_least_for_own_kernel: UNUSED, 1 << 18;
+
+    /// The size of a work-group whose work-items each have a matrix, or a part of one, to themselves.
+    linalg_solo_width: 1, 64;
+    /// The most rows of a matrix that one work-item factorises.
+    linalg_solo_rows: UNUSED, 8;
+    /// The size of a work-group for a matrix with few rows.
+    linalg_small_team: UNUSED, 64;
+    /// The fewest tiny matrices that are worth compiling a kernel for their size.
+    linalg_least_for_own_kernel: 1 << 12, 1 << 12;
+    /// The edge of the square that a work-item copies.
+    linalg_copy_edge: 64, 1;
+    /// The columns in which a work-item swaps rows.
+    linalg_swap_run: 256, 1;
+    /// How many times a work-group takes new right-hand sides for one triangle.
+    linalg_substitution_rounds: 16, 1;
+    /// A product with fewer outputs wastes most of a tile, which matters for more matrices than the
+    /// next.
+    linalg_least_tile_outputs: 32, 256;
+    linalg_most_wasted_tiles: 256, 256;
+    /// The columns of one update in Cholesky's factorisation.
+    linalg_cholesky_strip: 256, 2048;
+    /// The reflectors that are applied by one product.
+    linalg_reflectors: 96, 128;
+    /// The fewest rows of a chunk of a tall matrix.
+    linalg_qr_chunk: 1024, 1024;
+    /// The most rows that Jacobi's rotations diagonalise.
+    linalg_jacobi_rows: 16, 32;
+    /// The work-items that share a row while a matrix is condensed.
+    linalg_sweep_crew: 1, 64;
+    /// The elements that a lone work-item takes then.
+    linalg_sweep_elements: 1 << 16, UNUSED;
+    /// The most rows of a part of a core whose vectors the host multiplies out.
+    linalg_host_merge: 65, 65;
 }

@@ -20,6 +20,8 @@ const PARTS: &[(&str, Check)] = &[
     ("sets", kernels::sets::check),
     ("indexing", kernels::indexing::check),
     ("matmul", kernels::matmul::check),
+    ("fft", kernels::fft::check),
+    ("linalg", kernels::linalg::check),
     ("fusion", kernels::fusion::check),
     ("random", kernels::random::check),
     ("dropping", lifetime::dropping::check),

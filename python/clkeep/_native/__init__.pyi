@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from clkeep._native.algorithms import *
 from clkeep._native.arrays import *
 from clkeep._native.builders import *
+from clkeep._native.linalg import *
 from clkeep._opencl import info as _info
 from clkeep._opencl.program import Program
 from clkeep._opencl.svm import _PointerMethods

@@ -1,6 +1,6 @@
 """The Python array API standard, version 2025.12, on OpenCL devices.
 
-This is the whole main namespace, without the `linalg` and `fft` extensions. Importing it starts no
+This is the whole main namespace, with the `linalg` and `fft` extensions. Importing it starts no
 driver: the default device is made when an array first needs it.
 """
 
@@ -22,6 +22,7 @@ from numpy import (
     uint64,
 )
 
+from clkeep.array_api import fft, linalg
 from clkeep.array_api._array import Array
 from clkeep.array_api._creation import (
     arange,

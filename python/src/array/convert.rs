@@ -25,17 +25,20 @@ fn array_exception(error: array::Error) -> PyErr {
     match error {
         array::Error::Core(error) => exception(error),
         array::Error::Index(text) => PyIndexError::new_err(text),
-        array::Error::Axis(text) => Python::attach(|py| {
-            // It is both an `IndexError` and a `ValueError`.
-            let class = py.import("numpy.exceptions").and_then(|it| it.getattr("AxisError"));
-            class
-                .and_then(|class| class.call1((text,)))
-                .map_or_else(|error| error, PyErr::from_value)
-        }),
+        // It is both an `IndexError` and a `ValueError`.
+        array::Error::Axis(text) => numpy_exception("numpy.exceptions", "AxisError", text),
+        array::Error::LinAlg(text) => numpy_exception("numpy.linalg", "LinAlgError", text),
         array::Error::Type(text) => PyTypeError::new_err(text),
         array::Error::Overflow(text) => PyOverflowError::new_err(text),
         other => PyValueError::new_err(other.to_string()),
     }
+}
+
+fn numpy_exception(module: &str, name: &str, text: String) -> PyErr {
+    Python::attach(|py| {
+        let instance = py.import(module).and_then(|it| it.getattr(name)?.call1((text,)));
+        instance.map_or_else(|error| error, PyErr::from_value)
+    })
 }
 
 /// An element type, with NumPy's description of it where the engine knows only its size.

@@ -76,6 +76,12 @@ impl Executor<'_> {
         self.eval(array)
     }
 
+    /// `array` itself if it has this type, and otherwise a copy that has.
+    #[track_caller]
+    pub(crate) fn converted(&self, array: &Array, dtype: DType) -> Result<Array> {
+        if array.dtype() == dtype { Ok(array.clone()) } else { self.eval(array.expr().cast(dtype)) }
+    }
+
     /// `array` itself if it is in C order with no gaps, and otherwise a copy that is.
     #[track_caller]
     pub fn contiguous(&self, array: &Array) -> Result<Array> {

@@ -6,8 +6,10 @@
 pub mod arithmetic;
 pub mod copies;
 pub mod elementwise;
+pub mod fft;
 pub mod fusion;
 pub mod indexing;
+pub mod linalg;
 pub mod maths;
 pub mod matmul;
 pub mod random;

@@ -190,14 +190,31 @@ impl Executor<'_> {
         };
         let (a, b) =
             (prepare(&product.left, [rows, depth])?, prepare(&product.right, [depth, columns])?);
-        let ending = scale.map_or(Ending::Store, Ending::Accumulate);
         // SAFETY: the operands were given the type and the leading axes of `out`, and are apart
-        // from it. A product's transpose is that of the transposes, in the other order.
+        // from it.
+        unsafe { self.multiply_apart(out, scale, &a, &b) }
+    }
+
+    /// Sets `out` to the product, or with a `scale` adds that multiple of it.
+    ///
+    /// # Safety
+    /// As for [`multiply_tiles`](Self::multiply_tiles), but either the rows or the columns of `out`
+    /// may be contiguous. None of the three is empty.
+    pub(super) unsafe fn multiply_apart(
+        &self,
+        out: &Array,
+        scale: Option<Scalar>,
+        a: &Array,
+        b: &Array,
+    ) -> Result<()> {
+        let ending = scale.map_or(Ending::Store, Ending::Accumulate);
+        // SAFETY: the caller's promise. A product's transpose is that of the transposes, in the
+        // other order.
         unsafe {
             match matrix_strides(out) {
-                [_, 1] => self.multiply_tiles(out, ending, &a, &b),
+                [_, 1] => self.multiply_tiles(out, ending, a, b),
                 _ => {
-                    let [c, a, b] = [out, &b, &a].map(transpose_matrices);
+                    let [c, a, b] = [out, b, a].map(transpose_matrices);
                     self.multiply_tiles(&c?, ending, &a?, &b?)
                 }
             }

@@ -1,0 +1,46 @@
+//! Bluestein's algorithm. As `jk = (j² + k² - (k - j)²) / 2`, a transform is a convolution with a
+//! chirp, between two products with it. The convolution can be padded to a fast length.
+
+use super::lengths::next_fast;
+use super::passes::{Mirror, Reading, Writing};
+use crate::array::{Array, DType, Error, Executor, Result};
+
+/// Up to here the host sums the filter in a few milliseconds.
+const LONGEST_SUMMED_FILTER: usize = 1024;
+
+impl Executor<'_> {
+    /// A transform of any length, which is the period of `reading`.
+    pub(super) fn transform_by_chirp(
+        &self,
+        x: &Array,
+        axis: usize,
+        reading: Reading,
+        writing: Writing,
+    ) -> Result<Array> {
+        let (length, dtype) = (reading.period, x.dtype().promote(DType::Complex64)?);
+        let padded = next_fast(2 * length - 1);
+        if padded * dtype.size() > self.queue().context().max_alloc_size() {
+            return Err(Error::Shape(format!(
+                "a transform of length {length} needs {padded} items of {dtype} in one allocation, \
+                 which is more than the device allows"
+            )));
+        }
+        let chirp = self.chirp(length, dtype)?;
+        let whole = Writing::whole(padded);
+        let filter = if length <= LONGEST_SUMMED_FILTER {
+            self.filter(length, padded, dtype)?
+        } else {
+            let mirrored = Reading { mirror: Mirror::Same, ..Reading::plain(padded) };
+            self.transform_in_passes(&chirp, (0, padded), mirrored, whole)?
+        };
+        let filtered = self.transform_in_passes(
+            x,
+            (axis, padded),
+            Reading { factors: Some(&chirp), ..reading },
+            Writing { factors: Some(&filter), ..whole },
+        )?;
+        let scale = writing.scale / padded as f64;
+        let writing = Writing { factors: Some(&chirp), scale, ..writing };
+        self.transform_in_passes(&filtered, (axis, padded), Reading::plain(padded), writing)
+    }
+}

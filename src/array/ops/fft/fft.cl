@@ -1,0 +1,158 @@
+// One pass of a Fourier transform. A work-group loads some lines into its buffer, transforms them
+// there, and stores them.
+//
+// Line q of a sequence has the positions q + j * lines_per_sequence. With r = q % done, it is first
+// multiplied by the roots of unity j * r of the period done * length, and its frequency k goes to
+// (q - r) * length + r + k * done.
+//
+// The host defines real_t, complex_t, BATCH_RANK and CAPACITY. If the settings are constants, it
+// also defines those, and STAGES.
+
+#ifdef STAGES
+#define SETTING(name) FIXED_##name
+#define FOR_SHARES UNROLL for
+#else
+#define SETTING(name) (int)plan.name
+#define FOR_SHARES for
+#endif
+
+// Each choice has a loop over the work-item's lines to itself, so that a CPU can use vectors.
+#define EACH for (int n = 0; n < OWN_LINES; n++)
+#define MULTIPLY(real, imaginary)                                                                 \
+    {                                                                                             \
+        const real_t x = real, y = imaginary, old = re[n];                                        \
+        re[n] = old * x - im[n] * y, im[n] = old * y + im[n] * x;                                 \
+    }
+#define PART(table, at, part) ((__global const real_t *)table)[2 * (at) + part]
+
+// Finds this work-item's first line and position, such that neighbours touch neighbouring memory.
+// For each of its lines it finds q, r, and where the sequence starts in the input (0) or the
+// output (1). A line beyond the last is a copy of that.
+#define FIND_LINES(along, operand)                                                                \
+    const int number = along ? get_local_id(0) / SHARES : OWN_LINE;                               \
+    const int first = along ? get_local_id(0) % SHARES : FIRST_SHARE;                             \
+    idx_t start[OWN_LINES], q[OWN_LINES], r[OWN_LINES], position[OWN_LINES];                      \
+    real_t re[OWN_LINES], im[OWN_LINES];                                                          \
+    for (int own = 0; own < OWN_LINES; own++) {                                                   \
+        const uidx_t line = min(first_line + number + own, (idx_t)plan.lines - 1);                \
+        const uidx_t row = line / (uidx_t)plan.inner;                                             \
+        const uidx_t outer = row / (uidx_t)plan.lines_per_sequence;                               \
+        idx_t starts[OPERANDS];                                                                   \
+        LOCATE(starts, 0, plan.batch, BATCH_RANK, line - (row - outer) * (uidx_t)plan.inner)      \
+        start[own] = starts[operand];                                                             \
+        q[own] = row - outer * (uidx_t)plan.lines_per_sequence;                                   \
+        r[own] = SETTING(turns_first) ? (uidx_t)q[own] % (uidx_t)plan.done : 0;                   \
+    }
+
+#define RUN(stage, radix)                                                                         \
+    {                                                                                             \
+        gap /= radix;                                                                             \
+        stage(buffer, twiddles, radix, gap, length, line_bits);                                   \
+        twiddles += radix + (radix - 1) * gap;                                                    \
+        SYNC                                                                                      \
+    }
+
+KERNEL void fft(PARAMETERS)
+{
+    ARRAYS
+    SHARED cell_t buffer[CAPACITY];
+    const int length = SETTING(length), line_bits = SETTING(line_bits);
+    const idx_t first_line = (idx_t)get_group_id(0) << line_bits;
+
+    {
+        FIND_LINES(SETTING(reads_along), 0)
+        const idx_t period = plan.period, last = plan.available - 1, stride = plan.input_stride;
+        const idx_t middle = plan.mirror ? period / 2 : period;
+        const int to_imaginary = !SETTING(reads_real);
+        FOR_SHARES (int taken = 0; taken < length; taken += SHARES) {
+            // Every load stays in bounds, whether or not its value is used.
+            const int j = min(first + taken, length - 1);
+            idx_t source[OWN_LINES];
+            EACH source[n] = position[n] = q[n] + j * (idx_t)plan.lines_per_sequence;
+            if (SETTING(prepares))
+                EACH source[n] = position[n] > middle ? period - position[n] : position[n];
+            EACH {
+                const idx_t at = start[n] + stride * (idx_t)min((uidx_t)source[n], (uidx_t)last);
+                re[n] = input[at];
+                im[n] = input[at + to_imaginary] * input_sign;
+            }
+            if (!to_imaginary)
+                EACH im[n] = 0;
+            if (SETTING(prepares)) {
+                if (plan.mirror < 0)
+                    EACH im[n] = source[n] == 0 || 2 * source[n] == period ? 0
+                                 : position[n] > middle ? -im[n] : im[n];
+                if (plan.has_input_factors)
+                    EACH {
+                        const idx_t at = min(position[n], (idx_t)plan.last_input_factor);
+                        MULTIPLY(PART(input_factors, at, 0), PART(input_factors, at, 1))
+                    }
+                EACH {
+                    const bool is_padding = position[n] >= period || source[n] > last;
+                    re[n] = is_padding ? 0 : re[n], im[n] = is_padding ? 0 : im[n];
+                }
+            }
+            if (SETTING(turns_first))
+                EACH {
+                    const idx_t power = j * r[n], fines = (idx_t)1 << plan.fine_bits;
+                    const idx_t coarse = fines + (power >> plan.fine_bits), fine = power & (fines - 1);
+                    const real_t c = PART(turns, coarse, 0), s = PART(turns, coarse, 1);
+                    const real_t u = PART(turns, fine, 0), v = PART(turns, fine, 1);
+                    MULTIPLY(c + (c * u - s * v), s + (c * v + s * u))
+                }
+            if (first + taken < length)
+                EACH PUT_ONE(j, number + n, re[n], im[n])
+        }
+    }
+    SYNC
+
+    int gap = length;
+#ifdef STAGES
+    STAGES
+#else
+    for (ulong radices = plan.radices; radices; radices >>= 8) {
+        const int radix = radices & 255;
+        gap /= radix;
+#define STAGE_ARGUMENTS (buffer, twiddles, radix, gap, length, line_bits)
+        radix == 8 ? stage_8 STAGE_ARGUMENTS
+        : radix == 5 ? stage_5 STAGE_ARGUMENTS
+        : radix == 4 ? stage_4 STAGE_ARGUMENTS
+        : radix == 3 ? stage_3 STAGE_ARGUMENTS
+        : radix == 2 ? stage_2 STAGE_ARGUMENTS
+        : stage_0 STAGE_ARGUMENTS;
+        twiddles += radix + (radix - 1) * gap;
+        SYNC
+    }
+#endif
+
+    FIND_LINES(SETTING(writes_along), 1)
+    const int lines = min((idx_t)OWN_LINES, (idx_t)plan.lines - first_line - number);
+    const idx_t half_way = plan.symmetric_period % 2 ? 0 : plan.symmetric_period / 2;
+    FOR_SHARES (int taken = 0; taken < length; taken += SHARES) {
+        const int k = min(first + taken, length - 1), place = places[k];
+        EACH {
+            GET_ONE(place, number + n, re[n], im[n])
+            position[n] = (q[n] - r[n]) * length + r[n] + k * (idx_t)plan.done;
+        }
+        if (SETTING(finishes) && plan.has_output_factors)
+            EACH {
+                const idx_t at = min(position[n], (idx_t)plan.last_output_factor);
+                im[n] = -im[n];
+                MULTIPLY(PART(output_factors, at, 0), PART(output_factors, at, 1))
+            }
+        EACH re[n] *= output_scales.x, im[n] *= output_scales.y;
+        if (SETTING(finishes) && plan.symmetric_period)
+            EACH im[n] = position[n] == 0 || position[n] == half_way ? 0 : im[n];
+
+#define TARGET (output + start[n] + position[n] * (idx_t)plan.output_stride)
+        if (first + taken >= length)
+            continue;
+        else if (SETTING(finishes) && plan.writes_real) {
+            EACH if (n < lines && position[n] < (idx_t)plan.kept)
+                *TARGET = re[n];
+        } else {
+            EACH if (n < lines && (!SETTING(finishes) || position[n] < (idx_t)plan.kept))
+                *(__global complex_t *)TARGET = (complex_t)(re[n], im[n]);
+        }
+    }
+}

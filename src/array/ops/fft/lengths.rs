@@ -1,0 +1,76 @@
+//! Splitting the length of a transform: into *passes* through global memory, each of which a
+//! work-group does in *stages* of butterflies.
+
+/// A butterfly of a larger prime would take too long. Up to here it has half a chirp's error.
+pub const LARGEST_RADIX: usize = 127;
+
+/// The prime factors up to [`LARGEST_RADIX`], the largest first, and what is left of `length`.
+fn factorise(mut length: usize) -> (Vec<usize>, usize) {
+    let mut primes = Vec::new();
+    for divisor in 2..=LARGEST_RADIX {
+        while length.is_multiple_of(divisor) {
+            primes.push(divisor);
+            length /= divisor;
+        }
+    }
+    primes.reverse();
+    (primes, length)
+}
+
+/// Whether butterflies alone can transform this length, which is not zero.
+pub fn is_smooth(length: usize) -> bool {
+    factorise(length).1 == 1
+}
+
+/// The least length from `least` on whose only prime factors are 2, 3 and 5.
+pub fn next_fast(least: usize) -> usize {
+    let multiples = |first: usize, factor: usize| {
+        std::iter::successors(Some(first), move |&it| (it < least).then(|| it * factor))
+    };
+    let odd_parts = multiples(1, 5).flat_map(|fives| multiples(fives, 3));
+    odd_parts.filter_map(|odd| multiples(odd, 2).last()).min().unwrap_or(least)
+}
+
+/// Few factors of a smooth `length` that are near one another, and at most `longest` unless prime.
+pub fn passes(length: usize, longest: usize) -> Vec<usize> {
+    let (primes, _) = factorise(length);
+    let share_out = |count: usize| {
+        let mut lengths = vec![1; count];
+        for prime in &primes {
+            lengths.sort_unstable();
+            lengths[0] *= prime;
+        }
+        lengths
+    };
+    let fits = |lengths: &Vec<usize>| lengths.iter().all(|&it| it <= longest.max(LARGEST_RADIX));
+    (1..).map(share_out).find(fits).expect("each prime fits by itself")
+}
+
+/// The radices of the stages of a pass. Powers of two, up to `widest`, come first: the last stages
+/// touch neighbouring places, which an odd radix spreads over the banks of local memory.
+pub fn stages(length: usize, widest: usize) -> Vec<usize> {
+    let bits = length.trailing_zeros();
+    let count = bits.div_ceil(widest.ilog2());
+    let powers = (0..count).rev().map(|stage| 1 << ((bits + stage) / count));
+    powers.chain(factorise(length >> bits).0).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_of_a_length_multiply_to_it_and_keep_their_bounds() {
+        for length in (1..20_000).chain([1 << 24, 3 << 38]).filter(|&it| is_smooth(it)) {
+            let lengths = passes(length, 512);
+            assert_eq!(lengths.iter().product::<usize>(), length);
+            for pass in lengths {
+                let radices = stages(pass, 8);
+                assert!(pass <= 512 && radices.len() <= 8, "{pass} of {length}");
+                assert_eq!(radices.iter().product::<usize>(), pass);
+            }
+        }
+        assert_eq!(passes(1 << 24, 512), [256; 3]);
+        assert_eq!([1, 7, 121, 8197].map(next_fast), [1, 8, 125, 8640]);
+    }
+}

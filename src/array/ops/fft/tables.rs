@@ -1,0 +1,114 @@
+//! The tables that the transforms look up. They are computed in double precision on the host, and
+//! the context keeps them among its constants.
+
+use std::f64::consts::{FRAC_PI_2, PI};
+
+use crate::array::{Array, Complex, DType, Executor, Result};
+
+#[derive(Hash)]
+enum Table {
+    Twiddles(Vec<usize>),
+    Places(Vec<usize>),
+    Turns(usize),
+    Chirp(usize),
+    Filter(usize, usize),
+}
+
+/// `exp(-2πi k / n)`. The angle is reduced in integers, so quarter turns are exact.
+fn root(k: usize, n: usize) -> Complex<f64> {
+    let quarters = (4 * k + n / 2) / n;
+    let rest = (4 * k) as i64 - (quarters * n) as i64;
+    let (sin, cos) = (FRAC_PI_2 * (rest as f64 / n as f64)).sin_cos();
+    let (re, im) = [(cos, -sin), (-sin, -cos), (-cos, sin), (sin, cos)][quarters % 4];
+    Complex::new(re, im)
+}
+
+/// How many of an exponent's bits choose among the fine [turns](Executor::turns) of `period`.
+pub fn fine_bits(period: usize) -> usize {
+    period.ilog2() as usize / 2
+}
+
+impl Executor<'_> {
+    fn complex_table(
+        &self,
+        table: Table,
+        dtype: DType,
+        values: impl FnOnce() -> Vec<Complex<f64>>,
+    ) -> Result<Array> {
+        if dtype.needs_fp64() {
+            return self.constant(&table, values);
+        }
+        let narrow = |it: Complex<f64>| Complex::new(it.re as f32, it.im as f32);
+        self.constant(&table, || values().into_iter().map(narrow).collect())
+    }
+
+    /// For each stage in turn: the roots of unity of its radix, and then what each output but the
+    /// first is multiplied by, at each of the places between a butterfly's inputs.
+    pub(super) fn twiddles(&self, radices: &[usize], dtype: DType) -> Result<Array> {
+        self.complex_table(Table::Twiddles(radices.into()), dtype, || {
+            let (mut values, mut span) = (Vec::new(), radices.iter().product::<usize>());
+            for &radix in radices {
+                let gap = span / radix;
+                values.extend((0..radix).map(|k| root(k, radix)));
+                values.extend((1..radix).flat_map(|k| (0..gap).map(move |j| root(k * j, span))));
+                span = gap;
+            }
+            // A table cannot be empty.
+            values.push(root(0, 1));
+            values
+        })
+    }
+
+    /// Where the stages leave each frequency: at its number with the digits reversed.
+    pub(super) fn places(&self, radices: &[usize]) -> Result<Array> {
+        let reverse = |frequency: usize| {
+            let move_digit = |(place, rest), radix| (place * radix + rest % radix, rest / radix);
+            radices.iter().fold((0, frequency), move_digit).0 as u32
+        };
+        let length = radices.iter().product();
+        self.constant(&Table::Places(radices.into()), || (0..length).map(reverse).collect())
+    }
+
+    /// The roots of unity of a long `period` in two short lists: the fine steps less one, so that
+    /// they add next to no rounding, and then the coarse steps.
+    pub(super) fn turns(&self, period: usize, dtype: DType) -> Result<Array> {
+        self.complex_table(Table::Turns(period), dtype, || {
+            let less_one = |k: usize| {
+                let half_sine = (PI * k as f64 / period as f64).sin();
+                Complex::new(-2.0 * half_sine * half_sine, root(k, period).im)
+            };
+            let step = 1 << fine_bits(period);
+            let coarse = (0..period).step_by(step).map(|k| root(k, period));
+            (0..step).map(less_one).chain(coarse).collect()
+        })
+    }
+
+    /// `exp(-πi k² / length)` for each `k` below `length`.
+    pub(super) fn chirp(&self, length: usize, dtype: DType) -> Result<Array> {
+        self.complex_table(Table::Chirp(length), dtype, || chirp(length))
+    }
+
+    /// The transform of the chirp, mirrored about zero and padded. It is summed term by term, which
+    /// leaves less error than a fast transform, and takes quadratic time.
+    pub(super) fn filter(&self, length: usize, padded: usize, dtype: DType) -> Result<Array> {
+        self.complex_table(Table::Filter(length, padded), dtype, || {
+            let (chirp, roots) =
+                (chirp(length), Vec::from_iter((0..padded).map(|k| root(k, padded))));
+            let entry = |k: usize| {
+                // Kahan's sum.
+                let (mut sum, mut lost) = (chirp[0], Complex::ZERO);
+                for (t, value) in chirp.iter().enumerate().skip(1) {
+                    let term = value * (2.0 * roots[k * t % padded].re) + lost;
+                    (sum, lost) = (sum + term, term - ((sum + term) - sum));
+                }
+                sum + lost
+            };
+            (0..padded).map(entry).collect()
+        })
+    }
+}
+
+fn chirp(length: usize) -> Vec<Complex<f64>> {
+    let square = |k: usize| ((k as u128).pow(2) % (2 * length) as u128) as usize;
+    (0..length).map(|k| root(square(k), 2 * length)).collect()
+}

@@ -1,0 +1,6 @@
+//! The parts of linear algebra that run on the host, in double precision.
+
+pub mod divide;
+pub mod eigenvectors;
+mod schur;
+mod secular;

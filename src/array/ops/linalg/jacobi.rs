@@ -1,0 +1,81 @@
+//! Eigenvalues and singular values of small square matrices, wholly on the device.
+
+use super::stacks::extents;
+use super::team::Strided;
+use crate::array::codegen::params::{In, InOut, Out, parameters};
+use crate::array::{Array, DType, Executor, Result};
+
+/// The most rows of a matrix that fits in registers, given a kernel of its own.
+const MOST_IN_REGISTERS: usize = 4;
+
+parameters! {
+    struct Jacobi<'a> {
+        fault: InOut<'a> = "uint",
+        /// Contiguous.
+        values: Out<'a> = "real_t",
+        /// The vectors, as columns. Eigenvectors are `right`.
+        left: Strided<Option<Out<'a>>> = "value_t",
+        right: Strided<Option<Out<'a>>> = "value_t",
+        stack: Strided<In<'a>> = "value_t",
+        count: usize,
+        size: usize,
+        conjugates: bool,
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Problem {
+    /// The eigenvalues, ascending, of the Hermitian matrix with this lower triangle or, if it is
+    /// conjugated, with the conjugates of that.
+    Hermitian { is_conjugated: bool },
+    /// The singular values, descending.
+    Singular,
+}
+
+impl Executor<'_> {
+    /// The most rows for [`diagonalise`](Self::diagonalise). Three such tiles fit in local memory.
+    pub(super) fn most_for_jacobi(&self, dtype: DType) -> usize {
+        self.tuning().linalg_jacobi_rows.min(if dtype.size() > 8 { 24 } else { 32 })
+    }
+
+    /// The values of a stack that is not empty. It fills those of `vectors`, left and right, that
+    /// are given, and sets `fault` if an element is not finite.
+    pub(super) fn diagonalise(
+        &self,
+        stack: &Array,
+        problem: Problem,
+        vectors: [Option<&Array>; 2],
+        fault: &Array,
+    ) -> Result<Array> {
+        let ([count, size, _], dtype, tuning) = (extents(stack), stack.dtype(), self.tuning());
+        let is_fixed = size <= MOST_IN_REGISTERS && count >= tuning.linalg_least_for_own_kernel;
+        let edge = match self.works_alone(size) {
+            _ if is_fixed => size,
+            true if !self.is_cpu() => tuning.linalg_solo_rows,
+            _ => self.most_for_jacobi(dtype),
+        };
+        assert!(size <= edge && vectors.iter().flatten().all(|it| it.shape() == stack.shape()));
+        let is_singular = problem == Problem::Singular;
+        let defines =
+            &[("EDGE", edge), ("IS_FIXED", is_fixed.into()), ("SINGULAR", is_singular.into())];
+        // A team has work for as many work-items as the matrix has elements, not rows.
+        let busy = if self.works_alone(size) { size } else { size * size / 2 };
+        let text = include_str!("jacobi.cl");
+        let kernel = self.team_kernel::<Jacobi>("jacobi", (dtype, defines), text, busy)?;
+        let values = self.output(&[count, size], dtype.real())?;
+        let [left, right] = vectors.map(|given| Strided(given.map(Out)));
+        let parameters = Jacobi {
+            fault: InOut(fault),
+            values: Out(&values),
+            left,
+            right,
+            stack: Strided(In(stack)),
+            count,
+            size,
+            conjugates: problem == Problem::Hermitian { is_conjugated: true },
+        };
+        // SAFETY: the stacks have one shape, which fits the kernel's tiles.
+        unsafe { self.launch_teams(&kernel, count, &parameters) }?;
+        Ok(values)
+    }
+}

@@ -1,0 +1,133 @@
+//! Compiling the kernels of linear algebra, which all build on `numbers.cl` and `team.cl`.
+
+use crate::array::codegen::args::Args;
+use crate::array::codegen::launcher::Launcher;
+use crate::array::codegen::params::{Declarations, In, InOut, Out, Parameter};
+use crate::array::{Array, DType, Executor, Kind, Result};
+
+/// A stack with any strides. In C, `GO_TO(name, matrix)` moves to one of its matrices, and
+/// `AT(name, row, column)` is an element of that.
+pub struct Strided<Role>(pub Role);
+
+/// A parameter that may have an array.
+pub trait Role {
+    fn array(&self) -> Option<&Array>;
+}
+
+macro_rules! roles {
+    ($($role:ident),*) => {$(
+        impl Role for $role<'_> {
+            fn array(&self) -> Option<&Array> {
+                Some(self.0)
+            }
+        }
+    )*};
+}
+roles!(In, Out, InOut);
+
+impl<R: Role> Role for Option<R> {
+    fn array(&self) -> Option<&Array> {
+        self.as_ref()?.array()
+    }
+}
+
+impl<'a, R: Role + Parameter<'a>> Parameter<'a> for Strided<R> {
+    fn declare(name: &str, element: &str, to: &mut Declarations) {
+        R::declare(name, element, to);
+        for axis in ["matrix", "row", "column"] {
+            isize::declare(&format!("{name}_{axis}"), "", to);
+        }
+    }
+
+    fn pass(&self, args: &mut Args<'a>) -> Result<()> {
+        self.0.pass(args)?;
+        let strides = self.0.array().map_or(&[][..], |array| array.layout().strides());
+        (0..3).try_for_each(|axis| strides.get(axis).unwrap_or(&0).pass(args))
+    }
+}
+
+/// Macros for a kernel's source.
+type Defines<'a> = &'a [(&'a str, usize)];
+
+/// A kernel that gives each matrix to a team: a work-group, or one work-item.
+pub struct TeamKernel {
+    launcher: Launcher,
+    is_solo: bool,
+}
+
+impl Executor<'_> {
+    /// The kernel `name` of `text`, in which each work-item works alone.
+    pub(super) fn solo_launcher<'a, P: Parameter<'a>>(
+        &self,
+        name: &str,
+        dtype: DType,
+        defines: Defines,
+        text: &str,
+    ) -> Result<Launcher> {
+        self.linalg_launcher::<P>(name, (dtype, defines), text, None)
+    }
+
+    /// The kernel `name` of `text`, with a team that suits matrices of this many rows.
+    pub(super) fn team_kernel<'a, P: Parameter<'a>>(
+        &self,
+        name: &str,
+        (dtype, defines): (DType, Defines),
+        text: &str,
+        rows: usize,
+    ) -> Result<TeamKernel> {
+        let tuning = self.tuning();
+        let team = match rows {
+            _ if self.works_alone(rows) => None,
+            rows if rows <= tuning.linalg_small_team => Some(tuning.linalg_small_team),
+            _ => Some(tuning.group_width),
+        };
+        let launcher = self.linalg_launcher::<P>(name, (dtype, defines), text, team)?;
+        Ok(TeamKernel { launcher, is_solo: team.is_none() })
+    }
+
+    /// Whether one work-item takes a matrix of this many rows.
+    pub(super) fn works_alone(&self, rows: usize) -> bool {
+        self.is_cpu() || rows <= self.tuning().linalg_solo_rows
+    }
+
+    /// A kernel for work-groups that are teams of up to this size, or for lone work-items.
+    pub(super) fn linalg_launcher<'a, P: Parameter<'a>>(
+        &self,
+        name: &str,
+        (dtype, defines): (DType, Defines),
+        text: &str,
+        team: Option<usize>,
+    ) -> Result<Launcher> {
+        let widest = team.unwrap_or(self.tuning().linalg_solo_width);
+        self.launcher(name, &(dtype, defines, team.is_some()), widest, |source, width| {
+            let (real, value) = (source.ty(dtype.real()), source.ty(dtype));
+            source.push(&format!("typedef {real} real_t;\ntypedef {value} value_t;"));
+            source.push(&format!("typedef {real}16 wide_t;"));
+            source.define("COMPLEX", dtype.kind() == Kind::Complex);
+            source.define("DOUBLE", dtype.needs_fp64());
+            source.define("HAS_VECTORS", self.is_cpu());
+            source.define("TEAM", if team.is_some() { width } else { 1 });
+            defines.iter().for_each(|&(name, value)| source.define(name, value));
+            source.parameters::<P>();
+            source.push(include_str!("numbers.cl"));
+            source.push(include_str!("team.cl"));
+            source.push(text);
+            Ok(())
+        })
+    }
+
+    /// Launches a team for each of `count` matrices.
+    ///
+    /// # Safety
+    /// As for [`launch_groups`](Self::launch_groups).
+    pub(super) unsafe fn launch_teams<'a>(
+        &self,
+        kernel: &TeamKernel,
+        count: usize,
+        parameters: &impl Parameter<'a>,
+    ) -> Result<()> {
+        let groups = if kernel.is_solo { count.div_ceil(kernel.launcher.width) } else { count };
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { self.launch_groups(&kernel.launcher, groups, parameters) }
+    }
+}

@@ -1,0 +1,42 @@
+//! Fourier transforms with each kind of butterfly, with several passes, and by a chirp.
+
+use std::f64::consts::TAU;
+
+use super::{axis_last, describe, lines};
+use crate::array::DType::{Complex64, Complex128, Float32};
+use crate::array::{Array, Complex, FftOptions, Scalar};
+use crate::selftest::samples::Draw;
+use crate::selftest::{Outcome, Trial, host};
+
+/// The host sums this many entries of a transform, spread over all.
+const CHECKED: usize = 40;
+
+pub fn check(trial: &Trial) -> Outcome {
+    for dtype in [Complex64, Complex128].into_iter().filter(|&dtype| trial.can_compute(dtype)) {
+        for length in [1, 2, 60, 64, 77, 131, 1000, 4099, 15_000] {
+            transform(trial, &trial.sample(Draw::Small, dtype, &[3, length])?, 1)?;
+        }
+    }
+    transform(trial, &trial.sample(Draw::Small, Float32, &[90, 37])?, 0)?;
+    // A GPU compiles a kernel for each pass of these.
+    transform(trial, &trial.sample(Draw::Small, Complex64, &[270, 1000])?, 1)?;
+    transform(trial, &trial.sample(Draw::Small, Complex64, &[1, 1 << 18])?, 1)
+}
+
+fn transform(trial: &Trial, x: &Array, axis: usize) -> Outcome {
+    trial.case(format!("fft along axis {axis} of {}", describe(x)));
+    let (inputs, length) = (lines(trial, x, axis)?, x.shape()[axis]);
+    let result = trial.on().fft(x, FftOptions::along(&[axis as isize]))?;
+    let all = trial.read(&axis_last(&result, axis)?)?;
+    let sum = |at: usize| -> Scalar {
+        let terms = inputs[at / length].iter().enumerate().map(|(j, &value)| {
+            let turns = (j * (at % length) % length) as f64 / length as f64;
+            host::complex(value) * Complex::cis(-TAU * turns)
+        });
+        terms.sum::<Complex<f64>>().into()
+    };
+    let picks = (0..all.len()).rev().step_by((all.len() / CHECKED) | 1);
+    let (values, expected): (Vec<_>, Vec<_>) = picks.map(|at| (all[at], sum(at))).unzip();
+    trial.compare(&values, &expected, 300.0 * (length as f64).sqrt() * host::epsilon(x.dtype()));
+    Ok(())
+}
