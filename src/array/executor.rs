@@ -92,6 +92,15 @@ impl<'a> Executor<'a> {
         if dtype.kind() < Kind::Float { self.default_float() } else { dtype }
     }
 
+    /// The type in which a transform or a factorisation of `dtype` is computed.
+    pub(crate) fn inexact_type(&self, dtype: DType) -> Result<DType> {
+        match dtype.kind() {
+            Kind::Float | Kind::Complex => dtype.promote(DType::Float32),
+            Kind::Opaque => Err(Error::Type(format!("this operation needs numbers, not {dtype}"))),
+            _ => Ok(self.default_float()),
+        }
+    }
+
     /// A new array of zeros, laid out as `layout`.
     #[track_caller]
     pub fn allocate(&self, layout: Layout, dtype: DType) -> Result<Array> {

@@ -23,6 +23,8 @@ const PARTS: &[(&str, Check)] = &[
     ("histograms", kernels::histograms::check),
     ("indexing", kernels::indexing::check),
     ("matmul", kernels::matmul::check),
+    ("fft", kernels::fft::check),
+    ("linalg", kernels::linalg::check),
     ("fusion", kernels::fusion::check),
     ("random", kernels::random::check),
     ("laws", kernels::laws::check),

@@ -6,12 +6,14 @@
 pub mod arithmetic;
 pub mod copies;
 pub mod elementwise;
+pub mod fft;
 pub mod folds;
 pub mod fusion;
 pub mod halves;
 pub mod histograms;
 pub mod indexing;
 pub mod laws;
+pub mod linalg;
 pub mod maths;
 pub mod matmul;
 pub mod random;
