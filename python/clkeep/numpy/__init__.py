@@ -95,13 +95,20 @@ from numpy import (
     void,
 )  # fmt: skip
 
-from clkeep.array_api import __array_api_version__, __array_namespace_info__, from_dlpack
+from clkeep.array_api import (
+    __array_api_version__,
+    __array_namespace_info__,
+    fft,
+    from_dlpack,
+    linalg,
+)
 from clkeep.array_api._array import Array as ndarray
 from clkeep.array_api._device import Device, default_device, set_default_device
 from clkeep.numpy import _neighbours, emath, lib, random
 from clkeep.numpy._bits import *
 from clkeep.numpy._convert import *
 from clkeep.numpy._creation import *
+from clkeep.numpy._diagonals import *
 from clkeep.numpy._einsum import *
 from clkeep.numpy._files import *
 from clkeep.numpy._grids import *
@@ -114,6 +121,7 @@ from clkeep.numpy._moments import *
 from clkeep.numpy._nan import *
 from clkeep.numpy._padding import *
 from clkeep.numpy._picking import *
+from clkeep.numpy._polynomials import *
 from clkeep.numpy._products import *
 from clkeep.numpy._reductions import *
 from clkeep.numpy._running import *

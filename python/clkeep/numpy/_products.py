@@ -11,10 +11,13 @@ from clkeep import _native
 from clkeep._native import elementwise
 from clkeep.array_api._array import Array
 from clkeep.numpy._convert import ArrayLike, deliver, operands, with_rank
+from clkeep.numpy._creation import zeros_like
+from clkeep.numpy._joining import append
 from clkeep.numpy._ufunc import ufunc
 
 __all__ = [
-    "dot", "inner", "kron", "matmul", "matvec", "outer", "tensordot", "vdot", "vecdot", "vecmat",
+    "cross", "dot", "inner", "kron", "matmul", "matvec", "outer", "tensordot", "vdot", "vecdot",
+    "vecmat",
 ]  # fmt: skip
 
 
@@ -105,3 +108,26 @@ def kron(a: ArrayLike, b: ArrayLike) -> Array:
     x, y = with_rank(x, y.ndim), with_rank(y, x.ndim)
     blocks = x[(slice(None), None) * x.ndim] * y[(None, slice(None)) * y.ndim]
     return blocks.reshape([m * n for m, n in zip(x.shape, y.shape, strict=True)])
+
+
+def cross(
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
+) -> Array:
+    """The cross products of vectors. One of two elements has zero for its third."""
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    x, y = operands(a, b)
+    x, y = _native.moveaxis(x, axisa, -1), _native.moveaxis(y, axisb, -1)
+    if not {x.shape[-1], y.shape[-1]} <= {2, 3}:
+        raise ValueError(
+            f"vectors of {x.shape[-1]} and {y.shape[-1]} elements have no cross product"
+        )
+    if x.shape[-1] == y.shape[-1] == 2:
+        return x[..., 0] * y[..., 1] - x[..., 1] * y[..., 0]
+    x, y = (v if v.shape[-1] == 3 else append(v, zeros_like(v[..., :1]), -1) for v in (x, y))
+    return _native.moveaxis(_native.cross(x, y, -1), -1, axisc)
