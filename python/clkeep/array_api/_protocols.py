@@ -41,7 +41,8 @@ def counterpart(function: Callable[..., Any]) -> Any:
 
 def takes_over_ufuncs(value: Any, own: type) -> bool:
     """Whether `value` is of another library that wraps arrays, as xarray's and dask's are."""
-    return hasattr(type(value), "__array_ufunc__") and not isinstance(value, (own, np.ndarray))
+    is_plain = isinstance(value, (own, float, int, np.generic, np.ndarray))
+    return not is_plain and hasattr(type(value), "__array_ufunc__")
 
 
 def call_ufunc(

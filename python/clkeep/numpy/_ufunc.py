@@ -70,6 +70,7 @@ class ufunc:
         # Before 2.2 NumPy lacks `matvec` and `vecmat`, which have the types of `matmul`.
         self._host: np.ufunc = getattr(np, name, np.matmul)
         self._work, self._promotes = work or name, promotes
+        self._operation_name = self._work if isinstance(self._work, str) else None
         self.__name__ = self.__qualname__ = name
         self.__doc__ = f"NumPy's `{name}` on the device."
         self.nin: int = self._host.nin
@@ -86,6 +87,14 @@ class ufunc:
 
     def __call__(self, *args: ArrayLike, **options: Any) -> Any:
         """Apply it, with NumPy's `out`, `where`, `dtype`, `signature`, `casting` and `order`."""
+        if self._operation_name and not options and len(args) == self.nin:
+            first, last = type(args[0]), type(args[-1])
+            is_ready = first is last is Array or (
+                Array in (first, last) and {first, last} & NUMBERS
+            )
+            # The commonest calls. A function of one float keeps its type.
+            if is_ready and (self._promotes or (self.nin == 1 and args[0].dtype.kind == "f")):
+                return elementwise(self._operation_name, *args)
         if not self.nin <= len(args) <= self.nargs:
             raise TypeError(f"{self.__name__} takes {self.nin} operands, not {len(args)}")
         if outs := args[self.nin :]:
@@ -134,15 +143,15 @@ class ufunc:
         if len(outs) != self.nout:
             raise ValueError(f"{self.__name__} has {self.nout} results, and out has {len(outs)}")
         given = [writable(each, "out") for each in outs if each is not None]
-        device = home(args, given, where)
-        inputs = self._on(device, args)
+        are_arrays = all(type(value) is Array for value in args)
+        inputs = args if are_arrays else _on(home(args, given, where), args)
         if dtype is not None:
             if signature is not None:
                 raise TypeError("dtype and signature cannot both be given")
-            signature = (None,) * self.nin + (device._dtype(dtype),) * self.nout
+            signature = (None,) * self.nin + (home(inputs)._dtype(dtype),) * self.nout
         is_plain = where is True and signature is None and casting == "same_kind"
-        if given and is_plain and self._promotes and isinstance(self._work, str):
-            return elementwise(self._work, *inputs, out=given[0])
+        if given and is_plain and self._promotes and self._operation_name:
+            return elementwise(self._operation_name, *inputs, out=given[0])
         results = _each(self._compute(inputs, signature, casting))
         placed = [
             _place(result, target, where, casting, order)
@@ -150,23 +159,13 @@ class ufunc:
         ]
         return placed[0] if self.nout == 1 else tuple(placed)
 
-    def _on(self, device: Device, args: Sequence[ArrayLike]) -> Sequence[Any]:
-        """`args` as numbers and arrays, with at least one array."""
-        if all(type(value) is Array for value in args):
-            return args
-        with device:
-            inputs = mixed(*args)
-            if Array in map(type, inputs):
-                return inputs
-            return (asarray(inputs[0], common_dtype(*inputs)), *inputs[1:])
-
     def _operation(self, method: str, nin: int = 2) -> str:
         """The engine's operation, for a method that merges or changes elements with it."""
         if self.nin != nin or self.nout != 1 or self.signature:
             raise ValueError(f"{method} needs a function of two elements with one result")
-        if not isinstance(self._work, str):
+        if self._operation_name is None:
             raise TypeError(f"{self.__name__}.{method} is not on the device: use asnumpy")
-        return self._work
+        return self._operation_name
 
     def _merged(self, method: str, a: Array, axis: Any, dtype: Any, out: Any) -> Array:
         """`a` in the type that NumPy merges it in. Asking NumPy checks `axis` too."""
@@ -241,6 +240,15 @@ class ufunc:
             kinds = a.dtype, _kind_of(b := b if type(b) in NUMBERS else beside(a, b))
             b = beside(a, b, a.device._narrowed(_loop(self._host, kinds, None, "unsafe")[1]))
         _native.apply_at(op, a, indices, b)
+
+
+def _on(device: Device, args: Sequence[ArrayLike]) -> Sequence[Any]:
+    """`args` as numbers and arrays, with at least one array."""
+    with device:
+        inputs = mixed(*args)
+        if Array in map(type, inputs):
+            return inputs
+        return (asarray(inputs[0], common_dtype(*inputs)), *inputs[1:])
 
 
 def _each(results: Any) -> tuple[Any, ...]:
