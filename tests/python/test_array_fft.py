@@ -31,7 +31,8 @@ def check(name, x, view=..., **options):
     theirs, exact = numpys()
     assert (result.shape, result.dtype) == (theirs.shape, theirs.dtype)
     # Where it has nothing to scale, NumPy computes a single-precision transform in double.
-    allowed = max(2 * relative_error(*numpys(norm="ortho")), np.finfo(x.dtype).eps)
+    # Its error can be next to none if it has only a few terms to add.
+    allowed = max(2 * relative_error(*numpys(norm="ortho")), 1.5 * np.finfo(x.dtype).eps)
     assert relative_error(result, exact) <= allowed, (x.shape, options)
 
 

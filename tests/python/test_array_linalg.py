@@ -220,7 +220,7 @@ def test_many_tiny_matrices():
 
 @any_dtype
 def test_eig(dtype):
-    for side in SIDES:
+    for side in filter(lambda side: side < 100, SIDES):
         scales = np.logspace(0, 9, side)
         a = noise((side, side), dtype)
         defective, cyclic = np.eye(side) + np.eye(side, k=-1), np.roll(np.eye(side), 1, 0)

@@ -14,17 +14,18 @@ KERNEL void cholesky(PARAMETERS)
     bool is_definite = true;
     for (int j = 0; j < size; j++) {
         SYNC
-        // Each work-item finds the diagonal's element for itself, which saves a barrier.
-        real_t square = real_part(tile[j][j]);
+        // Each work-item finds the diagonal's element for itself, which saves a barrier. The terms
+        // are added up first, since Intel's CPU runtime miscompiles a loop that subtracts them.
+        real_t known_square = 0;
         for (int k = 0; k < j; k++)
-            square -= squared_size(tile[j][k]);
+            known_square += squared_size(tile[j][k]);
+        const real_t square = real_part(tile[j][j]) - known_square, root = sqrt(square);
         is_definite &= square > 0 && square < INFINITY;
-        const real_t root = sqrt(square);
         EACH_IN_TEAM(i, j + 1, size) {
-            value_t rest = tile[i][j];
+            value_t known = 0;
             for (int k = 0; k < j; k++)
-                rest -= one_times(tile[i][k], one_conjugate(tile[j][k]));
-            AT(corner, i, j) = tile[i][j] = rest / root;
+                known += one_times(tile[i][k], one_conjugate(tile[j][k]));
+            AT(corner, i, j) = tile[i][j] = (tile[i][j] - known) / root;
         }
         if (LANE == 0)
             AT(corner, j, j) = from_real(root);
