@@ -56,7 +56,8 @@ test-python: driver
 races: build
 	OPENCL_DYLIB_PATH=liboclgrind-rt.so CLKEEP_DEVICE=oclgrind \
 		oclgrind --data-races --uniform-writes --log target/races.log \
-		"$(BIN)/python" -m pytest tests/python/test_array_api_random.py
+		"$(BIN)/python" -m pytest -k "test_array_api_random or through_every_kernel" \
+		$(patsubst %,tests/python/test_array_%.py,api_random fft linalg)
 	! grep . target/races.log
 
 # Runs PyOpenCL's own tests on clkeep. Some of them: make compat ARGS="-k image"

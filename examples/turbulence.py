@@ -15,7 +15,7 @@ import clkeep.array_api as xp
 
 
 class Flow:
-    """An incompressible flow on a periodic square of side 2 pi, as the spectrum of its vorticity."""
+    """An incompressible flow on a periodic square of side 2 pi, as its vorticity's spectrum."""
 
     def __init__(self, vorticity: xp.Array) -> None:
         side = vorticity.shape[0]

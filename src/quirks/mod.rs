@@ -68,7 +68,11 @@ impl Driver {
 
     /// The text of one of clkeep's own programs, as the driver must get it.
     pub(crate) fn own_program(self, text: String) -> String {
-        if self == Self::Rusticl { mesa::with_calls_inlined(&text) } else { text }
+        match self {
+            Self::Rusticl => mesa::with_calls_inlined(&text),
+            Self::Oclgrind => oclgrind::without_restrict(&text),
+            _ => text,
+        }
     }
 
     /// Compiler options as the driver must get them, and files to hold open until the build ends.

@@ -7,6 +7,11 @@ use crate::error::Result;
 use crate::lifetime::{BareEvent, Gates, QueueList, QueueState};
 use crate::sync::{Mutex, rank};
 
+/// An inlined function with a `restrict` parameter leaves an instruction that Oclgrind does not know.
+pub(super) fn without_restrict(text: &str) -> String {
+    format!("#define restrict\n{text}")
+}
+
 /// The unfinished events that the commands of one queue wait for, while its context has gates.
 #[derive(Default)]
 pub(super) struct FlushBlockers(Mutex<Vec<Arc<BareEvent>>, rank::EventList>);

@@ -64,6 +64,13 @@ def test_several_axes_of_any_view(name):
     check(name, x, s=(7, -1, 9), axes=(0, 2, 1), norm="ortho")
 
 
+def test_one_array_through_every_kernel():
+    """This is small enough for Oclgrind."""
+    check("fftn", noise((21, 40), np.complex64))
+    check("rfft", noise((131,), np.float32))
+    check("irfft", noise((2501,), np.complex64))
+
+
 @pytest.mark.parametrize(("shape", "axis"), [((270, 1000), 1), ((3 << 17,), 0), ((1400, 200), 0)])
 def test_large_jobs(shape, axis):
     """A GPU gives each of these kernels of its own."""

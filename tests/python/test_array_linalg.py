@@ -211,6 +211,18 @@ def test_matrices_with_structure(dtype):
         check_eigh(a + adjoint(a))
 
 
+@pytest.mark.parametrize("side", [3, 9, 34])
+def test_one_matrix_through_every_kernel(side):
+    """This is small enough for Oclgrind."""
+    a = matrices((side, side), np.float32, is_hermitian=True)[0]
+    assert_solves(a, run(linalg.inv, a), np.eye(side))
+    assert run(linalg.slogdet, a)[0] == 1
+    lower, (q, r) = run(linalg.cholesky, a), run(linalg.qr, a)
+    (values, vectors), (u, s, vh) = run(linalg.eigh, a), run(linalg.svd, a)
+    for product in (lower @ lower.T, q @ r, vectors * values @ vectors.T, u * s @ vh):
+        assert_small(product - a, norm(a), np.float32)
+
+
 def test_many_tiny_matrices():
     a = noise((5000, 3, 3), np.float32).astype(np.float32)
     check_eigh(a + a.mT)

@@ -39,7 +39,6 @@ impl Multiplier<'_> {
 
 impl Vectors for Multiplier<'_> {
     type Basis = Basis;
-    type Error = Error;
 
     fn unit(&self, side: usize) -> Basis {
         Basis::Host(side, vec![1.0; side])
@@ -113,9 +112,7 @@ impl Executor<'_> {
         cores: &Array,
         vectors: Option<&Array>,
     ) -> Result<Array> {
-        self.solve_cores(cores, vectors.map(|it| [it]), |core, multiplier| {
-            divide::tridiagonal(core, multiplier).map(|(values, basis)| (values, [basis]))
-        })
+        self.solve_cores(cores, vectors.map(|it| [it]), |core, by| divide::tridiagonal(core, by))
     }
 
     /// The singular values of the lower bidiagonal cores, and their left and right vectors.
@@ -124,14 +121,14 @@ impl Executor<'_> {
         cores: &Array,
         vectors: Option<[&Array; 2]>,
     ) -> Result<Array> {
-        self.solve_cores(cores, vectors, |core, multiplier| divide::bidiagonal(core, multiplier))
+        self.solve_cores(cores, vectors, |core, by| divide::bidiagonal(core, by))
     }
 
     fn solve_cores<const N: usize>(
         &self,
         cores: &Array,
         vectors: Option<[&Array; N]>,
-        solve: impl Fn(divide::Core, &Multiplier) -> Result<(Vec<f64>, [Basis; N])>,
+        solve: impl Fn(divide::Core, &Multiplier) -> Result<divide::Spectrum<Basis, N>>,
     ) -> Result<Array> {
         let ([count, size], dtype) = ([cores.shape()[0], cores.shape()[1] / 2], cores.dtype());
         let elements: Vec<f64> = self.download_wide(cores)?.iter().map(|it| it.re).collect();

@@ -22,13 +22,15 @@ KERNEL void rearrange(PARAMETERS)
         }
         for (int j = left; j < right; j++) {
             const bool is_mirrored = plan.part == HERMITIAN && j > i;
-            value_t value = AT(from, is_mirrored ? j : i, is_mirrored ? i : j);
+            value_t value = from_real(i == j);
+            if (plan.has_from)
+                value = AT(from, is_mirrored ? j : i, is_mirrored ? i : j);
             if (is_mirrored != (bool)plan.conjugates)
                 value = one_conjugate(value);
             if (plan.part == HERMITIAN && i == j)
                 value = from_real(real_part(value));
-            if (!plan.has_from || (plan.part == LOWER && j > i) || (plan.part == UPPER && j < i))
-                value = from_real(!plan.has_from && i == j);
+            if ((plan.part == LOWER && j > i) || (plan.part == UPPER && j < i))
+                value = 0;
             AT(to, i, j) = value;
         }
     }

@@ -5,6 +5,10 @@
 //! work here is quadratic. The whole vectors are left to [`Vectors`].
 
 use super::secular::{Poles, Secular};
+use crate::array::Result;
+
+/// Values, and the sets of vectors that go with them.
+pub type Spectrum<Basis, const SETS: usize> = (Vec<f64>, [Basis; SETS]);
 
 /// Gives each new vector in turn to its argument, as the weights of the old ones.
 pub type Merge<'a> = dyn FnMut(&mut dyn FnMut(&[f64])) + 'a;
@@ -12,7 +16,6 @@ pub type Merge<'a> = dyn FnMut(&mut dyn FnMut(&[f64])) + 'a;
 /// What keeps the vectors.
 pub trait Vectors {
     type Basis;
-    type Error;
 
     /// The identity with this many rows: none or one.
     fn unit(&self, side: usize) -> Self::Basis;
@@ -20,11 +23,7 @@ pub trait Vectors {
     fn are_wanted(&self) -> bool;
 
     /// Runs `merge` once. Its weights are for the vectors of all `parts`, one after another.
-    fn combine(
-        &self,
-        parts: Vec<Self::Basis>,
-        merge: &mut Merge,
-    ) -> Result<Self::Basis, Self::Error>;
+    fn combine(&self, parts: Vec<Self::Basis>, merge: &mut Merge) -> Result<Self::Basis>;
 }
 
 #[derive(Clone, Copy)]
@@ -36,17 +35,14 @@ pub struct Core<'a> {
 }
 
 /// The eigenvalues, ascending, and their vectors.
-pub fn tridiagonal<V: Vectors>(core: Core, vectors: &V) -> Result<(Vec<f64>, V::Basis), V::Error> {
+pub fn tridiagonal<V: Vectors>(core: Core, vectors: &V) -> Result<Spectrum<V::Basis, 1>> {
     let solved = solve_tridiagonal(&mut core.elements.to_vec(), core.precision, vectors)?;
-    Ok((solved.values, solved.basis))
+    Ok((solved.values, [solved.basis]))
 }
 
 /// The singular values of a lower bidiagonal matrix, descending, and its left and right vectors.
 /// The left ones have a spare last row and column.
-pub fn bidiagonal<V: Vectors>(
-    core: Core,
-    vectors: &V,
-) -> Result<(Vec<f64>, [V::Basis; 2]), V::Error> {
+pub fn bidiagonal<V: Vectors>(core: Core, vectors: &V) -> Result<Spectrum<V::Basis, 2>> {
     let (solved, other) = solve_bidiagonal(core, vectors)?;
     Ok((solved.values, [solved.basis, other]))
 }
@@ -62,7 +58,7 @@ fn solve_tridiagonal<V: Vectors>(
     elements: &mut [f64],
     precision: f64,
     vectors: &V,
-) -> Result<Solved<V::Basis>, V::Error> {
+) -> Result<Solved<V::Basis>> {
     if let [only, _] = *elements {
         return Ok(Solved {
             values: vec![only],
@@ -90,10 +86,7 @@ fn solve_tridiagonal<V: Vectors>(
 
 /// Solves an upper bidiagonal matrix with one column more than it has rows. Gives the right vectors,
 /// of which the last spans the null space, and then the left ones.
-fn solve_bidiagonal<V: Vectors>(
-    core: Core,
-    vectors: &V,
-) -> Result<(Solved<V::Basis>, V::Basis), V::Error> {
+fn solve_bidiagonal<V: Vectors>(core: Core, vectors: &V) -> Result<(Solved<V::Basis>, V::Basis)> {
     let (Core { elements, precision }, rows) = (core, core.elements.len() / 2);
     if rows == 0 {
         let ends = [vec![1.0], vec![1.0]];
@@ -276,7 +269,7 @@ impl Merged {
         upper: Solved<V::Basis>,
         lower: Solved<V::Basis>,
         finish: impl Fn(&mut [f64]),
-    ) -> Result<(V::Basis, [Vec<f64>; 2]), V::Error> {
+    ) -> Result<(V::Basis, [Vec<f64>; 2])> {
         let ([firsts, _], [_, lasts], mut ends) = (upper.ends, lower.ends, [vec![], vec![]]);
         let basis = vectors.combine(vec![upper.basis, lower.basis], &mut |take| {
             self.each_vector(Side::Right, firsts.len() + lasts.len(), |vector| {
