@@ -48,6 +48,7 @@ test-rust: driver build-tests
 	$(ON_DRIVER) cargo test $(WORKSPACE)
 	$(ON_DRIVER) --linked cargo test $(FEATURES) --test second_witness
 	$(ON_DRIVER) cargo run $(FEATURES) --example svm_pool
+	$(ON_DRIVER) cargo run $(FEATURES) --example nbody
 
 test-python: driver
 	$(ON_DRIVER) "$(BIN)/python" $(ON_ALL_CORES)

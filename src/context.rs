@@ -26,6 +26,14 @@ pub(crate) trait AnyPool: Send + Sync {
 /// A set of devices that share memory, programs and events.
 ///
 /// A context owns nothing that owns it, so it goes, cached kernels and all, with its last user.
+///
+/// ```
+/// use clkeep::{Context, Device, Queue};
+///
+/// let context = Context::new(&[Device::preferred()?])?;
+/// assert_eq!(Queue::new(&context)?.context(), &context);
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Context(Arc<Inner>);
 

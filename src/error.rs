@@ -8,8 +8,20 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 const INSTALL_ADVICE: &str = "Install your GPU vendor's OpenCL driver, or a CPU driver: on Debian \
     and Ubuntu `apt-get install pocl-opencl-icd`; from Python on x86-64 Linux, clkeep's `cpu` extra";
 
-/// What went wrong, in which call, and why.
-#[derive(Debug, thiserror::Error)]
+/// What went wrong, in which call, and why. Arrays use it too.
+///
+/// `Debug` gives the same text as `Display`, so an error that `main` returns reads well.
+///
+/// ```
+/// use clkeep::{Buf, Error, Queue};
+///
+/// let x = Buf::<f32>::zeros(&Queue::preferred()?, 4)?;
+/// let error = x.slice(2..9).unwrap_err();
+/// assert!(matches!(error, Error::Index(_)));
+/// assert_eq!(format!("{error:?}"), "2..9 is out of bounds for 4 elements");
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are named as in the messages")]
 pub enum Error {
@@ -57,6 +69,40 @@ pub enum Error {
     /// [`WaitHook`]: crate::WaitHook
     #[error(transparent)]
     External(Box<dyn std::error::Error + Send + Sync>),
+
+    /// Shapes or lengths that do not fit together, or a shape that cannot exist.
+    #[error("{0}")]
+    Shape(String),
+
+    /// An index that is out of range, or a subscript that does not fit.
+    #[error("{0}")]
+    Index(String),
+
+    /// An axis that the array does not have.
+    #[error("{0}")]
+    Axis(String),
+
+    /// A type that the operation, the kernel or the device does not take.
+    #[error("{0}")]
+    Type(String),
+
+    /// A number that does not fit the element type.
+    #[error("{0}")]
+    Overflow(String),
+
+    /// A matrix for which there is no answer, such as a singular one to invert.
+    #[error("{0}")]
+    LinAlg(String),
+
+    /// Any other unusable argument of an array operation.
+    #[error("{0}")]
+    Value(String),
+}
+
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }
 
 impl Error {
@@ -70,6 +116,7 @@ impl Error {
             Self::OutOfMemory { .. } => cl::CL_MEM_OBJECT_ALLOCATION_FAILURE,
             Self::CommandFailed { .. } => cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
             Self::Unsupported { .. } | Self::Forked | Self::External(_) => cl::CL_INVALID_OPERATION,
+            _ => cl::CL_INVALID_VALUE,
         }
     }
 
@@ -83,7 +130,7 @@ impl Error {
             | Self::OutOfMemory { call, .. } => call,
             Self::NoLibrary { .. } | Self::NoDriver => "clGetPlatformIDs",
             Self::CommandFailed { .. } => "clWaitForEvents",
-            Self::Forked | Self::External(_) => "clkeep",
+            _ => "clkeep",
         }
     }
 
@@ -115,6 +162,53 @@ impl Error {
             *cause = format!("{subject}{}", after_colon(cause));
         }
         self
+    }
+
+    /// The same error again, for a failure that is reported more than once. An external one keeps
+    /// only its message.
+    #[cold]
+    pub(crate) fn repeated(&self) -> Self {
+        match *self {
+            Self::NoLibrary { ref cause } => Self::NoLibrary { cause: cause.clone() },
+            Self::NoDriver => Self::NoDriver,
+            Self::Unsupported { call, ref cause } => {
+                Self::Unsupported { call, cause: cause.clone() }
+            }
+            Self::Driver { call, status, ref cause } => {
+                Self::Driver { call, status, cause: cause.clone() }
+            }
+            Self::Refused { call, status, ref cause } => Self::refused(call, status, cause),
+            Self::Build { call, status, ref log } => Self::Build { call, status, log: log.clone() },
+            Self::OutOfMemory { call, requested, ref cause } => {
+                Self::OutOfMemory { call, requested, cause: cause.clone() }
+            }
+            Self::CommandFailed { status, ref cause } => {
+                Self::CommandFailed { status, cause: cause.clone() }
+            }
+            Self::Forked => Self::Forked,
+            Self::External(ref error) => Self::External(error.to_string().into()),
+            Self::Shape(ref text) => Self::Shape(text.clone()),
+            Self::Index(ref text) => Self::Index(text.clone()),
+            Self::Axis(ref text) => Self::Axis(text.clone()),
+            Self::Type(ref text) => Self::Type(text.clone()),
+            Self::Overflow(ref text) => Self::Overflow(text.clone()),
+            Self::LinAlg(ref text) => Self::LinAlg(text.clone()),
+            Self::Value(ref text) => Self::Value(text.clone()),
+        }
+    }
+
+    /// The message of an error that is about shapes, types or values, and names no call.
+    pub(crate) fn plain_message(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Shape(text)
+            | Self::Index(text)
+            | Self::Axis(text)
+            | Self::Type(text)
+            | Self::Overflow(text)
+            | Self::LinAlg(text)
+            | Self::Value(text) => Some(text),
+            _ => None,
+        }
     }
 }
 

@@ -1,22 +1,27 @@
 //! OpenCL in which handles cannot leak or dangle.
 //!
 //! ```
-//! use clkeep::{Arg, Context, MemoryPool, Program, Queue};
+//! use clkeep::{Buf, Out, Program, Queue};
 //!
 //! # fn main() -> clkeep::Result<()> {
 //! let _audit = clkeep::audit::guard();
-//! let queue = Queue::new(&Context::preferred()?)?;
+//! let queue = Queue::preferred()?;
 //! let source = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
-//! let twice = Program::new(queue.context(), source)?.kernel("twice")?;
+//! let twice = Program::new(queue.context(), source)?.typed::<(Out<f32>,)>("twice")?;
 //!
-//! let x = MemoryPool::for_queue(&queue)?.allocate(12)?;
-//! queue.write(&x, 0, &[1.0f32, 2.0, 3.0])?;
-//! // SAFETY: three work-items touch one float each, and `x` holds three.
-//! unsafe { twice.launch(&queue, 3, &[Arg::Write(&x)]) }?;
-//! assert_eq!(queue.read_vec::<f32>(&x, 0, 3)?, [2.0, 4.0, 6.0]);
+//! let mut x = Buf::from_slice(&queue, &[1.0, 2.0, 3.0])?;
+//! // SAFETY: each work-item touches its own element.
+//! unsafe { twice.launch(&queue, x.len(), (&mut x,)) }?;
+//! assert_eq!(x.to_vec(&queue)?, [2.0, 4.0, 6.0]);
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! | For | Start at |
+//! |---|---|
+//! | Your own kernels | [`Buf`] and [`TypedKernel`] |
+//! | Array code, with no kernel to write | [`array::Tensor`] |
+//! | Bytes, and other libraries' handles | [`Memory`], [`Kernel`] and [`interop`] |
 //!
 //! Every handle is one pointer to an object that holds its own count. Objects own only what lies
 //! below them, so there are no cycles, and any drop order is right:
@@ -59,23 +64,22 @@ pub mod selftest;
 // The ranked locks, for the Python package.
 #[doc(hidden)]
 pub mod sync;
+mod typed;
+pub mod vector;
 
-/// OpenCL's vector types, for [`Arg::vector`].
-pub use ocl_core_vector as vector;
 /// OpenCL's constants and C types, for the `info` methods and for raw handles.
 pub use opencl_sys as sys;
 
 pub use blocking::{WaitHook, set_wait_hook};
 pub use census::PoolStats;
-pub use command::{Command, MapFlags, Mapped, MappedMut, Mapping, Transfer};
+pub use command::{Command, Enqueue, MapFlags, Mapped, MappedMut, Mapping, Transfer, WithEvent};
 pub use context::Context;
 pub use device::{Device, DeviceType, Feature, Limits, Partition, SVMCapabilities};
 pub use driver::{Info, RawHandle, library_path, set_fallback_library};
 pub use error::{Error, Result};
-pub use event::{Completion, Event, Status};
+pub use event::{Completion, Event, Pending, Status};
 pub use kernel::{
     AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, ObjectType, Parameter, TypeLayout,
-    Vector,
 };
 pub use lifetime::Deletion;
 pub use memory::{
@@ -90,6 +94,10 @@ pub use sampler::Sampler;
 /// For the Python package, whose wrappers lock on every call.
 #[doc(hidden)]
 pub use sync::SpinMutex;
+pub use typed::{
+    Argument, Arguments, Buf, ImageIn, ImageOut, In, Local, Out, Param, Signature, Slice, SliceMut,
+    TypedKernel,
+};
 
 /// Runs the manual's Rust snippets as doctests.
 #[cfg(doctest)]
@@ -109,6 +117,7 @@ mod manual {
         kernel_builders: "../docs/kernel-builders.md",
         opencl: "../docs/opencl.md",
         pools: "../docs/pools.md",
+        rust: "../docs/rust.md",
         selftest: "../docs/selftest.md",
     }
 }

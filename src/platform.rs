@@ -11,6 +11,13 @@ use crate::error::{Error, Result};
 use crate::handle::{Registry, handle, queryable};
 
 /// One OpenCL driver.
+///
+/// ```
+/// for platform in clkeep::Platform::all()? {
+///     println!("{}", platform.info::<String>(clkeep::sys::CL_PLATFORM_NAME)?);
+/// }
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Platform(Arc<Inner>);
 

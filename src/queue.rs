@@ -34,6 +34,13 @@ bitflags::bitflags! {
 }
 
 /// A queue of commands for one device. Dropping it neither waits for them nor cancels them.
+///
+/// ```
+/// let queue = clkeep::Queue::preferred()?;
+/// println!("running on {}", queue.device().name());
+/// queue.finish()?;
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Queue(Arc<Inner>);
 
@@ -60,6 +67,23 @@ impl Queue {
     #[track_caller]
     pub fn new(context: &Context) -> Result<Self> {
         Self::with_properties(context, &context.devices()[0], QueueProperties::empty())
+    }
+
+    /// An in-order queue in a new [`Context::preferred`].
+    ///
+    /// # Errors
+    /// [`Error::NoLibrary`](crate::Error::NoLibrary) or [`Error::NoDriver`](crate::Error::NoDriver)
+    /// if OpenCL is not installed. Their messages say what to install.
+    #[track_caller]
+    pub fn preferred() -> Result<Self> {
+        Self::new(&Context::preferred()?)
+    }
+
+    /// Like [`new`](Self::new), for a queue whose events have a
+    /// [`duration`](crate::Event::duration).
+    #[track_caller]
+    pub fn profiling(context: &Context) -> Result<Self> {
+        Self::with_properties(context, &context.devices()[0], QueueProperties::PROFILING)
     }
 
     /// A queue on one of the context's devices.

@@ -12,6 +12,13 @@ use crate::error::Result;
 use crate::handle::{Registry, handle, importable, queryable};
 
 /// The rules by which a kernel turns coordinates into pixels. It may be dropped while in use.
+///
+/// ```
+/// use clkeep::{Context, Sampler, sys};
+///
+/// let smooth = Sampler::new(&Context::preferred()?, false, sys::CL_ADDRESS_CLAMP, sys::CL_FILTER_LINEAR)?;
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Sampler(Arc<Inner>);
 

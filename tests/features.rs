@@ -170,7 +170,8 @@ fn indirect_svm_is_ordered_like_an_argument() {
             assert!(refusal(SVMAllocation::new(context, 4)).contains("no shared virtual memory"));
             return Ok(());
         }
-        let source = "kernel void through(global ulong *table) { *(global uint *)*table = 42; }";
+        let source =
+            "kernel void through(global const ulong *table) { *(global uint *)*table = 42; }";
         let kernel = Program::new(context, source)?.kernel("through")?;
         let (table, target) = (SVMAllocation::new(context, 8)?, SVMAllocation::new(context, 4)?);
         queue.write(&table, 0, &[target.as_ptr().addr() as u64])?;

@@ -73,8 +73,7 @@ fn a_kernel_may_have_no_parameters() {
         let nothing =
             Program::new(queue.context(), "kernel void nothing() {}")?.kernel("nothing")?;
         // SAFETY: it does nothing.
-        let launched = unsafe { nothing.enqueue(queue.command().with_event(), &1.into(), &[]) }?;
-        let event = launched.unwrap();
+        let event = unsafe { nothing.enqueue(queue.command().with_event(), &1.into(), &[]) }?;
         event.wait()?;
         assert_eq!(event.status()?, Status::Complete);
         Ok(())
@@ -86,7 +85,7 @@ fn vector_and_local_arguments_arrive() {
     with_queue(|queue| {
         let out = Buffer::new(queue.context(), 4)?;
         let (a, b) = (Float3::new(1.0, 2.0, 3.0), Float4::new(4.0, 5.0, 6.0, 7.0));
-        let args = [Arg::Write(&out), Arg::vector(&a), Arg::vector(&b), Arg::Local(4)];
+        let args = [Arg::Write(&out), Arg::value(&a), Arg::value(&b), Arg::Local(4)];
         // SAFETY: one work-item touches one float of each pointer.
         unsafe { kernel(&queue, "dots")?.launch(&queue, 1, &args) }?;
         assert_eq!(queue.read_vec::<f32>(&out, 0, 1)?, [39.0]);
@@ -155,7 +154,7 @@ fn a_user_event_dropped_unset_fails_its_commands_and_the_queue_goes_on() {
     with_queue(|queue| {
         let data = Buffer::from_slice(queue.context(), &[1i32; 4])?;
         let gate = [Event::user(queue.context())?];
-        let fill = queue.command().after(&gate).with_event().fill(&data, 0, 16, 2)?.unwrap();
+        let fill = queue.command().after(&gate).with_event().fill(&data, 0, 16, 2)?;
         let (sender, statuses) = channel();
         fill.on_status(Status::Complete, move |status| sender.send(status).unwrap())?;
         drop(gate);

@@ -176,7 +176,7 @@ fn markers_and_barriers_cover_gated_commands_on_an_out_of_order_queue() {
         let queue = harness::new_queue(&context, true)?;
         let fill = |after: &[Event]| {
             let buffer = Buffer::from_slice(&context, &[0u8])?;
-            queue.command().after(after).with_event().fill(&buffer, 0, 1, 1u8).map(Option::unwrap)
+            queue.command().after(after).with_event().fill(&buffer, 0, 1, 1u8)
         };
         let gates = [Event::user(&context)?, Event::user(&context)?];
         let gated = [fill(&gates[..1])?, fill(&gates[1..])?];

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::{from_ref, null, null_mut};
 use std::time::Instant;
 
-use clkeep::{Arg, Buffer, Program, Queue};
+use clkeep::{Arg, Buf, Buffer, In, Out, Program, Queue};
 use opencl3::memory::ClMem;
 
 use crate::{ROUNDS, Result, report};
@@ -13,6 +13,7 @@ const SOURCE: &str = include_str!("../axpy.cl");
 const LEN: usize = 256;
 const CALLS: usize = 5000;
 const PLAIN: &str = "Launch from Rust";
+const TYPED: &str = "Typed launch from Rust";
 /// The floor for a call from Python, which always returns an event.
 const WITH_EVENT: &str = "Kernel call from Python";
 
@@ -35,6 +36,19 @@ fn with_clkeep(queue: &Queue) -> Result<Launches<'_>> {
             unsafe { kernel.launch(queue, LEN, &args) }?;
         }
         Ok(queue.read_vec(&out, 0, LEN)?)
+    }))
+}
+
+fn with_typed_clkeep(queue: &Queue) -> Result<Launches<'_>> {
+    let program = Program::new(queue.context(), SOURCE)?;
+    let kernel = program.typed::<(Out<f32>, In<f32>, In<f32>, f32)>("axpy")?;
+    let (x, mut out) = (Buf::from_slice(queue, &input())?, Buf::zeros(queue, LEN)?);
+    Ok(Box::new(move |calls| {
+        for call in 0..calls {
+            // SAFETY: each buffer has a float for each work-item.
+            unsafe { kernel.launch(queue, LEN, (&mut out, &x, &x, call as f32)) }?;
+        }
+        Ok(out.to_vec(queue)?)
     }))
 }
 
@@ -148,6 +162,8 @@ pub fn compare(queue: &Queue) -> Result {
         (PLAIN, "C", with_opencl3(device, Through::Driver)?),
         (PLAIN, "opencl3", with_opencl3(device, Through::Opencl3)?),
         (PLAIN, "ocl", with_ocl(device).map_err(|error| error.to_string())?),
+        (TYPED, "clkeep", with_typed_clkeep(queue)?),
+        (TYPED, "C", with_opencl3(device, Through::Driver)?),
         (WITH_EVENT, "C", with_opencl3(device, Through::DriverWithEvent)?),
     ]
     .map(|entry| (entry, Vec::new()));

@@ -1,6 +1,7 @@
 //! Turns the core's errors into the package's exceptions.
 
 use clkeep::{Error, sys};
+use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -25,6 +26,13 @@ pub(crate) fn exception(error: Error) -> PyErr {
             Ok(raised) => return *raised,
             Err(other) => Error::External(other),
         },
+        Error::Index(text) => return PyIndexError::new_err(text),
+        // It is both an `IndexError` and a `ValueError`.
+        Error::Axis(text) => return numpy_exception("numpy.exceptions", "AxisError", text),
+        Error::LinAlg(text) => return numpy_exception("numpy.linalg", "LinAlgError", text),
+        Error::Type(text) => return PyTypeError::new_err(text),
+        Error::Overflow(text) => return PyOverflowError::new_err(text),
+        Error::Shape(text) | Error::Value(text) => return PyValueError::new_err(text),
         other => other,
     };
     let class = match error {
@@ -44,44 +52,40 @@ pub(crate) fn exception(error: Error) -> PyErr {
     })
 }
 
+fn numpy_exception(module: &str, name: &str, text: String) -> PyErr {
+    Python::attach(|py| {
+        let instance = py.import(module).and_then(|it| it.getattr(name)?.call1((text,)));
+        instance.map_or_else(|error| error, PyErr::from_value)
+    })
+}
+
 /// The exception for arguments that must not reach the driver.
 #[cold]
 pub(crate) fn refusal(call: &'static str, status: i32, cause: impl Into<String>) -> PyErr {
     exception(Error::refused(call, status, cause))
 }
 
-/// An error that may say that memory has run out.
-pub(crate) trait MayBeFull {
-    fn is_full(&self) -> bool;
-}
-
-impl MayBeFull for Error {
-    fn is_full(&self) -> bool {
-        matches!(self, Error::OutOfMemory { .. })
-    }
-}
-
-impl MayBeFull for clkeep::array::Error {
-    fn is_full(&self) -> bool {
-        matches!(self, Self::Core(error) if error.is_full())
-    }
-}
-
 /// Allocates, and if memory has run out, collects garbage and tries once more: unreachable cycles
 /// may hold device memory.
 #[inline]
-pub(crate) fn collecting_if_full<T, E: MayBeFull>(
+pub(crate) fn collecting_if_full<T>(
     py: Python<'_>,
-    allocate: impl Fn() -> Result<T, E>,
-) -> PyResult<T>
-where
-    Result<T, E>: Raise<T>,
-{
+    allocate: impl Fn() -> clkeep::Result<T>,
+) -> PyResult<T> {
+    retrying_if_full(py, allocate)?.raise()
+}
+
+/// The same, for a caller that raises the error of `allocate` in its own way.
+#[inline]
+pub(crate) fn retrying_if_full<T>(
+    py: Python<'_>,
+    allocate: impl Fn() -> clkeep::Result<T>,
+) -> PyResult<clkeep::Result<T>> {
     match allocate() {
-        Err(error) if error.is_full() => {
+        Err(Error::OutOfMemory { .. }) => {
             py.import("gc")?.call_method0("collect")?;
-            allocate().raise()
+            Ok(allocate())
         }
-        result => result.raise(),
+        result => Ok(result),
     }
 }

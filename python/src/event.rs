@@ -30,10 +30,10 @@ impl PyEvent {
         Self(event)
     }
 
-    /// The event of a command that was made `with_event`.
+    /// The event of a command, if that was enqueued.
     #[inline]
-    pub(crate) fn of(enqueued: clkeep::Result<Option<Event>>) -> PyResult<Self> {
-        Ok(Self(enqueued.raise()?.expect("the command asked for an event")))
+    pub(crate) fn of(enqueued: clkeep::Result<Event>) -> PyResult<Self> {
+        enqueued.raise().map(Self)
     }
 
     fn handle(&self) -> PyResult<&Event> {

@@ -70,7 +70,7 @@ impl PyKernel {
         let waits = wait_list(wait_for)?;
         // Arrays are ordered against every queue, in a user's kernel too.
         let has_arrays = arguments.iter().any(|argument| matches!(argument, Argument::Array(_)));
-        let command = if has_arrays { command.queue().command().with_event() } else { command };
+        let command = if has_arrays { command.queue().command() } else { command };
         let (mut command, mut args) = (command.after(&waits), SmallVec::<[Arg<'_>; 8]>::new());
         for argument in &arguments {
             if let Argument::Memory(held @ Held { host: Some(_), .. }) = argument {
@@ -79,7 +79,7 @@ impl PyKernel {
             args.push(argument.as_arg());
         }
         // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
-        PyEvent::of(unsafe { self.kernel.enqueue(command, range, &args) })
+        PyEvent::of(unsafe { self.kernel.enqueue(command.with_event(), range, &args) })
     }
 }
 
@@ -290,7 +290,9 @@ fn enqueue_nd_range_kernel(
     let waits = wait_list(wait_for)?;
     // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
     PyEvent::of(unsafe {
-        kernel.kernel.enqueue_with_set_args(queue.plain_command()?.after(&waits), &range)
+        kernel
+            .kernel
+            .enqueue_with_set_args(queue.plain_command()?.after(&waits).with_event(), &range)
     })
 }
 

@@ -57,7 +57,7 @@ impl PyQueue {
         // Its event must cover the array operations that came before it.
         self.handle()?.start_deferred().raise()?;
         // SAFETY: as in PyOpenCL, ordering across queues is up to the user's wait lists.
-        Ok(unsafe { self.handle()?.command().unordered() }.with_event())
+        Ok(unsafe { self.handle()?.command().unordered() })
     }
 
     #[inline]

@@ -64,23 +64,21 @@ fn copy_region(
     // SAFETY: the command keeps the host's bytes, and those that it writes are writable.
     let enqueued = detached(py, || unsafe {
         Some(match (&source, &target) {
-            (Buffer(a), Buffer(b)) => command.copy_rect((a, from), (b, to), region),
-            (Host(a), Buffer(b)) => command.write_rect_from((b, to), (*a, from), region).map(Some),
-            (Buffer(a), Host(b)) => command.read_rect_into((a, from), (*b, to), region).map(Some),
-            (Image(a), Image(b)) => {
-                command.copy_image((a, from.origin), (b, to.origin), region).map(Some)
-            }
+            (Buffer(a), Buffer(b)) => command.with_event().copy_rect((a, from), (b, to), region),
+            (Host(a), Buffer(b)) => command.write_rect_from((b, to), (*a, from), region),
+            (Buffer(a), Host(b)) => command.read_rect_into((a, from), (*b, to), region),
+            (Image(a), Image(b)) => command.copy_image((a, from.origin), (b, to.origin), region),
             (Host(a), Image(b)) => {
-                command.write_image_from((b, to.origin), region, *a, from.pitches).map(Some)
+                command.write_image_from((b, to.origin), region, *a, from.pitches)
             }
             (Image(a), Host(b)) => {
-                command.read_image_into((a, from.origin), region, *b, to.pitches).map(Some)
+                command.read_image_into((a, from.origin), region, *b, to.pitches)
             }
             (Buffer(a), Image(b)) => {
-                command.copy_buffer_to_image(a, from.origin[0], (b, to.origin), region).map(Some)
+                command.copy_buffer_to_image(a, from.origin[0], (b, to.origin), region)
             }
             (Image(a), Buffer(b)) => {
-                command.copy_image_to_buffer((a, from.origin), region, b, to.origin[0]).map(Some)
+                command.copy_image_to_buffer((a, from.origin), region, b, to.origin[0])
             }
             (Host(_), Host(_)) => return None,
         })

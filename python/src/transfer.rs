@@ -76,8 +76,13 @@ fn copy_memory(
             let rest = |held: &Held, offset| held.memory.size().saturating_sub(offset);
             let bytes = byte_count.unwrap_or(rest(&to, dst_offset).min(rest(&from, src_offset)));
             let command = to.pinned(py, from.pinned(py, command));
-            let event =
-                PyEvent::of(command.copy(&from.memory, src_offset, &to.memory, dst_offset, bytes))?;
+            let event = PyEvent::of(command.with_event().copy(
+                &from.memory,
+                src_offset,
+                &to.memory,
+                dst_offset,
+                bytes,
+            ))?;
             if is_blocking && to.memory.is_svm() {
                 event.0.wait().raise()?;
             }
@@ -136,7 +141,7 @@ fn fill_memory(
     let held = memory.get().held(py, queue.handle()?.context())?;
     let pattern: Vec<u8> = Export::new(pattern, false)?.to_bytes();
     let command = held.pinned(py, queue.plain_command()?.after(&waits));
-    PyEvent::of(command.fill_bytes(&held.memory, offset, size, &pattern))
+    PyEvent::of(command.with_event().fill_bytes(&held.memory, offset, size, &pattern))
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

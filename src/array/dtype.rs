@@ -4,7 +4,7 @@ use std::fmt;
 
 use num_complex::{Complex32, Complex64};
 
-use super::{Error, Result};
+use super::{Error, Half, Result};
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,8 +21,7 @@ pub enum DType {
     UInt32,
     UInt64,
     /// Stored in two bytes on every device. Each operation computes in `Float32` and rounds its
-    /// result. Rust has no such type: convert with [`Expr::cast`](super::Expr::cast), or
-    /// [reinterpret](super::Array::reinterpret) the bits as `UInt16`.
+    /// result. On the host it is a [`Half`].
     Float16,
     Float32,
     Float64,
@@ -227,5 +226,5 @@ macro_rules! plain_elements {
 plain_elements!(
     i8 => Int8, i16 => Int16, i32 => Int32, i64 => Int64,
     u8 => UInt8, u16 => UInt16, u32 => UInt32, u64 => UInt64,
-    f32 => Float32, f64 => Float64, Complex32 => Complex64, Complex64 => Complex128
+    Half => Float16, f32 => Float32, f64 => Float64, Complex32 => Complex64, Complex64 => Complex128
 );

@@ -109,7 +109,7 @@ impl<'a> Executor<'a> {
         // Only new memory of clkeep's own gets zeros by itself.
         if !memory.is_blank() && !span.is_empty() {
             let zeros = &[0; 16][..widest_pattern(memory, span.start, span.len())];
-            self.submit(|command| command.fill_bytes(memory, span.start, span.len(), zeros))?;
+            self.submit(|command| command.submit_fill(memory, span.start, span.len(), zeros))?;
         }
         Ok(array)
     }
@@ -183,7 +183,7 @@ impl<'a> Executor<'a> {
         let command = self.queue.command().after(self.wait_for).late(self.is_late);
         self.witness.iter().for_each(|witness| witness.borrow_mut().note_command());
         match self.last_event {
-            Some(slot) => slot.set(enqueue(command.with_event())?),
+            Some(slot) => slot.set(enqueue(command.wanting_event())?),
             None => drop(enqueue(command)?),
         }
         Ok(())

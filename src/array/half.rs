@@ -1,8 +1,51 @@
 //! IEEE 754's half precision on the host, for which Rust has no type.
 
+use std::fmt;
+
 const INFINITY: u16 = 0x7c00;
 const NAN: u16 = 0x7e00;
 const SIGN: u16 = 0x8000;
+
+/// An element of [`Float16`](super::DType::Float16). The host can only convert and compare it.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct Half(u16);
+
+// SAFETY: it is a `u16`.
+unsafe impl bytemuck::Zeroable for Half {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for Half {}
+
+impl Half {
+    /// The half that is nearest to `value`.
+    pub fn nearest(value: impl Into<f64>) -> Self {
+        Self(bits_of(value.into()))
+    }
+}
+
+impl From<Half> for f32 {
+    fn from(half: Half) -> f32 {
+        value_of(half.0) as f32
+    }
+}
+
+impl PartialEq for Half {
+    fn eq(&self, other: &Self) -> bool {
+        f32::from(*self) == f32::from(*other)
+    }
+}
+
+impl fmt::Display for Half {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&f32::from(*self), f)
+    }
+}
+
+impl fmt::Debug for Half {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&f32::from(*self), f)
+    }
+}
 
 /// The bits of the half that is nearest to `value`, or on a tie the even one.
 pub(crate) fn bits_of(value: f64) -> u16 {

@@ -83,7 +83,9 @@ impl<M: Storage> Array<M> {
         Array::over(self.memory.clone(), self.dtype, layout)
     }
 
-    /// The memory that holds the elements, to pass to a kernel.
+    /// The whole allocation that the elements lie in. A view starts at its
+    /// [`byte_span`](Self::byte_span), not at the start of this. To pass an array to a kernel, make
+    /// it a [`Tensor`](super::Tensor::from_array).
     pub fn memory(&self) -> &M {
         &self.memory
     }
@@ -177,7 +179,7 @@ impl Array {
     /// Fails if a command that should have written the elements is known to have failed. It does
     /// not wait.
     pub fn check_computed(&self) -> Result<()> {
-        Ok(self.memory.check_computed(self.byte_span())?)
+        self.memory.check_computed(self.byte_span())
     }
 
     pub(super) fn span_read(&self) -> Span {

@@ -1,22 +1,20 @@
 //! N-dimensional arrays on a device, with NumPy's semantics.
 //!
-//! An [`Executor`] pairs a queue with an allocator and runs the operations. Operators on arrays
-//! build an [`Expr`], and evaluating it launches one kernel however long it is.
+//! Start with a [`Workspace`] and [`Tensor`]s. Their operations fuse by themselves:
 //!
 //! ```
-//! use clkeep::array::{Executor, Op};
-//! use clkeep::{Context, Device, MemoryPool, Queue};
+//! use clkeep::array::{Tensor, Workspace};
 //!
-//! let queue = Queue::new(&Context::new(&[Device::preferred()?])?)?;
-//! let pool = MemoryPool::for_queue(&queue)?;
-//! let on = Executor::new(&queue, &pool);
-//!
-//! let x = on.from_slice(&[3.0f32, 5.0, 8.0])?;
-//! let y = on.from_slice(&[4.0f32, 12.0, 15.0])?;
-//! let length = on.eval((&x * &x + &y * &y).unary(Op::Sqrt))?;
-//! assert_eq!(on.to_vec::<f32>(&length)?, [5.0, 13.0, 17.0]);
-//! # Ok::<(), clkeep::array::Error>(())
+//! let gpu = Workspace::preferred()?;
+//! let x = Tensor::from_slice(&gpu, &[3.0f32, 5.0, 8.0])?;
+//! let y = Tensor::from_slice(&gpu, &[4.0, 12.0, 15.0])?;
+//! assert_eq!((&x * &x + &y * &y).sqrt().to_vec()?, [5.0, 13.0, 17.0]);
+//! # Ok::<(), clkeep::Error>(())
 //! ```
+//!
+//! Beneath them is the engine, whose [`Array`]s have a type that is known only at run time. An
+//! [`Executor`] pairs a queue with an allocator and runs each operation at once, and a [`Recorder`]
+//! puts them off.
 
 mod axes;
 mod codegen;
@@ -34,16 +32,18 @@ mod ndarray;
 mod operators;
 mod ops;
 mod scalar;
+mod tensor;
 mod tuning;
 mod view;
 mod workspace;
 
+pub use crate::error::{Error, Result};
 pub use axes::broadcast_arrays;
 pub use deferred::{Deferred, Fusion, LazyArray, LazyExecutor, LazyExpr, Recorder, WeakRecorder};
 pub use dtype::{DType, Element, Kind};
-pub use error::{Error, Result};
 pub use executor::Executor;
 pub use expr::Expr;
+pub use half::Half;
 pub use handle::{Array, Storage};
 pub use layout::{
     Layout, MAX_RANK, Order, Shape, Strides, broadcast_shapes, resolve_axes, resolve_axis,
@@ -76,5 +76,8 @@ pub use ops::signal::interpolate::Beyond;
 pub use ops::sort::Direction;
 pub use ops::table::Op;
 pub use scalar::Scalar;
+pub use tensor::{
+    AxisIndex, Bits, Dims, Float, Inexact, Integer, Number, Operand, Subscript, Tensor, View, step,
+};
 pub use view::Index;
 pub use workspace::Workspace;

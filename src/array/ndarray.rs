@@ -3,7 +3,7 @@
 use ndarray::{ArrayRef, Dimension};
 
 use super::error::show;
-use super::{Array, Element, Error, Executor, Result};
+use super::{Array, Element, Error, Executor, Recorder, Result, Tensor};
 
 impl Executor<'_> {
     /// Uploads an `ndarray` array or view, whatever its strides, as an array in C order.
@@ -44,5 +44,24 @@ impl Executor<'_> {
         ndarray::ArrayD::from_shape_vec(array.shape(), self.to_vec(array)?)
             .and_then(ndarray::ArrayD::into_dimensionality)
             .map_err(|cause| refuse(format!("into ndarray: {cause}")))
+    }
+}
+
+impl<T: Element> Tensor<T> {
+    /// Uploads an `ndarray` array or view, whatever its strides. This needs the `ndarray` feature.
+    #[track_caller]
+    pub fn from_ndarray<D: Dimension>(
+        on: &impl AsRef<Recorder>,
+        host: &ArrayRef<T, D>,
+    ) -> Result<Self> {
+        Tensor::create(on, |on| on.from_ndarray(host))
+    }
+
+    /// Waits for the elements and downloads them. This needs the `ndarray` feature.
+    ///
+    /// # Errors
+    /// As for [`to_vec`](Self::to_vec), and [`Error::Shape`] if `D` has another number of axes.
+    pub fn to_ndarray<D: Dimension>(&self) -> Result<ndarray::Array<T, D>> {
+        self.executor().to_ndarray(&self.computed()?)
     }
 }

@@ -140,6 +140,24 @@ scalars_from!(Bool: bool);
 scalars_from!(Int: i8, i16, i32, i64, u8, u16, u32, u64);
 scalars_from!(Float: f32, f64);
 
+impl From<usize> for Scalar {
+    fn from(value: usize) -> Scalar {
+        Scalar::Int(value as i128)
+    }
+}
+
+impl From<isize> for Scalar {
+    fn from(value: isize) -> Scalar {
+        Scalar::Int(value as i128)
+    }
+}
+
+impl From<half::Half> for Scalar {
+    fn from(value: half::Half) -> Scalar {
+        f32::from(value).into()
+    }
+}
+
 impl<T: Into<f64>> From<Complex<T>> for Scalar {
     fn from(value: Complex<T>) -> Scalar {
         Scalar::Complex(value.re.into(), value.im.into())

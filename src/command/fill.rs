@@ -16,6 +16,7 @@ use crate::quirks::LONGEST_FILL;
 
 impl Queue {
     /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
+    /// [`Buf::fill`](crate::Buf::fill) counts elements, and knows their type.
     pub fn fill<T: Pod>(
         &self,
         memory: &Memory,
@@ -23,29 +24,40 @@ impl Queue {
         bytes: usize,
         pattern: T,
     ) -> Result<()> {
-        self.command().fill(memory, offset, bytes, pattern).map(drop)
+        self.command().fill(memory, offset, bytes, pattern)
     }
 }
 
 impl Command<'_> {
-    /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
-    ///
-    /// More than 1 GiB takes several commands. The event is that of the last, which waits for the
-    /// rest.
+    /// Fills `bytes` bytes with copies of `item`, whose size divides that number. An item that is
+    /// no pattern for the driver is uploaded once, and then copied in runs that double.
     #[track_caller]
-    pub fn fill<T: Pod>(
+    pub(crate) fn submit_repeat(
         self,
         memory: &Memory,
         offset: usize,
         bytes: usize,
-        pattern: T,
+        item: &[u8],
     ) -> Result<Option<Event>> {
-        self.fill_bytes(memory, offset, bytes, bytemuck::bytes_of(&pattern))
+        if bytes == 0 {
+            return self.submit_fill(memory, offset, 0, &[0]);
+        } else if is_pattern(item.len(), memory, offset, bytes) {
+            return self.submit_fill(memory, offset, bytes, item);
+        }
+        let mut last = [self.preceding().write(memory, offset, item.to_vec())?.event().clone()];
+        let mut done = item.len();
+        while done < bytes - done {
+            let copy = self.preceding().after(&last).with_event();
+            last = [copy.copy(memory, offset, memory, offset + done, done)?];
+            done *= 2;
+        }
+        let command = Command { after: &last, ..self };
+        command.submit_copy(memory, offset, memory, offset + done, bytes - done)
     }
 
-    /// Like [`fill`](Self::fill), for a pattern whose size is known only at run time.
+    /// [`fill_bytes`](Self::fill_bytes), with an event if the command wants one.
     #[track_caller]
-    pub fn fill_bytes(
+    pub(crate) fn submit_fill(
         self,
         memory: &Memory,
         offset: usize,
@@ -55,10 +67,7 @@ impl Command<'_> {
         let call = if memory.is_svm() { "clEnqueueSVMMemFill" } else { "clEnqueueFillBuffer" };
         memory.check_range(call, offset, bytes)?;
         let width = pattern.len();
-        if !width.is_power_of_two()
-            || width > 128
-            || !(start(memory, offset) | bytes).is_multiple_of(width)
-        {
+        if !is_pattern(width, memory, offset, bytes) {
             let cause = format!(
                 "the pattern's size, {width}, must be a power of two up to 128 that divides the \
                  offset, {offset}, and the size, {bytes}"
@@ -117,6 +126,11 @@ impl Command<'_> {
 /// What a pattern's size must divide, besides the length: an address in SVM, or else the offset.
 fn start(memory: &Memory, offset: usize) -> usize {
     if memory.is_svm() { address(memory, offset).addr() } else { offset }
+}
+
+/// Whether a driver can fill this range with a pattern of `width` bytes.
+fn is_pattern(width: usize, memory: &Memory, offset: usize, bytes: usize) -> bool {
+    width.is_power_of_two() && width <= 128 && (start(memory, offset) | bytes).is_multiple_of(width)
 }
 
 /// The widest pattern, up to 16 bytes, that can fill this range. Drivers fill faster with a wide one.

@@ -135,11 +135,10 @@ impl Command<'_> {
             // The pixels go by way of the start of a new buffer.
             self.queue.context().check_owns(CALL, "the memory", buffer.context())?;
             let pixels = Buffer::new(self.queue.context(), bytes)?;
-            let first = Command { ordered: self.ordered, ..self.queue.command().after(self.after) };
+            let first = self.preceding();
             let copied = [first.copy_image_to_buffer(at, region, &pixels, 0)?];
             let second = Command { after: &copied, ..self }.with_event();
-            let event = second.copy(&pixels, 0, buffer, offset, bytes)?;
-            return Ok(event.expect("a command that wants an event has one"));
+            return second.copy(&pixels, 0, buffer, offset, bytes);
         }
         let touches = [(&**image, Access::Read), (buffer, Access::Write)];
         // SAFETY: the region is inside the image, and its bytes fit in the buffer.

@@ -1,11 +1,9 @@
 //! Maps device memory into the host's address space.
 
 use std::ffi::c_void;
-use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, Range};
-use std::ptr::{NonNull, null_mut};
+use std::ops::Range;
+use std::ptr::null_mut;
 
-use bytemuck::Pod;
 use opencl_sys as cl;
 
 use super::transfer::address;
@@ -14,7 +12,8 @@ use crate::census::{Kind, Token};
 use crate::driver::{Borrowed, create, is_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::memory::{HostWrites, Memory, bytes_of};
+use crate::lifetime::Guard;
+use crate::memory::{HostWrites, Memory};
 use crate::queue::Queue;
 
 bitflags::bitflags! {
@@ -41,7 +40,8 @@ pub struct Mapping {
     /// Whether these are the bytes of read-only host memory themselves, which the driver has not
     /// mapped.
     is_in_place: bool,
-    guarded: bool,
+    /// Its entry in the block's list, if it is a safe mapping.
+    guard: Option<Guard>,
     is_mapped: bool,
     host_writes: Option<HostWrites>,
     event: Event,
@@ -103,7 +103,9 @@ impl Command<'_> {
         let read = if discards { 0 } else { range.len() };
         let spans = || vec![memory.span(range.start, read, Flow::Read)];
         let written = (if access == Access::Read { 0..0 } else { range.clone() }, flow);
-        let (queue, guarded) = (self.queue.clone(), self.guard.is_some());
+        let queue = self.queue.clone();
+        let guard =
+            self.guards.map(|bytes| Guard { bytes: bytes.clone(), writes: access != Access::Read });
         let host_writes = (access != Access::Read).then(|| HostWrites::new(memory));
         let (mut pointer, mut bytes) = (null_mut(), 0);
         let event = self.over(&spans).submit_for_event(call, &[(memory, access)], |args| {
@@ -119,7 +121,7 @@ impl Command<'_> {
             access,
             written,
             is_in_place,
-            guarded,
+            guard,
             event,
             queue,
         })
@@ -140,7 +142,7 @@ impl Command<'_> {
         let after = [self.after, std::slice::from_ref(&mapping.event)].concat();
         let ((written, flow), is_in_place) = (&mapping.written, mapping.is_in_place);
         let spans = || vec![memory.span(written.start, written.len(), *flow)];
-        let command = Command { after: &after, guard: Some(false), ..self }.over(&spans);
+        let command = Command { after: &after, is_unmap: true, ..self }.over(&spans);
         // SAFETY: the pointer is this memory's, and is unmapped once.
         let event = command.submit_for_event(call, &[(memory, access)], |args| unsafe {
             match (bytes, memory.is_svm()) {
@@ -181,9 +183,9 @@ impl Mapping {
     }
 
     /// Unmaps on the queue that mapped, and like the mapping is ordered only if that was guarded.
-    fn unmap_here(&mut self) -> Result<()> {
+    pub(super) fn unmap_here(&mut self) -> Result<()> {
         let queue = self.queue.clone();
-        Command { ordered: self.guarded, ..queue.command() }.unmap(self).map(drop)
+        Command { ordered: self.guard.is_some(), ..queue.command() }.unmap(self).map(drop)
     }
 }
 
@@ -195,102 +197,28 @@ impl Drop for Mapping {
         let left_mapped = self.is_mapped && self.unmap_here().is_err();
         let mut usage = self.memory.block().usage.lock();
         usage.left_mapped |= left_mapped;
-        if self.guarded {
-            usage.guards = usage.guards.with_one_fewer();
+        if let Some(at) = usage.guards.iter().position(|it| Some(it) == self.guard.as_ref()) {
+            usage.guards.swap_remove(at);
         }
     }
 }
 
-/// Mapped memory as a slice. While it exists, commands that would write the memory are refused.
-pub struct Mapped<T> {
-    mapping: Mapping,
-    len: usize,
-    element: PhantomData<T>,
-}
-
-/// Mapped memory as a mutable slice. While it exists, commands that use the memory are refused.
-pub struct MappedMut<T>(Mapped<T>);
-
-impl Queue {
-    /// Waits for the commands that write the memory, and maps `len` elements at a byte offset.
-    #[track_caller]
-    pub fn map<T: Pod>(&self, memory: &Memory, offset: usize, len: usize) -> Result<Mapped<T>> {
-        Mapped::new(self, memory, MapFlags::READ, offset, len)
-    }
-
-    /// Waits for the commands that use the memory, and maps `len` elements at a byte offset.
-    #[track_caller]
-    pub fn map_mut<T: Pod>(
-        &self,
-        memory: &Memory,
-        offset: usize,
-        len: usize,
-    ) -> Result<MappedMut<T>> {
-        Mapped::new(self, memory, MapFlags::READ | MapFlags::WRITE, offset, len).map(MappedMut)
-    }
-}
-
-impl<T: Pod> Mapped<T> {
-    #[track_caller]
-    fn new(
-        queue: &Queue,
-        memory: &Memory,
-        flags: MapFlags,
-        offset: usize,
-        len: usize,
-    ) -> Result<Self> {
-        let bytes = bytes_of::<T>("map", len)?;
-        let mapping =
-            Command { guard: Some(true), ..queue.command() }.map(memory, flags, offset, bytes)?;
-        if !mapping.as_ptr().cast::<T>().is_aligned() {
-            let cause =
-                format!("offset {offset} is not aligned for {}", std::any::type_name::<T>());
-            return Err(Error::refused("map", cl::CL_INVALID_VALUE, cause));
-        }
-        mapping.event.wait()?;
-        Ok(Self { mapping, len, element: PhantomData })
-    }
-
-    fn start(&self) -> *mut T {
-        NonNull::new(self.mapping.as_ptr().cast()).unwrap_or(NonNull::dangling()).as_ptr()
-    }
-
-    /// Unmaps as dropping does, but reports a failure.
-    #[track_caller]
-    pub fn unmap(mut self) -> Result<()> {
-        self.mapping.unmap_here()
-    }
-}
-
-impl<T: Pod> MappedMut<T> {
-    /// Unmaps as dropping does, but reports a failure, after which the writes may be lost.
-    #[track_caller]
-    pub fn unmap(self) -> Result<()> {
-        self.0.unmap()
-    }
-}
-
-impl<T: Pod> Deref for Mapped<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        // SAFETY: the map command has ended, the bytes are aligned and initialised, any bytes are a
-        // `T`, and the block's guard count keeps writers away for as long as `self` lives.
-        unsafe { std::slice::from_raw_parts(self.start(), self.len) }
-    }
-}
-
-impl<T: Pod> Deref for MappedMut<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<T: Pod> DerefMut for MappedMut<T> {
-    fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as for `Mapped`, and this guard is the block's only one.
-        unsafe { std::slice::from_raw_parts_mut(self.0.start(), self.0.len) }
-    }
+/// Refuses a command that conflicts with a safe mapping. For OpenCL a mapped part counts as the
+/// whole, so only another mapping, of `mapped`, gets by on being elsewhere in the block.
+#[cold]
+pub(super) fn check_guards(
+    call: &'static str,
+    memory: &Memory,
+    guards: &[Guard],
+    mapped: Option<&Range<usize>>,
+    access: Access,
+) -> Result<()> {
+    let conflicts = |Guard { bytes, writes }: &&Guard| {
+        let overlaps = mapped.is_none_or(|own| own.start < bytes.end && bytes.start < own.end);
+        overlaps && (*writes || access != Access::Read)
+    };
+    let Some(guard) = guards.iter().find(conflicts) else { return Ok(()) };
+    let purpose = if guard.writes { "writing" } else { "reading" };
+    let cause = format!("{memory:?} is mapped for {purpose}: drop the mapping first");
+    Err(Error::refused(call, cl::CL_INVALID_OPERATION, cause))
 }

@@ -4,29 +4,34 @@ mod fill;
 mod flow;
 mod image;
 mod lending;
+mod mapped;
 mod mapping;
 mod marker;
 mod migration;
 mod rect;
+mod reply;
 mod staging;
 mod transfer;
 
+use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use opencl_sys as cl;
 use smallvec::SmallVec;
 
 pub(crate) use fill::widest_pattern;
 pub(crate) use flow::{Flow, Span, Spans};
-pub use mapping::{MapFlags, Mapped, MappedMut, Mapping};
+pub use mapped::{Mapped, MappedMut};
+use mapping::check_guards;
+pub use mapping::{MapFlags, Mapping};
 pub(crate) use marker::enqueue_marker;
+pub use reply::{Enqueue, WithEvent};
 pub use transfer::Transfer;
 
 use crate::driver::{EnqueueArgs, Owned, enqueue, kind, list_ptr, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::lifetime::{After, BareEvent, Guards, QueueHooks, Risks, Stamp, Usage, Waits, pending};
+use crate::lifetime::{After, BareEvent, Guard, QueueHooks, Risks, Stamp, Usage, Waits, pending};
 use crate::memory::Memory;
 use crate::queue::Queue;
 pub(crate) use crate::quirks::LONGEST_FILL;
@@ -69,6 +74,18 @@ impl InTheWay {
 ///
 /// By default a command waits for the earlier commands, on any queue, that write what it reads or
 /// use what it writes, and has no event.
+///
+/// ```
+/// use clkeep::{Buf, Event, Queue, Status};
+///
+/// let queue = Queue::preferred()?;
+/// let (mut x, gate) = (Buf::<u32>::zeros(&queue, 2)?, [Event::user(queue.context())?]);
+/// let filled = x.fill(queue.command().after(&gate).with_event(), 7)?;
+/// gate[0].set_status(Status::Complete)?;
+/// filled.wait()?;
+/// assert_eq!(x.to_vec(&queue)?, [7, 7]);
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[must_use = "nothing is enqueued until a command such as `copy` or `fill` is called"]
 pub struct Command<'a> {
     queue: &'a Queue,
@@ -77,8 +94,10 @@ pub struct Command<'a> {
     ordered: bool,
     /// Whether it is deferred work: see [`late`](Self::late).
     is_late: bool,
-    /// Whether the command starts (true) or ends (false) a safe mapping of its memory.
-    guard: Option<bool>,
+    /// The bytes of the block that it maps, if it starts a safe mapping.
+    guards: Option<&'a Range<usize>>,
+    /// Whether it ends a mapping, which no guard may keep it from.
+    is_unmap: bool,
     payload: Option<Box<dyn Send>>,
     spans: Option<Spans<'a>>,
 }
@@ -93,7 +112,8 @@ impl Queue {
             wants_event: false,
             ordered: true,
             is_late: false,
-            guard: None,
+            guards: None,
+            is_unmap: false,
             payload: None,
             spans: None,
         }
@@ -106,9 +126,18 @@ impl<'a> Command<'a> {
         Self { after: events, ..self }
     }
 
-    /// Makes the command return its event.
-    pub fn with_event(self) -> Self {
+    /// Makes the `submit` methods give `Some` event.
+    pub(crate) fn wanting_event(self) -> Self {
         Self { wants_event: true, ..self }
+    }
+
+    /// Options for a command that prepares for this one, and waits for the same events.
+    pub(crate) fn preceding(&self) -> Command<'a> {
+        Command { after: self.after, ordered: self.ordered, ..self.queue.command() }
+    }
+
+    pub(crate) fn is_ordered(&self) -> bool {
+        self.ordered
     }
 
     /// Leaves ordering against other queues to the caller, as plain OpenCL does. The memory is
@@ -170,7 +199,7 @@ impl<'a> Command<'a> {
         touches: &[(&Memory, Access)],
         enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Event> {
-        let event = self.with_event().submit(call, touches, enqueue)?;
+        let event = self.wanting_event().submit(call, touches, enqueue)?;
         Ok(event.expect("a command that wants an event has one"))
     }
 
@@ -214,8 +243,8 @@ impl<'a> Command<'a> {
             if access != Access::Read && memory.has_deferred_readers() && !self.is_late {
                 return Ok(None);
             }
-            if self.guard != Some(false) {
-                check_guards(call, memory, usage.guards, access)?;
+            if !usage.guards.is_empty() && !self.is_unmap {
+                check_guards(call, memory, &usage.guards, self.guards, access)?;
             }
             if memory.is_blank() && access != Access::Replace {
                 self.fill_with_zeros(memory, &mut usage, gated)?;
@@ -264,8 +293,8 @@ impl<'a> Command<'a> {
             if access == Access::Replace {
                 memory.set_filled();
             }
-            if self.guard == Some(true) {
-                usage.guards = usage.guards.with_one_more(access != Access::Read);
+            if let Some(bytes) = self.guards {
+                usage.guards.push(Guard { bytes: bytes.clone(), writes: access != Access::Read });
             }
         }
         Ok(Some((number, event)))
@@ -399,15 +428,4 @@ fn add_block<'m>(blocks: &mut Blocks<'m>, whole: &'m Memory, access: Access) {
     } else {
         blocks.push((whole, access));
     }
-}
-
-#[inline]
-fn check_guards(call: &'static str, memory: &Memory, guards: Guards, access: Access) -> Result<()> {
-    let purpose = match (guards, access) {
-        (Guards::None, _) | (Guards::Readers(_), Access::Read) => return Ok(()),
-        (Guards::Readers(_), _) => "reading",
-        (Guards::Writer, _) => "writing",
-    };
-    let cause = format!("{memory:?} is mapped for {purpose}: drop the mapping first");
-    Err(Error::refused(call, cl::CL_INVALID_OPERATION, cause))
 }

@@ -108,9 +108,9 @@ impl Command<'_> {
         unsafe { host_transfer!(self, clEnqueueReadBufferRect, Access::Read, buffer, host, region) }
     }
 
-    /// Enqueues copying a region between buffers.
+    /// [`copy_rect`](Self::copy_rect), with an event if the command wants one.
     #[track_caller]
-    pub fn copy_rect(
+    pub(super) fn submit_copy_rect(
         self,
         (source, from): (&Buffer, Placement),
         (target, to): (&Buffer, Placement),

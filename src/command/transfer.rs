@@ -8,13 +8,17 @@ use opencl_sys as cl;
 use super::{Access, Command, EnqueueArgs, Flow, enqueue, enqueue_marker};
 use crate::driver::is_forked;
 use crate::error::{Error, Result};
-use crate::event::Event;
+use crate::event::{Event, Pending};
 use crate::lifetime::pending;
 use crate::memory::{Memory, bytes_of, zeroed_on_host};
 use crate::queue::Queue;
 
 impl Queue {
-    /// Writes `data` at a byte offset, and waits until it is there.
+    /// Writes `data` at a byte offset, and waits until it is there. [`Buf`](crate::Buf) counts
+    /// elements, and knows their type.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] if the bytes are out of bounds, read-only or mapped.
     pub fn write<T: Pod>(&self, memory: &Memory, offset: usize, data: &[T]) -> Result<()> {
         let data = &*self.device().driver().uploadable(data);
         let (source, bytes) = (data.as_ptr().cast(), size_of_val(data));
@@ -23,13 +27,17 @@ impl Queue {
     }
 
     /// Fills `data` from a byte offset, and waits until that is done.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] if the bytes are out of bounds or mapped for writing, and
+    /// [`Error::CommandFailed`] if a command that should have written them failed.
     pub fn read<T: Pod>(&self, memory: &Memory, offset: usize, data: &mut [T]) -> Result<()> {
         let (target, bytes) = (data.as_mut_ptr().cast(), size_of_val(data));
         // SAFETY: the slice stays borrowed until the command has ended, and takes any bytes.
         unsafe { self.command().read_into(memory, offset, target, bytes) }?.wait_to_the_end()
     }
 
-    /// Reads `len` elements from a byte offset.
+    /// Reads `len` elements from a byte offset. It fails as [`read`](Self::read) does.
     pub fn read_vec<T: Pod + Send>(
         &self,
         memory: &Memory,
@@ -48,7 +56,7 @@ impl Queue {
         target_offset: usize,
         bytes: usize,
     ) -> Result<()> {
-        self.command().copy(source, source_offset, target, target_offset, bytes).map(drop)
+        self.command().copy(source, source_offset, target, target_offset, bytes)
     }
 }
 
@@ -143,9 +151,9 @@ impl Command<'_> {
         })
     }
 
-    /// Enqueues a copy between two buffers, or between two SVM allocations.
+    /// [`copy`](Self::copy), with an event if the command wants one.
     #[track_caller]
-    pub fn copy(
+    pub(crate) fn submit_copy(
         self,
         source: &Memory,
         source_offset: usize,
@@ -235,8 +243,8 @@ pub(super) fn written(memory: &Memory, bytes: usize) -> (&Memory, Access) {
     (memory, if bytes == memory.root().size() { Access::Replace } else { Access::Write })
 }
 
-/// A transfer in flight, which owns its host memory. Dropping it does not wait: the memory is kept
-/// until the command has ended.
+/// A transfer in flight, which owns its host memory. It can be awaited. Dropping it does not wait:
+/// the memory is kept until the command has ended.
 #[derive(Debug)]
 pub struct Transfer<T: Send + 'static> {
     event: Event,
@@ -252,13 +260,27 @@ impl<T: Send> Transfer<T> {
     /// Waits for the transfer, and gives the data that was read, or back the data that was written.
     pub fn wait(mut self) -> Result<Vec<T>> {
         self.event.wait()?;
-        Ok(std::mem::take(&mut self.data))
+        Ok(self.take_data())
+    }
+
+    fn take_data(&mut self) -> Vec<T> {
+        std::mem::take(&mut self.data)
+    }
+}
+
+impl<T: Send> IntoFuture for Transfer<T> {
+    type Output = Result<Vec<T>>;
+    type IntoFuture = Pending<Vec<T>>;
+
+    fn into_future(mut self) -> Pending<Vec<T>> {
+        // The closure has the whole transfer, so that dropping it early keeps the vector.
+        Pending::new(self.event.clone(), move || Ok(self.take_data()))
     }
 }
 
 impl<T: Send> Drop for Transfer<T> {
     fn drop(&mut self) {
-        let data = std::mem::take(&mut self.data);
+        let data = self.take_data();
         if !data.is_empty() && !is_forked() {
             let stamps = smallvec::smallvec![self.event.stamp()];
             self.event.context().throttle().add(&stamps, size_of_val(data.as_slice()));

@@ -85,6 +85,12 @@ pub struct Limits {
 }
 
 /// A processor that runs kernels.
+///
+/// ```
+/// let device = clkeep::Device::preferred()?;
+/// println!("{} has {} compute units", device.name(), device.limits().compute_units);
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(Arc<Inner>);
 

@@ -27,7 +27,7 @@ use crate::sync::Mutex;
 #[derive(Debug)]
 #[must_use = "a future does nothing until it is awaited"]
 pub struct Completion {
-    event: Event,
+    pub(super) event: Event,
     /// The task that polled last. The callback's reference is weak, so that it keeps no task alive.
     waker: Option<Arc<Mutex<Waker>>>,
 }

@@ -1,6 +1,7 @@
 //! Events: the state of one command, or a gate that the host opens.
 
 mod future;
+mod pending_value;
 mod remembered;
 mod setter;
 
@@ -11,6 +12,7 @@ use std::time::Duration;
 use opencl_sys as cl;
 
 pub use future::Completion;
+pub use pending_value::Pending;
 pub(crate) use setter::EventSetter;
 
 use crate::census::{Kind, Token};
@@ -62,7 +64,16 @@ impl Status {
     }
 }
 
-/// The state of a command, or a user event.
+/// The state of a command, or a user event. It can be waited for, or awaited.
+///
+/// ```
+/// use clkeep::{Buf, Context, Queue};
+///
+/// let queue = Queue::profiling(&Context::preferred()?)?;
+/// let filled = Buf::zeros(&queue, 1024)?.fill(queue.with_event(), 1.0f32)?;
+/// println!("the fill took {:?}", filled.duration()?);
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Event(Arc<Inner>);
 
@@ -293,6 +304,22 @@ impl Event {
         quirks.set_relays_at_exit();
         pending::reap();
         Ok(())
+    }
+
+    /// Waits until the command has ended, and gives the time for which it ran on the device.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] if its queue does not [profile](Queue::profiling), and
+    /// [`Error::CommandFailed`] if the command failed.
+    pub fn duration(&self) -> Result<Duration> {
+        if self.queue().is_some_and(|queue| !queue.is_profiling()) {
+            let cause = "the command's queue does not profile: make it with `Queue::profiling`";
+            return Err(Error::refused("duration", cl::CL_PROFILING_INFO_NOT_AVAILABLE, cause));
+        }
+        self.wait()?;
+        let start = self.profiling_info(cl::CL_PROFILING_COMMAND_START)?;
+        let end = self.profiling_info(cl::CL_PROFILING_COMMAND_END)?;
+        Ok(Duration::from_nanos(end.saturating_sub(start)))
     }
 
     /// A time in nanoseconds on the device's clock, such as `sys::CL_PROFILING_COMMAND_START`.

@@ -35,10 +35,12 @@ impl Bound {
     pub(super) fn is_already(&mut self, arg: Arg<'_>) -> bool {
         match (self, arg, memory_of(arg)) {
             // Most values are a few bytes, which are not worth a call of `memcmp`.
-            (Self::Value(old), Arg::Value(new), _) => match (old.as_slice(), new) {
-                (&[a, b, c, d], &[e, f, g, h]) => [a, b, c, d] == [e, f, g, h],
-                (old, new) => old == new,
-            },
+            (Self::Value(old), Arg::Value(new) | Arg::Number { bytes: new, .. }, _) => {
+                match (old.as_slice(), new) {
+                    (&[a, b, c, d], &[e, f, g, h]) => [a, b, c, d] == [e, f, g, h],
+                    (old, new) => old == new,
+                }
+            }
             (Self::Local(old), Arg::Local(new), _) => *old == new,
             (Self::Handle(old), _, Some((new, _))) => *old == new.handle_serial(),
             (Self::Memory(old, access), _, Some((new, new_access))) if old.is(new) => {
@@ -61,7 +63,8 @@ impl BareKernel {
         arg: Arg<'_>,
     ) -> Result<()> {
         // A value that is as long as the last has been checked.
-        if let (Bound::Value(old), Arg::Value(new)) = (&mut *bound, arg)
+        if let (Bound::Value(old), Arg::Value(new) | Arg::Number { bytes: new, .. }) =
+            (&mut *bound, arg)
             && old.len() == new.len()
         {
             old.copy_from_slice(new);
@@ -97,7 +100,9 @@ impl BareKernel {
     fn check_with_driver(&self, context: &Context, index: usize, arg: Arg<'_>) -> Result<()> {
         let cause = match (self.parameters.get(index), arg) {
             // The driver refuses any other size by itself.
-            (None, Arg::Value(bytes)) if bytes.len() == size_of::<RawHandle>() => {
+            (None, Arg::Value(bytes) | Arg::Number { bytes, .. })
+                if bytes.len() == size_of::<RawHandle>() =>
+            {
                 Some("it takes device memory, not a value or host data")
             }
             (None | Some(Parameter { object_type: None, .. }), Arg::Sampler(_)) => {
@@ -133,7 +138,7 @@ impl BareKernel {
         let set_handle =
             |handle: RawHandle| self.set_bytes(index, &handle.expose_provenance().to_ne_bytes());
         match arg {
-            Arg::Value(bytes) => self.set_bytes(index, bytes),
+            Arg::Value(bytes) | Arg::Number { bytes, .. } => self.set_bytes(index, bytes),
             // SAFETY: the kernel is alive and locked, and there is no value to read.
             Arg::Local(size) => unsafe { checked!(clSetKernelArg(kernel, position, size, null())) },
             Arg::Null => set_handle(std::ptr::null_mut()),
@@ -149,7 +154,9 @@ impl BareKernel {
         *bound = match (arg, memory_of(arg)) {
             (_, Some((memory, _))) if self.is_private => Bound::Handle(memory.handle_serial()),
             (_, Some((memory, access))) => Bound::Memory(memory.downgrade(), access),
-            (Arg::Value(bytes), _) => Bound::Value(SmallVec::from_slice(bytes)),
+            (Arg::Value(bytes) | Arg::Number { bytes, .. }, _) => {
+                Bound::Value(SmallVec::from_slice(bytes))
+            }
             (Arg::Local(size), _) => Bound::Local(size),
             (Arg::Sampler(sampler), _) => Bound::Object(sampler.downgrade()),
             (Arg::Queue(queue), _) => Bound::Object(queue.downgrade()),

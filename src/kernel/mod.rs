@@ -7,6 +7,7 @@ mod extras;
 mod layout;
 mod probe;
 mod range;
+mod rust_types;
 mod signature;
 
 use std::sync::atomic::Ordering;
@@ -17,10 +18,10 @@ use opencl_sys as cl;
 pub(crate) use bare::BareKernel;
 pub use layout::TypeLayout;
 pub use range::NDRange;
-pub use signature::{AddressSpace, Arg, NumberKind, NumberType, ObjectType, Parameter, Vector};
+pub use signature::{AddressSpace, Arg, NumberKind, NumberType, ObjectType, Parameter};
 
 use crate::census::{Kind, Token};
-use crate::command::Command;
+use crate::command::{Command, Enqueue};
 use crate::context::Context;
 use crate::device::Device;
 use crate::driver::{Info, Owned, RawHandle, info, kind};
@@ -32,6 +33,22 @@ use crate::queue::Queue;
 use layout::TypeInfo;
 
 /// One kernel of a built program. Many threads may launch it at once, and it pins no argument.
+///
+/// Its arguments are checked at each launch, as far as bytes can be. [`typed`](Self::typed) gives a
+/// kernel whose arguments the compiler checks.
+///
+/// ```
+/// use clkeep::{Arg, Buffer, Program, Queue};
+///
+/// let queue = Queue::preferred()?;
+/// let source = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
+/// let twice = Program::new(queue.context(), source)?.kernel("twice")?;
+/// let x = Buffer::from_slice(queue.context(), &[1.0f32, 2.0, 3.0])?;
+/// // SAFETY: three work-items touch one float each, and `x` holds three.
+/// unsafe { twice.launch(&queue, 3, &[Arg::Write(&x)]) }?;
+/// assert_eq!(queue.read_vec::<f32>(&x, 0, 3)?, [2.0, 4.0, 6.0]);
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Kernel(Arc<Inner>);
 
@@ -50,6 +67,9 @@ importable!(Kernel);
 
 impl Program {
     /// A new kernel object for the function of this name.
+    ///
+    /// # Errors
+    /// [`Error::Driver`] if the program has no such kernel, or has not been built.
     #[track_caller]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         Inner::new(BareKernel::new(self.bare(), name)?, self.clone()).map(Kernel)
@@ -118,6 +138,22 @@ impl Kernel {
         Ok(if let TypeInfo::Data(layout) = self.type_info(index)? { Some(layout) } else { None })
     }
 
+    /// The object that a parameter takes, even under a typedef's name.
+    pub(crate) fn object_type(&self, index: usize) -> Result<Option<ObjectType>> {
+        Ok(if let TypeInfo::Object(object) = self.type_info(index)? { Some(*object) } else { None })
+    }
+
+    /// Like [`layout`](Self::layout), for a pointer to local memory too.
+    pub(crate) fn element_layout(&self, index: usize) -> Result<Option<TypeLayout>> {
+        let parameter = &self.parameters()[index];
+        if parameter.space != AddressSpace::Local {
+            return Ok(self.layout(index)?.cloned());
+        }
+        let global = Parameter { space: AddressSpace::Global, ..parameter.clone() };
+        let info = discovery::type_info(self.program(), self.name(), &global)?;
+        Ok(if let TypeInfo::Data(layout) = info { Some(layout) } else { None })
+    }
+
     #[inline]
     fn type_info(&self, index: usize) -> Result<&TypeInfo> {
         let Some(known) = self.0.types.get(index) else { return Ok(&TypeInfo::Anything) };
@@ -128,7 +164,7 @@ impl Kernel {
         Ok(known.get_or_init(|| found))
     }
 
-    /// Refuses a value of the wrong size for a struct or a typedef, and a sampler or a queue in place
+    /// Refuses a value of the wrong size or kind for a struct or a typedef, and a sampler or a queue in place
     /// of a value, or the reverse. [`set_arg`](Self::set_arg) calls this. A launch does not, since
     /// it may ask the compiler as [`layout`](Self::layout) does.
     #[inline]
@@ -139,10 +175,18 @@ impl Kernel {
             return Ok(());
         }
         let (status, cause) = match (self.type_info(index)?, arg) {
-            (TypeInfo::Data(TypeLayout { size, .. }), Arg::Value(bytes))
-                if *size != bytes.len() =>
-            {
+            (
+                TypeInfo::Data(TypeLayout { size, .. }),
+                Arg::Value(bytes) | Arg::Number { bytes, .. },
+            ) if *size != bytes.len() => {
                 (cl::CL_INVALID_ARG_SIZE, format!("it takes {size} bytes, not {}", bytes.len()))
+            }
+            (TypeInfo::Data(layout), Arg::Number { bytes, kind, width }) => {
+                let [(_, wanted)] = layout.scalars[..] else { return Ok(()) };
+                let Some(cause) = wanted.mismatch(bytes.len(), kind, width.into()) else {
+                    return Ok(());
+                };
+                (cl::CL_INVALID_ARG_VALUE, cause)
             }
             (TypeInfo::Data(_), Arg::Sampler(_) | Arg::Queue(_)) => {
                 (cl::CL_INVALID_ARG_VALUE, format!("it takes a value, not {}", arg.description()))
@@ -191,6 +235,11 @@ impl Kernel {
 
     /// Enqueues the kernel after the commands, on any queue, that its arguments depend on.
     ///
+    /// # Errors
+    /// [`Error::Refused`], with the parameter's name, for a wrong number of arguments, a value of
+    /// the wrong size or kind, or [`Arg::Read`] for what the kernel may write. Also for memory that
+    /// is mapped or of another context. [`Error::Driver`] if the device cannot run `range`.
+    ///
     /// # Safety
     /// Run on `range`, the kernel stays inside its arguments, has no data race, and does not write
     /// those given as [`Arg::Read`]. No check of the arguments can show that.
@@ -202,7 +251,7 @@ impl Kernel {
         args: &[Arg<'_>],
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.enqueue(queue.command(), &range.into(), args) }.map(drop)
+        unsafe { self.enqueue(queue.command(), &range.into(), args) }
     }
 
     /// Like [`launch`](Self::launch), with options.
@@ -211,7 +260,24 @@ impl Kernel {
     /// As for `launch`.
     #[inline]
     #[track_caller]
-    pub unsafe fn enqueue(
+    pub unsafe fn enqueue<'c, C: Enqueue<'c>>(
+        &self,
+        command: C,
+        range: &NDRange,
+        args: &[Arg<'_>],
+    ) -> Result<C::Output> {
+        self.check_types(args)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(command.into_command(), range, args) }.map(C::output)
+    }
+
+    /// Enqueues the kernel with arguments whose types have been checked.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[inline]
+    #[track_caller]
+    pub(crate) unsafe fn submit(
         &self,
         command: Command<'_>,
         range: &NDRange,
@@ -222,9 +288,31 @@ impl Kernel {
         unsafe { self.0.bare.launch(command, range, args) }
     }
 
+    #[inline]
+    fn check_types(&self, args: &[Arg<'_>]) -> Result<()> {
+        // With a wrong count they may all be out of place, and the launch reports that.
+        if args.len() == self.parameters().len() {
+            for (index, &arg) in args.iter().enumerate() {
+                self.check_type(index, arg)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_type(&self, index: usize, arg: Arg<'_>) -> Result<()> {
+        match self.parameters().get(index).and_then(|parameter| parameter.mismatch(arg)) {
+            Some(cause) => {
+                Err(self.0.bare.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_VALUE, &cause))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Sets one argument for [`enqueue_with_set_args`](Self::enqueue_with_set_args). Memory is not
     /// kept alive by this.
     pub fn set_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
+        self.check_type(index, arg)?;
         self.check_arg(index, arg)?;
         self.0.bare.set_arg(self.context(), index, arg)
     }
@@ -235,14 +323,15 @@ impl Kernel {
     /// # Safety
     /// As for [`launch`](Self::launch).
     #[track_caller]
-    pub unsafe fn enqueue_with_set_args(
+    pub unsafe fn enqueue_with_set_args<'c, C: Enqueue<'c>>(
         &self,
-        command: Command<'_>,
+        command: C,
         range: &NDRange,
-    ) -> Result<Option<Event>> {
+    ) -> Result<C::Output> {
+        let command = command.into_command();
         self.check_queue(&command)?;
         // SAFETY: the caller's promise.
-        unsafe { self.0.bare.relaunch(command, range) }
+        unsafe { self.0.bare.relaunch(command, range) }.map(C::output)
     }
 
     #[inline]

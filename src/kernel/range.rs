@@ -6,6 +6,14 @@ use smallvec::SmallVec;
 use crate::error::{Error, Result};
 
 /// The global size of a launch in one to three dimensions, with an optional local size and offset.
+///
+/// A launch takes a number or an array in its place.
+///
+/// ```
+/// use clkeep::NDRange;
+///
+/// assert_eq!(NDRange::in_groups(100, 64), NDRange::from(128).with_local(&[64]));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NDRange {
     pub(super) global: SmallVec<[usize; 3]>,
@@ -25,6 +33,14 @@ impl NDRange {
     #[inline]
     pub fn with_local(self, local: &[usize]) -> Self {
         Self { local: sizes(local), ..self }
+    }
+
+    /// At least `items` work-items along one axis, in whole work-groups of `group`. The kernel has
+    /// to leave out those beyond `items`.
+    pub fn in_groups(items: usize, group: usize) -> Self {
+        // The launch refuses groups of none, and a size that overflows.
+        let global = items.checked_next_multiple_of(group.max(1)).unwrap_or(usize::MAX);
+        Self::new(&[global]).with_local(&[group])
     }
 
     /// Sets the first global id along each axis.

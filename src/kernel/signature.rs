@@ -11,16 +11,26 @@ use crate::memory::{ImageType, Memory};
 use crate::queue::{Queue, QueueProperties};
 use crate::sampler::Sampler;
 
-/// One argument of a kernel.
+/// One argument of an untyped launch. [`TypedKernel`](crate::TypedKernel) checks more.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Arg<'a> {
-    /// Memory that the kernel only reads.
+    /// Memory that the kernel only reads: the parameter is `const`, `constant` or `read_only`.
     Read(&'a Memory),
     /// Memory that the kernel writes, and perhaps reads.
     Write(&'a Memory),
-    /// The bytes of a scalar, a vector or a struct. See [`Arg::value`].
+    /// The bytes of any value, of which only the number is checked. See [`Arg::value`].
     Value(&'a [u8]),
+    /// A scalar or a vector, from [`Arg::value`].
+    #[non_exhaustive]
+    Number {
+        /// The value.
+        bytes: &'a [u8],
+        /// What each lane holds.
+        kind: NumberKind,
+        /// The bytes of each lane.
+        width: u8,
+    },
     /// This many bytes of local memory.
     Local(usize),
     /// A null pointer.
@@ -32,17 +42,19 @@ pub enum Arg<'a> {
 }
 
 impl<'a> Arg<'a> {
-    /// A scalar or a struct, passed by value.
+    /// A scalar, a [vector](crate::vector) or a struct, passed by value.
+    ///
+    /// A launch refuses one of the wrong size, an integer for a floating-point number, and the
+    /// reverse. Mind that to Rust a bare `2` is an `i32`, and `2.0` an `f64`.
+    #[inline]
     pub fn value<T: Pod>(value: &'a T) -> Self {
-        Self::Value(bytemuck::bytes_of(value))
-    }
-
-    /// One of OpenCL's [vector](crate::vector) types, passed by value.
-    pub fn vector<V: Vector>(value: &'a V) -> Self {
-        // SAFETY: a vector is a plain array of numbers, which holds a fourth lane if it shows three.
-        Self::Value(unsafe {
-            std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), size_of::<V>())
-        })
+        let bytes = bytemuck::bytes_of(value);
+        match NumberType::of::<T>() {
+            Some(NumberType { kind, width, .. }) => {
+                Self::Number { bytes, kind, width: width as u8 }
+            }
+            None => Self::Value(bytes),
+        }
     }
 
     #[inline]
@@ -51,7 +63,7 @@ impl<'a> Arg<'a> {
             Self::Read(memory) | Self::Write(memory) => Some(memory.context()),
             Self::Sampler(sampler) => Some(sampler.context()),
             Self::Queue(queue) => Some(queue.context()),
-            Self::Value(_) | Self::Local(_) | Self::Null => None,
+            Self::Value(_) | Self::Number { .. } | Self::Local(_) | Self::Null => None,
         }
     }
 
@@ -74,7 +86,7 @@ impl<'a> Arg<'a> {
 
     pub(super) fn description(self) -> String {
         let plain = match self {
-            Self::Value(_) => "a value or host data",
+            Self::Value(_) | Self::Number { .. } => "a value or host data",
             Self::Local(_) => "local memory",
             Self::Null => "a null pointer",
             Self::Queue(_) => "a queue on the host",
@@ -108,27 +120,6 @@ impl std::fmt::Display for ObjectType {
             Self::Queue => f.write_str("a queue on the device"),
         }
     }
-}
-
-/// The types in [`vector`](crate::vector).
-///
-/// # Safety
-/// The type is a plain array of numbers.
-pub unsafe trait Vector: Copy {}
-
-macro_rules! vectors {
-    ($($type:ident)*) => {$(
-        // SAFETY: each is a newtype over an array of its scalar.
-        unsafe impl Vector for ocl_core_vector::$type {}
-    )*};
-}
-
-vectors! {
-    Char2 Char3 Char4 Char8 Char16 Uchar2 Uchar3 Uchar4 Uchar8 Uchar16
-    Short2 Short3 Short4 Short8 Short16 Ushort2 Ushort3 Ushort4 Ushort8 Ushort16
-    Int2 Int3 Int4 Int8 Int16 Uint2 Uint3 Uint4 Uint8 Uint16
-    Long2 Long3 Long4 Long8 Long16 Ulong2 Ulong3 Ulong4 Ulong8 Ulong16
-    Float2 Float3 Float4 Float8 Float16 Double2 Double3 Double4 Double8 Double16
 }
 
 /// Where a parameter points, if it is a pointer.
@@ -265,6 +256,28 @@ impl Parameter {
         }
     }
 
+    /// Why `arg` has the wrong type or access, though the driver would take it.
+    #[inline]
+    pub(super) fn mismatch(&self, arg: Arg<'_>) -> Option<String> {
+        match arg {
+            Arg::Number { bytes, kind, width } => {
+                self.number_type?.mismatch(bytes.len(), kind, width.into())
+            }
+            Arg::Read(memory) if !self.is_read_only => self.may_write(memory),
+            _ => None,
+        }
+    }
+
+    #[cold]
+    fn may_write(&self, memory: &Memory) -> Option<String> {
+        let is_allowed = memory.block().kernels_only_read || memory.kind() == Kind::Pipe;
+        // Memory for a parameter that takes none gets a better message from `objection`.
+        (!is_allowed && self.space == AddressSpace::Global).then(|| {
+            "the kernel may write it: declare it `const` or `read_only`, or pass `Arg::Write`"
+                .into()
+        })
+    }
+
     /// The status and the reason with which to refuse an argument that does not fit.
     #[inline]
     pub(super) fn objection(&self, arg: Arg<'_>) -> Option<(i32, String)> {
@@ -273,7 +286,7 @@ impl Parameter {
             (None, None) => match (self.space, arg) {
                 (Global | Constant, Arg::Read(_) | Arg::Write(_) | Arg::Null)
                 | (Local, Arg::Local(_)) => true,
-                (Private, Arg::Value(bytes)) => {
+                (Private, Arg::Value(bytes) | Arg::Number { bytes, .. }) => {
                     let size = self.number_type?.size();
                     let wrong = || format!("it takes {size} bytes, not {}", bytes.len());
                     return (size != bytes.len()).then(|| (cl::CL_INVALID_ARG_SIZE, wrong()));

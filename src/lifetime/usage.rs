@@ -1,5 +1,6 @@
 //! A block's record of the commands that may still be using it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -37,37 +38,19 @@ impl Use {
     }
 }
 
-/// The safe mappings that exist. They are counted at run time: handles can be cloned and guards
+/// A safe mapping that exists. They are listed at run time: handles can be cloned and guards
 /// forgotten, so the borrow checker cannot keep them apart.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Guards {
-    #[default]
-    None,
-    Readers(usize),
-    Writer,
-}
-
-impl Guards {
-    pub(crate) fn with_one_more(self, writes: bool) -> Self {
-        match self {
-            _ if writes => Self::Writer,
-            Self::Readers(count) => Self::Readers(count + 1),
-            _ => Self::Readers(1),
-        }
-    }
-
-    pub(crate) fn with_one_fewer(self) -> Self {
-        match self {
-            Self::Readers(count @ 2..) => Self::Readers(count - 1),
-            _ => Self::None,
-        }
-    }
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Guard {
+    /// Counted from the start of the block.
+    pub(crate) bytes: Range<usize>,
+    pub(crate) writes: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Usage {
     uses: SmallVec<[Use; 1]>,
-    pub(crate) guards: Guards,
+    pub(crate) guards: Vec<Guard>,
     /// `None` while every byte is good.
     pub(crate) failed_bytes: Option<Box<FailedBytes>>,
     /// Whether the block lives in host memory that must not be written.

@@ -40,7 +40,15 @@ bitflags::bitflags! {
     }
 }
 
-/// Device memory behind a `cl_mem`. Every device has these. See [`Memory`] for what it promises.
+/// Bytes of device memory behind a `cl_mem`. Every device has these. See [`Memory`] for what it
+/// promises, and [`Buf`](crate::Buf) for one with an element type.
+///
+/// ```
+/// let queue = clkeep::Queue::preferred()?;
+/// let buffer = clkeep::Buffer::from_slice(queue.context(), &[1u16, 2, 3])?;
+/// assert_eq!(queue.read_vec::<u16>(&buffer, 2, 1)?, [2]); // one element, from byte 2
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Buffer(pub(super) Memory);
 
@@ -49,6 +57,10 @@ driver_object!(Buffer);
 
 impl Buffer {
     /// A buffer of `size` bytes that read as zeros.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] for no bytes or more than the device's largest allocation, and
+    /// [`Error::OutOfMemory`].
     #[track_caller]
     pub fn new(context: &Context, size: usize) -> Result<Self> {
         Self::with_flags(context, MemFlags::READ_WRITE, size)

@@ -24,6 +24,15 @@ const CALL: &str = "clCreateImage";
 /// Pixels in one to three dimensions. See [`Memory`] for what it promises.
 ///
 /// It has no byte offsets, so it takes the commands with `image` in their names.
+///
+/// ```
+/// use clkeep::{Context, Image, ImageFormat, ImageLayout, ImageType, MemFlags, sys};
+///
+/// let format = ImageFormat { channel_order: sys::CL_RGBA, channel_type: sys::CL_FLOAT };
+/// let layout = ImageLayout::new(ImageType::Image2D, format, &[3, 2])?;
+/// let grey = Image::from_slice(&Context::preferred()?, MemFlags::READ_ONLY, &layout, &[[0.5f32; 4]; 6])?;
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Image(Memory);
 

@@ -246,6 +246,10 @@ macro_rules! pool {
             }
 
             /// `size` bytes, which may be none, that read as zeros. They keep this pool alive.
+            ///
+            /// # Errors
+            /// [`Error::Refused`](crate::Error::Refused) for more than the device's largest
+            /// allocation, and [`Error::OutOfMemory`](crate::Error::OutOfMemory).
             #[inline]
             #[track_caller]
             pub fn allocate(&self, size: usize) -> Result<$memory> {
@@ -310,10 +314,22 @@ macro_rules! pool {
 
 pool! {
     /// A pool of buffers. It works on every device.
+    ///
+    /// ```
+    /// use clkeep::{Buf, MemoryPool, Queue};
+    ///
+    /// let queue = Queue::preferred()?;
+    /// let pool = MemoryPool::for_queue(&queue)?;
+    /// for _ in 0..3 {
+    ///     Buf::<f32>::zeros_in(&queue, &pool, 1000)?;
+    /// }
+    /// assert_eq!(pool.stats().misses, 1); // the driver made one block
+    /// # Ok::<(), clkeep::Error>(())
+    /// ```
     MemoryPool of Buffer from BufferAllocator
 }
 
 pool! {
-    /// A pool of shared virtual memory.
+    /// A pool of shared virtual memory. It is used as a [`MemoryPool`] is.
     SVMPool of SVMAllocation from SVMAllocator
 }

@@ -32,6 +32,15 @@ bitflags::bitflags! {
 
 /// Memory that has the same address on the host and on the device. It needs OpenCL 2.0.
 /// See [`Memory`] for what it promises.
+///
+/// ```
+/// let context = clkeep::Context::preferred()?;
+/// if context.has_svm() {
+///     let floats = clkeep::Buf::<f32>::from_memory(clkeep::SVMAllocation::new(&context, 64)?)?;
+///     assert_eq!(floats.len(), 16);
+/// }
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct SVMAllocation(pub(super) Memory);
 
@@ -39,6 +48,10 @@ memory_type!(SVMAllocation);
 
 impl SVMAllocation {
     /// `size` coarse-grained bytes that read as zeros.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] if a device has no SVM, and otherwise as for
+    /// [`Buffer::new`](crate::Buffer::new).
     #[track_caller]
     pub fn new(context: &Context, size: usize) -> Result<Self> {
         Self::with_flags(context, SVMFlags::READ_WRITE, size, 0)

@@ -1,6 +1,7 @@
 //! Programs: OpenCL C source, and what the driver's compiler makes of it.
 
 mod bare;
+mod excerpts;
 mod options;
 mod parts;
 mod recipe;
@@ -27,6 +28,13 @@ const KEEP_SIGNATURES: &str = "-cl-kernel-arg-info";
 
 /// A set of kernels, before or after it is built. Its kernels keep it alive, and while it has any it
 /// cannot be built again. A call on another thread waits for a build to end.
+///
+/// ```
+/// let source = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
+/// let program = clkeep::Program::new(&clkeep::Context::preferred()?, source)?;
+/// assert_eq!(program.kernel_names()?, ["twice"]);
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
 
@@ -53,7 +61,10 @@ handle!(Program);
 importable!(Program);
 
 impl Program {
-    /// Compiles OpenCL C source for all of the context's devices. An error carries the log.
+    /// Compiles OpenCL C source for all of the context's devices.
+    ///
+    /// # Errors
+    /// [`Error::Build`], with the compiler's log and the lines of source that it is about.
     #[track_caller]
     pub fn new(context: &Context, source: &str) -> Result<Self> {
         let program = Self::from_source(context, source)?;
@@ -143,13 +154,19 @@ impl Program {
             Origin::Compiled => false,
             Origin::Driver | Origin::Import => return run(options),
         };
-        match run(format!("{KEEP_SIGNATURES} {options}").trim()) {
+        let mut outcome = match run(format!("{KEEP_SIGNATURES} {options}").trim()) {
             // No driver need take the option without source.
             Err(Error::Build { log, .. }) if rejects_signatures(&log) || !is_from_source => {
                 run(options)
             }
             result => result,
+        };
+        if let (Err(Error::Build { log, .. }), Origin::Source(source)) =
+            (&mut outcome, &self.0.origin)
+        {
+            *log = excerpts::with_source_lines(log, source);
         }
+        outcome
     }
 
     fn source(&self) -> Option<Arc<str>> {

@@ -8,7 +8,7 @@ pub mod machine;
 
 use std::sync::{Mutex, PoisonError};
 
-use clkeep::{Allocator, Arg, Command, Context, Event, Kernel, Memory, NDRange, Program, Queue};
+use clkeep::{Allocator, Arg, Context, Enqueue, Kernel, Memory, NDRange, Program, Queue};
 use clkeep::{BufferAllocator, MemoryPool, QueueProperties, SVMAllocator, SVMPool, audit};
 
 /// Runs a test with a time limit and no other beside it, and then checks that nothing is alive.
@@ -68,13 +68,13 @@ impl Mix {
     }
 
     /// Mixes as many words as both memories have.
-    pub fn launch(
+    pub fn launch<'c, C: Enqueue<'c>>(
         &self,
-        command: Command,
+        command: C,
         target: &Memory,
         source: &Memory,
         k: u32,
-    ) -> clkeep::Result<Option<Event>> {
+    ) -> clkeep::Result<C::Output> {
         let n = (target.size().min(source.size()) / 4) as u32;
         let args = [Arg::Write(target), Arg::Read(source), Arg::value(&n), Arg::value(&k)];
         // SAFETY: one work-item touches `n` words of each memory, and writes only the target.

@@ -170,7 +170,7 @@ fn a_failure_on_the_device_sticks_to_what_was_written_and_computed_from_it() {
         queue.write(&healthy, 0, &[1u32])?;
         driver::set("hold=all");
         queue.fill(&failed, 0, 4, 2u32)?;
-        let end = queue.command().with_event().fill(&derived, 0, 4, 2u32)?.unwrap();
+        let end = queue.command().with_event().fill(&derived, 0, 4, 2u32)?;
         driver::set("hold=no open=-5");
         assert!(common::refusal(end.wait()).contains("failed on the device"));
         let queue = common::after_failure(queue)?;
@@ -196,7 +196,7 @@ fn finish_waits_on_when_the_driver_reports_an_abandoned_command() {
         Event::user(queue.context())?.set_status(Status::Failed(-77))?;
         for abandoned in [sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -77] {
             driver::set(&format!("reset hold=lazy fail=1 function=clFinish status={abandoned}"));
-            let fill = queue.command().with_event().fill(&memory, 0, 4, 1u32)?.unwrap();
+            let fill = queue.command().with_event().fill(&memory, 0, 4, 1u32)?;
             queue.finish()?;
             assert_eq!((driver::count("calls.clFinish"), fill.status()?), (1, Status::Complete));
         }

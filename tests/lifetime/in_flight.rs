@@ -40,11 +40,7 @@ fn a_blocks_next_owner_waits_for_its_last_from_any_queue_or_the_host() {
             first.fill(&pool.allocate(64)?.into(), 0, 64, 1u8)?;
             let reused = pool.allocate(64)?;
             // SAFETY: the program has no other command on this allocation.
-            unsafe { next.command().unordered() }
-                .with_event()
-                .fill(&reused, 0, 64, 2u8)?
-                .unwrap()
-                .wait()?;
+            unsafe { next.command().unordered() }.with_event().fill(&reused, 0, 64, 2u8)?.wait()?;
             first.finish()?;
             assert_eq!(next.read_vec::<u8>(&reused, 0, 64)?, [2; 64]);
 
@@ -63,7 +59,7 @@ fn the_event_of_a_noted_write_can_be_waited_for_after_its_handle_has_gone() {
         let queue = common::queue();
         let (other, buffer) = (Queue::new(queue.context())?, Buffer::new(queue.context(), 64)?);
         driver::set("hold=lazy");
-        buffer.note_write(&queue.command().with_event().fill(&buffer, 0, 64, 1u8)?.unwrap());
+        buffer.note_write(&queue.command().with_event().fill(&buffer, 0, 64, 1u8)?);
         let latest = buffer.recent_writes()?.latest.unwrap();
         other.marker(&[latest])?.wait()?;
         assert_eq!(driver::count("unflushed"), 0);

@@ -27,7 +27,7 @@ fn a_new_sub_buffer_waits_for_commands_to_start_unless_they_are_behind_a_gate() 
         let (whole, other) = (Buffer::from_slice(context, &[0u8; 4])?, Buffer::new(context, 4)?);
         let gate = [Event::user(context)?];
         driver::set("hold=lazy");
-        let free = first.command().with_event().fill(&whole, 0, 4, 1u8)?.unwrap();
+        let free = first.command().with_event().fill(&whole, 0, 4, 1u8)?;
         // The gate holds these up by a wait list, a queue's order and memory, against the queues' ages.
         third.marker(&gate)?;
         third.fill(&other, 0, 4, 2u8)?;
@@ -108,7 +108,7 @@ fn a_sub_buffer_stays_while_a_dropped_image_over_it_does() {
         queue.write(&older, 0, &[1f32])?;
         let _gate = Event::user(queue.context())?;
         driver::set("hold=all");
-        let fill = queue.command().with_event().fill(&older, 0, 4, 2f32)?.unwrap();
+        let fill = queue.command().with_event().fill(&older, 0, 4, 2f32)?;
         drop(image);
         driver::set("hold=no open");
         // A wait would release the image, and so would `status`.

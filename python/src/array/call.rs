@@ -10,11 +10,11 @@ use pyo3::prelude::*;
 
 use super::class::ArrayBase;
 use super::conventions::Conventions;
-use super::convert::ItemType;
+use super::convert::{ItemType, array_exception};
 use super::fusion;
 use super::state::{Data, Inherited, State, memory_in};
 use super::unaligned::Unaligned;
-use crate::error::{Raise, collecting_if_full};
+use crate::error::{Raise, collecting_if_full, retrying_if_full};
 use crate::pool::native_allocator;
 use crate::queue::PyQueue;
 
@@ -132,7 +132,8 @@ impl<'py> Call<'py> {
         let queue = self.queue()?;
         let executor = Executor::new(queue, self).after(&self.wait_for);
         let records = self.needs_event || queue.is_profiling();
-        work(if records { executor.recording(&self.last_event) } else { executor }).raise()
+        work(if records { executor.recording(&self.last_event) } else { executor })
+            .map_err(array_exception)
     }
 
     /// Runs `work`, which makes a new array.
@@ -171,7 +172,8 @@ impl<'py> Call<'py> {
         work: impl Fn(LazyExecutor<'_>) -> array::Result<T>,
     ) -> PyResult<T> {
         match recorder {
-            Some(recorder) => collecting_if_full(self.like.py(), || work(recorder.executor())),
+            Some(recorder) => retrying_if_full(self.like.py(), || work(recorder.executor()))?
+                .map_err(array_exception),
             None => self.execute(|on| work(on.lazy())),
         }
     }

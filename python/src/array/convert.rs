@@ -13,37 +13,17 @@ use super::class::ArrayBase;
 use super::host_data::in_native_order;
 use crate::error::{Raise, exception, refusal};
 
-impl<T> Raise<T> for array::Result<T> {
-    #[inline]
-    fn raise(self) -> PyResult<T> {
-        self.map_err(array_exception)
-    }
-}
-
+/// The exception for the error of an operation whose operands may be of another context.
 #[cold]
-fn array_exception(error: array::Error) -> PyErr {
+pub(crate) fn array_exception(error: array::Error) -> PyErr {
     match error {
-        array::Error::Core(clkeep::Error::Refused { call, status, cause })
+        array::Error::Refused { call, status, cause }
             if status == clkeep::sys::CL_INVALID_CONTEXT =>
         {
             refusal(call, status, format!("{cause}. Copy an array between contexts with to_device"))
         }
-        array::Error::Core(error) => exception(error),
-        array::Error::Index(text) => PyIndexError::new_err(text),
-        // It is both an `IndexError` and a `ValueError`.
-        array::Error::Axis(text) => numpy_exception("numpy.exceptions", "AxisError", text),
-        array::Error::LinAlg(text) => numpy_exception("numpy.linalg", "LinAlgError", text),
-        array::Error::Type(text) => PyTypeError::new_err(text),
-        array::Error::Overflow(text) => PyOverflowError::new_err(text),
-        other => PyValueError::new_err(other.to_string()),
+        other => exception(other),
     }
-}
-
-fn numpy_exception(module: &str, name: &str, text: String) -> PyErr {
-    Python::attach(|py| {
-        let instance = py.import(module).and_then(|it| it.getattr(name)?.call1((text,)));
-        instance.map_or_else(|error| error, PyErr::from_value)
-    })
 }
 
 /// An element type, with NumPy's description of it where the engine knows only its size.

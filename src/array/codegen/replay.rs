@@ -54,7 +54,9 @@ impl Witness {
         let arguments = args.iter().map(|arg| match arg {
             Arg::Write(memory) => Some(RecordedArg::Output(memory.id())),
             Arg::Read(memory) => Some(RecordedArg::Input(memory.id())),
-            Arg::Value(bytes) => Some(RecordedArg::Value(SmallVec::from_slice(bytes))),
+            Arg::Value(bytes) | Arg::Number { bytes, .. } => {
+                Some(RecordedArg::Value(SmallVec::from_slice(bytes)))
+            }
             _ => None,
         });
         let launch = |arguments| Launch { kernel: kernel.clone(), range: range.clone(), arguments };

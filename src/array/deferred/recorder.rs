@@ -187,7 +187,7 @@ impl Recorder {
     #[inline]
     pub(super) fn admits(&self, task: &Task, must: bool) -> Result<bool> {
         let weight = self.0.weight.load(Relaxed);
-        // Each pending cell has a reference to the recorder.
+        // Each pending cell has a reference to the recorder, as does each tensor.
         if rhythm::should_cut(task.signature, weight, Arc::strong_count(&self.0)) {
             self.start_for(Goal::Cut)?;
         } else if weight == 0 && !must && self.0.fusion == Fusion::Auto && rhythm::is_fruitless() {
@@ -312,7 +312,7 @@ impl Recorder {
 
 /// Whether a hook has ended a wait, which says nothing against the work.
 fn is_interrupt(error: &Error) -> bool {
-    matches!(error, Error::Core(crate::Error::External(_)))
+    matches!(error, Error::External(_))
 }
 
 impl WeakRecorder {
@@ -325,6 +325,12 @@ impl WeakRecorder {
     /// Whether [`upgrade`](Self::upgrade) would give it.
     pub fn is_alive(&self) -> bool {
         self.0.strong_count() > 0
+    }
+}
+
+impl AsRef<Recorder> for Recorder {
+    fn as_ref(&self) -> &Recorder {
+        self
     }
 }
 

@@ -124,13 +124,14 @@ impl DeferredWork for Registry {
             };
             outcome = outcome.and(started);
         }
-        outcome.map_err(|error| match error {
-            Error::Core(error) => error,
-            other => crate::Error::refused(
+        // The caller made no array operation, so the error has to say where it comes from.
+        outcome.map_err(|mut error| match error.plain_message() {
+            Some(message) => Error::refused(
                 "starting deferred array operations",
                 opencl_sys::CL_INVALID_OPERATION,
-                other.to_string(),
+                std::mem::take(message),
             ),
+            None => error,
         })
     }
 }

@@ -149,6 +149,16 @@ impl Deferred {
         Cell::new(memory.size(), lacks_fp64(memory.context()), Value::Stored(memory.clone())).into()
     }
 
+    /// The same storage, taken over if that can be done, and whether no other array has it.
+    pub(crate) fn claimed(self) -> (Deferred, bool) {
+        let storage = match &self.0 {
+            Holder::Fixed(memory) => Deferred::taking_over(memory),
+            Holder::Cell(_) => self,
+        };
+        let is_alone = storage.cell().is_some_and(|cell| Arc::strong_count(cell) == 1);
+        (storage, is_alone)
+    }
+
     /// Whether the elements have yet to be computed.
     pub fn is_pending(&self) -> bool {
         self.cell().is_some_and(|cell| cell.is_pending())

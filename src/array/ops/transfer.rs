@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::hash::Hash;
 
+use crate::Transfer;
 use crate::array::error::show;
 use crate::array::{Array, DType, Element, Error, Executor, Kind, Layout, Order, Result};
 use crate::kernel_cache::Key;
@@ -52,6 +53,12 @@ impl Executor<'_> {
 
     /// Waits for `array` and downloads its elements in C order.
     pub fn to_vec<T: Element>(&self, array: &Array) -> Result<Vec<T>> {
+        Ok(T::from_stored(self.start_download::<T>(array)?.wait()?))
+    }
+
+    /// Enqueues downloading the elements in C order, as they are stored.
+    #[track_caller]
+    pub(crate) fn start_download<T: Element>(&self, array: &Array) -> Result<Transfer<T::Stored>> {
         check_element::<T>()?;
         if array.dtype() != T::DTYPE {
             return Err(Error::Type(format!(
@@ -61,8 +68,7 @@ impl Executor<'_> {
             )));
         }
         let dense = self.contiguous(array)?;
-        let stored = self.queue().read_vec(dense.memory(), dense.byte_span().start, dense.len())?;
-        Ok(T::from_stored(stored))
+        self.queue().command().read(dense.memory(), dense.byte_span().start, dense.len())
     }
 
     /// Uploads `values` as a vector of the real floating-point type `dtype`.

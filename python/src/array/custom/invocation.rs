@@ -14,7 +14,7 @@ use super::Builder;
 use super::arguments::Converted;
 use crate::array::call::Call;
 use crate::array::class::ArrayBase;
-use crate::array::convert::ItemType;
+use crate::array::convert::{ItemType, array_exception};
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::queue::PyQueue;
@@ -109,7 +109,8 @@ impl<'a, 'py> Invocation<'a, 'py> {
         let on =
             self.builder.tune(Executor::new(self.call.queue()?, &self.call).after(&self.wait_for));
         let on = if records { on.recording(&last) } else { on };
-        let result = self.arguments.with(on, |arguments| work(on, arguments)).raise()?;
+        let result =
+            self.arguments.with(on, |arguments| work(on, arguments)).map_err(array_exception)?;
         Ok((result, last.take()))
     }
 

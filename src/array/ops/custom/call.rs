@@ -142,7 +142,9 @@ impl<'a> Call<'a> {
             (Role::Value(ty), Argument::Number(number)) => {
                 return number.encode(ty.dtype()).map(drop);
             }
-            (Role::Value(ty), Argument::Plain(Arg::Value(bytes))) if bytes.len() == ty.size() => {
+            (Role::Value(ty), Argument::Plain(Arg::Value(bytes) | Arg::Number { bytes, .. }))
+                if bytes.len() == ty.size() =>
+            {
                 return Ok(());
             }
             (Role::Array(ty, ..), _) => format!("an array of {ty}"),

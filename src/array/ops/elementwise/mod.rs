@@ -81,7 +81,7 @@ impl Executor<'_> {
         let pattern: [u8; 16] = std::array::from_fn(|at| item[at % dtype.size()]);
         let width = widest_pattern(memory, span.start, span.len());
         let pattern = &pattern[..dtype.size().max(width)];
-        self.submit(|command| command.fill_bytes(memory, span.start, span.len(), pattern))
+        self.submit(|command| command.submit_fill(memory, span.start, span.len(), pattern))
     }
 
     /// Copies the bytes of `array`'s elements.
@@ -96,7 +96,7 @@ impl Executor<'_> {
         if alike && (both_dense(Order::C) || both_dense(Order::F)) {
             let (from, to) = (array.byte_span(), out.byte_span());
             return self.submit(|command| {
-                command.copy(array.memory(), from.start, out.memory(), to.start, to.len())
+                command.submit_copy(array.memory(), from.start, out.memory(), to.start, to.len())
             });
         }
         self.generate(&out.bits(), &array.bits().expr())
