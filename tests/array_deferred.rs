@@ -103,7 +103,7 @@ fn a_result_with_no_room_spoils_no_other_and_is_never_computed_from_later_values
         let x = counting(on.at_once(), &[3])?;
         let (unlucky, healthy) = (on.eval(&x.narrow(0, 0..2)? + 1)?, on.eval(&x + 1)?);
         assert_eq!(values(on, &healthy)?, [1.0, 8.0, 4.0]);
-        for error in [queue.finish().unwrap_err().into(), on.assign(&x, 9).unwrap_err()] {
+        for error in [queue.finish().unwrap_err(), on.assign(&x, 9).unwrap_err()] {
             assert!(error.to_string().contains("no room"), "{error}");
         }
         refused.store(0, Relaxed);

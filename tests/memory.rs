@@ -86,7 +86,8 @@ fn a_mapping_keeps_conflicting_commands_away() {
         let mut writer = queue.map_mut::<u32>(&memory, 4, 2)?;
         writer.copy_from_slice(&[1, 2]);
         assert!(queue.read_vec::<u32>(&memory, 0, 1).unwrap_err().to_string().contains("mapped"));
-        assert!(queue.map::<u32>(&memory, 0, 1).is_err());
+        assert!(queue.map::<u32>(&memory, 0, 2).is_err());
+        assert_eq!(*queue.map::<u32>(&memory, 0, 1)?, [0]);
         writer.unmap()?;
 
         let reader = queue.map::<u32>(&memory, 0, 4)?;

@@ -112,7 +112,7 @@ fn nested_sub_buffers_may_be_dropped_while_the_commands_behind_a_gate_start_or_f
             let launch = mix.launch(queue.command().after(&gate).with_event(), &sum, &inner, 1)?;
             gate[0].set_status(status)?;
             drop((inner, outer, whole));
-            assert_eq!(launch.unwrap().wait().is_ok(), status == Status::Complete);
+            assert_eq!(launch.wait().is_ok(), status == Status::Complete);
             if status == Status::Complete {
                 assert_eq!(queue.read_vec::<u32>(&sum, 0, 1)?, [6]);
             }
@@ -133,7 +133,7 @@ fn a_command_fails_with_any_of_its_gates_on_either_kind_of_queue() {
             let fill = queue.command().after(&gates).with_event().fill(&buffer, 0, 1, 1u8)?;
             gates[first].set_status(Status::Failed(-1))?;
             drop(gates);
-            assert!(matches!(fill.unwrap().wait(), Err(Error::CommandFailed { .. })));
+            assert!(matches!(fill.wait(), Err(Error::CommandFailed { .. })));
             queue.finish()?;
             assert!(matches!(
                 queue.read_vec::<u8>(&buffer, 0, 1),
@@ -154,11 +154,10 @@ fn a_command_fails_with_one_that_it_waits_for_on_its_own_queue() {
             let (buffer, gate) = (Buffer::from_slice(&context, &[7u8])?, [Event::user(&context)?]);
             let other = Buffer::from_slice(&context, &[0u8])?;
             let own = queue.command().after(&gate).with_event().fill(&other, 0, 1, 1u8)?;
-            let earlier =
-                if round & 2 == 0 { Vec::from_iter(own) } else { other.write_events()? };
+            let earlier = if round & 2 == 0 { vec![own] } else { other.write_events()? };
             let fill = queue.command().after(&earlier).with_event().fill(&buffer, 0, 1, 1u8)?;
             gate[0].set_status(Status::Failed(-1))?;
-            assert!(matches!(fill.unwrap().wait(), Err(Error::CommandFailed { .. })));
+            assert!(matches!(fill.wait(), Err(Error::CommandFailed { .. })));
             queue.finish()?;
             assert!(matches!(
                 queue.read_vec::<u8>(&buffer, 0, 1),

@@ -76,8 +76,10 @@ impl<T: Pod> Mapped<T> {
         let command = Command { guards: Some(&guarded), ordered: true, ..command };
         let mapping = command.map(memory, flags, offset, bytes)?;
         if !mapping.as_ptr().cast::<T>().is_aligned() {
-            let cause =
-                format!("offset {offset} is not aligned for {}", std::any::type_name::<T>());
+            let cause = format!(
+                "the mapping at offset {offset} is not aligned for {}",
+                std::any::type_name::<T>()
+            );
             return Err(Error::refused("map", cl::CL_INVALID_VALUE, cause));
         }
         let event = mapping.event().clone();

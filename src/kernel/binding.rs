@@ -131,6 +131,13 @@ impl BareKernel {
         if let Some((status, cause)) = self.parameters.get(index).and_then(|p| p.objection(arg)) {
             return Err(self.refuse("clSetKernelArg", index, status, &cause));
         }
+        // A driver may allocate this much at once, and abort if it cannot.
+        if let Arg::Local(size) = arg
+            && size > context.max_alloc_size()
+        {
+            let cause = format!("{size} bytes of local memory are more than the device has");
+            return Err(self.refuse("clSetKernelArg", index, cl::CL_OUT_OF_RESOURCES, &cause));
+        }
         if !self.is_private {
             self.check_with_driver(context, index, arg)?;
         }

@@ -125,6 +125,7 @@ impl Kernel {
 
     /// Its parameters, which arguments are checked against. Empty if the program has no source
     /// and the driver does not have them.
+    #[inline]
     pub fn parameters(&self) -> &[Parameter] {
         &self.0.bare.parameters
     }
@@ -292,27 +293,24 @@ impl Kernel {
     fn check_types(&self, args: &[Arg<'_>]) -> Result<()> {
         // With a wrong count they may all be out of place, and the launch reports that.
         if args.len() == self.parameters().len() {
-            for (index, &arg) in args.iter().enumerate() {
-                self.check_type(index, arg)?;
+            for (index, (parameter, &arg)) in self.parameters().iter().zip(args).enumerate() {
+                self.check_type(index, parameter, arg)?;
             }
         }
         Ok(())
     }
 
     #[inline]
-    fn check_type(&self, index: usize, arg: Arg<'_>) -> Result<()> {
-        match self.parameters().get(index).and_then(|parameter| parameter.mismatch(arg)) {
-            Some(cause) => {
-                Err(self.0.bare.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_VALUE, &cause))
-            }
-            None => Ok(()),
-        }
+    fn check_type(&self, index: usize, parameter: &Parameter, arg: Arg<'_>) -> Result<()> {
+        parameter.mismatch(arg).map_or(Ok(()), |cause| {
+            Err(self.0.bare.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_VALUE, &cause))
+        })
     }
 
     /// Sets one argument for [`enqueue_with_set_args`](Self::enqueue_with_set_args). Memory is not
     /// kept alive by this.
     pub fn set_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
-        self.check_type(index, arg)?;
+        self.parameters().get(index).map_or(Ok(()), |it| self.check_type(index, it, arg))?;
         self.check_arg(index, arg)?;
         self.0.bare.set_arg(self.context(), index, arg)
     }

@@ -182,6 +182,7 @@ impl NumberType {
     }
 
     /// Its size in bytes. Three lanes take as much as four.
+    #[inline]
     pub fn size(self) -> usize {
         self.width * self.lanes.next_power_of_two()
     }

@@ -158,7 +158,7 @@ fn a_long_fill_is_one_short_fill_and_copies_that_wait_for_it() {
         driver::set("reset hold=lazy");
         // SAFETY: the program has no other command on this allocation.
         let command = unsafe { queue.command().unordered() }.with_event();
-        command.fill(&memory, 4, len - 8, 0x0102_0304_u32)?.unwrap().wait()?;
+        command.fill(&memory, 4, len - 8, 0x0102_0304_u32)?.wait()?;
         let report = driver::report();
         let calls = |names: [&str; 2]| -> usize {
             names.iter().map(|name| report.count(&format!("calls.clEnqueue{name}"))).sum()

@@ -79,9 +79,7 @@ fn a_fresh_object_is_never_retained() {
         let mix = Mix::new(queue.context())?;
         for allocator in allocators(&queue)? {
             let memory = allocator.allocate_for(&queue, 4)?;
-            mix.launch(queue.command().with_event(), &memory, &memory.clone(), 1)?
-                .unwrap()
-                .wait()?;
+            mix.launch(queue.command().with_event(), &memory, &memory.clone(), 1)?.wait()?;
         }
         for kind in ["Context", "CommandQueue", "MemObject", "Program", "Kernel", "Event"] {
             assert_eq!(driver::count(&format!("calls.clRetain{kind}")), 0, "{kind}");

@@ -45,7 +45,7 @@ fn fills_take_vectors_and_structs_of_any_size() {
                 let mut x = Buf::<T>::zeros_in(queue, &*allocator, len + 2)?;
                 x.slice_mut(1..=len)?.fill(queue.with_event(), value)?.wait()?;
                 let expected = [vec![T::zeroed()], vec![value; len], vec![T::zeroed()]].concat();
-                assert_eq!(*x.map(queue)?, expected);
+                assert_eq!(x.to_vec(queue)?, expected);
             }
         }
         Ok(())

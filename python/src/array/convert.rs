@@ -2,7 +2,7 @@
 
 use clkeep::array::{self, DType, Index, Kind, Order, Scalar, Shape};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::class::ArrayBase;
 use super::host_data::in_native_order;
-use crate::error::{Raise, exception, refusal};
+use crate::error::{exception, refusal};
 
 /// The exception for the error of an operation whose operands may be of another context.
 #[cold]

@@ -16,6 +16,9 @@ operations! {
         fn tile(counts: &[usize]) -> Self = at_once(|on, x| on.tile(x, counts));
         /// Each entry along `axis`, `count` times in a row.
         fn repeat(count: usize, axis: isize) -> Self = at_once(|on, x| on.repeat_each(x, count, axis));
+        /// The same with a count for each entry. It waits for the device.
+        fn repeat_by<U: Integer>(counts: impl Borrow<Tensor<U>>, axis: isize) -> Self
+            = at_once(|on, x| on.repeat(x, &counts.borrow().computed()?, axis));
         /// A copy with `widths[k]` more entries before and after axis `k`.
         fn pad(widths: &[[usize; 2]], mode: PadMode) -> Self = at_once(|on, x| on.pad(x, widths, mode));
         /// A copy with zeros above the diagonal that is `k` above the main one.

@@ -3,8 +3,17 @@
 use std::borrow::Borrow;
 
 use super::Tensor;
-use super::results::operations;
+use super::create::first_of;
+use super::results::{at_once, operations, with_all};
 use crate::array::{Direction, Element, Result, Side, Unique};
+
+impl<T: Element> Tensor<T> {
+    /// The positions along `axis` that sort the last of `keys`. Those before it break ties.
+    #[track_caller]
+    pub fn lexsort(keys: &[&Self], axis: isize) -> Result<Tensor<i64>> {
+        at_once(first_of(keys)?, |on| with_all(keys, |keys| on.lexsort(keys, axis)))
+    }
+}
 
 operations! {
     impl<T: Element> {
@@ -18,6 +27,11 @@ operations! {
             = at_once(|on, x| Ok(on.sort_by_keys(&[x], &keys.borrow().computed()?, axis, direction)?.remove(0)));
         /// A copy in which each of `places` along `axis` has the element that a sort would put there.
         fn partitioned(places: &[isize], axis: isize) -> Self = at_once(|on, x| on.partition(x, places, axis));
+        /// The positions along `axis` that would give such a copy.
+        fn argpartition(places: &[isize], axis: isize) -> Tensor<i64>
+            = at_once(|on, x| on.argpartition(x, places, axis));
+        /// The distinct entries along `axis`, such as rows, in ascending order.
+        fn unique_axis(axis: isize) -> Self = at_once(|on, x| Ok(on.unique_along(x, axis)?.values));
         /// The positions at which `values` could be inserted to keep this vector in ascending order.
         fn searchsorted(values: impl Borrow<Self>, side: Side) -> Tensor<i64>
             = at_once(|on, x| on.searchsorted(x, &values.borrow().computed()?, side));

@@ -133,6 +133,9 @@ operations! {
         /// The quantiles at `fractions`, which are from 0 to 1, along a new first axis.
         fn quantiles(fractions: &[f64], method: QuantileMethod, options: QuantileOptions) -> Self
             = at_once(|on, x| on.quantiles(x, fractions, method, options));
+        /// Quantiles in which each element counts as often as its weight says.
+        fn weighted_quantiles(weights: impl Borrow<Self>, fractions: &[f64], options: QuantileOptions) -> Self
+            = at_once(|on, x| on.weighted_quantiles(x, &weights.borrow().computed()?, fractions, options));
         /// The edges of equal bins over `range`, by default from the least element to the greatest.
         fn bin_edges(bins: Bins, range: Option<[f64; 2]>) -> Self
             = at_once(|on, x| on.bin_edges(x, bins, range, Some(T::DTYPE)));

@@ -136,7 +136,7 @@ impl CustomElementwise {
         let queue = call.queue().clone();
         let observer = capture.map(|capture| {
             move |launch: Launch| {
-                let external = |error| clkeep::Error::External(Box::new(error)).into();
+                let external = |error| clkeep::Error::External(Box::new(error));
                 show(capture, &queue, launch).map_err(external)
             }
         });
