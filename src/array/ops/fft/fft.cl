@@ -44,6 +44,12 @@
         r[own] = SETTING(turns_first) ? (uidx_t)q[own] % (uidx_t)plan.done : 0;                   \
     }
 
+// Whether a CPU's lines have their elements side by side, so that it can move them as vectors.
+#define FIND_IF_ADJACENT(offset)                                                                  \
+    const idx_t base = offset(0);                                                                 \
+    bool are_adjacent = SERIAL;                                                                   \
+    EACH are_adjacent &= offset(n) == base + 2 * n;
+
 #define RUN(stage, radix)                                                                         \
     {                                                                                             \
         gap /= radix;                                                                             \
@@ -64,6 +70,8 @@ KERNEL void fft(PARAMETERS)
         const idx_t period = plan.period, last = plan.available - 1, stride = plan.input_stride;
         const idx_t middle = plan.mirror ? period / 2 : period;
         const int to_imaginary = !SETTING(reads_real);
+#define FIRST_SOURCE(n) (start[n] + q[n] * stride)
+        FIND_IF_ADJACENT(FIRST_SOURCE)
         FOR_SHARES (int taken = 0; taken < length; taken += SHARES) {
             // Every load stays in bounds, whether or not its value is used.
             const int j = min(first + taken, length - 1);
@@ -71,10 +79,14 @@ KERNEL void fft(PARAMETERS)
             EACH source[n] = position[n] = q[n] + j * (idx_t)plan.lines_per_sequence;
             if (SETTING(prepares))
                 EACH source[n] = position[n] > middle ? period - position[n] : position[n];
-            EACH {
-                const idx_t at = start[n] + stride * (idx_t)min((uidx_t)source[n], (uidx_t)last);
-                re[n] = input[at];
-                im[n] = input[at + to_imaginary] * input_sign;
+            if (are_adjacent && to_imaginary && !SETTING(prepares)) {
+                __global const real_t *from = input + start[0] + stride * source[0];
+                EACH re[n] = from[2 * n], im[n] = from[2 * n + 1] * input_sign;
+            } else {
+                EACH {
+                    const idx_t at = start[n] + stride * (idx_t)min((uidx_t)source[n], (uidx_t)last);
+                    re[n] = input[at], im[n] = input[at + to_imaginary] * input_sign;
+                }
             }
             if (!to_imaginary)
                 EACH im[n] = 0;
@@ -128,6 +140,8 @@ KERNEL void fft(PARAMETERS)
     FIND_LINES(SETTING(writes_along), 1)
     const int lines = min((idx_t)OWN_LINES, (idx_t)plan.lines - first_line - number);
     const idx_t half_way = plan.symmetric_period % 2 ? 0 : plan.symmetric_period / 2;
+#define FIRST_TARGET(n) (start[n] + ((q[n] - r[n]) * length + r[n]) * (idx_t)plan.output_stride)
+    FIND_IF_ADJACENT(FIRST_TARGET)
     FOR_SHARES (int taken = 0; taken < length; taken += SHARES) {
         const int k = min(first + taken, length - 1), place = places[k];
         EACH {
@@ -147,7 +161,13 @@ KERNEL void fft(PARAMETERS)
 #define TARGET (output + start[n] + position[n] * (idx_t)plan.output_stride)
         if (first + taken >= length)
             continue;
-        else if (SETTING(finishes) && plan.writes_real) {
+        else if (are_adjacent && !SETTING(finishes)) {
+            __global real_t *to = output + start[0] + position[0] * (idx_t)plan.output_stride;
+            EACH to[2 * n] = re[n], to[2 * n + 1] = im[n];
+        } else if (SERIAL && !SETTING(finishes)) {
+            // A copy of the last line stores the same values again.
+            UNROLL EACH *(__global complex_t *)TARGET = (complex_t)(re[n], im[n]);
+        } else if (SETTING(finishes) && plan.writes_real) {
             EACH if (n < lines && position[n] < (idx_t)plan.kept)
                 *TARGET = re[n];
         } else {
