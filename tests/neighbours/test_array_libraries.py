@@ -4,6 +4,7 @@ import io
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import dask.array as da
 import einops
@@ -12,6 +13,7 @@ import numpy
 import pytest
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 
 import clkeep.numpy as np
 
@@ -100,3 +102,11 @@ def test_libraries_that_are_imported_later_and_a_queue_of_the_users():
     """
     variables = {**os.environ, "SCIPY_ARRAY_API": "1", "CLKEEP_AUDIT": "fail"}
     subprocess.run([sys.executable, "-c", program], env=variables, check=True, timeout=240)
+
+
+def test_the_flow_solver_saves_its_picture(tmp_path):
+    example, picture = Path(__file__).parents[2] / "examples/turbulence.py", tmp_path / "flow.png"
+    command = [sys.executable, example, picture, "--side=64", "--until=0.3"]
+    subprocess.run(command, check=True, timeout=240)
+    pixels = imread(picture)
+    assert pixels.shape[:2] == (64, 64) and pixels.std(axis=(0, 1))[0] > 0.05

@@ -95,16 +95,10 @@ from numpy import (
     void,
 )  # fmt: skip
 
-from clkeep.array_api import (
-    __array_api_version__,
-    __array_namespace_info__,
-    fft,
-    from_dlpack,
-    linalg,
-)
+from clkeep.array_api import __array_api_version__, __array_namespace_info__, from_dlpack
 from clkeep.array_api._array import Array as ndarray
 from clkeep.array_api._device import Device, default_device, set_default_device
-from clkeep.numpy import _neighbours, emath, lib, random
+from clkeep.numpy import _neighbours, emath, fft, lib, linalg, random
 from clkeep.numpy._bits import *
 from clkeep.numpy._convert import *
 from clkeep.numpy._creation import *
