@@ -85,6 +85,12 @@ def test_what_must_be_real_is():
     assert np.asarray(xp.fft.irfft(half)).tolist() == [1] * 4
 
 
+def test_a_chirp_overflows_no_sooner_than_its_result():
+    x = np.zeros(1031, np.complex64)
+    x[0] = 3e36
+    np.testing.assert_allclose(xp.fft.fft(xp.asarray(x)), 3e36, rtol=1e-5)
+
+
 def test_a_nan_stays_in_its_row():
     x = noise((40, 12), np.complex64)
     x[17, 3] = np.nan

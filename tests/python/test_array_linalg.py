@@ -344,6 +344,33 @@ def test_one_bad_matrix_is_refused(side):
         ]
 
 
+@pytest.mark.parametrize("side", [2, 9])
+def test_a_row_that_is_a_multiple_of_another_is_found(side):
+    pairs = [[[a, b], [k * a, k * b]] for a, b, k in np.ndindex(10, 10, 10) if a and b]
+    a = np.tile(np.eye(side, dtype=np.float32), (len(pairs), 1, 1))
+    a[:, :2, :2] = pairs
+    assert (run(linalg.det, a) == 0).mean() > 0.9
+    a[0, :2, :2] = [[1, 2], [3, 6]]
+    with pytest.raises(np.linalg.LinAlgError, match="singular"):
+        run(linalg.inv, a[0])
+
+
+@pytest.mark.parametrize("side", [3, 9])
+def test_an_overflow_in_the_elimination_shows(side):
+    a = np.eye(side, dtype=np.float32)
+    a[:2, :2] = [[2e38, 2e38], [-2e38, 2e38]]
+    assert np.isnan(run(linalg.solve, a, np.full(side, 1e38, np.float32))[:2]).all()
+
+
+def test_sides_that_share_a_matrix_do_not_copy_it():
+    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    device = xp.Device(queue, pool := cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue)))
+    a = xp.asarray(np.tile(2 * np.eye(70, dtype=np.float32), (2, 1, 1, 1)), device=device)
+    x = np.asarray(linalg.solve(a, xp.ones((500, 70, 1), dtype=xp.float32, device=device)))
+    assert x.shape == (2, 500, 70, 1) and (x == 0.5).all()
+    assert pool.stats.peak_bytes < 8 * x.nbytes
+
+
 def test_behind_a_user_event_the_result_carries_the_refusal():
     queue = cl.CommandQueue(cl.create_some_context(interactive=False))
     a, gate = (

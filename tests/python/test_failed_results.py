@@ -5,6 +5,7 @@ import pytest
 
 import clkeep as cl
 import clkeep.array as cla
+import clkeep.array_api as xp
 import clkeep.clmath
 import clkeep.clrandom
 from clkeep.elementwise import ElementwiseKernel
@@ -133,6 +134,14 @@ def test_one_element_that_is_not_overwritten_stays_failed(queue, left_out):
         x.get()
     x[left_out] = 5
     assert x.get().tolist() == [5] * 200
+
+
+def test_a_transform_of_a_failed_array_fails_to_its_last_byte(queue):
+    x = cla.zeros(queue, 8, np.complex64)
+    abandon(queue, lambda on, gates: x.imag[-1:].fill(1, on, gates))
+    spectrum = xp.fft.fft(xp.asarray(x))
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        float(xp.imag(spectrum)[-1])
 
 
 def test_failed_values_mend_nothing(queue):

@@ -33,13 +33,15 @@ impl Executor<'_> {
             let mirrored = Reading { mirror: Mirror::Same, ..Reading::plain(padded) };
             self.transform_in_passes(&chirp, (0, padded), mirrored, whole)?
         };
+        // Most of the division by the length comes early, so that nothing overflows on the way.
+        let exact_scale = (padded.next_power_of_two() as f64).recip();
         let filtered = self.transform_in_passes(
             x,
             (axis, padded),
             Reading { factors: Some(&chirp), ..reading },
-            Writing { factors: Some(&filter), ..whole },
+            Writing { factors: Some(&filter), scale: exact_scale, ..whole },
         )?;
-        let scale = writing.scale / padded as f64;
+        let scale = writing.scale / (padded as f64 * exact_scale);
         let writing = Writing { factors: Some(&chirp), scale, ..writing };
         self.transform_in_passes(&filtered, (axis, padded), Reading::plain(padded), writing)
     }

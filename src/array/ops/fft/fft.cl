@@ -62,6 +62,9 @@ KERNEL void fft(PARAMETERS)
 {
     ARRAYS
     SHARED cell_t buffer[CAPACITY];
+    // An array's offset counts its elements, and a complex one is two of what these point to.
+    input += SETTING(reads_real) ? 0 : plan.input_offset;
+    output += plan.writes_real ? 0 : plan.output_offset;
     const int length = SETTING(length), line_bits = SETTING(line_bits);
     const idx_t first_line = (idx_t)get_group_id(0) << line_bits;
 

@@ -123,7 +123,7 @@ settings! {
 }
 
 parameters! {
-    /// Complex arrays come as their real parts, with the imaginary ones behind them.
+    /// Strides count real numbers, of which a complex element has two.
     struct Pass<'a> {
         output: Out<'a> = "real_t",
         input: In<'a> = "real_t",
@@ -326,8 +326,8 @@ impl Executor<'_> {
         let last = |factors: Option<&Array>| factors.map_or(0, |factors| factors.len() - 1);
         let (settings, scale) = (with_lines(launcher.width), writing.scale);
         let pass = Pass {
-            output: Out(&output),
-            input: In(&input),
+            output: Out(&result),
+            input: In(x),
             twiddles: In(&twiddles),
             places: In(&places),
             turns: In(&turns),

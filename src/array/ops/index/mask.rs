@@ -58,9 +58,10 @@ impl Executor<'_> {
         if mask.shape() == array.shape()
             && values.shape()?.is_empty()
             && array.dtype().kind() != Kind::Opaque
-            && array.check_computed().is_ok()
+            && (array.check_computed().is_ok() || self.queue().context().is_gated())
         {
-            // One value needs no positions, and so no wait. But this way reads the array.
+            // One value needs no positions, and so no wait. But this way reads the array, and so
+            // cannot mend a failure.
             let (mask, value) = (mask.expr().cast(DType::Bool), values.cast(array.dtype()));
             return self.assign(array, mask.select(&self.eval(value)?, array));
         }

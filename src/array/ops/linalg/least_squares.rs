@@ -44,8 +44,7 @@ impl Executor<'_> {
     #[track_caller]
     pub fn lstsq(&self, a: &Array, b: &Array, tolerance: Option<&Array>) -> Result<LeastSquares> {
         let _caller = PinnedCaller::new();
-        let system = self.system(a, b)?;
-        let b = system.batch.restore(&system.sides)?;
+        let (is_vector, b) = (b.rank() == 1, self.as_columns(a, b)?);
         let a = self.converted(a, b.dtype())?;
         let Svd { u, s, vh } = self.svd(&a, Factors::Reduced)?;
         let counts = self.significant(&s, &a, tolerance)?;
@@ -54,7 +53,7 @@ impl Executor<'_> {
         let fitted = self.matmul(&a, &x)?;
         let squares = (&b - &fitted).unary(Op::Abs).unary(Op::Square);
         let residuals = self.reduce(Reduction::Sum, squares, ReduceOptions::along(&[-2]))?;
-        let solution = system.without_column(x)?;
+        let solution = if is_vector { x.squeeze(Some(&[-1]))? } else { x };
         Ok(LeastSquares {
             solution,
             residuals,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::stacks::{Batch, Part, block, extents, split, square_side};
+use super::stacks::{Part, block, extents, square_side};
 use super::team::Strided;
 use super::triangular::Divisors;
 use super::{LEAF, Triangle, middle};
@@ -13,6 +13,9 @@ use crate::census::PinnedCaller;
 
 /// The most rows of a system that one work-item solves in its registers.
 const TINY: usize = 8;
+
+/// With fused products, few rows that are multiples of one another would cancel to exactly zero.
+const ROUNDS_PRODUCTS: (&str, usize) = ("ROUNDS_PRODUCTS", 1);
 
 /// The factors of square matrices, from [`Executor::lu_factor`], in the form that SciPy and LAPACK use.
 #[derive(Clone, Debug)]
@@ -95,16 +98,15 @@ impl Executor<'_> {
     pub fn solve(&self, a: &Array, b: &Array) -> Result<Array> {
         let _caller = PinnedCaller::new();
         let (size, system) = (square_side(a.shape())?, self.system(a, b)?);
-        let (a, own) = self.stack_as(a, system.sides.dtype())?;
-        let stretch = |stack: &Array| self.stretch(stack, &own, &system.batch);
-        system.restore(&self.unless_singular(|fault| {
+        let (a, _) = self.stack_as(a, system.sides.dtype())?;
+        let solutions = self.unless_singular(|fault| {
             if size <= TINY {
-                return self.solve_tiny(&stretch(&a)?, Some(&system.sides), fault);
+                return self.solve_tiny(&a, Some(&system.sides), fault);
             }
-            let Lu { factors, pivots } = self.eliminate(&a)?;
-            let lu = Lu { factors: stretch(&factors)?, pivots: stretch(&pivots)? };
-            self.solve_in_place(&lu, self.copy_part(&system.sides, Part::All, Order::C)?, fault)
-        })?)
+            let sides = self.copy_part(&system.sides, Part::All, Order::C)?;
+            self.solve_in_place(&self.eliminate(&a)?, sides, fault)
+        })?;
+        self.shaped_like_sides(&system, &solutions)
     }
 
     /// The inverses of square matrices. It waits and fails as [`solve`](Self::solve) does.
@@ -166,19 +168,16 @@ impl Executor<'_> {
         let verdict =
             self.check(&any, Error::Index(format!("a pivot is none of the {size} rows")))?;
 
-        let own = Batch(split(factors.shape())?.0.into());
         let pivots = self.contiguous_as(pivots, DType::Int32)?;
-        let pivots = pivots.reshape(&[own.0.iter().product(), size])?;
-        let pivots = self.stretch(&pivots, &own, &system.batch)?;
+        let pivots = pivots.reshape(&system.sides.shape()[..2])?;
         let solutions = self.on_one_state(factors, |factors| {
             let (factors, _) = self.stack_as(factors, system.sides.dtype())?;
-            let factors = self.stretch(&factors, &own, &system.batch)?;
             let lu = Lu { factors, pivots: pivots.clone() };
             let sides = self.copy_part(&system.sides, Part::All, Order::C)?;
             self.unless_singular(|fault| self.solve_in_place(&lu, sides, fault))
         })?;
         verdict.iter().try_for_each(|verdict| solutions.memory().add_event(verdict))?;
-        system.restore(&solutions)
+        self.shaped_like_sides(&system, &solutions)
     }
 
     /// The determinants of square matrices. One overflows only if its own value does.
@@ -229,7 +228,7 @@ impl Executor<'_> {
         let launcher = self.solo_launcher::<SolveTiny>(
             "solve_tiny",
             stack.dtype(),
-            &[("SIZE", size), ("RUN", LEAF)],
+            &[("SIZE", size), ("RUN", LEAF), ROUNDS_PRODUCTS],
             text,
         )?;
         // Several work-items share the columns of a wide system, and each factorises it anew.
@@ -287,7 +286,8 @@ impl Executor<'_> {
         let panel = block(&lu.factors, first_row..size, columns.clone())?;
         let pivots = lu.pivots.narrow(1, columns.clone())?;
         let text = include_str!("lu_panel.cl");
-        let kernel = self.team_kernel::<Panel>("lu_panel", (panel.dtype(), &[]), text, size)?;
+        let kernel =
+            self.team_kernel::<Panel>("lu_panel", (panel.dtype(), &[ROUNDS_PRODUCTS]), text, size)?;
         let parameters = Panel {
             panel: Strided(InOut(&panel)),
             pivots: Strided(Out(&pivots)),

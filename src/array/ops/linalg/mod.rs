@@ -6,7 +6,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `stacks.rs`, `team.rs` | What all operations share, on the host and in kernels |
+//! | `stacks.rs`, `sides.rs`, `team.rs` | What all operations share, on the host and in kernels |
 //! | `triangular.rs`, `lu.rs`, `cholesky.rs` | Those solvers and factorisations |
 //! | `reflectors.rs`, `qr.rs` | Householder's reflectors, and QR by a tree of them |
 //! | `spectral.rs` | `eigh` and `svd`: by `jacobi.rs` if small, else by `condense.rs` and `merges.rs` |
@@ -25,6 +25,7 @@ mod norms;
 mod products;
 mod qr;
 mod reflectors;
+mod sides;
 mod spectral;
 mod stacks;
 mod team;

@@ -2,7 +2,9 @@
 //
 // The host defines real_t, value_t, wide_t (sixteen reals), COMPLEX and DOUBLE.
 
+#ifndef ROUNDS_PRODUCTS
 #pragma OPENCL FP_CONTRACT ON
+#endif
 
 #if DOUBLE
 #define EPSILON DBL_EPSILON
@@ -94,5 +96,9 @@ HELPER value_t quotient(value_t a, value_t b)
 #else
     const value_t result = a / b;
 #endif
-    return is_zero(a - b) && !is_zero(b) ? from_real(1) : result;
+    const bool are_equal = real_part(a) == real_part(b) && imaginary_part(a) == imaginary_part(b);
+    return are_equal && !is_zero(b) && magnitude(b) < INFINITY ? from_real(1) : result;
 }
+
+// NaN for a pivot that has overflowed. Dividing by infinity would hide that.
+HELPER value_t finite_pivot(value_t x) { return magnitude(x) < INFINITY ? x : (value_t)NAN; }

@@ -48,7 +48,7 @@ KERNEL void solve_tiny(PARAMETERS)
         EACH(back, 0) {
             const int i = SIZE - 1 - back;
             EACH(j, i + 1) x[i] -= one_times(a[i][j], x[j]);
-            AT(solutions, i, column) = x[i] = quotient(x[i], a[i][i]);
+            AT(solutions, i, column) = x[i] = quotient(x[i], finite_pivot(a[i][i]));
         }
     }
 }

@@ -5,8 +5,7 @@ use std::ops::Range;
 use super::team::Strided;
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
-use crate::array::{Array, DType, Error, Executor, Layout, Order, Result, Scalar, Shape};
-use crate::array::{Kind, broadcast_shapes};
+use crate::array::{Array, DType, Error, Executor, Kind, Layout, Order, Result, Scalar, Shape};
 
 /// Kernels count along a row or a column in an `int`.
 const LONGEST_SIDE: usize = 1 << 30;
@@ -49,25 +48,6 @@ pub fn block(stack: &Array, rows: Range<usize>, columns: Range<usize>) -> Result
     stack.narrow(1, rows)?.narrow(2, columns)
 }
 
-/// The right-hand sides of a system, and the shape that its solutions take.
-pub struct System {
-    /// Stretched to the common leading axes, with a vector as one column.
-    pub sides: Array,
-    pub batch: Batch,
-    is_vector: bool,
-}
-
-impl System {
-    pub fn restore(&self, solutions: &Array) -> Result<Array> {
-        self.without_column(self.batch.restore(solutions)?)
-    }
-
-    /// Makes vectors of solutions that have their leading axes, if the side was a vector.
-    pub fn without_column(&self, solutions: Array) -> Result<Array> {
-        if self.is_vector { solutions.squeeze(Some(&[-1])) } else { Ok(solutions) }
-    }
-}
-
 /// Which elements a copy takes from its source.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
@@ -102,34 +82,6 @@ impl Executor<'_> {
         let (batch, [rows, columns]) = split(a.shape())?;
         let shape = [batch.iter().product(), rows, columns];
         Ok((self.reshape(&self.converted(a, dtype)?, &shape)?, Batch(batch.into())))
-    }
-
-    /// The stack that has the entry of `stack`, with the leading axes `own`, for each of `batch`.
-    pub(super) fn stretch(&self, stack: &Array, own: &Batch, batch: &Batch) -> Result<Array> {
-        let rest = &stack.shape()[1..];
-        let stretched = own.restore(stack)?.broadcast_to(&[&batch.0, rest].concat())?;
-        self.reshape(&stretched, &[&[batch.0.iter().product()], rest].concat())
-    }
-
-    /// Checks that `b` can be the right-hand sides for `a`, and gives it the type of the solutions.
-    pub(super) fn system(&self, a: &Array, b: &Array) -> Result<System> {
-        let (batch, [rows, _]) = split(a.shape())?;
-        let dtype = self.inexact_type(a.dtype())?.promote(self.inexact_type(b.dtype())?)?;
-        let is_vector = b.rank() == 1;
-        let columns = if is_vector { b.insert_axis(1)? } else { b.clone() };
-        let misfit = || {
-            let (a, b) = (show(a.shape()), show(b.shape()));
-            Error::Shape(format!("right-hand sides of shape {b} do not fit matrices of shape {a}"))
-        };
-        let (sides, own) = self.stack_as(&columns, dtype).map_err(|error| match error {
-            Error::LinAlg(_) => misfit(),
-            other => other,
-        })?;
-        let batch = Batch(broadcast_shapes(batch, &own.0).map_err(|_| misfit())?);
-        if sides.shape()[1] != rows {
-            return Err(misfit());
-        }
-        Ok(System { sides: self.stretch(&sides, &own, &batch)?, batch, is_vector })
     }
 
     /// A new stack for a kernel to fill. In Fortran order, the columns of a matrix are contiguous.

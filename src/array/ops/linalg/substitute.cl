@@ -34,7 +34,7 @@ KERNEL void substitute(PARAMETERS)
         EACH_IN_CREW(j, 0, i)
             tile[i][j] = AT(lower, i, j);
     EACH_IN_TEAM(i, 0, size) {
-        value_t diagonal = plan.has_multipliers ? AT(multipliers, i, 0) : AT(lower, i, i);
+        value_t diagonal = plan.has_multipliers ? AT(multipliers, i, 0) : finite_pivot(AT(lower, i, i));
         if (plan.has_fault && is_zero(diagonal))
             RAISE_FAULT
         tile[i][i] = COMPLEX && plan.has_fault ? quotient(from_real(1), diagonal) : diagonal;

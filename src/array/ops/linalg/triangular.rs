@@ -67,8 +67,7 @@ impl Executor<'_> {
         square_side(a.shape())?;
         let system = self.system(a, b)?;
         let solutions = self.on_one_state(a, |a| {
-            let (a, own) = self.stack_as(a, system.sides.dtype())?;
-            let a = self.stretch(&a, &own, &system.batch)?;
+            let (a, _) = self.stack_as(a, system.sides.dtype())?;
             let solutions = self.copy_part(&system.sides, Part::All, Order::C)?;
             let solve = |divisors: Divisors| {
                 self.substitute(&a, triangle, divisors, &solutions).map(|()| solutions.clone())
@@ -78,7 +77,7 @@ impl Executor<'_> {
                 Diagonal::Stored => self.unless_singular(|fault| solve(Divisors::Diagonal(fault))),
             }
         })?;
-        system.restore(&solutions)
+        self.shaped_like_sides(&system, &solutions)
     }
 
     /// Replaces `sides` by the solutions. Their rows or columns are contiguous, and they have no

@@ -14,7 +14,9 @@ pub fn solve(
     wants_vectors: bool,
 ) -> Option<(Vec<Value>, Vec<Value>)> {
     let largest = elements.iter().fold(0.0, |size, it| it.re.abs().max(it.im.abs()).max(size));
-    let scale = largest.log2().floor().clamp(-1000.0, 1000.0).exp2();
+    // The largest element is brought between 1 and 2^300, where no product overflows.
+    let power = largest.log2().floor().max(-1000.0);
+    let scale = (power - power.clamp(0.0, 300.0)).exp2();
     let a = Square::from_fn(side, |i, j| elements[i * side + j] / scale);
     let (order, core) = isolate(&a);
     let mut a = Square::from_fn(side, |i, j| a[(order[i], order[j])]);

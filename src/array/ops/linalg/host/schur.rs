@@ -131,7 +131,7 @@ impl<T: Number> Schur<T> {
             let neighbours = [row - 1, row + 1].into_iter().filter(|it| (1..a.side).contains(it));
             near = neighbours.map(|it| a[(it, it - 1)].l1_norm()).sum();
         }
-        // The matrix is near one, and below this floor the products of a step would vanish.
+        // The matrix is at least one in size. Below this floor the products of a step would vanish.
         let splits = a[(row, row - 1)].l1_norm() <= (f64::EPSILON / 2.0 * near).max(1e-290);
         if splits {
             a[(row, row - 1)] = T::zero();
