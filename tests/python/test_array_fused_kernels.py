@@ -69,6 +69,14 @@ def with_view_assigned(xp, x, y):
     return y
 
 
+def with_elements_updated(xp, x):
+    x[1, 1] += x[1, 0]
+    x[1, 1] /= 9
+    x[0, 0] = kept = x[0, 0] * x[1, 1]
+    x[0, 0] = x[0, 1]
+    return x, kept
+
+
 def stencil_of_stencil(xp, x):
     once = x[1:] + x[:-1]
     return once[:, 1:] - once[:, :-1]
@@ -92,6 +100,7 @@ PROGRAMS = {
         1,
     ),
     "assignment": (with_view_assigned, [(9, 12), (9, 12)], 1),
+    "elements": (with_elements_updated, [(2, 2)], 4),
     "stencils": (stencil_of_stencil, [(20, 30)], 1),
     "reduction": (lambda xp, a, b: xp.sum((a - b) ** 2, axis=0), [(9, 40), (40,)], 1),
     "short sum": (pulls, [(70, 3)], 1),
@@ -122,6 +131,14 @@ def test_a_program_takes_few_kernels(device, commands, name):
             np.asarray(got), want, rtol=1e-4, atol=1e-5 * np.max(want), strict=True
         )
     assert len(names) == count, names
+
+
+def test_an_element_may_overlap_what_its_value_is_made_from(device):
+    z = xp.asarray([3 + 4j, 1j], dtype=xp.complex64, device=device)
+    with cl.fusion("always"):
+        z.imag[0] = length = abs(z[0])
+        z[1] = twice = z.imag[1] * 2 + z[0]
+    assert (z.tolist(), float(length), complex(twice)) == ([3 + 5j, 5 + 5j], 5, 5 + 5j)
 
 
 def test_elementwise_results_have_the_same_bits_fused_or_not(device):

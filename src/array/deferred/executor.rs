@@ -263,7 +263,12 @@ impl<'a> LazyExecutor<'a> {
         }
         let target = out.stored()?;
         target.check_writable()?;
-        target.memory().start_readers()?;
+        // One element's new value mostly comes from its old one. The assignment's batch stores the
+        // readers too, so that value and the element can share a kernel.
+        let is_element = out.rank() == 0;
+        if !is_element {
+            target.memory().start_readers()?;
+        }
         if !has_work() {
             return Ok(false);
         }
@@ -273,7 +278,7 @@ impl<'a> LazyExecutor<'a> {
         // Other threads may have recorded readers meanwhile. Any that come later need the turn to
         // run, and so follow the write.
         let turn = recorder.take_turn()?;
-        turn.start_readers_of(target.memory().root().id())?;
+        turn.start_readers_of(target.memory().root().id(), is_element.then_some(recorder))?;
         recorder.run(&turn, Goal::Assignment(&Assignment { node, target })).map(|()| true)
     }
 

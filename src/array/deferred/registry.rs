@@ -95,10 +95,11 @@ impl Turn<'_> {
         }
     }
 
-    /// Enqueues the work that will read the allocation with this id.
-    pub fn start_readers_of(&self, id: u64) -> Result<()> {
+    /// Enqueues the work that will read the allocation with this id, but for that of `spared`.
+    pub fn start_readers_of(&self, id: u64, spared: Option<&Recorder>) -> Result<()> {
         let recorders = self.registry.busy_recorders();
-        recorders.iter().try_for_each(|recorder| recorder.run(self, Goal::ReadersOf(id)))
+        let mut others = recorders.iter().filter(|&recorder| Some(recorder) != spared);
+        others.try_for_each(|recorder| recorder.run(self, Goal::ReadersOf(id)))
     }
 }
 

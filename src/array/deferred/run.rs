@@ -143,11 +143,18 @@ impl Run<'_> {
         }
 
         let mut outputs = SmallVec::<[Array; 2]>::new();
-        for output in &kernel.outputs {
+        let is_assigned = |output: &Output| self.entry(output).fate == Fate::Assigned;
+        let target = self.target.as_ref().filter(|_| kernel.outputs.iter().any(is_assigned));
+        for output in kernel.outputs.iter().filter(|output| !is_assigned(output)) {
             outputs.push(self.room_for(output, kernel, &arrays)?);
         }
-        let outs: SmallVec<[&Array; 4]> = outputs.iter().collect();
+        // An assignment leads its group, and so is the last output.
+        let outs: SmallVec<[&Array; 4]> = outputs.iter().chain(target).collect();
         match &kernel.kind {
+            _ if target.is_some() => {
+                let operands = on.operands_safe_from(outs[outs.len() - 1], &expr)?;
+                on.generate_several(&outs, &kernel.results, &expr.with_arrays(&operands))
+            }
             // SAFETY: the plan gave all arrays the kernel's shape, and the outputs are new.
             KernelKind::Rows => unsafe { on.sweep_rows(&outs, &kernel.results, &expr) },
             KernelKind::Product { factors, value } => {

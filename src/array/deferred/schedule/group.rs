@@ -224,8 +224,17 @@ impl<'a> Grouping<'a> {
         let (group, job, own) = (&self.groups[index], &self.jobs[at], self.jobs[at].own_view(at));
         group.shape == job.shape
             && group.product.is_none()
-            && self.jobs[group.leader].fate != Fate::Assigned
+            && (self.jobs[group.leader].fate != Fate::Assigned || self.assigns_element(group, at))
             && uses.iter().all(|(user, view)| *user != index || *view == own)
+    }
+
+    /// Whether the assignment that leads `group` only copies the one element of job `at`. A
+    /// loop of `x[i] += y` then needs one kernel a step, though it still holds the sum.
+    fn assigns_element(&self, group: &Group, at: usize) -> bool {
+        let leader = &self.jobs[group.leader];
+        group.shape.is_empty()
+            && leader.formula.nodes().len() == 1
+            && leader.views.first().is_some_and(|view| view.source == Operand::Entry(at))
     }
 
     /// Makes job `at` one more output of a group: the first that reads it, or else one before that.

@@ -45,13 +45,21 @@ impl Executor<'_> {
         let expr = expr.into().cast(out.dtype());
         expr.check()?;
         out.check_writable()?;
-        let strides = expr.strides(out.shape())?;
-        let mut operands: SmallVec<[Array; 3]> = SmallVec::new();
+        self.store(out, &expr.with_arrays(&self.operands_safe_from(out, &expr)?))
+    }
+
+    /// The arrays of `expr`, with copies of those that overlap `out` and do not coincide with it.
+    pub(crate) fn operands_safe_from(
+        &self,
+        out: &Array,
+        expr: &Expr,
+    ) -> Result<SmallVec<[Array; 3]>> {
+        let (strides, mut operands) = (expr.strides(out.shape())?, SmallVec::new());
         for (&array, strides) in expr.arrays().iter().zip(&strides) {
             let is_hazard = array.may_overlap(out) && !coincides(array, strides, out);
             operands.push(if is_hazard { self.copy(array)? } else { array.clone() });
         }
-        self.store(out, &expr.with_arrays(&operands))
+        Ok(operands)
     }
 
     /// Computes `expr`, whose type is that of `out` and whose arrays either coincide with `out`
