@@ -70,6 +70,7 @@ impl Executor<'_> {
                 source.element("value", dtype);
                 source.parameters::<Search>();
                 source.define("COMPLEX", dtype.kind() == Kind::Complex);
+                source.define("FLOAT", dtype.kind() == Kind::Float);
                 source.push(include_str!("search.cl"));
                 Ok(())
             })?;

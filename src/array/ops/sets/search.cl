@@ -1,6 +1,6 @@
 // Binary search of each value in one sorted, contiguous row, in the order that sorting gives.
 //
-// The host defines the element `value`, and COMPLEX (0 or 1).
+// The host defines the element `value`, and COMPLEX and FLOAT (0 or 1).
 
 // NaN follows every number.
 #define LESS(a, b) ((a) < (b) || ((b) != (b) && (a) == (a)))
@@ -17,6 +17,9 @@ HELPER bool precedes(value_t a, value_t b)
 #endif
 }
 
+#define IS_PASSED(at) (plan.is_right ? !precedes(value, load_value(sorted, at)) \
+                                     : precedes(load_value(sorted, at), value))
+
 KERNEL void search(PARAMETERS)
 {
     ARRAYS
@@ -25,10 +28,18 @@ KERNEL void search(PARAMETERS)
         return;
     const value_t value = load_value(values, position);
     ulong low = 0, high = plan.length;
+#if FLOAT
+    // Most edges and samples are evenly spaced, so the place that they would give is tried first.
+    const ulong last = plan.length - 1;
+    const value_t first = load_value(sorted, 0), span = load_value(sorted, last) - first;
+    const value_t steps = (value - first) / span * (long)last + 1;
+    const ulong guess = steps >= 1 ? (steps < 0x1p62f ? min((ulong)(long)steps, high) : high) : 0;
+    if ((guess == 0 || IS_PASSED(guess ? guess - 1 : 0)) && (guess > last || !IS_PASSED(min(guess, last))))
+        low = high = guess;
+#endif
     while (low < high) {
         const ulong middle = (low + high) / 2;
-        const value_t probe = load_value(sorted, middle);
-        if (plan.is_right ? !precedes(value, probe) : precedes(probe, value))
+        if (IS_PASSED(middle))
             low = middle + 1;
         else
             high = middle;
