@@ -7,8 +7,8 @@ use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::error::show;
 use crate::array::{
-    Array, DType, Direction, Error, Executor, Expr, Key, Op, ReduceOptions, Reduction, Result,
-    Shape, resolve_axis,
+    Array, DType, Direction, Error, Executor, Expr, Key, Layout, Op, ReduceOptions, Reduction,
+    Result, Shape, resolve_axis,
 };
 use crate::census::PinnedCaller;
 
@@ -197,8 +197,7 @@ impl Executor<'_> {
             dtype => dtype.single(),
         };
 
-        let numbered = self.arange(0, 1, array.len(), DType::Int64)?.reshape(array.shape())?;
-        let picks = self.get(&numbered, key)?;
+        let picks = self.picked_offsets(array, key)?;
         let values = values.map(|values| values.broadcast_to(picks.shape())).transpose()?;
         if picks.is_empty() {
             return Ok(());
@@ -216,8 +215,10 @@ impl Executor<'_> {
             None => order,
         };
         let merge = Merge { op, total: array.dtype(), item: items.dtype(), working };
-        let seeds = self.take(array, &targets, None)?;
-        self.put(array, &targets, &self.merge_runs(merge, &items, 0, &starts, Some(&seeds))?)
+        let span = array.layout().span();
+        let spanned = array.with_layout(Layout::new(&[span.len()], &[1], span.start)?)?;
+        let seeds = self.take(&spanned, &targets, None)?;
+        self.put(&spanned, &targets, &self.merge_runs(merge, &items, 0, &starts, Some(&seeds))?)
     }
 
     #[track_caller]

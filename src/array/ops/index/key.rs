@@ -155,6 +155,35 @@ impl Executor<'_> {
         }
     }
 
+    /// For each element that [`get`](Self::get) would read, how many items it lies after the start
+    /// of the span of `array`. The cost does not depend on the size of that.
+    #[track_caller]
+    pub(crate) fn picked_offsets(&self, array: &Array, key: &[Key<'_>]) -> Result<Array> {
+        let complete = |view: &Array, offsets: Expr, shape: &[usize], strides: &[isize]| {
+            let first = view.layout().offset() as i64 - array.layout().span().start as i64;
+            let mut offsets = self.eval(offsets + first)?;
+            for axis in (0..shape.len()).filter(|&axis| shape[axis] > 1 && strides[axis] != 0) {
+                let steps = self.arange(0, 1, shape[axis], DType::Int64)?;
+                let steps = steps.along_axis(axis, shape.len())?;
+                offsets = self.eval(&steps * strides[axis] as i64 + &offsets)?;
+            }
+            offsets.broadcast_to(shape)
+        };
+        match self.resolve_key(array, key)? {
+            Selection::View(view) => {
+                let zero = Expr::from(0).cast(DType::Int64);
+                complete(&view, zero, view.shape(), view.layout().strides())
+            }
+            Selection::Masked(mask) => {
+                self.picked_offsets(array, &[mask.into(), Index::Ellipsis.into()])
+            }
+            Selection::Picked(picked) => picked.apply(|view, axis, at| {
+                let picks = self.pick(view, axis, at)?;
+                complete(view, &picks.offsets * picks.scale as i64, &picks.shape, &picks.strides)
+            }),
+        }
+    }
+
     /// The entries at `indices` along `axis`, or with no axis the elements at those positions in C
     /// order. Negative indices count from the end.
     #[track_caller]
