@@ -70,6 +70,29 @@ def test_a_missing_name_says_what_to_do():
         np.nditer  # noqa: B018
 
 
+def test_another_bit_generator_says_what_to_use():
+    with pytest.raises(AttributeError, match="default_rng"):
+        np.random.PCG64(1)
+
+
+def test_a_host_prototype_is_not_uploaded():
+    huge = numpy.broadcast_to(numpy.float32(1), (2**20, 2**20))
+    same(np.zeros_like(huge, shape=2), numpy.zeros(2, numpy.float32))
+
+
+def test_at_takes_no_memory_for_the_elements_that_it_leaves(queue):
+    sizes = []
+
+    def allocator(size):
+        sizes.append(size)
+        return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size)
+
+    table = np.zeros((1000, 1000), np.int64, device=np.Device(queue, allocator))
+    np.add.at(table.T[::-1], ([0, 0], [5, 5]), 1)
+    assert table[5, -1] == 2
+    assert max(sizes[1:]) < table.nbytes // 100
+
+
 def test_importing_starts_no_driver(run_python):
     program = "import clkeep.numpy as np; print(np.pi > 3, np.shape([1]), np.result_type(1))"
     done = run_python(program, OPENCL_DYLIB_PATH="/nowhere/libOpenCL.so")

@@ -67,6 +67,7 @@ def check(got, expected, path="result"):
         assert isinstance(got, clkeep.numpy.ndarray) or not isinstance(expected, numpy.ndarray), (
             path
         )
+        assert clkeep.numpy.isscalar(got) or isinstance(expected, numpy.ndarray), path
         got, expected = numpy.asarray(got), numpy.asarray(expected)
         dtype = clkeep.numpy.default_device()._narrowed(expected.dtype)
         assert (got.dtype, got.shape) == (dtype, expected.shape), path

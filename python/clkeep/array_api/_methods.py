@@ -195,8 +195,10 @@ class NumPyMethods(_arrays.DeviceArray):
 
     def item(self, *position: Any) -> Any:
         """One element as a Python number: the only one, or that at a flat or a full index."""
-        if not position and self.size != 1:
-            raise ValueError(f"an array of shape {self.shape} is not a single number")
+        if not position:
+            if self.size != 1:
+                raise ValueError(f"an array of shape {self.shape} is not a single number")
+            return self._item()
         key = _one_or_many(position)
         if not isinstance(key, tuple):
             key = np.unravel_index(range(self.size)[key], self.shape)
@@ -310,6 +312,13 @@ class NumPyMethods(_arrays.DeviceArray):
         if self.ndim:
             raise TypeError("round takes a number: for an array, call its method round")
         return round(self._item()) if ndigits is None else self.round(ndigits)
+
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def is_integer(self) -> bool:
+        """Whether a single real number is whole."""
+        return float(self).is_integer()
 
     def __hash__(self) -> int:
         if not self._is_scalar:

@@ -234,12 +234,12 @@ def deliver(result: Array, out: Array | None, casting: str = "same_kind") -> Arr
     return out
 
 
-def order_for(a: Array, order: str | None) -> Literal["C", "F"]:
+def order_for(a: Array | NDArray[Any], order: str | None) -> Literal["C", "F"]:
     """The order that `order` names, where `"A"` and `"K"` mean that of `a`."""
     letter = order.upper() if isinstance(order, str) else order or "K"
     if letter not in ("C", "F", "A", "K"):
         raise ValueError(f"order must be 'C', 'F', 'A' or 'K', not {order!r}")
-    return "F" if letter == "F" or (letter != "C" and a._dense == (False, True)) else "C"
+    return "F" if letter == "F" or (letter != "C" and a.flags.fnc) else "C"
 
 
 def with_rank(a: Array, ndim: int) -> Array:

@@ -102,9 +102,9 @@ def empty_like(
     device: Device | None = None,
 ) -> Array:
     """`empty`, by default with the shape, type, order and device of `prototype`."""
-    a = asarray(prototype)
+    a = prototype if type(prototype) is np.ndarray else asarray(prototype)
     shape, dtype = a.shape if shape is None else shape, a.dtype if dtype is None else dtype
-    return empty(shape, dtype, order_for(a, order), device=device or a.device)
+    return empty(shape, dtype, order_for(a, order), device=device or home(a))
 
 
 def full_like(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,6 +18,17 @@ from clkeep.numpy._creation import arange, empty
 from clkeep.numpy._picking import put
 
 __all__ = ["apply_along_axis", "apply_over_axes", "broadcast", "flatiter", "ndenumerate"]
+
+
+def _is_position(key: Any) -> bool:
+    return type(key) is int or isinstance(key, np.integer)
+
+
+def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def method(self: flatiter, other: Any) -> Any:
+        return compare(self.base.ravel(), other.copy() if isinstance(other, flatiter) else other)
+
+    return method
 
 
 class flatiter:
@@ -43,12 +55,29 @@ class flatiter:
         return self[self.index - 1]
 
     def __getitem__(self, key: Any) -> Array:
-        if type(key) is int:
-            return self.base[np.unravel_index(range(len(self))[key], self.base.shape)]
+        if _is_position(key):
+            return self.base[self._index_at(key)]
         return self.base.reshape(len(self))[key].copy()
 
     def __setitem__(self, key: Any, values: ArrayLike) -> None:
-        put(self.base, arange(len(self), like=self.base)[key], values)
+        if _is_position(key):
+            self.base[self._index_at(key)] = values
+        elif isinstance(key, slice):
+            put(self.base, arange(*key.indices(len(self)), like=self.base), values)
+        else:
+            put(self.base, arange(len(self), like=self.base)[key], values)
+
+    def _index_at(self, position: int) -> tuple[Any, ...]:
+        if not -len(self) <= position < len(self):
+            raise IndexError(f"index {position} is out of bounds for {len(self)} elements")
+        return np.unravel_index(int(position) % len(self), self.base.shape)
+
+    __eq__ = _comparison(operator.eq)
+    __ne__ = _comparison(operator.ne)
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return self.base.ravel().__array__(dtype, copy)

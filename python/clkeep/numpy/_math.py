@@ -233,6 +233,8 @@ def allclose(
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     """Whether the two have the same shape and the same elements."""
+    if a1 is None or a2 is None:  # As a loop's previous result is at first.
+        return a1 is a2
     a, b = operands(a1, a2)
     if a.shape != b.shape:
         return False

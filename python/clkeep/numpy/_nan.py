@@ -238,7 +238,7 @@ def nan_to_num(
     """`x` with numbers in place of NaNs and infinities, by default zero and the type's limits."""
     result = array(x, copy=True if copy else None)
     if result.dtype.kind not in "fc":
-        return result
+        return result if result.ndim else result[()]
     greatest = float(np.finfo(result.dtype).max)
     posinf, neginf = greatest if posinf is None else posinf, -greatest if neginf is None else neginf
     _, nan, posinf, neginf = mixed(result, nan, posinf, neginf)
@@ -246,4 +246,4 @@ def nan_to_num(
         finite = elementwise("where", part == -np.inf, neginf, part)
         finite = elementwise("where", part == np.inf, posinf, finite)
         part[...] = elementwise("where", elementwise("isnan", part), nan, finite)
-    return result
+    return result if result.ndim else result[()]

@@ -79,7 +79,7 @@ def _quantiles(
     weights = None if weights is None else beside(a, weights)
     listed = fractions.ravel().tolist()
     found = _native.quantiles(a, listed, method, weights, axis, bool(keepdims), skips_nan, dtype)
-    return deliver(found.reshape(parts.shape + found.shape[1:]), out)
+    return deliver(found.reshape(parts.shape + found.shape[1:])[()], out)
 
 
 def quantile(
@@ -203,4 +203,4 @@ def corrcoef(
     x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: DTypeLike | None = None
 ) -> Array:
     """Pearson's correlation of each variable with each other, which are given as to `cov`."""
-    return _native.correlation(_variables(x, y, rowvar, dtype)).squeeze()
+    return _native.correlation(_variables(x, y, rowvar, dtype)).squeeze()[()]

@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
+use super::call::Call;
 use super::convert::shape_of;
 use super::state::{Data, State, lost};
 use super::unaligned::Unaligned;
@@ -157,7 +158,29 @@ impl ArrayBase {
         this: &Bound<'py, Self>,
         view: impl FnOnce(&LazyArray) -> array::Result<LazyArray>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        Self::derive(this, Self::view_state(this, view)?)
+        let mut state = Self::view_state(this, view)?;
+        if this.get().state()?.is_scalar {
+            // Nothing that is made from a scalar may change it.
+            if state.layout.rank() > 0 && !state.layout.repeats() {
+                return Self::copy_of_view(this, &state, false);
+            }
+            state.is_scalar = state.layout.rank() == 0;
+        }
+        Self::derive(this, state)
+    }
+
+    /// A new array with the elements of a view of this one.
+    pub fn copy_of_view<'py>(
+        this: &Bound<'py, Self>,
+        view: &State,
+        is_scalar: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let elements = view.lazy(this.py())?;
+        let copy = Call::new(this, None, None)?.run_lazily(|on| on.eval(&elements))?;
+        if !is_scalar {
+            copy.cast::<Self>()?.get().update(this.py(), |state| state.is_scalar = false)?;
+        }
+        Ok(copy)
     }
 }
 

@@ -94,12 +94,11 @@ pub(super) fn get<'py>(array: &ArrayRef<'py>, key: &Object<'py>) -> PyResult<Obj
     if let Some(subscript) = subscript_of(key)? {
         let state = ArrayBase::view_state(array, |array| array.index(&subscript))?;
         let is_element = state.layout.rank() == 0 && !subscript.contains(&Index::Ellipsis);
-        if !is_element || state.inherited.is_cl_array {
+        if state.inherited.is_cl_array || !(is_element || array.get().state()?.is_scalar) {
             return ArrayBase::derive(array, state);
         }
         // As in NumPy it is a copy, or else `a[i], a[j] = a[j], a[i]` would lose an element.
-        let element = state.lazy(array.py())?;
-        return Call::new(array, None, None)?.run_lazily(|on| on.eval(&element));
+        return ArrayBase::copy_of_view(array, &state, is_element);
     }
     let (entries, source) = (entries_of(array, key, None)?, ArrayBase::array(array)?);
     Call::new(array, None, None)?.run(|on| on.get(&source, &key_of(&entries)))

@@ -25,7 +25,8 @@ fn operate<'py>(
     side: Side,
 ) -> PyResult<Object<'py>> {
     // As with NumPy's scalars, `[0] * count` is left to the list.
-    if op == Op::Multiply && other.is_instance_of::<PyList>() && this.get().state()?.is_scalar {
+    let is_sequence = || other.is_instance_of::<PyList>() || other.is_instance_of::<PyTuple>();
+    if op == Op::Multiply && is_sequence() && this.get().state()?.is_scalar {
         return Ok(this.py().NotImplemented().into_bound(this.py()));
     }
     let (py, converted) = (this.py(), converted_beside(this, other)?);

@@ -3,6 +3,8 @@
 A seed gives the same numbers on every device, up to rounding. They are not those that NumPy gives.
 """
 
+import typing as _typing
+
 from numpy.random import SeedSequence
 
 from clkeep.numpy.random._generator import Generator, default_rng
@@ -70,3 +72,10 @@ wald = _shared.wald
 weibull = _shared.weibull
 zipf = _shared.zipf
 ranf = sample = random_sample
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        hint = ": a device has only Philox, which default_rng(seed) uses"
+        is_numpys = name in ("MT19937", "PCG64", "PCG64DXSM", "SFC64")
+        raise AttributeError(f"clkeep.numpy.random has no {name}{hint if is_numpys else ''}")

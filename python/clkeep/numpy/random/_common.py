@@ -71,8 +71,8 @@ class Common(Laws):
         shape, device = shape_for(size), home(a, p)
         count, replace = math.prod(shape), bool(replace)
         if _is_count(a):
-            among = operator.index(a)
-            return self._positions(template(device), count, among, p, replace).reshape(shape)
+            picks = self._positions(template(device), count, operator.index(a), p, replace)
+            return picks[0] if size is None else picks.reshape(shape)
         a = beside(template(device), a)
         picks = self._positions(a, count, a.shape[one_axis(a, axis)], p, replace)
         return _native.take(a, picks.reshape(shape), axis)
