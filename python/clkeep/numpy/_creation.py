@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clkeep import _native, array_api
+from clkeep._arrays import plain_number
 from clkeep.array_api._array import Array, Shape, new_array
 from clkeep.array_api._device import Device, resolve
 from clkeep.numpy import _ufuncs as uf
@@ -184,6 +185,14 @@ def arange(
         raise TypeError("arange needs a number to stop at")
     device = asked_device(device, like) or home(start, stop, step)
     start, step = 0 if start is None else start, 1 if step is None else step
+    if dtype is not None and np.dtype(dtype).kind in "iu":
+        start, stop = (0, start) if stop is None else (start, stop)
+        start, stop, step = map(plain_number, (start, stop, step))
+        if step and (start % 1 or step % 1):
+            # NumPy converts the first two numbers, and goes on in their distance.
+            first, count = int(start), math.ceil((stop - start) / step)
+            counts = array_api.arange(count, dtype=np.int64, device=device)
+            return cast(counts * (int(start + step) - first) + first, dtype)
     return array_api.arange(start, stop, step, dtype=dtype, device=device)
 
 
