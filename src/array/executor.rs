@@ -20,6 +20,21 @@ use crate::{Allocator, Arg, Command, Event, Limits, NDRange, Queue};
 ///
 /// Operations return as soon as they are enqueued. They wait for earlier uses of their operands
 /// on any queue, so results are the same as if everything ran in program order.
+///
+/// ```
+/// use clkeep::array::{Executor, Op};
+/// use clkeep::{MemoryPool, Queue};
+///
+/// let queue = Queue::preferred()?;
+/// let pool = MemoryPool::for_queue(&queue)?;
+/// let on = Executor::new(&queue, &pool);
+///
+/// let x = on.from_slice(&[3.0f32, 5.0, 8.0])?;
+/// let y = on.from_slice(&[4.0f32, 12.0, 15.0])?;
+/// let length = on.eval((&x * &x + &y * &y).unary(Op::Sqrt))?;
+/// assert_eq!(on.to_vec::<f32>(&length)?, [5.0, 13.0, 17.0]);
+/// # Ok::<(), clkeep::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Executor<'a> {
     queue: &'a Queue,

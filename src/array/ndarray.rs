@@ -19,7 +19,7 @@ impl Executor<'_> {
     /// let x = on.from_ndarray(&array![[1, 2, 3], [4, 5, 6]].t())?;
     /// let doubled: Array2<i32> = on.to_ndarray(&on.eval(&x + &x)?)?;
     /// assert_eq!(doubled, array![[2, 8], [4, 10], [6, 12]]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     pub fn from_ndarray<T: Element, D: Dimension>(&self, host: &ArrayRef<T, D>) -> Result<Array> {
         let flat = match host.as_slice() {

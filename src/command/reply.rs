@@ -104,7 +104,8 @@ impl<'a> WithEvent<'a> {
 macro_rules! commands {
     ($($type:ident gives $output:ty),*) => {$(
         impl $type<'_> {
-            /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
+            /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to
+            /// 128.
             ///
             /// More than 1 GiB takes several commands. The event is that of the last, which waits
             /// for the rest.

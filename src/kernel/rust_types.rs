@@ -9,8 +9,8 @@ use super::NumberKind::{self, Float, Signed, Unsigned};
 use super::{NumberType, TypeLayout};
 
 impl NumberType {
-    /// The type of `T`, if that is a number, a vector, an array that could be a vector, or a complex
-    /// number. Of any other type only the size is known.
+    /// The type of `T`, if that is a number, a vector, an array that could be a vector, or a
+    /// complex number. Of any other type only the size is known.
     #[inline]
     pub(crate) fn of<T: 'static>() -> Option<Self> {
         let id = TypeId::of::<T>();

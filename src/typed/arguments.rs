@@ -49,7 +49,8 @@ pub enum Passed<'a> {
 }
 
 macro_rules! arguments {
-    ($($(<$element:ident>)? $param:ident $(<$of:ident>)? takes $($type:ty),+ => |$it:ident| $passed:expr;)*) => {
+    ($($(<$element:ident>)? $param:ident $(<$of:ident>)? takes $($type:ty),+
+        => |$it:ident| $passed:expr;)*) => {
         $(arguments!(@row [$($element: Pod)?] [$param $(<$of>)?] $it $passed; $($type),+);)*
     };
     (@row $generics:tt $param:tt $it:ident $passed:expr; $($type:ty),+) => {
@@ -74,7 +75,8 @@ arguments! {
     <T> In<T> takes SliceMut<'_, T>, &SliceMut<'_, T> => |slice| slice.0.passed(false);
     <T> Out<T> takes SliceMut<'_, T>, &mut SliceMut<'_, T> => |slice| slice.0.passed(true);
     // A size that overflows is more than any device has, and is refused as such.
-    <T> Local<T> takes Local<T> => |it| Passed::Ready(Arg::Local(it.len.saturating_mul(size_of::<T>())));
+    <T> Local<T> takes Local<T>
+        => |it| Passed::Ready(Arg::Local(it.len.saturating_mul(size_of::<T>())));
     ImageIn takes &Image => |image| Passed::Ready(Arg::Read(image));
     ImageOut takes &mut Image => |image| Passed::Ready(Arg::Write(image));
     Sampler takes &Sampler => |sampler| Passed::Ready(Arg::Sampler(sampler));

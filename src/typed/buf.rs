@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 use crate::memory::{Allocator, Buffer, BufferAllocator, MemFlags, Memory, WIDEST_LOAD, bytes_of};
 use crate::queue::Queue;
 
-/// Elements of type `T` on a device: a buffer or SVM, pooled or not. All its lengths and ranges count
-/// elements.
+/// Elements of type `T` on a device: a buffer or SVM, pooled or not. All its lengths and ranges
+/// count elements.
 ///
 /// `T` is a number, a [vector](crate::vector) or any other `bytemuck::Pod`. Like a `Vec`, it is
 /// written only through `&mut`. It is one pointer, and has all the guarantees of its [`Memory`].

@@ -1,4 +1,5 @@
-//! What typed memory and its slices can do. Each call turns elements into bytes for the untyped one.
+//! What typed memory and its slices can do. Each call turns elements into bytes for the untyped
+//! one.
 
 use std::ops::RangeBounds;
 
@@ -128,8 +129,8 @@ macro_rules! writing {
                 queue.write(own.memory, own.bytes().start, host)
             }
 
-            /// Enqueues what [`write`](Self::write) does, and fails as that does. Later commands see
-            /// the new elements whether or not it is awaited, which gives the vector back.
+            /// Enqueues what [`write`](Self::write) does, and fails as that does. Later commands
+            /// see the new elements whether or not it is awaited, which gives the vector back.
             #[track_caller]
             pub fn upload<'c>(
                 &mut self,

@@ -4,7 +4,8 @@ macro_rules! launches {
     ($($name:ident $outcome:literal: $arguments:literal;)*) => {$(
         #[doc = concat!(
             "```", $outcome, "\n",
-            "use clkeep::{Buf, Image, ImageOut, In, Local, Out, Queue, TypedKernel, array::Tensor};\n",
+            "use clkeep::{Buf, Image, ImageOut, In, Local, Out, Queue, TypedKernel};\n",
+            "use clkeep::array::Tensor;\n",
             "type Step = TypedKernel<(In<f32>, Out<f32>, f32, Local<f32>, ImageOut)>;\n",
             "fn run(step: Step, queue: Queue, mut x: Buf<f32>, mut y: Buf<f32>, wide: Buf<f64>,\n",
             "       mut t: Tensor<f32>, mut image: Image) -> clkeep::Result<()> {\n",

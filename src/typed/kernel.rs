@@ -61,18 +61,18 @@ impl<S> TypedKernel<S> {
     /// Enqueues the kernel after the commands, on any queue, that its arguments depend on. `on` is
     /// `&queue`, or `queue.with_event()` to get the kernel's event.
     ///
-    /// The kernel sees a slice or a tensor from its first element. Part of a buffer that starts at no
-    /// multiple of the device's [`base_alignment`](crate::Limits::base_alignment) is copied for
+    /// The kernel sees a slice or a tensor from its first element. Part of a buffer that starts at
+    /// no multiple of the device's [`base_alignment`](crate::Limits::base_alignment) is copied for
     /// that, and copied back if it is an [`Out`](crate::Out).
     ///
     /// # Errors
-    /// [`Error::Refused`](crate::Error::Refused) for memory that is mapped or of another context, an
-    /// image of other dimensions, or more local memory than the device has.
+    /// [`Error::Refused`](crate::Error::Refused) for memory that is mapped or of another context,
+    /// an image of other dimensions, or more local memory than the device has.
     /// [`Error::Driver`](crate::Error::Driver) if the device cannot run `range`.
     ///
     /// # Safety
-    /// Run on `range`, the kernel stays inside its arguments, has no data race, and casts no `const`
-    /// away. No check of the arguments can show that.
+    /// Run on `range`, the kernel stays inside its arguments, has no data race, and casts no
+    /// `const` away. No check of the arguments can show that.
     #[inline]
     #[track_caller]
     pub unsafe fn launch<'c, C: Enqueue<'c>>(

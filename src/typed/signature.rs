@@ -118,8 +118,8 @@ pub(super) fn check(kernel: &Kernel, declarations: &[Declaration]) -> Result<()>
         )));
     } else if kernel.parameters().len() != arity {
         let cause = format!(
-            "the driver has no signature of kernel `{name}`, and there is no source to read it from. \
-             Use the untyped launch"
+            "the driver has no signature of kernel `{name}`, and there is no source to read it \
+             from. Use the untyped launch"
         );
         return Err(Error::Unsupported { call: "typed", cause });
     }

@@ -66,7 +66,7 @@ fn a_wrong_signature_names_the_parameter_and_both_types() {
             "add" (In<f32>, Out<f32>, i32) => "`float k`", "`i32`";
             "add" (In<f32>, Out<f32>, Sampler) => "`Sampler`";
             "add" (In<f32>, Out<f32>) => "has 3 parameters", "float k", "has 2";
-            "age" (Out<[u8; 24]>, Local<Body>, f32, Float4, u32) => "body* bodies", "32 bytes", "24";
+            "age" (Out<[u8; 24]>, Local<Body>, f32, Float4, u32) => "bodies", "32 bytes", "24";
             "age" (Out<[f32; 8]>, Local<Body>, f32, Float4, u32) => "`Out<[f32; 8]>`";
             "age" (Out<Body>, Local<f32>, f32, Float4, u32) => "body* room", "`Local<f32>`";
             "age" (Out<Body>, Local<Body>, u32, Float4, u32) => "`real dt`", "`u32`";

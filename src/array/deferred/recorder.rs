@@ -78,7 +78,7 @@ impl FromStr for Fusion {
 ///     on.eval(&powers / &total)?
 /// };
 /// assert_eq!(on.at_once().to_vec::<f32>(&softmax.stored()?)?, [0.25; 4]);
-/// # Ok::<(), clkeep::array::Error>(())
+/// # Ok::<(), clkeep::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Recorder(Arc<Inner>);

@@ -32,7 +32,7 @@ impl Executor<'_> {
     /// struct Squares(u32);
     /// let squares = on.constant(&Squares(4), || (0..4u32).map(|n| n * n).collect())?;
     /// assert_eq!(on.to_vec::<u32>(&squares)?, [0, 1, 4, 9]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn constant<K: Hash + 'static, T: Element>(

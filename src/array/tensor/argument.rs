@@ -16,8 +16,8 @@ impl<T: Element> Part for Tensor<T> {
         };
         if !array.is_contiguous() {
             return Err(Error::Value(format!(
-                "a kernel cannot write a tensor of shape {} with strides {}, whose elements are not \
-                 side by side in C order: pass its `to_contiguous()`, and assign that back",
+                "a kernel cannot write a tensor of shape {} with strides {}, whose elements are \
+                 not side by side in C order: pass its `to_contiguous()`, and assign that back",
                 show(array.shape()),
                 show(array.layout().strides())
             )));

@@ -9,8 +9,8 @@ use crate::array::{
     Array, Element, Error, GridIndexing, Interval, Layout, Order, Recorder, Result, Scalar,
 };
 
-/// The first argument of each, `on`, is a [`Workspace`](crate::array::Workspace), a tensor of one, or
-/// a [`Recorder`], which can have any allocator.
+/// The first argument of each, `on`, is a [`Workspace`](crate::array::Workspace), a tensor of one,
+/// or a [`Recorder`], which can have any allocator.
 impl<T: Element> Tensor<T> {
     /// Uploads `values` as a vector, and waits for that.
     #[track_caller]
@@ -34,8 +34,8 @@ impl<T: Element> Tensor<T> {
         Self::from_slice(on, &values)?.into_shape(shape)
     }
 
-    /// The elements of `buf` as a vector, with no copy. That is how to [upload](Buf::upload) without
-    /// waiting.
+    /// The elements of `buf` as a vector, with no copy. That is how to [upload](Buf::upload)
+    /// without waiting.
     pub fn from_buf(on: &impl AsRef<Recorder>, buf: Buf<T>) -> Result<Self>
     where
         T: Pod,

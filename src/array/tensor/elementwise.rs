@@ -83,9 +83,9 @@ functions! {
     }
     Inexact, (x) -> bool { is_nan Isnan, is_infinite Isinf, is_finite Isfinite }
     Inexact, (x) -> T {
-        recip Reciprocal, sqrt Sqrt, exp Exp, exp2 Exp2, exp10 Exp10, exp_m1 Expm1, ln Log, log2 Log2,
-        log10 Log10, ln_1p Log1p, sin Sin, cos Cos, tan Tan, asin Asin, acos Acos, atan Atan,
-        sinh Sinh, cosh Cosh, tanh Tanh, asinh Asinh, acosh Acosh, atanh Atanh,
+        recip Reciprocal, sqrt Sqrt, exp Exp, exp2 Exp2, exp10 Exp10, exp_m1 Expm1, ln Log,
+        log2 Log2, log10 Log10, ln_1p Log1p, sin Sin, cos Cos, tan Tan, asin Asin, acos Acos,
+        atan Atan, sinh Sinh, cosh Cosh, tanh Tanh, asinh Asinh, acosh Acosh, atanh Atanh,
     }
     Inexact, (x, y) -> T { powf Pow }
     Float, (x) -> T {

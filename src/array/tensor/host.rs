@@ -9,7 +9,8 @@ impl<T: Element> Tensor<T> {
     ///
     /// # Errors
     /// The one that the tensor carries, [`Error::OutOfMemory`](crate::Error::OutOfMemory), or
-    /// [`Error::CommandFailed`](crate::Error::CommandFailed) if a command that they depend on failed.
+    /// [`Error::CommandFailed`](crate::Error::CommandFailed) if a command that they depend on
+    /// failed.
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.executor().to_vec(&self.computed()?)
@@ -35,8 +36,8 @@ impl<T: Element> Tensor<T> {
         self.executor().item(&self.computed()?)
     }
 
-    /// Waits for the element at `position`, such as `(2, 3)`. It fails as [`slice`](Self::slice) and
-    /// [`item`](Self::item) do.
+    /// Waits for the element at `position`, such as `(2, 3)`. It fails as [`slice`](Self::slice)
+    /// and [`item`](Self::item) do.
     pub fn get(&self, position: impl Subscript) -> Result<T> {
         self.slice(position)?.item()
     }

@@ -73,9 +73,9 @@ impl Float for Half {}
 impl Float for f32 {}
 impl Float for f64 {}
 
-/// What can be combined with a `Tensor<T>`: a tensor or a view of `T`, owned or borrowed, or a number
-/// of `T`'s kind or a lesser one, which is converted. So `&x / x.len()` works for floats, and
-/// `&counts * 0.5` does not compile.
+/// What can be combined with a `Tensor<T>`: a tensor or a view of `T`, owned or borrowed, or a
+/// number of `T`'s kind or a lesser one, which is converted. So `&x / x.len()` works for floats,
+/// and `&counts * 0.5` does not compile.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be combined with a tensor of `{T}`",
     note = "convert one of the two with `cast`"

@@ -41,9 +41,9 @@ use crate::Queue;
 
 /// An n-dimensional array of `T` on a device, which reads like one of `ndarray`.
 ///
-/// Operations are recorded, and run many to a kernel when a result is needed. Shapes broadcast as in
-/// NumPy, and negative axes count from the end. A tensor keeps its queue and its pool alive, and is
-/// `Send` and `Sync`. `clone` copies the elements.
+/// Operations are recorded, and run many to a kernel when a result is needed. Shapes broadcast as
+/// in NumPy, and negative axes count from the end. A tensor keeps its queue and its pool alive, and
+/// is `Send` and `Sync`. `clone` copies the elements.
 ///
 /// ```
 /// use clkeep::array::{Tensor, Workspace};
@@ -57,8 +57,8 @@ use crate::Queue;
 ///
 /// # Errors
 /// Operators, elementwise methods and `clone` give a tensor rather than a `Result`. If one of them
-/// fails, its result carries the error, which names the line, and the next call that gives a `Result`
-/// reports it. After a failed `+=` and its like, the target and its views carry it.
+/// fails, its result carries the error, which names the line, and the next call that gives a
+/// `Result` reports it. After a failed `+=` and its like, the target and its views carry it.
 ///
 /// All other methods fail on the spot: with [`Error::Shape`], [`Error::Axis`], [`Error::Index`] or
 /// [`Error::Value`] for their arguments, [`Error::Type`] for doubles on a device that has none,

@@ -44,8 +44,8 @@ impl<T: Element> Tensor<T> {
         }
     }
 
-    /// Sets the elements to a number, or to those of a tensor that broadcasts to this shape. That may
-    /// overlap this one.
+    /// Sets the elements to a number, or to those of a tensor that broadcasts to this shape. That
+    /// may overlap this one.
     ///
     /// # Errors
     /// [`Error::Shape`](crate::Error::Shape) if it does not broadcast, or the error that either
@@ -64,7 +64,8 @@ impl<T: Element> Clone for Tensor<T> {
 }
 
 macro_rules! binary {
-    ($($family:ident: $trait:ident $method:ident, $assign:ident $assign_method:ident => $op:ident;)*) => {$(
+    ($($family:ident: $trait:ident $method:ident, $assign:ident $assign_method:ident
+        => $op:ident;)*) => {$(
         binary!(@left $family $trait $method $op: Tensor<T>, &Tensor<T>, View<T>, &View<T>);
 
         impl<T: $family, R: Operand<T>> ops::$assign<R> for Tensor<T> {
@@ -123,11 +124,12 @@ macro_rules! unary {
 
 unary!(Tensor<T>, &Tensor<T>, View<T>, &View<T>);
 
-/// A number on the left. There is one type of each kind for each tensor: with two, the compiler could
-/// not tell that of the literal in `(2.0 * &x).sqrt()`.
+/// A number on the left. There is one type of each kind for each tensor: with two, the compiler
+/// could not tell that of the literal in `(2.0 * &x).sqrt()`.
 macro_rules! number_first {
     ($($number:ty => $element:ty),*) => {$(
-        number_first!(@right $number, $element: Tensor<$element>, &Tensor<$element>, View<$element>, &View<$element>);
+        number_first!(@right $number, $element:
+            Tensor<$element>, &Tensor<$element>, View<$element>, &View<$element>);
     )*};
     (@right $number:ty, $element:ty: $($right:ty),*) => {$(
         number_first!(@ops $number, $element, $right:

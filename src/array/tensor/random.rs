@@ -85,9 +85,14 @@ operations! {
         /// A copy with the entries along `axis` in a random order.
         fn shuffled(axis: isize, generator: &mut Generator) -> Self
             = at_once(|on, x| on.shuffled(x, axis, false, generator));
-        /// `count` random entries along the first axis, each as likely as its entry of `chances` says,
-        /// or else as any other. Unless `may_repeat`, none is chosen twice.
-        fn choose(count: usize, chances: Option<&Tensor<f32>>, may_repeat: bool, generator: &mut Generator) -> Self
+        /// `count` random entries along the first axis, each as likely as its entry of `chances`
+        /// says, or else as any other. Unless `may_repeat`, none is chosen twice.
+        fn choose(
+            count: usize,
+            chances: Option<&Tensor<f32>>,
+            may_repeat: bool,
+            generator: &mut Generator,
+        ) -> Self
             = at_once(|on, x| {
                 let (len, chances) = (x.shape().first().copied().unwrap_or(0), optional(chances)?);
                 let chosen = on.choose(count, len, chances.as_ref(), may_repeat, generator)?;
@@ -95,12 +100,14 @@ operations! {
             });
     }
     impl<T: Float> {
-        /// For each position of `shape`, shares from the Dirichlet distribution with these parameters.
+        /// For each position of `shape`, shares from the Dirichlet distribution with these
+        /// parameters.
         fn dirichlet(shape: impl Dims, generator: &mut Generator) -> Self
             = at_once(|on, alpha| on.dirichlet(&shape.extents(), generator, alpha));
-        /// For each position of `shape`, how many of `trials` fall in each category with these chances.
-        fn multinomial(shape: impl Dims, generator: &mut Generator, trials: impl Operand<i64>) -> Tensor<i64>
-            = at_once(|on, chances| {
+        /// For each position of `shape`, how many of `trials` fall in each category with these
+        /// chances.
+        fn multinomial(shape: impl Dims, generator: &mut Generator, trials: impl Operand<i64>)
+            -> Tensor<i64> = at_once(|on, chances| {
                 on.multinomial(&shape.extents(), generator, Computed::of(&trials)?.input(), chances)
             });
     }

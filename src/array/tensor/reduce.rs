@@ -1,5 +1,5 @@
-//! Totals and statistics. A total over all axes is a tensor with no axes, so that nothing waits for it:
-//! [`item`](Tensor::item) does.
+//! Totals and statistics. A total over all axes is a tensor with no axes, so that nothing waits for
+//! it: [`item`](Tensor::item) does.
 
 use std::borrow::Borrow;
 
@@ -16,10 +16,12 @@ macro_rules! reductions {
     ($($family:ident: $($name:ident $along:ident $reduction:ident -> $result:ty),*;)*) => {
         operations! {$(impl<T: $family> {$(
             #[doc = concat!("[`Reduction::", stringify!($reduction), "`] over all axes.")]
-            fn $name() -> Tensor<$result> = lazily(|on, x| on.reduce(Reduction::$reduction, x, ALL));
-            #[doc = concat!("[`Reduction::", stringify!($reduction), "`] over one axis, which goes.")]
-            fn $along(axis: isize) -> Tensor<$result>
-                = lazily(|on, x| on.reduce(Reduction::$reduction, x, ReduceOptions::along(&[axis])));
+            fn $name() -> Tensor<$result>
+                = lazily(|on, x| on.reduce(Reduction::$reduction, x, ALL));
+            #[doc = concat!("[`Reduction::", stringify!($reduction), "`] over one axis.")]
+            fn $along(axis: isize) -> Tensor<$result> = lazily(|on, x| {
+                on.reduce(Reduction::$reduction, x, ReduceOptions::along(&[axis]))
+            });
         )*})*}
     };
 }
@@ -71,7 +73,8 @@ operations! {
         /// The elements along `axis` merged by `op` from left to right.
         fn fold_axis(op: Op, axis: isize) -> Self = at_once(|on, x| on.fold(op, x, axis));
         /// Every running total of a [`fold_axis`](Self::fold_axis).
-        fn accumulate_axis(op: Op, axis: isize) -> Self = at_once(|on, x| on.accumulate(op, x, axis));
+        fn accumulate_axis(op: Op, axis: isize) -> Self
+            = at_once(|on, x| on.accumulate(op, x, axis));
     }
     impl<T: Number> {
         /// The running sums along `axis`.
@@ -80,26 +83,29 @@ operations! {
         /// The running products along `axis`.
         fn cumprod(axis: isize) -> Tensor<T::Total>
             = at_once(|on, x| on.cumulative_prod(x, axis, ScanOptions::default()));
-        /// How many elements lie in each bin between the rising `edges`. A bin holds its lower edge,
-        /// and the last its upper edge too.
+        /// How many elements lie in each bin between the rising `edges`. A bin holds its lower
+        /// edge, and the last its upper edge too.
         fn histogram(edges: impl Borrow<Self>) -> Tensor<i64> = at_once(|on, x| {
             let edges = edges.borrow().computed()?;
             on.check_bin_edges(&edges)?;
             on.histogram(&[x], &[&edges], HistogramOptions::default())
         });
-        /// The number of the bin between `edges` that each element is in, with zero before the first.
+        /// The number of the bin between `edges` that each element is in, with zero before the
+        /// first.
         fn digitize(edges: impl Borrow<Self>, closed: Side) -> Tensor<i64>
             = at_once(|on, x| on.digitize(x, &edges.borrow().computed()?, closed));
     }
     impl<T: Integer> {
         /// How often each integer from zero up occurs, in at least `least_len` entries.
-        fn bincount(least_len: usize) -> Tensor<i64> = at_once(|on, x| on.bincount(x, None, least_len));
+        fn bincount(least_len: usize) -> Tensor<i64>
+            = at_once(|on, x| on.bincount(x, None, least_len));
     }
     impl<T: Inexact> {
         /// The mean of all elements.
         fn mean() -> Self = lazily(|on, x| on.mean(x, ALL));
         /// The means along one axis, which goes.
-        fn mean_axis(axis: isize) -> Self = lazily(|on, x| on.mean(x, ReduceOptions::along(&[axis])));
+        fn mean_axis(axis: isize) -> Self
+            = lazily(|on, x| on.mean(x, ReduceOptions::along(&[axis])));
         /// The variance of all elements. `ddof` is taken from their number to give the divisor.
         fn var(ddof: f64) -> Tensor<T::Real> = lazily(|on, x| on.var(x, variance(None, ddof)));
         /// The variances along one axis.
@@ -116,8 +122,9 @@ operations! {
         fn nan_var(options: VarianceOptions) -> Tensor<T::Real>
             = lazily(|on, x| on.nan_var(x, None, None, options));
         /// Weighted means. The weights have this shape, or that of the reduced axes.
-        fn average(weights: impl Borrow<Self>, options: ReduceOptions) -> Self
-            = lazily(|on, x| on.average(x, weights.borrow().lazy()?, options).map(|[mean, _]| mean));
+        fn average(weights: impl Borrow<Self>, options: ReduceOptions) -> Self = lazily(|on, x| {
+            on.average(x, weights.borrow().lazy()?, options).map(|[mean, _]| mean)
+        });
         /// The covariance of each row with each other. A column is one observation.
         fn covariance(ddof: f64) -> Self = at_once(|on, x| {
             on.covariance(x, CovarianceOptions { correction: ddof, ..Default::default() })
@@ -129,13 +136,19 @@ operations! {
         /// The median of all elements.
         fn median() -> Self = at_once(|on, x| on.median(x, quantile(None)));
         /// The medians along one axis.
-        fn median_axis(axis: isize) -> Self = at_once(|on, x| on.median(x, quantile(Some(&[axis]))));
+        fn median_axis(axis: isize) -> Self
+            = at_once(|on, x| on.median(x, quantile(Some(&[axis]))));
         /// The quantiles at `fractions`, which are from 0 to 1, along a new first axis.
         fn quantiles(fractions: &[f64], method: QuantileMethod, options: QuantileOptions) -> Self
             = at_once(|on, x| on.quantiles(x, fractions, method, options));
         /// Quantiles in which each element counts as often as its weight says.
-        fn weighted_quantiles(weights: impl Borrow<Self>, fractions: &[f64], options: QuantileOptions) -> Self
-            = at_once(|on, x| on.weighted_quantiles(x, &weights.borrow().computed()?, fractions, options));
+        fn weighted_quantiles(
+            weights: impl Borrow<Self>,
+            fractions: &[f64],
+            options: QuantileOptions,
+        ) -> Self = at_once(|on, x| {
+            on.weighted_quantiles(x, &weights.borrow().computed()?, fractions, options)
+        });
         /// The edges of equal bins over `range`, by default from the least element to the greatest.
         fn bin_edges(bins: Bins, range: Option<[f64; 2]>) -> Self
             = at_once(|on, x| on.bin_edges(x, bins, range, Some(T::DTYPE)));
@@ -143,8 +156,8 @@ operations! {
 }
 
 impl<T: Float> Tensor<T> {
-    /// A [`histogram`](Self::histogram) over a grid, with coordinates and edges for each of its axes.
-    /// A point adds its weight, or else one. For a `density`, the result integrates to one.
+    /// A [`histogram`](Self::histogram) over a grid, with coordinates and edges for each of its
+    /// axes. A point adds its weight, or else one. For a `density`, the result integrates to one.
     #[track_caller]
     pub fn histogram_nd(
         coordinates: &[&Self],

@@ -45,8 +45,8 @@ tuples! {
     4: A a B b C c D d;
 }
 
-/// `array` as the elements of a new tensor of `dtype`. The engine may answer with a view of an operand
-/// or with a constant, which is copied, so that writing the one never changes the other.
+/// `array` as the elements of a new tensor of `dtype`. The engine may answer with a view of an
+/// operand or with a constant, which is copied, so that writing the one never changes the other.
 fn as_own(recorder: &Recorder, array: LazyArray, dtype: DType) -> Result<LazyArray> {
     let (storage, own, layout) = array.into_parts();
     let ((storage, is_alone), repeats) = (storage.claimed(), layout.repeats());
@@ -69,8 +69,8 @@ fn taken_over(array: LazyArray) -> LazyArray {
 }
 
 impl<T: Element> Tensor<T> {
-    /// The array that `work` makes with the engine, which is how to call a method of [`Executor`] that
-    /// has none here. An answer that is a view of another array is copied.
+    /// The array that `work` makes with the engine, which is how to call a method of [`Executor`]
+    /// that has none here. An answer that is a view of another array is copied.
     ///
     /// ```
     /// use clkeep::array::{DType, Tensor, Workspace};
@@ -156,8 +156,8 @@ pub(super) fn naming_line<R>(
 macro_rules! operations {
     ($(impl<T: $family:path> {$(
         $(#[$doc:meta])*
-        fn $name:ident$(<$generic:ident: $bound:ident>)?($($parameter:ident: $type:ty),* $(,)?) -> $result:ty
-            = $when:ident($work:expr);
+        fn $name:ident$(<$generic:ident: $bound:ident>)?($($parameter:ident: $type:ty),* $(,)?)
+            -> $result:ty = $when:ident($work:expr);
     )*})*) => {$(
         impl<T: $family> Tensor<T> {$(
             $(#[$doc])*

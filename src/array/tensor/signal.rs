@@ -23,7 +23,8 @@ operations! {
         fn irfft(len: usize) -> Tensor<T::Real> = at_once(|on, x| {
             on.irfft(x, FftOptions { lengths: Some(&[len]), ..FftOptions::along(LAST_AXIS) })
         });
-        /// The inverse of [`rfftn`](Self::rfftn). Unless it is given, the last length is taken to be even.
+        /// The inverse of [`rfftn`](Self::rfftn). Unless it is given, the last length is taken to
+        /// be even.
         fn irfftn(options: FftOptions) -> Tensor<T::Real> = at_once(|on, x| on.irfft(x, options));
         /// The real transform of a signal with conjugate symmetry, of which this is the first half.
         fn hfftn(options: FftOptions) -> Tensor<T::Real> = at_once(|on, x| on.hfft(x, options));
@@ -40,13 +41,19 @@ operations! {
         /// The same along any axes, of which the last is halved.
         fn rfftn(options: FftOptions) -> Tensor<T::Complex> = at_once(|on, x| on.rfft(x, options));
         /// The inverse of [`hfftn`](Self::hfftn).
-        fn ihfftn(options: FftOptions) -> Tensor<T::Complex> = at_once(|on, x| on.ihfft(x, options));
-        /// The values at these points of the straight lines between `values` at the rising `places`.
-        fn interpolate(places: impl Borrow<Self>, values: impl Borrow<Self>) -> Self = at_once(|on, x| {
-            on.interpolate(x, &places.borrow().computed()?, &values.borrow().computed()?, Beyond::Values([None; 2]))
+        fn ihfftn(options: FftOptions) -> Tensor<T::Complex>
+            = at_once(|on, x| on.ihfft(x, options));
+        /// The values at these points of the straight lines between `values` at the rising
+        /// `places`.
+        fn interpolate(places: impl Borrow<Self>, values: impl Borrow<Self>) -> Self
+            = at_once(|on, x| {
+            let (places, values) = (places.borrow().computed()?, values.borrow().computed()?);
+            on.interpolate(x, &places, &values, Beyond::Values([None; 2]))
         });
-        /// The elements with whole periods added, so that no step along `axis` is more than half of one.
-        fn unwrap_phase(period: f64, axis: isize) -> Self = at_once(|on, x| on.unwrap(x, axis, period, None));
+        /// The elements with whole periods added, so that no step along `axis` is more than half of
+        /// one.
+        fn unwrap_phase(period: f64, axis: isize) -> Self
+            = at_once(|on, x| on.unwrap(x, axis, period, None));
         /// The Bessel function of the first kind, of each element.
         fn bessel_j(order: i32) -> Self = at_once(|on, x| on.bessel_jn(order, x));
         /// That of the second kind.

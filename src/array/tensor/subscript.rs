@@ -40,8 +40,8 @@ impl<D: Dims + ?Sized> Dims for &D {
     }
 }
 
-/// What to take of one axis: a position, a range, a [`step`], or an [`Index`]. Negative numbers count
-/// from the end.
+/// What to take of one axis: a position, a range, a [`step`], or an [`Index`]. Negative numbers
+/// count from the end.
 pub trait AxisIndex {
     /// The engine's form of it.
     fn into_index(self) -> Index;
@@ -163,7 +163,8 @@ pub(super) fn check_ranges(subscript: &[Index], shape: &[usize]) -> Result<()> {
                 [start, stop].into_iter().flatten().find(|at| !(-extent..=extent).contains(at))
             {
                 return Err(Error::Index(format!(
-                    "a range with the bound {bound} is out of bounds for axis {axis} with size {extent}"
+                    "a range with the bound {bound} is out of bounds for axis {axis} with \
+                     size {extent}"
                 )));
             }
         }

@@ -8,11 +8,11 @@ use super::subscript::check_ranges;
 use super::{AxisIndex, Dims, Subscript, Tensor};
 use crate::array::{Element, Index, LazyArray, Recorder, Result, resolve_axis};
 
-/// Elements of a [`Tensor`], which cannot be written through it. It has all the tensor's other methods,
-/// and `clone` copies the elements into a new tensor.
+/// Elements of a [`Tensor`], which cannot be written through it. It has all the tensor's other
+/// methods, and `clone` copies the elements into a new tensor.
 ///
-/// It borrows nothing: it keeps the memory alive, and sees later writes to it. So a stencil can read
-/// what it writes.
+/// It borrows nothing: it keeps the memory alive, and sees later writes to it. So a stencil can
+/// read what it writes.
 ///
 /// ```
 /// use clkeep::array::{Tensor, Workspace};
@@ -130,7 +130,8 @@ impl<T: Element> Tensor<T> {
         self.arranged(|array| array.broadcast_to(&shape.extents()))
     }
 
-    /// The elements, in C order, in another shape. They are copied if their strides do not allow that.
+    /// The elements, in C order, in another shape. They are copied if their strides do not allow
+    /// that.
     #[track_caller]
     pub fn reshape(&self, shape: impl Dims) -> Result<View<T>> {
         let reshaped = self.common.recorder.executor().reshape(self.lazy()?, &shape.extents());

@@ -80,7 +80,7 @@ impl Executor<'_> {
     /// # let on = workspace.executor();
     /// let padded = on.pad(&on.from_slice(&[1, 2, 3])?, &[[1, 4]], PadMode::Wrap)?;
     /// assert_eq!(on.to_vec::<i32>(&padded)?, [3, 1, 2, 3, 1, 2, 3, 1]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn pad(&self, array: &Array, widths: &[[usize; 2]], mode: PadMode<'_>) -> Result<Array> {

@@ -27,7 +27,7 @@
 //!     energy.run(&on, &[(&x).into()], None)?
 //! };
 //! assert_eq!(on.to_vec::<f32>(&total)?, [14.0]);
-//! # Ok::<(), clkeep::array::Error>(())
+//! # Ok::<(), clkeep::Error>(())
 //! ```
 //!
 //! The code sees each array as a pointer to its elements, with no gaps. One that has gaps is replaced

@@ -201,7 +201,7 @@ impl Executor<'_> {
     /// let m = on.from_slice(&[1.0f32, 2.0, 3.0, 4.0])?.reshape(&[2, 2])?;
     /// let trace_of_square = on.einsum("ij,ji->", &[&m, &m], Default::default())?;
     /// assert_eq!(on.item::<f32>(&trace_of_square)?, 29.0);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn einsum(

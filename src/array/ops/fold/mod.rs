@@ -177,7 +177,7 @@ impl Executor<'_> {
     /// let (counts, bins) = (on.zeros(&[3], DType::Int32)?, on.from_slice(&[2i64, 0, 2])?);
     /// on.apply_at(Op::Add, &counts, &[(&bins).into()], Some(&on.from_slice(&[1i32])?))?;
     /// assert_eq!(on.to_vec::<i32>(&counts)?, [1, 0, 2]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn apply_at(

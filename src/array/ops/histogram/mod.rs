@@ -58,7 +58,7 @@ impl Executor<'_> {
     /// let edges = on.bin_edges(&x, Bins::Count(2), None, None)?;
     /// let counts = on.histogram(&[&x], &[&edges], Default::default())?;
     /// assert_eq!(on.to_vec::<i64>(&counts)?, [2, 3]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn histogram(

@@ -122,7 +122,7 @@ impl Executor<'_> {
     /// let columns = on.from_slice(&[3i64, 0])?;
     /// let picked = on.get(&m, &[(1..).into(), (&columns).into()])?; // m[1:, columns]
     /// assert_eq!(on.to_vec::<i32>(&picked)?, [7, 4, 11, 8]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn get(&self, array: &Array, key: &[Key<'_>]) -> Result<Array> {

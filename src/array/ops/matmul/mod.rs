@@ -141,7 +141,7 @@ impl Executor<'_> {
     /// let block = |row, column| m.narrow(0, row..row + 1)?.narrow(1, column..column + 1);
     /// on.matmul_accumulate(&block(1, 1)?, -1, &block(1, 0)?, &block(0, 1)?)?;
     /// assert_eq!(on.to_vec::<f32>(&m)?, [1.0, 2.0, 3.0, 4.0]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn matmul_accumulate(

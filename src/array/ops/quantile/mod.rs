@@ -61,7 +61,7 @@ impl Executor<'_> {
     /// let x = on.from_slice(&[4.0f32, 1.0, 3.0])?;
     /// let found = on.quantiles(&x, &[0.25, 1.0], QuantileMethod::Linear, Default::default())?;
     /// assert_eq!(on.to_vec::<f32>(&found)?, [2.0, 4.0]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn quantiles(

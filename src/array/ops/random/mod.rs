@@ -39,7 +39,7 @@ pub enum Cipher {
 /// let (on, mut generator) = (workspace.executor(), Generator::seeded(7));
 /// let dice = on.random(&[100], &mut generator, &Distribution::uniform(1, 7, DType::UInt8)?)?;
 /// assert!(on.to_vec::<u8>(&dice)?.iter().all(|pips| (1..=6).contains(pips)));
-/// # Ok::<(), clkeep::array::Error>(())
+/// # Ok::<(), clkeep::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Generator {

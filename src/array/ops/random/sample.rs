@@ -96,7 +96,7 @@ impl Executor<'_> {
     /// let tosses = [Input::Number(10.into()), Input::Number(0.5.into())];
     /// let heads = on.sample(&[100], &mut Generator::seeded(7), Law::Binomial, &tosses, DType::Float32)?;
     /// assert!(on.to_vec::<i64>(&heads)?.iter().all(|count| (0..=10).contains(count)));
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn sample(

@@ -96,7 +96,7 @@ impl Executor<'_> {
     /// let m = on.from_slice(&[1.0f32, 2.0, 3.0, 4.0])?.reshape(&[2, 2])?;
     /// let squares = on.reduce(Reduction::Sum, &m * &m, ReduceOptions::along(&[0]))?;
     /// assert_eq!(on.to_vec::<f32>(&squares)?, [10.0, 20.0]);
-    /// # Ok::<(), clkeep::array::Error>(())
+    /// # Ok::<(), clkeep::Error>(())
     /// ```
     #[track_caller]
     pub fn reduce<'e>(

@@ -82,7 +82,7 @@ pub struct ScanCode<'a> {
 /// // SAFETY: `prev_item` counts elements before `i`, so it is an index of `kept`, and no two share it.
 /// unsafe { keep_odd.run(&on, &[(&x).into(), (&kept).into()], None) }?;
 /// assert_eq!(on.to_vec::<i32>(&kept)?, [7, 9, 0, 0]);
-/// # Ok::<(), clkeep::array::Error>(())
+/// # Ok::<(), clkeep::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Scan {
