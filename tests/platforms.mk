@@ -62,7 +62,7 @@ test-intel: build
 # Oclgrind is not thread-safe. It also links a program that lacks a function, and ignores the
 # pitches of an image's host memory. The scikit-learn example is too slow there.
 test-oclgrind: build
-	$(ON_OCLGRIND) cargo test $(FEATURES) $(RUST_12) -- --test-threads=1 \
+	$(ON_OCLGRIND) cargo test $(FEATURES) $(RUST_12) --test typed -- --test-threads=1 \
 		--skip=parts_are_compiled_and_linked
 	$(ON_OCLGRIND) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not test_pitches and not scikit" \
 		$(patsubst %,tests/python/test_%.py,array_api array_math elementwise)

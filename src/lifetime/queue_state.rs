@@ -20,6 +20,9 @@ pub(crate) trait QueueHooks: Send + Sync {
     /// Whether a flush would return. One that is put off stays owed.
     fn can_flush(&self) -> bool;
 
+    /// Whether a flush that fails a command may leave the earlier ones for the next flush.
+    fn flush_may_stop_short(&self) -> bool;
+
     /// Whether a wait for the queue's commands must poll, since one inside the driver could hang.
     fn must_poll(&self) -> bool;
 
@@ -76,6 +79,10 @@ impl Stream for DriverQueue {
 
     fn can_flush(&self) -> bool {
         self.hooks.as_ref().is_none_or(|hooks| hooks.can_flush())
+    }
+
+    fn flush_may_stop_short(&self) -> bool {
+        self.hooks.as_ref().is_some_and(|hooks| hooks.flush_may_stop_short())
     }
 
     fn has_ended(&self, fence: &Arc<BareEvent>) -> bool {

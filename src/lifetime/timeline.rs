@@ -30,6 +30,11 @@ pub(crate) trait Stream {
         true
     }
 
+    /// Whether a flush that fails a command may leave the earlier ones for the next flush.
+    fn flush_may_stop_short(&self) -> bool {
+        false
+    }
+
     /// Whether the fence's command has ended, well or badly.
     fn has_ended(&self, fence: &Self::Fence) -> bool;
 
@@ -297,6 +302,12 @@ impl<S: Stream> State<S> {
     fn flush(&mut self) -> Result<()> {
         if self.unflushed > 0 && self.stream.can_flush() {
             self.stream.flush()?;
+            if self.stream.flush_may_stop_short() {
+                // Each flush ends at least the last command that is left.
+                let fences = self.fences.iter().rev();
+                let mut left = fences.filter(|(_, fence)| !self.stream.has_ended(fence));
+                left.try_for_each(|_| self.stream.flush())?;
+            }
             self.unflushed = 0;
         }
         Ok(())

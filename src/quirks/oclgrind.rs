@@ -1,5 +1,8 @@
 //! Oclgrind runs a queue's commands inside `clFlush`, and so never returns from it while one of them
 //! waits for an unset user event. There, flushes are put off until the queue can get through.
+//!
+//! A flush starts from the last command. If an event in that one's wait list has failed, the earlier
+//! commands stay in the queue, so the timeline flushes again for each that is left.
 
 use std::sync::Arc;
 

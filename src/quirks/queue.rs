@@ -114,6 +114,10 @@ impl QueueHooks for QueueQuirks {
         self.flush_blockers.as_ref().is_none_or(|it| it.allow_flush(&self.context.gates))
     }
 
+    fn flush_may_stop_short(&self) -> bool {
+        self.context.driver == Driver::Oclgrind
+    }
+
     #[inline]
     fn must_poll(&self) -> bool {
         self.lanes.is_some()
