@@ -47,6 +47,7 @@ mod disk_cache;
 mod driver;
 mod error;
 mod event;
+mod half;
 mod handle;
 pub mod interop;
 mod kernel;

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the bottom up.
-const LAYERS: &str = "error vector sync any_cache deferred blocking driver census handle lifetime quirks platform \
-    device context queue event sampler memory command program disk_cache kernel kernel_cache \
+const LAYERS: &str = "error half vector sync any_cache deferred blocking driver census handle lifetime quirks \
+    platform device context queue event sampler memory command program disk_cache kernel kernel_cache \
     typed audit interop array selftest";
 
 fn source_folder() -> PathBuf {

@@ -24,7 +24,6 @@ mod error;
 mod executor;
 mod expr;
 mod formula;
-pub(crate) mod half;
 mod handle;
 mod layout;
 #[cfg(feature = "ndarray")]
@@ -38,12 +37,12 @@ mod view;
 mod workspace;
 
 pub use crate::error::{Error, Result};
+pub use crate::half::Half;
 pub use axes::broadcast_arrays;
 pub use deferred::{Deferred, Fusion, LazyArray, LazyExecutor, LazyExpr, Recorder, WeakRecorder};
 pub use dtype::{DType, Element, Kind};
 pub use executor::Executor;
 pub use expr::Expr;
-pub use half::Half;
 pub use handle::{Array, Storage};
 pub use layout::{
     Layout, MAX_RANK, Order, Shape, Strides, broadcast_shapes, resolve_axes, resolve_axis,

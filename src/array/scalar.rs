@@ -2,7 +2,8 @@
 
 use num_complex::Complex;
 
-use super::{DType, Error, Kind, Result, half};
+use super::{DType, Error, Kind, Result};
+use crate::half;
 
 /// A number with a kind but no width: next to an array it takes the array's precision.
 #[derive(Clone, Copy, Debug, PartialEq)]

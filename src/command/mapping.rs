@@ -9,7 +9,7 @@ use opencl_sys as cl;
 use super::transfer::address;
 use super::{Access, Command, EnqueueArgs, Flow, enqueue, enqueue_marker};
 use crate::census::{Kind, Token};
-use crate::driver::{Borrowed, create, is_forked};
+use crate::driver::{Borrowed, create, is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::lifetime::Guard;
@@ -200,6 +200,17 @@ impl Drop for Mapping {
         if let Some(at) = usage.guards.iter().position(|it| Some(it) == self.guard.as_ref()) {
             usage.guards.swap_remove(at);
         }
+    }
+}
+
+impl Memory {
+    /// Refuses now what a command that writes the memory would be refused for.
+    pub(crate) fn check_writable(&self, call: &'static str) -> Result<()> {
+        refuse_if_forked()?;
+        if self.is_read_only() {
+            return Err(self.refuse_write(call));
+        }
+        check_guards(call, self, &self.block().usage.lock().guards, None, Access::Write)
     }
 }
 

@@ -94,6 +94,8 @@ pub struct Command<'a> {
     ordered: bool,
     /// Whether it is deferred work: see [`late`](Self::late).
     is_late: bool,
+    /// Whether even unordered commands follow it, since no event of the user's covers it.
+    is_unseen: bool,
     /// The bytes of the block that it maps, if it starts a safe mapping.
     guards: Option<&'a Range<usize>>,
     /// Whether it ends a mapping, which no guard may keep it from.
@@ -112,6 +114,7 @@ impl Queue {
             wants_event: false,
             ordered: true,
             is_late: false,
+            is_unseen: false,
             guards: None,
             is_unmap: false,
             payload: None,
@@ -154,7 +157,13 @@ impl<'a> Command<'a> {
     /// caller has seen to them. Even unordered commands follow it, since no event of the user's
     /// covers it.
     pub(crate) fn late(self, is_late: bool) -> Self {
-        Self { is_late, ..self }
+        Self { is_late, is_unseen: is_late, ..self }
+    }
+
+    /// Marks a command that completes an earlier one, whose event is all that the user has. Even
+    /// unordered commands follow it.
+    pub(crate) fn unseen(self) -> Self {
+        Self { is_unseen: true, ..self }
     }
 
     /// Keeps `payload` until the command has ended. It is then dropped by a later clkeep call,
@@ -286,7 +295,7 @@ impl<'a> Command<'a> {
                 }
                 _ => usage.record(state, number, After::Writes),
             }
-            if self.is_late {
+            if self.is_unseen {
                 usage.make_all_follow(state, number);
                 memory.note_late_use();
             }

@@ -13,6 +13,8 @@ pub struct TypeLayout {
     pub scalars: Vec<(usize, NumberType)>,
     /// Whether it is `cfloat_t` or `cdouble_t`.
     pub is_complex: bool,
+    /// Whether the integers that count as signed are so.
+    pub(super) knows_signs: bool,
 }
 
 /// What a type's name stands for.
@@ -31,6 +33,7 @@ impl TypeLayout {
             size: number.size(),
             scalars: (0..number.lanes).map(lane).collect(),
             is_complex: false,
+            knows_signs: true,
         }
     }
 }

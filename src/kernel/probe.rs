@@ -142,7 +142,8 @@ fn read(report: &[u8; REPORT_BYTES]) -> Report {
             let (first, second) = samples.split_at(SAMPLE_BYTES);
             let scalars =
                 scalars_in([first, second].map(|sample| &sample[..size.min(SAMPLE_BYTES)]));
-            TypeInfo::Data(TypeLayout { size, scalars, is_complex: false })
+            let knows_signs = is_record == 0 && scalars.len() == 1;
+            TypeInfo::Data(TypeLayout { size, scalars, is_complex: false, knows_signs })
         }
     };
     Report { info, is_record: is_record != 0 }

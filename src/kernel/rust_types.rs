@@ -7,6 +7,7 @@ use num_complex::{Complex32, Complex64};
 
 use super::NumberKind::{self, Float, Signed, Unsigned};
 use super::{NumberType, TypeLayout};
+use crate::half::Half;
 
 impl NumberType {
     /// The type of `T`, if that is a number, a vector, an array that could be a vector, or a
@@ -33,15 +34,15 @@ impl NumberType {
             )*)*};
         }
         find! {
-            Float: f32 f64;
+            Float: f32 f64 Half;
             Signed: i32 i64 i16 i8 isize;
             Unsigned: u32 u64 u16 u8 usize;
         }
         None
     }
 
-    /// Whether a lane of this type can be read from one of `kind` and `width`, sign aside. Rust has
-    /// no `half`, so the bits of one come as a `u16`.
+    /// Whether a lane of this type can be read from one of `kind` and `width`, sign aside. The bits
+    /// of a `half` may come as a `u16`, since there are no vectors of [`Half`].
     #[inline]
     fn takes_lane(self, kind: NumberKind, width: usize) -> bool {
         let is_half = (self.kind, width, kind) == (Float, 2, Unsigned);
@@ -78,20 +79,19 @@ impl fmt::Display for NumberType {
 }
 
 impl TypeLayout {
-    /// Whether each scalar of `given`, which has this size, lies where one of its kind does here.
-    /// The compiler does not tell the sign of every integer in the type that is `spelled` so.
-    pub(crate) fn takes(&self, spelled: &str, given: NumberType) -> bool {
-        let name = super::layout::element_name(spelled).unwrap_or_default();
-        let knows_signs = NumberType::parse(name.trim_start_matches("atomic_")).is_some();
+    /// Whether `given`, which has this size, has the same scalars in the same places. A union takes
+    /// any.
+    pub(crate) fn takes(&self, given: NumberType) -> bool {
         let agree =
             |(&(at, own), (given_at, given)): (&(usize, NumberType), (usize, NumberType))| {
                 let sign_fits = match own.kind {
-                    Signed => given.kind == Signed || !knows_signs,
+                    Signed => given.kind == Signed || !self.knows_signs,
                     Unsigned => given.kind == Unsigned,
                     Float => true,
                 };
                 at == given_at && own.takes_lane(given.kind, given.width) && sign_fits
             };
-        self.scalars.iter().zip(Self::of(given).scalars).all(agree)
+        [0, given.lanes].contains(&self.scalars.len())
+            && self.scalars.iter().zip(Self::of(given).scalars).all(agree)
     }
 }

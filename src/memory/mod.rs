@@ -221,6 +221,12 @@ impl Memory {
         self.0.alignment.into()
     }
 
+    /// Whether the address where it starts is a multiple of `alignment`. That of a buffer in the
+    /// driver's own memory always is.
+    pub(crate) fn is_aligned_to(&self, alignment: usize) -> bool {
+        self.block().address.wrapping_add(self.offset_in_block()).is_multiple_of(alignment)
+    }
+
     /// Saves filling new memory with zeros, which otherwise happens at its first use unless that
     /// overwrites all of it. On a part, this counts for the whole allocation.
     ///

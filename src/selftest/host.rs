@@ -8,7 +8,8 @@ use std::cmp::Ordering;
 use bytemuck::pod_read_unaligned as load;
 
 use crate::array::Scalar::{Bool, Complex, Float, Int};
-use crate::array::{DType, Kind, Layout, Scalar, half};
+use crate::array::{DType, Kind, Layout, Scalar};
+use crate::half;
 
 pub fn integer(x: Scalar) -> i128 {
     match x {

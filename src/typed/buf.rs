@@ -8,8 +8,10 @@ use bytemuck::Pod;
 
 use super::{Slice, SliceMut};
 use crate::error::{Error, Result};
+use crate::kernel::NumberType;
 use crate::memory::{Allocator, Buffer, BufferAllocator, MemFlags, Memory, WIDEST_LOAD, bytes_of};
 use crate::queue::Queue;
+use crate::vector::Long16;
 
 /// Elements of type `T` on a device: a buffer or SVM, pooled or not. All its lengths and ranges
 /// count elements.
@@ -43,6 +45,13 @@ impl<T: Pod> Buf<T> {
         Self { memory, element: PhantomData }
     }
 
+    /// What a kernel may assume of an element's address. An array or a complex number can stand for
+    /// a vector, which is aligned to its size. No driver promises more than for the widest of those.
+    #[inline]
+    fn alignment() -> usize {
+        NumberType::of::<T>().map_or(align_of::<T>(), NumberType::size).min(align_of::<Long16>())
+    }
+
     /// `len` zeros in a new buffer of the queue's context.
     ///
     /// # Errors
@@ -71,7 +80,9 @@ impl<T: Pod> Buf<T> {
     ) -> Result<Self> {
         let bytes = bytes_of::<T>("allocate", len)?;
         let memory = allocator.allocate_for(queue, bytes)?;
-        if memory.size() == bytes && memory.is_blank() && memory.alignment() == WIDEST_LOAD {
+        let is_aligned = memory.alignment() == WIDEST_LOAD
+            && (size_of::<T>() <= WIDEST_LOAD || memory.is_aligned_to(Self::alignment()));
+        if memory.size() == bytes && memory.is_blank() && is_aligned {
             return Ok(Self::over(memory));
         }
         Self::cleared(queue, memory, bytes)
@@ -118,12 +129,13 @@ impl<T: Pod> Buf<T> {
     pub fn from_memory(memory: impl Into<Memory>) -> Result<Self> {
         let made = Self::over(memory.into());
         let (memory, size) = (&made.memory, size_of::<T>());
+        let alignment = Self::alignment();
         let cause = if !memory.is_linear() {
             "it is neither a buffer nor SVM".into()
         } else if !memory.size().is_multiple_of(size) {
             format!("its {} bytes are no multiple of {size}", memory.size())
-        } else if memory.alignment() < align_of::<T>().min(WIDEST_LOAD) {
-            format!("its address is no multiple of {}", align_of::<T>())
+        } else if !memory.is_aligned_to(alignment) {
+            format!("its address is no multiple of {alignment}")
         } else {
             return Ok(made);
         };

@@ -45,7 +45,7 @@ impl Kernel {
     ///
     /// Numbers and vectors must be of the very type. Rust does not tell what is in a struct, so of
     /// that only the size is compared. For a typedef or a struct this may compile the program
-    /// [once more](Self::layout).
+    /// [once more](Self::layout), so in a program with no source those are not checked.
     ///
     /// # Errors
     /// [`Error::Type`](crate::Error::Type), with the parameter's name and both types, if they
@@ -63,11 +63,14 @@ impl<S> TypedKernel<S> {
     ///
     /// The kernel sees a slice or a tensor from its first element. Part of a buffer that starts at
     /// no multiple of the device's [`base_alignment`](crate::Limits::base_alignment) is copied for
-    /// that, and copied back if it is an [`Out`](crate::Out).
+    /// that, and copied back if it is an [`Out`](crate::Out). The event is still the kernel's own,
+    /// and all later commands on that buffer wait for the copy. An [`In`](crate::In) that overlaps
+    /// an `Out` need not show what the kernel writes.
     ///
     /// # Errors
     /// [`Error::Refused`](crate::Error::Refused) for memory that is mapped or of another context,
-    /// an image of other dimensions, or more local memory than the device has.
+    /// a written slice or tensor that overlaps another `Out`, an image of other dimensions, or more
+    /// local memory than the device has.
     /// [`Error::Driver`](crate::Error::Driver) if the device cannot run `range`.
     ///
     /// # Safety

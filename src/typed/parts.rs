@@ -44,6 +44,48 @@ fn memory_arg(memory: &Memory, is_written: bool) -> Arg<'_> {
     if is_written { Arg::Write(memory) } else { Arg::Read(memory) }
 }
 
+/// The memory of an argument, with its bytes there.
+struct Place {
+    memory: Memory,
+    bytes: Range<usize>,
+    is_written: bool,
+}
+
+impl Place {
+    /// There is one only for a part, and for other memory that is written.
+    fn of(argument: Passed<'_>) -> Result<Option<Self>> {
+        let ((memory, bytes), is_written) = match argument {
+            Passed::Part(part, is_written) => (part.locate(is_written)?, is_written),
+            Passed::Ready(Arg::Write(memory)) => ((memory.clone(), 0..memory.size()), true),
+            Passed::Ready(_) => return Ok(None),
+        };
+        Ok(Some(Self { memory, bytes, is_written }))
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|Self { memory, bytes, .. }| {
+            memory.offset_in_block() + bytes.start..memory.offset_in_block() + bytes.end
+        });
+        self.memory.shares_block_with(&other.memory)
+            && own.start.max(others.start) < own.end.min(others.end)
+    }
+}
+
+/// Refuses two arguments that write the same bytes. The copy of one would undo the writes to the
+/// other, and OpenCL does not say what becomes of sub-buffers that overlap.
+fn check_overlaps(kernel: &Kernel, places: &[Option<Place>]) -> Result<()> {
+    let written = |index: usize| places[index].as_ref().filter(|place| place.is_written);
+    for (second, place) in (0..places.len()).filter_map(|index| Some((index, written(index)?))) {
+        let overlaps = |&index: &usize| written(index).is_some_and(|it| it.overlaps(place));
+        if let Some(first) = (0..second).find(overlaps) {
+            let (first, second) = (first + 1, kernel.describe_parameter(second));
+            let cause = format!("{second} overlaps argument #{first}, and both are written");
+            return Err(Error::refused("launch", cl::CL_MEM_COPY_OVERLAP, cause));
+        }
+    }
+    Ok(())
+}
+
 /// What the kernel gets for a part.
 struct Pointer {
     memory: Memory,
@@ -54,8 +96,8 @@ struct Pointer {
 impl Pointer {
     /// There is none to no elements.
     #[track_caller]
-    fn to(part: &dyn Part, is_written: bool, launch: &Command<'_>) -> Result<Option<Self>> {
-        let (whole, bytes) = part.locate(is_written)?;
+    fn to(place: Place, launch: &Command<'_>) -> Result<Option<Self>> {
+        let Place { memory: whole, bytes, is_written } = place;
         let (queue, start, size) = (launch.queue(), bytes.start, bytes.len());
         let alignment = queue.device().limits().base_alignment;
         let memory = if size == 0 {
@@ -67,6 +109,10 @@ impl Pointer {
         } else if (whole.offset_in_block() + start).is_multiple_of(alignment) {
             Buffer::try_from(whole)?.sub_buffer(MemFlags::empty(), start, size)?.into()
         } else if launch.is_ordered() {
+            if is_written {
+                // Once the kernel is enqueued, it is too late to refuse the copy back.
+                whole.check_writable("launch")?;
+            }
             let memory = Memory::from(Buffer::new(queue.context(), size)?);
             launch.preceding().copy(&whole, start, &memory, 0, size)?;
             return Ok(Some(Self { memory, origin: is_written.then_some((whole, start)) }));
@@ -92,11 +138,16 @@ pub(super) unsafe fn launch_with_parts(
     range: &NDRange,
     passed: &[Passed<'_>],
 ) -> Result<Option<Event>> {
+    let mut places = SmallVec::<[Option<Place>; 8]>::new();
+    for &argument in passed {
+        places.push(Place::of(argument)?);
+    }
+    check_overlaps(kernel, &places)?;
     let mut pointers = SmallVec::<[Option<Pointer>; 8]>::new();
-    for argument in passed {
-        pointers.push(match *argument {
-            Passed::Ready(_) => None,
-            Passed::Part(part, is_written) => Pointer::to(part, is_written, &command)?,
+    for both in passed.iter().zip(places) {
+        pointers.push(match both {
+            (Passed::Part(..), Some(place)) => Pointer::to(place, &command)?,
+            _ => None,
         });
     }
     let args = passed.iter().zip(&pointers).map(|both| match both {
@@ -109,7 +160,7 @@ pub(super) unsafe fn launch_with_parts(
     let event = unsafe { kernel.submit(command, range, &args) }?;
     for Pointer { memory, origin } in pointers.iter().flatten() {
         if let Some((whole, start)) = origin {
-            queue.copy(memory, 0, whole, *start, memory.size())?;
+            queue.command().unseen().copy(memory, 0, whole, *start, memory.size())?;
         }
     }
     Ok(event)

@@ -139,7 +139,6 @@ pub(super) fn check(kernel: &Kernel, declarations: &[Declaration]) -> Result<()>
 impl Declaration {
     /// If it does not fit the kernel's parameter, what to say beyond that, which may be nothing.
     fn objection(&self, kernel: &Kernel, index: usize) -> Result<Option<String>> {
-        let parameter = &kernel.parameters()[index];
         let Some(role) = role_of(kernel, index)? else {
             return Ok(Some(": pipes and queues need the untyped launch".into()));
         };
@@ -161,7 +160,7 @@ impl Declaration {
                 ": the kernel's type has {theirs} bytes, and Rust's has {own}"
             )));
         }
-        let fits = own.number.is_none_or(|number| layout.takes(&parameter.type_name, number));
+        let fits = own.number.is_none_or(|number| layout.takes(number));
         Ok((!fits).then(String::new))
     }
 

@@ -1,10 +1,10 @@
 //! A signature is checked once, and then arguments arrive as they were given.
 
-use clkeep::array::{Tensor, Workspace};
-use clkeep::vector::{Float4, Int4};
+use clkeep::array::{Half, Tensor, Workspace};
+use clkeep::vector::{Float3, Float4, Int4};
 use clkeep::{
-    Arg, Buf, Image, ImageFormat, ImageIn, ImageLayout, ImageOut, ImageType, In, Local, MemFlags,
-    NDRange, Out, Program, Queue, Sampler, TypedKernel, sys,
+    Arg, Buf, Event, Image, ImageFormat, ImageIn, ImageLayout, ImageOut, ImageType, In, Local,
+    MemFlags, NDRange, Out, Program, Queue, Sampler, Status, TypedKernel, sys,
 };
 
 use crate::common::with_queue;
@@ -22,6 +22,9 @@ const SOURCE: &str = "
         bodies[0].place = room[0].place + dt * speed;
         bodies[0].age += years;
     }
+    typedef int number;
+    kernel void both(global float *a, global float *b) { a[0] = 1; b[1] = 2; }
+    kernel void alike(global float3 *a, global half *b, global short *c, number d) {}
     #ifdef __IMAGE_SUPPORT__
     kernel void brighten(read_only image2d_t from, sampler_t how, write_only image2d_t to) {
         write_imagef(to, (int2)0, 2 * read_imagef(from, how, (int2)0));
@@ -72,7 +75,12 @@ fn a_wrong_signature_names_the_parameter_and_both_types() {
             "age" (Out<Body>, Local<Body>, u32, Float4, u32) => "`real dt`", "`u32`";
             "age" (Out<Body>, Local<Body>, f32, Int4, u32) => "speed", "`Int4`";
             "age" (Out<Body>, Local<Body>, f32, [f32; 4], i32) => "years", "`i32`";
+            "age" (Out<Body>, Local<Body>, f32, Float3, u32) => "speed", "`Float3`";
+            "alike" (Out<Float4>, Out<Half>, Out<i16>, i32) => "float3* a", "`Out<Float4>`";
+            "alike" (Out<Float3>, Out<Half>, Out<Half>, i32) => "short* c", "`Out<Half>`";
+            "alike" (Out<Float3>, Out<Half>, Out<i16>, u32) => "number d", "`u32`";
         }
+        program.typed::<(Out<Float3>, Out<Half>, Out<i16>, i32)>("alike")?;
         Ok(())
     });
 }
@@ -158,11 +166,61 @@ fn a_kernel_takes_rows_of_tensors_in_program_order() {
 }
 
 #[test]
+fn a_refused_launch_on_a_copied_slice_writes_nothing() {
+    with_queue(|queue| {
+        let both = program(&queue)?.typed::<(Out<f32>, Out<f32>)>("both")?;
+        let (mut a, mut b) = (Buf::zeros(&queue, 1)?, Buf::zeros(&queue, 3)?);
+        let _mapped = b.map(&queue)?;
+        // SAFETY: the kernel writes the first element of one and the second of the other.
+        let launch = unsafe { both.launch(&queue, items(1), (&mut a, b.slice_mut(1..)?)) };
+        refused(launch, &["mapped for reading"]);
+        assert_eq!(a.to_vec(&queue)?, [0.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn written_tensors_must_not_overlap() {
+    with_queue(|queue| {
+        let both = program(&queue)?.typed::<(Out<f32>, Out<f32>)>("both")?;
+        let mut x = Tensor::from_slice(&Workspace::new(queue.clone()), &[0.0f32; 4])?;
+        let [mut head, mut middle, mut tail] =
+            [0..2, 1..3, 2..4].map(|it| x.slice_mut(it).unwrap());
+        // SAFETY: each tensor has two elements or more.
+        unsafe {
+            let launch = both.launch(&queue, items(1), (&mut middle, &mut x));
+            refused(launch, &["argument #2", "overlaps argument #1"]);
+            both.launch(&queue, items(1), (&mut head, &mut tail))?;
+        }
+        assert_eq!(x.to_vec()?, [1.0, 0.0, 0.0, 2.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn even_unordered_commands_wait_for_a_slice_to_be_copied_back() {
+    with_queue(|queue| {
+        let both = program(&queue)?.typed::<(Out<f32>, Out<f32>)>("both")?;
+        let (mut a, mut b) = (Buf::zeros(&queue, 1)?, Buf::from_slice(&queue, &[0.0; 3])?);
+        let (other, gate) = (Queue::new(queue.context())?, [Event::user(queue.context())?]);
+        // SAFETY: the kernel stays inside both, and the download follows the copy.
+        let download = unsafe {
+            both.launch(queue.command().after(&gate), items(1), (&mut a, b.slice_mut(1..)?))?;
+            b.download(other.command().unordered())?
+        };
+        assert_ne!(download.event().status()?, Status::Complete);
+        gate[0].set_status(Status::Complete)?;
+        assert_eq!(download.wait()?, [0.0, 0.0, 2.0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn images_and_samplers_are_arguments() {
     with_queue(|queue| {
         let (context, program) = (queue.context(), program(&queue)?);
         if !queue.device().supports(clkeep::Feature::Images)? {
-            assert_eq!(program.kernel_names()?.len(), 2);
+            assert_eq!(program.kernel_names()?.len(), 4);
             return Ok(());
         }
         refused(

@@ -1,7 +1,7 @@
 //! Typed memory counts elements, whatever they are and wherever they come from.
 
-use clkeep::vector::{Float3, Long16};
-use clkeep::{Buf, Buffer, Context, MemoryPool, Queue};
+use clkeep::vector::{Float3, Float8, Long16};
+use clkeep::{Buf, Buffer, Context, MemFlags, MemoryPool, Queue};
 
 use crate::common::with_queue;
 use crate::{allocators, refused};
@@ -107,6 +107,22 @@ fn wrong_lengths_and_ranges_are_refused() {
         refused(Buf::<f32>::zeros(&queue, usize::MAX), &["overflows"]);
         refused(Buf::<f32>::from_memory(Buffer::new(queue.context(), 6)?), &["6 bytes", "f32"]);
         refused(y.reinterpret::<u64>(), &["no multiple of 8"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn memory_that_is_misaligned_for_a_kernels_vector_is_refused() {
+    with_queue(|queue| {
+        let mut host = [Long16::splat(0); 2];
+        let start = host.as_mut_ptr().cast::<std::ffi::c_void>();
+        // SAFETY: the bytes are inside the array, which outlives the buffers, and no command runs.
+        let at = |offset| unsafe {
+            Buffer::from_host(queue.context(), MemFlags::USE_HOST_PTR, start.byte_add(offset), 64)
+        };
+        refused(Buf::<Float8>::from_memory(at(16)?), &["no multiple of 32"]);
+        refused(Buf::<[f32; 4]>::from_memory(at(4)?), &["no multiple of 16"]);
+        assert_eq!(Buf::<Float8>::from_memory(at(32)?)?.len(), 2);
         Ok(())
     });
 }

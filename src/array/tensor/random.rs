@@ -5,7 +5,7 @@ use super::{Dims, Float, Inexact, Number, Operand, Tensor};
 use crate::array::{Distribution, Element, Generator, Input, Kind, Law, Recorder, Result, Scalar};
 
 impl<T: Number + Into<Scalar>> Tensor<T> {
-    /// Numbers from `range`, all equally likely.
+    /// Numbers from `range`, all equally likely. For halves, `cast` a tensor of `f32`.
     ///
     /// ```
     /// use clkeep::array::{Generator, Tensor, Workspace};

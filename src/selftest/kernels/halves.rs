@@ -1,8 +1,9 @@
 //! float16: the driver's loads and stores of every half, and rounding between fused steps.
 
 use crate::array::DType::{Float16, Float32, Float64};
+use crate::array::Direction;
 use crate::array::Scalar::{self, Float};
-use crate::array::{Direction, half};
+use crate::half;
 use crate::selftest::samples::Draw;
 use crate::selftest::{Outcome, Trial, host};
 

@@ -80,7 +80,7 @@ impl Keys {
         source.push(&format!("typedef {bits} bits_t;\ntypedef {word} word_t;"));
         if self.is_float {
             let infinity = match self.bits.size() {
-                2 => crate::array::half::bits_of(f64::INFINITY).into(),
+                2 => crate::half::bits_of(f64::INFINITY).into(),
                 4 => f32::INFINITY.to_bits().into(),
                 _ => f64::INFINITY.to_bits(),
             };

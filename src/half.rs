@@ -6,7 +6,7 @@ const INFINITY: u16 = 0x7c00;
 const NAN: u16 = 0x7e00;
 const SIGN: u16 = 0x8000;
 
-/// An element of [`Float16`](super::DType::Float16). The host can only convert and compare it.
+/// An element of [`Float16`](crate::array::DType::Float16). The host can only convert and compare it.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub struct Half(u16);
