@@ -3,7 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-use clkeep::array::{Error, Executor};
+use clkeep::array::{Error, Executor, Tensor, Workspace};
 use clkeep::interop::RetainFrom;
 use clkeep::{Buffer, Context, Device, Event, Kernel, MemoryPool, Platform, Program, Queue};
 use ndarray::{Array0, Array2, Array3, ArrayD, Ix2, arr0, s};
@@ -78,6 +78,21 @@ fn ndarray_views_of_any_strides_go_in_and_come_out() {
         }
         let truth: Array0<bool> = on.to_ndarray(&on.from_ndarray(&arr0(true))?)?;
         assert_eq!(truth, arr0(true));
+        Ok(())
+    });
+}
+
+#[test]
+fn tensors_and_their_views_go_to_and_from_ndarray() {
+    common::with_queue(|queue| {
+        let host = Array2::from_shape_fn((3, 4), |(i, j)| (10 * i + j) as i32);
+        let mut x = Tensor::from_ndarray(&Workspace::new(queue), &host.t())?;
+        x += 1;
+        let expected = &host.t() + 1;
+        assert_eq!(x.to_ndarray::<Ix2>()?, expected);
+        assert_eq!(x.slice((1.., 2))?.to_ndarray()?, expected.slice(s![1.., 2]));
+        assert_eq!(x.slice((3, 0))?.to_ndarray()?, arr0(4));
+        assert!(matches!(x.row(0)?.to_ndarray::<Ix2>(), Err(Error::Shape(_))));
         Ok(())
     });
 }

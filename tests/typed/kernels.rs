@@ -1,7 +1,7 @@
 //! A signature is checked once, and then arguments arrive as they were given.
 
 use clkeep::array::{Half, Tensor, Workspace};
-use clkeep::vector::{Float3, Float4, Int4};
+use clkeep::vector::{Float3, Float4, Int4, Uint4};
 use clkeep::{
     Arg, Buf, Event, Image, ImageFormat, ImageIn, ImageLayout, ImageOut, ImageType, In, Local,
     MemFlags, NDRange, Out, Program, Queue, Sampler, Status, TypedKernel, sys,
@@ -25,6 +25,9 @@ const SOURCE: &str = "
     typedef int number;
     kernel void both(global float *a, global float *b) { a[0] = 1; b[1] = 2; }
     kernel void alike(global float3 *a, global half *b, global short *c, number d) {}
+    typedef float3 point;
+    typedef uint4 words;
+    kernel void renamed(global point *a, point b, global words *c) {}
     #ifdef __IMAGE_SUPPORT__
     kernel void brighten(read_only image2d_t from, sampler_t how, write_only image2d_t to) {
         write_imagef(to, (int2)0, 2 * read_imagef(from, how, (int2)0));
@@ -81,6 +84,7 @@ fn a_wrong_signature_names_the_parameter_and_both_types() {
             "alike" (Out<Float3>, Out<Half>, Out<i16>, u32) => "number d", "`u32`";
         }
         program.typed::<(Out<Float3>, Out<Half>, Out<i16>, i32)>("alike")?;
+        program.typed::<(Out<Float3>, Float3, Out<Uint4>)>("renamed")?;
         Ok(())
     });
 }
@@ -220,7 +224,7 @@ fn images_and_samplers_are_arguments() {
     with_queue(|queue| {
         let (context, program) = (queue.context(), program(&queue)?);
         if !queue.device().supports(clkeep::Feature::Images)? {
-            assert_eq!(program.kernel_names()?.len(), 4);
+            assert_eq!(program.kernel_names()?.len(), 5);
             return Ok(());
         }
         refused(
