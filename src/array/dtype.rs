@@ -134,6 +134,11 @@ impl DType {
         }
     }
 
+    /// The gap between one and the next number, for a type of single or double precision.
+    pub(crate) const fn epsilon(self) -> f64 {
+        if self.needs_fp64() { f64::EPSILON } else { f32::EPSILON as f64 }
+    }
+
     /// The least and greatest value of an integer type.
     pub fn integer_range(self) -> Option<(i128, i128)> {
         let bits = 8 * self.size();

@@ -108,12 +108,11 @@ impl<'a> Executor<'a> {
     }
 
     /// The type in which a transform or a factorisation of `dtype` is computed.
-    pub(crate) fn inexact_type(&self, dtype: DType) -> Result<DType> {
-        match dtype.kind() {
-            Kind::Float | Kind::Complex => dtype.promote(DType::Float32),
-            Kind::Opaque => Err(Error::Type(format!("this operation needs numbers, not {dtype}"))),
-            _ => Ok(self.default_float()),
+    pub(crate) fn solver_type(&self, dtype: DType) -> Result<DType> {
+        if dtype.kind() == Kind::Opaque {
+            return Err(Error::Type(format!("this operation needs numbers, not {dtype}")));
         }
+        self.inexact(dtype).promote(DType::Float32)
     }
 
     /// A new array of zeros, laid out as `layout`.

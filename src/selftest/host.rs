@@ -98,11 +98,6 @@ pub fn show(x: Scalar) -> String {
     }
 }
 
-/// The gap between one and the next number of a floating-point type.
-pub fn epsilon(dtype: DType) -> f64 {
-    if dtype.needs_fp64() { f64::EPSILON } else { f32::EPSILON.into() }
-}
-
 /// The elements that `layout` picks from `memory`, in C order. A struct gives each of its bytes.
 pub fn elements(memory: &[u8], dtype: DType, layout: &Layout) -> Vec<Scalar> {
     let mut places = vec![layout.offset() as isize];

@@ -37,6 +37,6 @@ fn transform(trial: &Trial, x: &Array, axis: usize) -> Outcome {
     };
     let picks = (0..all.len()).rev().step_by((all.len() / CHECKED) | 1);
     let (values, expected): (Vec<_>, Vec<_>) = picks.map(|at| (all[at], sum(at))).unzip();
-    trial.compare(&values, &expected, 300.0 * (length as f64).sqrt() * host::epsilon(x.dtype()));
+    trial.compare(&values, &expected, 300.0 * (length as f64).sqrt() * x.dtype().epsilon());
     Ok(())
 }

@@ -15,7 +15,7 @@ pub fn check(trial: &Trial) -> Outcome {
 
     for from in [Float32, Float64].into_iter().filter(|&from| trial.can_compute(from)) {
         trial.case(format!("{from} to float16, on each tie and beside it"));
-        let values = trial.upload(&round_ties(host::epsilon(from)), from)?;
+        let values = trial.upload(&round_ties(from.epsilon()), from)?;
         trial.expect(&on.eval(values.expr().cast(Float16))?, &trial.read(&values)?)?;
     }
 

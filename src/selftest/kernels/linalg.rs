@@ -96,7 +96,7 @@ fn scale_columns(a: &Matrix, scales: &[Scalar]) -> Matrix {
 
 fn require_near(trial: &Trial, dtype: DType, found: &Matrix, expected: &Matrix) {
     let largest = expected.iter().flatten().fold(0.0, |largest, it| it.norm().max(largest));
-    let tolerance = 30.0 * found[0].len() as f64 * host::epsilon(dtype);
+    let tolerance = 30.0 * found[0].len() as f64 * dtype.epsilon();
     trial.compare(&elements(found, largest), &elements(expected, largest), tolerance);
 }
 

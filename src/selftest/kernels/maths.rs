@@ -66,7 +66,7 @@ fn function(
         let pairs = trial.read(&a)?.into_iter().zip(trial.read(&b)?);
         let expected: Vec<_> = pairs.map(|(a, b)| reference(a, b)).collect();
         let result = trial.on().eval(Expr::apply(op, &[a.expr(), b.expr()][..op.arity()]))?;
-        trial.expect_close(&result, &expected, TOLERANCE * host::epsilon(dtype))?;
+        trial.expect_close(&result, &expected, TOLERANCE * dtype.epsilon())?;
     }
     Ok(())
 }

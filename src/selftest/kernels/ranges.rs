@@ -64,7 +64,7 @@ fn linspace(trial: &Trial, start: f64, stop: f64, len: usize, dtype: DType) -> O
         return trial.expect(&points, &expected);
     }
     // Rounding errors go with the size of the ends, even at a point that is near zero.
-    let slack = 8.0 * host::epsilon(dtype) * start.abs().max(stop.abs());
+    let slack = 8.0 * dtype.epsilon() * start.abs().max(stop.abs());
     let points = trial.read(&points)?;
     let excused = points.iter().zip(expected).map(|(&point, expected)| {
         if (host::real(point) - host::real(expected)).abs() <= slack { point } else { expected }

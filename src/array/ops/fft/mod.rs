@@ -105,7 +105,7 @@ impl Executor<'_> {
     #[track_caller]
     fn fourier(&self, x: &Array, form: Form, inverse: bool, options: FftOptions) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        let dtype = self.inexact_type(x.dtype())?;
+        let dtype = self.solver_type(x.dtype())?;
         if form == Form::RealToHalf && dtype.kind() == Kind::Complex {
             return Err(Error::Type(format!("a real transform cannot take {dtype}: use fft")));
         }

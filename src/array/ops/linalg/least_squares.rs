@@ -65,12 +65,11 @@ impl Executor<'_> {
     /// Which of `s`, the singular values of `a`, count.
     fn significant(&self, s: &Array, a: &Array, tolerance: Option<&Array>) -> Result<Array> {
         let ((_, [rows, columns]), last) = (split(a.shape())?, s.rank() - 1);
-        let epsilon = if s.dtype().needs_fp64() { f64::EPSILON } else { f32::EPSILON.into() };
         let column = tolerance.map(|it| it.insert_axis(it.rank())).transpose()?;
         let largest = s.narrow(last, 0..s.shape()[last].min(1))?;
         let tolerance: Expr = match &column {
             Some(column) => column.expr().cast(s.dtype()),
-            None => (epsilon * rows.max(columns) as f64).into(),
+            None => (s.dtype().epsilon() * rows.max(columns) as f64).into(),
         };
         let least = (&largest * tolerance).binary(Op::Maximum, 0);
         self.eval(s.expr().binary(Op::Greater, least))

@@ -136,7 +136,7 @@ impl Executor<'_> {
             return Err(Error::LinAlg(NOT_FINITE.into()));
         }
         let multiplier = Multiplier(*self, vectors.map(|_| dtype));
-        let precision = if dtype == DType::Float64 { f64::EPSILON } else { f32::EPSILON.into() };
+        let precision = dtype.epsilon();
         // A basis may have a last row and column beyond the core's.
         let deliver = |to: &Array, bases: &Array| {
             let columns = block(bases, 0..size, 0..size)?.matrix_transpose()?;

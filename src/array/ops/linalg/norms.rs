@@ -26,7 +26,7 @@ impl LazyExecutor<'_> {
         order: f64,
         options: ReduceOptions,
     ) -> Result<LazyArray> {
-        let dtype = self.at_once().inexact_type(x.dtype())?;
+        let dtype = self.at_once().solver_type(x.dtype())?;
         let options = ReduceOptions { dtype: Some(dtype.real()), ..options };
         let (value, sum) =
             (x.expr().cast(dtype), |terms: LazyExpr| self.reduce(Reduction::Sum, terms, options));

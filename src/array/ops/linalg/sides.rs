@@ -19,7 +19,7 @@ impl Executor<'_> {
     /// a column of a vector.
     pub(super) fn as_columns(&self, a: &Array, b: &Array) -> Result<Array> {
         let (batch, [rows, _]) = split(a.shape())?;
-        let dtype = self.inexact_type(a.dtype())?.promote(self.inexact_type(b.dtype())?)?;
+        let dtype = self.solver_type(a.dtype())?.promote(self.solver_type(b.dtype())?)?;
         let columns = if b.rank() == 1 { b.insert_axis(1)? } else { b.clone() };
         let shape = match columns.shape() {
             [own @ .., height, width] if *height == rows => broadcast_shapes(batch, own)

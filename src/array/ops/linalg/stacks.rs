@@ -75,7 +75,7 @@ parameters! {
 impl Executor<'_> {
     /// `a` as a stack of floating-point matrices. It may be a view of `a`.
     pub(super) fn stack_of(&self, a: &Array) -> Result<(Array, Batch)> {
-        self.stack_as(a, self.inexact_type(a.dtype())?)
+        self.stack_as(a, self.solver_type(a.dtype())?)
     }
 
     pub(super) fn stack_as(&self, a: &Array, dtype: DType) -> Result<(Array, Batch)> {
