@@ -42,6 +42,7 @@ impl Number {
     pub fn of(object: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
         static SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         static INT32: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        static FLOAT32: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         let py = object.py();
         if let Ok(float) = object.cast::<PyFloat>() {
             return Ok(Some(Self::Float(float.value())));
@@ -49,8 +50,10 @@ impl Number {
             let integer = object.extract::<i64>().map(i128::from).or_else(|_| object.extract())?;
             return Ok(Some(Self::Integer(integer, None)));
         } else if object.get_type_ptr() == INT32.import(py, "numpy", "int32")?.as_type_ptr() {
-            // The commonest argument of all, without the look-ups below.
+            // This and the next are the commonest arguments, and skip the look-ups below.
             return Ok(Some(Self::Integer(object.extract::<i64>()?.into(), Some(4))));
+        } else if object.get_type_ptr() == FLOAT32.import(py, "numpy", "float32")?.as_type_ptr() {
+            return Ok(Some(Self::Float(object.extract()?)));
         } else if let Ok(array) = object.cast::<PyUntypedArray>() {
             let is_one_number = array.len() == 1 && number_type(&array.dtype()).is_some();
             return if is_one_number {
