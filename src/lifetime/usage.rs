@@ -175,7 +175,15 @@ impl Usage {
     #[inline]
     pub(crate) fn pass_to_next_owner(&mut self) {
         self.uses.iter_mut().for_each(|entry| (entry.inherited, entry.result) = (entry.last, 0));
-        (self.failed_bytes, self.writes, self.notes) = (None, 0, None);
+        self.writes = 0;
+        if self.failed_bytes.is_some() || self.notes.is_some() {
+            self.forget_failures_and_notes();
+        }
+    }
+
+    #[cold]
+    fn forget_failures_and_notes(&mut self) {
+        (self.failed_bytes, self.notes) = (None, None);
     }
 
     /// Whether a command on `queue` could use the block with no wait list.

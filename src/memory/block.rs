@@ -40,6 +40,8 @@ impl Drop for OwnedSvm {
 pub(crate) struct Block {
     resource: Resource,
     pub(super) capacity: usize,
+    /// Its size class, if it belongs to a pool.
+    pub(super) class: usize,
     pub(crate) usage: UsageLock,
     pub(crate) sub_buffers: KeptSubBuffers,
     /// The address of SVM, or of the host memory that a buffer lives in. Otherwise zero.
@@ -75,6 +77,7 @@ impl Block {
             kernels_only_read,
             serial,
             spare_cell,
+            class: 0,
         })
     }
 

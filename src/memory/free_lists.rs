@@ -13,7 +13,6 @@ const SEARCH_DEPTH: usize = 4;
 #[derive(Clone, Copy)]
 pub(super) struct Request {
     pub(super) class: usize,
-    pub(super) capacity: usize,
     pub(super) size: usize,
 }
 
@@ -85,23 +84,23 @@ impl<B> State<B> {
         self.stats.held_blocks -= 1;
         self.stats.held_bytes -= held.capacity;
         self.stats.hits += 1;
-        self.activate(request);
+        self.activate(request, held.capacity);
         Some(held.block)
     }
 
     /// Counts a block that came from the driver.
-    pub(super) fn add_new(&mut self, request: Request) {
+    pub(super) fn add_new(&mut self, request: Request, capacity: usize) {
         self.stats.misses += 1;
-        self.activate(request);
+        self.activate(request, capacity);
         let stats = &mut self.stats;
         stats.peak_bytes = stats.peak_bytes.max(stats.active_bytes + stats.held_bytes);
     }
 
     #[inline]
-    fn activate(&mut self, request: Request) {
+    fn activate(&mut self, request: Request, capacity: usize) {
         self.leases += 1;
         self.stats.active_blocks += 1;
-        self.stats.active_bytes += request.capacity;
+        self.stats.active_bytes += capacity;
         self.stats.requested_bytes += request.size;
     }
 
@@ -118,8 +117,14 @@ impl<B> State<B> {
 
     /// Takes a block back, to hold it if it is `reusable`. Returns the blocks that must be freed.
     #[inline(always)]
-    pub(super) fn put(&mut self, request: Request, block: B, reusable: bool) -> Vec<B> {
-        let Request { class, capacity, size } = request;
+    pub(super) fn put(
+        &mut self,
+        request: Request,
+        capacity: usize,
+        block: B,
+        reusable: bool,
+    ) -> Vec<B> {
+        let Request { class, size } = request;
         self.stats.active_blocks -= 1;
         self.stats.active_bytes -= capacity;
         self.stats.requested_bytes -= size;

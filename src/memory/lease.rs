@@ -70,11 +70,10 @@ impl Lease {
         let usage = block.usage.get_mut();
         usage.pass_to_next_owner();
         let reusable = usage.is_reusable() && block.sub_buffers.is_empty();
-        let request =
-            Request { class: self.classes.class_of(size), capacity: block.capacity, size };
+        let (request, capacity) = (Request { class: block.class, size }, block.capacity);
         let mut state = self.free_lists.lock();
         if size > 0 {
-            let evicted = state.put(request, block, reusable);
+            let evicted = state.put(request, capacity, block, reusable);
             self.token.set_bytes(state.stats.held_bytes);
             let is_over_share = state.is_over_share();
             if is_over_share || !evicted.is_empty() {

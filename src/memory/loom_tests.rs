@@ -5,7 +5,8 @@ use loom::thread;
 
 use super::free_lists::{FreeLists, Request, State};
 
-const REQUEST: Request = Request { class: 3, capacity: 64, size: 60 };
+const REQUEST: Request = Request { class: 3, size: 60 };
+const CAPACITY: usize = 64;
 
 /// A block is its name. Each thread reports the blocks that it was told to free.
 type Pool = Arc<FreeLists<u32>>;
@@ -13,14 +14,14 @@ type Pool = Arc<FreeLists<u32>>;
 /// Takes a held block, or else makes the block `new`, in the steps that a pool takes.
 fn allocate(pool: &Pool, new: u32) -> u32 {
     pool.with(|state| state.take(REQUEST, |_| true, |_, _| true)).unwrap_or_else(|| {
-        pool.with(|state| state.add_new(REQUEST));
+        pool.with(|state| state.add_new(REQUEST, CAPACITY));
         new
     })
 }
 
 fn give_back(pool: &Pool, block: u32) -> Vec<u32> {
     pool.with(|state| {
-        let evicted = state.put(REQUEST, block, true);
+        let evicted = state.put(REQUEST, CAPACITY, block, true);
         assert!(state.stats.held_bytes <= state.max_held_bytes);
         evicted
     })

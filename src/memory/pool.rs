@@ -109,9 +109,7 @@ impl Pool {
 
     #[inline]
     fn request(&self, size: usize) -> Request {
-        let class = self.classes.class_of(size);
-        let capacity = self.classes.size_of(class).min(self.allocator.context.max_alloc_size());
-        Request { class, capacity, size }
+        Request { class: self.classes.class_of(size), size }
     }
 
     #[inline]
@@ -176,8 +174,10 @@ impl Pool {
     fn new_block(&self, request: Request) -> Result<Box<Block>> {
         self.allocator.context.wait_for_room()?;
         pending::reap();
-        let allocate = || self.allocator.block(request.capacity);
-        let block = match allocate() {
+        let capacity =
+            self.classes.size_of(request.class).min(self.allocator.context.max_alloc_size());
+        let allocate = || self.allocator.block(capacity);
+        let mut block = match allocate() {
             Err(error) if error.is_out_of_memory() => {
                 if let Some(busy) = self.update(|state| state.take(request, |_| false, |_, _| true))
                 {
@@ -188,7 +188,8 @@ impl Pool {
             }
             result => result,
         }?;
-        self.update(|state| state.add_new(request));
+        block.class = request.class;
+        self.update(|state| state.add_new(request, capacity));
         self.allocator.context.ledger().reserve(block.capacity);
         Ok(block)
     }
