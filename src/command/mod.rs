@@ -10,11 +10,11 @@ mod marker;
 mod migration;
 mod rect;
 mod reply;
+mod send;
 mod staging;
 mod transfer;
 
 use std::ops::Range;
-use std::ptr::null_mut;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -28,10 +28,10 @@ pub(crate) use marker::enqueue_marker;
 pub use reply::{Enqueue, WithEvent};
 pub use transfer::Transfer;
 
-use crate::driver::{EnqueueArgs, Owned, enqueue, kind, list_ptr, refuse_if_forked};
-use crate::error::{Error, Result};
+use crate::driver::{EnqueueArgs, enqueue, refuse_if_forked};
+use crate::error::Result;
 use crate::event::Event;
-use crate::lifetime::{After, BareEvent, Guard, QueueHooks, Risks, Stamp, Usage, Waits, pending};
+use crate::lifetime::{After, BareEvent, Guard, Stamp, Usage, Waits, pending};
 use crate::memory::Memory;
 use crate::queue::Queue;
 pub(crate) use crate::quirks::LONGEST_FILL;
@@ -275,7 +275,7 @@ impl<'a> Command<'a> {
 
         let (name, mut may_fail) = ((call, kernel), false);
         let (number, event) = if is_plain && !self.queue.context().gates().has_losses() {
-            self.send(name, &waits, false, self.wants_event, None, enqueue)?
+            self.send(name, touches, &waits, false, self.wants_event, None, enqueue)?
         } else {
             let (mut enqueue, locked) = (Some(enqueue), (&blocks, &mut usages[..]));
             let once =
@@ -359,74 +359,12 @@ impl<'a> Command<'a> {
         let send = |enqueue: &dyn Fn(&EnqueueArgs) -> Result<()>| -> Result<Stamp> {
             let (name, mut waits) = (("moving a buffer to the device", None), Waits::new());
             self.add_fences(&mut waits, usage, After::All)?;
-            let (number, _) = self.send(name, &waits, false, false, None, enqueue)?;
+            let (number, _) = self.send(name, &[], &waits, false, false, None, enqueue)?;
             usage.record(self.queue.state(), number, After::Inherited);
             Ok(self.queue.state().stamp(number))
         };
         let kept = &whole.block().sub_buffers;
         self.queue.context().quirks().before_use_of_sub_buffer(kept, whole.raw(), send)
-    }
-
-    /// Hands a command to the driver. One that has `risks` gets an event.
-    #[inline(always)]
-    fn send(
-        &self,
-        (call, kernel): (&'static str, Option<&str>),
-        waits: &Waits,
-        gated: bool,
-        wants_event: bool,
-        risks: Option<Box<Risks>>,
-        enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
-    ) -> Result<Issued> {
-        let (state, quirks) = (self.queue.state(), self.queue.quirks());
-        let may_wait_for_own = || self.after.iter().any(|event| event.may_be_on(self.queue));
-        let route = quirks.before_enqueue(state, waits, gated, may_wait_for_own)?;
-        let mut list = SmallVec::<[_; 4]>::new();
-        route.waits(waits).iter().for_each(|event| list.push(event.raw()));
-        let log = self.queue.command_log().filter(|log| log.is_on());
-        let polled = self.payload.is_some() || risks.is_some();
-        // A command that may fail can end before those ahead of it, so they need a fence of their
-        // own.
-        let may_fail = gated || risks.is_some();
-        let issued = state.timeline.submit(may_fail, polled, |_, tracked, overtaken| {
-            list.extend(overtaken.map(|event| event.raw()));
-            let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
-            let args = EnqueueArgs {
-                queue: route.queue(self.queue.raw()),
-                wait_count: list.len() as u32,
-                wait_list: list_ptr(&list),
-                event: if has_event { &raw mut event } else { null_mut() },
-            };
-            let is_skipped = risks.as_ref().is_some_and(|risks| risks.is_skipped());
-            if is_skipped { enqueue_marker(&args) } else { enqueue(&args) }?;
-            // SAFETY: the call succeeded, so it returned an event that is ours.
-            let event = has_event.then(|| unsafe { Owned::<kind::Event>::adopt(event) });
-            let must_poll = quirks.must_poll();
-            Ok(event.transpose()?.map(|event| BareEvent::with_risks(event, must_poll, risks)))
-        });
-        let issued = issued.map_err(|error| self.blame_failed_wait(error, route.waits(waits)))?;
-        quirks.after_enqueue(route, state, waits, gated, &issued);
-        if let (Some(log), Some(event)) = (log, &issued.1) {
-            log.add(call, kernel, event);
-        }
-        #[cfg(feature = "tracing")]
-        crate::census::contain_panic(|| {
-            let queue = self.queue.id();
-            tracing::trace!(target: "clkeep::command", call, kernel, queue, "enqueued");
-        });
-        Ok(issued)
-    }
-
-    /// A driver may refuse a command whose wait list has just failed. The error is then that
-    /// failure.
-    #[cold]
-    fn blame_failed_wait(&self, error: Error, waits: &Waits) -> Error {
-        let context = self.queue.context();
-        let mut suspects =
-            waits.iter().filter(|_| context.quirks().may_be_due_to_gate(error.status()));
-        let failed =
-            suspects.find_map(|event| Some((event, event.poll().ok()?.filter(|&it| it < 0)?)));
-        failed.map_or(error, |(event, outcome)| self.queue.state().report(event, outcome, None))
     }
 }
 
