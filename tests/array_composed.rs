@@ -50,7 +50,7 @@ fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
 
 #[test]
 fn a_workspace_reuses_its_memory_and_leaves_nothing_behind() {
-    common::with_queue(|queue| {
+    common::alone_with_queue(|queue| {
         clkeep::audit::no_leaks(|| {
             let workspace = Workspace::new(clkeep::Queue::new(queue.context())?);
             for _ in 0..3 {

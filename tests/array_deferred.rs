@@ -142,7 +142,7 @@ fn a_whole_array_takes_a_new_value_only_while_nobody_has_its_memory() {
 
 #[test]
 fn pending_work_keeps_nothing_alive_once_its_result_is_dropped() {
-    common::within(common::LIMIT, || {
+    common::alone_with_queue(|_| {
         audit::no_leaks(|| {
             let recorder = recorder(&common::queue(), None).unwrap();
             let on = recorder.executor();
@@ -151,7 +151,8 @@ fn pending_work_keeps_nothing_alive_once_its_result_is_dropped() {
                 x = on.eval(&x + 1).unwrap();
             }
             assert!(x.memory().is_pending());
-        })
+        });
+        Ok(())
     });
 }
 

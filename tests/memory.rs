@@ -177,7 +177,7 @@ fn a_pool_counts_caps_and_lets_go() {
 
 #[test]
 fn an_allocation_keeps_all_beneath_it_alive_and_no_longer() {
-    with_queue(|queue| {
+    common::alone_with_queue(|queue| {
         let pool = MemoryPool::for_queue(&queue)?;
         let memory = pool.allocate(64)?;
         let ids = [memory.id(), pool.id(), pool.allocator().id(), queue.id(), queue.context().id()];
@@ -192,7 +192,7 @@ fn an_allocation_keeps_all_beneath_it_alive_and_no_longer() {
 
 #[test]
 fn allocations_own_their_pool_whichever_thread_drops_the_last() {
-    with_queue(|queue| {
+    common::alone_with_queue(|queue| {
         for _ in 0..200 {
             let pool = MemoryPool::for_queue(&queue)?;
             let (id, blocks) =

@@ -46,6 +46,9 @@ const FOR_CALLBACKS: Duration = Duration::from_secs(2);
 
 /// Lists every object that is alive, after freeing what finished commands have let go.
 /// It does not wait for commands; [`settle`] does. In a forked child it is empty.
+///
+/// Another thread's call may hold a pool or a context for a moment after its last owner has gone.
+/// [`no_leaks`] and [`Snapshot::outlasting`] wait for that.
 pub fn snapshot() -> Snapshot {
     if is_forked() {
         return Snapshot::default();

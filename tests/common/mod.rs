@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test program uses a part")]
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
 use clkeep::{Context, Queue};
@@ -10,8 +11,16 @@ use clkeep::{Context, Queue};
 pub const LIMIT: Duration =
     Duration::from_secs(if option_env!("CLKEEP_TEST_EMULATED").is_some() { 7200 } else { 240 });
 
+/// Each running test of this program holds it.
+static RUNNING: RwLock<()> = RwLock::new(());
+
 /// Runs a test on a thread of its own, and fails it after `limit`: some drivers hang.
 pub fn within(limit: Duration, test: impl FnOnce() + Send + 'static) {
+    let _beside_others = RUNNING.read().unwrap_or_else(PoisonError::into_inner);
+    on_own_thread(limit, test);
+}
+
+fn on_own_thread(limit: Duration, test: impl FnOnce() + Send + 'static) {
     let (running, ended) = channel::<()>();
     let thread = std::thread::spawn(move || {
         let _running = running;
@@ -33,6 +42,15 @@ pub fn with_queue(
     test: impl FnOnce(Queue) -> Result<(), Box<dyn std::error::Error>> + Send + 'static,
 ) {
     within(LIMIT, || test(queue()).unwrap_or_else(|error| panic!("{error}")));
+}
+
+/// Like [`with_queue`], while no other test runs. A snapshot starts every context's deferred work,
+/// and it or a growing pool holds other threads' contexts and pools for a moment.
+pub fn alone_with_queue(
+    test: impl FnOnce(Queue) -> Result<(), Box<dyn std::error::Error>> + Send + 'static,
+) {
+    let _alone = RUNNING.write().unwrap_or_else(PoisonError::into_inner);
+    on_own_thread(LIMIT, || test(queue()).unwrap_or_else(|error| panic!("{error}")));
 }
 
 /// Whether this is Mesa's driver on llvmpipe, which runs nothing on a queue once a command has failed there.
