@@ -166,8 +166,8 @@ impl Kernel {
     }
 
     /// Refuses a value of the wrong size or kind for a struct or a typedef, and a sampler or a queue in place
-    /// of a value, or the reverse. [`set_arg`](Self::set_arg) calls this. A launch does not, since
-    /// it may ask the compiler as [`layout`](Self::layout) does.
+    /// of a value, or the reverse. [`set_arg`](Self::set_arg) calls this, and a launch
+    /// does for numbers. It may ask the compiler, as [`layout`](Self::layout) does.
     #[inline]
     pub fn check_arg(&self, index: usize, arg: Arg<'_>) -> Result<()> {
         let is_hidden =
@@ -302,6 +302,9 @@ impl Kernel {
 
     #[inline]
     fn check_type(&self, index: usize, parameter: &Parameter, arg: Arg<'_>) -> Result<()> {
+        if parameter.number_type.is_none() && matches!(arg, Arg::Number { .. }) {
+            return self.check_arg(index, arg);
+        }
         parameter.mismatch(arg).map_or(Ok(()), |cause| {
             Err(self.0.bare.refuse("clSetKernelArg", index, cl::CL_INVALID_ARG_VALUE, &cause))
         })

@@ -90,6 +90,20 @@ fn a_wrong_signature_names_the_parameter_and_both_types() {
 }
 
 #[test]
+fn an_untyped_launch_looks_behind_a_typedef() {
+    with_queue(|queue| {
+        let alike = program(&queue)?.kernel("alike")?;
+        let launch = |number| {
+            // SAFETY: the kernel does nothing.
+            unsafe { alike.launch(&queue, items(0), &[Arg::Null, Arg::Null, Arg::Null, number]) }
+        };
+        refused(launch(Arg::value(&2.0f32)), &["number d", "it takes int, not float"]);
+        refused(launch(Arg::value(&2i64)), &["number d", "4 bytes"]);
+        Ok(launch(Arg::value(&2))?)
+    });
+}
+
+#[test]
 fn structs_vectors_and_local_memory_arrive() {
     with_queue(|queue| {
         let age = program(&queue)?.typed::<(Out<Body>, Local<Body>, f32, Float4, u32)>("age")?;
