@@ -2,21 +2,20 @@
 
 use clkeep::{Arg, Command, Kernel, NDRange, SVMAllocation, sys};
 use numpy::PyArrayDescr;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyTuple};
 use smallvec::SmallVec;
 
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::kernel_args::{Argument, Converter, Dtypes};
+use crate::kernel_call::{KernelCall, LEADING, range, sizes};
 use crate::memory::{Held, PyMemory};
 use crate::platform::PyDevice;
 use crate::program::PyProgram;
 use crate::queue::PyQueue;
 use crate::wrapper::{explain, import, ours, wrapper};
-
-type Sizes = SmallVec<[usize; 3]>;
 
 /// One kernel of a built program. Many threads may call it at once, and it pins no argument.
 #[pyclass(name = "Kernel", module = "clkeep", frozen, subclass, weakref, dict)]
@@ -54,6 +53,7 @@ impl PyKernel {
         Converter { kernel, index, declared, accepted }
     }
 
+    /// `objects` are all the positional arguments of the call.
     #[inline]
     fn launch(
         &self,
@@ -62,9 +62,10 @@ impl PyKernel {
         objects: &Bound<'_, PyTuple>,
         wait_for: WaitFor<'_, '_>,
     ) -> PyResult<PyEvent> {
-        self.check_arity(objects.len(), "of them")?;
+        self.check_arity(objects.len().saturating_sub(LEADING), "of them")?;
         let mut arguments = SmallVec::<[Argument; 8]>::new();
-        for (index, object) in objects.iter_borrowed().enumerate() {
+        for index in 0..self.kernel.arity() {
+            let object = objects.get_borrowed_item(LEADING + index)?;
             arguments.push(self.converter(index).argument(&object)?);
         }
         let waits = wait_list(wait_for)?;
@@ -147,25 +148,15 @@ impl PyKernel {
     }
 
     /// Sets the arguments and enqueues the kernel, as one step. An empty range does nothing.
-    #[pyo3(signature = (
-        queue, global_size, local_size, *args,
-        global_offset=None, wait_for=None, g_times_l=false, allow_empty_ndrange=false
-    ))]
-    #[allow(clippy::too_many_arguments, reason = "they are the Python method's")]
+    #[pyo3(signature = (*args, **keywords))]
     fn __call__(
         &self,
-        #[pyo3(from_py_with = ours)] queue: &PyQueue,
-        global_size: &Bound<'_, PyAny>,
-        local_size: Option<&Bound<'_, PyAny>>,
         args: &Bound<'_, PyTuple>,
-        global_offset: Option<&Bound<'_, PyAny>>,
-        wait_for: WaitFor<'_, '_>,
-        g_times_l: bool,
-        allow_empty_ndrange: bool,
+        keywords: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<PyEvent> {
-        let _always_allowed = allow_empty_ndrange;
-        let range = range(global_size, local_size, global_offset, g_times_l)?;
-        self.launch(queue.plain_command()?, &range, args, wait_for)
+        let KernelCall { queue, range, wait_for } = &KernelCall::parse(args, keywords)?;
+        let queue: &PyQueue = ours(queue)?;
+        self.launch(queue.plain_command()?, range, args, wait_for.as_ref())
     }
 
     /// Declares the SVM that the kernel reaches through pointers stored in memory. It is not kept
@@ -222,50 +213,6 @@ impl PyKernel {
     fn __repr__(&self) -> String {
         format!("<clkeep.{:?} '{}'>", self.kernel, self.kernel.name())
     }
-}
-
-#[inline]
-fn sizes(sequence: Option<&Bound<'_, PyAny>>) -> PyResult<Sizes> {
-    let size = |item: &Bound<'_, PyAny>| {
-        let size: i64 = item.extract()?;
-        size.try_into()
-            .map_err(|_| PyValueError::new_err(format!("the work size {size} is negative")))
-    };
-    let Some(sequence) = sequence else { return Ok(Sizes::new()) };
-    match sequence.cast::<PyTuple>() {
-        Ok(tuple) if tuple.len() <= 3 => {
-            let mut sizes = [0; 3];
-            for (place, item) in sizes.iter_mut().zip(tuple.iter_borrowed()) {
-                *place = size(&item)?;
-            }
-            Ok(Sizes::from_buf_and_len(sizes, tuple.len()))
-        }
-        _ => sequence.try_iter()?.map(|item| size(&item?)).collect(),
-    }
-}
-
-/// With `g_times_l`, the global size counts work-groups, and the shorter size is padded with ones.
-#[inline]
-fn range(
-    global: &Bound<'_, PyAny>,
-    local: Option<&Bound<'_, PyAny>>,
-    offset: Option<&Bound<'_, PyAny>>,
-    g_times_l: bool,
-) -> PyResult<NDRange> {
-    if local.is_none() && offset.is_none() {
-        return Ok(NDRange::new(&sizes(Some(global))?));
-    }
-    let (mut global, mut local) = (sizes(Some(global))?, sizes(local)?);
-    if g_times_l && !local.is_empty() {
-        let rank = global.len().max(local.len());
-        global.resize(rank, 1);
-        local.resize(rank, 1);
-        global
-            .iter_mut()
-            .zip(&local)
-            .for_each(|(groups, size)| *groups = groups.saturating_mul(*size));
-    }
-    Ok(NDRange::new(&global).with_local(&local).with_offset(&sizes(offset)?))
 }
 
 /// Enqueues a kernel with the arguments that it was last given. It raises if one has been dropped.

@@ -17,6 +17,7 @@ mod host;
 mod image;
 mod kernel;
 mod kernel_args;
+mod kernel_call;
 mod mapping;
 mod memory;
 mod pin;

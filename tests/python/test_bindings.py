@@ -125,6 +125,23 @@ def test_ranges_take_offsets_and_counts_of_groups(queue, program):
         program.twice(queue, (-1,), None, data)
 
 
+def test_a_kernel_call_takes_its_keywords_and_no_others(ctx, queue, program):
+    data = cl.Buffer(ctx, COPY, hostbuf=np.ones(2, np.int32))
+    options = {"global_offset": None, "wait_for": None, "allow_empty_ndrange": True}
+    program.twice(queue, (2,), None, data, **options)
+    assert read(queue, data, np.int32) == [2, 2]
+    with pytest.raises(TypeError, match="no keyword 'wait'"):
+        program.twice(queue, (2,), None, data, wait=[])
+    with pytest.raises(TypeError, match="'local_size' twice"):
+        program.twice(queue, (2,), None, data, local_size=None)
+    with pytest.raises(TypeError, match="a local size or None"):
+        program.twice(queue, (2,))
+    with pytest.raises(TypeError, match="takes 1 arguments, but got 0"):
+        program.twice(queue, global_size=(2,), local_size=None)
+    with pytest.raises(TypeError, match="CommandQueue"):
+        program.twice(ctx, (2,), None, data)
+
+
 def test_copies_and_fills_honour_offsets(queue):
     a = cl.Buffer(queue.context, COPY, hostbuf=bytes(range(8)))
     b = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 6)
