@@ -199,6 +199,10 @@ impl PyHolder {
         Ok(memory.as_raw().expose_provenance())
     }
 
+    fn _check_for_failure(this: &Bound<'_, Self>) -> PyResult<()> {
+        base(this).handle()?.check_for_failure().raise()
+    }
+
     fn _info(this: &Bound<'_, Self>, param: u32) -> PyResult<Vec<u8>> {
         base(this).handle()?.info(param).raise()
     }

@@ -16,6 +16,12 @@ impl Memory {
         }
     }
 
+    /// Fails as a read would, if a command that should have written some of it is known to have
+    /// failed. It does not wait. It is for code that looks at the bytes by other means.
+    pub fn check_for_failure(&self) -> Result<()> {
+        self.check_computed(0..self.size())
+    }
+
     /// Fails if any of these bytes is known never to have been computed.
     pub(crate) fn check_computed(&self, bytes: Range<usize>) -> Result<()> {
         let failure =

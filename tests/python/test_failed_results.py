@@ -76,6 +76,15 @@ def test_every_read_of_a_failed_result_raises_every_time(queue, read):
         assert (healthy + 1).get().tolist() == list(range(1, 9))
 
 
+def test_the_host_array_of_a_failed_buffer_is_refused(ctx, queue):
+    buffer = cl.Buffer(ctx, cl.mem_flags.USE_HOST_PTR, hostbuf=np.zeros(8, np.uint8))
+    abandon(queue, lambda on, gates: cl.enqueue_fill(on, buffer, b"x", 8, wait_for=gates))
+    with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+        buffer.get_host_array(8, np.uint8)
+    cl.enqueue_fill(queue, buffer, b"y", 8).wait()
+    assert buffer.get_host_array(8, np.uint8).shape == (8,)
+
+
 def test_failure_reaches_what_was_enqueued_before_it(queue):
     x = cla.to_device(queue, np.arange(8, dtype=np.int32))
 

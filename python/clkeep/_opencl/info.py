@@ -401,6 +401,7 @@ class MemoryInfo(Queries):
         if host is None or np.dtype(dtype).hasobject:
             message = "only a memory object made with USE_HOST_PTR has a host array, of plain data"
             raise LogicError(message, "get_host_array", constants.status_code.INVALID_VALUE)
+        self._check_for_failure()
         own = np.ndarray(self.size, np.uint8, host, self.offset)
         view: NDArray[Any] = np.ndarray(shape, dtype, own, order=order)
         # NumPy makes this object the array's base, so it must hold the bytes past `release()`.
