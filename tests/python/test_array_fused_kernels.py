@@ -159,7 +159,7 @@ def test_elementwise_results_have_the_same_bits_fused_or_not(device):
 
 @on_a_new_thread
 def test_large_arrays_fuse_at_once_and_small_ones_when_repeated(device, commands):
-    large, small = (xp.ones(size, dtype=xp.int16, device=device) for size in (1 << 21, 5))
+    large, small = (xp.ones(size, dtype=xp.int16, device=device) for size in (1 << 20, 5))
     with cl.fusion("auto"):
         assert len(commands(lambda: large * 3 + 1)[1]) == 1
         counts = [len(commands(lambda: (small * 3 - 1) * small - 2)[1]) for _ in range(60)]

@@ -277,5 +277,15 @@ def test_assertions_take_device_arrays(x):
         np.testing.assert_array_equal(x, x[::-1])
 
 
+def test_a_single_float_must_fit_the_integer_that_it_is_assigned_to():
+    floats, whole = np.array([-2.7, np.nan, np.inf], np.float32), np.zeros(2, np.int32)
+    whole[0] = floats[0]
+    with pytest.raises(ValueError, match="NaN"):
+        whole[1] = floats[1]
+    with pytest.raises(OverflowError):
+        whole[:] = floats[2]
+    assert whole.tolist() == [-2, 0]
+
+
 def test_the_size_of_an_array_counts_its_elements():
     assert 4000 <= sys.getsizeof(np.empty(1000, np.float32)) < 5000

@@ -1,6 +1,6 @@
 //! `array[key]` and `array[key] = value`, and the functions that pick by indices.
 
-use clkeep::array::{Array, DType, Index, Key};
+use clkeep::array::{Array, DType, Index, Key, Kind};
 use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
@@ -125,6 +125,12 @@ pub(super) fn array_assign<'py>(
     }
     let stacked = holding_device_arrays(array, value)?;
     let source = stacked.as_ref().unwrap_or(value).cast::<ArrayBase>().ok();
+    if let Some(source) = source.filter(|_| state.item.dtype.is_integer())
+        && source.get().state().map(|it| it.is_scalar && it.item.dtype.kind() == Kind::Float)?
+    {
+        // NumPy refuses a single number that no integer stands for, and only its value can tell.
+        return array_assign(array, key, &source.call_method0("_item")?, queue, wait_for);
+    }
     let call =
         Call::with_any_queue(array, source, queue, None)?.after(wait_list(wait_for)?.to_vec());
     let (queue, conventions) = (Some(call.python_queue()), call.conventions());

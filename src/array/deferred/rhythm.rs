@@ -151,7 +151,9 @@ pub(super) fn is_worth_fusing(pattern: u64, steps: usize, saved: usize) -> bool 
         *debt -= std::mem::take(&mut own.debt);
         // A program whose steps keep changing would compile for ever, so new patterns get dearer.
         let doublings = if own.times >= FAMILIAR { 0 } else { debt.saturating_sub(FREE_DEBT) / 2 };
-        if !own.is_fused && own.savings >= WORTH_COMPILING << doublings.min(MOST_DOUBLINGS) {
+        // What a second run would earn is compiled in the first, so that one run warms a program up.
+        let savings = if own.times == 1 { saved.saturating_mul(2) } else { own.savings };
+        if !own.is_fused && savings >= WORTH_COMPILING << doublings.min(MOST_DOUBLINGS) {
             (own.is_fused, own.debt) = (true, steps.div_ceil(16));
             *debt += own.debt;
         }
