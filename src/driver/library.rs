@@ -8,6 +8,7 @@ use opencl_sys::cl_function_types as types;
 
 use super::RawHandle;
 use super::autorelease::Autorelease;
+use super::preload;
 use crate::error::{Error, Result};
 
 const SYSTEM_LIBRARY: &str = if cfg!(target_os = "macos") {
@@ -75,7 +76,10 @@ fn load() -> Result<Table, String> {
             .find_map(|path| Table::open(path.as_ref()).map_err(|cause| causes.push(cause)).ok())
             .ok_or_else(|| format!("OPENCL_DYLIB_PATH names none ({})", causes.join("; ")));
     }
-    let system = Table::open(SYSTEM_LIBRARY.as_ref());
+    let system = match preload::find_tool(ENTRY_POINTS) {
+        Some(tool) => Ok(Table::through(&tool)),
+        None => Table::open(SYSTEM_LIBRARY.as_ref()),
+    };
     let loader_is_steered = system.is_ok() && std::env::var_os("OCL_ICD_VENDORS").is_some();
     match FALLBACK.get() {
         Some(path) if !loader_is_steered && !system.as_ref().is_ok_and(Table::has_platform) => {
@@ -86,6 +90,17 @@ fn load() -> Result<Table, String> {
 }
 
 impl Table {
+    /// The entry points that a program which is linked to OpenCL would get, with `tool` preloaded.
+    fn through(tool: &Path) -> Self {
+        preload::link_behind(SYSTEM_LIBRARY);
+        // SAFETY: the names end in NUL, the libraries are never unloaded, and each symbol has the
+        // type that the specification gives it.
+        unsafe {
+            let find = |name: &str| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr().cast());
+            Self::new(tool, Autorelease::of(libc::RTLD_DEFAULT), find)
+        }
+    }
+
     #[inline]
     fn scoped<T>(&self, invoke: impl FnOnce(&Self) -> T) -> T {
         self.autorelease.scope(|| invoke(self))
@@ -105,6 +120,9 @@ impl Table {
 /// wrappers force an event on every command. So they are looked up again, with the C ABI.
 macro_rules! entry_points {
     ($($name:ident: $type:ident,)*) => {
+        /// Their names, each with a NUL.
+        const ENTRY_POINTS: &[&str] = &[$(concat!(stringify!($name), "\0")),*];
+
         #[allow(non_snake_case)]
         pub(crate) struct Table {
             path: PathBuf,

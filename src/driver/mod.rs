@@ -8,6 +8,7 @@ mod autorelease;
 mod enqueue;
 mod library;
 mod owned;
+mod preload;
 
 pub use answer::Info;
 pub(crate) use answer::{Answer, query, query_installed, query_list};

@@ -1,5 +1,8 @@
 """What a program is told when OpenCL is missing, and how it chooses a device."""
 
+import ctypes.util
+import os
+import subprocess
 import sys
 
 import pytest
@@ -35,3 +38,22 @@ def test_a_variable_chooses_the_device(run_python, ctx):
     refusal = run_python(CREATE, CLKEEP_DEVICE="no such device").stdout
     assert "CLKEEP_DEVICE=no such device" in refusal
     assert name in refusal
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has LD_PRELOAD")
+def test_a_preloaded_tool_sees_the_calls_that_it_wraps(run_python, tmp_path):
+    (tmp_path / "tool.c").write_text("""
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int clGetPlatformIDs(unsigned room, void *list, unsigned *count) {
+            int (*next)(unsigned, void *, unsigned *) = dlsym(RTLD_NEXT, "clGetPlatformIDs");
+            fputs(next ? "passed on\\n" : "no loader\\n", stderr);
+            return next ? next(room, list, count) : -1001;
+        }""")
+    tool = tmp_path / "tool.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", tool, tmp_path / "tool.c"], check=True)
+    preloaded = f"{tool} {os.environ.get('LD_PRELOAD', '')}"
+    done = run_python(CREATE, LD_PRELOAD=preloaded, OPENCL_DYLIB_PATH="")
+    expected = "passed on" if ctypes.util.find_library("OpenCL") else "no loader"
+    assert (done.returncode, done.stderr.splitlines()[:1]) == (0, [expected])
