@@ -41,6 +41,7 @@ struct Inner {
     // Fields drop in this order, which puts the context's own objects before the context.
     kernels: AnyCache,
     tables: AnyCache,
+    probes: AnyCache,
     deferred: OnceLock<Box<dyn DeferredWork>>,
     /// The pinned buffer of the last staged transfer, for the next.
     staging: Mutex<Option<Owned<kind::Memory>>>,
@@ -186,6 +187,11 @@ impl Context {
         &self.0.tables
     }
 
+    /// Where the queues are kept on which the checks look at memory.
+    pub(crate) fn probe_cache(&self) -> &AnyCache {
+        &self.0.probes
+    }
+
     /// Exchanges the spare staging buffer, which no command uses.
     pub(crate) fn swap_staging(
         &self,
@@ -308,6 +314,7 @@ impl Inner {
             _sub_devices: unsafe { SubDeviceHold::new(&handle, sub_devices.map(Device::raw)) }?,
             kernels: AnyCache::default(),
             tables: AnyCache::default(),
+            probes: AnyCache::default(),
             deferred: OnceLock::new(),
             staging: Mutex::default(),
             quirks: ContextQuirks::new(driver, raw, devices.len(), &gates, &queues),

@@ -39,6 +39,7 @@ pub mod array;
 pub mod audit;
 mod blocking;
 mod census;
+pub mod check;
 mod command;
 mod context;
 mod deferred;
@@ -47,6 +48,7 @@ mod disk_cache;
 mod driver;
 mod error;
 mod event;
+mod findings;
 mod half;
 mod handle;
 pub mod interop;
@@ -114,6 +116,7 @@ mod manual {
         readme: "../README.md",
         arrays: "../docs/arrays.md",
         audit: "../docs/audit.md",
+        debugging: "../docs/debugging.md",
         interop: "../docs/interop.md",
         kernel_builders: "../docs/kernel-builders.md",
         opencl: "../docs/opencl.md",

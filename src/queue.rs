@@ -7,6 +7,7 @@ use std::time::Duration;
 use opencl_sys as cl;
 
 use crate::blocking::{block, can_interrupt};
+use crate::census::settings::is_checking;
 use crate::census::{Kind, Token};
 use crate::context::Context;
 use crate::deferred::Due;
@@ -15,7 +16,7 @@ use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
 use crate::driver::{is_forked, property_list, refuse_if_forked};
 use crate::error::Result;
 use crate::handle::{Registry, handle, importable, queryable};
-use crate::lifetime::{CommandLog, QueueHooks, QueueState, pending};
+use crate::lifetime::{Clock, CommandLog, QueueHooks, QueueState, pending};
 use crate::quirks::QueueQuirks;
 
 bitflags::bitflags! {
@@ -245,6 +246,7 @@ impl Queue {
     pub fn finish(&self) -> Result<()> {
         self.start_deferred()?;
         let (state, quirks) = (self.state(), self.context().quirks());
+        let finished = is_checking().then(|| state.order.clock_of_all());
         let may_ask = self.quirks().driver_sees_all_commands() && !self.quirks().must_poll();
         let mut ask_driver = may_ask && !can_interrupt();
         if !ask_driver {
@@ -268,6 +270,7 @@ impl Queue {
                 Err(error) => quirks.after_finish_error(error, state, &stamps)?,
             }
         }
+        finished.iter().for_each(Clock::note_awaited);
         self.context().gates().forget_ended();
         pending::sweep();
         state.timeline.poll_fences();

@@ -5,9 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the bottom up.
-const LAYERS: &str = "error half vector sync any_cache deferred blocking driver census handle lifetime quirks \
+const LAYERS: &str = "error half vector sync any_cache deferred blocking driver census findings handle lifetime quirks \
     platform device context queue event sampler memory command program disk_cache kernel kernel_cache \
-    typed audit interop array selftest";
+    typed audit check interop array selftest";
 
 fn source_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")

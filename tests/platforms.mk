@@ -18,7 +18,7 @@ UNDER_QEMU := CLKEEP_TEST_EMULATED=1 \
     CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
     CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$(QEMU)"
 OCLGRIND ?= /usr/lib/oclgrind/liboclgrind-rt.so
-ON_OCLGRIND := OPENCL_DYLIB_PATH="$(OCLGRIND)" $(ON_DRIVER)
+ON_OCLGRIND := CLKEEP_OCLGRIND_POOLS=reuse OPENCL_DYLIB_PATH="$(OCLGRIND)" $(ON_DRIVER)
 AS_APPLE := $(ON_DRIVER) env OPENCL_DYLIB_PATH="$(CURDIR)/target/debug/libclkeep_test_driver_12.so" \
     $(ON_DRIVER)
 
@@ -66,6 +66,7 @@ test-oclgrind: build
 		--skip=parts_are_compiled_and_linked
 	$(ON_OCLGRIND) "$(BIN)/python" -m pytest $(PYTHON_12) -k "not test_pitches and not scikit" \
 		$(patsubst %,tests/python/test_%.py,array_api array_math elementwise)
+	"$(BIN)/python" -m pytest tests/oclgrind
 
 # PoCL crashes if a sub-device goes before its context, and only OpenCL 3.0 tells when that has gone.
 # Its compiler finds no folder with a space, and under Apple's name it gets no help with that.

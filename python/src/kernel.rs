@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use smallvec::SmallVec;
 
+use crate::check::views_among;
 use crate::error::Raise;
 use crate::event::{PyEvent, WaitFor, wait_list};
 use crate::kernel_args::{Argument, Converter, Dtypes};
@@ -71,6 +72,7 @@ impl PyKernel {
         let waits = wait_list(wait_for)?;
         // Arrays are ordered against every queue, in a user's kernel too.
         let has_arrays = arguments.iter().any(|argument| matches!(argument, Argument::Array(_)));
+        let _views = has_arrays.then(|| views_among(objects.iter().skip(LEADING).enumerate()));
         let command = if has_arrays { command.queue().command() } else { command };
         let (mut command, mut args) = (command.after(&waits), SmallVec::<[Arg<'_>; 8]>::new());
         for argument in &arguments {
@@ -137,6 +139,7 @@ impl PyKernel {
     /// Sets one argument for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
     fn set_arg(&self, index: usize, arg: &Bound<'_, PyAny>) -> PyResult<()> {
         let argument = self.converter(index).argument(arg)?;
+        let _views = views_among([(index, arg.clone())].into_iter());
         self.kernel.set_arg(index, argument.as_arg()).raise()
     }
 

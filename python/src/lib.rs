@@ -7,6 +7,7 @@ mod array;
 mod array_bases;
 mod audit;
 mod blank;
+mod check;
 mod context;
 mod error;
 mod event;
@@ -42,6 +43,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     array_bases::install(module.py())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     audit::register(module)?;
+    check::register(module)?;
     platform::register(module)?;
     context::register(module)?;
     queue::register(module)?;

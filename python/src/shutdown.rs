@@ -56,32 +56,6 @@ extern "C" fn report() {
     let notes = std::mem::take(&mut *NOTES.lock());
     let failed = std::panic::catch_unwind(|| clkeep::audit::report(&notes));
     if failed.unwrap_or(false) {
-        fail_at_exit();
+        clkeep::check::fail_at_exit(|| true);
     }
-}
-
-/// Turns a successful exit into a failure. glibc tells a handler the status, and lets it exit again
-/// with the remaining handlers still run.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn fail_at_exit() {
-    use std::ffi::{c_int, c_void};
-
-    unsafe extern "C" {
-        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
-    }
-    extern "C" fn replace_success(status: c_int, _: *mut c_void) {
-        if status == 0 {
-            // SAFETY: glibc supports calling `exit` from a handler.
-            unsafe { libc::exit(1) }
-        }
-    }
-    // SAFETY: the handler reads nothing through its data, and this module is never unloaded.
-    if unsafe { on_exit(replace_success, std::ptr::null_mut()) } != 0 {
-        std::process::exit(1);
-    }
-}
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn fail_at_exit() {
-    std::process::exit(1);
 }

@@ -121,7 +121,7 @@ impl<'a> Executor<'a> {
         let array = self.allocate_as_it_comes(layout, dtype)?;
         let (memory, span) = (array.memory(), array.byte_span());
         // Only new memory of clkeep's own gets zeros by itself.
-        if !memory.is_blank() && !span.is_empty() {
+        if !memory.awaits_zeros() && !span.is_empty() {
             let zeros = &[0; 16][..widest_pattern(memory, span.start, span.len())];
             self.submit(|command| command.submit_fill(memory, span.start, span.len(), zeros))?;
         }

@@ -78,6 +78,7 @@ pub fn settle(limit: Duration) -> Result<bool> {
     if is_forked() {
         return Ok(true);
     }
+    crate::command::note_all_awaited();
     let mut stamps = pending::stamps();
     stamps.extend(Context::all().iter().flat_map(|context| context.queues().stamps()));
     wait_for(stamps, limit)

@@ -3,6 +3,7 @@
 //! Each object holds a [`Token`], which is one record of a process-wide table. Threads keep spare
 //! records and ids of their own, so making and dropping a token takes plain stores and no lock.
 
+mod exit;
 mod id_log;
 mod instance;
 pub(crate) mod journal;
@@ -18,6 +19,7 @@ use std::panic::Location;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, fence};
 
+pub use exit::fail_at_exit;
 pub(crate) use id_log::{IdLog, Logging};
 pub use instance::Instance;
 pub(crate) use instance::{context_of, find, size_text};
@@ -249,6 +251,12 @@ impl Token {
     #[inline]
     pub(crate) fn id(&self) -> u64 {
         self.0.id.load(Relaxed)
+    }
+
+    /// The line that made the object, if it was traced.
+    pub(crate) fn site(&self) -> Option<&'static Site> {
+        // SAFETY: it is null or was stored from a `&'static Site`.
+        unsafe { self.0.site.load(Acquire).as_ref() }
     }
 
     pub(crate) fn kind(&self) -> Kind {

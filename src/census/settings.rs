@@ -37,6 +37,7 @@ impl Mode {
 const UNREAD: u8 = 1;
 const TRACING: u8 = 2;
 const RECORDING: u8 = 4;
+const CHECKING: u8 = 128;
 
 /// One word, so that making an object takes one load to learn that there is nothing more to do.
 static SWITCHES: AtomicU8 = AtomicU8::new(UNREAD);
@@ -56,7 +57,17 @@ pub(super) fn is_recording() -> bool {
 #[inline]
 pub(crate) fn wants_sites() -> bool {
     read_environment();
-    SWITCHES.load(Relaxed) & (TRACING | RECORDING) != 0 && !is_forked()
+    SWITCHES.load(Relaxed) & (TRACING | RECORDING | CHECKING) != 0 && !is_forked()
+}
+
+/// Whether the [checks](crate::check) are on. Making any object has read the environment.
+#[inline(always)]
+pub(crate) fn is_checking() -> bool {
+    SWITCHES.load(Relaxed) & CHECKING != 0
+}
+
+pub(crate) fn start_checking() {
+    switch(CHECKING, true);
 }
 
 pub(super) fn set_recording(on: bool) {
@@ -84,6 +95,9 @@ pub(crate) fn read_environment() {
         if let Some(path) = variable("CLKEEP_AUDIT_RECORD") {
             let path = path.to_string_lossy().replace("%p", &std::process::id().to_string());
             journal::start(journal::DEFAULT_LIMIT, std::path::absolute(path).ok());
+        }
+        if variable("CLKEEP_CHECK").is_some_and(|value| value != "0" && value != "off") {
+            start_checking();
         }
         switch(UNREAD, false);
     });

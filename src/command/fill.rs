@@ -10,13 +10,14 @@ use super::{Access, Command, EnqueueArgs, Flow, Waits, enqueue, enqueue_marker};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::lifetime::{After, RiskyWrite, Usage};
-use crate::memory::Memory;
+use crate::memory::{Memory, POISON};
 use crate::queue::Queue;
 use crate::quirks::LONGEST_FILL;
 
 impl Queue {
     /// Enqueues filling `bytes` bytes with a pattern, whose size is a power of two up to 128.
     /// [`Buf::fill`](crate::Buf::fill) counts elements, and knows their type.
+    #[track_caller]
     pub fn fill<T: Pod>(
         &self,
         memory: &Memory,
@@ -100,8 +101,11 @@ impl Command<'_> {
         const CALL: &str = "the zeroing of new memory";
         let mut waits = Waits::new();
         self.add_fences(&mut waits, usage, After::All)?;
-        let bytes = memory.size();
-        let pattern = &[0; 16][..widest_pattern(memory, 0, bytes)];
+        let (bytes, pattern) = match memory.awaits_poison() {
+            true => (memory.size() / POISON.len() * POISON.len(), [POISON; 8]),
+            false => (memory.size(), [[0; 2]; 8]),
+        };
+        let pattern = &pattern.as_flattened()[..widest_pattern(memory, 0, bytes)];
         let fill = Fill { memory, offset: 0, bytes, pattern };
         for piece in 0..=fill.last_piece() {
             let has_next = piece < fill.last_piece();

@@ -26,9 +26,9 @@ pub(crate) enum Flow {
 
 /// Bytes that a command reads or writes, counted from the start of their block.
 pub(crate) struct Span {
-    block: usize,
-    bytes: Range<usize>,
-    flow: Flow,
+    pub(super) block: usize,
+    pub(super) bytes: Range<usize>,
+    pub(super) flow: Flow,
     /// The bytes that a [`Flow::Write`] is sure to overwrite.
     runs: Option<Box<Runs>>,
 }
@@ -196,7 +196,7 @@ impl<'a> Command<'a> {
     }
 }
 
-fn spans_of(touches: &[(&Memory, Access)]) -> Vec<Span> {
+pub(super) fn spans_of(touches: &[(&Memory, Access)]) -> Vec<Span> {
     let spans = touches.iter().flat_map(|&(memory, access)| {
         let flows: &[Flow] = match access {
             Access::Read | Access::Inspect => &[Flow::Read],

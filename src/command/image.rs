@@ -134,7 +134,7 @@ impl Command<'_> {
         if bytes > 0 && !self.queue.device().driver().can_copy_pixels_to(start) {
             // The pixels go by way of the start of a new buffer.
             self.queue.context().check_owns(CALL, "the memory", buffer.context())?;
-            let pixels = Buffer::new(self.queue.context(), bytes)?;
+            let pixels = Buffer::without_guards(self.queue.context(), bytes)?;
             let first = self.preceding();
             let copied = [first.copy_image_to_buffer(at, region, &pixels, 0)?];
             let second = Command { after: &copied, ..self }.with_event();
@@ -143,7 +143,7 @@ impl Command<'_> {
         let touches = [(&**image, Access::Read), (buffer, Access::Write)];
         // SAFETY: the region is inside the image, and its bytes fit in the buffer.
         self.on_pixels(CALL, region, &touches, |args| unsafe {
-            let (block, origin, region) = (buffer.root().raw(), origin.as_ptr(), region.as_ptr());
+            let (block, origin, region) = (buffer.outer_raw(), origin.as_ptr(), region.as_ptr());
             enqueue!(args, clEnqueueCopyImageToBuffer(image.raw(), block, origin, region, start))
         })
     }
@@ -162,7 +162,7 @@ impl Command<'_> {
         let touches = [(&**buffer, Access::Read), (image, Access::Write)];
         // SAFETY: the region is inside the image, and its bytes fit in the buffer.
         self.on_pixels(CALL, region, &touches, |args| unsafe {
-            let (block, origin, region) = (buffer.root().raw(), origin.as_ptr(), region.as_ptr());
+            let (block, origin, region) = (buffer.outer_raw(), origin.as_ptr(), region.as_ptr());
             enqueue!(args, clEnqueueCopyBufferToImage(block, image.raw(), start, origin, region))
         })
     }
@@ -264,7 +264,7 @@ fn pitches_within(
     Ok(layout.pitches(linear.within(call, layout.in_bytes(region), what, size)?.pitches))
 }
 
-/// Checks a copy between an image and a buffer, and gives its offset in the buffer's block.
+/// Checks a copy between an image and a buffer, and gives its offset in the driver's buffer.
 fn start_in_block(
     call: &'static str,
     at: Corner<'_>,
@@ -274,5 +274,5 @@ fn start_in_block(
 ) -> Result<usize> {
     buffer.check_range(call, offset, 0)?;
     pitches_within(call, at, region, [0, 0], "the rest of the buffer", buffer.size() - offset)?;
-    Ok(buffer.offset_in_block() + offset)
+    Ok(buffer.outer_offset() + buffer.offset_in_block() + offset)
 }

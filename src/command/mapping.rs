@@ -196,7 +196,7 @@ impl Drop for Mapping {
         }
         let left_mapped = self.is_mapped && self.unmap_here().is_err();
         let mut usage = self.memory.block().usage.lock();
-        usage.left_mapped |= left_mapped;
+        usage.is_spent |= left_mapped;
         if let Some(at) = usage.guards.iter().position(|it| Some(it) == self.guard.as_ref()) {
             usage.guards.swap_remove(at);
         }

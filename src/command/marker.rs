@@ -7,7 +7,8 @@ use crate::event::Event;
 use crate::memory::Memory;
 use crate::queue::Queue;
 
-const MARKER: &str = "clEnqueueMarkerWithWaitList";
+pub(super) const MARKER: &str = "clEnqueueMarkerWithWaitList";
+pub(super) const BARRIER: &str = "clEnqueueBarrierWithWaitList";
 
 impl Queue {
     /// An event that ends after `after`, or after all earlier commands if that is empty.
@@ -26,8 +27,7 @@ impl Queue {
             |args: &EnqueueArgs| unsafe { enqueue!(args, clEnqueueBarrierWithWaitList()) };
         // A closure would otherwise be the event's site.
         let _caller = PinnedCaller::new();
-        self.quirks()
-            .barrier(|| command.gather("clEnqueueBarrierWithWaitList", enqueue), Event::bare)
+        self.quirks().barrier(|| command.gather(BARRIER, enqueue), Event::bare)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
 
+mod checked;
 mod fill;
 mod flow;
 mod image;
@@ -8,6 +9,8 @@ mod mapped;
 mod mapping;
 mod marker;
 mod migration;
+mod poison;
+mod races;
 mod rect;
 mod reply;
 mod send;
@@ -25,6 +28,7 @@ pub use mapped::{Mapped, MappedMut};
 use mapping::check_guards;
 pub use mapping::{MapFlags, Mapping};
 pub(crate) use marker::enqueue_marker;
+pub(crate) use races::note_all_awaited;
 pub use reply::{Enqueue, WithEvent};
 pub use transfer::Transfer;
 
@@ -100,6 +104,8 @@ pub struct Command<'a> {
     guards: Option<&'a Range<usize>>,
     /// Whether it ends a mapping, which no guard may keep it from.
     is_unmap: bool,
+    /// Whether the [checks](crate::check) have seen it.
+    is_checked: bool,
     payload: Option<Box<dyn Send>>,
     spans: Option<Spans<'a>>,
 }
@@ -117,6 +123,7 @@ impl Queue {
             is_unseen: false,
             guards: None,
             is_unmap: false,
+            is_checked: false,
             payload: None,
             spans: None,
         }
@@ -190,11 +197,26 @@ impl<'a> Command<'a> {
         touches: &[(&Memory, Access)],
         enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Option<Event>> {
-        self.prepare()?;
         let mut enqueue = Some(enqueue);
+        let mut once = |args: &EnqueueArgs| enqueue.take().map_or(Ok(()), |enqueue| enqueue(args));
+        if self.needs_check() {
+            return self.submit_checked(call, touches, &mut once);
+        }
+        self.submit_unchecked(call, touches, once)
+    }
+
+    /// `enqueue` is called once at most.
+    #[inline]
+    #[track_caller]
+    fn submit_unchecked(
+        self,
+        call: &'static str,
+        touches: &[(&Memory, Access)],
+        mut enqueue: impl FnMut(&EnqueueArgs) -> Result<()>,
+    ) -> Result<Option<Event>> {
+        self.prepare()?;
         loop {
-            let once = |args: &EnqueueArgs| enqueue.take().map_or(Ok(()), |enqueue| enqueue(args));
-            match self.issue(call, None, touches, once)? {
+            match self.issue(call, None, touches, &mut enqueue)? {
                 Some(issued) => return Ok(self.conclude(issued)),
                 None => InTheWay::of(touches).start()?,
             }
@@ -364,7 +386,7 @@ impl<'a> Command<'a> {
             Ok(self.queue.state().stamp(number))
         };
         let kept = &whole.block().sub_buffers;
-        self.queue.context().quirks().before_use_of_sub_buffer(kept, whole.raw(), send)
+        self.queue.context().quirks().before_use_of_sub_buffer(kept, whole.outer_raw(), send)
     }
 }
 

@@ -10,6 +10,7 @@ use crate::queue::Queue;
 
 impl Queue {
     /// Writes a region of `data` into a buffer, and waits until it is there.
+    #[track_caller]
     pub fn write_rect<T: Pod>(
         &self,
         (buffer, at): (&Buffer, Placement),
@@ -23,6 +24,7 @@ impl Queue {
     }
 
     /// Reads a region of a buffer into `data`, and waits until that is done.
+    #[track_caller]
     pub fn read_rect<T: Pod>(
         &self,
         (buffer, at): (&Buffer, Placement),
@@ -54,9 +56,9 @@ macro_rules! host_transfer {
             enqueue!(
                 args,
                 $name(
-                    buffer.root().raw(),
+                    buffer.outer_raw(),
                     0,
-                    near.origin.as_ptr(),
+                    near.outer_origin(buffer).as_ptr(),
                     far.origin.as_ptr(),
                     $region.as_ptr(),
                     near.pitches[0],
@@ -132,10 +134,10 @@ impl Command<'_> {
                 enqueue!(
                     args,
                     clEnqueueCopyBufferRect(
-                        source.root().raw(),
-                        target.root().raw(),
-                        from.origin.as_ptr(),
-                        to.origin.as_ptr(),
+                        source.outer_raw(),
+                        target.outer_raw(),
+                        from.outer_origin(source).as_ptr(),
+                        to.outer_origin(target).as_ptr(),
                         region.as_ptr(),
                         from.pitches[0],
                         from.pitches[1],

@@ -8,6 +8,7 @@ use std::{panic, slice, thread};
 use opencl_sys as cl;
 
 use super::MapFlags;
+use crate::census::settings::is_checking;
 use crate::driver::{Owned, refuse_if_forked};
 use crate::error::Result;
 use crate::event::Event;
@@ -35,7 +36,9 @@ impl Queue {
     /// Whether [`write_staged`](Self::write_staged) and [`read_staged`](Self::read_staged) should
     /// beat a plain transfer of this many bytes of ordinary host memory.
     pub fn gains_from_staging(&self, memory: &Memory, bytes: usize) -> bool {
+        // The checks would take each piece for a download of its own.
         bytes >= LEAST_BYTES
+            && !is_checking()
             && !memory.is_svm()
             && matches!(self.device().info::<u32>(cl::CL_DEVICE_HOST_UNIFIED_MEMORY), Ok(0))
     }

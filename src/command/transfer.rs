@@ -19,6 +19,7 @@ impl Queue {
     ///
     /// # Errors
     /// [`Error::Refused`] if the bytes are out of bounds, read-only or mapped.
+    #[track_caller]
     pub fn write<T: Pod>(&self, memory: &Memory, offset: usize, data: &[T]) -> Result<()> {
         let data = &*self.device().driver().uploadable(data);
         let (source, bytes) = (data.as_ptr().cast(), size_of_val(data));
@@ -31,6 +32,7 @@ impl Queue {
     /// # Errors
     /// [`Error::Refused`] if the bytes are out of bounds or mapped for writing, and
     /// [`Error::CommandFailed`] if a command that should have written them failed.
+    #[track_caller]
     pub fn read<T: Pod>(&self, memory: &Memory, offset: usize, data: &mut [T]) -> Result<()> {
         let (target, bytes) = (data.as_mut_ptr().cast(), size_of_val(data));
         // SAFETY: the slice stays borrowed until the command has ended, and takes any bytes.
@@ -38,6 +40,7 @@ impl Queue {
     }
 
     /// Reads `len` elements from a byte offset. It fails as [`read`](Self::read) does.
+    #[track_caller]
     pub fn read_vec<T: Pod + Send>(
         &self,
         memory: &Memory,
@@ -48,6 +51,7 @@ impl Queue {
     }
 
     /// Enqueues a copy between two buffers, or between two SVM allocations.
+    #[track_caller]
     pub fn copy(
         &self,
         source: &Memory,
@@ -226,9 +230,9 @@ pub(super) unsafe fn enqueue_copy(
                 enqueue!(args, clEnqueueSVMMemcpy(0, to, from, bytes))
             }
             (_, false) => {
-                let from = source.offset_in_block() + source_offset;
-                let to = target.offset_in_block() + target_offset;
-                let (source, target) = (source.root().raw(), target.root().raw());
+                let from = source.outer_offset() + source.offset_in_block() + source_offset;
+                let to = target.outer_offset() + target.offset_in_block() + target_offset;
+                let (source, target) = (source.outer_raw(), target.outer_raw());
                 enqueue!(args, clEnqueueCopyBuffer(source, target, from, to, bytes))
             }
         }

@@ -15,6 +15,7 @@ pub use future::Completion;
 pub use pending_value::Pending;
 pub(crate) use setter::EventSetter;
 
+use crate::census::settings::is_checking;
 use crate::census::{Kind, Token};
 use crate::context::Context;
 use crate::deferred::Due;
@@ -163,6 +164,7 @@ impl Event {
     pub fn as_raw(&self) -> RawHandle {
         if !self.0.exported.swap(true, Ordering::Relaxed) {
             REGISTRY.insert(self.raw(), &self.0);
+            self.note_awaited();
         }
         self.raw()
     }
@@ -217,6 +219,7 @@ impl Event {
         let code = self.0.bare.status()?;
         if let (Origin::Command { queue, number }, cl::CL_COMPLETE) = (&self.0.origin, code) {
             queue.state().timeline.note_success(*number);
+            self.note_awaited();
             pending::reap();
         }
         Ok(Status::from_code(code))
@@ -284,7 +287,20 @@ impl Event {
         if let (Origin::Command { queue, number }, cl::CL_COMPLETE) = (&self.0.origin, outcome) {
             queue.state().timeline.note_success(*number);
         }
+        self.note_awaited();
         pending::sweep();
+    }
+
+    /// Tells the check of races that the program has seen the command end, or has a way to that
+    /// clkeep cannot follow: a callback, or the driver's handle.
+    #[inline]
+    pub(crate) fn note_awaited(&self) {
+        if is_checking()
+            && !is_forked()
+            && let Origin::Command { queue, number } = &self.0.origin
+        {
+            queue.state().order.clock_of(*number).note_awaited();
+        }
     }
 
     /// Sets a user event to [`Status::Complete`] or [`Status::Failed`]. This works once.
@@ -337,6 +353,7 @@ impl Event {
         callback: impl FnOnce(Status) + Send + 'static,
     ) -> Result<()> {
         self.flush()?;
+        self.note_awaited();
         let callback = Box::new(|code| callback(Status::from_code(code)));
         callback::register(self.bare().clone(), status.code(), callback)
     }

@@ -6,7 +6,9 @@ use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use super::binding::{Bound, check_local_memory, memory_of};
+use super::checked::{Habits, ViewList};
 use super::{Arg, NDRange, Parameter};
+use crate::census::settings::is_checking;
 use crate::command::{Access, Command, InTheWay, Issued, enqueue_marker};
 use crate::context::Context;
 use crate::device::Device;
@@ -21,12 +23,14 @@ use crate::sync::{Mutex, rank};
 
 pub(super) const LAUNCH: &str = "clEnqueueNDRangeKernel";
 
-struct State {
-    arguments: Vec<Bound>,
+pub(super) struct State {
+    pub(super) arguments: Vec<Bound>,
     /// Whether an argument has ever been local memory.
     has_local: bool,
     /// The SVM that the kernel reaches through stored pointers.
-    indirect: Vec<WeakMemory>,
+    pub(super) indirect: Vec<WeakMemory>,
+    /// For the checks: the arguments that stand for only some of their memory.
+    pub(super) views: ViewList,
     /// The launches that were made while a user event was unset.
     gated: Usage,
 }
@@ -36,7 +40,7 @@ pub(crate) struct BareKernel {
     /// `None` only while being dropped.
     handles: Option<(Owned<kind::Kernel>, Attachment)>,
     /// Locked from setting the first argument until the launch is enqueued.
-    state: Mutex<State, rank::KernelArguments>,
+    pub(super) state: Mutex<State, rank::KernelArguments>,
     pub(super) name: String,
     pub(super) arity: usize,
     /// Empty unless they were read and the driver has them.
@@ -46,6 +50,7 @@ pub(crate) struct BareKernel {
     /// Whether it is one of clkeep's own, which get all their arguments at each
     /// [`launch`](Self::launch).
     pub(crate) is_private: bool,
+    pub(super) habits: Habits,
 }
 
 impl BareKernel {
@@ -75,6 +80,7 @@ impl BareKernel {
                 arguments,
                 has_local: false,
                 indirect: Vec::new(),
+                views: Vec::new(),
                 gated: Usage::default(),
             }),
             name,
@@ -82,6 +88,7 @@ impl BareKernel {
             parameters: Vec::new(),
             exported: AtomicBool::new(false),
             is_private: false,
+            habits: Habits::default(),
         })
     }
 
@@ -129,6 +136,9 @@ impl BareKernel {
                 args.len()
             );
             return Err(Error::refused(LAUNCH, cl::CL_INVALID_KERNEL_ARGS, cause));
+        } else if command.needs_check() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.launch_checked(command, range, args) };
         }
         command.prepare()?;
         // Declared before the lock, so that a last reference is dropped after it.
@@ -171,6 +181,10 @@ impl BareKernel {
         command: Command<'_>,
         range: &NDRange,
     ) -> Result<Option<Event>> {
+        if command.needs_check() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.relaunch_checked(command, range) };
+        }
         command.prepare()?;
         // Declared before the lock, so that a last reference is dropped after it.
         let mut alive = SmallVec::<[(Memory, Access); 8]>::new();
@@ -212,7 +226,7 @@ impl BareKernel {
     /// Turns a write into [`Access::Inspect`] if the parameter is `const` or the buffer is
     /// `READ_ONLY`.
     #[inline]
-    fn declared_access(&self, index: usize, memory: &Memory, access: Access) -> Access {
+    pub(super) fn declared_access(&self, index: usize, memory: &Memory, access: Access) -> Access {
         let is_ruled_out = || {
             self.parameters.get(index).is_some_and(|parameter| parameter.is_read_only)
                 || memory.block().kernels_only_read
@@ -302,6 +316,9 @@ impl BareKernel {
     pub(super) fn set_arg(&self, context: &Context, index: usize, arg: Arg<'_>) -> Result<()> {
         refuse_if_forked()?;
         self.check_index("clSetKernelArg", index)?;
+        if is_checking() {
+            self.note_view(index);
+        }
         let mut state = self.state.lock();
         state.has_local |= matches!(arg, Arg::Local(_));
         self.bind(context, &mut state.arguments[index], index, arg)

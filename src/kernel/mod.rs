@@ -2,6 +2,7 @@
 
 mod bare;
 mod binding;
+mod checked;
 mod discovery;
 mod extras;
 mod layout;
@@ -16,6 +17,8 @@ use std::sync::{Arc, OnceLock};
 use opencl_sys as cl;
 
 pub(crate) use bare::BareKernel;
+pub(crate) use checked::{Pointer, Snippet};
+pub use checked::{Views, viewing};
 pub use layout::TypeLayout;
 pub use range::NDRange;
 pub use signature::{AddressSpace, Arg, NumberKind, NumberType, ObjectType, Parameter};
@@ -245,6 +248,7 @@ impl Kernel {
     /// Run on `range`, the kernel stays inside its arguments, has no data race, and does not write
     /// those given as [`Arg::Read`]. No check of the arguments can show that.
     #[inline]
+    #[track_caller]
     pub unsafe fn launch(
         &self,
         queue: &Queue,

@@ -16,6 +16,7 @@ mod gates;
 mod log;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod order;
 pub(crate) mod pending;
 mod queue_list;
 mod queue_state;
@@ -33,6 +34,7 @@ pub(crate) use failed_bytes::{FailedBytes, MOST_ENTRIES, RiskyWrite};
 pub(crate) use failure::{Cause, Failure, QueueFailures};
 pub(crate) use gates::Gates;
 pub(crate) use log::{CommandLog, Logged};
+pub(crate) use order::{Clock, Moment, Order};
 pub(crate) use queue_list::QueueList;
 pub(crate) use queue_state::{QueueHooks, QueueState, Stamp, Stamps};
 pub(crate) use risks::{Progress, Risks};

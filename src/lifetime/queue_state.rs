@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::risks::GateSet;
 use super::timeline::{Stream, Timeline};
-use super::{BareEvent, Failure, Gates, QueueFailures, Risks};
+use super::{BareEvent, Failure, Gates, Order, QueueFailures, Risks};
 use crate::driver::{Owned, RawHandle, checked, kind, list_ptr};
 use crate::error::{Error, Result};
 use crate::sync::{Mutex, rank};
@@ -134,6 +134,7 @@ pub(crate) struct QueueState {
     pub(crate) spin: Duration,
     /// Whether other code has the queue's handle, and may enqueue commands that we do not see.
     pub(crate) exported: AtomicBool,
+    pub(crate) order: Order,
 }
 
 impl QueueState {
@@ -151,9 +152,9 @@ impl QueueState {
             gates: gates.clone(),
             failures: failures.clone(),
         };
-        let (timeline, (may_wait_for, exported)) =
+        let (timeline, (may_wait_for, exported, order)) =
             (Timeline::new(stream, in_order), Default::default());
-        Arc::new(Self { timeline, gates, failures, may_wait_for, spin, exported })
+        Arc::new(Self { timeline, gates, failures, may_wait_for, spin, exported, order })
     }
 
     /// The risks of the next command, which depends on `events`. `inherited` is the failure of its
@@ -236,12 +237,12 @@ impl Stamp {
         let (gates, failures) = (gates.clone(), Arc::<QueueFailures>::default());
         let may_wait_for = event.risks().map(|risks| risks.may_wait_for.clone());
         let may_wait_for = Mutex::new(may_wait_for.unwrap_or_default());
-        let (handle, hooks, spin, exported) = Default::default();
+        let (handle, hooks, spin, exported, order) = Default::default();
         let stream =
             DriverQueue { handle, hooks, gates: gates.clone(), failures: failures.clone() };
         let (timeline, number) = Timeline::of_one(stream, event);
         let queue =
-            Arc::new(QueueState { timeline, gates, failures, may_wait_for, spin, exported });
+            Arc::new(QueueState { timeline, gates, failures, may_wait_for, spin, exported, order });
         Self { queue, number }
     }
 

@@ -58,8 +58,8 @@ pub(crate) struct Usage {
     /// How many commands that may write have been enqueued for the present owner.
     pub(crate) writes: u64,
     pub(crate) notes: Option<Box<WriteNotes>>,
-    /// An unmap failed, so the block is of no use to another owner.
-    pub(crate) left_mapped: bool,
+    /// Whether the block must not go to another owner, as when an unmap has failed.
+    pub(crate) is_spent: bool,
     /// The first watcher of the block's deletion. Drivers call such callbacks newest first.
     pub(crate) deletion: Option<AwaitedAtExit>,
 }
@@ -167,7 +167,7 @@ impl Usage {
     /// Whether the block is fit for another owner.
     #[inline]
     pub(crate) fn is_reusable(&self) -> bool {
-        !self.left_mapped && !self.is_read_only
+        !self.is_spent && !self.is_read_only
     }
 
     /// Makes all commands of the block's next owner wait for those so far, and forgets their

@@ -7,7 +7,7 @@ use opencl_sys as cl;
 
 use super::block::{Block, check_size, with_retry};
 use super::svm::checked_flags;
-use super::{Buffer, MemFlags, Memory, Owner, SVMAllocation, SVMFlags};
+use super::{Buffer, Guards, MemFlags, Memory, Owner, SVMAllocation, SVMFlags};
 use crate::blocking::block;
 use crate::census::{Kind, Token};
 use crate::context::Context;
@@ -92,9 +92,11 @@ impl AnyAllocator {
                 Block::svm(&self.context, flags.bits(), size, *alignment)
             }
             Settings::Buffer { flags, probe } => {
+                let guards = Guards::for_block(&self.context, size);
                 // SAFETY: there is no host pointer.
-                let made =
-                    unsafe { Block::buffer(&self.context, flags.bits(), size, null_mut(), &[]) }?;
+                let made = unsafe {
+                    Block::buffer(&self.context, flags.bits(), size, null_mut(), &[], guards)
+                }?;
                 probe.as_ref().map_or(Ok(()), |probe| allocate_on_device(probe, &made))?;
                 Ok(made)
             }

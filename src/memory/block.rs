@@ -6,7 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use opencl_sys as cl;
 
+use super::checked::Checked;
+use super::guards::Guards;
 use super::shared::SpareCell;
+use crate::census::settings::is_checking;
 use crate::context::Context;
 use crate::deferred::Due;
 use crate::driver::{Borrowed, Owned, RawHandle, call, create, kind, property_list};
@@ -25,13 +28,16 @@ pub(super) enum Resource {
 /// when no command uses it.
 pub(super) struct OwnedSvm {
     pointer: Borrowed,
+    /// The bytes of the guard between the driver's address and `pointer`.
+    front: usize,
     context: Borrowed,
 }
 
 impl Drop for OwnedSvm {
     fn drop(&mut self) {
-        // SAFETY: the pointer came from `clSVMAlloc` on this context, and is freed only here.
-        let _ = unsafe { call!(clSVMFree(self.context.0, self.pointer.0)) };
+        let start = self.pointer.0.wrapping_byte_sub(self.front);
+        // SAFETY: the address came from `clSVMAlloc` on this context, and is freed only here.
+        let _ = unsafe { call!(clSVMFree(self.context.0, start)) };
     }
 }
 
@@ -54,6 +60,8 @@ pub(crate) struct Block {
     pub(super) serial: u64,
     /// Left by its last owner, while it is in a pool.
     pub(super) spare_cell: Option<SpareCell>,
+    /// It comes after `resource`, which may lie in its outer buffer.
+    pub(super) checked: Option<Box<Checked>>,
 }
 
 impl Block {
@@ -78,6 +86,7 @@ impl Block {
             serial,
             spare_cell,
             class: 0,
+            checked: is_checking().then(Box::default),
         })
     }
 
@@ -96,19 +105,28 @@ impl Block {
         size: usize,
         host: RawHandle,
         properties: &[(u64, u64)],
+        guards: Option<Guards>,
     ) -> Result<Box<Self>> {
         let added_flags = if properties.is_empty() { added_flags(context, flags) } else { 0 };
         let (raw, flags) = (context.raw(), flags | added_flags);
+        let guards = guards.filter(|_| properties.is_empty() && Guards::suit(flags));
+        // Where that fails, the plain call succeeds or says why in its own words.
+        // SAFETY: the caller vouches for `host`.
+        let guarded = guards.and_then(|it| unsafe { it.buffer(context, flags, size, host) }.ok());
+        let (inner, outer) = guarded.map(|[inner, outer]| (inner, outer)).unzip();
         // SAFETY: the context is alive, the caller vouches for the rest, and the buffer is ours.
-        let handle = unsafe {
+        let plain = || unsafe {
             Owned::adopt(if properties.is_empty() {
                 create!(clCreateBuffer(raw, flags, size, host))?
             } else {
                 let list = property_list(properties);
                 create!(clCreateBufferWithProperties(raw, list.as_ptr(), flags, size, host))?
             })
-        }?;
-        let mut block = Self::new(Resource::Buffer(handle), size);
+        };
+        let mut block = Self::new(Resource::Buffer(inner.map_or_else(plain, Ok)?), size);
+        if let Some(checked) = block.checked.as_mut().filter(|_| outer.is_some()) {
+            (checked.guards, checked.outer) = (guards, outer);
+        }
         block.added_flags = added_flags;
         block.kernels_only_read = flags & cl::CL_MEM_READ_ONLY != 0;
         block.address =
@@ -123,14 +141,22 @@ impl Block {
         size: usize,
         alignment: u32,
     ) -> Result<Box<Self>> {
+        let guards = Guards::for_block(context, size);
+        let (front, total) = guards.map_or((0, size), |it| (it.front, it.around(size)));
         // SAFETY: the context is alive, and its devices have SVM.
-        let pointer = unsafe { call!(clSVMAlloc(context.raw(), flags, size, alignment)) }?;
+        let pointer = unsafe { call!(clSVMAlloc(context.raw(), flags, total, alignment)) }?;
         if pointer.is_null() {
             let status = cl::CL_MEM_OBJECT_ALLOCATION_FAILURE;
             return Err(Error::driver("clSVMAlloc", status).about("it returned null"));
         }
-        let svm = OwnedSvm { pointer: Borrowed(pointer), context: Borrowed(context.raw()) };
-        Ok(Self::new(Resource::Svm(svm), size))
+        let pointer = Borrowed(pointer.wrapping_byte_add(front));
+        let svm = OwnedSvm { pointer, front, context: Borrowed(context.raw()) };
+        let mut block = Self::new(Resource::Svm(svm), size);
+        if let Some(checked) = &mut block.checked {
+            checked.guards = guards;
+            checked.svm_flags = flags;
+        }
+        Ok(block)
     }
 
     /// The `cl_mem`, or the SVM address.
@@ -155,19 +181,28 @@ impl Block {
     pub(super) fn free_when_safe(mut self, context: &Context) {
         let usage = self.usage.get_mut();
         let sub_buffers = context.quirks().take_sub_buffers(&mut self.sub_buffers);
+        let checked = self.checked.take();
         let must_wait = match self.resource {
             Resource::Unowned(_) => false,
             // The driver defers a buffer's deletion itself, but a release under a command that
             // waits for a user event is undefined.
-            Resource::Buffer(_) => context.has_gates() || sub_buffers.must_wait(),
+            Resource::Buffer(_) => {
+                context.has_gates()
+                    || sub_buffers.must_wait()
+                    || checked.as_ref().is_some_and(|it| it.must_outlive_commands(context))
+            }
             Resource::Svm(_) => true,
         };
         let (stamps, deletion) = (usage.stamps(After::All), usage.deletion.take());
         context.throttle().add(&stamps, self.capacity);
         if must_wait && !stamps.is_empty() {
-            context.keep_pending(stamps, self.capacity, (sub_buffers, self.resource, deletion));
+            context.keep_pending(
+                stamps,
+                self.capacity,
+                (sub_buffers, self.resource, checked, deletion),
+            );
         } else if let Resource::Buffer(handle) = self.resource {
-            drop((sub_buffers, handle, deletion));
+            drop((sub_buffers, handle, checked, deletion));
             // Host memory may have been waiting for this deletion, and no later call need come.
             crate::lifetime::pending::reap();
         }

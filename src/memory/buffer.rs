@@ -8,7 +8,7 @@ use opencl_sys as cl;
 
 use super::block::{Block, check_size, with_retry};
 use super::object::driver_object;
-use super::{Memory, Owner, memory_type};
+use super::{Guards, Memory, Owner, memory_type};
 use crate::blocking::block;
 use crate::context::Context;
 use crate::driver::{Owned, checked, create};
@@ -119,8 +119,10 @@ impl Buffer {
         if !properties.is_empty() {
             context.require_version(CALL, "a buffer's property list", (3, 0))?;
         }
+        let guards = Guards::for_block(context, size);
         // SAFETY: the caller vouches for `host` and for the properties.
-        let allocate = || unsafe { Block::buffer(context, flags.bits(), size, host, properties) };
+        let allocate =
+            || unsafe { Block::buffer(context, flags.bits(), size, host, properties, guards) };
         let made =
             with_retry(
                 context,
@@ -134,6 +136,16 @@ impl Buffer {
         Ok(Self(memory))
     }
 
+    /// Like [`new`](Self::new), and it starts where the driver's buffer does, even under the checks.
+    #[track_caller]
+    pub(crate) fn without_guards(context: &Context, size: usize) -> Result<Self> {
+        let flags = MemFlags::READ_WRITE.bits();
+        // SAFETY: there is no host pointer, and there are no properties.
+        let allocate = || unsafe { Block::buffer(context, flags, size, null_mut(), &[], None) };
+        let made = with_retry(context, size, allocate)?;
+        Ok(Self(Memory::whole(made, size, false, Owner::Context(context.clone()))))
+    }
+
     /// A buffer over `size` bytes of this one, which it keeps alive. `offset` is a multiple of the
     /// device's base alignment. Empty `flags` are inherited.
     #[track_caller]
@@ -141,11 +153,12 @@ impl Buffer {
         const CALL: &str = "clCreateSubBuffer";
         self.check_range(CALL, offset, size)?;
         check_size(CALL, self.context(), size)?;
-        let region = cl::cl_buffer_region { origin: self.offset_in_block() + offset, size };
+        let (start, flags) = (self.offset_in_block() + offset, self.flags_of_part(flags)?);
+        let region = cl::cl_buffer_region { origin: self.outer_offset() + start, size };
         // SAFETY: the parent is alive and no sub-buffer itself, and the new buffer is ours.
         let new = || unsafe {
             Owned::adopt(create!(clCreateSubBuffer(
-                self.root().raw(),
+                self.outer_raw(),
                 flags.bits(),
                 cl::CL_BUFFER_CREATE_TYPE_REGION,
                 (&raw const region).cast(),
@@ -154,7 +167,7 @@ impl Buffer {
         let key = (flags.bits(), region.origin, size);
         let (raw, handle) =
             self.context().quirks().sub_buffer(self.block().for_quirks(), key, new)?;
-        Ok(Self(self.part(raw, handle, region.origin, size)))
+        Ok(Self(self.part(raw, handle, start, size)))
     }
 }
 

@@ -30,7 +30,7 @@ impl Memory {
     }
 
     /// Whether some of its bytes have failed, or still may.
-    pub(super) fn has_failed_bytes(&self) -> bool {
+    pub(crate) fn has_failed_bytes(&self) -> bool {
         self.with_failed_bytes(0..0, |_, _| ()).is_some()
     }
 

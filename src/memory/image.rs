@@ -125,7 +125,9 @@ impl Image {
 
     pub(crate) fn ask_image_info<T: Info>(&self, parameter: u32) -> Result<T> {
         // SAFETY: the image is alive, and the answer goes to a buffer of its own size.
-        unsafe { info!(clGetImageInfo(self.raw(), parameter)) }
+        let ask = || unsafe { info!(clGetImageInfo(self.raw(), parameter)) };
+        let answer = self.info_without_guards(parameter);
+        answer.and_then(|answer| T::decode(&answer.to_ne_bytes())).map_or_else(ask, Ok)
     }
 }
 
@@ -231,7 +233,7 @@ unsafe fn create_image(
     if buffer.is_some() && layout.image_type() == ImageType::Image2D {
         context.require(CALL, Feature::Image2DFromBuffer)?;
     }
-    let buffer: RawHandle = buffer.map_or(null_mut(), |buffer| buffer.raw());
+    let buffer: RawHandle = buffer.map_or(Ok(null_mut()), |buffer| buffer.raw_for_image())?;
     let shape =
         cl::cl_image_desc { image_row_pitch, image_slice_pitch, buffer, ..layout.descriptor() };
     let format = cl::cl_image_format {

@@ -3,10 +3,12 @@
 mod allocator;
 mod block;
 mod buffer;
+mod checked;
 mod constant_tables;
 mod context;
 mod failures;
 mod free_lists;
+mod guards;
 mod image;
 mod image_layout;
 mod lease;
@@ -17,6 +19,7 @@ mod object;
 mod pipe;
 mod placement;
 mod pool;
+mod probe;
 mod recent_writes;
 mod release;
 mod shared;
@@ -32,16 +35,20 @@ use opencl_sys as cl;
 
 pub use allocator::{Allocator, BufferAllocator, SVMAllocator};
 pub use buffer::{Buffer, MemFlags};
+pub(crate) use checked::{Allocation, Issuer, POISON, Use};
+pub(crate) use guards::Guards;
 pub use image::Image;
 pub use image_layout::{ImageFormat, ImageLayout, ImageType};
 pub use pipe::Pipe;
 pub use placement::Placement;
 pub use pool::{MemoryPool, SVMPool};
+pub(crate) use probe::{Address, Batch, Extent, Probe};
 pub use recent_writes::RecentWrites;
 pub use size_class::SizeClasses;
 pub use svm::{SVMAllocation, SVMFlags};
 pub(crate) use watch::{HostWrites, Watch};
 
+use crate::census::settings::is_checking;
 use crate::census::{Kind, Token};
 use crate::context::Context;
 use crate::driver::{Borrowed, Owned, RawHandle, is_forked, kind, refuse_if_forked};
@@ -119,6 +126,9 @@ impl Memory {
         };
         if !matches!(owner, Owner::Pool(_)) && !block.is_foreign() {
             owner.context().ledger().add_unpooled(size);
+        }
+        if let Some(checked) = &mut block.checked {
+            checked.pass_to_next_owner();
         }
         let cell = block.spare_cell.take().unwrap_or_else(SpareCell::new);
         Self(cell.fill(Inner {
@@ -228,18 +238,22 @@ impl Memory {
     }
 
     /// Saves filling new memory with zeros, which otherwise happens at its first use unless that
-    /// overwrites all of it. On a part, this counts for the whole allocation.
+    /// overwrites all of it. On a part, this counts for the whole allocation. Under the
+    /// [checks](crate::check) it gets poison instead.
     ///
     /// # Safety
     /// Nothing is computed from a byte that has not been written.
     #[inline]
     pub unsafe fn assume_init(&self) {
-        self.set_filled();
+        if !(is_checking() && self.start_poisoned()) {
+            self.set_filled();
+        }
     }
 
     /// Events after which everything written so far is in place. Empty if it already is.
     pub fn write_events(&self) -> Result<Vec<Event>> {
         refuse_if_forked()?;
+        self.note_writes_awaited();
         Event::of_stamps(self.context(), self.unfinished_writes())
     }
 
@@ -277,6 +291,7 @@ impl Memory {
         }
         drop(usage);
         self.note_write_at(event, stamp);
+        self.note_added_event(event);
         Ok(())
     }
 

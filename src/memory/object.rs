@@ -105,7 +105,9 @@ impl Memory {
         let handle = self.object("clGetMemObjectInfo")?;
         // SAFETY: the object is alive, and the answer goes to a buffer of its own size.
         let ask = || unsafe { info!(clGetMemObjectInfo(handle, parameter)) };
-        if parameter != cl::CL_MEM_FLAGS {
+        if let Some(answer) = self.info_without_guards(parameter) {
+            return T::decode(&answer.to_ne_bytes()).map_or_else(ask, Ok);
+        } else if parameter != cl::CL_MEM_FLAGS {
             return ask();
         }
         // SAFETY: as above.

@@ -87,6 +87,12 @@ impl Placement {
         Ok(placed)
     }
 
+    /// The origin as the driver must get it, for a result of [`in_block`](Self::in_block).
+    pub(crate) fn outer_origin(&self, buffer: &Buffer) -> [usize; 3] {
+        let [x, y, z] = self.origin;
+        [x.saturating_add(buffer.outer_offset()), y, z]
+    }
+
     /// The bytes of `region`, for a result of [`in_block`](Self::in_block).
     pub(crate) fn runs(self, [length, rows, slices]: [usize; 3]) -> Runs {
         let Self { origin: [x, y, z], pitches: [row, slice] } = self;

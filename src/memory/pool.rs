@@ -174,8 +174,13 @@ impl Pool {
     fn new_block(&self, request: Request) -> Result<Box<Block>> {
         self.allocator.context.wait_for_room()?;
         pending::reap();
-        let capacity =
-            self.classes.size_of(request.class).min(self.allocator.context.max_alloc_size());
+        let is_exact = self.allocator.context.driver().needs_exact_blocks();
+        let capacity = match is_exact {
+            true => request.size,
+            false => {
+                self.classes.size_of(request.class).min(self.allocator.context.max_alloc_size())
+            }
+        };
         let allocate = || self.allocator.block(capacity);
         let mut block = match allocate() {
             Err(error) if error.is_out_of_memory() => {
@@ -189,6 +194,7 @@ impl Pool {
             result => result,
         }?;
         block.class = request.class;
+        block.usage.get_mut().is_spent = is_exact;
         self.update(|state| state.add_new(request, capacity));
         self.allocator.context.ledger().reserve(block.capacity);
         Ok(block)

@@ -39,6 +39,7 @@ impl Memory {
     /// How often the allocation has been written lately, and events that cover those writes.
     pub fn recent_writes(&self) -> Result<RecentWrites> {
         refuse_if_forked()?;
+        self.note_writes_awaited();
         let usage = self.block().usage.lock();
         let (notes, mut stamps) = (usage.notes.as_deref(), usage.stamps(After::Writes));
         let count = usage.writes - notes.map_or(0, |notes| notes.forgotten);

@@ -82,7 +82,7 @@ impl Drop for HostWrites {
 impl Memory {
     /// Whether only commands that clkeep sees can write it, and its bytes are all good.
     #[inline]
-    fn can_be_watched(&self) -> bool {
+    pub(crate) fn can_be_watched(&self) -> bool {
         let Body::Whole { block: Some(block), .. } = &self.0.body else { return false };
         let is_in_host_memory = block.is_foreign() || (block.address != 0 && !self.is_svm());
         let may_change = is_in_host_memory

@@ -89,6 +89,21 @@ impl Driver {
         self.is_pocl().then_some(pocl::HIDDEN_SAMPLER)
     }
 
+    /// Whether it is a simulator that reports accesses outside an allocation. Guards would hide those.
+    pub(crate) fn checks_bounds(self) -> bool {
+        self == Self::Oclgrind
+    }
+
+    /// Whether it makes an image over a sub-buffer.
+    pub(crate) fn takes_sub_buffers_for_images(self) -> bool {
+        !self.is_pocl()
+    }
+
+    /// Whether a pool must give each allocation a new block of just its size.
+    pub(crate) fn needs_exact_blocks(self) -> bool {
+        self.checks_bounds() && !oclgrind::keeps_pools()
+    }
+
     /// Whether a wait for an event of other code must poll. Its queue may be out of order.
     pub(crate) fn must_poll_foreign_events(self) -> bool {
         self == Self::IntelCpu

@@ -15,6 +15,12 @@ pub(super) fn without_restrict(text: &str) -> String {
     format!("#define restrict\n{text}")
 }
 
+/// Whether pools pad and reuse blocks here too, which hides faults from Oclgrind. That is for tests
+/// of the pools themselves.
+pub(super) fn keeps_pools() -> bool {
+    std::env::var_os("CLKEEP_OCLGRIND_POOLS").is_some_and(|value| value == "reuse")
+}
+
 /// The unfinished events that the commands of one queue wait for, while its context has gates.
 #[derive(Default)]
 pub(super) struct FlushBlockers(Mutex<Vec<Arc<BareEvent>>, rank::EventList>);

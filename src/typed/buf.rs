@@ -82,7 +82,7 @@ impl<T: Pod> Buf<T> {
         let memory = allocator.allocate_for(queue, bytes)?;
         let is_aligned = memory.alignment() == WIDEST_LOAD
             && (size_of::<T>() <= WIDEST_LOAD || memory.is_aligned_to(Self::alignment()));
-        if memory.size() == bytes && memory.is_blank() && is_aligned {
+        if memory.size() == bytes && memory.awaits_zeros() && is_aligned {
             return Ok(Self::over(memory));
         }
         Self::cleared(queue, memory, bytes)

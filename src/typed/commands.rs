@@ -45,6 +45,7 @@ macro_rules! reading {
             ///
             /// # Errors
             /// As for `to_vec`, and [`Error::Shape`] if the lengths differ.
+            #[track_caller]
             pub fn read(&self, queue: &Queue, host: &mut [T]) -> Result<()> {
                 let own = self.as_slice();
                 own.check_len(host.len(), "the host's slice")?;
@@ -123,6 +124,7 @@ macro_rules! writing {
             /// # Errors
             /// [`Error::Shape`] if the lengths differ, and [`Error::Refused`] if the memory is
             /// mapped, read-only or of another context.
+            #[track_caller]
             pub fn write(&mut self, queue: &Queue, host: &[T]) -> Result<()> {
                 let own = self.as_slice();
                 own.check_len(host.len(), "the host's slice")?;

@@ -114,6 +114,7 @@ impl Pointer {
                 whole.check_writable("launch")?;
             }
             let memory = Memory::from(Buffer::new(queue.context(), size)?);
+            memory.stand_for(&whole);
             launch.preceding().copy(&whole, start, &memory, 0, size)?;
             return Ok(Some(Self { memory, origin: is_written.then_some((whole, start)) }));
         } else {

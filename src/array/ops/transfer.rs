@@ -52,6 +52,7 @@ impl Executor<'_> {
     }
 
     /// Waits for `array` and downloads its elements in C order.
+    #[track_caller]
     pub fn to_vec<T: Element>(&self, array: &Array) -> Result<Vec<T>> {
         Ok(T::from_stored(self.start_download::<T>(array)?.wait()?))
     }
@@ -98,6 +99,7 @@ impl Executor<'_> {
     }
 
     /// Waits for an array of one element and downloads it.
+    #[track_caller]
     pub fn item<T: Element>(&self, array: &Array) -> Result<T> {
         if array.len() != 1 {
             return Err(Error::Shape(format!(

@@ -6,6 +6,9 @@ use super::signature::{Access, CType, Indexing, Parameter, Role, Signature};
 use crate::array::codegen::args::{Args, IndexWidth};
 use crate::array::codegen::params::{self, Declarations};
 use crate::array::{Array, Error, Executor, Order, Result, Scalar};
+use crate::census::PinnedCaller;
+use crate::census::settings::is_checking;
+use crate::kernel::{Pointer, Snippet};
 use crate::{Arg, Memory};
 
 /// What is passed for a [`Parameter`].
@@ -230,9 +233,45 @@ impl<'a> Call<'a> {
                 )));
             }
         }
-        let result = work(&self)?;
+        let result = match is_checking() {
+            true => {
+                let _caller = PinnedCaller::new();
+                self.snippet().run(|| work(&self))
+            }
+            false => work(&self),
+        }?;
         written().try_for_each(|(position, copy)| on.assign(self.given(*position), copy))?;
         Ok(result)
+    }
+
+    /// The code and its pointers, as the checks must know them.
+    #[cold]
+    fn snippet(&self) -> Snippet {
+        let pointer = |(position, parameter): (usize, &Parameter)| {
+            let (place, is_const) = match self.arguments[position] {
+                Argument::Array(_) => {
+                    let array = self.flat(position);
+                    ((array.memory(), array.byte_span()), false)
+                }
+                Argument::Plain(Arg::Read(memory)) => ((memory, 0..memory.size()), true),
+                Argument::Plain(Arg::Write(memory)) => ((memory, 0..memory.size()), false),
+                _ => return None,
+            };
+            // Code that writes only where it likes, as a filter does, may have nothing to write.
+            if parameter.is_written()
+                && !matches!(parameter.role, Role::Array(_, _, Indexing::Every))
+            {
+                place.0.allow_unwritten();
+            }
+            Some(match &parameter.role {
+                Role::Array(ty, ..) => {
+                    Pointer::new(&parameter.name, place, ty.size(), !parameter.is_written())
+                }
+                _ => Pointer::new(&parameter.name, place, 1, is_const),
+            })
+        };
+        let pointers = self.signature.parameters.iter().enumerate().filter_map(pointer).collect();
+        Snippet { name: self.signature.name.clone(), pointers }
     }
 
     /// The argument at `position`, which is an array.
