@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from clkeep import _check_command
 from clkeep._runner import add_program, run_program
 from clkeep._switch import install_as_pyopencl
 from clkeep.audit import _info_command, _report_command
@@ -34,6 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add_program(run)
     run.set_defaults(command=_run)
 
+    _check_command.set_up(
+        commands.add_parser("check", help="find the faults that drivers let pass")
+    )
     _info_command.set_up(commands.add_parser("info", help="show the drivers and their devices"))
     _report_command.set_up(commands.add_parser("report", help="turn a recording into a page"))
 

@@ -16,6 +16,7 @@ from clkeep._native import (
     wait_for_events,
 )
 from clkeep._native.audit import save_file
+from clkeep._native.check import allow_unwritten
 from clkeep._opencl.constants import program_build_info
 from clkeep._opencl.transfer import WaitList, enqueue_copy
 
@@ -55,6 +56,8 @@ def _expression(queue: CommandQueue, value: Any) -> str:
     if isinstance(value, LocalMemory):
         return f"cl.LocalMemory({value.size})"
     if isinstance(value, MemoryObjectHolder | SVMPointer):
+        # An output is captured before the kernel has written it.
+        allow_unwritten(value)
         contents = np.empty(value.size, np.uint8)
         enqueue_copy(queue, contents, value)
         text = base64.b64encode(zlib.compress(contents.tobytes())).decode()

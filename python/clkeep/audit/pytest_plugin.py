@@ -1,4 +1,5 @@
-"""`pytest --clkeep-leaks` fails the tests that leave clkeep objects behind.
+"""`pytest --clkeep-leaks` fails the tests that leave clkeep objects behind, and `--clkeep-check`
+those in which the checks find a fault.
 
 pytest loads this into every run where clkeep is installed, so importing it must work with any
 pytest and pluggy.
@@ -11,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from clkeep import check
 from clkeep.audit import set_tracing, snapshot
 from clkeep.audit._leaks import describe, left_since
 
@@ -21,12 +23,33 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("clkeep").addoption(
         "--clkeep-leaks", action="store_true", help="fail tests that leave clkeep objects behind"
     )
+    parser.getgroup("clkeep").addoption(
+        "--clkeep-check",
+        action="store_true",
+        help="fail tests that write out of bounds, download unwritten memory or race two queues",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{_MARK}: --clkeep-leaks passes over this test")
     if config.getoption("clkeep_leaks"):
         config.pluginmanager.register(_LeakChecker(), "clkeep-leak-checker")
+    if config.getoption("clkeep_check") or check.is_enabled():
+        check.enable()
+        config.pluginmanager.register(_FindingReporter(), "clkeep-finding-reporter")
+
+
+class _FindingReporter:
+    # Registered after pytest's own, it has the last word, also on a test that is expected to fail.
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        text = "\n".join(f"clkeep check: {finding}" for finding in check.take_findings())
+        if text and report.failed:
+            report.sections.append(("clkeep check", text))
+        elif text:
+            report.outcome, report.longrepr = "failed", text
+            vars(report).pop("wasxfail", None)
 
 
 class _LeakChecker:

@@ -8,6 +8,7 @@ import numpy as np
 
 import clkeep as cl
 from clkeep._opencl.dtypes import get_or_register_dtype
+from clkeep.check import allow_unwritten
 
 _SECONDS_TO_MEASURE = 0.1
 
@@ -64,6 +65,8 @@ class _Transfer:
             else np.ones(block_size, np.uint8)
             for on_device in self._on_device
         )
+        if isinstance(self._source, cl.Buffer):
+            allow_unwritten(self._source)
 
     def do(self) -> cl.Event:
         return cl.enqueue_copy(self.queue, self._target, self._source)
