@@ -10,6 +10,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::kernel::BareKernel;
+use crate::profile::Stopwatch;
 use crate::program::BareProgram;
 use crate::sync::SpinMutex;
 use crate::{Context, Device, disk_cache};
@@ -53,9 +54,19 @@ pub(crate) struct ProgramText {
     /// Whether its binary is worth keeping on disk. Asking PoCL for one doubles the time of a
     /// build.
     pub(crate) is_stored: bool,
+    /// What its kernels compute, such as `multiply, sum`, if their names do not say.
+    pub(crate) steps: String,
 }
 
 impl ProgramText {
+    /// What profiles and errors call the kernel `name`.
+    fn title_of(&self, name: &str) -> String {
+        match name.ends_with(&self.steps) {
+            true => name.into(),
+            false => format!("{name}({})", self.steps),
+        }
+    }
+
     fn build(&self, context: &Context, device: &Device) -> crate::Result<BareProgram> {
         if self.is_stored {
             return disk_cache::build(context, device, &self.source, &self.options);
@@ -158,11 +169,17 @@ impl KernelCache {
             },
             None => None,
         };
-        let program = match known {
-            Some(program) => program,
-            None => Arc::new(source()?.build(context, device)?),
+        let (program, title) = match known {
+            Some(program) => (program, name.into()),
+            None => {
+                let text = source()?;
+                let title = text.title_of(name);
+                let _timed = Stopwatch::compiling(&title);
+                (Arc::new(text.build(context, device)?), title)
+            }
         };
         let mut bare = BareKernel::new(&program, name)?;
+        bare.name = title;
         bare.is_private = true;
         let max_group_size = bare.work_group_info(device, opencl_sys::CL_KERNEL_WORK_GROUP_SIZE)?;
         let kernel = Arc::new(CachedKernel { bare, max_group_size });

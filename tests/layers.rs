@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the bottom up.
-const LAYERS: &str = "error half vector sync any_cache deferred blocking driver census findings handle lifetime quirks \
+const LAYERS: &str = "error file half vector sync any_cache deferred blocking driver census findings profile handle lifetime quirks \
     platform device context queue event sampler memory command program disk_cache kernel kernel_cache \
     typed audit check interop array selftest";
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from clkeep import _check_command
 from clkeep._runner import add_program, run_program
 from clkeep._switch import install_as_pyopencl
-from clkeep.audit import _info_command, _report_command
+from clkeep.audit import _info_command, _profile_command, _report_command
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -38,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _check_command.set_up(
         commands.add_parser("check", help="find the faults that drivers let pass")
     )
+    _profile_command.set_up(commands.add_parser("profile", help="show where a program's time goes"))
     _info_command.set_up(commands.add_parser("info", help="show the drivers and their devices"))
     _report_command.set_up(commands.add_parser("report", help="turn a recording into a page"))
 

@@ -131,6 +131,7 @@ impl<'a> Executor<'a> {
     #[inline(always)]
     #[track_caller]
     fn allocate_as_it_comes(&self, layout: Layout, dtype: DType) -> Result<Array> {
+        crate::profile::note_line();
         let bytes = layout.span().end.checked_mul(dtype.size()).ok_or_else(|| {
             Error::Shape(format!("{dtype} of shape {} is too large", show(layout.shape())))
         })?;

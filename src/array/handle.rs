@@ -183,12 +183,16 @@ impl Array {
     }
 
     pub(super) fn span_read(&self) -> Span {
-        self.memory.span(self.byte_span().start, self.byte_span().len(), Flow::Read)
+        self.memory
+            .span(self.byte_span().start, self.byte_span().len(), Flow::Read)
+            .using(self.len().saturating_mul(self.dtype().size()))
     }
 
     /// The span of a command that may write any of the elements.
     pub(super) fn span_changed(&self) -> Span {
-        self.memory.span(self.byte_span().start, self.byte_span().len(), Flow::Write)
+        self.memory
+            .span(self.byte_span().start, self.byte_span().len(), Flow::Write)
+            .using(self.len().saturating_mul(self.dtype().size()))
     }
 
     /// The span of a command that writes every element.

@@ -21,6 +21,7 @@ impl Executor<'_> {
     /// assert_eq!(doubled, array![[2, 8], [4, 10], [6, 12]]);
     /// # Ok::<(), clkeep::Error>(())
     /// ```
+    #[track_caller]
     pub fn from_ndarray<T: Element, D: Dimension>(&self, host: &ArrayRef<T, D>) -> Result<Array> {
         let flat = match host.as_slice() {
             Some(values) => self.from_slice(values),
@@ -31,6 +32,7 @@ impl Executor<'_> {
 
     /// Waits for `array` and downloads it. `D` is `IxDyn`, or else has the array's number of axes.
     /// This needs the `ndarray` feature.
+    #[track_caller]
     pub fn to_ndarray<T: Element, D: Dimension>(
         &self,
         array: &Array,
@@ -61,6 +63,7 @@ impl<T: Element> Tensor<T> {
     ///
     /// # Errors
     /// As for [`to_vec`](Self::to_vec), and [`Error::Shape`] if `D` has another number of axes.
+    #[track_caller]
     pub fn to_ndarray<D: Dimension>(&self) -> Result<ndarray::Array<T, D>> {
         self.executor().to_ndarray(&self.computed()?)
     }

@@ -9,9 +9,9 @@
 //! }
 //! ```
 
-mod chrome;
-mod file;
+mod command_trace;
 mod leaks;
+mod profiles;
 mod recording;
 mod recording_format;
 mod snapshot;
@@ -24,9 +24,11 @@ pub use crate::census::journal::DEFAULT_LIMIT as RECORDING_LIMIT;
 pub use crate::census::notes::{mark_cached, set_label};
 pub use crate::census::settings::{Mode, configure, is_tracing, mode, set_mode, set_tracing};
 pub use crate::census::{Instance, Kind, Site, SiteHook, set_site_hook};
-pub use chrome::CommandTrace;
-pub use file::save_file;
+pub use crate::file::save_file;
+pub use crate::profile::{Profile, start as start_profile};
+pub use command_trace::CommandTrace;
 pub use leaks::{Caching, LeakCheck, Leaks, caching, no_leaks};
+pub use profiles::{end_profile, profile};
 pub use recording::{Recording, recording, start_recording, stop_recording};
 pub use snapshot::{Owners, SiteGroup, Snapshot};
 
@@ -116,6 +118,7 @@ pub fn begin_shutdown() -> Duration {
     if is_gated || (matches!(settled, Ok(true)) && matches!(settle(FOR_COMMANDS), Ok(true))) {
         pending::wait_from_now_on();
     }
+    crate::lifetime::profiled::end();
     recording::set_aside(stop_recording());
     if is_gated { BEHIND_A_GATE } else { FOR_COMMANDS }
 }

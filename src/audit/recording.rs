@@ -3,19 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Snapshot;
+use super::{Profile, Snapshot};
 use crate::census::journal::{self, Journal};
 use crate::census::settings;
 use crate::driver::is_forked;
 use crate::sync::GlobalMutex;
 
-/// The allocations up to one moment, and what was alive then.
+/// The allocations up to one moment, what was alive then, and any [`Profile`].
 /// `python -m clkeep report` turns its JSON into a page.
 pub struct Recording {
     journal: Journal,
     duration: Duration,
     alive: Snapshot,
     left_at_exit: Option<Snapshot>,
+    profile: Option<Profile>,
 }
 
 /// The recording that waits for the report at the end of the program.
@@ -69,7 +70,8 @@ impl Recording {
         }
         settings::read_environment();
         let (journal, alive) = (take()?, super::snapshot());
-        Some(Self { duration: journal.start.elapsed(), journal, alive, left_at_exit: None })
+        let (profile, duration) = (super::profile(), journal.start.elapsed());
+        Some(Self { duration, journal, alive, left_at_exit: None, profile })
     }
 
     /// Writes [`to_json`](Self::to_json) to a file, which stays as it was if that fails.
@@ -79,7 +81,8 @@ impl Recording {
 
     /// The recording in the format that the manual's page on the audit describes.
     pub fn to_json(&self) -> String {
-        let Self { journal, duration, alive, left_at_exit } = self;
-        super::recording_format::to_json(journal, *duration, alive, left_at_exit.as_ref())
+        let Self { journal, duration, alive, left_at_exit, profile } = self;
+        let profile = profile.as_ref().map(|profile| profile.to_json(journal.start));
+        super::recording_format::to_json(journal, *duration, alive, left_at_exit.as_ref(), profile)
     }
 }

@@ -8,6 +8,7 @@ use miniserde::json::{self, Number, Value};
 use super::Snapshot;
 use crate::census::journal::{self, Change, Entry, Journal};
 use crate::census::{self, Instance};
+use crate::profile::ProfileJson;
 
 /// Raised when a field goes or changes its meaning. Readers ignore fields that they do not know.
 const VERSION: u32 = 1;
@@ -24,6 +25,7 @@ struct File<'a> {
     dropped_changes: u64,
     alive: Vec<Object<'a>>,
     left_at_exit: Option<Vec<Object<'a>>>,
+    profile: Option<ProfileJson>,
 }
 
 #[derive(Serialize)]
@@ -70,6 +72,7 @@ pub(super) fn to_json(
     duration: Duration,
     alive: &Snapshot,
     left_at_exit: Option<&Snapshot>,
+    profile: Option<ProfileJson>,
 ) -> String {
     json::to_string(&File {
         format: "clkeep-recording",
@@ -82,6 +85,7 @@ pub(super) fn to_json(
         dropped_changes: journal.dropped,
         alive: objects(alive),
         left_at_exit: left_at_exit.map(objects),
+        profile,
     })
 }
 

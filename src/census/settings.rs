@@ -38,6 +38,7 @@ const UNREAD: u8 = 1;
 const TRACING: u8 = 2;
 const RECORDING: u8 = 4;
 const CHECKING: u8 = 128;
+const PROFILING: u8 = 64;
 
 /// One word, so that making an object takes one load to learn that there is nothing more to do.
 static SWITCHES: AtomicU8 = AtomicU8::new(UNREAD);
@@ -53,11 +54,11 @@ pub(super) fn is_recording() -> bool {
     SWITCHES.load(Relaxed) & RECORDING != 0 && !is_forked()
 }
 
-/// Whether new objects get a site, which a recording needs too.
+/// Whether new objects get a site, which a recording and a profile need too.
 #[inline]
 pub(crate) fn wants_sites() -> bool {
     read_environment();
-    SWITCHES.load(Relaxed) & (TRACING | RECORDING | CHECKING) != 0 && !is_forked()
+    SWITCHES.load(Relaxed) & (TRACING | RECORDING | CHECKING | PROFILING) != 0 && !is_forked()
 }
 
 /// Whether the [checks](crate::check) are on. Making any object has read the environment.
@@ -72,6 +73,10 @@ pub(crate) fn start_checking() {
 
 pub(super) fn set_recording(on: bool) {
     switch(RECORDING, on);
+}
+
+pub(crate) fn set_profiling(on: bool) {
+    switch(PROFILING, on);
 }
 
 fn switch(which: u8, on: bool) {

@@ -67,6 +67,13 @@ impl Site {
         })
     }
 
+    /// The file, named from the working directory if it is below that.
+    pub(crate) fn short_file(&self) -> &Path {
+        let file = Path::new(&self.file);
+        let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
+        here.and_then(|here| file.strip_prefix(here).ok()).unwrap_or(file)
+    }
+
     /// The caller's line, if objects are being traced. It is for work that makes its objects later.
     #[track_caller]
     #[inline]
@@ -116,10 +123,7 @@ impl Site {
 /// `file:line in function`, with a file below the working directory named from there.
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let file = Path::new(&self.file);
-        let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
-        let short = here.and_then(|here| file.strip_prefix(here).ok());
-        write!(f, "{}:{}", short.unwrap_or(file).display(), self.line)?;
+        write!(f, "{}:{}", self.short_file().display(), self.line)?;
         match self.function.as_str() {
             "" | "<module>" => Ok(()),
             function => write!(f, " in {function}"),

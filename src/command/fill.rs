@@ -78,10 +78,12 @@ impl Command<'_> {
 
         let fill = Fill { memory, offset, bytes, pattern };
         let (mut previous, spans) = (None, || vec![memory.span(offset, bytes, Flow::Overwrite)]);
+        // A profile counts the bytes of all pieces with the last.
+        let uncounted = || spans().into_iter().map(|span| span.using(0)).collect();
         for piece in 0..fill.last_piece() {
             let after = previous.as_ref().map_or(self.after, slice::from_ref);
             let command =
-                Command { after, ordered: self.ordered, ..self.queue.command() }.over(&spans);
+                Command { after, ordered: self.ordered, ..self.queue.command() }.over(&uncounted);
             let enqueue = |args: &EnqueueArgs| fill.enqueue(args, piece);
             previous = Some(command.submit_for_event(call, &[(memory, Access::Write)], enqueue)?);
         }
@@ -110,10 +112,12 @@ impl Command<'_> {
         for piece in 0..=fill.last_piece() {
             let has_next = piece < fill.last_piece();
             let enqueue = |args: &EnqueueArgs| fill.enqueue(args, piece);
+            // A profile counts the bytes of all pieces with the last.
+            let touches = &[(memory, Access::Replace)][usize::from(has_next)..];
             let risks =
                 gated.then(|| self.queue.state().risks_of_next((CALL, None), waits.iter(), None));
             let (number, event) =
-                self.send((CALL, None), &[], &waits, gated, has_next, risks, enqueue)?;
+                self.send((CALL, None), touches, &waits, gated, has_next, risks, enqueue)?;
             if let Some(event) = event.clone().filter(|_| gated) {
                 let write = RiskyWrite { event, stamp: self.queue.state().stamp(number) };
                 usage.failed_bytes.get_or_insert_default().add_risky_write(0..bytes, write, &waits);

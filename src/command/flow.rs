@@ -31,9 +31,16 @@ pub(crate) struct Span {
     pub(super) flow: Flow,
     /// The bytes that a [`Flow::Write`] is sure to overwrite.
     runs: Option<Box<Runs>>,
+    /// How many of the bytes it uses, at most. Only profiles ask.
+    used: usize,
 }
 
 impl Span {
+    /// Says that there are gaps, so that no more than `used` of the bytes are used.
+    pub(crate) fn using(self, used: usize) -> Span {
+        Span { used: used.min(self.used), ..self }
+    }
+
     pub(crate) fn overwriting(self, runs: Runs) -> Span {
         Span { runs: Some(runs.into()), ..self }
     }
@@ -46,7 +53,8 @@ impl Memory {
     /// `bytes` bytes from `offset`, which are inside this memory.
     pub(crate) fn span(&self, offset: usize, bytes: usize, flow: Flow) -> Span {
         let start = self.offset_in_block() + offset;
-        Span { block: self.root().lock_order(), bytes: start..start + bytes, flow, runs: None }
+        let block = self.root().lock_order();
+        Span { block, bytes: start..start + bytes, flow, runs: None, used: bytes }
     }
 
     pub(crate) fn whole_span(&self, flow: Flow) -> Span {
@@ -56,6 +64,7 @@ impl Memory {
     /// The span of a write of `bytes` distinct bytes, somewhere in this memory.
     pub(super) fn written_somewhere(&self, bytes: usize) -> Span {
         self.whole_span(if bytes == self.size() { Flow::Overwrite } else { Flow::Write })
+            .using(bytes)
     }
 
     pub(super) fn refuse_write(&self, call: &'static str) -> Error {
@@ -194,6 +203,23 @@ impl<'a> Command<'a> {
             usages[at].failed_bytes.take_if(|failed_bytes| failed_bytes.is_empty());
         }
     }
+}
+
+/// The bytes that a command reads, plus those that it overwrites. Bytes that it is given twice count
+/// once, as do those that it may read or write.
+pub(super) fn bytes_moved(mut spans: Vec<Span>) -> usize {
+    let part = |span: &Span| (span.block, span.flow == Flow::Overwrite);
+    spans.sort_unstable_by_key(|span| (part(span), span.bytes.start, span.bytes.end));
+    spans.dedup_by_key(|span| (part(span), span.bytes.clone(), span.used));
+    let of_part = |spans: &[Span]| {
+        let (mut covered, mut end) = (0, 0);
+        for Span { bytes, .. } in spans {
+            covered += bytes.end.saturating_sub(bytes.start.max(end));
+            end = end.max(bytes.end);
+        }
+        covered.min(spans.iter().map(|span| span.used).sum())
+    };
+    spans.chunk_by(|a, b| part(a) == part(b)).map(of_part).sum()
 }
 
 pub(super) fn spans_of(touches: &[(&Memory, Access)]) -> Vec<Span> {

@@ -17,6 +17,7 @@ type Corner<'a> = (&'a Image, [usize; 3]);
 
 impl Queue {
     /// Writes a region of pixels from `data`, in which they follow without gaps, and waits.
+    #[track_caller]
     pub fn write_image<T: Pod>(
         &self,
         at: Corner<'_>,
@@ -29,6 +30,7 @@ impl Queue {
     }
 
     /// Reads a region of pixels into `data`, without gaps, and waits until that is done.
+    #[track_caller]
     pub fn read_image<T: Pod>(
         &self,
         at: Corner<'_>,
@@ -237,7 +239,7 @@ impl Command<'_> {
         let layout = touches.iter().find_map(|(memory, _)| memory.image_layout());
         let bytes = layout.map_or(0, |layout| volume(layout.in_bytes(region)));
         let span = |&(memory, access): &(&Memory, Access)| match (access, memory.image_layout()) {
-            (Access::Read, _) => memory.whole_span(Flow::Read),
+            (Access::Read, _) => memory.whole_span(Flow::Read).using(bytes),
             // An image's size may count gaps between its rows.
             (_, Some(layout)) if layout.extent() == region => memory.whole_span(Flow::Overwrite),
             _ => memory.written_somewhere(bytes),

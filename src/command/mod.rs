@@ -1,6 +1,7 @@
 //! Enqueues commands: orders them after what they depend on, and stamps the memory that they use.
 
 mod checked;
+mod describe;
 mod fill;
 mod flow;
 mod image;
@@ -236,9 +237,11 @@ impl<'a> Command<'a> {
 
     /// The first step of [`submit`](Self::submit). The caller holds no lock.
     #[inline]
+    #[track_caller]
     pub(crate) fn prepare(&self) -> Result<()> {
         refuse_if_forked()?;
         pending::reap();
+        crate::lifetime::profiled::before_command();
         Ok(())
     }
 

@@ -46,7 +46,7 @@ macro_rules! host_transfer {
         let far = $host.1.within(call, $region, "the host memory", host.len())?;
         let bytes = volume($region);
         let spans = || match $access {
-            Access::Read => vec![buffer.whole_span(Flow::Read)],
+            Access::Read => vec![buffer.whole_span(Flow::Read).using(bytes)],
             _ => vec![buffer.written_somewhere(bytes).overwriting(near.runs($region))],
         };
         $command.over(&spans).transfer(call, bytes, &[(buffer, $access)], |args| {
@@ -123,7 +123,7 @@ impl Command<'_> {
         let to = to.in_block(CALL, region, "the target", target)?;
         let spans = || {
             let written = target.written_somewhere(volume(region)).overwriting(to.runs(region));
-            vec![source.whole_span(Flow::Read), written]
+            vec![source.whole_span(Flow::Read).using(volume(region)), written]
         };
         self.over(&spans).submit(CALL, &[(source, Access::Read), (target, Access::Write)], |args| {
             if region.contains(&0) {

@@ -16,7 +16,7 @@ impl Command<'_> {
     pub(super) fn send(
         &self,
         (call, kernel): (&'static str, Option<&str>),
-        _touches: &[(&Memory, Access)],
+        touches: &[(&Memory, Access)],
         waits: &Waits,
         gated: bool,
         wants_event: bool,
@@ -29,6 +29,7 @@ impl Command<'_> {
         let mut list = SmallVec::<[_; 4]>::new();
         route.waits(waits).iter().for_each(|event| list.push(event.raw()));
         let log = self.queue.command_log().filter(|log| log.is_on());
+        let log = log.map(|log| (log, crate::profile::now()));
         let polled = self.payload.is_some() || risks.is_some();
         // A command that may fail can end before those ahead of it, so they need a fence of their
         // own.
@@ -52,7 +53,7 @@ impl Command<'_> {
         let issued = issued.map_err(|error| self.blame_failed_wait(error, route.waits(waits)))?;
         quirks.after_enqueue(route, state, waits, gated, &issued);
         if let (Some(log), Some(event)) = (log, &issued.1) {
-            log.add(call, kernel, event);
+            self.add_to_log(log, (call, kernel), touches, event);
         }
         #[cfg(feature = "tracing")]
         crate::census::contain_panic(|| {

@@ -13,6 +13,7 @@ use crate::driver::{Owned, refuse_if_forked};
 use crate::error::Result;
 use crate::event::Event;
 use crate::memory::{Buffer, MemFlags, Memory};
+use crate::profile::{Recorded, Stopwatch};
 use crate::queue::Queue;
 use crate::sync::Mutex;
 
@@ -44,7 +45,9 @@ impl Queue {
     }
 
     /// Like [`write`](Self::write), with several threads copying `data` through pinned memory.
+    #[track_caller]
     pub fn write_staged(&self, memory: &Memory, offset: usize, data: &[u8]) -> Result<()> {
+        crate::profile::note_line();
         memory.check_range("clEnqueueWriteBuffer", offset, data.len())?;
         self.stage(data.chunks(PIECE), |at, piece, pinned| {
             pinned[..piece.len()].copy_from_slice(piece);
@@ -55,7 +58,9 @@ impl Queue {
     }
 
     /// Like [`read`](Self::read), with several threads copying to `data` from pinned memory.
+    #[track_caller]
     pub fn read_staged(&self, memory: &Memory, offset: usize, data: &mut [u8]) -> Result<()> {
+        crate::profile::note_line();
         memory.check_range("clEnqueueReadBuffer", offset, data.len())?;
         self.stage(data.chunks_mut(PIECE), |at, piece, pinned| {
             let target = pinned.as_mut_ptr().cast();
@@ -82,7 +87,9 @@ impl Queue {
 
         let pieces = Mutex::<_>::new(pieces.enumerate());
         let next = || pieces.lock().next();
+        let (_timed, line) = (Stopwatch::waiting("a transfer"), Recorded::line());
         let work = |room: &mut [u8]| {
+            let _same_line = Recorded::at(&[line]);
             std::iter::from_fn(next)
                 .try_for_each(|(number, piece)| transfer(number * PIECE, piece, room))
         };

@@ -262,6 +262,7 @@ impl<T: Send> Transfer<T> {
     }
 
     /// Waits for the transfer, and gives the data that was read, or back the data that was written.
+    #[track_caller]
     pub fn wait(mut self) -> Result<Vec<T>> {
         self.event.wait()?;
         Ok(self.take_data())

@@ -24,6 +24,7 @@ use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::handle::{Registry, handle, importable, queryable};
 use crate::lifetime::{BareEvent, Cause, Stamp, Stamps, callback, pending};
+use crate::profile::Stopwatch;
 use crate::queue::Queue;
 
 /// How far a command has got.
@@ -226,23 +227,34 @@ impl Event {
     }
 
     /// Waits until the command has ended, and fails if it did, or if its input was never computed.
+    #[track_caller]
     pub fn wait(&self) -> Result<()> {
         self.conclude(self.outcome()?)
     }
 
     /// Waits until the command has ended, for a caller that has no way to report a failure. That is
     /// left to [`Queue::finish`], and to reads of what the command should have written.
+    #[track_caller]
     pub fn wait_quietly(&self) -> Result<()> {
         self.note_end(self.outcome()?);
         Ok(())
     }
 
+    #[track_caller]
     fn outcome(&self) -> Result<i32> {
+        let _timed = self.stopwatch();
         self.flush()?;
         self.0.bare.wait(self.queue().map_or(Duration::ZERO, |queue| queue.state().spin))
     }
 
+    /// Times a wait for the command.
+    #[track_caller]
+    fn stopwatch(&self) -> Stopwatch {
+        Stopwatch::waiting(if self.queue().is_some() { "a command" } else { "an event" })
+    }
+
     /// Waits for every event, and gives the first failure.
+    #[track_caller]
     pub fn wait_all(events: &[Self]) -> Result<()> {
         events.iter().try_for_each(Self::flush)?;
         let mut first_failure = Ok(());
@@ -265,7 +277,9 @@ impl Event {
     }
 
     /// Like [`wait`](Self::wait), but it never returns while the command may be running.
+    #[track_caller]
     pub(crate) fn wait_to_the_end(&self) -> Result<()> {
+        let _timed = self.stopwatch();
         self.conclude(self.0.bare.wait_to_the_end()?)
     }
 
@@ -327,6 +341,7 @@ impl Event {
     /// # Errors
     /// [`Error::Refused`] if its queue does not [profile](Queue::profiling), and
     /// [`Error::CommandFailed`] if the command failed.
+    #[track_caller]
     pub fn duration(&self) -> Result<Duration> {
         if self.queue().is_some_and(|queue| !queue.is_profiling()) {
             let cause = "the command's queue does not profile: make it with `Queue::profiling`";
@@ -340,6 +355,7 @@ impl Event {
 
     /// A time in nanoseconds on the device's clock, such as `sys::CL_PROFILING_COMMAND_START`.
     pub fn profiling_info(&self, parameter: u32) -> Result<u64> {
+        self.queue().map_or(Ok(()), Queue::check_has_times)?;
         self.0.bare.profiling_info(parameter)
     }
 

@@ -52,6 +52,7 @@ impl<T> Pending<T> {
     ///
     /// # Errors
     /// [`Error::CommandFailed`] if it failed, or if one that should have written its input did.
+    #[track_caller]
     pub fn wait(mut self) -> Result<T> {
         self.event().wait()?;
         self.take()

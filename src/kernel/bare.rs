@@ -41,7 +41,7 @@ pub(crate) struct BareKernel {
     handles: Option<(Owned<kind::Kernel>, Attachment)>,
     /// Locked from setting the first argument until the launch is enqueued.
     pub(super) state: Mutex<State, rank::KernelArguments>,
-    pub(super) name: String,
+    pub(crate) name: String,
     pub(super) arity: usize,
     /// Empty unless they were read and the driver has them.
     pub(super) parameters: Vec<Parameter>,

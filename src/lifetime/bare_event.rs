@@ -81,7 +81,7 @@ impl BareEvent {
     }
 
     /// The execution status as the driver gives it.
-    fn driver_status(&self) -> Result<i32> {
+    pub(super) fn driver_status(&self) -> Result<i32> {
         let mut status = UNKNOWN;
         // SAFETY: the event is alive, and `status` has the size that is passed.
         unsafe {

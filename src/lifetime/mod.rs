@@ -18,6 +18,7 @@ mod log;
 mod loom_tests;
 mod order;
 pub(crate) mod pending;
+pub(crate) mod profiled;
 mod queue_list;
 mod queue_state;
 mod risks;

@@ -267,7 +267,7 @@ impl Stamp {
 
     /// Waits until the command has ended, and returns the worst outcome seen on the way.
     pub(crate) fn wait(&self) -> Result<i32> {
-        let mut worst = 0;
+        let (mut worst, _timed) = (0, crate::profile::Stopwatch::waiting("memory in use"));
         while let Some(fence) = self.queue.timeline.blocker(self.number)? {
             worst = worst.min(fence.wait(self.queue.spin)?);
         }

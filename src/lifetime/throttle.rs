@@ -115,6 +115,7 @@ impl Throttle {
 
 /// Returns whether the command has ended.
 fn wait_unless_stuck(stamp: &Stamp) -> Result<bool> {
+    let _timed = crate::profile::Stopwatch::waiting("memory in use");
     let start = Instant::now();
     let is_stuck = || {
         stamp.may_be_gated()

@@ -120,6 +120,7 @@ impl Buffer {
             context.require_version(CALL, "a buffer's property list", (3, 0))?;
         }
         let guards = Guards::for_block(context, size);
+        let _timed = crate::profile::Stopwatch::creating(flags.bits(), size);
         // SAFETY: the caller vouches for `host` and for the properties.
         let allocate =
             || unsafe { Block::buffer(context, flags.bits(), size, host, properties, guards) };

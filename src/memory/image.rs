@@ -87,6 +87,7 @@ impl Image {
         let host = host.map_or(null_mut(), <*mut [u8]>::cast);
         let added_flags = added_flags(context, flags.bits());
         let flags = flags | MemFlags::from_bits_retain(added_flags);
+        let _timed = crate::profile::Stopwatch::creating(flags.bits(), size);
         let made = with_retry(context, size, || {
             // SAFETY: the host memory is large enough, and the caller vouches for it.
             let handle = unsafe { create_image(context, flags, layout, pitches, host, None) }?;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use opencl_sys as cl;
 
+use super::excerpts::with_source_lines;
 use super::options::Options;
 use super::recipe::Recipe;
 use crate::blocking::block;
@@ -15,6 +16,7 @@ use crate::device::Device;
 use crate::driver::{Answer, list_ptr, refuse_if_forked};
 use crate::driver::{Info, Owned, RawHandle, c_string, call, check, checked, create, info, kind};
 use crate::error::{Error, Result};
+use crate::profile::Stopwatch;
 use crate::sync::{Mutex, rank};
 
 /// A driver program with no tie to a context, so that a context can cache it.
@@ -148,6 +150,7 @@ impl BareProgram {
         recipe: Option<Recipe>,
     ) -> Result<()> {
         const CALL: &str = "clBuildProgram";
+        let _timed = Stopwatch::compiling("a program");
         let text = Options::new(CALL, devices, options)?;
         let handles = handles_of(devices);
         let (count, list) = (handles.len() as u32, list_ptr(&handles));
@@ -159,7 +162,7 @@ impl BareProgram {
             unsafe {
                 checked!(clBuildProgram(self.raw(), count, list, text.as_ptr(), None, null_mut()))
             }
-            .map_err(|error| self.with_log(error, devices, options))?;
+            .map_err(|error| self.with_log(error, devices, options, &[]))?;
             *known = recipe.map(Arc::new);
             Ok(())
         })
@@ -174,6 +177,7 @@ impl BareProgram {
         recipe: Option<Recipe>,
     ) -> Result<()> {
         const CALL: &str = "clCompileProgram";
+        let _timed = Stopwatch::compiling("a program");
         let names = headers.iter().map(|(name, _)| c_string(CALL, "a header's name", name));
         let names: Vec<CString> = names.collect::<Result<_>>()?;
         let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
@@ -198,7 +202,7 @@ impl BareProgram {
                     null_mut(),
                 ))
             }
-            .map_err(|error| self.with_log(error, devices, options))?;
+            .map_err(|error| self.with_log(error, devices, options, headers))?;
             *known = recipe.map(Arc::new);
             Ok(())
         })
@@ -212,6 +216,7 @@ impl BareProgram {
         parts: &[&Self],
     ) -> Result<Self> {
         const CALL: &str = "clLinkProgram";
+        let _timed = Stopwatch::compiling("linking");
         let text = Options::new(CALL, devices, options)?;
         // PoCL keeps the kernels' signatures only if there are no options at all.
         let text_or_null = if options.is_empty() { std::ptr::null() } else { text.as_ptr() };
@@ -247,7 +252,7 @@ impl BareProgram {
             };
             match (made.map(Self::new), check(CALL, status)) {
                 (linked, Ok(())) => linked,
-                (Ok(failed), Err(error)) => Err(failed.with_log(error, devices, options)),
+                (Ok(failed), Err(error)) => Err(failed.with_log(error, devices, options, &[])),
                 (Err(_), Err(error)) if error.status() == cl::CL_LINK_PROGRAM_FAILURE => Err(error
                     .about("the driver kept no log. A function may be missing, or defined twice")),
                 (Err(_), Err(error)) => Err(error),
@@ -265,8 +270,15 @@ impl BareProgram {
         Err(Error::refused(call, cl::CL_INVALID_OPERATION, cause))
     }
 
-    /// Turns the compiler's refusal into an error that carries its log. The caller has the lock.
-    fn with_log(&self, error: Error, devices: &[Device], options: &str) -> Error {
+    /// Turns the compiler's refusal into an error that carries its log. The caller has the locks of
+    /// the program and its headers.
+    fn with_log(
+        &self,
+        error: Error,
+        devices: &[Device],
+        options: &str,
+        headers: &[(&str, &Self)],
+    ) -> Error {
         let (call, status) = (error.call(), error.status());
         const REFUSALS: [i32; 6] = [
             cl::CL_BUILD_PROGRAM_FAILURE,
@@ -279,9 +291,14 @@ impl BareProgram {
         if !REFUSALS.contains(&status) {
             return error;
         }
+        let source_of = |program: &Self| -> String {
+            program.locked_info(cl::CL_PROGRAM_SOURCE).and_then(|it| it.read()).unwrap_or_default()
+        };
+        let headers: Vec<_> = headers.iter().map(|(name, it)| (*name, source_of(it))).collect();
         let section = |device: &Device| {
             let log = self.locked_build_info::<String>(device, cl::CL_PROGRAM_BUILD_LOG);
             let log = log.unwrap_or_else(|error| format!("(no log: {error})"));
+            let log = with_source_lines(&log, &source_of(self), &headers);
             format!("Build on {}:\n{}\n", device.name(), log.trim_end())
         };
         let logs: String = devices.iter().map(section).collect();

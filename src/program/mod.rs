@@ -2,6 +2,8 @@
 
 mod bare;
 mod excerpts;
+mod messages;
+mod numbering;
 mod options;
 mod parts;
 mod recipe;
@@ -11,6 +13,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 
 pub(crate) use bare::{Attachment, BareProgram};
+pub(crate) use excerpts::AFTER_PIECE;
 pub(crate) use recipe::Recipe;
 
 use crate::census::{Kind, Token};
@@ -135,12 +138,15 @@ impl Program {
 
     /// Builds for all of the program's devices. An error carries the log. What has spaces goes
     /// in double quotes: `-I "my kernels" -D T="unsigned int"`.
+    #[track_caller]
     pub fn build(&self, options: &str) -> Result<()> {
         self.build_for(&self.devices()?, options)
     }
 
     /// Builds for some of the context's devices. An error carries the log.
+    #[track_caller]
     pub fn build_for(&self, devices: &[Device], options: &str) -> Result<()> {
+        crate::profile::note_line();
         devices.iter().try_for_each(|device| self.context().check_has("clBuildProgram", device))?;
         self.keeping_signatures(options, |all_options| {
             self.0.bare.build(devices, all_options, self.recipe_for(devices, options, None))
@@ -154,19 +160,13 @@ impl Program {
             Origin::Compiled => false,
             Origin::Driver | Origin::Import => return run(options),
         };
-        let mut outcome = match run(format!("{KEEP_SIGNATURES} {options}").trim()) {
+        match run(format!("{KEEP_SIGNATURES} {options}").trim()) {
             // No driver need take the option without source.
             Err(Error::Build { log, .. }) if rejects_signatures(&log) || !is_from_source => {
                 run(options)
             }
             result => result,
-        };
-        if let (Err(Error::Build { log, .. }), Origin::Source(source)) =
-            (&mut outcome, &self.0.origin)
-        {
-            *log = excerpts::with_source_lines(log, source);
         }
-        outcome
     }
 
     fn source(&self) -> Option<Arc<str>> {

@@ -81,12 +81,14 @@ impl Program {
 
     /// Compiles without linking, for some of the context's devices. `headers` are programs from
     /// source, under the names that `#include` finds them by. An error carries the log.
+    #[track_caller]
     pub fn compile(
         &self,
         devices: &[Device],
         options: &str,
         headers: &[(&str, &Self)],
     ) -> Result<()> {
+        crate::profile::note_line();
         const CALL: &str = "clCompileProgram";
         check_parts(CALL, self.context(), devices, headers.iter().map(|header| header.1))?;
         let text = |(name, header): &(&str, &Self)| {
@@ -111,6 +113,7 @@ impl Program {
         options: &str,
         parts: &[&Self],
     ) -> Result<Self> {
+        crate::profile::note_line();
         check_parts("clLinkProgram", context, devices, parts.iter().copied())?;
         let parts: Vec<_> = parts.iter().map(|part| part.bare()).collect();
         let recipes: Option<Vec<_>> =

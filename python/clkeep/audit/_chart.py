@@ -83,6 +83,7 @@ def draw(samples: Sequence[Sample], names: Sequence[str]) -> Markup:
         outline = points(edges[band + 1]) + points(edges[band])[::-1]
         shapes.append(element("polygon", points=" ".join(outline), data_band=band))
     shapes.append(element("polyline", points=" ".join(points([s.reserved for s in samples]))))
+    shapes.append(element("rect", id="zoomed", y=_TOP, height=_BOTTOM - _TOP))
     shapes.append(element("line", id="cursor", y1=_TOP, y2=_BOTTOM))
 
     readings = [
@@ -96,6 +97,7 @@ def draw(samples: Sequence[Sample], names: Sequence[str]) -> Markup:
         viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
         role="img",
         aria_label="Live memory over time, stacked by the line that allocated it",
+        data_axis=json.dumps([_LEFT, _RIGHT, start, end]),
         data_names=json.dumps(names),
         data_readings=json.dumps(readings),
     )

@@ -2,6 +2,10 @@
 
 import html
 from collections.abc import Iterable
+from pathlib import PurePath
+
+from clkeep.audit._profile import Line
+from clkeep.audit._recording import Site
 
 
 class Markup(str):
@@ -29,3 +33,22 @@ def time_text(nanoseconds: float) -> str:
         if nanoseconds >= unit:
             return f"{round(nanoseconds / unit, 3):g} {name}"
     return f"{round(nanoseconds / 1e3, 3):g} µs" if nanoseconds else "0"
+
+
+def rough_time_text(nanoseconds: float) -> str:
+    return time_text(float(f"{nanoseconds:.3g}"))
+
+
+def section(name: str, heading: str, note: str, *content: str) -> Markup:
+    return element("section", element("h2", heading), element("p", note), content, id=name)
+
+
+def short_name(site: Site | Line | None) -> str:
+    return f"{PurePath(site.file).name}:{site.line}" if site else "unknown line"
+
+
+def place(site: Site | Line | None) -> Markup:
+    if site is None:
+        return element("code", short_name(site), title="Tracing was off when it was made")
+    function = "" if site.function in ("", "<module>") else f" in {site.function}"
+    return element("span", element("code", short_name(site)), function, title=site.file)

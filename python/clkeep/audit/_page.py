@@ -4,11 +4,19 @@ import base64
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
-from clkeep.audit import _chart
-from clkeep.audit._markup import Markup, element, size_text, time_text
-from clkeep.audit._recording import Object, Recording, Site, Totals
+from clkeep.audit import _chart, _profile_sections
+from clkeep.audit._markup import (
+    Markup,
+    element,
+    place,
+    rough_time_text,
+    section,
+    short_name,
+    size_text,
+)
+from clkeep.audit._recording import Object, Recording, Totals
 
 #: How many sites get a band of their own. The page has one more colour, for the rest.
 _BANDS = 7
@@ -18,10 +26,12 @@ _LABELS = 3
 
 
 def render(recording: Recording, title: str) -> str:
-    style, script = (
+    profile = recording.profile
+    style, script, timeline_script = (
         Path(__file__).with_name(name).read_text(encoding="utf-8")
-        for name in ("page.css", "page.js")
+        for name in ("page.css", "page.js", "timeline.js")
     )
+    script += timeline_script if profile else ""
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     head = element(
@@ -34,10 +44,12 @@ def render(recording: Recording, title: str) -> str:
     )
     body = element(
         "body",
-        element("h1", "Device memory ", element("small", title)),
+        element("h1", "Time and memory " if profile else "Device memory ", element("small", title)),
         _summary(recording),
+        _profile_sections.timeline(profile, recording.duration_ns) if profile else "",
         _by_site(recording),
-        _section(
+        _profile_sections.tables(profile) if profile else "",
+        section(
             "owners",
             "Ownership",
             "What was alive when the recording ended. Each object keeps those above it alive.",
@@ -49,32 +61,20 @@ def render(recording: Recording, title: str) -> str:
     return f"<!doctype html>\n{element('html', head, body, lang='en')}\n"
 
 
-def _section(name: str, heading: str, note: str, *content: str) -> Markup:
-    return element("section", element("h2", heading), element("p", note), content, id=name)
-
-
 def _summary(recording: Recording) -> Markup:
     left = recording.left_at_exit
     figures = {
         "live at the end": size_text(sum(totals.live_bytes for totals in recording.sites)),
         "peak from the driver": size_text(recording.peak_bytes),
         "allocations": f"{sum(totals.allocations for totals in recording.sites):,}",
-        "recorded": time_text(float(f"{recording.duration_ns:.3g}")),
+        "recorded": rough_time_text(recording.duration_ns),
         "objects left at exit": "not known" if left is None else f"{len(left):,}",
     }
+    if recording.profile:
+        kept = "recorded", "peak from the driver"
+        figures = _profile_sections.figures(recording.profile) | {it: figures[it] for it in kept}
     cards = (element("li", element("b", figure), name) for name, figure in figures.items())
     return element("ul", cards, id="summary")
-
-
-def _short_name(site: Site | None) -> str:
-    return f"{PurePath(site.file).name}:{site.line}" if site else "unknown line"
-
-
-def _place(site: Site | None) -> Markup:
-    if site is None:
-        return element("code", _short_name(site), title="Tracing was off when it was made")
-    function = "" if site.function in ("", "<module>") else f" in {site.function}"
-    return element("span", element("code", _short_name(site)), function, title=site.file)
 
 
 def _labels(objects: Iterable[Object]) -> Iterator[Markup]:
@@ -90,7 +90,7 @@ def _by_site(recording: Recording) -> Markup:
     highest = set(sorted(ranked, key=lambda i: -sites[i].peak_bytes)[:_BANDS])
     banded = [index for index in ranked if index in highest]
     band_of = [banded.index(i) if i in highest else _BANDS for i in range(len(sites))]
-    names = [_short_name(sites[index].site) for index in banded]
+    names = [short_name(sites[index].site) for index in banded]
     if len(sites) > _BANDS:
         names.append("other lines")
     samples = _chart.sample(recording, band_of, len(names))
@@ -118,14 +118,18 @@ def _by_site(recording: Recording) -> Markup:
         )
     if len(sites) > _LISTED:
         note += f" The table has the largest {_LISTED} of {len(sites):,} lines."
-    figure = element("figure", _chart.draw(samples, names), element("div", id="reading", hidden=""))
-    return _section("sites", "Memory over time", note, figure, table)
+    figure = element(
+        "figure",
+        _chart.draw(samples, names),
+        element("div", id="reading", class_="reading", hidden=""),
+    )
+    return section("sites", "Memory over time", note, figure, table)
 
 
 def _row(totals: Totals, band: int, most: int, alive: Sequence[Object]) -> Markup:
     share = 100 * totals.live_bytes / max(most, 1)
     cells: list[Iterable[str]] = [
-        [element("i", class_="swatch"), _place(totals.site), *_labels(alive)],
+        [element("i", class_="swatch"), place(totals.site), *_labels(alive)],
         size_text(totals.live_bytes),
         element("i", class_="bar", style=f"width: {share:.1f}%"),
         f"{totals.live_allocations:,}",
@@ -142,7 +146,7 @@ def _left_at_exit(left: Sequence[Object] | None) -> Markup:
         note = "These outlived even the program's global variables."
     else:
         note = "Nothing. Every object was gone once the program's variables were."
-    return _section("exit", "Left at exit", note, _tree(left or []))
+    return section("exit", "Left at exit", note, _tree(left or []))
 
 
 def _tree(objects: Sequence[Object]) -> Markup:
@@ -190,7 +194,7 @@ def _describe(group: Sequence[Object], size: int) -> Markup:
         "span",
         element("b", name),
         element("span", size_text(size), class_="size") if size else "",
-        _place(first.site) if first.site else "",
+        place(first.site) if first.site else "",
         _labels(group),
         element("span", " · ".join(remarks), class_="faint figures" if stats else "faint"),
         class_="object",

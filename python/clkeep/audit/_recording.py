@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from clkeep.audit._fields import RecordingError, field, is_count
+from clkeep.audit._profile import Profile, parse_profile
+
 VERSION = 1
 
 #: Whether a change adds or removes bytes: a site's for the first two, the driver's for the rest.
@@ -13,10 +16,6 @@ _SIGNS = {"allocate": 1, "free": -1, "reserve": 1, "release": -1}
 _STATS = "requested_bytes", "active_bytes", "held_bytes", "peak_bytes", "hits", "misses"
 #: A longer chain of owners is taken for a cycle. Real ones are under half as long.
 _MAX_DEPTH = 32
-
-
-class RecordingError(ValueError):
-    """A file is no recording that this version can read."""
 
 
 class Site(NamedTuple):
@@ -65,6 +64,7 @@ class Recording:
     alive: list[Object]
     #: None if the recording was saved before the program ended.
     left_at_exit: list[Object] | None
+    profile: Profile | None
 
 
 def load(path: Path) -> Recording:
@@ -87,39 +87,27 @@ def load(path: Path) -> Recording:
             f"and this clkeep reads version {VERSION}"
         )
     try:
-        return _recording(data)
+        return parse(data)
     except RecordingError as error:
         raise RecordingError(f"{path} is damaged: {error}") from None
 
 
-def _is_count(value: object) -> bool:
-    return type(value) is int and 0 <= value < 2**64
-
-
-def _field(record: object, name: str, kind: type, optional: bool = False) -> Any:
-    if not isinstance(record, dict) or name not in record:
-        raise RecordingError(f"'{name}' is missing")
-    value = record[name]
-    if (_is_count(value) if kind is int else type(value) is kind) or (optional and value is None):
-        return value
-    raise RecordingError(f"'{name}' cannot be {reprlib.repr(value)}")
-
-
-def _recording(data: object) -> Recording:
+def parse(data: dict[str, Any]) -> Recording:
     sites = [
-        Totals(_site(totals), *(_field(totals, name, int) for name in Totals._fields[1:]))
-        for totals in _field(data, "sites", list)
+        Totals(_site(totals), *(field(totals, name, int) for name in Totals._fields[1:]))
+        for totals in field(data, "sites", list)
     ]
-    left = _field(data, "left_at_exit", list, optional=True)
+    left = field(data, "left_at_exit", list, optional=True)
     recording = Recording(
-        duration_ns=_field(data, "duration_ns", int),
-        reserved_bytes=_field(data, "reserved_bytes", int),
-        peak_bytes=_field(data, "peak_bytes", int),
+        duration_ns=field(data, "duration_ns", int),
+        reserved_bytes=field(data, "reserved_bytes", int),
+        peak_bytes=field(data, "peak_bytes", int),
         sites=sites,
-        changes=[_change(change, len(sites)) for change in _field(data, "changes", list)],
-        dropped_changes=_field(data, "dropped_changes", int),
-        alive=_objects(_field(data, "alive", list)),
+        changes=[_change(change, len(sites)) for change in field(data, "changes", list)],
+        dropped_changes=field(data, "dropped_changes", int),
+        alive=_objects(field(data, "alive", list)),
         left_at_exit=None if left is None else _objects(left),
+        profile=None if data.get("profile") is None else parse_profile(data["profile"]),
     )
     later, live = recording.duration_ns, [totals.live_bytes for totals in sites]
     for change in reversed(recording.changes):
@@ -134,25 +122,25 @@ def _recording(data: object) -> Recording:
 
 
 def _site(owner: object) -> Site | None:
-    site = _field(owner, "site", dict, optional=True)
+    site = field(owner, "site", dict, optional=True)
     if site is None:
         return None
-    return Site(_field(site, "file", str), _field(site, "line", int), _field(site, "function", str))
+    return Site(field(site, "file", str), field(site, "line", int), field(site, "function", str))
 
 
 def _change(change: Any, site_count: int) -> Change:
     match change:
-        case [time, "reserve" | "release" as what, size] if _is_count(time) and _is_count(size):
+        case [time, "reserve" | "release" as what, size] if is_count(time) and is_count(size):
             return Change(time, _SIGNS[what] * size, None)
         case [time, "allocate" | "free" as what, size, site, _] if (
-            all(map(_is_count, (time, size, site))) and site < site_count
+            all(map(is_count, (time, size, site))) and site < site_count
         ):
             return Change(time, _SIGNS[what] * size, site)
     raise RecordingError(f"{reprlib.repr(change)} is no change")
 
 
 def _objects(records: list[object]) -> list[Object]:
-    ids = {_field(record, "id", int) for record in records}
+    ids = {field(record, "id", int) for record in records}
     objects = [_object(record, ids) for record in records]
     parents = {each.id: each.parent for each in objects}
     if len(parents) != len(objects):
@@ -166,20 +154,20 @@ def _objects(records: list[object]) -> list[Object]:
 
 
 def _object(record: object, ids: set[int]) -> Object:
-    keeps, stats = _field(record, "keeps", list), _field(record, "stats", dict, optional=True)
-    if not all(map(_is_count, keeps)):
+    keeps, stats = field(record, "keeps", list), field(record, "stats", dict, optional=True)
+    if not all(map(is_count, keeps)):
         raise RecordingError(f"'keeps' cannot be {reprlib.repr(keeps)}")
-    kind = _field(record, "kind", str)
+    kind = field(record, "kind", str)
     # An allocator keeps its context and then perhaps a queue, which keeps the context too.
     nearest = keeps[-1:] if kind.endswith("Allocator") else keeps[:1]
     return Object(
-        id=_field(record, "id", int),
+        id=field(record, "id", int),
         kind=kind,
-        bytes=_field(record, "bytes", int),
+        bytes=field(record, "bytes", int),
         parent=next((number for number in nearest if number in ids), None),
         site=_site(record),
-        label=_field(record, "label", str, optional=True),
-        cached=_field(record, "cached", bool),
-        cached_kernels=_field(record, "cached_kernels", int),
-        stats=None if stats is None else {name: _field(stats, name, int) for name in _STATS},
+        label=field(record, "label", str, optional=True),
+        cached=field(record, "cached", bool),
+        cached_kernels=field(record, "cached_kernels", int),
+        stats=None if stats is None else {name: field(stats, name, int) for name in _STATS},
     )

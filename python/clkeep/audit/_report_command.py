@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from clkeep._native.audit import save_file
+from clkeep.audit._fields import RecordingError
 from clkeep.audit._page import render
-from clkeep.audit._recording import RecordingError, load
+from clkeep.audit._recording import load
 
 
 def set_up(parser: argparse.ArgumentParser) -> None:

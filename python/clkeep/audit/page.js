@@ -1,4 +1,4 @@
-// The page is whole without this. It adds readings under the pointer, and picks out a row's band.
+// The memory chart is whole without this. It adds readings under the pointer, and picks out a row's band.
 const chart = document.getElementById("chart");
 const reading = document.getElementById("reading");
 const names = JSON.parse(chart.dataset.names);
@@ -34,7 +34,7 @@ function pickOut(band) {
   }
 }
 
-for (const row of document.querySelectorAll("tr[data-band]")) {
+for (const row of document.querySelectorAll("#sites tr[data-band]")) {
   row.addEventListener("pointerenter", () => pickOut(row.dataset.band));
   row.addEventListener("pointerleave", () => pickOut());
 }

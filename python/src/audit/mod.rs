@@ -101,6 +101,24 @@ fn recording_json() -> Option<String> {
     audit::recording().map(|recording| recording.to_json())
 }
 
+/// Starts a profile, which times the queues that are made from now on.
+#[pyfunction]
+fn start_profile() {
+    audit::start_profile();
+}
+
+/// Waits for commands, ends the profile, and returns whether there was a summary to print.
+#[pyfunction]
+fn end_profile() -> bool {
+    audit::end_profile()
+}
+
+/// The latest profile as a trace for Perfetto.
+#[pyfunction]
+fn profile_trace() -> Option<String> {
+    audit::profile().map(|profile| profile.to_trace())
+}
+
 /// Replaces a file in one step, so that it stays as it was if writing fails.
 #[pyfunction]
 fn save_file(path: &Bound<'_, PyAny>, contents: &[u8]) -> PyResult<()> {
@@ -141,13 +159,16 @@ pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PySite>()?;
     module.add_class::<PySiteGroup>()?;
     module.add_class::<PySnapshot>()?;
+    module.add_function(wrap_pyfunction!(end_profile, module)?)?;
     module.add_function(wrap_pyfunction!(get_mode, module)?)?;
     module.add_function(wrap_pyfunction!(label, module)?)?;
+    module.add_function(wrap_pyfunction!(profile_trace, module)?)?;
     module.add_function(wrap_pyfunction!(recording_json, module)?)?;
     module.add_function(wrap_pyfunction!(save_file, module)?)?;
     module.add_function(wrap_pyfunction!(set_mode, module)?)?;
     module.add_function(wrap_pyfunction!(set_tracing, module)?)?;
     module.add_function(wrap_pyfunction!(sites::trace_python_outside, module)?)?;
+    module.add_function(wrap_pyfunction!(start_profile, module)?)?;
     module.add_function(wrap_pyfunction!(start_recording, module)?)?;
     module.add_function(wrap_pyfunction!(stop_recording, module)?)?;
     module.add_function(wrap_pyfunction!(take_snapshot, module)?)?;

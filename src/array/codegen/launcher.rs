@@ -26,6 +26,7 @@ impl Executor<'_> {
     /// Compiles the kernel `name` for the widest work-group, up to `widest`, that can run it.
     /// `write` is given that width, a power of two. With `key` and the tuning, it must determine
     /// the source.
+    #[track_caller]
     pub(crate) fn launcher(
         &self,
         name: &str,
@@ -33,6 +34,7 @@ impl Executor<'_> {
         widest: usize,
         write: impl Fn(&mut Source, usize) -> Result<()>,
     ) -> Result<Launcher> {
+        crate::profile::note_line();
         self.launcher_among(name, &(name, key), widest, write)
     }
 

@@ -8,5 +8,6 @@ pub(crate) mod params;
 pub(crate) mod replay;
 pub(crate) mod source;
 pub(crate) mod steps;
+mod title;
 mod users_text;
 pub(crate) mod walk;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::title::Title;
 use super::users_text::UsersText;
 use crate::Device;
 use crate::array::codegen::args::IndexWidth;
@@ -18,6 +19,7 @@ pub(crate) struct Source {
     /// A type in use that takes double precision.
     double: Option<DType>,
     users: Option<UsersText>,
+    pub(super) title: Title,
 }
 
 impl Source {
@@ -178,6 +180,7 @@ impl Source {
     /// The same for several of its steps. The function returns the first, and gives the others
     /// through pointers that follow the scalars.
     pub fn formula_of(&mut self, name: &str, formula: &Formula, results: &[u16]) -> Result<()> {
+        self.name_steps(formula);
         if formula.dtype().kind() == Kind::Opaque && formula.nodes().len() == 1 {
             // Of the structs that a function returns in an unrolled loop, Mesa 25.0 keeps the last.
             self.push(&format!("#define {name}(x0) (x0)"));
@@ -233,6 +236,7 @@ impl Source {
             source: head + &device.driver().own_program(self.text),
             options: options.into(),
             is_stored: true,
+            steps: self.title.to_string(),
         })
     }
 }

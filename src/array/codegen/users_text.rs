@@ -46,7 +46,12 @@ impl UsersText {
     /// The program is built as the user says, with no settings of the engine's. It is not kept on
     /// disk, since such text often changes from one run to the next.
     pub fn finish(self) -> ProgramText {
-        ProgramText { source: self.text, options: self.options, is_stored: false }
+        ProgramText {
+            source: self.text,
+            options: self.options,
+            is_stored: false,
+            steps: String::new(),
+        }
     }
 }
 

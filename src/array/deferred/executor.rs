@@ -219,6 +219,7 @@ impl<'a> LazyExecutor<'a> {
     /// As [`Executor::assign`]. Operands that are pending are computed by the same kernel.
     #[track_caller]
     pub fn assign<'e>(&self, out: &LazyArray, expr: impl Into<LazyExpr<'e>>) -> Result<()> {
+        crate::profile::note_line();
         let expr = expr.into().cast(out.dtype());
         if let Some(recorder) = self.recorder {
             expr.check()?;

@@ -16,6 +16,7 @@ use crate::array::ops::matmul::Ending;
 use crate::array::{Array, Executor, Expr, Layout, ReduceOptions, Result, Scalar};
 use crate::census::Site;
 use crate::kernel_cache::Key;
+use crate::profile::{self, Recorded};
 
 /// A batch on its way to the device. It lets go of each thing as soon as it can.
 struct Run<'a> {
@@ -56,10 +57,17 @@ impl Batch {
         plan.left_computed
             .iter()
             .for_each(|&at| entries[at].node.was_computed.store(true, Relaxed));
+        let sites: Option<Vec<_>> =
+            profile::is_on().then(|| entries.iter().map(|entry| entry.node.site).collect());
         let entries = entries.into_iter().zip(&plan.is_stored);
         let entries = entries.map(|(entry, &is_stored)| is_stored.then_some(entry)).collect();
         let mut run = Run { recorder, on, entries, memories, offsets, numbers, target };
-        plan.kernels.iter().try_for_each(|kernel| run.launch(kernel))
+        plan.kernels.iter().try_for_each(|kernel| {
+            let _lines = sites.as_ref().map(|sites| {
+                Recorded::at(&kernel.entries.iter().map(|&at| sites[at]).collect::<Vec<_>>())
+            });
+            run.launch(kernel)
+        })
     }
 
     /// A loop finds its plans in the context's cache.

@@ -14,7 +14,9 @@ impl Executor<'_> {
     }
 
     /// Sets every byte of every element to zero.
+    #[track_caller]
     pub fn clear(&self, array: &Array) -> Result<()> {
+        crate::profile::note_line();
         let bytes =
             array.insert_axis(array.rank()).and_then(|wider| wider.reinterpret(DType::UInt8));
         match array.dtype() {

@@ -60,6 +60,7 @@ impl Executor<'_> {
     /// Enqueues downloading the elements in C order, as they are stored.
     #[track_caller]
     pub(crate) fn start_download<T: Element>(&self, array: &Array) -> Result<Transfer<T::Stored>> {
+        crate::profile::note_line();
         check_element::<T>()?;
         if array.dtype() != T::DTYPE {
             return Err(Error::Type(format!(

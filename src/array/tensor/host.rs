@@ -32,12 +32,14 @@ impl<T: Element> Tensor<T> {
     /// # Errors
     /// As for [`to_vec`](Self::to_vec), and [`Error::Shape`](crate::Error::Shape) if there is not
     /// just one.
+    #[track_caller]
     pub fn item(&self) -> Result<T> {
         self.executor().item(&self.computed()?)
     }
 
     /// Waits for the element at `position`, such as `(2, 3)`. It fails as [`slice`](Self::slice)
     /// and [`item`](Self::item) do.
+    #[track_caller]
     pub fn get(&self, position: impl Subscript) -> Result<T> {
         self.slice(position)?.item()
     }

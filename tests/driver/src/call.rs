@@ -89,6 +89,10 @@ impl Call<'_> {
             && let Some(name) = books().platform_name.clone()
         {
             pose::answer(self, name.as_bytes())
+        } else if self.entry.name == "clGetEventProfilingInfo"
+            && let Some(tick) = { books().nanoseconds_per_tick }
+        {
+            pose::answer_in_ticks(self, tick)
         } else if self.position(Role::Device) == Some(0) && books().is_old(self.words[0]) {
             pose::forward_as_old_device(self)
         } else if cfg!(feature = "later_versions") {

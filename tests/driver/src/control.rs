@@ -39,6 +39,7 @@ pub struct Books {
     pub hold: Hold,
     pub byte_cap: Option<usize>,
     pub platform_name: Option<String>,
+    pub nanoseconds_per_tick: Option<f64>,
     /// The device that poses as OpenCL 1.1. Zero stands for the next that is named.
     old_device: Option<u64>,
     /// Status queries since the last command, which tell a wait by polling from a glance.
@@ -165,6 +166,7 @@ impl Books {
                 (("stall", name), _) => self.stall_next = Some(name.to_owned()),
                 (("platform", "real"), _) => self.platform_name = None,
                 (("platform", name), _) => self.platform_name = Some(format!("{name}\0")),
+                (("tick", length), _) => self.nanoseconds_per_tick = Some(number(length)),
                 (("old", ""), _) => self.old_device = Some(0),
                 (("reset", ""), _) => self.reset(),
                 _ => fatal(&format!("unknown setting {setting:?}")),
@@ -229,6 +231,7 @@ extern "C" fn report_at_exit() {
 /// | `open`, `open=STATUS` | Start every held command, or end it with an error |
 /// | `stall=NAME`, `stall=no` | The next call of this function does not go on until `stall=no` |
 /// | `platform=NAME`, `platform=real` | Give platforms this name, by which clkeep chooses its work-arounds |
+/// | `tick=NS` | Give the times of events in ticks of this many nanoseconds |
 /// | `old` | The next device that is named poses as a GPU with OpenCL 1.1 |
 /// | `reset` | Clear the counts of calls and creations, the peaks and the violations |
 ///

@@ -121,6 +121,15 @@ fn answer_at_most(call: &mut Call, limit: u64) -> Status {
     })
 }
 
+/// Answers with a time of an event on a clock whose ticks are not nanoseconds, as on Apple silicon.
+pub fn answer_in_ticks(call: &mut Call, nanoseconds_per_tick: f64) -> Status {
+    edit_answer(call, |real| {
+        let time = real.try_into().map_or(0, u64::from_ne_bytes);
+        let ticks = u128::from(time) * 1_000_000 / (nanoseconds_per_tick * 1e6) as u128;
+        (ticks as u64).to_ne_bytes().to_vec()
+    })
+}
+
 /// What Apple's driver is reported to get wrong about this call, as the program has made it.
 pub fn fault_in(call: &Call) -> Option<&'static str> {
     match call.entry.name {

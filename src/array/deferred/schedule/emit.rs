@@ -39,9 +39,10 @@ impl Grouping<'_> {
             ),
             _ => KernelKind::Map,
         };
-        let (views, numbers, outputs, results, done_with) = Default::default();
+        let (views, numbers, outputs, entries, results, done_with) = Default::default();
         let (shape, formula) = (group.shape.clone(), Formula::default());
-        let kernel = Kernel { kind, shape, formula, views, numbers, outputs, results, done_with };
+        let kernel =
+            Kernel { kind, shape, formula, views, numbers, outputs, entries, results, done_with };
         let mut emitter =
             Emitter { grouping: self, group: index, kernel, steps: Default::default() };
         for &(entry, ref own) in group.outputs.iter().rev() {
@@ -51,7 +52,10 @@ impl Grouping<'_> {
             }
             let strides = own.strides.clone();
             emitter.kernel.outputs.push(Output { entry, strides, may_reuse: None });
+            emitter.kernel.entries.push(entry);
         }
+        emitter.kernel.entries.sort_unstable();
+        emitter.kernel.entries.dedup();
         emitter.kernel
     }
 }
@@ -65,6 +69,7 @@ impl Emitter<'_> {
         let Grouping { jobs, places, .. } = self.grouping;
         let step = match view.source {
             Operand::Entry(at) if places[at].home.is_none_or(|home| home == self.group) => {
+                self.kernel.entries.push(at);
                 self.compute(&jobs[at], view)
             }
             _ => {

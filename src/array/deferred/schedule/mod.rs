@@ -36,6 +36,8 @@ pub(super) struct Kernel {
     pub views: Vec<View>,
     pub numbers: Vec<usize>,
     pub outputs: Vec<Output>,
+    /// The entries that it computes, in program order.
+    pub entries: Vec<usize>,
     /// The step that each output gets.
     pub results: Vec<u16>,
     /// What no later kernel reads.

@@ -9,6 +9,7 @@ use super::signature::{CType, Signature};
 use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::source::Source;
 use crate::array::{DType, Executor, Result};
+use crate::program::AFTER_PIECE;
 
 /// One of an operation's kernels.
 #[derive(Clone, Debug)]
@@ -44,7 +45,11 @@ pub(crate) struct Variant<Key, Write> {
 
 /// A piece of the user's text on lines of its own, which the compiler's messages name by `label`.
 pub(crate) fn piece(label: &str, text: &str) -> String {
-    format!("\n#line 1 \"{label}\"\n{text}\n#line 1 \"clkeep\"\n")
+    if text.is_empty() {
+        // What follows then keeps the name of the last piece, which may have left a brace open.
+        return "\n".into();
+    }
+    format!("\n#line 1 \"{label}\"\n{text}\n#line 1 \"{AFTER_PIECE}{label}\"\n")
 }
 
 impl Code {

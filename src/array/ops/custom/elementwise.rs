@@ -106,6 +106,7 @@ impl Elementwise {
         indices: Option<Indices>,
         observer: Option<Observer>,
     ) -> Result<()> {
+        crate::profile::note_line();
         let call = Call::new(&self.code.signature, arguments, indices)?;
         let Indices { start, step, count } = call.indices;
         let variant = variant(on, step != 1);
@@ -141,7 +142,9 @@ impl Elementwise {
     }
 
     /// Compiles that kernel, so that faults in the code show now.
+    #[track_caller]
     pub fn compile(&self, on: &Executor) -> Result<()> {
+        crate::profile::note_line();
         self.code.compile(on, &variant(on, false), 0).map(drop)
     }
 }

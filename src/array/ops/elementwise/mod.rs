@@ -41,7 +41,9 @@ impl Executor<'_> {
     /// Computes `expr` into `out`, converting it to that type and stretching it to that shape.
     ///
     /// Operands may overlap `out`: the result is as if they had all been read first.
+    #[track_caller]
     pub fn assign<'e>(&self, out: &Array, expr: impl Into<Expr<'e>>) -> Result<()> {
+        crate::profile::note_line();
         let expr = expr.into().cast(out.dtype());
         expr.check()?;
         out.check_writable()?;

@@ -102,6 +102,7 @@ impl LazyExecutor<'_> {
         subscript: &[Index],
         values: impl Into<LazyExpr<'e>>,
     ) -> Result<()> {
+        crate::profile::note_line();
         let values: LazyExpr = values.into();
         self.assign(&with_room_for(array.index(subscript)?, &values)?, values)
     }
@@ -145,6 +146,7 @@ impl Executor<'_> {
         key: &[Key<'_>],
         values: impl Into<Expr<'e>>,
     ) -> Result<()> {
+        crate::profile::note_line();
         let values: Expr = values.into();
         match self.resolve_key(array, key)? {
             Selection::View(view) => self.assign(&with_room_for(view, &values)?, values),
@@ -196,6 +198,7 @@ impl Executor<'_> {
     /// Spare values are ignored, and too few are repeated.
     #[track_caller]
     pub fn put(&self, array: &Array, indices: &Array, values: &Array) -> Result<()> {
+        crate::profile::note_line();
         let (indices, mut values) = (self.flatten(indices)?, self.flatten(values)?);
         if (2..indices.len()).contains(&values.len()) {
             values = self.tile(&values, &[indices.len().div_ceil(values.len())])?;

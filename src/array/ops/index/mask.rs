@@ -47,12 +47,14 @@ impl Executor<'_> {
     }
 
     /// Assigns `values` to the elements that [`mask_select`](Self::mask_select) would read.
+    #[track_caller]
     pub fn mask_assign<'e>(
         &self,
         array: &Array,
         mask: &Array,
         values: impl Into<Expr<'e>>,
     ) -> Result<()> {
+        crate::profile::note_line();
         check_mask(array, mask)?;
         let values: Expr = values.into();
         if mask.shape() == array.shape()

@@ -148,6 +148,7 @@ impl Executor<'_> {
         axis: isize,
         indices: &[&Array],
     ) -> Result<()> {
+        crate::profile::note_line();
         let picks = self.pick(array, axis, indices)?;
         Destination::View(out).check(&picks.shape)?;
         match out.dtype() == array.dtype() && !out.may_overlap(array) {
@@ -158,6 +159,7 @@ impl Executor<'_> {
 
     /// Assigns `values` to the elements that [`gather`](Self::gather) would read. Where an element
     /// is picked more than once, the last value stays.
+    #[track_caller]
     pub fn scatter<'e>(
         &self,
         array: &Array,
@@ -165,6 +167,7 @@ impl Executor<'_> {
         indices: &[&Array],
         values: impl Into<Expr<'e>>,
     ) -> Result<()> {
+        crate::profile::note_line();
         let picks = self.pick(array, axis, indices)?;
         self.overrule_repeats(&picks)?;
         self.write_picks(&picks, values.into())

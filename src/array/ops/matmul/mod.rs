@@ -125,6 +125,7 @@ impl Executor<'_> {
     /// A view of the operands' type whose rows or columns are contiguous is written directly.
     #[track_caller]
     pub fn matmul_into(&self, out: &Array, a: &Array, b: &Array) -> Result<()> {
+        crate::profile::note_line();
         self.multiply_into(out, None, &Product::of(a, b)?)
     }
 
@@ -151,6 +152,7 @@ impl Executor<'_> {
         a: &Array,
         b: &Array,
     ) -> Result<()> {
+        crate::profile::note_line();
         self.multiply_into(out, Some(scale.into()), &Product::of(a, b)?)
     }
 

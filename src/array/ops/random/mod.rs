@@ -169,6 +169,7 @@ impl Executor<'_> {
         generator: &mut Generator,
         distribution: &Distribution,
     ) -> Result<()> {
+        crate::profile::note_line();
         let (dtype, part) = (array.dtype(), distribution.dtype.real());
         let is_made_of_parts = matches!(dtype, DType::Opaque(_)) && dtype.size() % part.size() == 0;
         if dtype.real() != part && !is_made_of_parts {

@@ -109,6 +109,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
         arguments: &[Argument],
         indices: Option<Indices>,
     ) -> Result<()> {
+        crate::profile::note_line();
         let ty = &self.ty;
         if out.len() != 1 || out.dtype().size() != ty.size() || !ty.can_view(out.dtype()) {
             let (length, dtype) = (out.len(), out.dtype());
@@ -176,7 +177,9 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
     }
 
     /// Compiles those, so that faults in the code show now.
+    #[track_caller]
     pub fn compile(&self, on: &Executor) -> Result<()> {
+        crate::profile::note_line();
         let on = &self.tune(on);
         self.code.compile(on, &self.variant(on, false), 0).map(drop)
     }

@@ -139,6 +139,7 @@ impl Executor<'_> {
         input: Expr,
         options: ReduceOptions,
     ) -> Result<Array> {
+        crate::profile::note_line();
         if input.arrays().is_empty() {
             return self.reduce_to(to, reduction, self.eval(input)?.expr(), options);
         }

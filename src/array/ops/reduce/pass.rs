@@ -128,7 +128,7 @@ impl Executor<'_> {
         let ranks = [loops.kept.rank(), loops.reduced.rank()];
         let form = Form { reduction, formula: input.formula(), ranks, index, cpu };
         let launcher = self.launcher("reduce", &form, tuning.group_width, |source, _| {
-            form.write(source, tuning)
+            form.write(source, tuning).map(|()| source.name_step(reduction.name()))
         })?;
         let units = self.limits().compute_units;
         let division = match cpu {

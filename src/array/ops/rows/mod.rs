@@ -74,6 +74,7 @@ impl Executor<'_> {
             per_lane: if last == 0 { tuning.rows_per_lane_of_vector } else { tuning.rows_per_lane },
         };
         let launcher = self.launcher("array_rows", &form, tuning.group_width, |source, _| {
+            source.name_steps(form.formula);
             kernel::write(source, &form, tuning)
         })?;
 

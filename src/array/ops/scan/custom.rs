@@ -129,6 +129,7 @@ impl Scan {
         arguments: &[Argument],
         count: Option<usize>,
     ) -> Result<()> {
+        crate::profile::note_line();
         let mut call = Call::new(&self.code.signature, arguments, count.map(Indices::up_to))?;
         let count = call.indices.count;
         let index_type = self.index_type_for(count)?;
@@ -185,7 +186,9 @@ impl Scan {
     }
 
     /// Compiles those, so that faults in the code show now.
+    #[track_caller]
     pub fn compile(&self, on: &Executor) -> Result<()> {
+        crate::profile::note_line();
         self.code.compile(on, &self.variant(on, self.index_type_for(0)?), CHUNKS).map(drop)
     }
 

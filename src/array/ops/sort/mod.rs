@@ -41,6 +41,7 @@ impl Executor<'_> {
         axis: isize,
         direction: Direction,
     ) -> Result<()> {
+        crate::profile::note_line();
         self.deliver(&self.sort_along(Destination::View(out), input, axis, direction, false)?, out)
     }
 
@@ -59,6 +60,7 @@ impl Executor<'_> {
         axis: isize,
         direction: Direction,
     ) -> Result<()> {
+        crate::profile::note_line();
         self.deliver(&self.sort_along(Destination::View(out), input, axis, direction, true)?, out)
     }
 

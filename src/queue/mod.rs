@@ -1,5 +1,7 @@
 //! Command queues. The commands themselves are in [`crate::command`].
 
+mod timing;
+
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -15,9 +17,11 @@ use crate::device::{Device, Feature};
 use crate::driver::{Borrowed, Owned, RawHandle, checked, create, info, kind};
 use crate::driver::{is_forked, property_list, refuse_if_forked};
 use crate::error::Result;
-use crate::handle::{Registry, handle, importable, queryable};
-use crate::lifetime::{Clock, CommandLog, QueueHooks, QueueState, pending};
+use crate::handle::{Registry, handle, importable};
+use crate::lifetime::{Clock, CommandLog, QueueHooks, QueueState, pending, profiled};
+use crate::profile::{self, QueueTag, Stopwatch};
 use crate::quirks::QueueQuirks;
+use timing::Asked;
 
 bitflags::bitflags! {
     /// Options of a queue.
@@ -48,7 +52,8 @@ pub struct Queue(Arc<Inner>);
 struct Inner {
     /// Owned by `state`, which releases it only when this object is dropped.
     handle: Borrowed,
-    log: CommandLog,
+    log: Option<Box<CommandLog>>,
+    asked: Option<Asked>,
     state: Arc<QueueState>,
     quirks: Arc<QueueQuirks>,
     context: Context,
@@ -61,7 +66,6 @@ static REGISTRY: Registry<Inner> = Registry::new();
 
 handle!(Queue);
 importable!(Queue);
-queryable!(Queue, clGetCommandQueueInfo);
 
 impl Queue {
     /// An in-order queue on the context's first device.
@@ -99,8 +103,10 @@ impl Queue {
             return Self::with_property_list(context, device, &list);
         }
         pending::reap();
-        let handle = bare_queue(context, device, properties)?;
-        Ok(Self(Inner::new(handle, context.clone(), device.clone(), properties)))
+        let asked = Asked::if_too_little(properties, None);
+        let handle = bare_queue(context, device, timing::for_driver(properties, &asked))?;
+        let inner = Inner::new(handle, context.clone(), device.clone(), properties, asked);
+        Ok(Self(inner).join_profile())
     }
 
     /// A queue from keys, such as `sys::CL_QUEUE_SIZE`, and their values. It needs OpenCL 2.0.
@@ -119,7 +125,13 @@ impl Queue {
             device.require(CALL, Feature::DeviceQueues)?;
         }
         pending::reap();
-        let list = property_list(list);
+        let asked = Asked::if_too_little(properties, Some(list));
+        let list = match asked {
+            Some(_) => {
+                property_list(&timing::list_with(list, timing::for_driver(properties, &asked)))
+            }
+            None => property_list(list),
+        };
         // SAFETY: the context and its device are alive, the list ends in zero, and the queue is
         // ours.
         let handle = block(|| unsafe {
@@ -132,9 +144,8 @@ impl Queue {
         })?;
         // Asked for a second default queue on the device, the driver gives the first again.
         let raw = handle.raw();
-        REGISTRY
-            .find_or(raw, || Ok(Inner::new(handle, context.clone(), device.clone(), properties)))
-            .map(Self)
+        let make = || Ok(Inner::new(handle, context.clone(), device.clone(), properties, asked));
+        Ok(Self(REGISTRY.find_or(raw, make)?).join_profile())
     }
 
     /// Makes this queue on the device the one that kernels get from `get_default_queue`.
@@ -159,11 +170,17 @@ impl Queue {
             let device = info!(clGetCommandQueueInfo(raw, cl::CL_QUEUE_DEVICE))?;
             let properties = info!(clGetCommandQueueInfo(raw, cl::CL_QUEUE_PROPERTIES))?;
             let (context, device) = (Context::retain_raw(context)?, Device::retain_raw(device)?);
-            Ok(Inner::new(handle, context, device, QueueProperties::from_bits_retain(properties)))
+            Ok(Inner::new(
+                handle,
+                context,
+                device,
+                QueueProperties::from_bits_retain(properties),
+                None,
+            ))
         };
         let queue = REGISTRY.find_or(raw, make).map(Self)?;
         queue.as_raw();
-        Ok(queue)
+        Ok(queue.join_profile())
     }
 
     /// The driver's `cl_command_queue`, borrowed from this handle.
@@ -192,10 +209,10 @@ impl Queue {
         &self.0.quirks
     }
 
-    /// Only a profiling queue has one.
+    /// Only a profiling queue has one, and any that is made while a profile is taken.
     #[inline]
     pub(crate) fn command_log(&self) -> Option<&CommandLog> {
-        self.is_profiling().then_some(&self.0.log)
+        self.0.log.as_deref()
     }
 
     /// The queue's context.
@@ -243,8 +260,10 @@ impl Queue {
     /// It fails if one of them failed or never ran, unless a call has already reported that cause
     /// for this queue. Mesa's driver runs nothing on a queue after a failure, and there it fails
     /// whenever more commands have been lost to that.
+    #[track_caller]
     pub fn finish(&self) -> Result<()> {
         self.start_deferred()?;
+        let _timed = Stopwatch::waiting("finish");
         let (state, quirks) = (self.state(), self.context().quirks());
         let finished = is_checking().then(|| state.order.clock_of_all());
         let may_ask = self.quirks().driver_sees_all_commands() && !self.quirks().must_poll();
@@ -301,20 +320,29 @@ impl Inner {
         context: Context,
         device: Device,
         properties: QueueProperties,
+        asked: Option<Asked>,
     ) -> Arc<Self> {
         // A thread that spins takes a core away from a CPU device, and costs a GPU nothing.
         let spin = Duration::from_micros(if device.limits().is_cpu { 100 } else { 5000 });
         let in_order = !properties.contains(QueueProperties::OUT_OF_ORDER);
-        let quirks = QueueQuirks::new(context.quirks(), Borrowed(device.raw()), properties.bits());
+        let bits = timing::for_driver(properties, &asked).bits();
+        let quirks = QueueQuirks::new(context.quirks(), Borrowed(device.raw()), bits);
         let raw = Borrowed(handle.raw());
         let state = QueueState::new(context.gates(), handle, in_order, spin, quirks.clone());
         context.queues().add(&state);
+        let token = Token::new(Kind::Queue, 0, &[context.id()]);
+        let log =
+            (properties.contains(QueueProperties::PROFILING) || profile::is_on()).then(|| {
+                let (device_name, device) = (device.name().into(), device.raw().addr());
+                Box::new(CommandLog::new(QueueTag { id: token.id(), device, device_name }))
+            });
         Arc::new(Self {
             handle: raw,
             state,
             quirks,
-            log: CommandLog::default(),
-            token: Token::new(Kind::Queue, 0, &[context.id()]),
+            log,
+            asked,
+            token,
             context,
             device,
             properties,
@@ -338,6 +366,8 @@ impl Drop for Inner {
             return;
         }
         REGISTRY.remove(self.handle.0);
+        // An event can keep the driver's queue and context alive.
+        profiled::collect();
         let can_go_now = self.state.timeline.is_in_order() && !self.context.has_gates();
         if can_go_now && self.state.close().is_ok() {
             // The entry keeps nothing, but makes the end of the program wait for these commands.
