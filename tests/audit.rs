@@ -5,7 +5,7 @@ mod common;
 use std::process::Command;
 use std::sync::Barrier;
 
-use clkeep::array::{DType, Direction, Executor, ScanOptions, Side};
+use clkeep::array::{DType, Direction, Executor, ScanOptions, Side, Tensor, Workspace};
 use clkeep::audit::{self, CommandTrace, Kind, LeakCheck};
 use clkeep::{Allocator, Arg, Buffer, Context, Event, MemoryPool, Program, Queue};
 use clkeep::{QueueProperties, Status};
@@ -235,5 +235,60 @@ fn a_guard_reports_fails_and_saves_the_recording() {
         assert_eq!([&json["version"], &json["sites"][0]["live_bytes"]], [1, 96]);
         assert_eq!(json["sites"][0]["site"]["line"], line);
         assert!(json["left_at_exit"].as_array().unwrap().iter().any(|left| left["bytes"] == 96));
+    });
+}
+
+/// Runs itself again, since a profile is the whole process's. It has no guard.
+#[test]
+fn a_profile_names_the_lines_of_a_program_that_knows_nothing_of_it() {
+    const NAME: &str = "a_profile_names_the_lines_of_a_program_that_knows_nothing_of_it";
+    if std::env::var_os(NAME).is_some() {
+        return with_queue(|queue| {
+            let source = "kernel void bump(global int *x) { x[0]++; }";
+            let bump = Program::new(queue.context(), source)?.kernel("bump")?;
+            let buffer = Buffer::from_slice(queue.context(), &[0i32; 256])?;
+            // SAFETY: one work-item touches the first int.
+            unsafe { bump.launch(&queue, 1, &[Arg::Write(&buffer)]) }?;
+            queue.finish()?;
+            assert_eq!(queue.read_vec::<i32>(&buffer, 0, 2)?, [1, 0]);
+            assert_eq!(queue.info::<u64>(clkeep::sys::CL_QUEUE_PROPERTIES)?, 0);
+            assert!(queue.marker(&[])?.duration().is_err());
+
+            let device = Workspace::new(queue);
+            let x = Tensor::from_slice(&device, &vec![3.0f32; 1 << 20])?;
+            let length = {
+                let squares = &x * &x;
+                (squares + 16.0).sqrt()
+            };
+            assert_eq!(length.get(7)?, 5.0);
+            Ok(())
+        });
+    }
+    within(LIMIT, || {
+        let trace = format!("{}/profile-{}.json", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        again.args(["--exact", NAME]).env("CLKEEP_FUSION", "always");
+        let output = again.envs([(NAME, "1"), ("CLKEEP_PROFILE", &trace)]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+        let summary = String::from_utf8_lossy(&output.stderr);
+        for words in [
+            ["1.0 KiB", "bump.launch("],
+            ["initial upload at", "Buffer::from_slice("],
+            ["download at", "queue.read_vec"],
+            ["a program at", "Program::new("],
+            ["finish at", "queue.finish()"],
+            ["a command at", "length.get(7)"],
+            ["8.0 MiB", "array_fused(multiply, add, sqrt)"],
+        ] {
+            let has_both = |row: &str| words.iter().all(|word| row.contains(word));
+            assert!(summary.lines().any(has_both), "no {words:?} in {summary}");
+        }
+        assert!(!summary.contains("src/") && !summary.contains("unknown"), "{summary}");
+
+        let json: Value = serde_json::from_slice(&std::fs::read(&trace).unwrap()).unwrap();
+        std::fs::remove_file(trace).unwrap();
+        let kernels =
+            json["traceEvents"].as_array().unwrap().iter().filter(|e| e["cat"] == "kernel");
+        assert!(kernels.map(|event| event["args"]["lines"].as_array().unwrap().len()).eq([1, 2]));
     });
 }

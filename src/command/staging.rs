@@ -9,11 +9,12 @@ use opencl_sys as cl;
 
 use super::MapFlags;
 use crate::census::settings::is_checking;
+use crate::census::Site;
 use crate::driver::{Owned, refuse_if_forked};
 use crate::error::Result;
 use crate::event::Event;
 use crate::memory::{Buffer, MemFlags, Memory};
-use crate::profile::{Recorded, Stopwatch};
+use crate::profile::{Stopwatch, noted_line};
 use crate::queue::Queue;
 use crate::sync::Mutex;
 
@@ -87,11 +88,10 @@ impl Queue {
 
         let pieces = Mutex::<_>::new(pieces.enumerate());
         let next = || pieces.lock().next();
-        let (_timed, line) = (Stopwatch::waiting("a transfer"), Recorded::line());
+        let (_timed, line) = (Stopwatch::waiting("a transfer"), noted_line());
         let work = |room: &mut [u8]| {
-            let _same_line = Recorded::at(&[line]);
-            std::iter::from_fn(next)
-                .try_for_each(|(number, piece)| transfer(number * PIECE, piece, room))
+            let each = |(number, piece)| transfer(number * PIECE, piece, room);
+            Site::as_if_at(line, || std::iter::from_fn(next).try_for_each(each))
         };
         crate::blocking::block(|| {
             thread::scope(|scope| {

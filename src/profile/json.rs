@@ -6,6 +6,7 @@ use std::hash::Hash;
 use miniserde::Serialize;
 
 use super::tables::{self, SourceFiles, Tables};
+use super::timeline::Slice;
 use super::{Activity, Timeline};
 use crate::census::Site;
 
@@ -54,7 +55,7 @@ struct Row {
     group: String,
     name: String,
     /// The start, the length, the activity and the bytes of each.
-    spans: Vec<Vec<u64>>,
+    spans: Vec<Vec<i64>>,
 }
 
 /// Numbers things in the order in which they are first met.
@@ -77,16 +78,15 @@ impl<T: Copy + Eq + Hash> Numbering<T> {
 }
 
 impl ProfileJson {
-    /// Times count from `origin`, and what came before that is cut off.
+    /// Times count from `origin`, and are negative before it.
     pub(super) fn new(tables: &Tables, timeline: &Timeline, origin: i64) -> Self {
         let (mut sites, mut activities) =
             (Numbering::<&Site>::new(), Numbering::<&Activity>::new());
         let mut rows = Vec::new();
         for row in &timeline.rows {
-            let spans = row.slices.iter().filter(|slice| slice.end >= origin).map(|slice| {
-                let (start, activity) = (slice.start.max(origin), activities.of(&slice.activity));
-                let length = slice.end.abs_diff(start);
-                vec![start.abs_diff(origin), length, activity as u64, slice.bytes as u64]
+            let spans = row.slices.iter().map(|Slice { activity, start, end, bytes, .. }| {
+                let (start, length) = (start.saturating_sub(origin), end.saturating_sub(*start));
+                vec![start, length, activities.of(activity) as i64, *bytes as i64]
             });
             rows.push(Row {
                 group: row.group.1.clone(),

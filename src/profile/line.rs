@@ -38,6 +38,11 @@ pub(super) fn note(caller: &'static Location<'static>) {
     }
 }
 
+/// The line that was noted last, if a profile is being taken. It is for threads that share the work.
+pub(crate) fn noted_line() -> Option<&'static Site> {
+    LINE.get().filter(|_| super::is_on())
+}
+
 /// The line, and those of the operations that are being fused.
 pub(super) fn current() -> (Option<&'static Site>, Sites) {
     (LINE.get(), fused().unwrap_or_default())
@@ -71,11 +76,6 @@ impl Recorded {
         fused.dedup();
         let fused = if sites.len() > 1 { fused.into() } else { Sites::default() };
         Self { line_before: LINE.replace(last), fused_before: replace_fused(Some(fused)) }
-    }
-
-    /// This thread's line, for another thread that does part of its work to pass to `at`.
-    pub(crate) fn line() -> Option<&'static Site> {
-        LINE.get()
     }
 }
 

@@ -29,7 +29,7 @@ use std::time::Instant;
 pub(crate) use activity::{Activity, Work};
 pub(crate) use clock::Reading;
 pub(crate) use json::ProfileJson;
-pub(crate) use line::{Recorded, note_line};
+pub(crate) use line::{Recorded, note_line, noted_line};
 pub(crate) use stopwatch::Stopwatch;
 pub(crate) use tally::{QueueTag, Span, Tally, Track};
 pub(crate) use timeline::Timeline;

@@ -47,7 +47,7 @@ impl Stopwatch {
         if flags & opencl_sys::CL_MEM_COPY_HOST_PTR == 0 {
             return Self(None);
         }
-        Self::start(Work::Transfer, "upload at creation", bytes)
+        Self::start(Work::Transfer, "initial upload", bytes)
     }
 
     #[inline]
@@ -70,7 +70,8 @@ impl Started {
             return None;
         }
         line::note(caller);
-        Some(Box::new(Self { activity: Activity::here(work, name, None), bytes, at: now() }))
+        let activity = Activity { fused: [].into(), ..Activity::here(work, name, None) };
+        Some(Box::new(Self { activity, bytes, at: now() }))
     }
 
     #[cold]

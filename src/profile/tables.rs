@@ -85,7 +85,10 @@ impl SourceFiles {
             // Reading a pipe could block.
             let is_file = fs::metadata(&site.file).is_ok_and(|it| it.is_file());
             let bytes = is_file.then(|| fs::read(&site.file).ok()).flatten().unwrap_or_default();
-            let start = |line: &str| line.trim().chars().take(LONGEST).collect();
+            let start = |line: &str| match line.trim().char_indices().nth(LONGEST) {
+                Some((end, _)) => format!("{}…", &line.trim()[..end]),
+                None => line.trim().into(),
+            };
             String::from_utf8_lossy(&bytes).lines().map(start).collect()
         });
         lines.get((site.line as usize).wrapping_sub(1)).map_or("", String::as_str)

@@ -1,12 +1,11 @@
 """The page from `python -m clkeep report`, in headless Chromium."""
 
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 LABEL = '</script><img src="x" onerror="document.title=1"> & \'more\''
 FILE = '/a "folder"/<b>bold & "quoted".py'
@@ -21,7 +20,6 @@ for _ in range(40):
     time.sleep(0.01)
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(cl.audit.label(pool(1024), LABEL)))
 """
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
@@ -33,28 +31,6 @@ def report(tmp_path_factory):
     subprocess.run([sys.executable, "-c", source], env=variables, check=True)
     subprocess.run([sys.executable, "-m", "clkeep", "report", recording, "-o", page], check=True)
     return page
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    assert chromium, "install chromium, or put the path of a Chrome in CHROMIUM"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-
-
-@pytest.fixture
-def page(browser, report):
-    """The open page. It must ask for nothing but itself, and raise no error."""
-    page = browser.new_page()
-    requests, errors = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda message: errors.append(message.text))
-    page.goto(report.as_uri())
-    yield page
-    assert (requests, errors) == ([report.as_uri()], [])
-    page.close()
 
 
 def test_the_largest_site_comes_first_and_fills_the_chart(page):

@@ -68,17 +68,6 @@ def test_the_names_in_the_engines_kernels_are_free(queue, shape):
     assert_array_equal(x.get(), (6 * host + 1).cumsum())
 
 
-def test_a_compiler_error_names_the_piece_and_its_line(ctx):
-    with pytest.raises(cl.RuntimeError) as plain:
-        cl.Program(ctx, '#line 7 "piece"\nunheard_of x;').build()
-    if "piece:7:" not in str(plain.value):
-        pytest.skip("this compiler ignores #line")
-    with pytest.raises(cl.RuntimeError, match=r"output:2:.*unheard_of"):
-        GenericScanKernel(ctx, np.int32, "int *x", "x[i]", "a + b", "0", "x[i] = 0;\nunheard_of++")
-    with pytest.raises(cl.RuntimeError, match=r"preamble:1:.*unheard_of"):
-        ReductionKernel(ctx, np.complex64, "{0}", "a", preamble="unheard_of x;")
-
-
 def test_warnings_of_the_compiler_are_passed_on_if_asked_for(ctx, monkeypatch):
     plain = cl.Program(ctx, "#warning look here\nkernel void k(global int *x) {}").build()
     if "look here" not in plain.get_build_info(ctx.devices[0], cl.program_build_info.LOG):

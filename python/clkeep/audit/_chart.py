@@ -11,7 +11,7 @@ from clkeep.audit._recording import Recording
 
 _SLICES = 400
 _WIDTH, _HEIGHT = 1000, 270
-_LEFT, _RIGHT, _TOP, _BOTTOM = 72, 976, 10, 246
+_LEFT, _RIGHT, _TOP, _BOTTOM = 104, 976, 10, 246
 
 
 class Sample(NamedTuple):

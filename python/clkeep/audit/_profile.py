@@ -36,6 +36,7 @@ class Row(NamedTuple):
     group: str
     name: str
     #: The start, the length, the index of the activity and the bytes of each. None overlap.
+    #: A start is negative if the profile began before the recording.
     spans: list[list[int]]
 
 
@@ -84,10 +85,13 @@ def parse_profile(data: object) -> Profile:
     )
 
 
-def _row(row: object, activity_count: int) -> Row:
+def _row(row: object, activities: int) -> Row:
     spans = field(row, "spans", list)
     for span in spans:
-        is_four_counts = type(span) is list and len(span) == 4 and all(map(is_count, span))
-        if not is_four_counts or span[2] >= activity_count:
-            raise RecordingError(f"{reprlib.repr(span)} is no span of time")
+        match span:
+            case [int(start), length, activity, size] if (
+                all(map(is_count, (abs(start), length, activity, size))) and activity < activities
+            ):
+                continue
+        raise RecordingError(f"{reprlib.repr(span)} is no span of time")
     return Row(field(row, "group", str), field(row, "name", str), spans)

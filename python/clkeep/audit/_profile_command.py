@@ -96,7 +96,7 @@ def _say(text: str) -> None:
 def _page(title: str) -> str:
     recording = _core.recording_json()
     if recording is None:
-        # The program has stopped the recording. A new one has the totals, but no timeline.
+        # The program has stopped the recording. A new one lacks only the memory's history.
         _core.start_recording()
         recording = _core.recording_json()
     return render(parse(json.loads(recording or "")), title)

@@ -57,7 +57,7 @@ def timeline(profile: Profile, duration_ns: int) -> Markup:
     first = min((row.spans[0][0] for row in rows), default=0)
     last = max((row.spans[-1][0] + row.spans[-1][1] for row in rows), default=0)
     data = {
-        "start": first if profile.dropped_spans else 0,
+        "start": first if profile.dropped_spans else min(first, 0),
         "end": max(last, duration_ns),
         "activities": [
             [it.name, _BAND_OF.get(it.kind, 7), [*map(_quoted, it.sites[-_SOURCES:])]]

@@ -30,7 +30,8 @@
 
   // With enough digits to tell apart times that differ by `step`.
   function timeText(time, step = time / 100) {
-    const [unit, name] = time >= 1e9 ? [1e9, "s"] : time >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
+    const size = Math.abs(time);
+    const [unit, name] = size >= 1e9 ? [1e9, "s"] : size >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
     const decimals = clamp(Math.ceil(Math.log10(unit / Math.max(step, 1))), 0, 9);
     return time ? `${(time / unit).toFixed(decimals)} ${name}` : "0";
   }

@@ -1,0 +1,63 @@
+"""A compiler's error shows the user's own line with a caret, and names no temporary file."""
+
+import re
+
+import numpy as np
+import pytest
+
+import clkeep as cl
+import clkeep.array as cla
+from clkeep.elementwise import ElementwiseKernel
+from clkeep.reduction import ReductionKernel
+from clkeep.scan import GenericScanKernel
+
+
+def errors_of(build):
+    """For each error, its file and line, and its line of source with `^` put in at the caret."""
+    with pytest.raises(cl.RuntimeError) as caught:
+        build()
+    log = str(caught.value)
+    assert not re.search(r"tempfile|input\.cl|/proc/|<kernel>", log), log
+    found = re.findall(r"^(.+:\d+):\d+: error: .*\n +\d+ \| (.*)\n +\| (\s*)\^$", log, re.MULTILINE)
+    return [(place, f"{text[: len(gap)]}^{text[len(gap) :]}") for place, text, gap in found]
+
+
+def test_a_program_keeps_its_numbers_behind_definitions(ctx):
+    program = cl.Program(ctx, "kernel void f(global int *x) {\n\t/* é */ x[0] = unheard_of;\n}")
+    assert errors_of(lambda: program.build(["-D", 'NAME="a b"'])) == [
+        ("source:2", "\t/* é */ x[0] = ^unheard_of;")
+    ]
+
+
+def test_a_header_on_disk_is_named_and_quoted(ctx, tmp_path):
+    header = tmp_path.resolve() / "my headers" / "mine.h"
+    header.parent.mkdir()
+    header.write_text("\nunheard_of x;\n")
+    program = cl.Program(ctx, '#include "mine.h"\nkernel void f() {}')
+    assert errors_of(lambda: program.build(["-I", str(header.parent)])) == [
+        (f"{header}:2", "^unheard_of x;")
+    ]
+
+
+def test_a_header_that_is_a_program_is_named_and_quoted(ctx):
+    program = cl.Program(ctx, '#include "mine.h"\nkernel void f() {}')
+    headers = [("mine.h", cl.Program(ctx, "\nunheard_of x;"))]
+    assert errors_of(lambda: program.compile(headers=headers)) == [("mine.h:2", "^unheard_of x;")]
+
+
+def test_a_builder_names_the_piece_and_its_line(ctx):
+    pieces = "x[i]", "a + b", "0", "x[i] = 0;\nunheard_of++"
+    assert errors_of(lambda: GenericScanKernel(ctx, np.int32, "int *x", *pieces)) == [
+        ("output:2", "^unheard_of++")
+    ]
+    assert errors_of(
+        lambda: ReductionKernel(ctx, np.complex64, "{0}", "a", preamble="unheard_of x;")
+    ) == [("preamble:1", "^unheard_of x;")]
+
+
+def test_a_piece_that_ends_too_soon_has_the_caret_at_its_end(queue):
+    kernel = ElementwiseKernel(queue.context, "int *x", "x[i] = 1 +", preamble="unheard_of y;")
+    assert errors_of(lambda: kernel(cla.empty(queue, 4, np.int32))) == [
+        ("preamble:1", "^unheard_of y;"),
+        ("operation:1", "x[i] = 1 +^"),
+    ]
