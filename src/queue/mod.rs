@@ -103,7 +103,7 @@ impl Queue {
             return Self::with_property_list(context, device, &list);
         }
         pending::reap();
-        let asked = Asked::if_too_little(properties, None);
+        let asked = Asked::if_too_little(device, properties, None);
         let handle = bare_queue(context, device, timing::for_driver(properties, &asked))?;
         let inner = Inner::new(handle, context.clone(), device.clone(), properties, asked);
         Ok(Self(inner).join_profile())
@@ -125,7 +125,7 @@ impl Queue {
             device.require(CALL, Feature::DeviceQueues)?;
         }
         pending::reap();
-        let asked = Asked::if_too_little(properties, Some(list));
+        let asked = Asked::if_too_little(device, properties, Some(list));
         let list = match asked {
             Some(_) => {
                 property_list(&timing::list_with(list, timing::for_driver(properties, &asked)))

@@ -7,6 +7,7 @@ use opencl_sys as cl;
 
 use super::{Queue, QueueProperties, bare_queue};
 use crate::blocking::block;
+use crate::device::Device;
 use crate::driver::{Answer, Info, Owned, checked, info, kind, property_list};
 use crate::error::{Error, Result};
 use crate::lifetime::{BareEvent, profiled};
@@ -22,15 +23,20 @@ pub(super) struct Asked {
 }
 
 impl Asked {
-    /// `Some` if a profile needs more of a queue than these properties give.
+    /// `Some` if a profile needs more of a queue than these properties give, and can get it.
     pub(super) fn if_too_little(
+        device: &Device,
         properties: QueueProperties,
         list: Option<&[(u64, u64)]>,
     ) -> Option<Self> {
-        let is_enough =
-            properties.intersects(QueueProperties::PROFILING | QueueProperties::ON_DEVICE);
-        let list = || list.map(property_list).unwrap_or_default();
-        (profile::is_on() && !is_enough).then(|| Self { list: list() })
+        if !profile::is_on()
+            || properties.intersects(QueueProperties::PROFILING | QueueProperties::ON_DEVICE)
+        {
+            return None;
+        }
+        let offered: u64 = device.info(cl::CL_DEVICE_QUEUE_ON_HOST_PROPERTIES).ok()?;
+        let list = list.map(property_list).unwrap_or_default();
+        (offered & QueueProperties::PROFILING.bits() != 0).then_some(Self { list })
     }
 }
 

@@ -36,6 +36,7 @@ impl Program {
     /// As for [`kernel`](Self::kernel) and [`Kernel::typed`].
     #[track_caller]
     pub fn typed<S: Signature>(&self, name: &str) -> Result<TypedKernel<S>> {
+        crate::profile::note_line();
         self.kernel(name)?.typed()
     }
 }
@@ -51,7 +52,9 @@ impl Kernel {
     /// [`Error::Type`](crate::Error::Type), with the parameter's name and both types, if they
     /// differ. [`Error::Unsupported`](crate::Error::Unsupported) if the program has no source and
     /// the driver keeps no signature.
+    #[track_caller]
     pub fn typed<S: Signature>(self) -> Result<TypedKernel<S>> {
+        crate::profile::note_line();
         signature::check(&self, &S::declarations())?;
         Ok(TypedKernel { kernel: self, signature: PhantomData })
     }

@@ -24,7 +24,7 @@ def errors_of(build):
 
 def test_a_program_keeps_its_numbers_behind_definitions(ctx):
     program = cl.Program(ctx, "kernel void f(global int *x) {\n\t/* é */ x[0] = unheard_of;\n}")
-    assert errors_of(lambda: program.build(["-D", 'NAME="a b"'])) == [
+    assert errors_of(lambda: program.build(["-DLETTER='a'"])) == [
         ("source:2", "\t/* é */ x[0] = ^unheard_of;")
     ]
 
