@@ -84,6 +84,7 @@ impl Command<'_> {
 
     /// `enqueue` makes the driver's map call, and gives the first mapped byte and their number.
     /// `range` is `None` for an image.
+    #[track_caller]
     pub(super) fn map_with(
         self,
         call: &'static str,
