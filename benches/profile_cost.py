@@ -49,7 +49,7 @@ def main() -> None:
                     output = subprocess.run(command, capture_output=True, check=True).stdout
                     times[name].append([*map(float, output.split())])
             for name in ways:
-                streamed, waited = np.median(times[name], axis=0)
+                streamed, waited = np.min(times[name], axis=0)
                 print(f"{title:8}{name:9}{streamed:7.1f} µs in a stream{waited:7.1f} µs waited for")
 
 

@@ -40,7 +40,7 @@ use crate::file::save_file;
 use crate::sync::GlobalMutex;
 use tables::Tables;
 
-/// How many commands a profile keeps for its timeline, and how many spans of the host's.
+/// How many commands, builds and waits a profile keeps for its timeline.
 const LATEST_SPANS: usize = 100_000;
 
 const OFF: u8 = 0;

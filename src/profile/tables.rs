@@ -20,6 +20,18 @@ pub(super) struct Row {
     pub(super) bytes: u64,
 }
 
+impl Row {
+    fn subject(&self) -> Key<'_> {
+        (&self.name, self.site, &self.from)
+    }
+
+    fn add(&mut self, calls: u64, nanoseconds: u64, bytes: u64) {
+        self.calls += calls;
+        self.nanoseconds = self.nanoseconds.saturating_add(nanoseconds);
+        self.bytes = self.bytes.saturating_add(bytes);
+    }
+}
+
 /// Each has its longest time first.
 pub(super) struct Tables {
     pub(super) lines: Vec<Row>,
@@ -58,10 +70,7 @@ fn table<'a>(tally: &'a Tally, key: impl Fn(&'a Activity) -> Option<Key<'a>>) ->
             let new = || Row { name: name.into(), site, ..Row::default() };
             let row = rows.entry(key).or_insert_with(new);
             row.from.extend(total.activity.sites().iter().filter(|&&from| Some(from) != site));
-            row.calls += total.calls;
-            row.nanoseconds =
-                row.nanoseconds.saturating_add(tally.clock(device).nanoseconds(total.ticks));
-            row.bytes = row.bytes.saturating_add(total.bytes);
+            row.add(total.calls, tally.clock(device).nanoseconds(total.ticks), total.bytes);
         }
     }
     let mut rows: Vec<_> = rows.into_values().collect();
@@ -69,6 +78,15 @@ fn table<'a>(tally: &'a Tally, key: impl Fn(&'a Activity) -> Option<Key<'a>>) ->
         row.from.sort_unstable();
         row.from.dedup();
     }
+    // One kernel may have run for a line both fused and alone.
+    rows.sort_by(|a, b| a.subject().cmp(&b.subject()));
+    rows.dedup_by(|row, kept| {
+        let is_same = row.subject() == kept.subject();
+        if is_same {
+            kept.add(row.calls, row.nanoseconds, row.bytes);
+        }
+        is_same
+    });
     rows.sort_by_key(|row| Reverse(row.nanoseconds));
     rows
 }

@@ -59,8 +59,7 @@ pub(crate) struct Tally {
     pub(super) totals: BTreeMap<Option<usize>, FxHashMap<Arc<Activity>, Total>>,
     /// The names and the clocks of the devices.
     pub(super) devices: BTreeMap<usize, (String, Clock)>,
-    /// The host's spans and the devices'. They are apart so that neither crowds out the other.
-    pub(super) latest: [VecDeque<(Arc<Activity>, Span)>; 2],
+    pub(super) latest: VecDeque<(Arc<Activity>, Span)>,
     limit: usize,
     /// How many older spans have made room.
     pub(crate) dropped: u64,
@@ -69,7 +68,7 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// One that keeps the latest `limit` spans of the host, and as many of devices.
+    /// One that keeps the latest `limit` spans.
     pub(crate) fn new(limit: usize) -> Self {
         Self { limit, ..Self::default() }
     }
@@ -104,12 +103,11 @@ impl Tally {
         total.ticks = total.ticks.saturating_add(span.end - span.start);
         total.bytes = total.bytes.saturating_add(span.bytes as u64);
 
-        let latest = &mut self.latest[usize::from(device.is_some())];
-        if latest.len() == self.limit {
-            latest.pop_front();
+        if self.latest.len() == self.limit {
+            self.latest.pop_front();
             self.dropped += 1;
         }
-        latest.push_back((activity, span));
+        self.latest.push_back((activity, span));
     }
 }
 
@@ -133,9 +131,9 @@ mod tests {
             tally.add(Activity::here(Work::Compile, &format!("k{number}"), None), span);
         }
         let totals = &tally.totals[&None];
-        assert_eq!((totals.len(), tally.latest[0].len()), (MOST_TOTALS + 1, 100));
+        assert_eq!((totals.len(), tally.latest.len()), (MOST_TOTALS + 1, 100));
         assert_eq!(totals.values().map(|total| total.ticks).sum::<u64>(), 3 * count);
         assert_eq!(tally.dropped, count - 100);
-        assert_eq!(*tally.latest[0][99].0.name, format!("k{}", count - 1));
+        assert_eq!(*tally.latest[99].0.name, format!("k{}", count - 1));
     }
 }

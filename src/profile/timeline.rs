@@ -33,7 +33,7 @@ pub(super) struct Slice {
 impl Timeline {
     pub(crate) fn of(tally: &Tally) -> Self {
         let mut tracks = BTreeMap::<_, (&Track, Vec<Slice>)>::new();
-        for (activity, span) in tally.latest.iter().flatten() {
+        for (activity, span) in &tally.latest {
             let (device, clock) = (span.track.device(), tally.clock(span.track.device()));
             let number = match &span.track {
                 Track::Queue(queue) => queue.id,

@@ -1,4 +1,4 @@
-// Draws a profile's timeline. It goes on a canvas, since it may have 200,000 spans.
+// Draws a profile's timeline. It goes on a canvas, since it may have 100,000 spans.
 {
   const canvas = document.getElementById("spans");
   const tip = document.getElementById("span");
