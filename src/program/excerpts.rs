@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::fs;
 
+use super::brackets;
 use super::messages::{Message, Place, quotation, stands_for_source};
 use super::numbering::{Line, lines_of};
 
@@ -38,8 +39,14 @@ pub(super) fn with_source_lines(log: &str, source: &str, headers: &[(&str, Strin
             written.push(sources.inclusion(line).unwrap_or_else(|| line.into()));
             continue;
         };
+        // What is spelled on the same line is an argument of the macro, and is the better place.
+        let is_argument = |it: &Place| (it.file, it.line) == (place.file, place.line);
+        let (place, spelling) = match spelling {
+            Some(argument) if is_argument(&argument) => (argument, None),
+            _ => (place, spelling),
+        };
         let quoted = quotation(rest);
-        match sources.find(place, quoted.map(|(text, _)| text)) {
+        match sources.find(place, quoted.map(|(text, _)| text), severity == "note") {
             Some(excerpt) => {
                 written.push(excerpt.beneath(severity, text));
                 rest = &rest[quoted.map_or(0, |(_, count)| count)..];
@@ -49,7 +56,7 @@ pub(super) fn with_source_lines(log: &str, source: &str, headers: &[(&str, Strin
                 written.push(format!("{place}: {severity}: {text}"));
             }
         }
-        let in_macro = spelling.and_then(|place| sources.find(place, None));
+        let in_macro = spelling.and_then(|place| sources.find(place, None, true));
         written.extend(in_macro.map(|it| it.beneath("note", "spelled here, for a macro")));
         paths.extend(Some(place.file).filter(|file| file.contains(['/', '\\'])));
     }
@@ -91,7 +98,7 @@ impl<'a> Sources<'a> {
     }
 
     /// The line at `place`, if it is known and agrees with what the compiler has `quoted`.
-    fn find(&self, place: Place, quoted: Option<&str>) -> Option<Excerpt<'_>> {
+    fn find(&self, place: Place, quoted: Option<&str>, is_note: bool) -> Option<Excerpt<'_>> {
         let file = (!self.is_own(place.file)).then_some(place.file);
         // Where numbers repeat, clkeep's own lines come before the user's.
         let numbered = (0..self.own.len()).rev().filter(|&at| {
@@ -101,28 +108,31 @@ impl<'a> Sources<'a> {
         // Oclgrind passes over `#line`.
         let counted = place.line.checked_sub(1).filter(|&at| file.is_none() && at < self.own.len());
         match numbered.chain(counted).find(|&at| agrees(self.own[at].text, quoted)) {
-            Some(at) => Some(self.own_excerpt(at, place.column)),
+            Some(at) => Some(self.own_excerpt(at, place.column, is_note)),
             None => self.in_other_file(place).filter(|it| agrees(&it.text, quoted)),
         }
     }
 
-    fn own_excerpt(&self, at: usize, column: Option<usize>) -> Excerpt<'_> {
-        let (line, column) = match self.unfinished_piece(at, column) {
-            Some(last) => (last, Some(last.text.trim_end().len() + 1)),
-            None => (&self.own[at], column),
-        };
+    fn own_excerpt(&self, at: usize, column: Option<usize>, is_note: bool) -> Excerpt<'_> {
+        let cause = self.cause_in_piece(at, column).filter(|_| !is_note);
+        let (line, column) =
+            cause.map_or((&self.own[at], column), |(line, byte)| (line, Some(byte + 1)));
         let file = line.file.unwrap_or(SOURCE).into();
         Excerpt { file, number: line.number, column, text: line.text.into() }
     }
 
-    /// If the place is the first word after a piece of the user's, the piece has ended too soon.
-    /// This then gives its last line.
-    fn unfinished_piece(&self, at: usize, column: Option<usize>) -> Option<&Line<'a>> {
+    /// For a place in the code after a piece of the user's, the line and the byte that led the
+    /// compiler astray: the end of a piece that stops too soon, or a bracket that has no partner.
+    fn cause_in_piece(&self, at: usize, column: Option<usize>) -> Option<(&Line<'a>, usize)> {
         let line = &self.own[at];
         let piece = line.file?.strip_prefix(AFTER_PIECE)?;
         let has_code = |line: &&Line| !line.is_directive && !line.text.trim().is_empty();
         let last = self.own[..at].iter().rev().find(has_code)?;
-        (column == Some(first_column(line.text)) && last.file == Some(piece)).then_some(last)
+        if column == Some(first_column(line.text)) && last.file == Some(piece) {
+            return Some((last, last.text.trim_end().len()));
+        }
+        let is_users = |line: &&Line| line.file.is_some_and(|it| !it.starts_with(AFTER_PIECE));
+        brackets::unmatched(self.own.iter().filter(is_users).map(|line| (line, line.text)))
     }
 
     fn in_other_file(&self, place: Place) -> Option<Excerpt<'_>> {
@@ -220,7 +230,9 @@ mod tests {
         let at_end = "piece:7:6: error: e\n    7 | x + (\n      |      ^";
         assert_eq!(rewritten("error: clkeep-after-piece:1:1: e", source), at_end);
         assert_eq!(rewritten("input.cl:9:1: error: e\n; y\n^", source), at_end);
-        assert!(rewritten("error: clkeep-after-piece:1:3: e", source).contains("| ; y"));
+        let left_open = "piece:7:5: error: e\n    7 | x + (\n      |     ^";
+        assert_eq!(rewritten("error: clkeep-after-piece:1:3: e", source), left_open);
+        assert!(rewritten("note: clkeep-after-piece:1:3: e", source).contains("| ; y"));
     }
 
     #[test]

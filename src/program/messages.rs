@@ -89,8 +89,11 @@ pub(super) fn stands_for_source(file: &str) -> bool {
         "BC-src-code",
     ];
     let name = file.rsplit(['/', '\\']).next().unwrap_or(file);
-    let is_temporary = name.starts_with("tempfile")
-        || (name.starts_with("OCL") && name.contains(|letter: char| letter.is_ascii_digit()))
+    let between = |start| name.strip_prefix(start).and_then(|rest| rest.strip_suffix(".cl"));
+    let is_serial = |text: &str| text.chars().all(|it| it.is_ascii_hexdigit() || it == 'T');
+    // PoCL's, and AMD's old and new.
+    let is_temporary = between("tempfile").is_some()
+        || between("OCL").is_some_and(|it| is_serial(it.trim_end_matches(".tmp")))
         || name == "CompileSource";
     // Intel's drivers number the programs.
     NAMES.contains(&file) || is_temporary || file.bytes().all(|byte| byte.is_ascii_digit())

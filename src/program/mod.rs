@@ -1,6 +1,7 @@
 //! Programs: OpenCL C source, and what the driver's compiler makes of it.
 
 mod bare;
+mod brackets;
 mod excerpts;
 mod messages;
 mod numbering;

@@ -61,3 +61,9 @@ def test_a_piece_that_ends_too_soon_has_the_caret_at_its_end(queue):
         ("preamble:1", "^unheard_of y;"),
         ("operation:1", "x[i] = 1 +^"),
     ]
+
+
+def test_a_brace_that_is_left_open_gets_the_caret(queue):
+    kernel = ElementwiseKernel(queue.context, "int *x", "if (i > 0) {\n    x[i] = 1;")
+    errors = errors_of(lambda: kernel(cla.empty(queue, 4, np.int32)))
+    assert set(errors) == {("operation:1", "if (i > 0) ^{")}

@@ -117,7 +117,9 @@ class ListOfListsBuilder:
         preamble = [
             f"typedef {dtype_to_ctype(index_dtype)} index_type;",
             *(f"#define {macro} {body}" for macro, body in defines.items()),
+            '#line 1 "preamble"',
             self.preamble,
+            '#line 1 "generate_template"',
             self.generate_template,
         ]
 
