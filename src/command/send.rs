@@ -13,6 +13,7 @@ use crate::memory::Memory;
 impl Command<'_> {
     /// Hands a command to the driver. One that has `risks` gets an event.
     #[inline(always)]
+    #[allow(clippy::too_many_arguments, reason = "it is inlined, and they share no purpose")]
     pub(super) fn send(
         &self,
         (call, kernel): (&'static str, Option<&str>),

@@ -1,6 +1,7 @@
 //! The summary that a profile prints.
 
 use std::fmt::{self, Write};
+use std::path::Path;
 
 use super::Tally;
 use super::tables::{Row, SourceFiles, Tables};
@@ -86,9 +87,9 @@ fn subject(row: &Row, files: &mut SourceFiles) -> String {
 fn list(sites: &[&'static Site]) -> String {
     let mut places: Vec<_> = sites.iter().map(|site| (site.short_file(), site.line)).collect();
     places.dedup();
-    let place = |(at, (file, line)): (usize, &(_, u32))| match at.checked_sub(1) {
+    let place = |(at, (file, line)): (usize, &(&Path, u32))| match at.checked_sub(1) {
         Some(before) if places[before].0 == *file => line.to_string(),
-        _ => format!("{}:{line}", std::path::Path::display(*file)),
+        _ => format!("{}:{line}", file.display()),
     };
     let mut words: Vec<_> = places.iter().enumerate().take(LISTED).map(place).collect();
     words.extend((places.len() > LISTED).then(|| format!("and {} more", places.len() - LISTED)));

@@ -27,6 +27,7 @@ def set_up(parser: argparse.ArgumentParser) -> None:
 
 
 def _profile(options: argparse.Namespace) -> None:
+    title = os.path.basename("".join(options.program[:1]))
     files: dict[Path, Callable[[], str]] = {}
     for path, contents in (
         (options.trace, lambda: _core.profile_trace() or ""),
@@ -38,7 +39,6 @@ def _profile(options: argparse.Namespace) -> None:
             options.parser.error(f"cannot write {path}: {objection}")
         # The program may change the working directory.
         files[path.absolute()] = contents
-    title = os.path.basename("".join(options.program[:1]))
 
     _core.start_profile()
     if options.output and _core.recording_json() is None:
