@@ -355,8 +355,8 @@ impl Event {
 
     /// A time in nanoseconds on the device's clock, such as `sys::CL_PROFILING_COMMAND_START`.
     pub fn profiling_info(&self, parameter: u32) -> Result<u64> {
-        self.queue().map_or(Ok(()), Queue::check_has_times)?;
-        self.0.bare.profiling_info(parameter)
+        let as_if_untimed = self.queue().and_then(Queue::time_as_if_untimed);
+        as_if_untimed.unwrap_or_else(|| self.0.bare.profiling_info(parameter))
     }
 
     /// Calls `callback` once the command has reached `status`, or has failed.

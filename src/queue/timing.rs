@@ -9,7 +9,7 @@ use super::{Queue, QueueProperties, bare_queue};
 use crate::blocking::block;
 use crate::device::Device;
 use crate::driver::{Answer, Info, Owned, checked, info, kind, property_list};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::lifetime::{BareEvent, profiled};
 use crate::profile::{self, Reading};
 
@@ -68,11 +68,9 @@ impl Queue {
         Answer::decode(bytemuck::cast_slice(own)).unwrap_or(answer).read()
     }
 
-    /// Fails as the driver would have, if the queue's events have times only for a profile.
-    pub(crate) fn check_has_times(&self) -> Result<()> {
-        let missing =
-            || Error::driver("clGetEventProfilingInfo", cl::CL_PROFILING_INFO_NOT_AVAILABLE);
-        self.0.asked.as_ref().map_or(Ok(()), |_| Err(missing()))
+    /// What the driver would have said of an event's times, if it has them only for a profile.
+    pub(crate) fn time_as_if_untimed(&self) -> Option<Result<u64>> {
+        self.0.asked.as_ref().and_then(|_| self.device().driver().time_without_profiling())
     }
 
     /// Gets a running profile ready for this new queue.

@@ -104,6 +104,16 @@ impl Driver {
         self.checks_bounds() && !oclgrind::keeps_pools()
     }
 
+    /// What an event gives for its times if its queue does not profile. `None` if it has them anyway.
+    pub(crate) fn time_without_profiling(self) -> Option<crate::error::Result<u64>> {
+        const STATUS: i32 = opencl_sys::CL_PROFILING_INFO_NOT_AVAILABLE;
+        match self {
+            Self::Oclgrind => None,
+            Self::Rusticl => Some(Ok(0)),
+            _ => Some(Err(crate::error::Error::driver("clGetEventProfilingInfo", STATUS))),
+        }
+    }
+
     /// Whether a wait for an event of other code must poll. Its queue may be out of order.
     pub(crate) fn must_poll_foreign_events(self) -> bool {
         self == Self::IntelCpu
