@@ -8,8 +8,8 @@ use std::{panic, slice, thread};
 use opencl_sys as cl;
 
 use super::MapFlags;
-use crate::census::settings::is_checking;
 use crate::census::Site;
+use crate::census::settings::is_checking;
 use crate::driver::{Owned, refuse_if_forked};
 use crate::error::Result;
 use crate::event::Event;
