@@ -22,6 +22,17 @@ fn kernel(queue: &Queue, name: &str) -> clkeep::Result<Kernel> {
 }
 
 #[test]
+fn a_definition_in_the_options_may_have_spaces() {
+    with_queue(|queue| {
+        let source = "kernel void f(global T *x) {}";
+        let program = Program::from_source(queue.context(), source)?;
+        program.build(r#"-D T="unsigned int""#)?;
+        assert_eq!(program.kernel("f")?.arity(), 1);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_handle_shows_its_count_and_survives_being_a_pointer() {
     with_queue(|queue| {
         let context = queue.context().clone();

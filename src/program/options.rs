@@ -17,10 +17,10 @@ pub(super) struct Options {
 
 impl Options {
     pub(super) fn new(call: &'static str, devices: &[Device], options: &str) -> Result<Self> {
-        check_words(options)
-            .map_err(|cause| Error::refused(call, cl::CL_INVALID_BUILD_OPTIONS, cause))?;
+        let refuse = |cause| Error::refused(call, cl::CL_INVALID_BUILD_OPTIONS, cause);
+        let words = words_of(options).map_err(refuse)?;
         let driver = devices.first().map_or(Driver::Other, Device::driver);
-        let (text, _folders) = driver.build_options(options);
+        let (text, _folders) = driver.build_options(options, &words).map_err(refuse)?;
         Ok(Self { text: c_string(call, "the options", &text)?, _folders })
     }
 
@@ -29,9 +29,9 @@ impl Options {
     }
 }
 
-/// Refuses options that end too early, which drivers read past the end of, and words that are no
-/// option, which they take for a file to compile.
-fn check_words(options: &str) -> Result<(), String> {
+/// The words, with their quotes. It refuses options that end too early, which drivers read past the
+/// end of, and words that are no option, which they take for a file to compile.
+fn words_of(options: &str) -> Result<Vec<&str>, String> {
     let (mut is_quoted, mut is_escaped) = (false, false);
     let words = options.split(|character: char| {
         let is_plain = !is_escaped;
@@ -46,6 +46,6 @@ fn check_words(options: &str) -> Result<(), String> {
         _ if is_quoted => Err(format!("a quotation mark in `{options}` is not closed")),
         (Some(flag @ &("-D" | "-I")), _) => Err(format!("nothing follows `{flag}` in `{options}`")),
         (_, Some(at)) => Err(format!("`{}` in `{options}` is no option", words[at])),
-        _ => Ok(()),
+        _ => Ok(words),
     }
 }

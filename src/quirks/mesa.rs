@@ -24,6 +24,19 @@ pub(super) fn with_calls_inlined(text: &str) -> String {
     format!("#pragma clang attribute push {attribute}\n{text}\n#pragma clang attribute pop\n")
 }
 
+/// The driver ends a word of the options at any quotation mark, and crashes on the stray word that
+/// `-D T="unsigned int"` then leaves.
+pub(super) fn with_whole_words_quoted(words: &[&str]) -> Result<String, String> {
+    if let Some(word) = words.iter().find(|word| word.contains(r#"\""#)) {
+        return Err(format!("Mesa cannot take the string in `{word}`: define it in the source"));
+    }
+    let whole = |word: &&str| match word.contains('"') {
+        true => format!("\"{}\"", word.replace('"', "")),
+        false => word.to_string(),
+    };
+    Ok(Vec::from_iter(words.iter().map(whole)).join(" "))
+}
+
 /// A gate that has failed goes on failing new commands, for as long as the context lives.
 pub(super) fn may_be_behind_gate(gates: &Gates) -> bool {
     gates.may_abandon_commands()

@@ -76,12 +76,16 @@ impl Driver {
     }
 
     /// Compiler options as the driver must get them, and files to hold open until the build ends.
-    pub(crate) fn build_options(self, options: &str) -> (String, Vec<File>) {
-        if self.is_pocl() {
-            pocl::without_quoted_folders(options)
-        } else {
-            (options.into(), vec![])
-        }
+    pub(crate) fn build_options(
+        self,
+        options: &str,
+        words: &[&str],
+    ) -> Result<(String, Vec<File>), String> {
+        Ok(match self {
+            Self::Rusticl => (mesa::with_whole_words_quoted(words)?, vec![]),
+            _ if self.is_pocl() => pocl::without_quoted_folders(options),
+            _ => (options.into(), vec![]),
+        })
     }
 
     /// Why a sampler must not be given to a parameter that the driver lets be a null pointer.
