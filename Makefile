@@ -17,7 +17,7 @@ ON_ALL_CORES := -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 PYOPENCL := 2026.1.5
 
 .PHONY: build demo test driver build-tests test-rust test-python test-browser races compat bench \
-    loom soak valgrind lint wheel clean
+    sweep loom soak valgrind lint wheel clean
 
 build: .venv/.tools
 	$(DEVELOP)
@@ -76,6 +76,11 @@ compat: build .compat/pyopencl-$(PYOPENCL)
 bench: build
 	cargo build --release --package clkeep-bench --features peers
 	$(ON_DRIVER) "$(BIN)/python" benches/run.py --rust target/release/clkeep-bench $(ARGS)
+
+# Random operations beside the peers, worst first. Options: make sweep ARGS="--seed 7 --most 1e7"
+# The variable stops NumPy's idle threads from spinning through clkeep's turn.
+sweep: build
+	OPENBLAS_THREAD_TIMEOUT=20 $(ON_DRIVER) "$(BIN)/python" benches/sweep.py $(ARGS)
 
 # Needs `chromium` on the PATH, or its path in CHROMIUM.
 test-browser: build

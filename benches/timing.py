@@ -13,6 +13,10 @@ ROUND_SECONDS = 0.01
 SLOW_SECONDS = 0.4
 
 
+class WrongResult(SystemExit):
+    """clkeep's own result is wrong, which ends the program unless it is caught."""
+
+
 @dataclass
 class Entry:
     """One library's way to do a piece of work."""
@@ -52,7 +56,7 @@ def measure(work: str, entries: dict[str, Entry]) -> Row:
                 once = seconds_per_call(entry, 20)
             calls[name] = max(1, round(ROUND_SECONDS / once))
         elif name == "clkeep":
-            raise SystemExit(f"clkeep's result for {work} is wrong")
+            raise WrongResult(f"clkeep's result for {work} is wrong")
         else:
             row.results[name] = "wrong"
     samples: dict[str, list[float]] = {name: [] for name in calls}
