@@ -184,6 +184,11 @@ impl<'a> Executor<'a> {
         })
     }
 
+    /// The lanes of the device's vectors for numbers of `size` bytes, as OpenCL C can spell them.
+    pub(crate) fn lanes(&self, size: usize) -> usize {
+        1 << (self.limits().vector_size / size).clamp(2, 16).ilog2()
+    }
+
     /// The greatest power of two, up to `wanted`, that a work-group's first dimension can have.
     pub(crate) fn group_size(&self, wanted: usize) -> usize {
         let limits = self.limits();

@@ -35,9 +35,12 @@ table! {
 
     /// The longest edge of a tile of a transposed operand. Long edges make better use of bursts.
     elementwise_tile_edge: 64, 64;
+    /// An innermost loop that is shorter goes in tiles, which find their rows without dividing.
+    elementwise_short_row: 16, UNUSED;
     /// The elements that a work-item takes when it cannot load vectors.
     elementwise_unroll: UNUSED, 4;
-    /// The elements that are passed to the maths library at once.
+    /// The elements that are passed to the maths library at once. The code for sines takes it to
+    /// be 16.
     elementwise_library_lanes: 16, UNUSED;
     /// The fewest elements worth giving to another thread.
     elementwise_least_run: 1 << 14, UNUSED;
@@ -46,6 +49,12 @@ table! {
 
     /// The separate totals that a work-item keeps for one output, which become vectors.
     reduce_lanes: 64, UNUSED;
+    /// The length below which a work-item takes many rows in turn, with fewer totals for each.
+    reduce_short_row: 512, UNUSED;
+    /// Those rows.
+    reduce_short_outputs: 128, UNUSED;
+    /// Those totals.
+    reduce_short_lanes: 8, UNUSED;
     /// The bytes of the outputs that a work-item takes through the rows together. Their totals
     /// should stay in the first-level cache.
     reduce_row_bytes: 16 << 10, UNUSED;
@@ -105,9 +114,15 @@ table! {
     /// code.
     custom_smallest_in_tiles: UNUSED, 16;
 
-    /// The longest row that is sorted in local memory. On a CPU, counting does better as soon as a
-    /// row outweighs the table of counts.
-    sort_short_row: 256, 2048;
+    /// The longest row that is sorted in local memory. On a CPU, the length from which a row
+    /// outweighs a radix pass's table of counts.
+    sort_short_row: 2048, 2048;
+    /// The most bytes of a key for which radix passes beat merging.
+    sort_counted_bytes: 2, UNUSED;
+    /// The vectors that a merge sorts in registers.
+    sort_tile_vectors: 8, UNUSED;
+    /// The bytes that a work-item sorts by itself. Twice that should stay in its own cache.
+    sort_piece_bytes: 256 << 10, UNUSED;
     /// The bytes of a tile that a work-item holds in a radix pass.
     sort_bytes_per_item: 76, 76;
     /// The chunks to aim for, for each compute unit.
@@ -117,9 +132,19 @@ table! {
     /// The fewest elements worth a work-item that sorts alone.
     sort_least_run: 1 << 14, 1 << 14;
 
+    /// The picks that a work-item locates or moves.
+    index_run: 1 << 14, UNUSED;
+    /// The bytes of a row from which several work-items share the rows of an assignment.
+    index_least_own_row: 256, UNUSED;
     /// The elements of a mask that a work-item looks through.
     mask_run: 1 << 14, 32;
-    /// The elements that a work-item counts for a histogram.
+    /// The values that a work-item searches for together.
+    search_batch: 64, 1;
+    /// The numbers that a work-item draws from a law.
+    random_variates: 128, 1;
+    /// The blocks of four random numbers that a work-item makes.
+    random_blocks: 128, 1;
+    /// The elements that a work-item counts for a histogram. On a CPU, the fewest.
     tally_run: 1 << 15, 64;
 
     /// The extent along the summed axis of the panels that a work-group keeps in local memory.
@@ -130,12 +155,30 @@ table! {
     matmul_serial_depth: 192, 192;
     /// The rows of a lone work-item's strip. With two vectors each, they take 12 of 16 registers.
     matmul_strip_rows: 6, 6;
+    /// The vectors of each row for large matrices, where there are 32 registers, as there are with
+    /// vectors of 64 bytes.
+    matmul_wide_strip: 4, 4;
+    /// The fewest outputs that are worth compiling a narrower strip for.
+    matmul_least_for_narrow_strip: 1 << 16, 1 << 16;
     /// The strips that a lone work-item computes.
     matmul_strips: 32, 32;
     /// The fewest rows and columns for which tiles beat a reduction.
     matmul_least_side: 8, 8;
+    /// The pairs of tiny matrices, with no longer side than that, that a work-item multiplies.
+    matmul_tiny_run: 256, UNUSED;
+    /// A thinner matrix gains from them too, given enough work and another side this long.
+    matmul_least_thin_side: 3, UNUSED;
+    /// The multiplications that are enough, for one matrix and for the whole stack.
+    matmul_least_thin_matrix: 256, UNUSED;
+    matmul_least_thin_work: 1 << 15, UNUSED;
     /// A sum longer than this is split among work-groups, if few outputs would leave units idle.
     matmul_long_depth: 4096, 4096;
+    /// The shortest part of such a sum.
+    matmul_least_part: 1024, 1024;
+    /// The work-groups that splitting aims for, for each compute unit.
+    matmul_groups_per_unit: 4, 4;
+    /// The fewest outputs of one matrix for which the parts are tiles. They half fill a GPU's.
+    matmul_least_split_outputs: 3, 2048;
     /// The outputs that keep one compute unit busy.
     matmul_outputs_per_unit: 64, 64;
 

@@ -132,7 +132,22 @@ impl Source {
         self.declare_element(name, dtype, &computed, &stored);
     }
 
-    /// The same for a type of the user's, which is stored as it is.
+    /// Gives a `.cl` file `vector_t`, which has `LANES` of `lane_t`, and `load_vector` and
+    /// `store_vector`, which need no alignment.
+    pub fn vectors(&mut self, dtype: DType, lanes: usize) {
+        let (lane, size) = (self.ty(dtype), dtype.size());
+        self.define("LANES", lanes);
+        // PoCL's `vload` and `vstore` move a wide vector in several pieces.
+        self.push(&format!(
+            "typedef {lane} lane_t;\ntypedef {lane}{lanes} vector_t;\n\
+             typedef struct __attribute__((packed, aligned({size}))) {{ vector_t lanes; }} loose_t;\n\
+             #define load_vector(index, pointer) ((__global const loose_t *)(pointer))[index].lanes\n\
+             #define store_vector(value, index, pointer) \
+             (((__global loose_t *)(pointer))[index].lanes = (value))"
+        ));
+    }
+
+    /// The same as [`element`](Self::element) for a type of the user's, which is stored as it is.
     pub fn users_element(&mut self, name: &str, ty: &str) {
         self.declare_element(name, DType::Opaque(1), ty, ty);
     }

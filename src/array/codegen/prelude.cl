@@ -7,5 +7,7 @@
 #define KERNEL __kernel __attribute__((reqd_work_group_size(WIDTH, 1, 1)))
 #endif
 #define UNROLL _Pragma("unroll")
+// For a loop whose copies would only take longer to compile.
+#define ROLLED _Pragma("nounroll")
 // Helpers take private arrays and contain barriers, so they must become part of their kernel.
 #define HELPER static inline __attribute__((always_inline))
