@@ -1,4 +1,4 @@
-//! Sorts of short rows, in local memory, and of long ones, by radix.
+//! Sorts of short rows and of long ones: in local memory, by radix, or by merging in vectors.
 
 use super::{axis_last, describe, lines};
 use crate::array::DType::{self, *};
@@ -42,7 +42,10 @@ fn inputs(
         }
     }
     check(&trial.sample(Draw::Special, Float32, &[150_001])?, 0, Descending)?;
-    for shape in [[67, 130], [3, 5003]] {
+    if let Some(&wide) = dtypes.last().filter(|&&dtype| trial.can_compute(dtype)) {
+        check(&trial.sample(Draw::Special, wide, &[70_001])?, 0, Ascending)?;
+    }
+    for shape in [[67, 130], [3, 5003], [301, 13]] {
         let matrix = trial.sample(Draw::Special, Float32, &shape)?;
         (0..2).try_for_each(|axis| check(&matrix, axis, Ascending))?;
     }

@@ -1,10 +1,11 @@
 //! Stable sorting along an axis.
 //!
-//! Short rows are sorted in local memory by one launch, and long ones a byte at a time, from the
-//! least significant. As in NumPy, NaN is greater than every number and the two zeros are equal.
+//! On a GPU, short rows are sorted in local memory by one launch, and long ones a byte at a time,
+//! from the least significant. A CPU merges in its vectors, but for long rows of one or two bytes.
+//! As in NumPy, NaN is greater than every number and the two zeros are equal.
 
 mod by_keys;
-
+mod merges;
 mod partial;
 mod passes;
 

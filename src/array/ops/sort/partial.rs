@@ -1,4 +1,4 @@
-//! Partitions. A radix sort takes linear time too, so they are sorts.
+//! Partitions, which are done as sorts.
 
 use super::Direction;
 use crate::array::{Array, Error, Executor, Result, resolve_axis};

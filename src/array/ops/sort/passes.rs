@@ -11,7 +11,7 @@ const RADIX: usize = 256;
 parameters! {
     /// What every sorting kernel is told.
     #[derive(Clone, Copy)]
-    struct Rows<'a> {
+    pub(super) struct Rows<'a> {
         input: In<'a> = "bits_t",
         rows: usize,
         length: usize,
@@ -63,18 +63,18 @@ parameters! {
 
 /// What kernels need to know of the elements. Integers of one size share their kernels.
 #[derive(Clone, Copy, Hash)]
-struct Keys {
+pub(super) struct Keys {
     bits: DType,
-    is_float: bool,
+    pub is_float: bool,
 }
 
 impl Keys {
     /// The size of an element in local memory.
-    fn word_size(self) -> usize {
+    pub fn word_size(self) -> usize {
         self.bits.size().max(4)
     }
 
-    fn declare(self, source: &mut Source) {
+    pub fn declare(self, source: &mut Source) {
         let (bits, wide) = (source.ty(self.bits), self.word_size() == 8);
         let word = if wide { "ulong" } else { "uint" };
         source.push(&format!("typedef {bits} bits_t;\ntypedef {word} word_t;"));
@@ -107,7 +107,7 @@ impl SortJob<'_> {
         SortJob { direction, with_positions: true, out: None }
     }
 
-    fn rows(self, input: &Array) -> Rows<'_> {
+    pub(super) fn rows(self, input: &Array) -> Rows<'_> {
         let (dtype, length) = (input.dtype(), input.shape()[input.rank() - 1]);
         let sign = if dtype.kind() == Kind::Signed { 1 << (8 * dtype.size() - 1) } else { 0 };
         let flip = if self.direction == Direction::Descending { !sign } else { sign };
@@ -142,10 +142,18 @@ impl Executor<'_> {
         }
         let (input, dtype) = (self.contiguous(input)?, input.dtype());
         let keys = Keys { bits: dtype.bits(), is_float: dtype.is_inexact() };
-        let fitting = self.limits().local_mem_size / (keys.word_size() + 2);
-        let slots = 1 << fitting.min(self.tuning().sort_short_row).ilog2();
-        if job.rows(&input).length <= slots {
-            return self.sort_short(&input, keys, job, slots);
+        let (length, tuning) = (job.rows(&input).length, self.tuning());
+        if self.is_cpu() {
+            let has_few_digits = bytes <= tuning.sort_counted_bytes;
+            if length < if has_few_digits { tuning.sort_short_row } else { u32::MAX as usize } {
+                return self.merge_sort(&input, keys, job);
+            }
+        } else {
+            let fitting = self.limits().local_mem_size / (keys.word_size() + 2);
+            let slots = 1 << fitting.min(tuning.sort_short_row).ilog2();
+            if length <= slots {
+                return self.sort_short(&input, keys, job, slots);
+            }
         }
         // Positions are later trusted as indices, so they come from a copy that nobody can change
         // between counting and scattering.
@@ -159,7 +167,7 @@ impl Executor<'_> {
     }
 
     #[track_caller]
-    fn sort_output(&self, input: &Array, job: SortJob) -> Result<Sorted> {
+    pub(super) fn sort_output(&self, input: &Array, job: SortJob) -> Result<Sorted> {
         let (shape, dtype) = (input.shape(), input.dtype());
         Ok(match job.with_positions {
             true => Sorted {
