@@ -14,6 +14,8 @@ pub fn check(trial: &Trial) -> Outcome {
         }
     }
     by_indices(trial, &trial.sample(Draw::Wide, Float32, &[130, 67])?)?;
+    // Enough long rows for a CPU's work-items to share.
+    by_indices(trial, &trial.sample(Draw::Wide, Float32, &[601, 67])?)?;
     by_mask(trial, &trial.sample(Draw::Wide, Float32, &[130, 67])?)?;
     nonzero(trial)?;
 
@@ -51,7 +53,9 @@ fn by_indices(trial: &Trial, array: &Array) -> Outcome {
 
 fn by_mask(trial: &Trial, array: &Array) -> Outcome {
     let len = array.shape()[0];
-    let mask: Vec<_> = (0..len).map(|at| at == len - 1 || random() % 3 == 1).collect();
+    // The end of a long mask is sparse.
+    let one_in = |at| if at < 10_000 { 3 } else { 100 };
+    let mask: Vec<_> = (0..len).map(|at| at == len - 1 || random() % one_in(at) == 1).collect();
     let picked: Vec<_> = (0..len).filter(|&at| mask[at]).collect();
     let on = trial.on();
     let mask = on.from_slice(&mask)?;

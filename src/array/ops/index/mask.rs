@@ -2,7 +2,7 @@
 //!
 //! The size of each result depends on the data, so these operations wait for the device.
 
-use crate::array::codegen::params::{In, InOut, parameters};
+use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::ops::index::Picks;
@@ -11,13 +11,16 @@ use crate::census::PinnedCaller;
 
 parameters! {
     struct Compact<'a> {
-        /// The positions of the true elements, or without `starts` their number in each chunk.
-        output: InOut<'a> = "long",
+        /// What the true elements pick, or without `starts` their number in each chunk.
+        output: Out<'a> = "item_t",
         /// The number of true elements before each chunk, and in all.
         starts: Option<In<'a>> = "long",
         mask: In<'a> = "uchar",
         length: usize,
         chunk_length: usize,
+        /// The vector that they pick from, if not from the positions.
+        source: Option<In<'a>> = "item_t",
+        stride: isize,
     }
 }
 
@@ -43,6 +46,13 @@ impl Executor<'_> {
     #[track_caller]
     pub fn mask_select(&self, array: &Array, mask: &Array) -> Result<Array> {
         check_mask(array, mask)?;
+        // Elements that are evenly spaced need no list of their positions.
+        if mask.shape() == array.shape()
+            && let Some(vector) = array.try_reshape(&[array.len()])?
+        {
+            let _caller = PinnedCaller::new();
+            return self.on_one_state(mask, |mask| self.count_and_compact(mask, Some(&vector)));
+        }
         self.read_picks(&self.pick_masked(array, mask)?)
     }
 
@@ -90,40 +100,53 @@ impl Executor<'_> {
     #[track_caller]
     pub(crate) fn true_positions(&self, mask: &Array) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        self.on_one_state(mask, |mask| self.count_and_compact(mask))
+        self.on_one_state(mask, |mask| self.count_and_compact(mask, None))
     }
 
-    fn count_and_compact(&self, mask: &Array) -> Result<Array> {
+    /// The positions of the non-zero elements of `mask`, or the elements at them of `vector`, which
+    /// is as long.
+    fn count_and_compact(&self, mask: &Array, vector: Option<&Array>) -> Result<Array> {
         let mask = self.contiguous_as(mask, DType::Bool)?;
+        let dtype = vector.map_or(DType::Int64, Array::dtype);
         if mask.is_empty() {
-            return self.output(&[0], DType::Int64);
+            return self.output(&[0], dtype);
         }
-        let launcher = self.launcher("compact", &(), self.tuning().group_width, |source, _| {
-            source.parameters::<Compact>();
-            source.push(include_str!("compact.cl"));
-            Ok(())
-        })?;
         let chunk_length = self.tuning().mask_run;
         let chunks = mask.len().div_ceil(chunk_length);
-        let compact = |output: &Array, starts: Option<&Array>| {
-            let (output, starts) = (InOut(output), starts.map(In));
-            let parameters =
-                Compact { output, starts, mask: In(&mask), length: mask.len(), chunk_length };
-            // SAFETY: there is a tally for each chunk, and positions stop at the next chunk's.
+        let compact = |output: &Array, starts: Option<&Array>, vector: Option<&Array>| {
+            let (item, selects) = (output.dtype().bits(), vector.is_some());
+            let width = self.tuning().group_width;
+            let launcher = self.launcher("compact", &(item, selects), width, |source, _| {
+                source.element("item", item);
+                source.define("SELECTS", selects);
+                source.parameters::<Compact>();
+                source.push(include_str!("compact.cl"));
+                Ok(())
+            })?;
+            let parameters = Compact {
+                output: Out(output),
+                starts: starts.map(In),
+                mask: In(&mask),
+                length: mask.len(),
+                chunk_length,
+                source: vector.map(In),
+                stride: vector.map_or(0, |vector| vector.layout().strides()[0]),
+            };
+            // SAFETY: there is a tally for each chunk, and its picks end at the next chunk's. They
+            // are below the mask's length, which is the vector's.
             unsafe { self.launch_items(&launcher, chunks, &parameters) }
         };
 
         let counts = self.output(&[chunks], DType::Int64)?;
-        compact(&counts, None)?;
+        compact(&counts, None, None)?;
         let starts =
             self.cumulative_sum(&counts, 0, ScanOptions { dtype: None, include_initial: true })?;
         let total = self.item::<i64>(&starts.narrow(0, chunks..chunks + 1)?)? as usize;
-        // Zeroed, since an unordered command may change the mask before it is read again.
-        let positions = self.zeros(&[total], DType::Int64)?;
+        let picked = self.output(&[total], dtype)?;
         if total > 0 {
-            compact(&positions, Some(&starts))?;
+            compact(&picked, Some(&starts), vector)?;
         }
-        Ok(positions)
+        Ok(picked)
     }
 }
 

@@ -7,12 +7,15 @@ mod clamped;
 pub(in crate::array) mod key;
 mod mask;
 
+use std::hash::Hash;
 use std::ops::Range;
 
 use super::destination::Destination;
 use super::sort::SortJob;
 use crate::array::codegen::args::IndexWidth;
+use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{In, InOut, Out, PartlyOut, parameters};
+use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::{
@@ -30,6 +33,8 @@ parameters! {
         indices: In<'a> = "stored_index_t",
         walk: &'a Walk = "RANK",
         count: usize,
+        /// The positions that a CPU's work-item takes.
+        chunk_length: usize,
         /// The extent and the stride of the axis that is indexed.
         extent: usize,
         stride: isize,
@@ -57,6 +62,9 @@ parameters! {
         /// It steps through `indexed`, `offsets` and `plain`, in that order.
         walk: &'a Walk = "RANK",
         count: usize,
+        /// On a CPU, the positions of a chunk, and the work-items that share its rows.
+        chunk_length: usize,
+        owners: usize,
     }
 }
 
@@ -85,6 +93,8 @@ pub(crate) struct Picks<'a> {
     /// Contiguous from offset zero, and stretched to `shape` by broadcasting.
     offsets: Array,
     scale: isize,
+    /// Whether an element may be picked twice for writing, so that order matters. Only on a CPU.
+    may_repeat: bool,
 }
 
 impl<'a> Picks<'a> {
@@ -104,7 +114,8 @@ impl<'a> Picks<'a> {
         let shape = splice(array.shape(), &axes, offsets.shape());
         let strides = splice(array.layout().strides(), &axes, &vec![0; offsets.rank()]);
         let stretchable: Shape = splice(&vec![1; array.rank()], &axes, offsets.shape());
-        Ok(Picks { array, shape, strides, offsets: offsets.reshape(&stretchable)?, scale })
+        let offsets = offsets.reshape(&stretchable)?;
+        Ok(Picks { array, shape, strides, offsets, scale, may_repeat: false })
     }
 
     /// Picks along one axis, with an offset for every element of the result.
@@ -115,17 +126,8 @@ impl<'a> Picks<'a> {
         let steps = own.iter().zip(array.layout().strides());
         let strides =
             steps.map(|(&extent, &stride)| if extent == 1 { 0 } else { stride }).collect();
-        Ok(Picks { array, shape, strides, offsets, scale })
+        Ok(Picks { array, shape, strides, offsets, scale, may_repeat: false })
     }
-}
-
-/// The loops over all of `shape`. Two of them share the kernel for three.
-fn walk_all(shape: &[usize], strides: &[Strides]) -> Walk {
-    let mut walk = Walk::over(shape, strides, 0..shape.len());
-    if walk.rank() == 2 {
-        walk.pad_to(3);
-    }
-    walk
 }
 
 impl Executor<'_> {
@@ -168,8 +170,10 @@ impl Executor<'_> {
         values: impl Into<Expr<'e>>,
     ) -> Result<()> {
         crate::profile::note_line();
-        let picks = self.pick(array, axis, indices)?;
-        self.overrule_repeats(&picks)?;
+        let picks = Picks { may_repeat: self.is_cpu(), ..self.pick(array, axis, indices)? };
+        if !picks.may_repeat {
+            self.overrule_repeats(&picks)?;
+        }
         self.write_picks(&picks, values.into())
     }
 
@@ -208,6 +212,46 @@ impl Executor<'_> {
         unsafe { Picks::replacing(array, axis..axis + indices.len(), &offsets, 1) }
     }
 
+    /// The loops over all of `shape`. Two of them share the kernel for three, and on a CPU one does.
+    fn walk_all(&self, shape: &[usize], strides: &[Strides]) -> Walk {
+        let mut walk = Walk::over(shape, strides, 0..shape.len());
+        if walk.rank() == 2 || self.is_cpu() {
+            walk.pad_to(3);
+        }
+        walk
+    }
+
+    /// Compiles the kernel `name`, whose `text` follows the declarations that `declare` makes, for a
+    /// walk. It also gives the positions that a work-item takes.
+    fn walker(
+        &self,
+        (name, text): (&str, &str),
+        key: impl Hash,
+        walk: &Walk,
+        arrays: &[&Array],
+        declare: impl Fn(&mut Source),
+    ) -> Result<(Launcher, usize)> {
+        let tuning = self.tuning();
+        let (index, width, chunk_length) = match self.is_cpu() {
+            true => (IndexWidth::Wide, 1, tuning.index_run),
+            false => {
+                let index = IndexWidth::covering(walk.len(), arrays.iter().copied());
+                (index, tuning.pointwise_width, 1)
+            }
+        };
+        let launcher = self.launcher(name, &(key, walk.rank(), index), width, |source, _| {
+            source.walks(walk.strides.len(), index);
+            source.define("RANK", walk.rank());
+            declare(source);
+            if self.is_cpu() {
+                source.push(include_str!("runs.cl"));
+            }
+            source.push(text);
+            Ok(())
+        })?;
+        Ok((launcher, chunk_length))
+    }
+
     /// The offsets of the elements that `indices` pick along the axes from `first`.
     #[track_caller]
     fn locate(&self, array: &Array, first: usize, indices: &[&Array]) -> Result<Array> {
@@ -228,17 +272,12 @@ impl Executor<'_> {
         }
         let faults = self.allocate(Layout::dense(&[], Order::C)?, DType::UInt32)?;
         for (number, &index) in indices.iter().enumerate() {
-            let walk = walk_all(&shape, &[index.layout().broadcast_strides(&shape)?]);
-            let width = IndexWidth::covering(walk.len(), [index]);
-            let key = (index.dtype(), walk.rank(), width);
-            let launcher =
-                self.launcher("locate", &key, self.tuning().pointwise_width, |source, _| {
+            let walk = self.walk_all(&shape, &[index.layout().broadcast_strides(&shape)?]);
+            let kernel = ("locate", include_str!("locate.cl"));
+            let (launcher, chunk_length) =
+                self.walker(kernel, index.dtype(), &walk, &[index], |source| {
                     source.element("index", index.dtype());
-                    source.walks(1, width);
-                    source.define("RANK", walk.rank());
                     source.parameters::<Locate>();
-                    source.push(include_str!("locate.cl"));
-                    Ok(())
                 })?;
             let parameters = Locate {
                 offsets: InOut(&offsets),
@@ -246,12 +285,15 @@ impl Executor<'_> {
                 indices: In(index),
                 walk: &walk,
                 count: walk.len(),
+                chunk_length,
                 extent: array.shape()[first + number],
                 stride: array.layout().strides()[first + number],
                 number,
             };
             // SAFETY: the walk stays among the indices, and there is an offset for each position.
-            unsafe { self.launch_items(&launcher, walk.len(), &parameters)? };
+            unsafe {
+                self.launch_items(&launcher, walk.len().div_ceil(chunk_length), &parameters)?
+            };
         }
         match self.item::<u32>(&faults)? {
             0 => Ok(offsets),
@@ -316,7 +358,7 @@ impl Executor<'_> {
         Ok(output)
     }
 
-    /// Assigns `values`, converted and broadcast, to picks that are all different.
+    /// Assigns `values`, converted and broadcast, to picks that are all different unless they say so.
     pub(crate) fn write_picks(&self, picks: &Picks, values: Expr) -> Result<()> {
         picks.array.check_writable()?;
         let values = values.cast(picks.array.dtype());
@@ -335,7 +377,7 @@ impl Executor<'_> {
     /// Waits for the picks, and lists their bytes unless the offsets vary along an axis that is
     /// also stepped through.
     fn runs_of(&self, picks: &Picks) -> Result<Option<Runs>> {
-        let Picks { array, shape, strides, offsets, scale } = picks;
+        let Picks { array, shape, strides, offsets, scale, .. } = picks;
         if offsets.shape().iter().zip(strides).any(|(&extent, &step)| extent > 1 && step != 0) {
             return Ok(None);
         }
@@ -344,39 +386,41 @@ impl Executor<'_> {
     }
 
     fn transfer(&self, picks: &Picks, plain: &Array, scatter: bool) -> Result<()> {
-        let Picks { array, shape, strides, offsets, scale } = picks;
+        let Picks { array, shape, strides, offsets, scale, may_repeat } = picks;
         let stretched = |array: &Array| array.layout().broadcast_strides(shape);
-        let walk = walk_all(shape, &[strides.clone(), stretched(offsets)?, stretched(plain)?]);
+        let walk = self.walk_all(shape, &[strides.clone(), stretched(offsets)?, stretched(plain)?]);
         if walk.len() == 0 {
             return Ok(());
         }
-        let (item, width) =
-            (array.dtype().bits(), IndexWidth::covering(walk.len(), [*array, plain]));
-        let key = (item, walk.rank(), width, scatter);
-        let launcher =
-            self.launcher("transfer", &key, self.tuning().pointwise_width, |source, _| {
+        let (kernel, item) = (("transfer", include_str!("transfer.cl")), array.dtype().bits());
+        let (launcher, run) =
+            self.walker(kernel, (item, scatter), &walk, &[array, plain], |source| {
                 source.element("item", item);
-                source.walks(3, width);
-                source.define("RANK", walk.rank());
                 source.define("SCATTER", scatter);
-                if scatter {
-                    source.parameters::<Scatter>()
-                } else {
-                    source.parameters::<Gather>()
+                match scatter {
+                    true => source.parameters::<Scatter>(),
+                    false => source.parameters::<Gather>(),
                 }
-                source.push(include_str!("transfer.cl"));
-                Ok(())
             })?;
         let mends = scatter && array.check_computed().is_err();
         let mended = if mends { self.runs_of(picks)? } else { None };
         let count = walk.len();
-        let places = Places { offsets: In(offsets), scale: *scale, walk: &walk, count };
+        let (chunk_length, inner) = (if *may_repeat { count } else { run }, walk.rank() - 1);
+        let has_long_rows = walk.strides[1][inner] == 0
+            && walk.shape[inner] * item.size() >= self.tuning().index_least_own_row;
+        let owners = match *may_repeat && has_long_rows {
+            true => self.limits().compute_units.min(count.div_ceil(run)),
+            false => 1,
+        };
+        let items = count.div_ceil(chunk_length) * owners;
+        let (offsets, scale) = (In(offsets), *scale);
+        let places = Places { offsets, scale, walk: &walk, count, chunk_length, owners };
         // SAFETY: picks are elements of their array, and the other two are broadcast to the walk.
         unsafe {
             match scatter {
                 true => self.launch_items(
                     &launcher,
-                    count,
+                    items,
                     &Scatter {
                         places,
                         indexed: PartlyOut(array, mended.as_ref()),
@@ -385,7 +429,7 @@ impl Executor<'_> {
                 ),
                 false => self.launch_items(
                     &launcher,
-                    count,
+                    items,
                     &Gather { places, indexed: In(array), plain: Out(plain) },
                 ),
             }
