@@ -21,6 +21,11 @@ pub fn check(trial: &Trial) -> Outcome {
     product(trial, "", &new(&[1, 1, 1003])?, &new(&[1, 1003, 1])?)?;
     product(trial, "", &new(&[1, 130, 257])?, &new(&[1, 257, 1])?)?;
     product(trial, "", &new(&[5, 33, 17])?, &new(&[5, 17, 35])?)?;
+    product(trial, "", &new(&[4099, 3, 2])?, &new(&[4099, 2, 5])?)?;
+    // A CPU's wide and narrow strips, and a long sum that is split.
+    for [rows, depth, columns] in [[97, 97, 277], [13_109, 3, 5], [46, 4099, 46]] {
+        product(trial, "", &new(&[1, rows, depth])?, &new(&[1, depth, columns])?)?;
+    }
     let [a, b] = [new(&[1, 33, 70])?.move_axis(1, 2)?, new(&[1, 67, 33])?.move_axis(1, 2)?];
     product(trial, ", both transposed", &a, &b)?;
     large(trial)

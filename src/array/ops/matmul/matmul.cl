@@ -2,10 +2,13 @@
 // The operands have any strides. If the kernel ACCUMULATES, it adds `scale` times the product to `c`.
 // If PRODUCT is defined, it stores ELEMENT(at), in which the number of that name is the product.
 //
-// The host defines: the element `value`, sum_t, COMPLEX, BATCH_RANK, DEPTH, ROWS and COLUMNS (one
-// work-item's part of `c`); for a lone work-item STRIPS, and vector_t with its LANES; and for
-// work-groups SIDE (the square root of WIDTH), A_ALONG_DEPTH and B_ALONG_DEPTH (whether the operand's
-// nearest elements lie along the summed axis).
+// The host defines the element `value`, sum_t, COMPLEX, BATCH_RANK, DEPTH, ROWS and COLUMNS (one
+// work-item's part of `c`), and for one of the three kernels:
+//   work-groups: SIDE (the square root of WIDTH), A_ALONG_DEPTH and B_ALONG_DEPTH (whether the
+//     operand's nearest elements lie along the summed axis)
+//   tiny matrices: MATRICES
+//   a lone work-item: STRIPS, the `vectors` of real numbers, and STORES_VECTORS (whether `c` can
+//     take them as they are)
 
 #pragma OPENCL FP_CONTRACT ON
 
@@ -39,8 +42,7 @@
 #define FIND_TILE(tile_rows, tile_columns)                                                        \
     const ulong across = (plan.columns + (tile_columns) - 1) / (tile_columns);                    \
     const ulong down = (plan.rows + (tile_rows) - 1) / (tile_rows);                               \
-    const ulong column = get_group_id(0) / down % across * (tile_columns);                        \
-    const ulong row = get_group_id(0) % down * (tile_rows);                                       \
+    const ulong column = TILE_ACROSS * (tile_columns), row = TILE_DOWN * (tile_rows);             \
     idx_t matrix[OPERANDS];                                                                       \
     LOCATE(matrix, 0, plan.batch, BATCH_RANK, get_group_id(0) / down / across)                    \
     a += matrix[0] + (long)row * plan.a_stride;                                                   \
@@ -51,6 +53,8 @@
 
 #ifdef SIDE
 
+#define TILE_DOWN (get_group_id(0) % down)
+#define TILE_ACROSS (get_group_id(0) / down % across)
 #define TILE_ROWS (SIDE * ROWS)
 #define TILE_COLUMNS (SIDE * COLUMNS)
 // A work-item's rows and columns come in fours, which it reads from local memory as one vector.
@@ -124,11 +128,52 @@ KERNEL void matmul(PARAMETERS)
                 PUT(SPREAD(y, i), SPREAD(x, j), sums[i][j], true, true);
 }
 
+#elif defined(MATRICES)
+
+// One work-item multiplies up to MATRICES neighbouring pairs, whose whole extents are ROWS, DEPTH and
+// COLUMNS.
+KERNEL void matmul(PARAMETERS)
+{
+    ARRAYS
+    const ulong extent = plan.batch[BATCH_RANK - 1].extent, across = (extent + MATRICES - 1) / MATRICES;
+    const ulong first = get_group_id(0) % across * MATRICES, row = 0, column = 0;
+    idx_t matrix[OPERANDS];
+    LOCATE(matrix, 0, plan.batch, BATCH_RANK, get_group_id(0) / across * extent + first)
+    __global stored_value_t *const products = c;
+    ROLLED for (ulong left = min((ulong)MATRICES, extent - first); left > 0; left--) {
+        sum_t right[DEPTH][COLUMNS];
+        UNROLL for (long k = 0; k < DEPTH; k++)
+            UNROLL for (long j = 0; j < COLUMNS; j++)
+                right[k][j] = load_sum(b, matrix[1] + k * plan.b_depth_stride + j * plan.b_stride);
+        c = products + matrix[2];
+        ROLLED for (long i = 0; i < ROWS; i++) {
+            sum_t sums[COLUMNS];
+            UNROLL for (long k = 0; k < DEPTH; k++) {
+                const sum_t factor = load_sum(a, matrix[0] + i * plan.a_stride + k * plan.a_depth_stride);
+                UNROLL for (long j = 0; j < COLUMNS; j++)
+                    sums[j] = multiply_add(factor, right[k][j], k ? sums[j] : (sum_t)0);
+            }
+            UNROLL for (long j = 0; j < COLUMNS; j++)
+                PUT(i, j, sums[j], true, true);
+        }
+        EACH_OPERAND matrix[n] += plan.batch[BATCH_RANK - 1].strides[n];
+    }
+}
+
 #else
 
 // One work-item computes STRIPS strips of ROWS rows. It copies DEPTH rows of `b` at a time into
 // a contiguous panel, which stays in the cache while the strips pass over it.
-#define VECTORS (COLUMNS / LANES)
+//
+// Vectors hold real numbers. A complex row of `b` goes in twice, the second time multiplied by i, for
+// the two parts of an element of `a`.
+#define PARTS (COMPLEX + 1)
+#define VECTORS (COLUMNS * PARTS / LANES)
+#define IN_A_VECTOR (LANES / PARTS)
+// Tiles that follow each other share their rows of `a`, which stay in a cache.
+#define TILE_ACROSS (get_group_id(0) % across)
+#define TILE_DOWN (get_group_id(0) / across % down)
+#define EACH_VECTOR UNROLL for (uint v = 0; v < VECTORS; v++)
 
 // Vectors are spelt out, since not every driver finds them in a loop.
 typedef union {
@@ -140,40 +185,69 @@ KERNEL void matmul(PARAMETERS)
 {
     ARRAYS
     FIND_TILE(STRIPS * ROWS, COLUMNS)
-    row_t panel[DEPTH];
+    row_t panel[DEPTH][PARTS];
+    const uint whole_vectors = columns / IN_A_VECTOR;
+    const uint copied = plan.b_stride == 1 ? whole_vectors : 0, stored = STORES_VECTORS ? whole_vectors : 0;
     for (long done = 0; done < plan.depth; done += DEPTH) {
         const long depth = min((ulong)DEPTH, plan.depth - done);
-        for (long k = 0; k < depth; k++) {
-            __global const stored_value_t *from = b + (done + k) * plan.b_depth_stride;
-            if (columns == COLUMNS && plan.b_stride == 1) {
-                UNROLL for (uint j = 0; j < COLUMNS; j++)
-                    panel[k].columns[j] = load_sum(from, j);
-            } else {
-                for (uint j = 0; j < COLUMNS; j++)
-                    panel[k].columns[j] = load_sum(from, min(j, columns - 1) * plan.b_stride);
+        __global const stored_value_t *from = b + done * plan.b_depth_stride;
+        ROLLED for (long k = 0; k < depth; k++, from += plan.b_depth_stride)
+            EACH_VECTOR {
+                panel[k][0].vectors[v] = 0;
+                if (v < copied)
+                    UNROLL for (uint j = v * IN_A_VECTOR; j < (v + 1) * IN_A_VECTOR; j++)
+                        panel[k][0].columns[j] = load_sum(from, j);
             }
-        }
+        // The other columns go a few rows at a time, which stay in the cache whichever way `b` lies.
+        ROLLED for (long top = 0; top < depth && copied < VECTORS; top += 16)
+            ROLLED for (long j = copied * IN_A_VECTOR; j < columns; j++)
+                _Pragma("unroll 4") for (long k = top; k < min(top + 16, depth); k++)
+                    panel[k][0].columns[j] = load_sum(b, (done + k) * plan.b_depth_stride + j * plan.b_stride);
+#if COMPLEX
+        for (long k = 0; k < depth; k++)
+            EACH_VECTOR {
+                vector_t turned;
+                turned.even = -panel[k][0].vectors[v].odd;
+                turned.odd = panel[k][0].vectors[v].even;
+                panel[k][1].vectors[v] = turned;
+            }
+#endif
         for (uint strip = 0; strip < rows; strip += ROWS) {
             __global const stored_value_t *starts[ROWS];
             vector_t sums[ROWS][VECTORS];
             UNROLL for (uint i = 0; i < ROWS; i++) {
                 starts[i] = a + min(strip + i, rows - 1) * plan.a_stride + done * plan.a_depth_stride;
-                UNROLL for (uint v = 0; v < VECTORS; v++)
-                    sums[i][v] = 0;
+                EACH_VECTOR sums[i][v] = 0;
             }
             for (long k = 0; k < depth; k++)
-                UNROLL for (uint i = 0; i < ROWS; i++) {
-                    const vector_t factor = load_sum(starts[i], k * plan.a_depth_stride);
-                    UNROLL for (uint v = 0; v < VECTORS; v++)
-                        sums[i][v] = multiply_add(factor, panel[k].vectors[v], sums[i][v]);
-                }
+                UNROLL for (uint part = 0; part < PARTS; part++)
+                    UNROLL for (uint i = 0; i < ROWS; i++) {
+#if COMPLEX
+                        const vector_t factor = ((__global const lane_t *)(starts[i] + k * plan.a_depth_stride))[part];
+#else
+                        const vector_t factor = load_sum(starts[i], k * plan.a_depth_stride);
+#endif
+                        EACH_VECTOR sums[i][v] = factor * panel[k][part].vectors[v] + sums[i][v];
+                    }
             row_t results[ROWS];
             UNROLL for (uint i = 0; i < ROWS; i++)
-                UNROLL for (uint v = 0; v < VECTORS; v++)
-                    results[i].vectors[v] = sums[i][v];
-            for (uint i = 0; i < min((uint)ROWS, rows - strip); i++)
-                for (long j = 0; j < columns; j++)
+                EACH_VECTOR results[i].vectors[v] = sums[i][v];
+            ROLLED for (uint i = 0; i < min((uint)ROWS, rows - strip); i++) {
+#if STORES_VECTORS
+                __global lane_t *to = (__global lane_t *)(c + PLACE(strip + i, 0));
+                EACH_VECTOR if (v < stored) {
+                    const vector_t sum = results[i].vectors[v];
+#if ACCUMULATES
+                    store_vector(scale * sum + load_vector(v, to), v, to);
+#else
+                    store_vector(done > 0 ? load_vector(v, to) + sum : sum, v, to);
+#endif
+                }
+                ROLLED
+#endif
+                for (long j = stored * IN_A_VECTOR; j < columns; j++)
                     PUT(strip + i, j, results[i].columns[j], done == 0, done + DEPTH >= plan.depth);
+            }
         }
     }
 }

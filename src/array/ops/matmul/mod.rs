@@ -66,6 +66,10 @@ impl<M: Storage> Product<M> {
         shape
     }
 
+    fn has_vector(&self) -> bool {
+        self.is_vector.contains(&true)
+    }
+
     fn stack_of(&self, matrix: [usize; 2]) -> Shape {
         self.batch.iter().copied().chain(matrix).collect()
     }
@@ -108,7 +112,8 @@ impl LazyExecutor<'_> {
         };
         let (a, b) =
             (prepare(&product.left, [rows, depth])?, prepare(&product.right, [depth, columns])?);
-        self.tiled_product(&a, &b, &product.shape())
+        let whole = self.tiled_product(&a, &b, &product.stack_of([rows, columns]))?;
+        if product.has_vector() { whole.reshape(&product.shape()) } else { Ok(whole) }
     }
 }
 
@@ -159,9 +164,10 @@ impl Executor<'_> {
     #[track_caller]
     fn new_product(&self, product: &Product) -> Result<Array> {
         if self.is_tiled(product) {
-            let output = self.output(&product.shape(), product.dtype)?;
+            let [rows, _, columns] = product.extents;
+            let output = self.output(&product.stack_of([rows, columns]), product.dtype)?;
             self.tile_into(&output, None, product)?;
-            return self.contiguous_as(&output, product.result_type);
+            return self.contiguous_as(&output, product.result_type)?.reshape(&product.shape());
         }
         let (left, right, options) = product.as_sum()?;
         let sums =
@@ -174,6 +180,7 @@ impl Executor<'_> {
         Destination::View(out).check(&product.shape())?;
         let scaled_type = scale.map_or(Ok(product.dtype), |scale| scale.promote(product.dtype))?;
         if self.is_tiled(product)
+            && !product.has_vector()
             && [product.dtype, product.result_type, scaled_type] == [out.dtype(); 3]
             && matrix_strides(out).contains(&1)
         {
@@ -186,12 +193,11 @@ impl Executor<'_> {
         }
     }
 
-    /// If so, neither operand is a vector.
     fn is_tiled(&self, product: &Product<impl Storage>) -> bool {
         self.suits_tiles(product.dtype, product.batch.iter().product(), product.extents)
     }
 
-    /// `out` is writable, has the product's shape and type, and its rows or columns are contiguous.
+    /// `out` is writable, is a stack of the product's type, and its rows or columns are contiguous.
     #[track_caller]
     fn tile_into(&self, out: &Array, scale: Option<Scalar>, product: &Product) -> Result<()> {
         let [rows, depth, columns] = product.extents;

@@ -11,7 +11,9 @@ use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
 use crate::array::formula::Formula;
 use crate::array::tuning::Tuning;
-use crate::array::{Array, DType, Executor, Expr, Kind, Result, Scalar, Strides};
+use crate::array::{
+    Array, DType, Executor, Expr, Kind, ReduceOptions, Reduction, Result, Scalar, Strides,
+};
 
 /// The batch axes that the kernel walks. Fewer are padded to this many, so that they share it.
 const BATCH_RANK: usize = 4;
@@ -86,17 +88,31 @@ struct Form<'a> {
 
 #[derive(Clone, Copy, Hash)]
 enum Style {
-    /// A lone work-item computes strips, with this many columns in one vector.
+    /// A lone work-item computes strips, with this many real numbers in one vector.
     Serial { lanes: usize },
+    /// A lone work-item multiplies whole matrices, whose summed axis has this extent.
+    Tiny { depth: usize },
     /// A square work-group shares panels. It knows whether each operand's nearest elements lie
     /// along the summed axis.
     Shared { along_depth: [bool; 2] },
 }
 
 impl Form<'_> {
-    /// The rows and columns that one work-group computes.
+    /// The work-groups that compute the product of `factors`.
+    fn groups(&self, tuning: &Tuning, width: usize, factors: &Factors) -> usize {
+        let Factors { batch, rows, columns, .. } = *factors;
+        if let Style::Tiny { .. } = self.style {
+            let extent = batch.shape[batch.rank() - 1];
+            return batch.len() / extent * extent.div_ceil(tuning.matmul_tiny_run);
+        }
+        let [tile_rows, tile_columns] = self.tile(tuning, width);
+        batch.len() * rows.div_ceil(tile_rows) * columns.div_ceil(tile_columns)
+    }
+
+    /// The rows and columns of a matrix that one work-group computes.
     fn tile(&self, tuning: &Tuning, width: usize) -> [usize; 2] {
         match self.style {
+            Style::Tiny { .. } => self.part,
             Style::Shared { .. } => self.part.map(|extent| extent * width.isqrt()),
             Style::Serial { .. } => [tuning.matmul_strips * self.part[0], self.part[1]],
         }
@@ -119,7 +135,8 @@ impl Form<'_> {
         } else {
             source.parameters::<Multiply>()
         }
-        source.define("COMPLEX", self.dtype.kind() == Kind::Complex);
+        let is_complex = self.dtype.kind() == Kind::Complex;
+        source.define("COMPLEX", is_complex);
         source.define("ROWS", self.part[0]);
         source.define("COLUMNS", self.part[1]);
         match self.style {
@@ -129,14 +146,16 @@ impl Form<'_> {
                 source.define("A_ALONG_DEPTH", a);
                 source.define("B_ALONG_DEPTH", b);
             }
+            Style::Tiny { depth } => {
+                source.define("MATRICES", tuning.matmul_tiny_run);
+                source.define("DEPTH", depth);
+            }
             Style::Serial { lanes } => {
                 source.define("STRIPS", tuning.matmul_strips);
-                source.define("DEPTH", tuning.matmul_serial_depth);
-                source.define("LANES", lanes);
-                source.push(&match lanes {
-                    1 => "typedef sum_t vector_t;".into(),
-                    lanes => format!("typedef {sum}{lanes} vector_t;"),
-                });
+                source.define("DEPTH", tuning.matmul_serial_depth / (1 + usize::from(is_complex)));
+                source.vectors(accumulator(self.dtype).real(), lanes);
+                let is_plain = self.epilogue.is_none() && !(is_complex && self.accumulates);
+                source.define("STORES_VECTORS", is_plain && accumulator(self.dtype) == self.dtype);
             }
         }
         source.push(include_str!("matmul.cl"));
@@ -150,8 +169,8 @@ pub(super) fn matrix_strides(array: &Array) -> [isize; 2] {
 }
 
 impl Executor<'_> {
-    /// Whether tiles beat a plain reduction, which is better for thin matrices and can split a
-    /// long sum among work-groups.
+    /// Whether tiles beat a plain reduction, which is better for thin matrices and for small ones
+    /// with a long sum.
     pub(super) fn suits_tiles(
         &self,
         dtype: DType,
@@ -161,12 +180,32 @@ impl Executor<'_> {
         let (outputs, tuning) =
             (matrices.saturating_mul(rows).saturating_mul(columns), self.tuning());
         let leaves_units_idle = depth > tuning.matmul_long_depth
+            && rows.saturating_mul(columns) < tuning.matmul_least_split_outputs
             && outputs < tuning.matmul_outputs_per_unit * self.limits().compute_units;
+        // A CPU's reductions find no vectors in complex numbers, nor in a few columns.
+        let thinnest = if dtype.kind() == Kind::Complex { 1 } else { 2 };
+        let is_worth_it_if_thin = self.is_cpu()
+            && rows.min(columns) >= thinnest
+            && rows.max(columns) >= tuning.matmul_least_thin_side
+            && rows.saturating_mul(columns).saturating_mul(depth)
+                >= tuning.matmul_least_thin_matrix
+            && outputs.saturating_mul(depth) >= tuning.matmul_least_thin_work;
         dtype != DType::Bool
             && matrices > 0
-            && rows.min(columns) >= tuning.matmul_least_side
+            && (rows.min(columns) >= tuning.matmul_least_side
+                || is_worth_it_if_thin
+                || self.are_many_and_tiny(matrices, [rows, depth, columns]))
             && (1..1 << 30).contains(&depth)
             && !leaves_units_idle
+    }
+
+    /// Whether a stack of products is worth a kernel for its extents. Dot products are not.
+    fn are_many_and_tiny(&self, matrices: usize, [rows, depth, columns]: [usize; 3]) -> bool {
+        let tuning = self.tuning();
+        self.is_cpu()
+            && matrices >= tuning.linalg_least_for_own_kernel
+            && (2..=tuning.matmul_least_side).contains(&rows.max(columns))
+            && (1..=tuning.matmul_least_side).contains(&depth)
     }
 
     /// Multiplies `a` by `b`, into `c`.
@@ -204,8 +243,12 @@ impl Executor<'_> {
             batch: &batch,
         };
         let (form, launcher) = self.choose_tiles(&factors, ending)?;
-        let [tile_rows, tile_columns] = form.tile(self.tuning(), launcher.width);
-        let groups = batch.len() * rows.div_ceil(tile_rows) * columns.div_ceil(tile_columns);
+        let groups = form.groups(self.tuning(), launcher.width, &factors);
+        let parts = self.parts_of_sum(factors.depth, groups);
+        if parts > 1 && !matches!(ending, Ending::Epilogue(..)) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.multiply_in_parts(c, ending, [a, b], parts) };
+        }
         // SAFETY: the kernel has the arrays' own strides, and tiles stop at the matrices' edges.
         unsafe {
             match ending {
@@ -230,6 +273,56 @@ impl Executor<'_> {
                     self.launch_groups(&launcher, groups, &Continue { multiply, matrices, inputs })
                 }
             }
+        }
+    }
+
+    /// Into how many parts a sum should be cut, if whole it gives work to this many work-groups.
+    fn parts_of_sum(&self, depth: usize, groups: usize) -> usize {
+        let tuning = self.tuning();
+        let wanted = tuning.matmul_groups_per_unit * self.limits().compute_units;
+        match depth > tuning.matmul_long_depth && (1..wanted / 2).contains(&groups) {
+            true => (wanted / groups).min(depth / tuning.matmul_least_part),
+            false => 1,
+        }
+    }
+
+    /// Cuts a long sum into `parts`, multiplies those as one stack, and adds the products up.
+    ///
+    /// # Safety
+    /// As for [`multiply_tiles`](Self::multiply_tiles). There is no epilogue.
+    unsafe fn multiply_in_parts(
+        &self,
+        c: &Array,
+        ending: Ending,
+        [a, b]: [&Array; 2],
+        parts: usize,
+    ) -> Result<()> {
+        let (last, depth) = (a.rank() - 1, a.shape()[a.rank() - 1]);
+        let (length, rest) = (depth / parts, depth % parts);
+        let count = parts + usize::from(rest > 0);
+        let products = self.output(&[&[count], c.shape()].concat(), c.dtype())?;
+        for (places, length) in [(0..parts, length), (parts..count, rest)] {
+            let start = places.start * (depth / parts);
+            let cut = |operand: &Array, axis: usize| {
+                let (before, after) = (&operand.shape()[..axis], &operand.shape()[axis + 1..]);
+                let shape = [before, &[places.len(), length], after].concat();
+                let terms = operand.narrow(axis, start..start + places.len() * length)?;
+                terms.reshape(&shape)?.move_axis(axis, 0)
+            };
+            if length > 0 {
+                let out = products.narrow(0, places.clone())?;
+                // SAFETY: the three got the same new leading axis, and `out` is new and contiguous.
+                unsafe {
+                    self.multiply_tiles(&out, Ending::Store, &cut(a, last)?, &cut(b, last - 1)?)?
+                };
+            }
+        }
+        let options = ReduceOptions { dtype: Some(c.dtype()), ..ReduceOptions::along(&[0]) };
+        match ending {
+            Ending::Accumulate(scale) => {
+                self.assign(c, c + &self.reduce(Reduction::Sum, &products, options)? * scale)
+            }
+            _ => self.reduce_into(c, Reduction::Sum, &products, options),
         }
     }
 
@@ -279,13 +372,30 @@ impl Executor<'_> {
                 }
             }
         }
-        let lanes = match dtype.kind() {
-            Kind::Complex => 1,
-            _ => 1 << (limits.vector_size / sum_size).clamp(2, 16).ilog2(),
+        let Factors { batch, rows, depth, columns, .. } = *factors;
+        let (part, style) = match self.are_many_and_tiny(batch.len(), [rows, depth, columns]) {
+            true => ([rows, columns], Style::Tiny { depth }),
+            false => self.choose_strip(factors, accumulator(dtype)),
         };
-        let serial = form([tuning.matmul_strip_rows, 2 * lanes], Style::Serial { lanes });
+        let serial = form(part, style);
         let launcher = self
             .launcher("matmul", &serial, 1, |source, width| serial.write(source, tuning, width))?;
         Ok((serial, launcher))
+    }
+
+    /// The part and the style of a lone work-item that adds up numbers of the type `sum`.
+    fn choose_strip(&self, factors: &Factors, sum: DType) -> ([usize; 2], Style) {
+        let (tuning, &Factors { batch, rows, depth, columns, .. }) = (self.tuning(), factors);
+        let (parts, mut lanes) = (sum.size() / sum.real().size(), self.lanes(sum.real().size()));
+        if batch.len() * rows * columns >= tuning.matmul_least_for_narrow_strip {
+            // Columns that fill no vector are moved one at a time.
+            lanes = lanes.min(1 << (columns * parts).max(4).ilog2());
+        }
+        // A wide strip may waste a quarter of its columns.
+        let is_wide = self.limits().vector_size >= 64
+            && columns >= 4 * tuning.matmul_wide_strip * lanes / parts
+            && rows.min(depth) >= tuning.matmul_serial_depth / 2;
+        let vectors = if is_wide { tuning.matmul_wide_strip } else { 2 };
+        ([tuning.matmul_strip_rows, vectors * lanes / parts], Style::Serial { lanes })
     }
 }
