@@ -38,7 +38,7 @@ impl Checker<'_> {
             self.sum("strided", &every(-3, &new(&[3 * len + 3])?)?, &new(&[len + 1])?)?;
             self.in_place(&new(&[len + 2])?, &new(&[len])?)?;
         }
-        for [rows, columns] in [[3, 5], [33, 64], [130, 67]] {
+        for [rows, columns] in [[3, 5], [33, 64], [130, 67], [5501, 3]] {
             self.sum("broadcast", &new(&[rows, columns])?, &new(&[rows, 1])?)?;
             self.sum("transposed", &new(&[rows, columns])?, &new(&[columns, rows])?.transpose()?)?;
         }

@@ -4,6 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::NDRange;
 use crate::array::codegen::walk::{Walk, WalkForm};
+use crate::array::tuning::Tuning;
 use crate::array::{Array, Executor, Expr, Kind};
 use crate::memory::WIDEST_LOAD;
 
@@ -80,6 +81,8 @@ impl Plan {
             && let Some(edge) = arrange_tiles(on, &mut walk, outs.len(), &arrays, &mut access)
         {
             Style::Tiles(edge)
+        } else if may_tile && on.is_cpu() && has_many_short_rows(&walk, tuning) {
+            Style::Tiles(tuning.elementwise_tile_edge)
         } else if on.is_cpu() {
             Style::Runs(tuning.elementwise_library_lanes)
         } else {
@@ -107,7 +110,7 @@ impl Plan {
                 let (rows, columns) = (walk.shape[walk.rank() - 2], walk.shape[walk.rank() - 1]);
                 let tiles = len / (rows * columns) * rows.div_ceil(edge) * columns.div_ceil(edge);
                 let each = if on.is_cpu() {
-                    tiles.div_ceil(most_items).max(least_run / (edge * edge))
+                    tiles.div_ceil(most_items).max(least_run / (edge.min(rows) * edge.min(columns)))
                 } else {
                     1
                 };
@@ -120,6 +123,12 @@ impl Plan {
         let form = Form { style, group, walk: walk.form(), access };
         Plan { form, walk, counts, range: NDRange::new(&[items]).with_local(&[group]) }
     }
+}
+
+fn has_many_short_rows(walk: &Walk, tuning: &Tuning) -> bool {
+    let short = tuning.elementwise_short_row;
+    matches!(walk.shape[..], [.., rows, columns] if columns < short && rows * columns >= short)
+        && walk.len() >= tuning.elementwise_least_run
 }
 
 /// The length of the vectors that all operands can be loaded in, if any.

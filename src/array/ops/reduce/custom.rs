@@ -226,6 +226,8 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
                 source.define("ACROSS", false);
                 source.define("COLUMNS", at_once);
                 source.define("UNIT_STEPS", kernel > 0 || !has_step);
+                source.define("ZERO_STEPS", false);
+                source.define("SHORT", false);
             } else {
                 source.define("BATCH", at_once);
             }

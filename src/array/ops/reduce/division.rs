@@ -9,8 +9,12 @@ use crate::array::tuning::Tuning;
 pub struct CpuForm {
     /// If the fastest axis is a kept one, how many outputs a work-item takes.
     pub across: Option<usize>,
+    /// Otherwise, whether each output has one short run, so that a work-item takes many in turn.
+    pub is_short: bool,
     /// A bit for each of the first operands whose fastest axis has stride one.
     pub unit_steps: u8,
+    /// The same for stride zero.
+    pub zero_steps: u8,
 }
 
 /// Each work-group takes one chunk of one block of outputs.
@@ -43,14 +47,29 @@ impl Loops {
     }
 
     pub fn cpu_form(&self, tuning: &Tuning, dtype: DType) -> CpuForm {
-        let is_short = self.reduced.len() < tuning.reduce_lanes;
-        let across = self.run_across() || (self.kept.len() > 1 && is_short);
+        let (length, has_many) = (self.reduced.len(), self.kept.len() > 1);
+        let is_short = has_many && self.reduced.rank() == 1 && length < tuning.reduce_short_row;
+        let across = self.run_across() || (has_many && !is_short && length < tuning.reduce_lanes);
+        let is_short = is_short && !across;
         let fastest = if across { &self.kept } else { &self.reduced };
         // A single element is as good as contiguous, which saves a variant.
         let is_unit = |n: usize| fastest.len() <= 1 || fastest.strides[n].last() == Some(&1);
         let operands = 0..fastest.strides.len().min(8);
         let across = across.then(|| tuning.reduce_row_bytes / dtype.size().max(4));
-        CpuForm { across, unit_steps: operands.map(|n| u8::from(is_unit(n)) << n).sum() }
+        let is_zero = |n: usize| !is_unit(n) && fastest.strides[n].last() == Some(&0);
+        let unit_steps = operands.clone().map(|n| u8::from(is_unit(n)) << n).sum();
+        CpuForm {
+            across,
+            is_short,
+            unit_steps,
+            zero_steps: operands.map(|n| u8::from(is_zero(n)) << n).sum(),
+        }
+    }
+
+    pub fn divide_short_rows(&self, tuning: &Tuning) -> Division {
+        let extent = self.kept.shape[self.kept.rank() - 1];
+        let blocks = self.kept.len() / extent * extent.div_ceil(tuning.reduce_short_outputs);
+        Division { blocks, chunk_length: tuning.reduce_short_row, ..Default::default() }
     }
 
     pub fn divide_for_cpu(&self, tuning: &Tuning, across: Option<usize>, units: usize) -> Division {

@@ -95,10 +95,13 @@ impl Form<'_> {
             false => source.parameters::<MergeInputs>(),
         }
         match self.cpu {
-            Some(CpuForm { across, unit_steps }) => {
+            Some(CpuForm { across, is_short, unit_steps, zero_steps }) => {
                 source.define("ACROSS", across.is_some());
-                source.define("COLUMNS", across.unwrap_or(tuning.reduce_lanes));
+                let lanes = if is_short { tuning.reduce_short_lanes } else { tuning.reduce_lanes };
+                source.define("COLUMNS", across.unwrap_or(lanes));
+                source.define("SHORT", if is_short { tuning.reduce_short_outputs } else { 0 });
                 source.define("UNIT_STEPS", unit_steps);
+                source.define("ZERO_STEPS", zero_steps);
             }
             None => source.define("BATCH", self.batch(tuning)),
         }
@@ -132,6 +135,7 @@ impl Executor<'_> {
         })?;
         let units = self.limits().compute_units;
         let division = match cpu {
+            Some(cpu) if cpu.is_short => loops.divide_short_rows(tuning),
             Some(cpu) => loops.divide_for_cpu(tuning, cpu.across, units),
             None => loops.divide_for_gpu(tuning, launcher.width, form.batch(tuning), units),
         };

@@ -5,10 +5,12 @@
 //   the element `value`, IDENTITY, and combine(), or precedes() to find positions
 //   the walks' KEPT_RANK and REDUCED_RANK, and ELEMENT(at) for the expression
 //   BATCH, for work-groups
-//   COLUMNS, ACROSS (whether the fastest axis is a kept one) and UNIT_STEPS, for CPUs
+//   COLUMNS, ACROSS (whether the fastest axis is a kept one), SHORT (or 0), UNIT_STEPS and
+//   ZERO_STEPS, for CPUs
 
-// Operand n's stride along `axis`. Loads become vectors only where it is known to be 1.
-#define STEP(axis, n) (UNIT_STEPS >> ((n) < 8 ? (n) : 8) & 1 ? 1 : plan.axis.strides[n])
+// Operand n's stride along `axis`. Loads become vectors only where it is known to be 1 or 0.
+#define IS_AMONG(steps, n) (steps >> ((n) < 8 ? (n) : 8) & 1)
+#define STEP(axis, n) (IS_AMONG(UNIT_STEPS, n) ? 1 : IS_AMONG(ZERO_STEPS, n) ? 0 : plan.axis.strides[n])
 #define LOCATE_OUTPUT(output) LOCATE(start, 0, plan.kept, KEPT_RANK, output)
 #define LOCATE_ELEMENT(flat) LOCATE(at, start[n], plan.reduced, REDUCED_RANK, flat)
 
@@ -182,6 +184,49 @@ KERNEL void reduce(PARAMETERS)
     }
     for (long column = 0; column < columns; column++)
         STORE(output + column, GET(totals, column));
+}
+
+#elif SHORT
+
+#define AT(n) (start[n] + column * plan.kept[KEPT_RANK - 1].strides[n] + (flat) * STEP(reduced[0], n))
+
+// Each output has one short run, and so one chunk. A work-item takes SHORT neighbouring outputs in turn.
+KERNEL void reduce(PARAMETERS)
+{
+    ARRAYS
+    const ulong extent = plan.kept[KEPT_RANK - 1].extent, across = (extent + SHORT - 1) / SHORT;
+    const ulong chunk = 0, block = get_global_id(0);
+    const ulong output = block / across * extent + block % across * SHORT;
+    const long columns = min((ulong)SHORT, extent - block % across * SHORT), length = plan.length;
+    const long whole = length - length % COLUMNS;
+    idx_t start[OPERANDS];
+    LOCATE_OUTPUT(output)
+
+    // Storing each output's lanes side by side is what makes the compiler see a vector in them.
+    ROW(__private, kept, SHORT * COLUMNS);
+    for (long column = 0; column < columns && whole > 0; column++) {
+        ROW(__private, totals, COLUMNS);
+        UNROLL for (long lane = 0; lane < COLUMNS; lane++)
+            PUT(totals, lane, NOTHING);
+        ROLLED for (long done = 0; done < whole; done += COLUMNS)
+            UNROLL for (long lane = 0; lane < COLUMNS; lane++) {
+                const long flat = done + lane;
+                APPEND(totals, lane, FETCH(AT, flat));
+            }
+        UNROLL for (long lane = 0; lane < COLUMNS; lane++)
+            PUT(kept, column * COLUMNS + lane, GET(totals, lane));
+    }
+    ROLLED for (long column = 0, lanes = 0; column < columns; column++, lanes += COLUMNS) {
+        total_t total = NOTHING;
+        if (whole > 0) {
+            UNROLL for (uint i = COLUMNS - 1; i > 0; i--)
+                PUT(kept, lanes + (i & (i - 1)), merge(GET(kept, lanes + (i & (i - 1))), GET(kept, lanes + i)));
+            total = GET(kept, lanes);
+        }
+        ROLLED for (long flat = whole; flat < length; flat++)
+            total = append(total, FETCH(AT, flat));
+        STORE(output + column, total);
+    }
 }
 
 #else
