@@ -96,8 +96,7 @@ def unique_all(x: Array, /) -> UniqueAll:
 
 def unique_counts(x: Array, /) -> UniqueCounts:
     """`unique_values`, and how often each occurs."""
-    found = unique_all(x)
-    return UniqueCounts(found.values, found.counts)
+    return UniqueCounts(*_native.unique_counts(x))
 
 
 def unique_inverse(x: Array, /) -> UniqueInverse:

@@ -32,8 +32,10 @@ def unique(
     a, wanted = asarray(ar), (True, return_index, return_inverse, return_counts)
     if axis is not None and (one_axis(a, axis) or a.ndim > 1):
         found = _native.unique_along(a, axis)
-    elif any(wanted[1:]):
+    elif return_index or return_inverse:
         found = _native.unique_all(a, bool(equal_nan))
+    elif return_counts:
+        return tuple(_native.unique_counts(a, bool(equal_nan)))
     else:
         return _native.unique_values(a, bool(equal_nan))
     results = tuple(each for each, is_wanted in zip(found, wanted, strict=True) if is_wanted)
@@ -52,8 +54,7 @@ def unique_all(x: ArrayLike, /) -> UniqueAll:
 
 def unique_counts(x: ArrayLike, /) -> UniqueCounts:
     """`unique_values`, and how often each occurs."""
-    found = unique_all(x)
-    return UniqueCounts(found.values, found.counts)
+    return UniqueCounts(*_native.unique_counts(asarray(x)))
 
 
 def unique_inverse(x: ArrayLike, /) -> UniqueInverse:

@@ -120,6 +120,18 @@ fn unique_all<'py>(
     })
 }
 
+/// The distinct values and the counts.
+#[pyfunction]
+#[pyo3(signature = (x, equal_nan=false))]
+fn unique_counts<'py>(
+    #[pyo3(from_py_with = ours)] x: &ArrayRef<'py>,
+    equal_nan: bool,
+) -> PyResult<Vec<Object<'py>>> {
+    let input = ArrayBase::array(x)?;
+    Call::new(x, None, None)?
+        .run_many(|on| Ok(<[_; 2]>::from(on.unique_counts(&input, equal_nan)?).into()))
+}
+
 /// Whether each element of `x` equals one of `test`.
 #[pyfunction]
 fn isin<'py>(
@@ -130,4 +142,13 @@ fn isin<'py>(
     Call::new(x, None, None)?.run(|on| on.isin(&elements, &set))
 }
 
-register!(sort, argsort, sort_by_keys, searchsorted, unique_values, unique_all, isin);
+register!(
+    sort,
+    argsort,
+    sort_by_keys,
+    searchsorted,
+    unique_values,
+    unique_all,
+    unique_counts,
+    isin
+);

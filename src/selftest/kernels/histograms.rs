@@ -6,7 +6,7 @@ use crate::selftest::samples::{Draw, LONG, random};
 use crate::selftest::{Outcome, Trial, host};
 
 pub fn check(trial: &Trial) -> Outcome {
-    // A work-group counts few bins in memory of its own, and many in the result.
+    // On a GPU, a work-group counts few bins in memory of its own, and many in the result.
     for (len, bins) in [(1, 1), (257, 7), (20_001, 4096), (20_001, 4097), (LONG, 3), (LONG, 60_000)]
     {
         let places: Vec<usize> = (0..len).map(|_| random() as usize % bins).collect();

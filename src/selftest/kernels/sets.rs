@@ -77,6 +77,8 @@ fn unique(trial: &Trial, len: usize) -> Outcome {
     trial.expect(&unique.indices, &of_groups(&|group| host::index(group[0])))?;
     trial.case(format!("unique's counts in int16[{len}]"));
     trial.expect(&unique.counts, &of_groups(&|group| host::index(group.len())))?;
+    let counts = trial.on().unique_counts(&input, false)?.1;
+    trial.expect(&counts, &of_groups(&|group| host::index(group.len())))?;
     trial.case(format!("unique's inverse of int16[{len}]"));
     trial.expect(&unique.inverse, &inverse)
 }

@@ -1,6 +1,6 @@
 //! Totals by bin, with the same bits on every run.
 //!
-//! Counts use atomic additions of integers. Weights are sorted by bin, and then summed in a tree
+//! Counts are sums of integers. Weights are sorted by bin, and then summed in a tree
 //! whose shape depends on the data alone.
 
 use crate::array::codegen::params::{In, InOut, parameters};
@@ -54,7 +54,6 @@ impl Executor<'_> {
             None => {
                 let part = |start| bins.narrow(0, start..bins.len().min(start + MOST_AT_ONCE));
                 let totals = self.count_bins(&part(0)?, length)?;
-                let totals = self.contiguous_as(&totals, DType::Int64)?;
                 for start in (MOST_AT_ONCE..bins.len()).step_by(MOST_AT_ONCE) {
                     self.assign(&totals, &totals + &self.count_bins(&part(start)?, length)?)?;
                 }
@@ -66,16 +65,26 @@ impl Executor<'_> {
     fn count_bins(&self, bins: &Array, length: usize) -> Result<Array> {
         let launcher = self.launcher("tally", &(), self.tuning().group_width, |source, _| {
             source.define("OWN_BINS", OWN_BINS);
+            source.define("OWN_ROWS", self.is_cpu());
             source.parameters::<Tally>();
             source.push(include_str!("tally.cl"));
             Ok(())
         })?;
-        let (counts, count) = (self.zeros(&[length], DType::UInt32)?, bins.len());
-        let chunk_length = self.tuning().tally_run * launcher.width;
+        let (count, run) = (bins.len(), self.tuning().tally_run * launcher.width);
+        // A row of counts should not outweigh the elements that go into it.
+        let most_rows = if self.is_cpu() { self.limits().compute_units } else { 1 };
+        let rows = (count / run.max(length)).clamp(1, most_rows);
+        let chunk_length = if self.is_cpu() { count.div_ceil(rows) } else { run };
+        let counts = self.zeros(&[rows, length], DType::UInt32)?;
         let tally = Tally { counts: InOut(&counts), length, bins: In(bins), count, chunk_length };
-        // SAFETY: the kernel reads `count` contiguous bins, and counts only those below `length`.
+        // SAFETY: the kernel reads `count` contiguous bins, and counts only those below `length`,
+        // in the first row or in that of its chunk.
         unsafe { self.launch_groups(&launcher, count.div_ceil(chunk_length), &tally) }?;
-        Ok(counts)
+        let options = ReduceOptions { dtype: Some(DType::Int64), ..ReduceOptions::along(&[0]) };
+        match rows {
+            1 => self.contiguous_as(&counts.reshape(&[length])?, DType::Int64),
+            _ => self.reduce(Reduction::Sum, &counts, options),
+        }
     }
 
     fn weigh_bins(&self, bins: &Array, weights: &Array, length: usize) -> Result<Array> {

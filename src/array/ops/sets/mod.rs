@@ -65,8 +65,10 @@ impl Executor<'_> {
         }
         let (sorted, values) =
             (self.contiguous_as(sorted, dtype)?, self.contiguous_as(values, dtype)?);
+        let batch = self.tuning().search_batch;
         let launcher =
-            self.launcher("search", &dtype, self.tuning().pointwise_width, |source, _| {
+            self.launcher("search", &dtype, self.tuning().group_width, |source, _| {
+                source.define("BATCH", batch);
                 source.element("value", dtype);
                 source.parameters::<Search>();
                 source.define("COMPLEX", dtype.kind() == Kind::Complex);
@@ -84,7 +86,7 @@ impl Executor<'_> {
             is_right: side == Side::Right,
         };
         // SAFETY: all three are contiguous, and probes stay inside `sorted` whatever its order.
-        unsafe { self.launch_items(&launcher, values.len(), &parameters)? };
+        unsafe { self.launch_items(&launcher, values.len().div_ceil(batch), &parameters)? };
         Ok(places)
     }
 
@@ -154,6 +156,24 @@ impl Executor<'_> {
         self.mask_select(&sorted, &self.run_starts(&sorted, equal_nan)?)
     }
 
+    /// The result of [`unique_values_with`](Self::unique_values_with), and how often each value
+    /// occurs. It costs much less than [`unique_all`](Self::unique_all).
+    #[track_caller]
+    pub fn unique_counts(&self, input: &Array, equal_nan: bool) -> Result<(Array, Array)> {
+        let sorted = self.sort(&self.reshape(input, &[input.len()])?, 0, Direction::Ascending)?;
+        let starts = self.true_positions(&self.run_starts(&sorted, equal_nan)?)?;
+        // SAFETY: the starts are positions in `sorted`.
+        let values = unsafe { self.take_unchecked(&sorted, 0, &starts)? };
+        Ok((values, self.run_lengths(&starts, input.len())?))
+    }
+
+    /// The distance from each of `starts` to the next, and from the last to `end`.
+    #[track_caller]
+    fn run_lengths(&self, starts: &Array, end: usize) -> Result<Array> {
+        let bounds = self.concat(&[starts, &self.full(&[1], end as i64, DType::Int64)?], 0)?;
+        self.eval(&bounds.narrow(0, 1..bounds.len())? - starts)
+    }
+
     /// The distinct values of `input`, with where and how often they occur. Every NaN is distinct.
     #[track_caller]
     pub fn unique_all(&self, input: &Array) -> Result<Unique> {
@@ -167,9 +187,7 @@ impl Executor<'_> {
         let (sorted, order) = self.sort_with_positions(&flat, Direction::Ascending)?;
         let is_start = self.run_starts(&sorted, equal_nan)?;
         let starts = self.true_positions(&is_start)?;
-        let bounds =
-            self.concat(&[&starts, &self.full(&[1], input.len() as i64, DType::Int64)?], 0)?;
-        let counts = self.eval(&bounds.narrow(0, 1..bounds.len())? - &starts)?;
+        let counts = self.run_lengths(&starts, input.len())?;
         let runs_so_far = self.cumulative_sum(&is_start, 0, ScanOptions::default())?;
         let inverse = self.output(flat.shape(), DType::Int64)?;
         // SAFETY: the starts are positions in `sorted`, and `order` is a permutation of them all.

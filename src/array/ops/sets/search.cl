@@ -1,9 +1,9 @@
 // Binary search of each value in one sorted, contiguous row, in the order that sorting gives.
 //
-// The host defines the element `value`, and COMPLEX and FLOAT (0 or 1).
+// The host defines the element `value`, BATCH, and COMPLEX and FLOAT (0 or 1).
 
 // NaN follows every number.
-#define LESS(a, b) ((a) < (b) || ((b) != (b) && (a) == (a)))
+#define LESS(a, b) (((a) < (b)) | (((b) != (b)) & ((a) == (a))))
 
 HELPER bool precedes(value_t a, value_t b)
 {
@@ -17,32 +17,42 @@ HELPER bool precedes(value_t a, value_t b)
 #endif
 }
 
-#define IS_PASSED(at) (plan.is_right ? !precedes(value, load_value(sorted, at)) \
-                                     : precedes(load_value(sorted, at), value))
+#define IS_PASSED(at) ((plan.is_right & !precedes(value, load_value(sorted, at))) \
+                       | (!plan.is_right & precedes(load_value(sorted, at), value)))
 
+// A work-item takes BATCH values through each step together, which a CPU does in vectors.
 KERNEL void search(PARAMETERS)
 {
     ARRAYS
-    const ulong position = get_global_id(0);
-    if (position >= plan.count)
+    const ulong start = get_global_id(0) * BATCH;
+    if (start >= plan.count)
         return;
-    const value_t value = load_value(values, position);
-    ulong low = 0, high = plan.length;
+    const long count = BATCH == 1 ? 1 : min((ulong)BATCH, plan.count - start);
+    values += start;
+    long found[BATCH];
+    uint are_known = FLOAT;
 #if FLOAT
     // Most edges and samples are evenly spaced, so the place that they would give is tried first.
     const ulong last = plan.length - 1;
     const value_t first = load_value(sorted, 0), span = load_value(sorted, last) - first;
-    const value_t steps = (value - first) / span * (long)last + 1;
-    const ulong guess = steps >= 1 ? (steps < 0x1p62f ? min((ulong)(long)steps, high) : high) : 0;
-    if ((guess == 0 || IS_PASSED(guess ? guess - 1 : 0)) && (guess > last || !IS_PASSED(min(guess, last))))
-        low = high = guess;
-#endif
-    while (low < high) {
-        const ulong middle = (low + high) / 2;
-        if (IS_PASSED(middle))
-            low = middle + 1;
-        else
-            high = middle;
+    ROLLED for (long i = 0; i < count; i++) {
+        const value_t value = load_value(values, i), steps = (value - first) / span * (long)last + 1;
+        const ulong guess = min((ulong)(long)(steps >= 1 ? (steps < 0x1p62f ? steps : 0x1p62f) : 0), last + 1);
+        are_known &= ((guess == 0) | IS_PASSED(guess ? guess - 1 : 0))
+                   & ((guess > last) | !IS_PASSED(min(guess, last)));
+        found[i] = guess;
     }
-    places[position] = low;
+#endif
+    if (!are_known) {
+        for (long i = 0; i < count; i++)
+            found[i] = 0;
+        // Each place is one of `left` from there. No branch depends on the data.
+        for (ulong left = plan.length + 1; left > 1; left -= left / 2)
+            ROLLED for (long i = 0; i < count; i++) {
+                const value_t value = load_value(values, i);
+                found[i] += IS_PASSED(found[i] + left / 2 - 1) ? left / 2 : 0;
+            }
+    }
+    for (long i = 0; i < count; i++)
+        places[start + i] = found[i];
 }
