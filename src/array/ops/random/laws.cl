@@ -1,6 +1,6 @@
-// Draws one number for each work-item, from the law `plan.law` of this kernel's FAMILY.
+// Draws BATCH numbers for each work-item, from the law `plan.law` of this kernel's FAMILY.
 //
-// The host defines value_t, FAMILY as one of the four names below, and LAW_name for each law. The
+// The host defines value_t, BATCH, FAMILY as one of the four names below, and LAW_name for each law. The
 // real parameters are a, b and c, and the whole ones i, j and k, each kind in the law's order.
 
 #define DIRECT 0
@@ -12,10 +12,10 @@
 
 #if FAMILY == DIRECT
 
-HELPER value_t variate(STREAM, LAW_PARAMETERS)
+// `pair` is the stream's first, and `exponential` is minus the logarithm of its first part.
+HELPER value_t variate(STREAM, real2_t pair, real_t exponential, LAW_PARAMETERS)
 {
-    const real2_t pair = fractions(OWN_STREAM);
-    const real_t u = pair.x, exponential = -log(u);
+    const real_t u = pair.x;
     switch (law) {
     case LAW_uniform:
         return fmin(a + (b - a) * u, a < b ? nextafter(b, a) : a);
@@ -58,7 +58,7 @@ HELPER value_t variate(STREAM, LAW_PARAMETERS)
     const bool has_degrees = law != LAW_gamma && law != LAW_log_gamma && law != LAW_beta;
     real2_t shapes = has_degrees ? (real2_t)(a, b) / 2 : (real2_t)(a, b), first = 0, second = 0;
 #if FAMILY == NONCENTRAL
-    shapes.x += count_of(OWN_STREAM, 1, 0, (is_ratio ? c : b) / 2);
+    shapes.x += poisson(OWN_STREAM, (is_ratio ? c : b) / 2);
 #else
     if (law == LAW_vonmises) {
         const real_t angle = a + von_mises(OWN_STREAM, b);
@@ -69,7 +69,8 @@ HELPER value_t variate(STREAM, LAW_PARAMETERS)
         second = gamma_parts(OWN_STREAM, turn ? shapes.y : shapes.x);
         first = turn ? first : second;
     }
-    const real_t gamma = first.x * exp(first.y), ratio = first.x / second.x * exp(first.y - second.y);
+    const real_t gamma = first.y == 0 ? first.x : first.x * exp(first.y);
+    const real_t gap = first.y - second.y, ratio = first.x / second.x * (gap == 0 ? 1 : exp(gap));
     switch (law) {
     case LAW_gamma:
         return b * gamma;
@@ -110,19 +111,19 @@ HELPER value_t variate(STREAM, LAW_PARAMETERS)
         }
         return max(convert_long_sat(ceil(log(u.x) / failing)), 1L);
     }
+    if (law == LAW_poisson || law == LAW_negative_binomial) {
+        if (law == LAW_negative_binomial) {
+            const real2_t gamma = gamma_parts(OWN_STREAM, a);
+            a = fmin(gamma.x * exp(gamma.y) * (1 - b) / b, REAL(9.1e18f));
+        }
+        return poisson(OWN_STREAM, a);
+    }
     // The rarer outcome is counted, and for a sample of more than half, in what is left behind.
     const long all = i + j, rare = min(i, j), taken = min(k, all - k);
-    uint cells = 1;
-    long4 empty = 0;
-    real_t mean = a;
-    if (law == LAW_negative_binomial) {
-        const real2_t gamma = gamma_parts(OWN_STREAM, a);
-        mean = fmin(gamma.x * exp(gamma.y) * (1 - b) / b, REAL(9.1e18f));
-    } else if (law == LAW_binomial) {
-        cells = 2;
-        empty.s1 = i;
-        mean = i * fmin(a, 1 - a);
-    } else if (law == LAW_hypergeometric) {
+    uint cells = 2;
+    long4 empty = (long4)(0, i, 0, 0);
+    real_t mean = i * fmin(a, 1 - a);
+    if (law == LAW_hypergeometric) {
         cells = 4;
         empty = (long4)(0, rare, taken, all - rare - taken);
         mean = REAL(rare) * (REAL(taken) / max(all, 1L));
@@ -132,7 +133,7 @@ HELPER value_t variate(STREAM, LAW_PARAMETERS)
         count = taken == k ? count : rare - count;
         return rare == i ? count : k - count;
     }
-    return law == LAW_binomial && a > 0.5f ? i - count : count;
+    return a > 0.5f ? i - count : count;
 }
 
 #endif
@@ -143,8 +144,27 @@ HELPER value_t variate(STREAM, LAW_PARAMETERS)
 KERNEL void sample(PARAMETERS)
 {
     ARRAYS
-    const ulong element = get_global_id(0);
-    uint drawn = 0;
-    if (element < plan.count)
-        out[element] = variate(plan, element, &drawn, plan.law, OWN(a), OWN(b), OWN(c), OWN(i), OWN(j), OWN(k));
+    const ulong first = get_global_id(0) * BATCH;
+    if (first >= plan.count)
+        return;
+#if FAMILY == DIRECT
+    // With nothing else in this loop, a CPU's compiler runs it in vectors.
+    real_t xs[BATCH], ys[BATCH], exponentials[BATCH];
+    ROLLED for (long at = 0; at < BATCH; at++) {
+        uint drawn = 0;
+        const real2_t pair = fractions(plan, first + at, &drawn);
+        xs[at] = pair.x;
+        ys[at] = pair.y;
+        exponentials[at] = -log_of_normal(pair.x);
+    }
+#define DRAWN_AHEAD (real2_t)(xs[at], ys[at]), exponentials[at],
+#else
+#define DRAWN_AHEAD
+#endif
+    ROLLED for (long at = 0; at < BATCH && first + at < plan.count; at++) {
+        const ulong element = first + at;
+        uint drawn = FAMILY == DIRECT;
+        out[element] = variate(plan, element, &drawn, DRAWN_AHEAD plan.law,
+                               OWN(a), OWN(b), OWN(c), OWN(i), OWN(j), OWN(k));
+    }
 }

@@ -196,11 +196,12 @@ impl Executor<'_> {
     fn draw(&self, numbers: &Array, from: &Generator, distribution: &Distribution) -> Result<()> {
         let is_threefry = from.is_threefry();
         let form = Form { is_threefry, transform: distribution.transform, dtype: numbers.dtype() };
-        let launcher =
-            self.launcher("random", &form, self.tuning().pointwise_width, |source, _| {
-                form.write(source);
-                Ok(())
-            })?;
+        let tuning = self.tuning();
+        let launcher = self.launcher("random", &form, tuning.group_width, |source, _| {
+            source.define("BLOCKS", tuning.random_blocks);
+            form.write(source);
+            Ok(())
+        })?;
         let parameters = Draws {
             out: Out(numbers),
             count: numbers.len(),
@@ -210,6 +211,12 @@ impl Executor<'_> {
             highest: Number(distribution.highest, form.parameter_type()),
         };
         // SAFETY: the kernel writes the first `count` elements.
-        unsafe { self.launch_items(&launcher, numbers.len().div_ceil(4), &parameters) }
+        unsafe {
+            self.launch_items(
+                &launcher,
+                numbers.len().div_ceil(4 * tuning.random_blocks),
+                &parameters,
+            )
+        }
     }
 }

@@ -1,13 +1,14 @@
-// Fills an array with random numbers, four elements to a work-item.
+// Fills an array with random numbers, in blocks of four. A work-item makes BLOCKS of them.
 //
 // The host defines value_t and its vectors value2_t and value4_t, convert_value4, VALUE_BYTES,
-// and DISTRIBUTION as one of the three names below.
+// BLOCKS, and DISTRIBUTION as one of the three names below.
 
 #define UNIFORM_REAL 0
 #define NORMAL 1
 #define UNIFORM_INTEGER 2
 
-#define DRAW(nth) draw(plan, block, nth)
+// The draws that one block takes.
+#define DRAWS (1 + (DISTRIBUTION == UNIFORM_INTEGER) + (VALUE_BYTES == 8))
 // FRACTIONS are from 0 to 1, both ends possible, and LEAST_FRACTION is half the gap between them.
 #if VALUE_BYTES == 8
 #define FRACTIONS (convert_value4(DRAW(0)) * 0x1p-32 + convert_value4(DRAW(1)) * 0x1p-64)
@@ -20,35 +21,52 @@
 KERNEL void random(PARAMETERS)
 {
     ARRAYS
-    const ulong block = get_global_id(0);
-    if (4 * block >= plan.count)
-        return;
-#if DISTRIBUTION == UNIFORM_REAL
-    // The scale is half the width, since the whole may overflow.
-    const value4_t part = FRACTIONS * scale;
-    const value4_t values = fmin(origin + part + part, highest);
-#elif DISTRIBUTION == NORMAL
-    // Box and Muller's transform.
-    const value4_t fractions = FRACTIONS;
-    const value2_t radius = sqrt(-2 * log(fmax(fractions.even, LEAST_FRACTION)));
-    const value2_t x = radius * cospi(2 * fractions.odd), y = radius * sinpi(2 * fractions.odd);
-    const value4_t values = origin + scale * (value4_t) (x.s0, y.s0, x.s1, y.s1);
+    const ulong first = get_global_id(0) * BLOCKS;
+#if BLOCKS == 1
+#define DRAW(nth) draw(plan, block, nth)
 #else
-    // The whole part of the scale times a fraction with 32 bits to spare, so that no value is
-    // measurably favoured. A scale of 0 stands for 2^64.
-    const ulong4 fraction = upsample(DRAW(0), DRAW(1));
-    ulong4 offset = scale ? mul_hi(fraction, (ulong4) scale) : fraction;
+#define WORD(nth, k) words[(4 * (nth) + (k)) * BLOCKS + at]
+#define DRAW(nth) (uint4)(WORD(nth, 0), WORD(nth, 1), WORD(nth, 2), WORD(nth, 3))
+    // With nothing else in this loop, a CPU's compiler runs the cipher in vectors.
+    uint words[DRAWS * 4 * BLOCKS];
+    ROLLED for (uint nth = 0; nth < DRAWS; nth++)
+        for (long at = 0; at < BLOCKS; at++) {
+            const uint4 drawn = draw(plan, first + at, nth);
+            WORD(nth, 0) = drawn.s0;
+            WORD(nth, 1) = drawn.s1;
+            WORD(nth, 2) = drawn.s2;
+            WORD(nth, 3) = drawn.s3;
+        }
+#endif
+    for (long at = 0; at < BLOCKS && 4 * (first + at) < plan.count; at++) {
+        const ulong block = first + at;
+#if DISTRIBUTION == UNIFORM_REAL
+        // The scale is half the width, since the whole may overflow.
+        const value4_t part = FRACTIONS * scale;
+        const value4_t values = fmin(origin + part + part, highest);
+#elif DISTRIBUTION == NORMAL
+        // Box and Muller's transform.
+        const value4_t fractions = FRACTIONS;
+        const value2_t radius = sqrt(-2 * log(fmax(fractions.even, LEAST_FRACTION)));
+        const value2_t x = radius * cospi(2 * fractions.odd), y = radius * sinpi(2 * fractions.odd);
+        const value4_t values = origin + scale * (value4_t) (x.s0, y.s0, x.s1, y.s1);
+#else
+        // The whole part of the scale times a fraction with 32 bits to spare, so that no value is
+        // measurably favoured. A scale of 0 stands for 2^64.
+        const ulong4 fraction = upsample(DRAW(0), DRAW(1));
+        ulong4 offset = scale ? mul_hi(fraction, (ulong4) scale) : fraction;
 #if VALUE_BYTES == 8
-    const ulong4 rest = mul_hi(convert_ulong4(DRAW(2)) << 32, (ulong4) scale);
-    offset += as_ulong4(rest > ~(fraction * scale)) & 1;
+        const ulong4 rest = mul_hi(convert_ulong4(DRAW(2)) << 32, (ulong4) scale);
+        offset += as_ulong4(rest > ~(fraction * scale)) & 1;
 #endif
-    const value4_t values = convert_value4(origin + offset);
+        const value4_t values = convert_value4(origin + offset);
 #endif
-    if (4 * block + 4 <= plan.count) {
-        vstore4(values, block, out);
-    } else {
-        out[4 * block] = values.s0;
-        if (4 * block + 1 < plan.count) out[4 * block + 1] = values.s1;
-        if (4 * block + 2 < plan.count) out[4 * block + 2] = values.s2;
+        if (4 * block + 4 <= plan.count) {
+            vstore4(values, block, out);
+        } else {
+            out[4 * block] = values.s0;
+            if (4 * block + 1 < plan.count) out[4 * block + 1] = values.s1;
+            if (4 * block + 2 < plan.count) out[4 * block + 2] = values.s2;
+        }
     }
 }

@@ -298,11 +298,13 @@ impl Executor<'_> {
         if out.is_empty() {
             return Ok(out);
         }
-        let launcher =
-            self.launcher("sample", &form, self.tuning().pointwise_width, |source, _| {
-                form.write(source);
-                Ok(())
-            })?;
+        let batch = self.tuning().random_variates;
+        let launcher = self.launcher("sample", &form, self.tuning().group_width, |source, _| {
+            source.define("BATCH", batch);
+            source.define("IS_CPU", self.is_cpu());
+            form.write(source);
+            Ok(())
+        })?;
         let [a, b, c] = [0, 1, 2].map(|slot| Number(numbers[slot], real));
         let [i, j, k] = [3, 4, 5].map(|slot| Number(numbers[slot], DType::Int64));
         let [a_each, b_each, c_each, i_each, j_each, k_each] =
@@ -313,7 +315,7 @@ impl Executor<'_> {
             a_each, b_each, c_each, i_each, j_each, k_each,
         };
         // SAFETY: the output and each array that is given have `count` contiguous elements.
-        unsafe { self.launch_items(&launcher, out.len(), &sample) }?;
+        unsafe { self.launch_items(&launcher, out.len().div_ceil(batch), &sample) }?;
         Ok(out)
     }
 }
