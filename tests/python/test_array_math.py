@@ -26,6 +26,16 @@ def test_real_function(queue, name):
     compare(queue, name, np.stack([REALS, REALS[::-1], np.roll(REALS, 4)], axis=-1))
 
 
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_sines_keep_their_precision_near_their_zeros(queue, name):
+    turns = np.arange(-700_000, 700_000, 97) * (np.pi / 2)
+    angles = np.concatenate([turns, turns + 0.78, [-0.0]]).astype(np.float32)
+    got = _native.elementwise(name, cla.to_device(queue, angles)).get()
+    expected = getattr(np, name)(angles.astype(np.float64)).astype(np.float32)
+    np.testing.assert_array_max_ulp(got, expected, 4)
+    assert np.signbit(got[-1]) == np.signbit(expected[-1])
+
+
 @pytest.mark.parametrize("name", ["remainder", "pow", "maximum", "logaddexp", "hypot"])
 def test_real_function_of_two(queue, name):
     compare(queue, name, REALS[:, None], REALS)

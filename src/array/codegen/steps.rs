@@ -93,13 +93,26 @@ impl Source {
             format!("{ty}{batch} {name} = {};", vector_of(&ty, batch, |k| format!("v{from}[{k}]")))
         };
         let operands: String = ["a", "b"].iter().zip(operands).map(gather).collect();
+        let call = match node.step {
+            Step::Apply(op @ (Op::Sin | Op::Cos), _) if node.dtype != DType::Float64 => {
+                if self.is_first_use("sine.cl") {
+                    self.push(&format!(
+                        "typedef float{batch} floats_t;\ntypedef int{batch} ints_t;\n\
+                         #define as_ints as_int{batch}"
+                    ));
+                    self.push(include_str!("sine.cl"));
+                }
+                if op == Op::Sin { "sine_of_moderate(a, 0)" } else { "sine_of_moderate(a, 1)" }
+            }
+            _ => call,
+        };
         let result = match node.step {
             // In PoCL's trigonometry, one huge lane spoils the results of the small ones.
             Step::Apply(op @ (Op::Sin | Op::Cos | Op::Tan), _) => format!(
                 "const {ty}{batch} angles = a;
                 a = fabs(angles) < 1e6f ? angles : ({ty}{batch})0;
                 {ty}{batch} result = {call};
-                if (!all(fabs(angles) < 1e6f)) {{
+                if (any(as_long2(convert_char{batch}(!(fabs(angles) < 1e6f))) != 0)) {{
                     {ty} from[{batch}], to[{batch}];
                     vstore{batch}(angles, 0, from);
                     vstore{batch}(result, 0, to);

@@ -13,13 +13,14 @@ const TOLERANCE: f64 = 32.0;
 /// An operation and its reference. Those of one operand ignore the second.
 type Function<T> = (Op, fn(T, T) -> T);
 
-const REAL: [Function<f64>; 12] = [
+const REAL: [Function<f64>; 13] = [
     (Op::Divide, |a, b| a / b),
     (Op::Exp, |a, _| a.exp()),
     (Op::Log, |a, _| a.ln()),
     (Op::Sin, |a, _| a.sin()),
     (Op::Pow, f64::powf),
     (Op::Sqrt, |a, _| a.sqrt()),
+    (Op::Cos, |a, _| a.cos()),
     (Op::Tan, |a, _| a.tan()),
     (Op::Acos, |a, _| a.acos()),
     (Op::Atan2, f64::atan2),
