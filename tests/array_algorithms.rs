@@ -26,6 +26,14 @@ fn with_both_shapes(test: fn(Executor) -> Result<()>) {
     });
 }
 
+/// For paths that only the kernels for CPUs have.
+fn with_cpu_kernels(test: fn(Executor) -> Result<()>) {
+    common::with_queue(move |queue| {
+        let pool = MemoryPool::for_queue(&queue)?;
+        Ok(test(Executor::new(&queue, &pool).with_cpu_kernels(true))?)
+    });
+}
+
 /// Well-mixed bits that are the same in every run.
 fn noise(len: usize) -> impl Iterator<Item = u64> {
     (1..=len as u64).map(|at| {
@@ -68,6 +76,21 @@ fn sums_along_each_axis() {
             assert_eq!(sum(&matrix, 0)?, by_column);
             assert_eq!(sum(&matrix.transpose()?, 0)?, by_row);
             assert_eq!(on.item::<f32>(&on.sum(&matrix)?)?, by_row.iter().sum::<f32>());
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn many_short_rows_are_scaled_and_summed() {
+    with_cpu_kernels(|on| {
+        for length in [3, 13] {
+            let (host, weights) = (whole_numbers(5501 * length), whole_numbers(length));
+            let (matrix, vector) = (upload(on, &host, &[5501, length])?, on.from_slice(&weights)?);
+            let scaled = host.iter().zip(weights.iter().cycle()).map(|(x, weight)| x * weight);
+            assert_eq!(on.to_vec::<f32>(&on.eval(&matrix * &vector)?)?, Vec::from_iter(scaled));
+            let sums = on.matmul(&matrix, &vector)?;
+            assert_eq!(on.to_vec::<f32>(&sums)?, host_product(&host, &weights, length, 1));
         }
         Ok(())
     });
@@ -206,6 +229,58 @@ fn sorting_floats_is_stable_in_both_directions() {
 }
 
 #[test]
+fn merging_the_pieces_of_a_row_keeps_zeros_and_nans_in_order() {
+    with_cpu_kernels(|on| {
+        let special = [0.0, -0.0, f32::NAN, -f32::NAN];
+        let pick = |bits: u64| special.get(bits as usize % 64).copied();
+        let mut host: Vec<f32> = noise(66_001)
+            .map(|bits| pick(bits).unwrap_or(f32::from_bits((bits >> 32) as u32)))
+            .collect();
+        let sorted = on.sort(&on.from_slice(&host)?, 0, Direction::Ascending)?;
+        host.sort_by(|a, b| a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan())));
+        assert_eq!(bits(&on.to_vec::<f32>(&sorted)?), bits(&host));
+        Ok(())
+    });
+}
+
+#[test]
+fn wide_keys_are_ordered_by_both_halves_and_then_by_position() {
+    with_cpu_kernels(|on| {
+        let halves = [0, 1, i32::MAX, i32::MIN, -1];
+        let half = |bits: u64| i64::from(halves[bits as usize % halves.len()]);
+        for length in [5, 33_001] {
+            let host: Vec<i64> = noise(length)
+                .map(|bits| half(bits >> 32) << 32 | half(bits) & 0xffff_ffff)
+                .collect();
+            let mut expected: Vec<i64> = (0..length as i64).collect();
+            expected.sort_by_key(|&at| host[at as usize]);
+            let order = on.argsort(&on.from_slice(&host)?, 0, Direction::Ascending)?;
+            assert_eq!(on.to_vec::<i64>(&order)?, expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn whole_rows_move_across_chunks_and_the_last_assigned_stays() {
+    with_cpu_kernels(|on| {
+        let (values, mut expected) = (whole_numbers(300 * 67), vec![0.5f32; 50 * 67]);
+        let indices: Vec<i64> = noise(300).map(|bits| (bits % 100) as i64 - 50).collect();
+        let row = |index: &i64| index.rem_euclid(50) as usize * 67;
+        let (target, picks) = (upload(on, &expected, &[50, 67])?, on.from_slice(&indices)?);
+        on.scatter(&target, 0, &[&picks], &upload(on, &values, &[300, 67])?)?;
+        for (index, values) in indices.iter().zip(values.chunks(67)) {
+            expected[row(index)..][..67].copy_from_slice(values);
+        }
+        assert_eq!(on.to_vec::<f32>(&target)?, expected);
+        let mirrored = indices.iter().flat_map(|index| expected[row(index)..][..67].iter().rev());
+        let gathered = on.gather(&target.flip(1)?, 0, &[&picks])?;
+        assert_eq!(on.to_vec::<f32>(&gathered)?, Vec::from_iter(mirrored.copied()));
+        Ok(())
+    });
+}
+
+#[test]
 fn scattering_keeps_the_last_value_and_checks_bounds_first() {
     with_both_shapes(|on| {
         let indices: Vec<i64> = noise(3001).map(|bits| (bits % 600) as i64 - 300).collect();
@@ -236,6 +311,10 @@ fn masks_and_searches_agree_with_the_host() {
         let positive = on.mask_select(&input, &on.eval(input.expr().binary(Op::Greater, 0))?)?;
         let expected: Vec<f32> = host.iter().copied().filter(|&value| value > 0.0).collect();
         assert_eq!(on.to_vec::<f32>(&positive)?, expected);
+        let rare: Vec<bool> = noise(host.len()).map(|bits| bits % 101 == 0).collect();
+        let expected = host.iter().rev().zip(&rare).filter(|pair| *pair.1).map(|pair| *pair.0);
+        let few = on.mask_select(&input.flip(0)?, &on.from_slice(&rare)?)?;
+        assert_eq!(on.to_vec::<f32>(&few)?, Vec::from_iter(expected));
 
         let sorted = on.from_slice(&[-1.0, 2.0, 2.0, f32::NAN])?;
         let values = on.from_slice(&[2.0, f32::NAN, -5.0, f32::INFINITY])?;
@@ -270,6 +349,61 @@ fn matrix_products_have_ragged_edges_and_broadcast() {
             assert_eq!(product.shape(), [2, rows, columns]);
             assert_eq!(on.to_vec::<f32>(&product)?, host_product(&a, &b, depth, columns));
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_long_sum_of_products_is_split_and_its_remainder_counted() {
+    with_cpu_kernels(|on| {
+        let [side, depth] = [9, 4099];
+        let signs: Vec<f32> = noise(side * depth).map(|bits| (bits % 3) as f32 - 1.0).collect();
+        let (a, b) = (upload(on, &signs, &[side, depth])?, upload(on, &signs, &[depth, side])?);
+        let expected = host_product(&signs, &signs, depth, side);
+        let product = on.matmul(&a, &b)?;
+        assert_eq!(on.to_vec::<f32>(&product)?, expected);
+        on.matmul_accumulate(&product, 2, &a, &b)?;
+        assert_eq!(on.to_vec::<f32>(&product)?, Vec::from_iter(expected.iter().map(|x| 3.0 * x)));
+        Ok(())
+    });
+}
+
+#[test]
+fn strips_are_wide_or_narrow_to_suit_the_product() {
+    with_cpu_kernels(|on| {
+        for [rows, depth, columns] in [[97, 97, 277], [13_109, 3, 5]] {
+            let (a, b) = (whole_numbers(rows * depth), whole_numbers(depth * columns));
+            let product =
+                on.matmul(&upload(on, &a, &[rows, depth])?, &upload(on, &b, &[depth, columns])?)?;
+            assert_eq!(on.to_vec::<f32>(&product)?, host_product(&a, &b, depth, columns));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn many_tiny_matrices_are_multiplied_with_a_broadcast_axis() {
+    with_cpu_kernels(|on| {
+        let (a, b) = (whole_numbers(2 * 2051 * 6), whole_numbers(2051 * 10));
+        let product =
+            on.matmul(&upload(on, &a, &[2, 2051, 3, 2])?, &upload(on, &b, &[2051, 2, 5])?)?;
+        let pairs = a.chunks(6).zip(b.chunks(10).cycle());
+        let expected = pairs.flat_map(|(a, b)| host_product(a, b, 2, 5));
+        assert_eq!(on.to_vec::<f32>(&product)?, Vec::from_iter(expected));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_complex_matrix_multiplies_a_vector_on_either_side() {
+    with_cpu_kernels(|on| {
+        let host: Vec<_> =
+            whole_numbers(2 * 183 * 183).chunks(2).map(|z| Complex::new(z[0], z[1])).collect();
+        let (matrix, vector) = (upload(on, &host, &[183, 183])?, on.from_slice(&host[..183])?);
+        let (left, right) = (on.matmul(&vector, &matrix)?, on.matmul(&matrix, &vector)?);
+        assert_eq!([left.shape(), right.shape()], [[183]; 2]);
+        assert_eq!(on.to_vec::<Complex<f32>>(&left)?, host_product(&host[..183], &host, 183, 183));
+        assert_eq!(on.to_vec::<Complex<f32>>(&right)?, host_product(&host, &host[..183], 183, 1));
         Ok(())
     });
 }
