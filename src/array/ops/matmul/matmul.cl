@@ -162,7 +162,7 @@ KERNEL void matmul(PARAMETERS)
 
 #else
 
-// One work-item computes STRIPS strips of ROWS rows. It copies DEPTH rows of `b` at a time into
+// One work-item computes up to STRIPS strips of ROWS rows. It copies DEPTH rows of `b` at a time into
 // a contiguous panel, which stays in the cache while the strips pass over it.
 //
 // Vectors hold real numbers. A complex row of `b` goes in twice, the second time multiplied by i, for
@@ -184,7 +184,9 @@ typedef union {
 KERNEL void matmul(PARAMETERS)
 {
     ARRAYS
-    FIND_TILE(STRIPS * ROWS, COLUMNS)
+    // As many tiles as if each had STRIPS strips, but of one height, so that threads get equal shares.
+    const ulong strips = (plan.rows + ROWS - 1) / ROWS, bands = (strips + STRIPS - 1) / STRIPS;
+    FIND_TILE((bands == 1 ? STRIPS : (strips + bands - 1) / bands) * ROWS, COLUMNS)
     row_t panel[DEPTH][PARTS];
     const uint whole_vectors = columns / IN_A_VECTOR;
     const uint copied = plan.b_stride == 1 ? whole_vectors : 0, stored = STORES_VECTORS ? whole_vectors : 0;
