@@ -248,7 +248,7 @@ fn wide_keys_are_ordered_by_both_halves_and_then_by_position() {
     with_cpu_kernels(|on| {
         let halves = [0, 1, i32::MAX, i32::MIN, -1];
         let half = |bits: u64| i64::from(halves[bits as usize % halves.len()]);
-        for length in [5, 33_001] {
+        for length in [2049, 33_001] {
             let host: Vec<i64> = noise(length)
                 .map(|bits| half(bits >> 32) << 32 | half(bits) & 0xffff_ffff)
                 .collect();

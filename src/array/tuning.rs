@@ -114,8 +114,8 @@ table! {
     /// code.
     custom_smallest_in_tiles: UNUSED, 16;
 
-    /// The longest row that is sorted in local memory. On a CPU, the length from which a row
-    /// outweighs a radix pass's table of counts.
+    /// The longest row that is sorted in local memory. On a CPU, the largest such array, and the
+    /// length from which a row outweighs a radix pass's table of counts.
     sort_short_row: 2048, 2048;
     /// The most bytes of a key for which radix passes beat merging.
     sort_counted_bytes: 2, UNUSED;

@@ -1,8 +1,9 @@
 //! Stable sorting along an axis.
 //!
 //! On a GPU, short rows are sorted in local memory by one launch, and long ones a byte at a time,
-//! from the least significant. A CPU merges in its vectors, but for long rows of one or two bytes.
-//! As in NumPy, NaN is greater than every number and the two zeros are equal.
+//! from the least significant. A CPU does so for tiny arrays and for long rows of one or two bytes,
+//! and otherwise merges in its vectors. As in NumPy, NaN is greater than every number and the two
+//! zeros are equal.
 
 mod by_keys;
 mod merges;

@@ -143,17 +143,16 @@ impl Executor<'_> {
         let (input, dtype) = (self.contiguous(input)?, input.dtype());
         let keys = Keys { bits: dtype.bits(), is_float: dtype.is_inexact() };
         let (length, tuning) = (job.rows(&input).length, self.tuning());
-        if self.is_cpu() {
-            let has_few_digits = bytes <= tuning.sort_counted_bytes;
-            if length < if has_few_digits { tuning.sort_short_row } else { u32::MAX as usize } {
-                return self.merge_sort(&input, keys, job);
-            }
-        } else {
-            let fitting = self.limits().local_mem_size / (keys.word_size() + 2);
-            let slots = 1 << fitting.min(tuning.sort_short_row).ilog2();
-            if length <= slots {
-                return self.sort_short(&input, keys, job, slots);
-            }
+        let fitting = self.limits().local_mem_size / (keys.word_size() + 2);
+        let slots = 1 << fitting.min(tuning.sort_short_row).ilog2();
+        // On a CPU this kernel is slow, but compiles in a third of the time.
+        if slots >= if self.is_cpu() { input.len() } else { length } {
+            return self.sort_short(&input, keys, job, slots);
+        }
+        let has_few_digits = bytes <= tuning.sort_counted_bytes;
+        let merged_below = if has_few_digits { tuning.sort_short_row } else { u32::MAX as usize };
+        if self.is_cpu() && length < merged_below {
+            return self.merge_sort(&input, keys, job);
         }
         // Positions are later trusted as indices, so they come from a copy that nobody can change
         // between counting and scattering.
