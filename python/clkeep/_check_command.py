@@ -57,9 +57,22 @@ def _interpreter_options() -> list[str]:
 def _run(command: list[str], environment: dict[str, str]) -> int:
     """Run a command as if it were this process, and give its status as a shell would."""
     with subprocess.Popen(command, env=environment, close_fds=False) as process:
-        # The terminal sends Ctrl-C to both processes.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for number in signal.SIGTERM, signal.SIGHUP:
-            signal.signal(number, lambda number, _: process.send_signal(number))
+
+        def pass_on(number: int, _frame: object) -> None:
+            # A terminal sends Ctrl-C to both processes.
+            if number != signal.SIGINT or not _has_terminal():
+                process.send_signal(number)
+
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+            signal.signal(number, pass_on)
         status = process.wait()
     return 128 - status if status < 0 else status
+
+
+def _has_terminal() -> bool:
+    """Whether this process is in the foreground of one."""
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

@@ -1,6 +1,8 @@
 """`python -m clkeep check` and `pytest --clkeep-check`. The faults are in check_cases.py."""
 
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,21 @@ def test_a_finding_fails_a_program_however_it_ends(check):
         "  launched at program.py:6, with global size [1] and local size [1]",
         "  argument `x` is a buffer of 4000 bytes, allocated at program.py:4",
     ]
+
+
+def test_an_interrupt_reaches_the_program(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(
+        "import signal, sys, time\n"
+        "signal.signal(signal.SIGINT, lambda *_: sys.exit(5))\n"
+        "print(flush=True)\n"
+        "time.sleep(20)\n"
+    )
+    command = [sys.executable, "-m", "clkeep", "check", program]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 5
 
 
 def test_a_crash_names_the_launch(check, ctx):
