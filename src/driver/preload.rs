@@ -1,4 +1,4 @@
-//! Tools that stand between a program and OpenCL by `LD_PRELOAD`, such as Oclgrind and tracers.
+//! Tools that stand between a program and OpenCL by being preloaded, such as Oclgrind and tracers.
 //!
 //! They rely on the program being linked to OpenCL, and clkeep is not. So with such a tool it looks
 //! up each entry point as the dynamic linker would have.
@@ -7,10 +7,14 @@ use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+/// The variable that lists the preloaded libraries, and the bytes that separate them.
+const LIST: (&str, &[u8]) =
+    if cfg!(target_os = "macos") { ("DYLD_INSERT_LIBRARIES", b":") } else { ("LD_PRELOAD", b": ") };
+
 /// The first preloaded library that has one of `entry_points`, whose names end in NUL.
 pub(super) fn find_tool(entry_points: &[&str]) -> Option<PathBuf> {
-    let list = std::env::var_os("LD_PRELOAD")?;
-    let names = list.as_bytes().split(|byte| b": ".contains(byte)).filter(|it| !it.is_empty());
+    let list = std::env::var_os(LIST.0)?;
+    let names = list.as_bytes().split(|byte| LIST.1.contains(byte)).filter(|it| !it.is_empty());
     let is_tool = |name: &CString| {
         // SAFETY: the names end in NUL, and this loads nothing: it finds a library that stays.
         unsafe {
