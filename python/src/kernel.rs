@@ -1,5 +1,6 @@
 //! `Kernel`, and launching one.
 
+use clkeep::check::is_enabled;
 use clkeep::{Arg, Command, Kernel, NDRange, SVMAllocation, sys};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyTypeError;
@@ -72,7 +73,6 @@ impl PyKernel {
         let waits = wait_list(wait_for)?;
         // Arrays are ordered against every queue, in a user's kernel too.
         let has_arrays = arguments.iter().any(|argument| matches!(argument, Argument::Array(_)));
-        let _views = has_arrays.then(|| views_among(objects.iter().skip(LEADING).enumerate()));
         let command = if has_arrays { command.queue().command() } else { command };
         let (mut command, mut args) = (command.after(&waits), SmallVec::<[Arg<'_>; 8]>::new());
         for argument in &arguments {
@@ -81,6 +81,7 @@ impl PyKernel {
             }
             args.push(argument.as_arg());
         }
+        let _views = is_enabled().then(|| views_among(objects.iter().skip(LEADING).enumerate()));
         // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
         PyEvent::of(unsafe { self.kernel.enqueue(command.with_event(), range, &args) })
     }
@@ -139,7 +140,7 @@ impl PyKernel {
     /// Sets one argument for `enqueue_nd_range_kernel`. Memory is not kept alive by this.
     fn set_arg(&self, index: usize, arg: &Bound<'_, PyAny>) -> PyResult<()> {
         let argument = self.converter(index).argument(arg)?;
-        let _views = views_among([(index, arg.clone())].into_iter());
+        let _views = is_enabled().then(|| views_among([(index, arg.clone())].into_iter()));
         self.kernel.set_arg(index, argument.as_arg()).raise()
     }
 

@@ -68,7 +68,7 @@ impl<'a> Command<'a> {
             step.waits = self.queue.state().order.clock_of_all();
         }
         if matches!(touches, [(_, Access::Read)]) {
-            poison::check_download(&step)?;
+            poison::check_download(&step, call.contains("Map"))?;
         }
         let event = self.checked().submit_unchecked(call, touches, enqueue)?;
         Ok(step.conclude(event, None))

@@ -50,7 +50,7 @@ pub(super) fn follow(step: &Step<'_>) {
 
 /// Reports a command that gives the host nothing but poison. To download more than was written is
 /// common, and no fault.
-pub(super) fn check_download(step: &Step<'_>) -> Result<()> {
+pub(super) fn check_download(step: &Step<'_>, is_mapping: bool) -> Result<()> {
     let (memory, context) = (step.touches[0].0, step.queue.context());
     let Some(span) = step.spans_in(memory).find(|span| span.flow == Flow::Read) else {
         return Ok(());
@@ -59,6 +59,10 @@ pub(super) fn check_download(step: &Step<'_>) -> Result<()> {
     let Some((source, may_be_written)) = known else { return Ok(()) };
     // A command behind a user event may be meant to run after a write that is yet to come.
     if memory.context() != context || !memory.is_linear() || context.is_gated() {
+        return Ok(());
+    }
+    // That is how a program gets pinned host memory to download into.
+    if is_mapping && !may_be_written && memory.is_pinned() {
         return Ok(());
     }
     if (may_be_written || memory.is_lent()) && !holds_only_poison(step, memory, &span.bytes)? {

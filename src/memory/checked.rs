@@ -176,6 +176,25 @@ impl Memory {
         self.root().0.exported.load(Ordering::Relaxed) || self.block().is_foreign()
     }
 
+    /// Its addresses, if it is a buffer that lives in the program's host memory.
+    pub(crate) fn host_addresses(&self) -> Option<Range<usize>> {
+        let (whole, offset) = (self.block().address, self.offset_in_block());
+        (whole != 0 && !self.is_svm()).then(|| whole + offset..whole + offset + self.size())
+    }
+
+    /// Whether the two are different allocations that overlap on the host.
+    pub(crate) fn shares_host_memory_with(&self, other: &Self) -> bool {
+        let both = self.host_addresses().zip(other.host_addresses());
+        both.is_some_and(|(own, others)| own.start < others.end && others.start < own.end)
+            && !self.shares_block_with(other)
+    }
+
+    /// Whether the program has asked for it with `ALLOC_HOST_PTR`.
+    pub(crate) fn is_pinned(&self) -> bool {
+        let flags = || self.ask_info::<u64>(opencl_sys::CL_MEM_FLAGS);
+        !self.is_svm() && flags().is_ok_and(|it| it & opencl_sys::CL_MEM_ALLOC_HOST_PTR != 0)
+    }
+
     /// Whether its flags forbid kernels to write it.
     pub(crate) fn has_read_only_flag(&self) -> bool {
         let block = self.block();

@@ -81,6 +81,7 @@ MEMORY = {
     "sub-buffer": lambda queue: zeros(queue.context, 4000)[4096:8096],
     "array": lambda queue: cla.empty(queue, 1000, "f4"),
     "view": lambda queue: cla.to_device(queue, np.zeros(2000, "f4"))[:1000],
+    "data of a view": lambda queue: cla.to_device(queue, np.zeros(2000, "f4"))[:1000].data,
     "svm": lambda queue: cl.SVMAllocation(queue.context, 4000, 0, cl.svm_mem_flags.READ_WRITE),
     "pooled svm": lambda queue: cl.tools.SVMPool(cl.tools.SVMAllocator(queue.context))(4000),
 }
@@ -110,7 +111,7 @@ def test_a_report_names_both_lines_and_counts_repeats(ctx, queue, kernel):
     assert (launched in second, allocated in third, finding.count) == (True, True, 3)
 
 
-@pytest.mark.parametrize("kind", ["view", "in place"])
+@pytest.mark.parametrize("kind", ["view", "data of a view", "in place"])
 def test_arguments_that_were_set_before(queue, kernel, kind):
     x = MEMORY[kind](queue)
     kernel.set_args(x, None, 999, 2, 0)
@@ -133,8 +134,33 @@ def test_arrays_of_the_numpy_face():
 def test_the_memory_of_a_view_is_all_the_kernels_to_write(queue, bump):
     x = MEMORY["view"](queue)
     bump(x, 0, 1000)
+    assert x.data == x.base_data and x.data.size == 8000
     bump(x.base_data, 0, 2000)
     assert x.get()[0] == 2
+    rows = cla.Array(queue, (2, 1000), "f4", data=x.data)
+    bump(rows.data, 0, 2000)
+    bump(rows.base_data, 0, 2000)
+    bump(rows[:, :998].data, 0, 2000)
+
+
+def test_a_download_into_a_buffers_host_memory(ctx, queue, bump):
+    host, large = np.zeros(1000, "f4"), cl.Buffer(ctx, MF.READ_WRITE, 1 << 25)
+    x = cl.Buffer(ctx, MF.USE_HOST_PTR, hostbuf=host)
+    cl.enqueue_fill_buffer(queue, large, np.float32(5), 0, large.size)
+    running = cl.enqueue_copy(queue, host, large, is_blocking=False)
+    bump(x, 0, 1)
+    running.wait()
+    if ctx.devices[0].platform.name == "Portable Computing Language":
+        assert list(host[:2]) == [6, 5]
+
+
+def test_buffers_in_the_same_host_memory(ctx, queue, bump):
+    host = np.zeros(1000, "f4")
+    whole, half = (cl.Buffer(ctx, MF.USE_HOST_PTR, hostbuf=it) for it in (host, host[:500]))
+    source = "kernel void set(global float *x, global float *y) { x[0] = y[700] + 1; }"
+    cl.Program(ctx, source).build().set(queue, (1,), None, half, whole)
+    assert download(queue, half, 500)[0] == 1
+    bump(half, 0, 1, whole)
 
 
 @pytest.mark.parametrize("count", [1000, 100_001])
@@ -199,6 +225,18 @@ def test_a_launch_behind_a_user_event(ctx, queue, other, bump):
     assert download(queue, x)[0] == 2
 
 
+def test_a_user_event_hides_nothing_from_other_launches(ctx, queue, other, bump):
+    view, gate = MEMORY["view"](queue), cl.UserEvent(ctx)
+    bump(zeros(ctx), 0, 1, on=other, wait_for=[gate])
+    try:
+        bump(view, 0, 1001)
+        assert "past the end" in found("PastEnd")
+        bump(zeros(ctx), 0, 1, zeros(ctx), to_c=True)
+        assert "which is const" in found("ReadOnly")
+    finally:
+        gate.set_status(cl.command_execution_status.COMPLETE)
+
+
 @pytest.mark.parametrize(
     "kind", [it for it in KINDS if it.values[0] in ("buffer", "pooled", "svm")]
 )
@@ -234,6 +272,20 @@ def test_outputs_that_may_stay_unwritten(ctx, queue):
     keep(cla.zeros(queue, 4, "f4"), kept)
     check.allow_unwritten(allowed)
     assert np.isnan([kept.get(), allowed.get()]).all()
+
+
+def test_pinned_memory_may_be_mapped_before_it_is_written(ctx, queue, bump):
+    def mapped(buffer):
+        return cl.enqueue_map_buffer(queue, buffer, cl.map_flags.READ, 0, 1000, "f4")[0]
+
+    host = mapped(cl.Buffer(ctx, MF.ALLOC_HOST_PTR, 4000))
+    cl.enqueue_copy(queue, host, zeros(ctx))
+    assert check.take_findings() == []
+    output = cl.Buffer(ctx, MF.ALLOC_HOST_PTR, 4000)
+    bump(output, 0, 0)
+    for buffer in output, MEMORY["buffer"](queue):
+        mapped(buffer)
+        assert "a mapping reads 4000 bytes" in found("NeverWritten")
 
 
 def test_zeros_are_not_poisoned(queue):
@@ -343,6 +395,8 @@ def test_arrays_are_in_order_but_their_buffers_are_not(queue, other, bump):
 
 def test_an_out_of_order_queue(ctx, bump):
     mode = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+    if not ctx.devices[0].queue_properties & mode:
+        pytest.skip("the device runs commands only in order")
     x, queue = zeros(ctx), cl.CommandQueue(ctx, properties=mode)
     bump(x, 0, 1, on=queue, wait_for=[bump(x, 0, 1, on=queue)])
     cl.enqueue_barrier(queue)

@@ -141,7 +141,7 @@ class Array(DeviceArray):
                     "other values lie between the elements of this view, as they do in z.real: "
                     "use copy().data for the elements alone, or base_data with strides"
                 )
-        return self.base_data
+        return self._plain_data
 
     @property
     def flags(self) -> ArrayFlags:

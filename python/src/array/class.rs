@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use clkeep::array::{self, Array, DType, Deferred, Fusion, Layout, LazyArray, Order};
+use clkeep::check::is_enabled;
 use clkeep::{Memory, SpinMutex};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyValueError;
@@ -15,6 +16,7 @@ use super::convert::shape_of;
 use super::state::{Data, State, lost};
 use super::unaligned::Unaligned;
 use super::{Object, fusion, indexing};
+use crate::check::{data_of, whole_of};
 use crate::error::Raise;
 use crate::memory::wrap_memory;
 use crate::queue::PyQueue;
@@ -308,10 +310,20 @@ impl ArrayBase {
     #[getter(_memory)]
     fn memory(this: &Bound<'_, Self>) -> PyResult<Option<Py<PyAny>>> {
         Ok(match &Self::shared_state(this)?.data {
+            Data::Object(object) if is_enabled() => Some(whole_of(object.bind(this.py()))),
             Data::Object(object) => Some(object.clone_ref(this.py())),
             Data::Lost(why) => return Err(lost(why)),
             _ => None,
         })
+    }
+
+    /// The same, as `Array.data` gives it.
+    #[getter(_plain_data)]
+    fn plain_data(this: &Bound<'_, Self>) -> PyResult<Option<Py<PyAny>>> {
+        match Self::memory(this)? {
+            Some(whole) if is_enabled() => data_of(this, whole).map(Some),
+            memory => Ok(memory),
+        }
     }
 
     #[setter(_memory)]

@@ -43,16 +43,14 @@ fn shares_svm(pointers: &[Pointer]) -> bool {
 /// Waits until no command uses the pointers' memory, and tells whether that could be done.
 pub(super) fn wait_for_earlier_uses(queue: &Queue, pointers: &[Pointer]) -> Result<bool> {
     let (context, mut stamps) = (queue.context(), Stamps::new());
-    if context.is_gated() {
-        return Ok(false);
-    }
     for Pointer { memory, .. } in pointers {
         if memory.is_blank() || memory.root() != memory {
             queue.prepare_for_use(memory)?;
         }
         stamps.extend(memory.unfinished(After::All));
     }
-    if pointers.iter().any(|pointer| pointer.memory.is_lent()) {
+    // Commands reach such memory by its address too.
+    if pointers.iter().any(|it| it.memory.is_lent() || it.memory.host_addresses().is_some()) {
         stamps.extend(context.queues().stamps());
     }
     queue.wait_unasked(&stamps, shares_svm(pointers))
@@ -204,7 +202,8 @@ impl Inspection {
             if writes.is_some_and(|writes| pointer.memory.write_count() > writes) {
                 continue;
             }
-            if let Some(writes) = writes.filter(|_| zone.meaning == Meaning::Banned) {
+            let is_argument = matches!(zone.meaning, Meaning::Banned | Meaning::Written);
+            if let Some(writes) = writes.filter(|_| is_argument) {
                 after.remember(&pointer.memory, &zone.extent, writes);
             }
             if zone.meaning == Meaning::Written {

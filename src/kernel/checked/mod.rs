@@ -148,7 +148,11 @@ impl BareKernel {
         }
 
         let mut pointers = snippet.map_or_else(|| self.pointers(&given, views), |it| it.pointers);
-        pointers.retain(|pointer| pointer.memory.is_linear() && pointer.memory.size() > 0);
+        pointers.retain(|Pointer { memory, .. }| {
+            // Between two buffers in the same host memory, nothing tells whose a write is.
+            let has_alias = given.iter().any(|it| it.memory.shares_host_memory_with(memory));
+            memory.is_linear() && memory.size() > 0 && !has_alias
+        });
         let is_quiet = inspection::wait_for_earlier_uses(queue, &pointers)?;
         let stand_ins = match is_quiet {
             true => StandIns::new(queue, &given, &mut pointers)?,
