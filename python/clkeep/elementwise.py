@@ -125,6 +125,6 @@ class ElementwiseTemplate(KernelTemplateBase):
     ) -> ElementwiseKernel:
         render = self.get_renderer(type_aliases, var_values)
         arguments = render.arguments(self.arguments, more_arguments)
-        preamble = render.preamble(f"{self.preamble}\n{more_preamble}", arguments, declare_types)
+        preamble = render.preamble(self.preamble, more_preamble, arguments, declare_types)
         operation, name = render(self.operation), render(self.name)
         return ElementwiseKernel(context, arguments, operation, name, options, preamble=preamble)

@@ -120,5 +120,5 @@ class ReductionTemplate(KernelTemplateBase):
             arguments,
             render(self.name_prefix),
             options,
-            render.preamble(f"{self.preamble}\n{more_preamble}", arguments, declare_types),
+            render.preamble(self.preamble, more_preamble, arguments, declare_types),
         )

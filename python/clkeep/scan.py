@@ -272,6 +272,6 @@ class ScanTemplate(KernelTemplateBase):
             render.aliases.get("index_t"),
             render(self.name_prefix),
             options,
-            render.preamble(f"{self.preamble}\n{more_preamble}", arguments, declare_types),
+            render.preamble(self.preamble, more_preamble, arguments, declare_types),
             devices,
         )

@@ -108,6 +108,10 @@ impl PyProgram {
         self.0.compile(&unwrap_devices(&devices), options, &headers).raise()
     }
 
+    fn _build_log(&self, device: &PyDevice) -> PyResult<String> {
+        self.0.build_log(&device.0).raise()
+    }
+
     fn _learn_types(&self) -> PyResult<()> {
         self.0.learn_types().raise()
     }

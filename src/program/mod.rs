@@ -211,6 +211,17 @@ impl Program {
         self.0.bare.build_info(device, parameter)
     }
 
+    /// What the compiler said of the last build for `device`, in the form that errors have: each
+    /// message shows its line, and names no temporary file.
+    pub fn build_log(&self, device: &Device) -> Result<String> {
+        let log: String = self.build_info(device, cl::CL_PROGRAM_BUILD_LOG)?;
+        let recipe = self.recipe()?;
+        let given = recipe.iter().flat_map(|it| &it.units).flat_map(|unit| &unit.headers);
+        let headers: Vec<_> = given.map(|(name, text)| (&**name, text.to_string())).collect();
+        let source: String = self.info(cl::CL_PROGRAM_SOURCE).unwrap_or_default();
+        Ok(excerpts::with_source_lines(&log, &source, &headers))
+    }
+
     /// The compiled program for one device, which is empty if it was not built for it.
     pub fn binary(&self, device: &Device) -> Result<Vec<u8>> {
         self.0.bare.binary(device)

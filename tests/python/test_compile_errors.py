@@ -1,15 +1,18 @@
 """A compiler's error shows the user's own line with a caret, and names no temporary file."""
 
 import re
+import warnings
 
 import numpy as np
 import pytest
 
 import clkeep as cl
 import clkeep.array as cla
-from clkeep.elementwise import ElementwiseKernel
+from clkeep.algorithm import RadixSort, remove_if, unique
+from clkeep.elementwise import ElementwiseKernel, ElementwiseTemplate
 from clkeep.reduction import ReductionKernel
 from clkeep.scan import GenericScanKernel
+from clkeep.tools import get_or_register_dtype
 
 
 def errors_of(build):
@@ -67,3 +70,40 @@ def test_a_brace_that_is_left_open_gets_the_caret(queue):
     kernel = ElementwiseKernel(queue.context, "int *x", "if (i > 0) {\n    x[i] = 1;")
     errors = errors_of(lambda: kernel(cla.empty(queue, 4, np.int32)))
     assert set(errors) == {("operation:1", "if (i > 0) ^{")}
+
+
+def test_a_template_counts_lines_within_each_preamble(queue):
+    pair = get_or_register_dtype("short_pair", np.dtype([("one", "i2"), ("other", "i2")]))
+    template = ElementwiseTemplate("T *x", "x[i] = 1", preamble="\nunheard_of y;")
+    kernel = template.build(
+        queue.context, [("T", np.int32)], more_preamble="unheard_of z;", declare_types=[pair]
+    )
+    assert errors_of(lambda: kernel(cla.empty(queue, 4, np.int32))) == [
+        ("preamble:2", "^unheard_of y;"),
+        ("more_preamble:1", "^unheard_of z;"),
+    ]
+
+
+def test_an_algorithm_shows_its_expression_as_it_was_given(queue):
+    x = cla.empty(queue, 4, np.int32)
+    assert errors_of(lambda: remove_if(x, "ary[i] >")) == [("predicate:1", "ary[i] >^")]
+    assert errors_of(lambda: unique(x, "a == c")) == [("is_equal_expr:1", "a == ^c")]
+    assert errors_of(lambda: RadixSort(queue.context, "int *x", "y[i]", ["x"])(x)) == [
+        ("key_expr:1", "^y[i]")
+    ]
+
+
+def test_a_warning_has_the_same_form_and_names_the_line_that_built(queue, monkeypatch):
+    monkeypatch.setenv("PYOPENCL_COMPILER_OUTPUT", "1")
+    program = cl.Program(queue.context, "kernel void f() {}\n#warning look here")
+    kernel = ElementwiseKernel(queue.context, "int *x", "x[i] = 1", preamble="#warning look here")
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        program.build()
+        if "look here" not in program.get_build_info(queue.device, cl.program_build_info.LOG):
+            pytest.skip("this compiler keeps its warnings to itself")
+        kernel(cla.empty(queue, 4, np.int32))
+    for warning, place in zip(caught, ["source:2", "preamble:1"], strict=True):
+        assert warning.filename == __file__
+        assert re.search(
+            rf"{place}:2: warning: .*\n +\d \| #warning look here\n +\|  \^", str(warning.message)
+        )

@@ -13,6 +13,11 @@ from clkeep.typing import Allocator
 Options: TypeAlias = str | Sequence[str] | None
 
 
+def piece(name: str, text: str) -> str:
+    """Return the user's *text* on lines of its own, which the compiler's messages call *name*."""
+    return f'\n#line 1 "{name}"\n{text}\n#line 1 "clkeep-after-{name}"\n'
+
+
 def queue_for(name: str, queue: cl.CommandQueue | None, values: Sequence[Any]) -> cl.CommandQueue:
     """Return *queue*, or else that of the first array among *values* that has one."""
     for candidate in (queue, *(value._queue for value in values if isinstance(value, ArrayBase))):

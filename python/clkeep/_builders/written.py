@@ -144,9 +144,9 @@ def uses_of(
 
 
 def _tokens(code: str) -> str:
-    """Return *code* with no comments, pragmas or joined lines, and with empty literals."""
+    """Return *code* with no comments, `#pragma`, `#line` or joined lines, and empty literals."""
     code = strip_comments(re.sub(r"\\[ \t\r]*\n", "", code))
-    code = re.sub(r"(?m)^\s*#\s*pragma\b.*", "", code)
+    code = re.sub(r"(?m)^\s*#\s*(pragma|line)\b.*", "", code)
     return re.sub(
         rf"(#\s*include.*)|{LITERAL}", lambda match: match[1] or "0", code.replace("\r", "\n")
     )

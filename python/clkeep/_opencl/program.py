@@ -2,13 +2,15 @@
 
 import os
 import re
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from clkeep._native import Context, Device, Kernel, Platform, _Program, refuse_pyopencls
 from clkeep._opencl import errors
-from clkeep._opencl.constants import program_build_info, status_code
+from clkeep._opencl.constants import status_code
 from clkeep._opencl.options import Options, compiler_options, linker_options
 
 _SPIRV_MAGIC = (b"\x07\x23\x02\x03", b"\x03\x02\x23\x07")
@@ -31,6 +33,16 @@ def compiler_output(text: str) -> None:
     """Pass on what a compiler said as a warning, if `PYOPENCL_COMPILER_OUTPUT` asks for that."""
     if wants_compiler_output():
         warnings.warn(text, errors.CompilerWarning, stacklevel=2)
+
+
+def _users_level() -> int:
+    """Return the `stacklevel` at which the caller's warning names the user's line."""
+    # Builders compile in cached properties.
+    own = "clkeep", "functools"
+    for level, (frame, _) in enumerate(traceback.walk_stack(sys._getframe(1)), 1):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in own:
+            return level
+    return 1
 
 
 def wants_compiler_output() -> bool:
@@ -117,9 +129,9 @@ class Program:
 
     def _report(self, devices: Sequence[Device] | None) -> Self:
         for device in (devices or self.devices) if wants_compiler_output() else ():
-            if log := self.get_build_info(device, program_build_info.LOG).strip():
+            if log := self._prg._build_log(device).strip():
                 message = f"Build on {device.name} succeeded, and said:\n{log}"
-                warnings.warn(message, errors.CompilerWarning, stacklevel=3)
+                warnings.warn(message, errors.CompilerWarning, stacklevel=_users_level())
         return self
 
     def set_specialization_constant(self, spec_id: int, buffer: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 import clkeep as cl
-from clkeep._builders.common import new_array, queue_for
+from clkeep._builders.common import new_array, piece, queue_for
 from clkeep._native import ArrayBase, array_clear
 from clkeep.scan import GenericScanKernel
 from clkeep.tools._arguments import DtypedArgument, ScalarArg, VectorArg
@@ -31,7 +31,7 @@ def _extra_argument(name: str, value: Any) -> DtypedArgument:
 def _select(
     name: str,
     ary: _A,
-    predicate: str,
+    is_chosen: str,
     extra_args: ExtraArguments,
     preamble: str,
     queue: cl.CommandQueue | None,
@@ -60,7 +60,7 @@ def _select(
         queue.context,
         count.dtype,
         arguments,
-        input_expr=f"({predicate}\n) ? 1 : 0",
+        input_expr=f"({is_chosen}) ? 1 : 0",
         scan_expr="a + b",
         neutral="0",
         output_statement=f"""
@@ -90,7 +90,8 @@ def copy_if(
     Returns `(out, count, event)`: *out* is as long as *ary*, and the device scalar *count* tells
     how much of it is filled.
     """
-    (out,), count, event = _select("copy_if", ary, predicate, extra_args, preamble, queue, wait_for)
+    is_chosen = piece("predicate", predicate)
+    (out,), count, event = _select("copy_if", ary, is_chosen, extra_args, preamble, queue, wait_for)
     return out, count, event
 
 
@@ -103,7 +104,9 @@ def remove_if(
     wait_for: WaitList = None,
 ) -> tuple[_A, _A, cl.Event]:
     """Like `copy_if`, for the elements for which *predicate* does not hold."""
-    return copy_if(ary, f"!({predicate}\n)", extra_args, preamble, queue, wait_for)
+    is_kept = f"!({piece('predicate', predicate)})"
+    (out,), count, event = _select("remove_if", ary, is_kept, extra_args, preamble, queue, wait_for)
+    return out, count, event
 
 
 def partition(
@@ -115,8 +118,9 @@ def partition(
     wait_for: WaitList = None,
 ) -> tuple[_A, _A, _A, cl.Event]:
     """Do `copy_if` and `remove_if` at once. Returns `(out_true, out_false, count_true, event)`."""
+    is_chosen = piece("predicate", predicate)
     (chosen, rest), count, event = _select(
-        "partition", ary, predicate, extra_args, preamble, queue, wait_for, keep_rest=True
+        "partition", ary, is_chosen, extra_args, preamble, queue, wait_for, keep_rest=True
     )
     return chosen, rest, count, event
 
@@ -130,8 +134,9 @@ def unique(
     wait_for: WaitList = None,
 ) -> tuple[_A, _A, cl.Event]:
     """Like `copy_if`, for each element `b` that differs from the one before it, `a`."""
-    predicate, neighbours = f"i == 0 || !({is_equal_expr}\n)", [("a", "ary", -1), ("b", "ary", 0)]
+    is_new = f"i == 0 || !({piece('is_equal_expr', is_equal_expr)})"
+    neighbours = [("a", "ary", -1), ("b", "ary", 0)]
     (out,), count, event = _select(
-        "unique", ary, predicate, extra_args, preamble, queue, wait_for, fetches=neighbours
+        "unique", ary, is_new, extra_args, preamble, queue, wait_for, fetches=neighbours
     )
     return out, count, event

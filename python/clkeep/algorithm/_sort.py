@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import clkeep as cl
-from clkeep._builders.common import Options, new_array, queue_for
+from clkeep._builders.common import Options, new_array, piece, queue_for
 from clkeep._native import (
     ArrayBase,
     array_arange,
@@ -94,7 +94,7 @@ class RadixSort:
         evaluate = ElementwiseKernel(
             self.context,
             [VectorArg(key_dtype, "clk_keys"), ScalarArg(np.uint64, "clk_mask"), *inputs],
-            f"clk_keys[i] = (ulong) (long) ({self.key_expr}\n) & clk_mask",
+            f"clk_keys[i] = (ulong) (long) ({piece('key_expr', self.key_expr)}) & clk_mask",
             "sort_keys",
             self.options,
             preamble=declare_structs(dtypes),

@@ -114,7 +114,8 @@ def declare_structs(dtypes: Iterable[np.dtype[Any]], preamble: str = "") -> str:
     """Return *preamble*, preceded by the structs among *dtypes* that it does not declare."""
     structs = dict.fromkeys(filter(is_struct, nested_dtypes(dtypes)))
     missing = [dtype for dtype in structs if _declared_name(dtype, preamble) is None]
-    return "".join(dtype_to_c_struct(None, dtype) for dtype in missing) + preamble
+    declarations = "".join(dtype_to_c_struct(None, dtype) for dtype in missing)
+    return f"{declarations}\n#line 1\n{preamble}"
 
 
 def struct_synonyms(dtypes: Iterable[np.dtype[Any]], preamble: str) -> str:

@@ -52,9 +52,13 @@ class Renderer:
         return parse_arg_list(rendered, aliases=self.aliases)
 
     def preamble(
-        self, text: str, arguments: Iterable[Argument], declare_types: Iterable[DTypeLike]
+        self,
+        text: str,
+        more: str,
+        arguments: Iterable[Argument],
+        declare_types: Iterable[DTypeLike],
     ) -> str:
-        """Render *text*, preceded by the structs in use and the type aliases."""
+        """Render *text* and *more*, preceded by the structs in use and the type aliases."""
         named = NAME_TO_DTYPE | self.aliases
         dtypes = [
             *(
@@ -68,7 +72,8 @@ class Renderer:
         defines = "".join(
             f"#define {alias} {dtype_to_ctype(dtype)}\n" for alias, dtype in self.aliases.items()
         )
-        return declare_structs(dtypes, defines + self(text))
+        both = self(f'{text}\n#line 1 "more_preamble"\n{more}')
+        return declare_structs(dtypes, f"{defines}#line 1\n{both}")
 
 
 class KernelTemplateBase(ABC):
