@@ -9,6 +9,9 @@ import os
 import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import wraps
+
+import numpy
 
 from clkeep._native import CommandQueue, Context, MemoryPool, PoolStats, SVMPool
 from clkeep._native import audit as _core
@@ -50,7 +53,15 @@ __all__ = [
     "why_alive",
 ]
 
-_core.trace_python_outside(os.path.dirname(os.path.dirname(__file__)))
+# NumPy calls on clkeep's arrays for the user, and decorators come between clkeep's own frames.
+_core.trace_python_outside(
+    [
+        os.path.dirname(os.path.dirname(__file__)),
+        *numpy.__path__,
+        contextmanager.__code__.co_filename,
+        wraps.__code__.co_filename,
+    ]
+)
 
 # `typing` caches every class that was written as `Optional[X]`, and NumPy keeps that module alive
 # to the very end. The class would keep its module's globals, which would be reported as leaks.

@@ -17,18 +17,18 @@ const CAPACITY: usize = 4096;
 struct Code {
     /// Keeps its address from being used again. Code holds constants, and never a handle.
     _object: Py<PyAny>,
-    is_clkeep: bool,
+    is_passed_over: bool,
     by_instruction: FxHashMap<i32, &'static Site>,
 }
 
 static CODES: GlobalMutex<FxHashMap<usize, Code>, rank::SourceLines> =
     GlobalMutex::new(FxHashMap::with_hasher(FxBuildHasher));
-static PACKAGE: OnceLock<String> = OnceLock::new();
+static PASSED_OVER: OnceLock<Vec<String>> = OnceLock::new();
 
-/// Makes traces name lines of Python, passing over those in the files below `package`.
+/// Makes traces name lines of Python, passing over those in or below these `paths`.
 #[pyfunction]
-pub(super) fn trace_python_outside(package: &Bound<'_, PyString>) {
-    PACKAGE.get_or_init(|| package.to_string_lossy().into_owned());
+pub(super) fn trace_python_outside(paths: Vec<Bound<'_, PyString>>) {
+    PASSED_OVER.get_or_init(|| paths.iter().map(|it| it.to_string_lossy().into_owned()).collect());
     clkeep::audit::set_site_hook(|| {
         Python::try_attach(|py| {
             // Python 3.11 may collect, and so run finalisers, when it makes a frame object.
@@ -60,13 +60,14 @@ fn calling_line(py: Python<'_>) -> PyResult<Option<&'static Site>> {
             Bound::from_owned_ptr(py, ffi::PyFrame_GetCode(frame.as_ptr().cast()).cast())
         };
         let code = codes.entry(object.as_ptr().addr()).or_insert_with(|| Code {
-            is_clkeep: PACKAGE.get().is_some_and(|package| {
-                Path::new(&text(&object, "co_filename")).starts_with(package)
+            is_passed_over: PASSED_OVER.get().is_some_and(|paths| {
+                let file = text(&object, "co_filename");
+                paths.iter().any(|path| Path::new(&file).starts_with(path))
             }),
             by_instruction: FxHashMap::default(),
             _object: object.clone().unbind(),
         });
-        if !code.is_clkeep {
+        if !code.is_passed_over {
             let instruction = frame.getattr(intern!(py, "f_lasti"))?.extract()?;
             return Ok(Some(*code.by_instruction.entry(instruction).or_insert_with(|| {
                 // SAFETY: `frame` is a frame.
