@@ -19,6 +19,7 @@ impl Command<'_> {
         event: &Arc<BareEvent>,
     ) {
         let enqueued = [began, profile::now()];
+        profile::note_if_held_up(enqueued);
         let (work, name) = kernel.map_or_else(|| kind_of(call, touches), |it| (Work::Kernel, it));
         // The spans are not those of a command that only prepares for this one.
         let spans = self.spans.filter(|_| call.starts_with("clEnqueue"));

@@ -30,7 +30,7 @@ pub(crate) use activity::{Activity, Work};
 pub(crate) use clock::Reading;
 pub(crate) use json::ProfileJson;
 pub(crate) use line::{Recorded, note_line, noted_line};
-pub(crate) use stopwatch::Stopwatch;
+pub(crate) use stopwatch::{Stopwatch, note_if_held_up};
 pub(crate) use tally::{QueueTag, Span, Tally, Track};
 pub(crate) use timeline::Timeline;
 
@@ -87,7 +87,7 @@ fn read_environment() {
         match value.to_string_lossy().to_ascii_lowercase().as_str() {
             "" | "0" | "off" => STATE.store(OFF, Relaxed),
             "1" | "on" => start_anew(None),
-            name if name.ends_with(".json") => start_anew(std::path::absolute(&value).ok()),
+            name if name.ends_with(".json") => start_anew(trace_path(value.as_ref())),
             _ => {
                 STATE.store(OFF, Relaxed);
                 print(format_args!(
@@ -97,6 +97,15 @@ fn read_environment() {
             }
         }
     });
+}
+
+/// The program may change its working directory, and may run for long before it saves anything.
+fn trace_path(given: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(given).ok()?;
+    if let Some(folder) = with_process_id(&path).parent().filter(|folder| !folder.is_dir()) {
+        print(format_args!("clkeep: there is no folder {} for CLKEEP_PROFILE", folder.display()));
+    }
+    Some(path)
 }
 
 fn start_anew(trace: Option<PathBuf>) {

@@ -58,6 +58,25 @@ impl Stopwatch {
     }
 }
 
+/// Counts a call that enqueued a command `between` two times as a wait, if it was slow. A driver may
+/// hold the caller while its queue is full, or until it has copied the host's memory.
+pub(crate) fn note_if_held_up([began, ended]: [u64; 2]) {
+    /// In nanoseconds. Most calls take a hundredth of it.
+    const SLOW: u64 = 1_000_000;
+    if ended - began >= SLOW && !IS_RUNNING.get() {
+        add(on_host(Work::Wait, "the driver"), [began, ended], 0);
+    }
+}
+
+fn on_host(work: Work, name: &str) -> Activity {
+    Activity { fused: [].into(), ..Activity::here(work, name, None) }
+}
+
+fn add(activity: Activity, [start, end]: [u64; 2], bytes: usize) {
+    let track = Track::Thread(THREAD_NUMBER.with(|number| *number));
+    super::record(|tally| tally.add(activity, Span { track, queued: start, start, end, bytes }));
+}
+
 impl Started {
     #[cold]
     fn new(
@@ -70,16 +89,13 @@ impl Started {
             return None;
         }
         line::note(caller);
-        let activity = Activity { fused: [].into(), ..Activity::here(work, name, None) };
-        Some(Box::new(Self { activity, bytes, at: now() }))
+        Some(Box::new(Self { activity: on_host(work, name), bytes, at: now() }))
     }
 
     #[cold]
     fn stop(self) {
         IS_RUNNING.set(false);
-        let track = Track::Thread(THREAD_NUMBER.with(|number| *number));
-        let span = Span { track, queued: self.at, start: self.at, end: now(), bytes: self.bytes };
-        super::record(|tally| tally.add(self.activity, span));
+        add(self.activity, [self.at, now()], self.bytes);
     }
 }
 

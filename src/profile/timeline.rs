@@ -1,10 +1,15 @@
 //! A tally's latest spans on the host's clock, in rows where none overlap.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Activity, Tally, Track};
 use crate::census::notes;
+
+/// How many threads, and how many queues of a device, have rows of their own. A program may make
+/// one for each task.
+const MOST_TRACKS: usize = 32;
 
 pub(crate) struct Timeline {
     pub(super) rows: Vec<Row>,
@@ -12,7 +17,7 @@ pub(crate) struct Timeline {
     pub(super) untimed: u64,
 }
 
-/// Some or all spans of one queue or thread.
+/// Some or all spans of one queue or thread, or of those that are too many.
 pub(super) struct Row {
     /// A number for the device, or for the host, and its name.
     pub(super) group: (usize, String),
@@ -47,20 +52,33 @@ impl Timeline {
                 bytes: span.bytes,
             });
         }
-        let mut rows = Vec::new();
+        let mut groups = BTreeMap::<_, Vec<(String, Vec<Slice>)>>::new();
         for ((device, number), (track, slices)) in tracks {
-            let (group, name) = match track {
+            let (group, name, others) = match track {
                 Track::Queue(queue) => {
                     let place = tally.devices.keys().take_while(|&&it| Some(it) != device).count();
                     let name = notes::label(number).unwrap_or_else(|| format!("Queue #{number}"));
-                    ((place + 2, queue.device_name.clone()), name)
+                    ((place + 2, queue.device_name.clone()), name, "Other queues")
                 }
-                Track::Thread(_) => ((1, "Host".into()), format!("Thread {number}")),
+                Track::Thread(_) => {
+                    ((1, "Host".to_owned()), format!("Thread {number}"), "Other threads")
+                }
             };
-            rows.extend(apart(slices).into_iter().enumerate().map(|(at, slices)| {
-                let name = if at == 0 { name.clone() } else { format!("{name} ({})", at + 1) };
-                Row { group: group.clone(), name, slices }
-            }));
+            let named = groups.entry(group).or_default();
+            match named.len().cmp(&MOST_TRACKS) {
+                Ordering::Less => named.push((name, slices)),
+                Ordering::Equal => named.push((others.into(), slices)),
+                Ordering::Greater => named[MOST_TRACKS].1.extend(slices),
+            }
+        }
+        let mut rows = Vec::new();
+        for (group, named) in groups {
+            for (name, slices) in named {
+                rows.extend(apart(slices).into_iter().enumerate().map(|(at, slices)| {
+                    let name = if at == 0 { name.clone() } else { format!("{name} ({})", at + 1) };
+                    Row { group: group.clone(), name, slices }
+                }));
+            }
         }
         Self { rows, dropped: tally.dropped, untimed: tally.untimed }
     }

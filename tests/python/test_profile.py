@@ -27,6 +27,7 @@ def fill(queue, size):
 PROGRAM = """
 import clkeep.numpy as cnp
 from pyopencl.elementwise import ElementwiseKernel
+from pyopencl.reduction import ReductionKernel
 import pyopencl.array as cla
 
 queue = new_queue()
@@ -40,6 +41,8 @@ queue.finish()  # finish
 cl.enqueue_copy(queue, host[:256], x)  # read
 y = cla.to_device(queue, host)  # send
 ElementwiseKernel(queue.context, "int *y", "y[i] *= 2", "twice")(y)  # builder
+many = cla.zeros(queue, 1 << 20, np.int32)  # zeros
+ReductionKernel(queue.context, np.int32, "0", "a + b", "x[i]", "int *x")(many)  # reduce
 
 def norm(m):
     squares = m * m  # square
@@ -48,6 +51,8 @@ def norm(m):
 m = cnp.asarray(np.linspace(0, 9, 1 << 21, dtype=np.float32).reshape(-1, 2))[:, 0]
 roots = norm(m)
 print(float(cnp.sum(roots)).hex(), host[255])  # show
+
+np.testing.assert_allclose(m[:1], 0)  # within
 
 try:
     event.profile.start
@@ -99,7 +104,19 @@ def test_each_cost_is_traced_to_its_line_and_nothing_changes(profile, run_python
     at = {line.split("# ")[1]: number for number, line in enumerate(source, 1) if "# " in line}
 
     lines = by_comment(table(done.stderr, "Device time by line"))
-    assert lines.keys() == {"launch", "read", "send", "builder", "root", "show"}
+    assert lines.keys() == {
+        "launch",
+        "read",
+        "send",
+        "builder",
+        "zeros",
+        "reduce",
+        "root",
+        "show",
+        "within",
+    }
+    # Only the first of its passes reads the array.
+    assert lines["reduce"][1] == "4.0 MiB"
     assert lines["launch"][:2] == (100, "400.0 KiB")
     assert lines["root"][2].endswith(f"fused with program.py:{at['square']}")
     kernels = table(done.stderr, "Device time by kernel")
@@ -117,6 +134,7 @@ def test_each_cost_is_traced_to_its_line_and_nothing_changes(profile, run_python
         "read": ("1.0 KiB", "download"),
         "send": ("4.0 KiB", "upload"),
         "show": ("4 B", "download"),
+        "within": ("4 B", "download"),
     }
     assert by_comment(table(done.stderr, "Compiling")).keys() >= {"build", "builder", "root"}
     assert by_comment(table(done.stderr, "The host waited")).keys() >= {"finish", "read", "show"}
@@ -162,6 +180,29 @@ def test_each_process_reports_only_its_own_work(profile, tmp_path):
     assert [event["args"]["bytes"] for event in commands] == [2048]
 
 
+def test_short_lived_queues_and_threads_share_rows(profile, tmp_path):
+    program = """
+    import threading
+    context = new_queue().context
+    for _ in range(100):
+        thread = threading.Thread(target=lambda: fill(cl.CommandQueue(context), 64).wait())
+        thread.start()
+        thread.join()
+    """
+    profile(program, "--trace", "trace.json", "program.py")
+    events = spans(tmp_path / "trace.json")
+    assert [event["name"] for event in events].count("FillBuffer") == 100
+    assert len({event["tid"] for event in events}) < 80
+
+
+def test_a_trace_with_no_folder_is_told_of_at_the_start(run_python, tmp_path):
+    program = START + "fill(new_queue(), 64).wait(); os._exit(0)"
+    done = run_python(
+        ["-c", program.replace("pyopencl", "clkeep")], CLKEEP_PROFILE=f"{tmp_path}/none/trace.json"
+    )
+    assert "there is no folder" in done.stderr
+
+
 def test_ticks_that_are_not_nanoseconds_are_calibrated(profile, tmp_path):
     program = """
     profiling = cl.command_queue_properties.PROFILING_ENABLE
@@ -184,6 +225,17 @@ def test_ticks_that_are_not_nanoseconds_are_calibrated(profile, tmp_path):
     assert before["ts"] < last["ts"] < wait["ts"] + wait["dur"] + 10_000
 
 
+def test_a_driver_that_is_slow_to_take_a_command_makes_the_host_wait(profile):
+    done = profile(
+        "fill(new_queue(), 64)",
+        OPENCL_DYLIB_PATH=driver_path("clkeep-test-driver-12"),
+        CLKEEP_TEST_SETTINGS="slow=clEnqueueFillBuffer",
+    )
+    ((calls, _, words),) = table(done.stderr, "The host waited")
+    assert calls == 1
+    assert re.match(r"the driver at .*enqueue_fill_buffer", words)
+
+
 def test_a_saved_profile_gives_a_page_or_an_error(profile, tmp_path):
     program = """
     queue = new_queue()
@@ -196,8 +248,11 @@ def test_a_saved_profile_gives_a_page_or_an_error(profile, tmp_path):
     assert done.stderr.endswith("got no times: 1\n")
     path, page = tmp_path / "saved.json", tmp_path / "page.html"
     whole = json.loads(path.read_text())
+    whole["profile"]["lines"][0]["ns"] = 1_024_000
+    path.write_text(json.dumps(whole))
     main(["report", str(path), "-o", str(page)])
     assert 'id="timeline"' in page.read_text()
+    assert "1.00 MB/s" in page.read_text()
 
     def places(value, route):
         for key in range(len(value)) if isinstance(value, list) else value:
@@ -225,6 +280,8 @@ def test_a_saved_profile_gives_a_page_or_an_error(profile, tmp_path):
         (["-o", "none/page.html"], "there is no folder none"),
         (["-o", "."], "it is a folder"),
         (["-o", "program.py"], "named twice"),
+        (["-o", "module.py"], "a Python file"),
+        (["--trace", "x" * 300], "too long"),
         (["-o", "same", "--trace", "same"], "named twice"),
     ],
 )

@@ -29,9 +29,10 @@ def set_up(parser: argparse.ArgumentParser) -> None:
 def _profile(options: argparse.Namespace) -> None:
     title = os.path.basename("".join(options.program[:1]))
     files: dict[Path, Callable[[], str]] = {}
+    # The page comes first, or its run would include the writing of the trace.
     for path, contents in (
-        (options.trace, lambda: _core.profile_trace() or ""),
         (options.output, lambda: _page(title)),
+        (options.trace, lambda: _core.profile_trace() or ""),
     ):
         if path is None:
             continue
@@ -57,12 +58,20 @@ def _objection(path: Path, taken: list[Path]) -> str | None:
     """Say why *path* will not do, before the program has spent its time."""
     if os.path.realpath(path) in map(os.path.realpath, taken):
         return "it is named twice"
+    if path.suffix == ".py":
+        return "that names a Python file"
     if os.path.isdir(path):
         return "it is a folder"
     if not os.path.isdir(path.parent):
         return f"there is no folder {path.parent}"
-    if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
-        return "permission denied"
+    if os.path.exists(path):
+        return None if os.access(path, os.W_OK) else "permission denied"
+    trial = Path(os.path.realpath(path))
+    try:
+        trial.touch(exist_ok=False)
+        trial.unlink()
+    except OSError as error:
+        return str(error.strerror).lower()
     return None
 
 

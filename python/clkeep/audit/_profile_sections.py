@@ -131,8 +131,12 @@ def _cells(total: Total, longest: int) -> Sequence[Iterable[str]]:
         element("i", class_="bar", style=f"width: {100 * total.ns / max(longest, 1):.1f}%"),
         f"{total.calls:,}",
         size_text(total.bytes),
-        f"{total.bytes / total.ns:,.2f} GB/s" if total.bytes and total.ns else "",
+        _bandwidth(total.bytes / total.ns) if total.bytes and total.ns else "",
     ]
+
+
+def _bandwidth(gigabytes: float) -> str:
+    return f"{gigabytes:,.2f} GB/s" if gigabytes >= 1 else f"{1000 * gigabytes:.2f} MB/s"
 
 
 def _line(site: Line) -> Markup:

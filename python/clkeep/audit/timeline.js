@@ -151,7 +151,9 @@
     const [name, band, sites] = activities[activity];
     const figures = [`${timeText(length)} at ${timeText(begin, length)}`, `on ${lane.name}`];
     if (bytes && length) {
-      figures.push(`${bytes.toLocaleString("en")} bytes, ${(bytes / length).toFixed(2)} GB/s`);
+      const [factor, unit] = bytes < length ? [1000, "MB/s"] : [1, "GB/s"];
+      const bandwidth = ((factor * bytes) / length).toFixed(2);
+      figures.push(`${bytes.toLocaleString("en")} bytes, ${bandwidth} ${unit}`);
     }
     tip.replaceChildren(line(name, band), line(figures.join(", ")), ...sites.map((it) => line(it)));
     tip.style.left = "0";

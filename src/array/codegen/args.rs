@@ -43,6 +43,8 @@ pub(crate) struct Args<'a> {
     /// The words of a struct that comes first, if there are any.
     plan: SmallVec<[u64; 32]>,
     list: SmallVec<[Argument<'a>; 24]>,
+    /// Where in the list those start whose bytes a profile leaves out.
+    uncounted_from: Option<usize>,
 }
 
 impl<'a> Args<'a> {
@@ -81,6 +83,11 @@ impl<'a> Args<'a> {
             _ => None,
         });
         self.push(Argument::StandIn(output.expect("an output precedes each optional array")))
+    }
+
+    /// Has a profile leave out the bytes of the arguments that follow.
+    pub(super) fn stop_counting(&mut self) {
+        self.uncounted_from = Some(self.list.len());
     }
 
     #[inline]
@@ -131,7 +138,7 @@ impl<'a> Args<'a> {
 
     /// The bytes that the launch reads and writes.
     pub fn spans(&self) -> Vec<Span> {
-        let spans = self.list.iter().flat_map(|argument| match argument {
+        let of = |argument: &Argument| match argument {
             Argument::Read(array) => [Some(array.span_read()), None],
             Argument::Overwritten(array) => [Some(array.span_written()), None],
             Argument::Changed(array) => [Some(array.span_read()), Some(array.span_changed())],
@@ -144,8 +151,10 @@ impl<'a> Args<'a> {
                 [Flow::Read, Flow::Write].map(|flow| Some(memory.whole_span(flow)))
             }
             Argument::Plain(_) | Argument::StandIn(_) | Argument::Value(..) => [None, None],
-        });
-        spans.flatten().collect()
+        };
+        let (counted, rest) = self.list.split_at(self.uncounted_from.unwrap_or(self.list.len()));
+        let rest = rest.iter().flat_map(of).flatten().map(|span| span.using(0));
+        counted.iter().flat_map(of).flatten().chain(rest).collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Arg<'_>> {

@@ -112,6 +112,21 @@ macro_rules! plan_words {
 }
 plan_words!(usize => "ulong", isize => "long", bool => "ulong");
 
+/// Whether the kernel has next to no use for the arrays that follow, so that a profile should not
+/// count their bytes. It is nothing in C.
+pub(crate) struct RestIsIdle(pub bool);
+
+impl Parameter<'_> for RestIsIdle {
+    fn declare(_: &str, _: &str, _: &mut Declarations) {}
+
+    fn pass(&self, args: &mut Args) -> Result<()> {
+        if self.0 {
+            args.stop_counting();
+        }
+        Ok(())
+    }
+}
+
 /// An array that the kernel reads.
 #[derive(Clone, Copy)]
 pub(crate) struct In<'a>(pub &'a Array);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::fmt::Write;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use opencl_sys::{CL_COMPLETE, CL_OUT_OF_RESOURCES};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -50,6 +51,8 @@ pub struct Books {
     /// The function whose next call does not return until the test says so.
     stall_next: Option<String>,
     is_stalled: bool,
+    /// The function whose calls each take [`SLOW_CALL`].
+    slow: Option<String>,
     failed: Vec<&'static str>,
     violations: Vec<String>,
 }
@@ -79,12 +82,17 @@ pub fn books() -> MutexGuard<'static, Books> {
 
 static RESUMED: Condvar = Condvar::new();
 
-/// Keeps the calling thread here if this call is the one to stall.
+const SLOW_CALL: Duration = Duration::from_millis(20);
+
+/// Keeps the calling thread here if this call is slow, or is the one to stall.
 pub fn stall_if_chosen(function: &str) {
     let mut books = books();
     if books.stall_next.take_if(|chosen| chosen == function).is_some() {
         books.is_stalled = true;
         RESUMED.wait_while(&mut books, |books| books.is_stalled);
+    } else if books.slow.as_deref() == Some(function) {
+        drop(books);
+        std::thread::sleep(SLOW_CALL);
     }
 }
 
@@ -164,6 +172,7 @@ impl Books {
                     RESUMED.notify_all();
                 }
                 (("stall", name), _) => self.stall_next = Some(name.to_owned()),
+                (("slow", name), _) => self.slow = Some(name.to_owned()),
                 (("platform", "real"), _) => self.platform_name = None,
                 (("platform", name), _) => self.platform_name = Some(format!("{name}\0")),
                 (("tick", length), _) => self.nanoseconds_per_tick = Some(number(length)),
@@ -230,6 +239,7 @@ extern "C" fn report_at_exit() {
 /// | `hold=no` | New commands run as usual |
 /// | `open`, `open=STATUS` | Start every held command, or end it with an error |
 /// | `stall=NAME`, `stall=no` | The next call of this function does not go on until `stall=no` |
+/// | `slow=NAME` | Each call of this function takes 20 ms |
 /// | `platform=NAME`, `platform=real` | Give platforms this name, by which clkeep chooses its work-arounds |
 /// | `tick=NS` | Give the times of events in ticks of this many nanoseconds |
 /// | `old` | The next device that is named poses as a GPU with OpenCL 1.1 |

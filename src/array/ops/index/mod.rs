@@ -397,6 +397,7 @@ impl Executor<'_> {
             self.walker(kernel, (item, scatter), &walk, &[array, plain], |source| {
                 source.element("item", item);
                 source.define("SCATTER", scatter);
+                source.name_step(if scatter { "scatter" } else { "gather" });
                 match scatter {
                     true => source.parameters::<Scatter>(),
                     false => source.parameters::<Gather>(),

@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::division::Loops;
 use super::pass::Merge;
 use crate::array::codegen::args::IndexWidth;
-use crate::array::codegen::params::{In, parameters};
+use crate::array::codegen::params::{In, RestIsIdle, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
 use crate::array::ops::custom::call::Call;
@@ -19,6 +19,7 @@ parameters! {
         /// The results of the pass before. The first pass maps indices instead.
         partials: Option<In<'a>> = "value_t",
         first_index: isize,
+        is_later_pass: RestIsIdle,
         call: &'a Call<'a>,
     }
 }
@@ -158,6 +159,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
                 merge: Merge::new(&values, &loops, division),
                 partials: partials.as_ref().map(In),
                 first_index: start as isize,
+                is_later_pass: RestIsIdle(partials.is_some()),
                 call,
             };
             // SAFETY: each chunk's result is written once, a later pass reads just those, and the
