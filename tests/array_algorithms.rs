@@ -6,8 +6,8 @@
 mod common;
 
 use clkeep::array::{
-    Array, Complex, DType, Direction, Element, Error, Executor, Op, ReduceOptions, Reduction,
-    Result, ScanOptions, Side,
+    Array, Complex, DType, Direction, Element, Error, Executor, MAX_RANK, Op, ReduceOptions,
+    Reduction, Result, ScanOptions, Side,
 };
 use clkeep::{MemoryPool, SVMPool};
 
@@ -390,6 +390,28 @@ fn many_tiny_matrices_are_multiplied_with_a_broadcast_axis() {
         let pairs = a.chunks(6).zip(b.chunks(10).cycle());
         let expected = pairs.flat_map(|(a, b)| host_product(a, b, 2, 5));
         assert_eq!(on.to_vec::<f32>(&product)?, Vec::from_iter(expected));
+        Ok(())
+    });
+}
+
+#[test]
+fn many_tiny_products_can_be_empty() {
+    with_cpu_kernels(|on| {
+        let stack = |rows, columns| on.zeros(&[4100, rows, columns], DType::Float32);
+        assert_eq!(on.matmul(&stack(3, 2)?, &stack(2, 0)?)?.shape(), [4100, 3, 0]);
+        assert_eq!(on.matmul(&stack(0, 2)?, &stack(2, 3)?)?.shape(), [4100, 0, 3]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_long_sum_of_products_needs_no_spare_axis() {
+    with_cpu_kernels(|on| {
+        let ([side, depth], ones) = ([9, 4099], [1; MAX_RANK - 2]);
+        let signs: Vec<f32> = noise(side * depth).map(|bits| (bits % 3) as f32 - 1.0).collect();
+        let a = upload(on, &signs, &[&ones[..], &[side, depth]].concat())?;
+        let product = on.matmul(&a, &upload(on, &signs, &[depth, side])?)?;
+        assert_eq!(on.to_vec::<f32>(&product)?, host_product(&signs, &signs, depth, side));
         Ok(())
     });
 }

@@ -12,7 +12,7 @@ use crate::array::codegen::walk::Walk;
 use crate::array::formula::Formula;
 use crate::array::tuning::Tuning;
 use crate::array::{
-    Array, DType, Executor, Expr, Kind, ReduceOptions, Reduction, Result, Scalar, Strides,
+    Array, DType, Executor, Expr, Kind, MAX_RANK, ReduceOptions, Reduction, Result, Scalar, Strides,
 };
 
 /// The batch axes that the kernel walks. Fewer are padded to this many, so that they share it.
@@ -191,7 +191,7 @@ impl Executor<'_> {
                 >= tuning.matmul_least_thin_matrix
             && outputs.saturating_mul(depth) >= tuning.matmul_least_thin_work;
         dtype != DType::Bool
-            && matrices > 0
+            && outputs > 0
             && (rows.min(columns) >= tuning.matmul_least_side
                 || is_worth_it_if_thin
                 || self.are_many_and_tiny(matrices, [rows, depth, columns]))
@@ -245,7 +245,8 @@ impl Executor<'_> {
         let (form, launcher) = self.choose_tiles(&factors, ending)?;
         let groups = form.groups(self.tuning(), launcher.width, &factors);
         let parts = self.parts_of_sum(factors.depth, groups);
-        if parts > 1 && !matches!(ending, Ending::Epilogue(..)) {
+        // The parts need an axis of their own.
+        if parts > 1 && c.rank() < MAX_RANK && !matches!(ending, Ending::Epilogue(..)) {
             // SAFETY: the caller's promise.
             return unsafe { self.multiply_in_parts(c, ending, [a, b], parts) };
         }
