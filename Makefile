@@ -50,8 +50,10 @@ test-rust: driver build-tests
 	$(ON_DRIVER) cargo run $(FEATURES) --example svm_pool
 	$(ON_DRIVER) cargo run $(FEATURES) --example nbody
 
+# PoCL compiles each kernel for any size of work-group, for the disk cache, and again for the size
+# of its launch. The variable saves the second, which the Rust tests cover.
 test-python: driver
-	$(ON_DRIVER) "$(BIN)/python" $(ON_ALL_CORES)
+	POCL_WORK_GROUP_SPECIALIZATION=0 $(ON_DRIVER) "$(BIN)/python" $(ON_ALL_CORES)
 
 # Needs Oclgrind, which reports faults in kernels but leaves the exit status alone.
 races: build
