@@ -33,7 +33,8 @@ struct Waiting {
 struct State {
     next_id: usize,
     waiting: BTreeMap<usize, Waiting>,
-    due: VecDeque<(Callback, i32)>,
+    /// With the status to tell each.
+    due: VecDeque<(Waiting, i32)>,
     has_watcher: bool,
     workers: usize,
     /// Whether a worker has taken a callback since the last tick.
@@ -94,16 +95,18 @@ fn spawn(name: &str, body: fn()) -> std::io::Result<()> {
     std::thread::Builder::new().name(name.into()).spawn(body).map(drop)
 }
 
-/// Makes those of these callbacks due whose events have got far enough. The driver is asked, and
-/// events are released, outside the lock.
+/// Makes those of these callbacks due whose events have got far enough. The driver is asked
+/// outside the lock.
 fn check(ids: Vec<usize>) {
     for id in ids {
         let waiting = STATE.lock().waiting.get(&id).map(|it| (it.event.clone(), it.trigger));
         let Some((event, trigger)) = waiting else { continue };
-        if let Some(status) = event.status().ok().filter(|&status| status <= trigger) {
+        let status = event.status();
+        drop(event);
+        if let Some(status) = status.ok().filter(|&status| status <= trigger) {
             let mut state = STATE.lock();
             if let Some(waiting) = state.waiting.remove(&id) {
-                state.due.push_back((waiting.callback, if status < 0 { status } else { trigger }));
+                state.due.push_back((waiting, if status < 0 { status } else { trigger }));
             }
         }
     }
@@ -148,12 +151,14 @@ fn watch() {
 fn work() {
     loop {
         let mut state = STATE.lock();
-        let Some((callback, status)) = state.due.pop_front() else {
+        let Some((Waiting { event, callback, .. }, status)) = state.due.pop_front() else {
             state.workers -= 1;
             return;
         };
         state.moved = true;
         drop(state);
+        // Whoever the callback wakes finds the event released.
+        drop(event);
         // The panic hook has printed the message, and the other callbacks are still owed.
         let _ = catch_unwind(AssertUnwindSafe(|| callback(status)));
     }
