@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use crate::Transfer;
 use crate::array::error::show;
-use crate::array::{Array, DType, Element, Error, Executor, Kind, Layout, Order, Result};
+use crate::array::{Array, Complex, DType, Element, Error, Executor, Kind, Layout, Order, Result};
 use crate::kernel_cache::Key;
 
 impl Executor<'_> {
@@ -97,6 +97,16 @@ impl Executor<'_> {
             dtype if dtype.kind() == Kind::Float => through!(f32),
             _ => through!(i64),
         }
+    }
+
+    /// Like [`download_reals`](Self::download_reals), for complex types too.
+    pub(crate) fn download_complex(&self, array: &Array) -> Result<Vec<Complex<f64>>> {
+        let widen = |it: Complex<f32>| Complex::new(it.re.into(), it.im.into());
+        Ok(match array.dtype() {
+            DType::Complex64 => self.to_vec(array)?.into_iter().map(widen).collect(),
+            DType::Complex128 => self.to_vec(array)?,
+            _ => self.download_reals(array)?.into_iter().map(Complex::from).collect(),
+        })
     }
 
     /// Waits for an array of one element and downloads it.

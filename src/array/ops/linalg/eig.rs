@@ -30,7 +30,7 @@ impl Executor<'_> {
 
     fn solve_on_host(&self, a: &Array, wants_vectors: bool) -> Result<[Array; 2]> {
         let (side, dtype) = (square_side(a.shape())?, self.solver_type(a.dtype())?);
-        let elements = self.download_wide(&self.converted(a, dtype)?)?;
+        let elements = self.download_complex(&self.converted(a, dtype)?)?;
         if !elements.iter().all(|element| element.is_finite()) {
             return Err(Error::LinAlg(NOT_FINITE.into()));
         }

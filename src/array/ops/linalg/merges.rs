@@ -4,7 +4,7 @@
 use super::host::divide::{self, Merge, Vectors};
 use super::spectral::NOT_FINITE;
 use super::stacks::block;
-use crate::array::{Array, Complex, DType, Error, Executor, Result};
+use crate::array::{Array, DType, Error, Executor, Result};
 
 /// The orthogonal matrix of a part of the core, with a vector in each row.
 enum Basis {
@@ -131,7 +131,7 @@ impl Executor<'_> {
         solve: impl Fn(divide::Core, &Multiplier) -> Result<divide::Spectrum<Basis, N>>,
     ) -> Result<Array> {
         let ([count, size], dtype) = ([cores.shape()[0], cores.shape()[1] / 2], cores.dtype());
-        let elements: Vec<f64> = self.download_wide(cores)?.iter().map(|it| it.re).collect();
+        let elements = self.download_reals(cores)?;
         if !elements.iter().all(|element| element.is_finite()) {
             return Err(Error::LinAlg(NOT_FINITE.into()));
         }
@@ -164,18 +164,5 @@ impl Executor<'_> {
             }
         }
         self.upload_reals(&values, dtype)?.reshape(&[count, size])
-    }
-
-    /// Downloads floating-point elements of any type.
-    pub(super) fn download_wide(&self, array: &Array) -> Result<Vec<Complex<f64>>> {
-        let widen = |it: Complex<f32>| Complex::new(it.re.into(), it.im.into());
-        Ok(match array.dtype() {
-            DType::Float32 => {
-                self.to_vec::<f32>(array)?.into_iter().map(|it| widen(it.into())).collect()
-            }
-            DType::Float64 => self.to_vec::<f64>(array)?.into_iter().map(Complex::from).collect(),
-            DType::Complex64 => self.to_vec(array)?.into_iter().map(widen).collect(),
-            _ => self.to_vec(array)?,
-        })
     }
 }
