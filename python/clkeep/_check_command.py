@@ -51,6 +51,8 @@ def _check(options: argparse.Namespace) -> None:
 def _interpreter_options() -> list[str]:
     """What stood between `python` and `-m clkeep`."""
     before = sys.orig_argv[1 : -len(sys.argv)]
+    if sys.orig_argv[-len(sys.argv) :][:1] == ["-mclkeep"]:
+        return before
     return before[:-1] if before[-1:] == ["-m"] else []
 
 

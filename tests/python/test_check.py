@@ -53,6 +53,12 @@ def test_a_finding_fails_a_program_however_it_ends(check):
     ]
 
 
+@pytest.mark.parametrize("module", [["-m", "clkeep"], ["-mclkeep"]])
+def test_the_interpreters_options_reach_the_program(run_python, tmp_path, module):
+    (tmp_path / "program.py").write_text("print(__debug__)")
+    assert run_python(["-O", *module, "check", tmp_path / "program.py"]).stdout == "False\n"
+
+
 def test_an_interrupt_reaches_the_program(tmp_path):
     program = tmp_path / "program.py"
     program.write_text(
