@@ -2,6 +2,7 @@
 
 import functools
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -198,6 +199,14 @@ def test_a_dropped_result_is_never_computed_and_keeps_nothing(device, commands):
         y = x + 1
     del x, y
     assert audit.memory_stats(device.context).active_bytes == before
+
+
+def test_a_result_that_has_been_sized_keeps_no_operand(device):
+    with cl.fusion("always"):
+        small = xp.asarray(random(1000), device=device)[:3] + 1
+    assert is_pending(small)
+    assert sys.getsizeof(small) < 1000
+    assert not is_pending(small)
 
 
 @pytest.mark.parametrize(

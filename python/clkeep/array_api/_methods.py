@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import operator
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from clkeep import _arrays, _native
+from clkeep._opencl.errors import Error
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -327,6 +329,11 @@ class NumPyMethods(_arrays.DeviceArray):
 
     def __sizeof__(self) -> int:
         """It counts the elements, so that dask's memory limits do."""
+        # A pending result keeps its operands alive, which no size would show. If its work cannot
+        # start, reading it raises.
+        if self._id == 0 and self._queue is not None:
+            with contextlib.suppress(Error):
+                self._queue.flush()
         return super().__sizeof__() + self.nbytes
 
 
