@@ -41,7 +41,7 @@ pub struct Executor<'a> {
     allocator: &'a dyn Allocator,
     wait_for: &'a [Event],
     last_event: Option<&'a Cell<Option<Event>>>,
-    tuning: &'static Tuning,
+    tuning: &'a Tuning,
     /// Whether it runs deferred work: see [`Command::late`].
     is_late: bool,
     witness: Option<&'a RefCell<Witness>>,
@@ -50,7 +50,7 @@ pub struct Executor<'a> {
 impl<'a> Executor<'a> {
     /// Runs operations on `queue`, with memory from `allocator`, which is best a pool.
     pub fn new(queue: &'a Queue, allocator: &'a dyn Allocator) -> Self {
-        let tuning = Tuning::of(queue.device().limits().is_cpu);
+        let tuning = Tuning::of(queue.device(), queue.device().limits().is_cpu);
         let (wait_for, last_event, is_late, witness) = Default::default();
         Executor { queue, allocator, wait_for, last_event, tuning, is_late, witness }
     }
@@ -68,7 +68,7 @@ impl<'a> Executor<'a> {
     /// Chooses between kernels shaped for CPUs and for GPUs, which by default the device's type
     /// does. Either kind gives right results on any device.
     pub fn with_cpu_kernels(self, is_cpu: bool) -> Self {
-        Executor { tuning: Tuning::of(is_cpu), ..self }
+        Executor { tuning: Tuning::of(self.queue.device(), is_cpu), ..self }
     }
 
     pub(crate) fn late(self) -> Self {
@@ -84,7 +84,7 @@ impl<'a> Executor<'a> {
         self.tuning.is_cpu
     }
 
-    pub(crate) fn tuning(&self) -> &'static Tuning {
+    pub(crate) fn tuning(&self) -> &'a Tuning {
         self.tuning
     }
 

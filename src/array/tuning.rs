@@ -3,6 +3,11 @@
 //! Planners lower them to what a device allows. Those for GPUs were chosen on NVIDIA's H100 and
 //! H200, and those for CPUs on PoCL and Intel's runtime.
 
+use std::sync::OnceLock;
+
+use crate::Device;
+use crate::device::Warps;
+
 /// The kernels for this kind of device have no use for the number.
 const UNUSED: usize = 0;
 
@@ -12,17 +17,49 @@ macro_rules! table {
         pub(crate) struct Tuning {
             /// Whether a work-item loops over a long run by itself, with no group to work in.
             pub is_cpu: bool,
+            /// How kernels reach warps, if they may.
+            pub warps: Option<Warps>,
             $($(#[$doc])* pub $name: usize,)*
         }
 
-        const CPU: Tuning = Tuning { is_cpu: true, $($name: $cpu,)* };
-        const GPU: Tuning = Tuning { is_cpu: false, $($name: $gpu,)* };
+        const CPU: Tuning = Tuning { is_cpu: true, warps: None, $($name: $cpu,)* };
+        const GPU: Tuning = Tuning { is_cpu: false, warps: None, $($name: $gpu,)* };
+
+        impl Tuning {
+            fn row(&mut self, name: &str) -> Option<&mut usize> {
+                match name {
+                    $(stringify!($name) => Some(&mut self.$name),)*
+                    _ => None,
+                }
+            }
+        }
     };
 }
 
 impl Tuning {
-    pub fn of(is_cpu: bool) -> &'static Tuning {
-        if is_cpu { &CPU } else { &GPU }
+    /// The numbers for kernels of one kind on `device`.
+    #[inline]
+    pub fn of(device: &Device, is_cpu: bool) -> &Tuning {
+        let kept: &OnceLock<[Tuning; 2]> = device.tuning().get();
+        // No thread waits while another asks the driver.
+        let both = kept.get().unwrap_or_else(|| {
+            let derived = [false, true].map(|is_cpu| Self::derive(device, is_cpu));
+            kept.get_or_init(|| derived)
+        });
+        &both[usize::from(is_cpu)]
+    }
+
+    fn derive(device: &Device, is_cpu: bool) -> Tuning {
+        let choices = std::env::var("CLKEEP_TUNING").unwrap_or_default();
+        let has = |word| choices.split(',').any(|choice| choice == word);
+        let warps = device.warps().filter(|_| !has("portable"));
+        let mut tuning = if is_cpu && !has("gpu") { CPU } else { Tuning { warps, ..GPU } };
+        for (name, value) in choices.split(',').filter_map(|choice| choice.split_once('=')) {
+            if let (Some(row), Ok(value)) = (tuning.row(name), value.parse()) {
+                *row = value;
+            }
+        }
+        tuning
     }
 }
 

@@ -4,6 +4,7 @@ mod choice;
 mod feature;
 mod partition;
 mod timer;
+mod warps;
 
 use std::sync::Arc;
 
@@ -11,7 +12,9 @@ use opencl_sys as cl;
 
 pub use feature::Feature;
 pub use partition::Partition;
+pub(crate) use warps::Warps;
 
+use crate::any_cache::AnyCache;
 use crate::blocking::block;
 use crate::census::{Kind, PinnedCaller, Token};
 use crate::driver::{Borrowed, Info, Owned, RawHandle, checked, info, kind, query_installed};
@@ -103,6 +106,7 @@ struct Inner {
     device_type: DeviceType,
     limits: Limits,
     driver: Driver,
+    tuning: AnyCache,
     token: Token,
 }
 
@@ -191,6 +195,7 @@ impl Device {
                 name,
                 limits,
                 driver,
+                tuning: AnyCache::default(),
                 token: Token::new(
                     Kind::Device,
                     0,
@@ -238,6 +243,12 @@ impl Device {
     #[inline]
     pub(crate) fn driver(&self) -> Driver {
         self.0.driver
+    }
+
+    /// Room for what the array engine works out about the device.
+    #[inline]
+    pub(crate) fn tuning(&self) -> &AnyCache {
+        &self.0.tuning
     }
 
     /// Whether the device has shared virtual memory.

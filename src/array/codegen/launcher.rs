@@ -14,7 +14,11 @@ use super::params::Parameter;
 use super::source::Source;
 use crate::NDRange;
 use crate::array::{Executor, Result};
+use crate::device::Warps;
 use crate::kernel_cache::CachedKernel;
+
+/// The work-items of a [warp](Warps).
+pub(crate) const WARP: usize = 32;
 
 /// A kernel, and the work-group size that it was compiled for.
 pub(crate) struct Launcher {
@@ -92,6 +96,19 @@ impl Executor<'_> {
             source.define("ON_LLVMPIPE", true);
         }
         source.push(include_str!("prelude.cl"));
+    }
+
+    /// Adds `warps.cl` if the device has warps and groups of `width` work-items fill them, and
+    /// defines `HAS_WARPS` as the answer.
+    pub(crate) fn write_warps(&self, source: &mut Source, width: usize) -> bool {
+        let warps = self.tuning().warps.filter(|_| width >= WARP);
+        source.define("HAS_WARPS", warps.is_some());
+        if let Some(warps) = warps {
+            let capability = if let Warps::Ptx(capability) = warps { capability } else { 0 };
+            source.define("PTX", capability as usize);
+            source.push(include_str!("warps.cl"));
+        }
+        warps.is_some()
     }
 
     /// Launches `groups` work-groups, unless there are none.
