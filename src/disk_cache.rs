@@ -64,6 +64,12 @@ pub(crate) fn remembered(
     Ok(answer)
 }
 
+/// The place for this device's and driver's file in the subfolder `kind`, which is never pruned.
+pub(crate) fn lasting_file(device: &Device, kind: &str) -> Option<PathBuf> {
+    let entry = Entry::new(device, &device.limits().compute_units)?;
+    Some(Entry { folder: entry.folder.with_file_name(kind), ..entry }.path())
+}
+
 fn folder() -> Option<PathBuf> {
     let set = |name| var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     if set("CLKEEP_NO_CACHE").is_some() {

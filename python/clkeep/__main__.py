@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from clkeep import _check_command
+from clkeep import _check_command, _tune_command
 from clkeep._runner import add_program, run_program
 from clkeep._switch import install_as_pyopencl
 from clkeep.audit import _info_command, _profile_command, _report_command
@@ -39,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         commands.add_parser("check", help="find the faults that drivers let pass")
     )
     _profile_command.set_up(commands.add_parser("profile", help="show where a program's time goes"))
+    _tune_command.set_up(commands.add_parser("tune", help="fit the kernels to a device"))
     _info_command.set_up(commands.add_parser("info", help="show the drivers and their devices"))
     _report_command.set_up(commands.add_parser("report", help="turn a recording into a page"))
 

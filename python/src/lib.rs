@@ -31,6 +31,7 @@ mod selftest;
 mod shutdown;
 mod svm;
 mod transfer;
+mod tuning;
 mod wrapper;
 
 use pyo3::prelude::*;
@@ -58,5 +59,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     mapping::register(module)?;
     transfer::register(module)?;
     selftest::register(module)?;
+    tuning::register(module)?;
     array::register(module)
 }

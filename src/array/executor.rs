@@ -71,6 +71,11 @@ impl<'a> Executor<'a> {
         Executor { tuning: Tuning::of(self.queue.device(), is_cpu), ..self }
     }
 
+    /// All of a context's kernels must have one tuning.
+    pub(super) fn with_tuning(self, tuning: &'a Tuning) -> Self {
+        Executor { tuning, ..self }
+    }
+
     pub(crate) fn late(self) -> Self {
         Executor { is_late: true, ..self }
     }

@@ -78,5 +78,6 @@ pub use scalar::Scalar;
 pub use tensor::{
     AxisIndex, Bits, Dims, Float, Inexact, Integer, Number, Operand, Subscript, Tensor, View, step,
 };
+pub use tuning::{Tuned, forget_tuning, tunable, tune};
 pub use view::Index;
 pub use workspace::Workspace;

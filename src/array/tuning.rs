@@ -3,10 +3,16 @@
 //! Planners lower them to what a device allows. Those for GPUs were chosen on NVIDIA's H100 and
 //! H200, and those for CPUs on PoCL and Intel's runtime.
 
+mod choices;
+mod measure;
+mod work;
+
 use std::sync::OnceLock;
 
 use crate::Device;
 use crate::device::Warps;
+use choices::Choice;
+pub use measure::{Tuned, forget_tuning, tunable, tune};
 
 /// The kernels for this kind of device have no use for the number.
 const UNUSED: usize = 0;
@@ -14,6 +20,7 @@ const UNUSED: usize = 0;
 macro_rules! table {
     ($($(#[$doc:meta])* $name:ident: $cpu:expr, $gpu:expr;)*) => {
         /// One column of the table.
+        #[derive(Clone)]
         pub(crate) struct Tuning {
             /// Whether a work-item loops over a long run by itself, with no group to work in.
             pub is_cpu: bool,
@@ -43,10 +50,17 @@ impl Tuning {
         let kept: &OnceLock<[Tuning; 2]> = device.tuning().get();
         // No thread waits while another asks the driver.
         let both = kept.get().unwrap_or_else(|| {
-            let derived = [false, true].map(|is_cpu| Self::derive(device, is_cpu));
+            let mut derived = [false, true].map(|is_cpu| Self::derive(device, is_cpu));
+            let own = &mut derived[usize::from(device.limits().is_cpu)];
+            *own = own.clone().with(&choices::winners(device));
             kept.get_or_init(|| derived)
         });
         &both[usize::from(is_cpu)]
+    }
+
+    fn with(mut self, values: &[(&Choice, usize)]) -> Tuning {
+        values.iter().for_each(|(choice, value)| *(choice.number)(&mut self) = *value);
+        self
     }
 
     fn derive(device: &Device, is_cpu: bool) -> Tuning {
@@ -184,11 +198,9 @@ table! {
     /// The elements that a work-item counts for a histogram. On a CPU, the fewest.
     tally_run: 1 << 15, 64;
 
-    /// The extent along the summed axis of the panels that a work-group keeps in local memory.
-    matmul_shared_depth: UNUSED, 8;
-    /// The side of a work-item's square of the product, where there is work for every compute unit.
-    matmul_large_part: UNUSED, 8;
-    /// The same of the panel that a lone work-item keeps in its cache.
+    /// The most registers, of four bytes, in which one of a group's work-items keeps sums.
+    matmul_largest_part: UNUSED, 64;
+    /// The extent along the summed axis of the panel that a lone work-item keeps in its cache.
     matmul_serial_depth: 192, 192;
     /// The rows of a lone work-item's strip. With two vectors each, they take 12 of 16 registers.
     matmul_strip_rows: 6, 6;
@@ -214,15 +226,20 @@ table! {
     matmul_least_part: 1024, 1024;
     /// The work-groups that splitting aims for, for each compute unit.
     matmul_groups_per_unit: 4, 4;
-    /// The fewest outputs of one matrix for which the parts are tiles. They half fill a GPU's.
-    matmul_least_split_outputs: 3, 2048;
+    /// The fewest outputs of one matrix for which the parts are tiles. They half fill a GPU's least.
+    matmul_least_split_outputs: 3, 128;
     /// The outputs that keep one compute unit busy.
     matmul_outputs_per_unit: 64, 64;
 
     /// The longest transform that a lone work-item does in one pass. It should stay in a cache.
     fft_longest_line: 2048, UNUSED;
-    /// The lines that a work-group should take at once where their elements are far apart.
-    fft_neighbouring_lines: UNUSED, 8;
+    /// The neighbouring bytes that a work-group should take where a line's elements are far apart.
+    fft_burst: UNUSED, 64;
+    /// Those that will do to save a pass, and for an array of up to the next number of bytes.
+    fft_least_burst: UNUSED, 32;
+    fft_cached_bytes: UNUSED, 16 << 20;
+    /// The work-groups to aim for, for each compute unit.
+    fft_groups_per_unit: UNUSED, 2;
     /// The fewest elements that are worth compiling a kernel for their length.
     fft_least_for_own_kernel: UNUSED, 1 << 18;
 

@@ -1,8 +1,8 @@
 //! Matrix products, whose shapes end inside tiles and panels.
 
 use super::{describe, lines};
-use crate::array::Array;
-use crate::array::DType::{Complex64, Float32, Float64, Int8, Int64};
+use crate::array::DType::{Complex64, Complex128, Float16, Float32, Float64, Int8, Int64};
+use crate::array::{Array, DType, Scalar};
 use crate::selftest::samples::Draw;
 use crate::selftest::{Outcome, Trial, host};
 
@@ -28,15 +28,22 @@ pub fn check(trial: &Trial) -> Outcome {
     }
     let [a, b] = [new(&[1, 33, 70])?.move_axis(1, 2)?, new(&[1, 67, 33])?.move_axis(1, 2)?];
     product(trial, ", both transposed", &a, &b)?;
-    large(trial)
+    let halves = |shape: &[usize]| trial.sample(Draw::Small, Float16, shape);
+    product(trial, "", &halves(&[2, 17, 33])?, &halves(&[2, 33, 9])?)?;
+    [Float16, Float32, Float64, Complex128].into_iter().try_for_each(|it| each_tile(trial, it))
 }
 
 /// Checks the products of two stacks of matrices.
 fn product(trial: &Trial, remark: &str, a: &Array, b: &Array) -> Outcome {
     trial.case(format!("{} @ {}{remark}", describe(a), describe(b)));
-    let (rows, columns) = (lines(trial, a, 2)?, lines(trial, b, 1)?);
+    trial.expect(&trial.on().matmul(a, b)?, &on_the_host(trial, a, b)?)
+}
+
+fn on_the_host(trial: &Trial, a: &Array, b: &Array) -> Outcome<Vec<Scalar>> {
+    let (down, across) = (a.rank() - 2, a.rank() - 1);
+    let (rows, columns) = (lines(trial, a, across)?, lines(trial, b, down)?);
     let mut expected = Vec::new();
-    for (rows, columns) in rows.chunks(a.shape()[1]).zip(columns.chunks(b.shape()[2])) {
+    for (rows, columns) in rows.chunks(a.shape()[down]).zip(columns.chunks(b.shape()[across])) {
         for row in rows {
             expected.extend(columns.iter().map(|column| {
                 let terms = row.iter().zip(column).map(|(&x, &y)| host::multiply(x, y));
@@ -44,12 +51,30 @@ fn product(trial: &Trial, remark: &str, a: &Array, b: &Array) -> Outcome {
             }));
         }
     }
-    trial.expect(&trial.on().matmul(a, b)?, &expected)
+    Ok(expected)
 }
 
-/// A GPU takes larger tiles, of 128 by 128, once there is one for each compute unit.
-fn large(trial: &Trial) -> Outcome {
-    let tiles = trial.queue().device().limits().compute_units.min(256);
-    let a = trial.sample(Draw::Small, Float32, &[1, 128 * tiles + 3, 9])?;
-    product(trial, "", &a, &trial.sample(Draw::Small, Float32, &[1, 9, 131])?)
+/// A GPU chooses among its tiles by the size of the job, so small jobs have to name theirs. Each meets
+/// operands that it can load as vectors, and transposed ones that it cannot, with the sum in pieces.
+fn each_tile(trial: &Trial, dtype: DType) -> Outcome {
+    // The plain tiles are the same for all types.
+    let on = trial.on();
+    let tiles = Vec::from_iter(on.tiles(dtype).filter(|it| dtype == Float32 || !it.is_plain()));
+    if tiles.is_empty() || !trial.can_compute(dtype) {
+        return Ok(());
+    }
+    let new = |shape: [usize; 2]| trial.sample(Draw::Small, dtype, &shape);
+    let aligned = [new([136, 280])?, new([280, 136])?];
+    let ragged = [new([277, 131])?.transpose()?, new([133, 277])?.transpose()?];
+    for ([a, b], pieces) in [(aligned, 1), (ragged, 2)] {
+        let expected = on_the_host(trial, &a, &b)?;
+        for &tile in &tiles {
+            trial.case(format!("{} @ {}, by {tile:?}", describe(&a), describe(&b)));
+            match on.product_by_tile([&a, &b], tile, pieces)? {
+                Some(product) => trial.expect(&product, &expected)?,
+                None => trial.leave_out("tiles that the driver gives too few work-items"),
+            }
+        }
+    }
+    Ok(())
 }

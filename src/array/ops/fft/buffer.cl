@@ -47,3 +47,15 @@ HELPER int scatter_banks(int cell)
 #define PUT(at, u, v) PUT_ONE(at, OWN_LINE, u, v)
 
 #endif
+
+// Puts output `k` of the butterfly at `start` in its place, times its twiddle.
+#define EMIT(k, real, imaginary)                                                                  \
+    {                                                                                             \
+        lanes_t u = real, v = imaginary;                                                          \
+        if ((k) > 0 && gap > 1) {                                                                 \
+            const complex_t w = table[radix + max((int)(k) - 1, 0) * gap + offset];               \
+            const lanes_t turned = u * w.x - v * w.y;                                             \
+            v = u * w.y + v * w.x, u = turned;                                                    \
+        }                                                                                         \
+        PUT(start + (k) * gap, u, v)                                                              \
+    }

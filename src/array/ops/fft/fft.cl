@@ -50,13 +50,30 @@
     bool are_adjacent = SERIAL;                                                                   \
     EACH are_adjacent &= offset(n) == base + 2 * n;
 
-#define RUN(stage, radix)                                                                         \
+#define STAGE_ARGUMENTS buffer, twiddles, radix, gap, length, line_bits
+// Runs one stage. A work-group's barriers stay outside all branches.
+#define RUN(value, is_wide, run_unrolled)                                                         \
     {                                                                                             \
+        const int radix = value;                                                                  \
         gap /= radix;                                                                             \
-        stage(buffer, twiddles, radix, gap, length, line_bits);                                   \
+        BEGIN_WIDE(is_wide)                                                                       \
+        if (is_wide) END_WIDE; else run_unrolled;                                                 \
         twiddles += radix + (radix - 1) * gap;                                                    \
         SYNC                                                                                      \
     }
+#if SERIAL
+#define BEGIN_WIDE(is_wide)
+#define END_WIDE stage_0(STAGE_ARGUMENTS)
+#elif HAS_WIDE_STAGE
+#define BEGIN_WIDE(is_wide)                                                                       \
+    complex_t pairs[MOST_PAIRS][2];                                                               \
+    if (is_wide) compute_pairs(pairs, STAGE_ARGUMENTS);                                           \
+    SYNC
+#define END_WIDE put_pairs(pairs, STAGE_ARGUMENTS)
+#else
+#define BEGIN_WIDE(is_wide)
+#define END_WIDE
+#endif
 
 KERNEL void fft(PARAMETERS)
 {
@@ -125,19 +142,13 @@ KERNEL void fft(PARAMETERS)
 #ifdef STAGES
     STAGES
 #else
-    for (ulong radices = plan.radices; radices; radices >>= 8) {
-        const int radix = radices & 255;
-        gap /= radix;
-#define STAGE_ARGUMENTS (buffer, twiddles, radix, gap, length, line_bits)
-        radix == 8 ? stage_8 STAGE_ARGUMENTS
-        : radix == 5 ? stage_5 STAGE_ARGUMENTS
-        : radix == 4 ? stage_4 STAGE_ARGUMENTS
-        : radix == 3 ? stage_3 STAGE_ARGUMENTS
-        : radix == 2 ? stage_2 STAGE_ARGUMENTS
-        : stage_0 STAGE_ARGUMENTS;
-        twiddles += radix + (radix - 1) * gap;
-        SYNC
-    }
+    for (ulong radices = plan.radices; radices; radices >>= 8)
+        RUN(radices & 255, radix > 5 && radix != 8,
+            radix == 8 ? stage_8(STAGE_ARGUMENTS)
+            : radix == 5 ? stage_5(STAGE_ARGUMENTS)
+            : radix == 4 ? stage_4(STAGE_ARGUMENTS)
+            : radix == 3 ? stage_3(STAGE_ARGUMENTS)
+            : stage_2(STAGE_ARGUMENTS))
 #endif
 
     FIND_LINES(SETTING(writes_along), 1)

@@ -8,6 +8,9 @@ pub const LARGEST_RADIX: usize = 127;
 fn factorise(mut length: usize) -> (Vec<usize>, usize) {
     let mut primes = Vec::new();
     for divisor in 2..=LARGEST_RADIX {
+        if length == 1 {
+            break;
+        }
         while length.is_multiple_of(divisor) {
             primes.push(divisor);
             length /= divisor;

@@ -172,8 +172,8 @@ struct Form<'a> {
     batch_rank: usize,
     /// The positions that the buffer holds: of all lines on a GPU, and of each on a CPU.
     capacity: usize,
-    /// The inputs that a butterfly has room for. A GPU reserves that for every work-item.
-    largest_radix: usize,
+    /// Whether it can do a radix that it has not unrolled.
+    has_wide_stage: bool,
     /// The settings and the radices, if they are constants.
     fixed: Option<(Settings, &'a [usize])>,
 }
@@ -193,7 +193,8 @@ impl Form<'_> {
         source.define("BATCH_RANK", self.batch_rank);
         source.define("CAPACITY", self.capacity);
         source.define("SERIAL", is_cpu);
-        source.define("LARGEST_RADIX", self.largest_radix);
+        source.define("LARGEST_RADIX", LARGEST_RADIX);
+        source.define("HAS_WIDE_STAGE", self.has_wide_stage);
         source.parameters::<Pass>();
         source.push(include_str!("buffer.cl"));
 
@@ -202,17 +203,18 @@ impl Form<'_> {
         unrolled.sort_unstable();
         unrolled.dedup();
         // Zero stands for any odd radix.
-        for radix in unrolled.iter().chain(&[0]) {
+        for radix in unrolled.iter().chain(is_cpu.then_some(&0)) {
             source.push(&format!("#define UNROLLED {radix}\n#define STAGE stage_{radix}"));
             source.push(include_str!("stage.cl"));
         }
+        if self.has_wide_stage && !is_cpu {
+            source.push(include_str!("wide_stage.cl"));
+        }
         if let Some((settings, radices)) = self.fixed {
             settings.define(source);
-            let run = |radix| {
-                format!(
-                    "RUN(stage_{}, {radix}) ",
-                    if unrolled.contains(radix) { radix } else { &0 }
-                )
+            let run = |radix| match unrolled.contains(radix) {
+                true => format!("RUN({radix}, false, stage_{radix}(STAGE_ARGUMENTS)) "),
+                false => format!("RUN({radix}, true, ) "),
             };
             source.push(&format!("#define STAGES {}", radices.iter().map(run).collect::<String>()));
         }
@@ -239,12 +241,15 @@ impl Executor<'_> {
         reading: Reading,
         writing: Writing,
     ) -> Result<Array> {
-        let capacity = self.fft_capacity(x.dtype().promote(DType::Complex64)?);
+        let (dtype, tuning) = (x.dtype().promote(DType::Complex64)?, self.tuning());
+        let capacity = self.fft_capacity(dtype);
+        let is_cached = x.len() / x.shape()[axis] * whole * dtype.size() <= tuning.fft_cached_bytes;
+        let burst = if is_cached { tuning.fft_least_burst } else { tuning.fft_burst };
         let is_last_axis = x.shape()[axis + 1..].iter().all(|&extent| extent == 1);
         // Where a line's elements are far apart, a group needs several lines to use whole bursts.
-        let longest = match self.tuning().fft_neighbouring_lines {
+        let longest = match burst / dtype.size() {
             _ if self.is_cpu() || (is_last_axis && whole <= capacity) => capacity,
-            lines if whole <= 2 * capacity / lines => whole,
+            _ if whole <= capacity * dtype.size() / tuning.fft_least_burst => whole,
             lines => capacity / lines,
         };
         let (mut x, mut done) = (x.clone(), 1);
@@ -298,21 +303,33 @@ impl Executor<'_> {
         let is_fixed = !self.is_cpu() && lines * length >= tuning.fft_least_for_own_kernel;
         let radices = lengths::stages(length, if is_fixed { WIDEST_UNROLLED } else { 8 });
         let (capacity, width) = (self.fft_capacity(dtype), self.group_size(tuning.group_width));
+        // A small job is spread over all compute units, as far as each work-item still has work.
+        let wanted = (lines / (tuning.fft_groups_per_unit * self.limits().compute_units).max(1))
+            .max(if length == whole && inner == 1 {
+                1
+            } else {
+                tuning.fft_least_burst / dtype.size()
+            })
+            .max(2 * width / length)
+            .max(1);
         let with_lines = |width: usize| {
             let lines = match self.is_cpu() {
                 true => VECTOR_BYTES / dtype.real().size(),
-                false => (capacity / length).min(width).min(lines.next_power_of_two()),
+                false => (capacity / length).min(width).min(wanted.min(lines.next_power_of_two())),
             };
             Settings { line_bits: lines.ilog2() as usize, ..settings }
         };
         let index = IndexWidth::covering(lines * length, [&input, &output]);
-        let is_narrow = !self.is_cpu() && radices.iter().all(|&radix| radix <= WIDEST_UNROLLED);
+        let is_unrolled = |radix: &usize| match is_fixed {
+            true => *radix <= WIDEST_UNROLLED,
+            false => COMMON_RADICES.contains(radix),
+        };
         let form = |width: usize| Form {
             dtype,
             index,
             batch_rank: batch.rank(),
             capacity,
-            largest_radix: if is_narrow { WIDEST_UNROLLED } else { LARGEST_RADIX },
+            has_wide_stage: self.is_cpu() || !radices.iter().all(is_unrolled),
             fixed: is_fixed.then(|| (with_lines(width), &radices[..])),
         };
         let launcher = self.launcher("fft", &form(width), width, |source, width| {

@@ -2,7 +2,7 @@
 // apart, and `table` has this stage's twiddles.
 //
 // The host includes this once for each radix. It defines STAGE, the function's name, and UNROLLED:
-// the radix, or zero for any odd one.
+// the radix, or on a CPU zero for any odd one.
 
 #if UNROLLED
 #define RADIX UNROLLED
@@ -13,17 +13,6 @@
 #define ROOM LARGEST_RADIX
 #define FOR for
 #endif
-
-#define EMIT(k, real, imaginary)                                                                  \
-    {                                                                                             \
-        lanes_t u = real, v = imaginary;                                                          \
-        if ((k) > 0 && gap > 1) {                                                                 \
-            const complex_t w = table[RADIX + max((int)(k) - 1, 0) * gap + offset];               \
-            const lanes_t turned = u * w.x - v * w.y;                                             \
-            v = u * w.y + v * w.x, u = turned;                                                    \
-        }                                                                                         \
-        PUT(start + (k) * gap, u, v)                                                              \
-    }
 
 HELPER void STAGE(SHARED cell_t *buffer, __global const complex_t *table, const int radix,
                   const int gap, const int length, const int line_bits)
@@ -83,7 +72,6 @@ HELPER void STAGE(SHARED cell_t *buffer, __global const complex_t *table, const 
     }
 }
 
-#undef EMIT
 #undef FOR
 #undef ROOM
 #undef RADIX

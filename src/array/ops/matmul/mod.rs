@@ -1,6 +1,8 @@
 //! Matrix products.
 
+mod kernel;
 pub(in crate::array) mod products;
+mod shapes;
 mod tiles;
 
 use super::destination::Destination;
@@ -103,10 +105,11 @@ impl LazyExecutor<'_> {
         }
         let _caller = PinnedCaller::new();
         let [rows, depth, columns] = product.extents;
+        let dtype = self.at_once().tiled_type(product);
         let prepare = |operand: &LazyArray, matrix| {
-            match operand.dtype() == product.dtype {
+            match operand.dtype() == dtype {
                 true => operand.clone(),
-                false => self.eval(operand.expr().cast(product.dtype))?,
+                false => self.eval(operand.expr().cast(dtype))?,
             }
             .broadcast_to(&product.stack_of(matrix))
         };
@@ -165,7 +168,8 @@ impl Executor<'_> {
     fn new_product(&self, product: &Product) -> Result<Array> {
         if self.is_tiled(product) {
             let [rows, _, columns] = product.extents;
-            let output = self.output(&product.stack_of([rows, columns]), product.dtype)?;
+            let output =
+                self.output(&product.stack_of([rows, columns]), self.tiled_type(product))?;
             self.tile_into(&output, None, product)?;
             return self.contiguous_as(&output, product.result_type)?.reshape(&product.shape());
         }
@@ -197,14 +201,22 @@ impl Executor<'_> {
         self.suits_tiles(product.dtype, product.batch.iter().product(), product.extents)
     }
 
-    /// `out` is writable, is a stack of the product's type, and its rows or columns are contiguous.
+    /// The type of the arrays that the tiles read and write. A work-group keeps a whole sum in
+    /// registers, so it can take float16 as it is.
+    fn tiled_type(&self, product: &Product<impl Storage>) -> DType {
+        let has_groups = self.tiles(product.result_type).next().is_some();
+        if has_groups { product.result_type } else { product.dtype }
+    }
+
+    /// `out` is a writable stack of the product's computed or [tiled](Self::tiled_type) type, whose
+    /// rows or columns are contiguous.
     #[track_caller]
     fn tile_into(&self, out: &Array, scale: Option<Scalar>, product: &Product) -> Result<()> {
         let [rows, depth, columns] = product.extents;
         let prepare = |operand: &Array, matrix| {
-            match operand.dtype() == product.dtype && !operand.may_overlap(out) {
+            match operand.dtype() == out.dtype() && !operand.may_overlap(out) {
                 true => operand.clone(),
-                false => self.eval(operand.expr().cast(product.dtype))?,
+                false => self.eval(operand.expr().cast(out.dtype()))?,
             }
             .broadcast_to(&product.stack_of(matrix))
         };

@@ -1,66 +1,23 @@
-//! Launching `matmul.cl`, which computes a product a tile at a time.
+//! Planning and launching a product that is computed a tile at a time.
 
 use smallvec::SmallVec;
 
+use super::kernel::{Accumulate, Continue, Factors, Form, Multiply, Style};
+use super::shapes::{Cores, Job, Tile};
+use super::{Product, transpose_matrices};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::element::accumulator;
 use crate::array::codegen::inputs::Inputs;
-use crate::array::codegen::launcher::Launcher;
-use crate::array::codegen::params::{In, InOut, Number, Out, parameters};
-use crate::array::codegen::source::Source;
+use crate::array::codegen::params::{In, InOut, Number, Out};
 use crate::array::codegen::walk::Walk;
-use crate::array::formula::Formula;
-use crate::array::tuning::Tuning;
 use crate::array::{
-    Array, DType, Executor, Expr, Kind, MAX_RANK, ReduceOptions, Reduction, Result, Scalar, Strides,
+    Array, DType, Error, Executor, Expr, Kind, MAX_RANK, ReduceOptions, Reduction, Result, Scalar,
+    Shape, Strides,
 };
+use crate::memory::WIDEST_LOAD;
 
 /// The batch axes that the kernel walks. Fewer are padded to this many, so that they share it.
 const BATCH_RANK: usize = 4;
-
-parameters! {
-    struct Factors<'a> {
-        a: In<'a> = "stored_value_t",
-        b: In<'a> = "stored_value_t",
-        rows: usize,
-        columns: usize,
-        depth: usize,
-        /// Between the rows of `a`, and between the columns of `b`.
-        a_stride: isize,
-        b_stride: isize,
-        /// Along the summed axis.
-        a_depth_stride: isize,
-        b_depth_stride: isize,
-        /// Between the rows of `c`, whose columns are neighbours.
-        c_stride: isize,
-        /// It steps through the matrices of `a`, `b` and `c`.
-        batch: &'a Walk = "BATCH_RANK",
-    }
-}
-
-parameters! {
-    struct Multiply<'a> {
-        factors: Factors<'a>,
-        c: Out<'a> = "stored_value_t",
-    }
-}
-
-parameters! {
-    struct Accumulate<'a> {
-        factors: Factors<'a>,
-        c: InOut<'a> = "stored_value_t",
-        scale: Number = "value_t",
-    }
-}
-
-parameters! {
-    struct Continue<'a> {
-        multiply: Multiply<'a>,
-        /// The rows and the columns of each operand of `batch`.
-        matrices: &'a Walk = "2",
-        inputs: Inputs<'a>,
-    }
-}
 
 /// What the kernel does with an element of the product.
 #[derive(Clone, Copy)]
@@ -74,98 +31,51 @@ pub(crate) enum Ending<'a, 'e> {
     Epilogue(&'a Expr<'e>, usize),
 }
 
-/// All that the kernel's source depends on.
-#[derive(Clone, Copy, Hash)]
-struct Form<'a> {
-    dtype: DType,
-    accumulates: bool,
-    epilogue: Option<(&'a Formula, usize)>,
-    batch_rank: usize,
-    /// The rows and columns that one work-item keeps in registers.
-    part: [usize; 2],
-    style: Style,
-}
-
-#[derive(Clone, Copy, Hash)]
-enum Style {
-    /// A lone work-item computes strips, with this many real numbers in one vector.
-    Serial { lanes: usize },
-    /// A lone work-item multiplies whole matrices, whose summed axis has this extent.
-    Tiny { depth: usize },
-    /// A square work-group shares panels. It knows whether each operand's nearest elements lie
-    /// along the summed axis.
-    Shared { along_depth: [bool; 2] },
-}
-
-impl Form<'_> {
-    /// The work-groups that compute the product of `factors`.
-    fn groups(&self, tuning: &Tuning, width: usize, factors: &Factors) -> usize {
-        let Factors { batch, rows, columns, .. } = *factors;
-        if let Style::Tiny { .. } = self.style {
-            let extent = batch.shape[batch.rank() - 1];
-            return batch.len() / extent * extent.div_ceil(tuning.matmul_tiny_run);
-        }
-        let [tile_rows, tile_columns] = self.tile(tuning, width);
-        batch.len() * rows.div_ceil(tile_rows) * columns.div_ceil(tile_columns)
-    }
-
-    /// The rows and columns of a matrix that one work-group computes.
-    fn tile(&self, tuning: &Tuning, width: usize) -> [usize; 2] {
-        match self.style {
-            Style::Tiny { .. } => self.part,
-            Style::Shared { .. } => self.part.map(|extent| extent * width.isqrt()),
-            Style::Serial { .. } => [tuning.matmul_strips * self.part[0], self.part[1]],
-        }
-    }
-
-    fn write(&self, source: &mut Source, tuning: &Tuning, width: usize) -> Result<()> {
-        source.element("value", self.dtype);
-        let sum = source.ty(accumulator(self.dtype));
-        source.push(&format!("typedef {sum} sum_t;"));
-        let inputs = self.epilogue.map_or(0, |(formula, _)| formula.array_types().count());
-        source.walks(3 + inputs, IndexWidth::Wide);
-        source.define("BATCH_RANK", self.batch_rank);
-        source.define("ACCUMULATES", self.accumulates);
-        if let Some((formula, product)) = self.epilogue {
-            source.inputs(formula)?;
-            source.push(&format!("#define PRODUCT s{product}"));
-            source.parameters::<Continue>()
-        } else if self.accumulates {
-            source.parameters::<Accumulate>()
-        } else {
-            source.parameters::<Multiply>()
-        }
-        let is_complex = self.dtype.kind() == Kind::Complex;
-        source.define("COMPLEX", is_complex);
-        source.define("ROWS", self.part[0]);
-        source.define("COLUMNS", self.part[1]);
-        match self.style {
-            Style::Shared { along_depth: [a, b] } => {
-                source.define("SIDE", width.isqrt());
-                source.define("DEPTH", tuning.matmul_shared_depth);
-                source.define("A_ALONG_DEPTH", a);
-                source.define("B_ALONG_DEPTH", b);
-            }
-            Style::Tiny { depth } => {
-                source.define("MATRICES", tuning.matmul_tiny_run);
-                source.define("DEPTH", depth);
-            }
-            Style::Serial { lanes } => {
-                source.define("STRIPS", tuning.matmul_strips);
-                source.define("DEPTH", tuning.matmul_serial_depth / (1 + usize::from(is_complex)));
-                source.vectors(accumulator(self.dtype).real(), lanes);
-                let is_plain = self.epilogue.is_none() && !(is_complex && self.accumulates);
-                source.define("STORES_VECTORS", is_plain && accumulator(self.dtype) == self.dtype);
-            }
-        }
-        source.push(include_str!("matmul.cl"));
-        Ok(())
-    }
-}
-
 /// The strides between the rows and between the columns of a stack of matrices.
 pub(super) fn matrix_strides(array: &Array) -> [isize; 2] {
     *array.layout().strides().last_chunk().expect("it has two axes")
+}
+
+/// Which of its last two axes has a stack's nearest elements.
+fn nearest_axis(array: &Array) -> usize {
+    let [between_rows, between_columns] = matrix_strides(array);
+    array.rank() - if between_columns.abs() <= between_rows.abs() { 1 } else { 2 }
+}
+
+/// Whether each line along `axis` is contiguous, and starts where `run` elements can be moved at once.
+fn has_aligned_lines(array: &Array, axis: usize, run: usize) -> bool {
+    let fits = |(at, (&stride, &extent)): (usize, (&isize, &usize))| match at == axis {
+        true => stride == 1,
+        false => extent == 1 || stride % run as isize == 0,
+    };
+    array.memory().alignment() >= WIDEST_LOAD
+        && array.layout().offset().is_multiple_of(run)
+        && array.layout().strides().iter().zip(array.shape()).enumerate().all(fits)
+}
+
+/// Whether those lines also end with a whole run.
+fn has_runs(array: &Array, axis: usize, run: usize) -> bool {
+    array.shape()[axis].is_multiple_of(run) && has_aligned_lines(array, axis, run)
+}
+
+/// The float16 in one load of the tensor cores' kernel.
+const HALF_CHUNK: usize = WIDEST_LOAD / 2;
+
+fn suits_half_cores(operand: &Array) -> bool {
+    has_aligned_lines(operand, nearest_axis(operand), HALF_CHUNK)
+}
+
+fn job_of(c: &Array, ending: Ending, a: &Array, b: &Array) -> Job {
+    let (batch, &[rows, columns]) = c.shape().split_last_chunk().expect("it has two axes");
+    let is_half = a.dtype() == DType::Float16;
+    Job {
+        dtype: a.dtype(),
+        matrices: batch.iter().product(),
+        extents: [rows, a.shape()[a.rank() - 1], columns],
+        // The pieces need an axis of their own.
+        may_split: c.rank() < MAX_RANK && !matches!(ending, Ending::Epilogue(..)),
+        copies: [a, b].into_iter().filter(|it| is_half && !suits_half_cores(it)).count(),
+    }
 }
 
 impl Executor<'_> {
@@ -220,13 +130,190 @@ impl Executor<'_> {
         a: &Array,
         b: &Array,
     ) -> Result<()> {
-        let (batch, &[rows, columns]) = c.shape().split_last_chunk().expect("it has two axes");
+        let job = job_of(c, ending, a, b);
+        // A driver may allow a kernel fewer work-items than the device has.
+        let mut widest = usize::MAX;
+        while let Some((tile, pieces)) =
+            self.best_tile(job, self.tiles(job.dtype).filter(|tile| tile.width() <= widest))
+        {
+            // SAFETY: the caller's promise.
+            if unsafe { self.multiply_in_groups(c, ending, [a, b], tile, pieces) }? {
+                return Ok(());
+            }
+            widest = tile.width() - 1;
+        }
+        if job.dtype == DType::Float16 {
+            let device = self.queue().device().name();
+            return Err(Error::Type(format!("{device} cannot multiply float16: use float32")));
+        }
+        let (style, pieces) = match self.are_many_and_tiny(job.matrices, job.extents) {
+            true => (Style::Tiny(job.extents), 1),
+            false => {
+                let style = self.choose_strip(job, accumulator(job.dtype));
+                (style, self.pieces_for_strips(job, style))
+            }
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.multiply_in_pieces(c, ending, [a, b], style, pieces) }.map(drop)
+    }
+
+    /// For the self-test: the product of two matrices of one type by one of the device's
+    /// [tiles](Self::tiles), unless it cannot run the kernel.
+    pub(crate) fn product_by_tile(
+        &self,
+        [a, b]: [&Array; 2],
+        tile: Tile,
+        pieces: usize,
+    ) -> Result<Option<Array>> {
+        let product = Product::of(a, b)?;
+        assert!(a.rank() == 2 && b.rank() == 2 && a.dtype() == b.dtype() && !a.is_empty());
+        let c = self.output(&product.shape(), a.dtype())?;
+        // SAFETY: the matrices fit together, and `c` is new.
+        let has_run = unsafe { self.multiply_in_groups(&c, Ending::Store, [a, b], tile, pieces) }?;
+        Ok(has_run.then_some(c))
+    }
+
+    /// Multiplies with one of the device's [tiles](Self::tiles), unless it cannot run the kernel.
+    ///
+    /// # Safety
+    /// As for [`multiply_tiles`](Self::multiply_tiles). With an epilogue there is one piece.
+    unsafe fn multiply_in_groups(
+        &self,
+        c: &Array,
+        ending: Ending,
+        [a, b]: [&Array; 2],
+        tile: Tile,
+        pieces: usize,
+    ) -> Result<bool> {
+        let is_for_halves = tile.cores == Cores::Halves;
+        let realigned = |it| (is_for_halves && !suits_half_cores(it)).then(|| self.realigned(it));
+        let copies = [realigned(a).transpose()?, realigned(b).transpose()?];
+        let (a, b) = (copies[0].as_ref().unwrap_or(a), copies[1].as_ref().unwrap_or(b));
+
+        let (last, size) = (c.rank() - 1, c.dtype().size());
+        let (run, axes) = (WIDEST_LOAD / size, [a, b].map(nearest_axis));
+        // Small tiles gain too little for a second kernel.
+        let moves_runs = run > 1 && size == accumulator(c.dtype()).size() && tile.part[1] >= 4;
+        let loads_runs = moves_runs && has_runs(a, axes[0], run) && has_runs(b, axes[1], run);
+        let stores_runs = match is_for_halves {
+            _ if pieces > 1 => false,
+            true => has_runs(c, last, 2),
+            false => loads_runs && has_runs(c, last, run),
+        };
+        let along_depth = [axes[0] == last, axes[1] != last];
+        let style = Style::Group { tile, along_depth, loads_runs, stores_runs };
+        // SAFETY: the caller's promise, and the style is true of the arrays.
+        unsafe { self.multiply_in_pieces(c, ending, [a, b], style, pieces) }
+    }
+
+    /// A copy of a stack of float16 that suits the tensor cores. What is broadcast stays so.
+    fn realigned(&self, operand: &Array) -> Result<Array> {
+        let last = operand.rank() - 1;
+        if nearest_axis(operand) != last {
+            return transpose_matrices(&self.realigned(&transpose_matrices(operand)?)?);
+        }
+        let mut distinct = operand.clone();
+        for axis in (0..last - 1).filter(|&axis| operand.layout().strides()[axis] == 0) {
+            distinct = distinct.narrow(axis, 0..1)?;
+        }
+        let mut padded = Shape::from_slice(distinct.shape());
+        padded[last] = padded[last].next_multiple_of(HALF_CHUNK);
+        let copy = self.output(&padded, operand.dtype())?.narrow(last, 0..operand.shape()[last])?;
+        if copy.memory().alignment() < WIDEST_LOAD {
+            return Err(Error::Value(format!(
+                "a product of float16 needs an allocator that aligns to {WIDEST_LOAD} bytes"
+            )));
+        }
+        self.assign(&copy, &distinct)?;
+        copy.broadcast_to(operand.shape())
+    }
+
+    /// Cuts the sum into about `pieces`, for different work-groups, and adds their products up.
+    ///
+    /// # Safety
+    /// As for [`multiply_in_groups`](Self::multiply_in_groups), and `style` is true of the arrays.
+    unsafe fn multiply_in_pieces(
+        &self,
+        c: &Array,
+        ending: Ending,
+        [a, b]: [&Array; 2],
+        style: Style,
+        pieces: usize,
+    ) -> Result<bool> {
+        let depth = a.shape()[a.rank() - 1];
+        // Whole panels keep runs aligned.
+        let panel = if let Style::Group { tile, .. } = style { tile.depth } else { 1 };
+        let piece_depth = depth.div_ceil(pieces).next_multiple_of(panel);
+        if pieces == 1 {
+            // SAFETY: the caller's promise.
+            return unsafe { self.launch_product(c, ending, [a, b], style, piece_depth) };
+        }
+        let dtype = c.dtype().computed();
+        let products = self.output(&[&[depth.div_ceil(piece_depth)], c.shape()].concat(), dtype)?;
+        // SAFETY: the new array is contiguous and has a matrix for each piece.
+        if !unsafe { self.launch_product(&products, Ending::Store, [a, b], style, piece_depth) }? {
+            return Ok(false);
+        }
+        let options = ReduceOptions { dtype: Some(dtype), ..ReduceOptions::along(&[0]) };
+        match ending {
+            Ending::Accumulate(scale) => {
+                self.assign(c, c + &self.reduce(Reduction::Sum, &products, options)? * scale)
+            }
+            _ => self.reduce_into(c, Reduction::Sum, &products, options),
+        }?;
+        Ok(true)
+    }
+
+    /// Whether the device could run the kernel.
+    ///
+    /// # Safety
+    /// As for [`multiply_in_pieces`](Self::multiply_in_pieces). If the sum is deeper than
+    /// `piece_depth`, `c` is contiguous and has a leading axis for the pieces.
+    unsafe fn launch_product(
+        &self,
+        c: &Array,
+        ending: Ending,
+        [a, b]: [&Array; 2],
+        style: Style,
+        piece_depth: usize,
+    ) -> Result<bool> {
+        let (batch, &[rows, depth]) = a.shape().split_last_chunk().expect("it has two axes");
+        let (columns, pieces) = (b.shape()[b.rank() - 1], depth.div_ceil(piece_depth));
         let inputs = if let Ending::Epilogue(expr, _) = ending { expr.arrays() } else { &[] };
         let arrays = [a, b, c].into_iter().chain(inputs.iter().copied());
         let strides: SmallVec<[Strides; 4]> =
-            arrays.map(|it| it.layout().strides().into()).collect();
+            arrays.map(|it| it.layout().strides()[it.rank() - a.rank()..].into()).collect();
         let mut batch = Walk::over(batch, &strides, 0..batch.len());
         batch.pad_to(batch.rank().next_multiple_of(BATCH_RANK));
+
+        // Signed integers share the kernels of unsigned ones.
+        let [dtype, result_type] =
+            [a, c].map(|it| if it.dtype().is_integer() { it.dtype().bits() } else { it.dtype() });
+        let form = Form {
+            dtype,
+            result_type,
+            accumulates: matches!(ending, Ending::Accumulate(_)),
+            epilogue: match ending {
+                Ending::Epilogue(expr, product) => Some((expr.formula(), product)),
+                _ => None,
+            },
+            batch_rank: batch.rank(),
+            style,
+        };
+        let width = if let Style::Group { tile, .. } = style { tile.width() } else { 1 };
+        let Some(launcher) =
+            self.launcher_of_width("matmul", &form, width, |source| form.write(source, self))?
+        else {
+            return Ok(false);
+        };
+        let groups = match style {
+            Style::Tiny(_) => {
+                let extent = batch.shape[batch.rank() - 1];
+                batch.len() / extent * extent.div_ceil(self.tuning().matmul_tiny_run)
+            }
+            _ => pieces * batch.len() * self.tiles_of_matrix(style, [rows, columns]),
+        };
+
         let ([a_stride, a_depth_stride], [b_depth_stride, b_stride]) =
             (matrix_strides(a), matrix_strides(b));
         let factors = Factors {
@@ -234,22 +321,17 @@ impl Executor<'_> {
             b: In(b),
             rows,
             columns,
-            depth: a.shape()[a.rank() - 1],
+            depth,
             a_stride,
             b_stride,
             a_depth_stride,
             b_depth_stride,
             c_stride: matrix_strides(c)[0],
+            pieces,
+            piece_depth,
+            piece_stride: c.len() / pieces,
             batch: &batch,
         };
-        let (form, launcher) = self.choose_tiles(&factors, ending)?;
-        let groups = form.groups(self.tuning(), launcher.width, &factors);
-        let parts = self.parts_of_sum(factors.depth, groups);
-        // The parts need an axis of their own.
-        if parts > 1 && c.rank() < MAX_RANK && !matches!(ending, Ending::Epilogue(..)) {
-            // SAFETY: the caller's promise.
-            return unsafe { self.multiply_in_parts(c, ending, [a, b], parts) };
-        }
         // SAFETY: the kernel has the arrays' own strides, and tiles stop at the matrices' edges.
         unsafe {
             match ending {
@@ -274,121 +356,36 @@ impl Executor<'_> {
                     self.launch_groups(&launcher, groups, &Continue { multiply, matrices, inputs })
                 }
             }
-        }
+        }?;
+        Ok(true)
     }
 
-    /// Into how many parts a sum should be cut, if whole it gives work to this many work-groups.
-    fn parts_of_sum(&self, depth: usize, groups: usize) -> usize {
-        let tuning = self.tuning();
+    fn tiles_of_matrix(&self, style: Style, [rows, columns]: [usize; 2]) -> usize {
+        let [height, breadth] = match style {
+            Style::Tiny(_) => [rows, columns],
+            Style::Group { tile, .. } => tile.extents(),
+            Style::Strips { part, .. } => [self.tuning().matmul_strips * part[0], part[1]],
+        };
+        rows.div_ceil(height) * columns.div_ceil(breadth)
+    }
+
+    /// Into how many pieces a sum should be cut, so that each compute unit gets some strips.
+    fn pieces_for_strips(&self, job: Job, style: Style) -> usize {
+        let (tuning, [rows, depth, columns]) = (self.tuning(), job.extents);
+        let groups = job.matrices * self.tiles_of_matrix(style, [rows, columns]);
         let wanted = tuning.matmul_groups_per_unit * self.limits().compute_units;
-        match depth > tuning.matmul_long_depth && (1..wanted / 2).contains(&groups) {
+        match job.may_split && depth > tuning.matmul_long_depth && (1..wanted / 2).contains(&groups)
+        {
             true => (wanted / groups).min(depth / tuning.matmul_least_part),
             false => 1,
         }
     }
 
-    /// Cuts a long sum into `parts`, multiplies those as one stack, and adds the products up.
-    ///
-    /// # Safety
-    /// As for [`multiply_tiles`](Self::multiply_tiles). There is no epilogue.
-    unsafe fn multiply_in_parts(
-        &self,
-        c: &Array,
-        ending: Ending,
-        [a, b]: [&Array; 2],
-        parts: usize,
-    ) -> Result<()> {
-        let (last, depth) = (a.rank() - 1, a.shape()[a.rank() - 1]);
-        let (length, rest) = (depth / parts, depth % parts);
-        let count = parts + usize::from(rest > 0);
-        let products = self.output(&[&[count], c.shape()].concat(), c.dtype())?;
-        for (places, length) in [(0..parts, length), (parts..count, rest)] {
-            let start = places.start * (depth / parts);
-            let cut = |operand: &Array, axis: usize| {
-                let (before, after) = (&operand.shape()[..axis], &operand.shape()[axis + 1..]);
-                let shape = [before, &[places.len(), length], after].concat();
-                let terms = operand.narrow(axis, start..start + places.len() * length)?;
-                terms.reshape(&shape)?.move_axis(axis, 0)
-            };
-            if length > 0 {
-                let out = products.narrow(0, places.clone())?;
-                // SAFETY: the three got the same new leading axis, and `out` is new and contiguous.
-                unsafe {
-                    self.multiply_tiles(&out, Ending::Store, &cut(a, last)?, &cut(b, last - 1)?)?
-                };
-            }
-        }
-        let options = ReduceOptions { dtype: Some(c.dtype()), ..ReduceOptions::along(&[0]) };
-        match ending {
-            Ending::Accumulate(scale) => {
-                self.assign(c, c + &self.reduce(Reduction::Sum, &products, options)? * scale)
-            }
-            _ => self.reduce_into(c, Reduction::Sum, &products, options),
-        }
-    }
-
-    /// The kernel for the widest square work-group that the device can run, or else for none.
-    fn choose_tiles<'a>(
-        &self,
-        factors: &Factors,
-        ending: Ending<'a, '_>,
-    ) -> Result<(Form<'a>, Launcher)> {
-        let (tuning, limits, dtype) = (self.tuning(), self.limits(), factors.a.0.dtype());
-        // Signed integers share the kernels of unsigned ones.
-        let dtype = if dtype.is_integer() { dtype.bits() } else { dtype };
-        let sum_size = accumulator(dtype).size();
-        let form = |part, style| Form {
-            dtype,
-            accumulates: matches!(ending, Ending::Accumulate(_)),
-            epilogue: match ending {
-                Ending::Epilogue(expr, product) => Some((expr.formula(), product)),
-                _ => None,
-            },
-            batch_rank: factors.batch.rank(),
-            part,
-            style,
-        };
-
-        if !self.is_cpu() {
-            let large_edge = tuning.matmul_large_part * tuning.group_width.isqrt();
-            let large_tiles =
-                factors.batch.len() * (factors.rows / large_edge) * (factors.columns / large_edge);
-            let is_large = sum_size == 4 && large_tiles >= limits.compute_units;
-            let part = tuning.matmul_large_part / if is_large { 1 } else { 2 };
-            let along_depth = [
-                factors.a_depth_stride.abs() < factors.a_stride.abs(),
-                factors.b_depth_stride.abs() < factors.b_stride.abs(),
-            ];
-            let shared = form([part; 2], Style::Shared { along_depth });
-            for width in [tuning.group_width, tuning.group_width / 4] {
-                let panel =
-                    tuning.matmul_shared_depth * (shared.tile(tuning, width)[0] + 4) * sum_size;
-                if 4 * panel <= limits.local_mem_size
-                    && let Some(launcher) =
-                        self.launcher_of_width("matmul", &shared, width, |source| {
-                            shared.write(source, tuning, width)
-                        })?
-                {
-                    return Ok((shared, launcher));
-                }
-            }
-        }
-        let Factors { batch, rows, depth, columns, .. } = *factors;
-        let (part, style) = match self.are_many_and_tiny(batch.len(), [rows, depth, columns]) {
-            true => ([rows, columns], Style::Tiny { depth }),
-            false => self.choose_strip(factors, accumulator(dtype)),
-        };
-        let serial = form(part, style);
-        let launcher = self
-            .launcher("matmul", &serial, 1, |source, width| serial.write(source, tuning, width))?;
-        Ok((serial, launcher))
-    }
-
-    /// The part and the style of a lone work-item that adds up numbers of the type `sum`.
-    fn choose_strip(&self, factors: &Factors, sum: DType) -> ([usize; 2], Style) {
-        let (tuning, &Factors { batch, rows, depth, columns, .. }) = (self.tuning(), factors);
+    /// The style of a lone work-item that adds up numbers of the type `sum`.
+    fn choose_strip(&self, job: Job, sum: DType) -> Style {
+        let (tuning, [rows, depth, columns]) = (self.tuning(), job.extents);
         let (parts, mut lanes) = (sum.size() / sum.real().size(), self.lanes(sum.real().size()));
-        if batch.len() * rows * columns >= tuning.matmul_least_for_narrow_strip {
+        if job.matrices * rows * columns >= tuning.matmul_least_for_narrow_strip {
             // Columns that fill no vector are moved one at a time.
             lanes = lanes.min(1 << (columns * parts).max(4).ilog2());
         }
@@ -397,6 +394,6 @@ impl Executor<'_> {
             && columns >= 4 * tuning.matmul_wide_strip * lanes / parts
             && rows.min(depth) >= tuning.matmul_serial_depth / 2;
         let vectors = if is_wide { tuning.matmul_wide_strip } else { 2 };
-        ([tuning.matmul_strip_rows, vectors * lanes / parts], Style::Serial { lanes })
+        Style::Strips { part: [tuning.matmul_strip_rows, vectors * lanes / parts], lanes }
     }
 }

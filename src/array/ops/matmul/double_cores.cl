@@ -1,0 +1,49 @@
+// Multiplies two panels of doubles on NVIDIA's tensor cores, in full precision.
+
+#define BLOCK_SUMS(part) sums[i][j] part, sums[i][j + 1] part, sums[i + 1][j] part, sums[i + 1][j + 1] part
+#define SET_BLOCK(part, to) \
+    sums[i][j] part = to.x, sums[i][j + 1] part = to.y, sums[i + 1][j] part = to.z, sums[i + 1][j + 1] part = to.w
+
+// Adds four terms to a block's sums. The lane gives one term's factors for its two rows, and for the
+// column whose number its row has.
+HELPER double4 add_terms(double upper, double lower, double factor, double4 sums)
+{
+    double x = sums.x, y = sums.y, z = sums.z, w = sums.w;
+#if PTX >= 90
+    asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
+                 "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+#else
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%4}, {%6}, {%0, %1};"
+                 "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2, %3}, {%5}, {%6}, {%2, %3};"
+#endif
+                 : "+d"(x), "+d"(y), "+d"(z), "+d"(w) : "d"(upper), "d"(lower), "d"(factor));
+    return (double4)(x, y, z, w);
+}
+
+#define ADD_TERMS(part, of_a, factor)                                                             \
+    {                                                                                             \
+        const double4 added = add_terms(a_part[i] of_a, a_part[i + 1] of_a, factor, (double4)(BLOCK_SUMS(part))); \
+        SET_BLOCK(part, added);                                                                   \
+    }
+
+HELPER void multiply_panels(__local const sum_t *a, __local const sum_t *b, sum_t sums[ROWS][COLUMNS])
+{
+    const uint id = get_local_id(0);
+    a += PANEL_AT(A, WARP_ROW + LANE / 4, LANE % 4);
+    b += PANEL_AT(B, WARP_COLUMN + LANE / 4, LANE % 4);
+    UNROLL for (uint k = 0; k < DEPTH; k += 4) {
+        sum_t a_part[ROWS], b_part[COLUMNS / 2];
+        UNROLL for (uint i = 0; i < ROWS; i++)
+            a_part[i] = a[PANEL_AT(A, 8 * i, k)];
+        UNROLL for (uint j = 0; j < COLUMNS / 2; j++)
+            b_part[j] = b[PANEL_AT(B, 8 * j, k)];
+#if COMPLEX
+        EACH_BLOCK ADD_TERMS(.x, .x, b_part[j / 2].x)
+        EACH_BLOCK ADD_TERMS(.y, .x, b_part[j / 2].y)
+        EACH_BLOCK ADD_TERMS(.x, .y, -b_part[j / 2].y)
+        EACH_BLOCK ADD_TERMS(.y, .y, b_part[j / 2].x)
+#else
+        EACH_BLOCK ADD_TERMS(, , b_part[j / 2])
+#endif
+    }
+}

@@ -1,0 +1,196 @@
+//! The parameters and the source of the kernels that compute a product a tile at a time.
+
+use super::shapes::{Cores, HALF_STAGES, Tile};
+use crate::array::codegen::args::IndexWidth;
+use crate::array::codegen::element::accumulator;
+use crate::array::codegen::inputs::Inputs;
+use crate::array::codegen::params::{In, InOut, Number, Out, parameters};
+use crate::array::codegen::source::Source;
+use crate::array::codegen::walk::Walk;
+use crate::array::formula::Formula;
+use crate::array::{DType, Executor, Kind, Result};
+use crate::memory::WIDEST_LOAD;
+
+parameters! {
+    pub(super) struct Factors<'a> {
+        a: In<'a> = "stored_factor_t",
+        b: In<'a> = "stored_factor_t",
+        rows: usize,
+        columns: usize,
+        depth: usize,
+        /// Between the rows of `a`, and between the columns of `b`.
+        a_stride: isize,
+        b_stride: isize,
+        /// Along the summed axis.
+        a_depth_stride: isize,
+        b_depth_stride: isize,
+        /// Between the rows of `c`, whose columns are neighbours.
+        c_stride: isize,
+        /// The sum is cut into pieces of this depth, whose products are this far apart in `c`.
+        pieces: usize,
+        piece_depth: usize,
+        piece_stride: usize,
+        /// It steps through the matrices of `a`, `b` and `c`.
+        batch: &'a Walk = "BATCH_RANK",
+    }
+}
+
+parameters! {
+    pub(super) struct Multiply<'a> {
+        factors: Factors<'a>,
+        c: Out<'a> = "stored_value_t",
+    }
+}
+
+parameters! {
+    pub(super) struct Accumulate<'a> {
+        factors: Factors<'a>,
+        c: InOut<'a> = "stored_value_t",
+        scale: Number = "value_t",
+    }
+}
+
+parameters! {
+    pub(super) struct Continue<'a> {
+        multiply: Multiply<'a>,
+        /// The rows and the columns of each operand of `batch`.
+        matrices: &'a Walk = "2",
+        inputs: Inputs<'a>,
+    }
+}
+
+/// All that the kernel's source depends on.
+#[derive(Clone, Copy, Hash)]
+pub(super) struct Form<'a> {
+    /// The type of `a` and `b`.
+    pub dtype: DType,
+    /// That of `c`, which is wider for the pieces of a sum of float16.
+    pub result_type: DType,
+    pub accumulates: bool,
+    pub epilogue: Option<(&'a Formula, usize)>,
+    pub batch_rank: usize,
+    pub style: Style,
+}
+
+#[derive(Clone, Copy, Hash)]
+pub(super) enum Style {
+    /// A lone work-item computes strips of these rows and columns, with this many real numbers in
+    /// one vector.
+    Strips { part: [usize; 2], lanes: usize },
+    /// A lone work-item multiplies whole matrices, of these rows, summed extent and columns.
+    Tiny([usize; 3]),
+    /// A work-group shares panels.
+    Group {
+        tile: Tile,
+        /// Whether each operand's nearest elements lie along the summed axis.
+        along_depth: [bool; 2],
+        /// Whether rows of the operands, and of `c`, consist of aligned vectors.
+        loads_runs: bool,
+        stores_runs: bool,
+    },
+}
+
+impl Form<'_> {
+    pub fn write(&self, source: &mut Source, on: &Executor) -> Result<()> {
+        let (tuning, sum) = (on.tuning(), accumulator(self.dtype));
+        source.element("factor", self.dtype);
+        source.element("value", self.result_type);
+        let (sum_type, rounded) = (source.ty(sum), source.cast("sum", sum, self.result_type));
+        source.push(&format!("typedef {sum_type} sum_t;\n#define rounded(sum) {rounded}"));
+        let inputs = self.epilogue.map_or(0, |(formula, _)| formula.array_types().count());
+        source.walks(3 + inputs, IndexWidth::Wide);
+        source.define("BATCH_RANK", self.batch_rank);
+        source.define("ACCUMULATES", self.accumulates);
+        if let Some((formula, product)) = self.epilogue {
+            source.inputs(formula)?;
+            source.push(&format!("#define PRODUCT s{product}"));
+            source.parameters::<Continue>()
+        } else if self.accumulates {
+            source.parameters::<Accumulate>()
+        } else {
+            source.parameters::<Multiply>()
+        }
+        let is_complex = self.dtype.kind() == Kind::Complex;
+        source.define("COMPLEX", is_complex);
+        source.push(include_str!("matmul.cl"));
+
+        let [rows, depth, columns] = match self.style {
+            Style::Strips { part: [rows, columns], .. } => {
+                [rows, tuning.matmul_serial_depth / (1 + usize::from(is_complex)), columns]
+            }
+            Style::Tiny(extents) => extents,
+            Style::Group { tile, .. } => [tile.part[0], tile.depth, tile.part[1]],
+        };
+        source.define("ROWS", rows);
+        source.define("DEPTH", depth);
+        source.define("COLUMNS", columns);
+        match self.style {
+            Style::Strips { lanes, .. } => {
+                source.define("STRIPS", tuning.matmul_strips);
+                source.vectors(sum.real(), lanes);
+                let is_plain = self.epilogue.is_none() && !(is_complex && self.accumulates);
+                source.define("STORES_VECTORS", is_plain && sum == self.dtype);
+                source.push(include_str!("strips.cl"));
+            }
+            Style::Tiny(_) => {
+                source.define("MATRICES", tuning.matmul_tiny_run);
+                source.push(include_str!("tiny.cl"));
+            }
+            Style::Group { tile, along_depth, loads_runs, stores_runs } => {
+                source.define("A_ALONG_DEPTH", along_depth[0]);
+                source.define("B_ALONG_DEPTH", along_depth[1]);
+                self.write_runs(source, tile, loads_runs, stores_runs);
+                Self::write_group(source, on, tile);
+            }
+        }
+        Ok(())
+    }
+
+    fn write_runs(&self, source: &mut Source, tile: Tile, loads_runs: bool, stores_runs: bool) {
+        let longest = WIDEST_LOAD / accumulator(self.dtype).size();
+        let own = if tile.is_plain() { longest.min(tile.part[1]) } else { 2 };
+        source.define("OWN_RUN", own);
+        source.define("RUN", if loads_runs { longest } else { 1 });
+        source.push(if loads_runs { "typedef uint4 run_t;" } else { "typedef sum_t run_t;" });
+        if stores_runs {
+            let (real, sums) =
+                (self.result_type.real(), (0..own).map(|at| format!("(sums[{at}])")));
+            let store = match (tile.cores, self.result_type.kind()) {
+                (Cores::Halves, _) => {
+                    "*(__global uint *)(to) = pair_of_halves(sums[0], sums[1])".into()
+                }
+                (_, Kind::Complex) => {
+                    let parts = sums.flat_map(|sum| ["x", "y"].map(|part| format!("{sum}.{part}")));
+                    source.store_vector(real, "(to)", &Vec::from_iter(parts))
+                }
+                _ => source.store_vector(real, "(to)", &Vec::from_iter(sums)),
+            };
+            source.push(&format!("#define store_run(to, sums) {store}"));
+        }
+    }
+
+    fn write_group(source: &mut Source, on: &Executor, tile: Tile) {
+        source.define("DOWN", tile.grid[0]);
+        source.define("ACROSS", tile.grid[1]);
+        source.define("STAGES", HALF_STAGES);
+        source.push(include_str!("group.cl"));
+        if !tile.is_plain() {
+            on.write_warps(source, tile.width());
+            source.push(include_str!("tensor_cores.cl"));
+        }
+        let files: &[&str] = match tile.cores {
+            Cores::Plain => &[
+                include_str!("panels.cl"),
+                include_str!("plain_cores.cl"),
+                include_str!("shared.cl"),
+            ],
+            Cores::Doubles => &[
+                include_str!("panels.cl"),
+                include_str!("double_cores.cl"),
+                include_str!("shared.cl"),
+            ],
+            Cores::Halves => &[include_str!("halves.cl")],
+        };
+        files.iter().for_each(|file| source.push(file));
+    }
+}
