@@ -249,6 +249,15 @@ table! {
     linalg_solo_rows: UNUSED, 8;
     /// The size of a work-group for a matrix with few rows.
     linalg_small_team: UNUSED, 64;
+    /// The same for one with many.
+    linalg_wide_team: UNUSED, 256;
+    linalg_qr_crew: 16, 16;
+    /// The bytes of a panel that a work-item keeps in registers during an elimination.
+    linalg_panel_bytes: UNUSED, 512;
+    /// The most elements that are updated after a panel, for each of its columns.
+    linalg_step_elements: UNUSED, 1 << 17;
+    /// The right-hand sides for each row of a small triangle, from which a work-item takes a column.
+    linalg_least_flat_sides: UNUSED, 32;
     /// The fewest tiny matrices that are worth compiling a kernel for their size.
     linalg_least_for_own_kernel: 1 << 12, 1 << 12;
     /// The edge of the square that a work-item copies.
@@ -270,9 +279,13 @@ table! {
     /// The most rows that Jacobi's rotations diagonalise.
     linalg_jacobi_rows: 16, 32;
     /// The work-items that share a row while a matrix is condensed.
-    linalg_sweep_crew: 1, 64;
+    linalg_sweep_crew: 1, 32;
     /// The elements that a lone work-item takes then.
     linalg_sweep_elements: 1 << 16, UNUSED;
+    /// The bytes of the longest row for which one launch takes a whole step then.
+    linalg_condensed_row_bytes: UNUSED, 16 << 10;
+    /// The most rows for which one work-group takes all further steps.
+    linalg_condensed_by_one: UNUSED, 128;
     /// The most rows of a part of a core whose vectors the host multiplies out.
     linalg_host_merge: 65, 65;
 }

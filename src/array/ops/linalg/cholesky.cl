@@ -27,9 +27,9 @@ KERNEL void cholesky(PARAMETERS)
                 known += one_times(tile[i][k], one_conjugate(tile[j][k]));
             AT(corner, i, j) = tile[i][j] = (tile[i][j] - known) / root;
         }
-        if (LANE == 0)
+        if (ITEM == 0)
             AT(corner, j, j) = from_real(root);
     }
-    if (LANE == 0 && !is_definite)
+    if (ITEM == 0 && !is_definite)
         RAISE_FAULT
 }

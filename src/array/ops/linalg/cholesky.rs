@@ -6,9 +6,31 @@ use super::stacks::{Part, block, extents, square_side};
 use super::team::Strided;
 use super::triangular::Divisors;
 use super::{LEAF, Triangle, middle};
+use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{InOut, parameters};
 use crate::array::{Array, Executor, Order, Result};
 use crate::census::PinnedCaller;
+
+/// The work-items of a team in `cholesky_step.cl`, and the side of its tile.
+const STEP_TEAM: usize = 256;
+const TILE: usize = 2 * LEAF;
+
+parameters! {
+    struct Step<'a> {
+        work: Strided<InOut<'a>> = "value_t",
+        factors: Strided<InOut<'a>> = "value_t",
+        fault: InOut<'a> = "uint",
+        size: usize,
+        /// The first column of the last panel and of the new one. They are equal if there is no last.
+        last: usize,
+        first: usize,
+        end: usize,
+        /// The work-groups for each matrix, those of them for the panel, and those for a row of tiles.
+        groups: usize,
+        panel_groups: usize,
+        across: usize,
+    }
+}
 
 parameters! {
     struct Corner<'a> {
@@ -39,9 +61,15 @@ impl Executor<'_> {
             return batch.restore(&factors);
         }
         let fault = self.new_fault()?;
-        self.factorise_columns(&factors, 0..size, &fault)?;
-        // The updates have also written above the diagonal.
-        if size > LEAF || triangle == Triangle::Upper {
+        let work = factors.clone();
+        if let Some(launcher) = self.cholesky_steps(&a)? {
+            factors = self.output(a.shape(), a.dtype())?;
+            self.factorise_columns(&work, Some((&launcher, &as_lower(&factors)?)), 0..size, &fault)?;
+        } else {
+            self.factorise_columns(&work, None, 0..size, &fault)?;
+        }
+        // In place, the updates have also written above the diagonal.
+        if factors.is_same_view(&work) && (size > LEAF || triangle == Triangle::Upper) {
             let part = if triangle == Triangle::Lower { Part::Lower } else { Part::Upper };
             factors = self.copy_part(&as_lower(&factors)?, part, Order::C)?;
         }
@@ -49,10 +77,68 @@ impl Executor<'_> {
         batch.restore(&factors)
     }
 
-    /// Factorises `columns`, which have had the updates from all earlier ones.
-    fn factorise_columns(&self, a: &Array, columns: Range<usize>, fault: &Array) -> Result<()> {
-        let below = |row, columns| block(a, row..a.shape()[1], columns);
-        if columns.len() <= LEAF {
+    /// The kernel that takes a whole step, if it suits these matrices and the device can run it.
+    fn cholesky_steps(&self, a: &Array) -> Result<Option<Launcher>> {
+        if self.is_cpu() || a.shape()[1] <= LEAF || self.group_size(STEP_TEAM) < STEP_TEAM {
+            return Ok(None);
+        }
+        let launcher = self.linalg_launcher::<Step>(
+            "cholesky_step",
+            (a.dtype(), &[("LEAF", LEAF), ("TILE", TILE)]),
+            include_str!("cholesky_step.cl"),
+            Some(STEP_TEAM),
+        )?;
+        Ok((launcher.width == STEP_TEAM).then_some(launcher))
+    }
+
+    /// Factorises `columns` with a launch for each panel.
+    fn factorise_in_steps(
+        &self,
+        work: &Array,
+        (launcher, factors): (&Launcher, &Array),
+        columns: Range<usize>,
+        fault: &Array,
+    ) -> Result<()> {
+        let ([count, size, _], end) = (extents(work), columns.end);
+        columns.clone().step_by(LEAF).try_for_each(|first| {
+            let last = first.saturating_sub(LEAF).max(columns.start);
+            let [below, beside] = [size, end].map(|edge| edge.saturating_sub(first + LEAF));
+            let (panel_groups, across) = (below.div_ceil(LEAF).max(1), beside.div_ceil(TILE));
+            let tiles = if last < first { across * below.div_ceil(TILE) } else { 0 };
+            let parameters = Step {
+                work: Strided(InOut(work)),
+                factors: Strided(InOut(factors)),
+                fault: InOut(fault),
+                size,
+                last,
+                first,
+                end,
+                groups: panel_groups + tiles,
+                panel_groups,
+                across: across.max(1),
+            };
+            // SAFETY: the two stacks have one shape, and the rows of `work` are contiguous. Only the
+            // matrix's last panel is narrower than a leaf.
+            unsafe { self.launch_groups(launcher, count * parameters.groups, &parameters) }
+        })
+    }
+
+    /// Factorises `columns`, which have had the updates from all earlier ones: in place, or with the
+    /// kernel of `steps` into its stack.
+    fn factorise_columns(
+        &self,
+        a: &Array,
+        steps: Option<(&Launcher, &Array)>,
+        columns: Range<usize>,
+        fault: &Array,
+    ) -> Result<()> {
+        let (size, factors) = (a.shape()[1], steps.map_or(a, |(_, factors)| factors));
+        let below = |row, columns| block(a, row..size, columns);
+        let is_narrow = columns.len() <= LEAF;
+        let suits_steps = is_narrow || self.suits_steps(size - columns.start, columns.len(), LEAF);
+        if let Some(steps) = steps.filter(|_| suits_steps) {
+            return self.factorise_in_steps(a, steps, columns, fault);
+        } else if is_narrow {
             let corner = block(a, columns.clone(), columns.clone())?;
             self.factorise_corner(&corner, a.shape()[1], fault)?;
             let rest = below(columns.end, columns)?.matrix_transpose()?;
@@ -63,19 +149,19 @@ impl Executor<'_> {
             return self.substitute(&self.conjugates(&corner)?, Triangle::Lower, divisors, &rest);
         }
         let (left, right) = (columns.start..middle(&columns), middle(&columns)..columns.end);
-        self.factorise_columns(a, left.clone(), fault)?;
+        self.factorise_columns(a, steps, left.clone(), fault)?;
         // In strips, so that little is computed above the diagonal.
         let strip = self.tuning().linalg_cholesky_strip;
         for start in right.clone().step_by(strip) {
             let own = start..right.end.min(start + strip);
-            let adjoint = self.conjugates(&block(a, own.clone(), left.clone())?)?;
-            let (target, known) = (below(start, own)?, below(start, left.clone())?);
+            let adjoint = self.conjugates(&block(factors, own.clone(), left.clone())?)?;
+            let (target, known) = (below(start, own)?, block(factors, start..size, left.clone())?);
             // SAFETY: the target is in other columns than the rest, and its rows are contiguous.
             unsafe {
                 self.multiply_stacks(&target, Some(-1.0), &known, &adjoint.matrix_transpose()?)
             }?;
         }
-        self.factorise_columns(a, right, fault)
+        self.factorise_columns(a, steps, right, fault)
     }
 
     /// `rows` is the side of the whole matrix, so that all its corners share a kernel.

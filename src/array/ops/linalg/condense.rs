@@ -6,51 +6,47 @@
 //! `v` on the same trip through memory, which gives the `w` of the update `-w v^H`. For a bidiagonal
 //! matrix the steps alternate between the matrix and a copy of its adjoint, so that both kinds of
 //! step run along rows.
+//!
+//! On a GPU, `whole_steps` does both in one launch once a row fits in local memory, and all the last
+//! steps in one.
+
+use std::ops::Range;
 
 use super::reflectors::Reflectors;
 use super::stacks::extents;
-use super::team::Strided;
-use crate::array::codegen::params::{In, InOut, parameters};
-use crate::array::{Array, Executor, Index, Result};
+use crate::array::codegen::launcher::{Launcher, WARP};
+use crate::array::codegen::params::{InOut, parameters};
+use crate::array::{Array, DType, Executor, Index, Result};
+
+/// The text of a kernel, after what all steps share.
+macro_rules! with_steps {
+    ($file:literal) => {
+        concat!(include_str!("reflector.cl"), include_str!("step.cl"), include_str!($file))
+    };
+}
 
 /// The `w` of the present step and of the two before.
 const KEPT_PRODUCTS: usize = 3;
 
+/// The elements that a work-item of `whole_steps` fetches at once.
+const FETCHED: usize = 16;
+
 parameters! {
-    struct Step<'a> {
-        /// A contiguous row for each `v`, and then for the `w` that are kept.
-        vectors: Strided<InOut<'a>> = "value_t",
-        taus: Strided<InOut<'a>> = "value_t",
+    /// All arrays are contiguous.
+    struct Steps<'a> {
+        /// A row for each `v`, and then for the `w` that are kept.
+        vectors: InOut<'a> = "value_t",
+        taus: InOut<'a> = "value_t",
+        core: InOut<'a> = "real_t",
+        matrices: InOut<'a> = "value_t",
+        adjoints: Option<InOut<'a>> = "value_t",
         count: usize,
         size: usize,
-        step: usize,
-        /// The reflector comes from this row, and starts at this column.
-        row: usize,
-        start: usize,
-        /// Rows of `vectors`. The updates that the matrix lacks are `-older_w older_v^H` and
-        /// `-last_v last_w^H`.
-        older_v: usize,
-        older_w: usize,
-        last_v: usize,
-        last_w: usize,
-        new_w: usize,
-    }
-}
-
-parameters! {
-    struct MakeStep<'a> {
-        step: Step<'a>,
-        core: Strided<InOut<'a>> = "real_t",
-        matrices: Strided<In<'a>> = "value_t",
-        is_hermitian: bool,
-    }
-}
-
-parameters! {
-    struct Sweep<'a> {
-        step: Step<'a>,
-        matrices: Strided<InOut<'a>> = "value_t",
-        /// The work-groups for each matrix, and the rows of each.
+        steps: usize,
+        /// The steps of this launch.
+        first_step: usize,
+        end_step: usize,
+        /// The work-groups for each matrix, and the rows of each in `sweep`.
         groups: usize,
         run: usize,
     }
@@ -80,54 +76,64 @@ impl Executor<'_> {
         let (taus, core) =
             (self.zeros(&[count, steps], dtype)?, self.zeros(&[count, 2 * size], dtype.real())?);
 
-        let text = concat!(include_str!("reflector.cl"), include_str!("make_step.cl"));
-        let maker = self.team_kernel::<MakeStep>("make_step", (dtype, &[]), text, size)?;
-        let sweeper = self.linalg_launcher::<Sweep>(
-            "sweep",
-            (dtype, &[("LARGEST_CREW", tuning.linalg_sweep_crew)]),
-            include_str!("sweep.cl"),
-            (!self.is_cpu()).then_some(tuning.group_width),
-        )?;
+        let launch_of = |own: Range<usize>, groups, run| Steps {
+            vectors: InOut(&vectors),
+            taus: InOut(&taus),
+            core: InOut(&core),
+            matrices: InOut(matrices),
+            adjoints: adjoints.map(InOut),
+            count,
+            size,
+            steps,
+            first_step: own.start,
+            end_step: own.end,
+            groups,
+            run,
+        };
+        let rows_left = |step: usize| size - if is_hermitian { step } else { step / 2 };
+        let first_with = |rows| (0..steps).find(|&step| rows_left(step) <= rows).unwrap_or(steps);
+        let room = (self.limits().local_mem_size * 3 / 8).min(tuning.linalg_condensed_row_bytes);
+        let longest = if self.is_cpu() { 0 } else { room / dtype.size() };
+        let shortest = tuning.linalg_condensed_by_one.min(longest);
+        let (first_whole, first_by_one) = (first_with(longest), first_with(shortest));
 
-        for number in 0..steps {
-            let (stack, row, start) = match adjoints {
-                None => (matrices, number, number + 1),
-                Some(_) if number % 2 == 0 => (matrices, number / 2, number / 2),
-                Some(adjoints) => (adjoints, number / 2, number / 2 + 1),
-            };
-            // Before the first step, a `w` that is still zero stands for both vectors.
-            let w = |back: usize| steps + (number + KEPT_PRODUCTS - back) % KEPT_PRODUCTS;
-            let v = |back: usize| number.checked_sub(back).unwrap_or(w(back));
-            let older = if is_hermitian { 1 } else { 2 };
-            let step = || Step {
-                vectors: Strided(InOut(&vectors)),
-                taus: Strided(InOut(&taus)),
-                count,
-                size,
-                step: number,
-                row,
-                start,
-                older_v: v(older),
-                older_w: w(older),
-                last_v: v(1),
-                last_w: w(1),
-                new_w: w(0),
-            };
-            let (core, matrices) = (Strided(InOut(&core)), Strided(In(stack)));
-            let make = MakeStep { step: step(), core, matrices, is_hermitian };
-            let rows = size - row - 1;
-            let run = match self.is_cpu() {
-                true => tuning.linalg_sweep_elements.div_ceil(size - row),
-                false => sweeper.width.div_ceil(tuning.linalg_sweep_crew),
-            };
-            let groups = rows.div_ceil(run);
-            let sweep = Sweep { step: step(), matrices: Strided(InOut(stack)), groups, run };
-            // SAFETY: rows and vectors are contiguous, and `size` long. The rows that are named
-            // exist, and the core has room for two numbers of each row.
-            unsafe {
-                self.launch_teams(&maker, count, &make)?;
-                self.launch_groups(&sweeper, count * groups, &sweep)?;
+        if first_whole > 0 {
+            let (kept, crew) = (("KEPT_PRODUCTS", KEPT_PRODUCTS), tuning.linalg_sweep_crew);
+            let text = with_steps!("make_step.cl");
+            let maker = self.team_kernel::<Steps>("make_step", (dtype, &[kept]), text, size)?;
+            let sweeper = self.linalg_launcher::<Steps>(
+                "sweep",
+                (dtype, &[kept, ("LARGEST_CREW", crew)]),
+                with_steps!("sweep.cl"),
+                (!self.is_cpu()).then_some(tuning.group_width),
+            )?;
+            for step in 0..first_whole {
+                let run = match self.is_cpu() {
+                    true => tuning.linalg_sweep_elements.div_ceil(rows_left(step)),
+                    false => sweeper.width.div_ceil(crew),
+                };
+                let groups = (rows_left(step) - 1).div_ceil(run);
+                let parameters = launch_of(step..step + 1, groups, run);
+                // SAFETY: the arrays are contiguous, and have the shapes that `step.cl` expects.
+                unsafe {
+                    self.launch_teams(&maker, count, &parameters)?;
+                    self.launch_groups(&sweeper, count * groups, &parameters)?;
+                }
             }
+        }
+        if first_whole < first_by_one {
+            let launcher = self.whole_steps(dtype, longest, 1)?;
+            for step in first_whole..first_by_one {
+                let groups = (rows_left(step) - 1).div_ceil(launcher.width.div_ceil(WARP)).max(1);
+                let parameters = launch_of(step..step + 1, groups, 0);
+                // SAFETY: as above, and the rows that are left fit in local memory.
+                unsafe { self.launch_groups(&launcher, count * groups, &parameters) }?;
+            }
+        }
+        if first_by_one < steps {
+            let launcher = self.whole_steps(dtype, shortest, 4)?;
+            // SAFETY: as above. No other team has a part in a matrix's steps.
+            unsafe { self.launch_groups(&launcher, count, &launch_of(first_by_one..steps, 1, 0)) }?;
         }
 
         let reflectors = |first: isize, every: isize, skipped: usize| -> Result<Reflectors> {
@@ -142,5 +148,18 @@ impl Executor<'_> {
                 Condensed { core, left: reflectors(1, 2, 1)?, right: Some(reflectors(0, 2, 0)?) }
             }
         })
+    }
+
+    /// The kernel for rows of at most `longest` elements, of which a crew takes `rows` at once.
+    fn whole_steps(&self, dtype: DType, longest: usize, rows: usize) -> Result<Launcher> {
+        let defines = [
+            ("KEPT_PRODUCTS", KEPT_PRODUCTS),
+            ("LARGEST_CREW", WARP),
+            ("LONGEST", longest),
+            ("ROWS", rows),
+            ("ALONG_ROW", FETCHED / rows),
+        ];
+        let (text, team) = (with_steps!("whole_steps.cl"), self.tuning().linalg_wide_team);
+        self.linalg_launcher::<Steps>("whole_steps", (dtype, &defines), text, Some(team))
     }
 }

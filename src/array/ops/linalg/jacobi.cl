@@ -154,7 +154,7 @@ KERNEL void jacobi(PARAMETERS)
         FIXED for (int pair = 0; pair < PLAYERS / 2; pair++)
             has_turned |= last_turn[pair] >= sweep * PLAYERS;
     }
-    if (LANE == 0 && (has_turned || largest == INFINITY))
+    if (ITEM == 0 && (has_turned || largest == INFINITY))
         RAISE_FAULT
 
     // The spare column of `a` takes the keys, which are sorted by counting the smaller ones.

@@ -1,21 +1,21 @@
-//! Gaussian elimination with partial pivoting, and what follows from it.
+//! What follows from the LU factorisation: solutions, inverses and determinants.
 
-use std::ops::Range;
-
-use super::stacks::{Part, block, extents, square_side};
+use super::eliminate::ROUNDS_PRODUCTS;
+use super::stacks::{extents, square_side};
 use super::team::Strided;
 use super::triangular::Divisors;
-use super::{LEAF, Triangle, middle};
+use super::{LEAF, Triangle};
+use crate::array::codegen::launcher::WARP;
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::error::show;
-use crate::array::{Array, DType, Error, Executor, Op, Order, ReduceOptions, Reduction, Result};
+use crate::array::{Array, DType, Error, Executor, Op, ReduceOptions, Reduction, Result};
 use crate::census::PinnedCaller;
 
 /// The most rows of a system that one work-item solves in its registers.
 const TINY: usize = 8;
 
-/// With fused products, few rows that are multiples of one another would cancel to exactly zero.
-const ROUNDS_PRODUCTS: (&str, usize) = ("ROUNDS_PRODUCTS", 1);
+/// The most local memory through which a work-group's tiny inverses may pass.
+const STAGED_BYTES: usize = 24 << 10;
 
 /// The factors of square matrices, from [`Executor::lu_factor`], in the form that SciPy and LAPACK use.
 #[derive(Clone, Debug)]
@@ -24,35 +24,6 @@ pub struct Lu {
     pub factors: Array,
     /// `L @ U` is the matrix after each row `k`, in turn, was swapped with row `pivots[k]`.
     pub pivots: Array,
-}
-
-parameters! {
-    struct Panel<'a> {
-        /// The rows from the panel's diagonal on.
-        panel: Strided<InOut<'a>> = "value_t",
-        pivots: Strided<Out<'a>> = "int",
-        /// Contiguous, with room for the panel's transpose.
-        scratch: Out<'a> = "value_t",
-        count: usize,
-        rows: usize,
-        columns: usize,
-        first_row: usize,
-    }
-}
-
-parameters! {
-    struct SwapRows<'a> {
-        stack: Strided<InOut<'a>> = "value_t",
-        /// For the rows from `first_row` on.
-        pivots: Strided<In<'a>> = "int",
-        count: usize,
-        rows: usize,
-        columns: usize,
-        first_row: usize,
-        swaps: usize,
-        /// This many columns from `first_row` on are left as they are.
-        skipped: usize,
-    }
 }
 
 parameters! {
@@ -103,8 +74,7 @@ impl Executor<'_> {
             if size <= TINY {
                 return self.solve_tiny(&a, Some(&system.sides), fault);
             }
-            let sides = self.copy_part(&system.sides, Part::All, Order::C)?;
-            self.solve_in_place(&self.eliminate(&a)?, sides, fault)
+            self.solve_factorised(&self.eliminate(&a)?, Some(&system.sides), fault)
         })?;
         self.shaped_like_sides(&system, &solutions)
     }
@@ -126,8 +96,7 @@ impl Executor<'_> {
         if size <= TINY {
             return batch.restore(&self.solve_tiny(&a, None, fault)?);
         }
-        let (lu, inverses) = (self.eliminate(&a)?, self.identities(extents(&a), a.dtype())?);
-        batch.restore(&self.solve_in_place(&lu, inverses, fault)?)
+        batch.restore(&self.solve_factorised(&self.eliminate(&a)?, None, fault)?)
     }
 
     /// Runs `solve` with a new fault, and waits to refuse its result if that is set.
@@ -147,6 +116,7 @@ impl Executor<'_> {
         square_side(a.shape())?;
         let (a, batch) = self.stack_of(a)?;
         let Lu { factors, pivots } = self.eliminate(&a)?;
+        let factors = self.contiguous(&factors)?;
         Ok(Lu { factors: batch.restore(&factors)?, pivots: batch.restore(&pivots)? })
     }
 
@@ -173,8 +143,7 @@ impl Executor<'_> {
         let solutions = self.on_one_state(factors, |factors| {
             let (factors, _) = self.stack_as(factors, system.sides.dtype())?;
             let lu = Lu { factors, pivots: pivots.clone() };
-            let sides = self.copy_part(&system.sides, Part::All, Order::C)?;
-            self.unless_singular(|fault| self.solve_in_place(&lu, sides, fault))
+            self.unless_singular(|fault| self.solve_factorised(&lu, Some(&system.sides), fault))
         })?;
         verdict.iter().try_for_each(|verdict| solutions.memory().add_event(verdict))?;
         self.shaped_like_sides(&system, &solutions)
@@ -224,12 +193,16 @@ impl Executor<'_> {
         if solutions.is_empty() {
             return Ok(solutions);
         }
+        let tuning = self.tuning();
+        let bytes = ((size * size) | 1) * stack.dtype().size();
+        let team = [tuning.linalg_solo_width, WARP].into_iter().find(|it| it * bytes <= STAGED_BYTES);
+        let is_many = !self.is_cpu() && count >= tuning.linalg_least_for_own_kernel;
         let text = include_str!("solve_tiny.cl");
-        let launcher = self.solo_launcher::<SolveTiny>(
+        let launcher = self.linalg_launcher::<SolveTiny>(
             "solve_tiny",
-            stack.dtype(),
-            &[("SIZE", size), ("RUN", LEAF), ROUNDS_PRODUCTS],
+            (stack.dtype(), &[("SIZE", size), ("RUN", LEAF), ROUNDS_PRODUCTS]),
             text,
+            team.filter(|_| is_many && sides.is_none()),
         )?;
         // Several work-items share the columns of a wide system, and each factorises it anew.
         let parameters = SolveTiny {
@@ -245,82 +218,11 @@ impl Executor<'_> {
         Ok(solutions)
     }
 
-    fn solve_in_place(&self, lu: &Lu, sides: Array, fault: &Array) -> Result<Array> {
-        self.swap_rows(&sides, &lu.pivots, 0, 0)?;
+    /// Without `sides`, the solutions are the inverses.
+    fn solve_factorised(&self, lu: &Lu, sides: Option<&Array>, fault: &Array) -> Result<Array> {
+        let sides = self.swapped(lu, sides)?;
         self.substitute(&lu.factors, Triangle::Lower, Divisors::Ones, &sides)?;
         self.substitute(&lu.factors, Triangle::Upper, Divisors::Diagonal(fault), &sides)?;
         Ok(sides)
-    }
-
-    /// The factors of a stack of square matrices, as stacks.
-    fn eliminate(&self, stack: &Array) -> Result<Lu> {
-        let [count, size, _] = extents(stack);
-        let factors = self.copy_part(stack, Part::All, Order::C)?;
-        let lu = Lu { factors, pivots: self.output(&[count, size], DType::Int32)? };
-        if !stack.is_empty() {
-            let scratch = self.output(&[count, size.min(LEAF), size], stack.dtype())?;
-            self.eliminate_columns(&lu, 0..size, &scratch)?;
-        }
-        Ok(lu)
-    }
-
-    /// Factorises `columns`, which have had the updates from all earlier ones.
-    fn eliminate_columns(&self, lu: &Lu, columns: Range<usize>, scratch: &Array) -> Result<()> {
-        if columns.len() <= LEAF {
-            return self.eliminate_panel(lu, columns, scratch);
-        }
-        let (a, size) = (&lu.factors, lu.factors.shape()[1]);
-        let (left, right) = (columns.start..middle(&columns), middle(&columns)..columns.end);
-        self.eliminate_columns(lu, left.clone(), scratch)?;
-        let upper = block(a, left.clone(), right.clone())?;
-        let corner = block(a, left.clone(), left.clone())?;
-        self.substitute(&corner, Triangle::Lower, Divisors::Ones, &upper)?;
-        let below = |columns| block(a, right.start..size, columns);
-        // SAFETY: the three blocks are apart, and their rows are contiguous.
-        unsafe { self.multiply_stacks(&below(right.clone())?, Some(-1.0), &below(left)?, &upper) }?;
-        self.eliminate_columns(lu, right, scratch)
-    }
-
-    fn eliminate_panel(&self, lu: &Lu, columns: Range<usize>, scratch: &Array) -> Result<()> {
-        let ([count, size, _], first_row) = (extents(&lu.factors), columns.start);
-        let panel = block(&lu.factors, first_row..size, columns.clone())?;
-        let pivots = lu.pivots.narrow(1, columns.clone())?;
-        let text = include_str!("lu_panel.cl");
-        let kernel =
-            self.team_kernel::<Panel>("lu_panel", (panel.dtype(), &[ROUNDS_PRODUCTS]), text, size)?;
-        let parameters = Panel {
-            panel: Strided(InOut(&panel)),
-            pivots: Strided(Out(&pivots)),
-            scratch: Out(scratch),
-            count,
-            rows: size - first_row,
-            columns: columns.len(),
-            first_row,
-        };
-        // SAFETY: the scratch array has room for the first panel, which is the largest.
-        unsafe { self.launch_teams(&kernel, count, &parameters) }?;
-        self.swap_rows(&lu.factors, &pivots, first_row, columns.len())
-    }
-
-    /// Swaps the rows from `first_row` on with their `pivots`, but in `skipped` columns from there.
-    fn swap_rows(
-        &self,
-        stack: &Array,
-        pivots: &Array,
-        first_row: usize,
-        skipped: usize,
-    ) -> Result<()> {
-        let ([count, rows, all], swaps) = (extents(stack), pivots.shape()[1]);
-        let (columns, run) = (all - skipped, self.tuning().linalg_swap_run);
-        if stack.is_empty() || columns == 0 {
-            return Ok(());
-        }
-        let (defines, text) = (&[("RUN", run)], include_str!("swap_rows.cl"));
-        let launcher = self.solo_launcher::<SwapRows>("swap_rows", stack.dtype(), defines, text)?;
-        let (stack, pivots) = (Strided(InOut(stack)), Strided(In(pivots)));
-        let parameters =
-            SwapRows { stack, pivots, count, rows, columns, first_row, swaps, skipped };
-        // SAFETY: each matrix has its row of pivots, and the kernel keeps those among its rows.
-        unsafe { self.launch_items(&launcher, count * columns.div_ceil(run), &parameters) }
     }
 }

@@ -24,17 +24,16 @@ KERNEL void lu_panel(PARAMETERS)
         real_t own_largest = -1;
         int best = j;
         EACH_IN_TEAM(i, j, rows) {
-            const real_t size = fabs(real_part(column[i])) + fabs(imaginary_part(column[i]));
-            // A NaN is chosen, so that it spreads.
-            if (!(size <= own_largest))
-                own_largest = size == size ? size : INFINITY, best = i;
+            const real_t size = pivot_size(column[i]);
+            if (size > own_largest)
+                own_largest = size, best = i;
         }
         real_t largest = own_largest;
         MERGE_IN_TEAM(largest, sizes, fmax)
         best = own_largest == largest ? best : rows - 1;
         MERGE_IN_TEAM(best, positions, min)
 
-        if (LANE == 0)
+        if (ITEM == 0)
             AT(pivots, j, 0) = plan.first_row + best;
         EACH_IN_TEAM(k, 0, columns) {
             const value_t kept = COLUMN(k)[j];

@@ -7,7 +7,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `stacks.rs`, `sides.rs`, `team.rs` | What all operations share, on the host and in kernels |
-//! | `triangular.rs`, `lu.rs`, `cholesky.rs` | Those solvers and factorisations |
+//! | `triangular.rs`, `eliminate.rs`, `lu.rs`, `cholesky.rs` | Those solvers and factorisations |
 //! | `reflectors.rs`, `qr.rs` | Householder's reflectors, and QR by a tree of them |
 //! | `spectral.rs` | `eigh` and `svd`: by `jacobi.rs` if small, else by `condense.rs` and `merges.rs` |
 //! | `least_squares.rs`, `norms.rs`, `products.rs`, `eig.rs` | What is made of other operations |
@@ -16,6 +16,7 @@
 mod cholesky;
 mod condense;
 mod eig;
+mod eliminate;
 mod host;
 mod jacobi;
 mod least_squares;

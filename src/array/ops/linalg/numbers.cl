@@ -1,6 +1,6 @@
 // Arithmetic on elements, real or complex: on `one`, and on the `wide` vectors that CPUs take.
 //
-// The host defines real_t, value_t, wide_t (sixteen reals), COMPLEX and DOUBLE.
+// The host defines real_t, value_t, pair_t and wide_t (two and sixteen reals), COMPLEX and DOUBLE.
 
 #ifndef ROUNDS_PRODUCTS
 #pragma OPENCL FP_CONTRACT ON
@@ -102,3 +102,13 @@ HELPER value_t quotient(value_t a, value_t b)
 
 // NaN for a pivot that has overflowed. Dividing by infinity would hide that.
 HELPER value_t finite_pivot(value_t x) { return magnitude(x) < INFINITY ? x : (value_t)NAN; }
+
+// What pivots are chosen by. A NaN is chosen, so that it spreads.
+HELPER real_t pivot_size(value_t x)
+{
+    const real_t size = COMPLEX ? fabs(real_part(x)) + fabs(imaginary_part(x)) : fabs(real_part(x));
+    return size == size ? size : INFINITY;
+}
+
+// Where a row is after the rows `a` and `b` were swapped.
+HELPER int after_swap(int row, int a, int b) { return row == a ? b : row == b ? a : row; }

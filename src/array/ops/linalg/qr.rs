@@ -164,7 +164,8 @@ impl Executor<'_> {
         }
         let (panel, own) = (block(a, columns.start..rows, columns.clone())?, all.part(columns)?);
         let text = concat!(include_str!("reflector.cl"), include_str!("qr_panel.cl"));
-        let kernel = self.team_kernel::<Panel>("qr_panel", (a.dtype(), &[]), text, rows)?;
+        let defines = &[("LARGEST_CREW", self.tuning().linalg_qr_crew)];
+        let kernel = self.team_kernel::<Panel>("qr_panel", (a.dtype(), defines), text, rows)?;
         let parameters = Panel {
             panel: Strided(InOut(&panel)),
             vectors: Strided(InOut(&own.vectors)),

@@ -18,7 +18,7 @@ KERNEL void qr_panel(PARAMETERS)
         value_t tau;
         real_t head;
         MAKE_REFLECTOR(v, x, j, rows, tau, head)
-        if (LANE == 0)
+        if (ITEM == 0)
             x[j] = from_real(head), AT(taus, j, 0) = tau;
 
         for (int first = j + 1; first < columns; first += CREWS) {

@@ -42,7 +42,7 @@ KERNEL void substitute(PARAMETERS)
     SYNC
 
     const int step = plan.groups * TEAM * AT_ONCE;
-    for (int first = (group * TEAM + LANE) * AT_ONCE; first < columns; first += step) {
+    for (int first = (group * TEAM + ITEM) * AT_ONCE; first < columns; first += step) {
         const int taken = min(AT_ONCE, columns - first);
         const bool is_vector = HAS_VECTORS && taken == AT_ONCE && plan.sides_column == 1;
 #if HAS_VECTORS

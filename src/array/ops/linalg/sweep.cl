@@ -1,8 +1,6 @@
 // Subtracts two updates of rank one from the rows below `row`, and multiplies them by the step's
 // reflector. A crew takes a row.
 
-#define VECTOR(name) (&AT(vectors, (long)plan.name, 0))
-
 HELPER value_t update_and_multiply(__global value_t *restrict a, value_t older, value_t last,
                                    __global const value_t *restrict older_v,
                                    __global const value_t *restrict last_w,
@@ -23,21 +21,18 @@ KERNEL void sweep(PARAMETERS)
 {
     ARRAYS
     ROOM_TO_MERGE(value_t, sums)
-    const int size = plan.size, run = plan.run;
+    const int step = plan.first_step, run = plan.run;
     const ulong matrix = get_group_id(0) / plan.groups;
-    const int top = plan.row + 1 + (get_group_id(0) - matrix * plan.groups) * run;
-    GO_TO(vectors, matrix)
-    GO_TO(taus, matrix)
-    GO_TO(matrices, matrix)
+    FIND_STEP(matrix)
+    const int top = row + 1 + (get_group_id(0) - matrix * plan.groups) * run;
 
     for (int first = top; first < min(top + run, size); first += CREWS) {
         // A spare crew gets no positions, and still meets the barriers.
-        const int row = min(first + OWN_CREW, size - 1), end = first + OWN_CREW < size ? size : 0;
-        value_t product = update_and_multiply(&AT(matrices, row, 0), VECTOR(older_w)[row],
-                                              VECTOR(last_v)[row], VECTOR(older_v), VECTOR(last_w),
-                                              VECTOR(step), CREW_SHARE((int)plan.start, end));
+        const int i = min(first + OWN_CREW, size - 1), end = first + OWN_CREW < size ? size : 0;
+        value_t product = update_and_multiply(LINE(stack, i), older_w[i], last_v[i], older_v, last_w,
+                                              new_v, CREW_SHARE(start, end));
         MERGE_IN_CREW(product, sums, ADD)
         if (MEMBER == 0 && end > 0)
-            VECTOR(new_w)[row] = one_times(AT(taus, (long)plan.step, 0), product);
+            new_w[i] = one_times(own_taus[step], product);
     }
 }

@@ -5,7 +5,7 @@
 
 #if TEAM == 1
 
-#define LANE 0
+#define ITEM 0
 #define SYNC
 #define SHARED
 #define THIS_MATRIX get_global_id(0)
@@ -16,44 +16,73 @@
 
 #else
 
-#define LANE ((int)get_local_id(0))
+#define ITEM ((int)get_local_id(0))
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #define SHARED __local
 #define THIS_MATRIX get_group_id(0)
 #define LEAVE_IF_SPARE
+// The macros that merge leave the same `value` in each work-item. Merging in the team is a SYNC too.
+#if HAS_WARPS
+#define ROOM_TO_MERGE(type, name) typedef type name##_t; __local type name[TEAM / WARP];
+#define MERGE_IN_LANES(value, room, merge, count)                                                 \
+    UNROLL for (uint distance = (count) / 2; distance > 0; distance /= 2) {                       \
+        union {                                                                                   \
+            room##_t whole;                                                                       \
+            uint words[sizeof(room##_t) / 4];                                                     \
+        } other;                                                                                  \
+        other.whole = value;                                                                      \
+        UNROLL for (uint word = 0; word < sizeof(room##_t) / 4; word++)                           \
+            other.words[word] = warp_read(other.words[word], LANE ^ distance);                    \
+        value = merge(value, other.whole);                                                        \
+    }
+#define MERGE_IN_CREW(value, room, merge) { MERGE_IN_LANES(value, room, merge, CREW) }
+#define MERGE_IN_TEAM(value, room, merge)                                                         \
+    {                                                                                             \
+        MERGE_IN_LANES(value, room, merge, WARP)                                                  \
+        SYNC                                                                                      \
+        if (TEAM > WARP) {                                                                        \
+            if (LANE == 0)                                                                        \
+                room[ITEM / WARP] = value;                                                        \
+            SYNC                                                                                  \
+            value = room[LANE % (TEAM / WARP)];                                                   \
+            MERGE_IN_LANES(value, room, merge, TEAM / WARP)                                       \
+        }                                                                                         \
+    }
+#else
 #define ROOM_TO_MERGE(type, name) __local type name[TEAM];
-// These leave the same `value` in each work-item.
 #define MERGE_AMONG(value, room, merge, first, count, step)                                       \
     {                                                                                             \
         SYNC                                                                                      \
-        room[LANE] = value;                                                                       \
+        room[ITEM] = value;                                                                       \
         SYNC                                                                                      \
         value = room[first];                                                                      \
         for (int other = 1; other < (count); other++)                                             \
             value = merge(value, room[(first) + other * (step)]);                                 \
     }
-#define MERGE_IN_CREW(value, room, merge) MERGE_AMONG(value, room, merge, LANE - MEMBER, CREW, 1)
+#define MERGE_IN_CREW(value, room, merge) MERGE_AMONG(value, room, merge, ITEM - MEMBER, CREW, 1)
 #define MERGE_IN_TEAM(value, room, merge) \
     { MERGE_IN_CREW(value, room, merge) MERGE_AMONG(value, room, merge, 0, CREWS, CREW) }
+#endif
 
 #endif
 
+// A crew is no larger than a warp.
 #ifndef LARGEST_CREW
 #define LARGEST_CREW 16
 #endif
 #define CREW (TEAM < LARGEST_CREW ? TEAM : LARGEST_CREW)
 #define CREWS (TEAM / CREW)
-#define MEMBER (LANE % CREW)
-#define OWN_CREW (LANE / CREW)
+#define MEMBER (ITEM % CREW)
+#define OWN_CREW (ITEM / CREW)
 #define ADD(a, b) ((a) + (b))
 
-#define EACH_IN_TEAM(i, from, to) for (int i = (from) + LANE; i < (to); i += TEAM)
+#define EACH_IN_TEAM(i, from, to) for (int i = (from) + ITEM; i < (to); i += TEAM)
 #define EACH_IN_CREW(i, from, to) for (int i = (from) + MEMBER; i < (to); i += CREW)
 #define EACH_CREW(i, from, to) for (int i = (from) + OWN_CREW; i < (to); i += CREWS)
 
 // The positions from `from` up to `to` that a work-item takes, as the last arguments of the
 // functions below.
-#define TEAM_SHARE(from, to) (from) + LANE, to, TEAM
+#define TEAM_SHARE(from, to) (from) + ITEM, to, TEAM
 #define CREW_SHARE(from, to) (from) + MEMBER, to, CREW
 
 // Runs STEP(one) or STEP(wide) at each position i of a share.

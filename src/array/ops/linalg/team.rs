@@ -1,7 +1,7 @@
 //! Compiling the kernels of linear algebra, which all build on `numbers.cl` and `team.cl`.
 
 use crate::array::codegen::args::Args;
-use crate::array::codegen::launcher::Launcher;
+use crate::array::codegen::launcher::{Launcher, WARP};
 use crate::array::codegen::params::{Declarations, In, InOut, Out, Parameter};
 use crate::array::{Array, DType, Executor, Kind, Result};
 
@@ -79,10 +79,24 @@ impl Executor<'_> {
         let team = match rows {
             _ if self.works_alone(rows) => None,
             rows if rows <= tuning.linalg_small_team => Some(tuning.linalg_small_team),
-            _ => Some(tuning.group_width),
+            rows if rows <= 2 * tuning.group_width => Some(tuning.group_width),
+            _ => Some(tuning.linalg_wide_team),
         };
         let launcher = self.linalg_launcher::<P>(name, (dtype, defines), text, team)?;
         Ok(TeamKernel { launcher, is_solo: team.is_none() })
+    }
+
+    /// The size of a team that has a work-item for each of `rows`, or else of the largest.
+    pub(super) fn team_with_an_item_for_each(&self, rows: usize) -> usize {
+        let tuning = self.tuning();
+        let fitting = [WARP, tuning.linalg_small_team].into_iter().find(|&team| rows <= team);
+        self.group_size(fitting.unwrap_or(tuning.group_width))
+    }
+
+    /// Whether to update all of a block after each panel of `width` columns. That takes fewer
+    /// launches than halving it, and more trips through memory.
+    pub(super) fn suits_steps(&self, rows: usize, columns: usize, width: usize) -> bool {
+        !self.is_cpu() && rows.saturating_mul(columns) / width <= self.tuning().linalg_step_elements
     }
 
     /// Whether one work-item takes a matrix of this many rows.
@@ -102,12 +116,13 @@ impl Executor<'_> {
         self.launcher(name, &(dtype, defines, team.is_some()), widest, |source, width| {
             let (real, value) = (source.ty(dtype.real()), source.ty(dtype));
             source.push(&format!("typedef {real} real_t;\ntypedef {value} value_t;"));
-            source.push(&format!("typedef {real}16 wide_t;"));
+            source.push(&format!("typedef {real}2 pair_t;\ntypedef {real}16 wide_t;"));
             source.define("COMPLEX", dtype.kind() == Kind::Complex);
             source.define("DOUBLE", dtype.needs_fp64());
             source.define("HAS_VECTORS", self.is_cpu());
             source.define("TEAM", if team.is_some() { width } else { 1 });
             defines.iter().for_each(|&(name, value)| source.define(name, value));
+            self.write_warps(source, if team.is_some() { width } else { 1 });
             source.parameters::<P>();
             source.push(include_str!("numbers.cl"));
             source.push(include_str!("team.cl"));

@@ -3,9 +3,13 @@
 use super::stacks::{Part, block, extents, square_side};
 use super::team::Strided;
 use super::{LEAF, middle};
+use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{In, InOut, parameters};
 use crate::array::{Array, Executor, Kind, Order, Result};
 use crate::census::PinnedCaller;
+
+/// What a work-item that has a row keeps of the right-hand sides.
+const SIDES_BYTES: usize = 32;
 
 /// The half of a square matrix, with its diagonal, that an operation reads or makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,8 +97,8 @@ impl Executor<'_> {
         assert!(extents(a) == [count, size, size] && a.dtype() == sides.dtype());
         if sides.is_empty() {
             return Ok(());
-        } else if size <= LEAF {
-            return self.substitute_leaf(a, triangle, divisors, sides);
+        } else if let Some(kernel) = self.substitution_kernel(sides)? {
+            return self.substitute_at_once(kernel, a, triangle, divisors, sides);
         }
         let halves = [0..middle(&(0..size)), middle(&(0..size))..size];
         let [first, second] = if triangle == Triangle::Lower { [0, 1] } else { [1, 0] };
@@ -119,8 +123,37 @@ impl Executor<'_> {
         solve(&second).map(drop)
     }
 
-    fn substitute_leaf(
+    /// The kernel that can solve for all rows of `sides`, and the columns that a work-group takes.
+    fn substitution_kernel(&self, sides: &Array) -> Result<Option<(Launcher, usize)>> {
+        let ([_, size, columns], dtype, tuning) = (extents(sides), sides.dtype(), self.tuning());
+        let team = self.team_with_an_item_for_each(size);
+        let is_flat = size <= LEAF && columns >= tuning.linalg_least_flat_sides * size;
+        if !self.is_cpu() && !is_flat && size <= team {
+            let run = (SIDES_BYTES / dtype.size()).max(4);
+            let (form, text) = ((dtype, &[("RUN", run)][..]), include_str!("substitute_rows.cl"));
+            let launcher =
+                self.linalg_launcher::<Substitute>("substitute_rows", form, text, Some(team))?;
+            if size <= launcher.width {
+                return Ok(Some((launcher, run)));
+            }
+        }
+        if size > LEAF {
+            return Ok(None);
+        }
+        let launcher = self.linalg_launcher::<Substitute>(
+            "substitute",
+            (dtype, &[("LEAF", LEAF)]),
+            include_str!("substitute.cl"),
+            (!self.is_cpu()).then_some(tuning.linalg_small_team),
+        )?;
+        let lanes = if dtype.kind() == Kind::Complex { 8 } else { 16 };
+        let at_once = if self.is_cpu() { lanes } else { launcher.width };
+        Ok(Some((launcher, at_once * tuning.linalg_substitution_rounds)))
+    }
+
+    fn substitute_at_once(
         &self,
+        (launcher, run): (Launcher, usize),
         a: &Array,
         triangle: Triangle,
         divisors: Divisors,
@@ -137,16 +170,8 @@ impl Executor<'_> {
             Divisors::Diagonal(fault) => (Some(fault), None),
             Divisors::ReciprocalsOf(multipliers) => (None, Some(forwards(multipliers, &[1])?)),
         };
-        let ([count, size, columns], tuning) = (extents(&sides), self.tuning());
-        let launcher = self.linalg_launcher::<Substitute>(
-            "substitute",
-            (a.dtype(), &[("LEAF", LEAF)]),
-            include_str!("substitute.cl"),
-            (!self.is_cpu()).then_some(tuning.linalg_small_team),
-        )?;
-        let lanes = if a.dtype().kind() == Kind::Complex { 8 } else { 16 };
-        let at_once = if self.is_cpu() { lanes } else { launcher.width };
-        let groups = columns.div_ceil(at_once * tuning.linalg_substitution_rounds);
+        let [count, size, columns] = extents(&sides);
+        let groups = columns.div_ceil(run);
         let parameters = Substitute {
             sides: Strided(InOut(&sides)),
             fault: fault.map(InOut),
