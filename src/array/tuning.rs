@@ -249,10 +249,7 @@ table! {
     linalg_solo_rows: UNUSED, 8;
     /// The size of a work-group for a matrix with few rows.
     linalg_small_team: UNUSED, 64;
-    /// The same for one with many.
-    linalg_wide_team: UNUSED, 256;
-    linalg_qr_crew: 16, 16;
-    /// The bytes of a panel that a work-item keeps in registers during an elimination.
+    /// The bytes of a panel that a work-item keeps in registers.
     linalg_panel_bytes: UNUSED, 512;
     /// The most elements that are updated after a panel, for each of its columns.
     linalg_step_elements: UNUSED, 1 << 17;
@@ -260,10 +257,11 @@ table! {
     linalg_least_flat_sides: UNUSED, 32;
     /// The fewest tiny matrices that are worth compiling a kernel for their size.
     linalg_least_for_own_kernel: 1 << 12, 1 << 12;
-    /// The edge of the square that a work-item copies.
-    linalg_copy_edge: 64, 1;
+    /// The tile that a work-item copies.
+    linalg_copy_rows: 64, 4;
+    linalg_copy_columns: 64, 1;
     /// The columns in which a work-item swaps rows.
-    linalg_swap_run: 256, 1;
+    linalg_swap_run: 256, UNUSED;
     /// How many times a work-group takes new right-hand sides for one triangle.
     linalg_substitution_rounds: 16, 1;
     /// A product with fewer outputs wastes most of a tile, which matters for more matrices than the
@@ -274,6 +272,8 @@ table! {
     linalg_cholesky_strip: 256, 2048;
     /// The reflectors that are applied by one product.
     linalg_reflectors: 96, 128;
+    /// The most elements to which one launch applies many reflectors in turn, without products.
+    linalg_reflected_in_turn: UNUSED, 1 << 21;
     /// The fewest rows of a chunk of a tall matrix.
     linalg_qr_chunk: 1024, 1024;
     /// The most rows that Jacobi's rotations diagonalise.
@@ -288,4 +288,6 @@ table! {
     linalg_condensed_by_one: UNUSED, 128;
     /// The most rows of a part of a core whose vectors the host multiplies out.
     linalg_host_merge: 65, 65;
+    /// The fewest for which a device that solves the core itself leaves that to a matrix product.
+    linalg_least_merge_product: UNUSED, 200;
 }

@@ -19,7 +19,7 @@ any_dtype = pytest.mark.parametrize(
 SIDES = [3, 13, 70] + WIDE * [1, 2, 4, 8, 9, 16, 17, 24, 25, 32, 33, 64, 65, 131, 300]
 SHAPES = [(n, n) for n in SIDES] + [(7, 3), (13, 40), (90, 37)] + WIDE * [(1, 5), (5, 1), (40, 150)]
 #: Tall enough to be cut into chunks.
-TALL = (2100, 5)
+TALL = (8300, 5)
 THRESHOLD = 30
 
 
@@ -221,6 +221,14 @@ def test_one_matrix_through_every_kernel(side):
     (values, vectors), (u, s, vh) = run(linalg.eigh, a), run(linalg.svd, a)
     for product in (lower @ lower.T, q @ r, vectors * values @ vectors.T, u * s @ vh):
         assert_small(product - a, norm(a), np.float32)
+
+
+def test_a_matrix_with_more_rows_than_a_team():
+    a = noise((2, 270, 270), np.float32).astype(np.float32)
+    assert_solves(a, run(linalg.inv, a), np.eye(270))
+    check_eigh(a + a.mT)
+    q, r = run(linalg.qr, a)
+    assert_small(wide(q) @ r - a, norm(a), np.float32)
 
 
 def test_many_tiny_matrices():

@@ -15,7 +15,24 @@ pub fn check(trial: &Trial) -> Outcome {
         square(trial, Float32, side)?;
     }
     square(trial, if trial.can_compute(Float64) { Float64 } else { Complex64 }, 37)?;
-    any_shape(trial, &trial.sample(Draw::Small, Float32, &[2100, 5])?)
+    // A GPU has other kernels for long rows, for panels of several rows to a work-item, and for many
+    // tiny matrices.
+    if !trial.on().is_cpu() {
+        square(trial, Float32, 260)?;
+        many_inverses(trial)?;
+    }
+    any_shape(trial, &trial.sample(Draw::Small, Float32, &[8300, 5])?)
+}
+
+fn many_inverses(trial: &Trial) -> Outcome {
+    let (mut given, mut expected) = (Vec::new(), Vec::new());
+    for k in (0..4100).map(|matrix| f64::from(matrix % 7)) {
+        given.extend([0.0, 1.0, 2.0, k].map(Scalar::Float));
+        expected.extend([-k / 2.0, 0.5, 1.0, 0.0].map(Scalar::Float));
+    }
+    let a = trial.upload(&given, Float32)?.reshape(&[4100, 2, 2])?;
+    trial.case(format!("inv of {}", describe(&a)));
+    trial.expect_close(&trial.on().inv(&a)?, &expected, 1e-6)
 }
 
 fn square(trial: &Trial, dtype: DType, side: usize) -> Outcome {

@@ -64,7 +64,12 @@ impl Executor<'_> {
         let work = factors.clone();
         if let Some(launcher) = self.cholesky_steps(&a)? {
             factors = self.output(a.shape(), a.dtype())?;
-            self.factorise_columns(&work, Some((&launcher, &as_lower(&factors)?)), 0..size, &fault)?;
+            self.factorise_columns(
+                &work,
+                Some((&launcher, &as_lower(&factors)?)),
+                0..size,
+                &fault,
+            )?;
         } else {
             self.factorise_columns(&work, None, 0..size, &fault)?;
         }
@@ -146,7 +151,8 @@ impl Executor<'_> {
                 return Ok(());
             }
             let divisors = Divisors::Diagonal(fault);
-            return self.substitute(&self.conjugates(&corner)?, Triangle::Lower, divisors, &rest);
+            let conjugates = self.adjoint(&corner.matrix_transpose()?)?;
+            return self.substitute(&conjugates, Triangle::Lower, divisors, &rest);
         }
         let (left, right) = (columns.start..middle(&columns), middle(&columns)..columns.end);
         self.factorise_columns(a, steps, left.clone(), fault)?;
@@ -154,12 +160,10 @@ impl Executor<'_> {
         let strip = self.tuning().linalg_cholesky_strip;
         for start in right.clone().step_by(strip) {
             let own = start..right.end.min(start + strip);
-            let adjoint = self.conjugates(&block(factors, own.clone(), left.clone())?)?;
+            let adjoint = self.adjoint(&block(factors, own.clone(), left.clone())?)?;
             let (target, known) = (below(start, own)?, block(factors, start..size, left.clone())?);
             // SAFETY: the target is in other columns than the rest, and its rows are contiguous.
-            unsafe {
-                self.multiply_stacks(&target, Some(-1.0), &known, &adjoint.matrix_transpose()?)
-            }?;
+            unsafe { self.multiply_stacks(&target, Some(-1.0), &known, &adjoint) }?;
         }
         self.factorise_columns(a, steps, right, fault)
     }

@@ -159,7 +159,7 @@ impl Executor<'_> {
             ("ROWS", rows),
             ("ALONG_ROW", FETCHED / rows),
         ];
-        let (text, team) = (with_steps!("whole_steps.cl"), self.tuning().linalg_wide_team);
+        let (text, team) = (with_steps!("whole_steps.cl"), self.tuning().group_width);
         self.linalg_launcher::<Steps>("whole_steps", (dtype, &defines), text, Some(team))
     }
 }

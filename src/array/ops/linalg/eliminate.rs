@@ -3,15 +3,17 @@
 use std::ops::Range;
 
 use super::stacks::{Part, block, extents};
-use super::team::Strided;
+use super::team::{Holder, Strided};
 use super::triangular::Divisors;
 use super::{LEAF, Lu, Triangle, middle};
-use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::{Array, DType, Executor, Order, Result};
 
 /// With fused products, few rows that are multiples of one another would cancel to exactly zero.
 pub const ROUNDS_PRODUCTS: (&str, usize) = ("ROUNDS_PRODUCTS", 1);
+
+/// The most rows for which panels in registers do so. It would halve the speed of taller ones.
+const MOST_ROUNDED: usize = 256;
 
 /// The columns that a team brings up to date with a panel.
 const FOLLOWING: usize = 8;
@@ -95,7 +97,7 @@ impl Executor<'_> {
     fn eliminate_columns(&self, lu: &Lu, columns: Range<usize>) -> Result<()> {
         let (a, size) = (&lu.factors, lu.factors.shape()[1]);
         let (mut rest, mut held) = (columns.clone(), self.panel_in_registers(a, columns.start)?);
-        let width = held.as_ref().map_or(LEAF, |(_, width)| *width);
+        let width = held.as_ref().map_or(LEAF, |held| held.columns);
         if columns.len() > LEAF && !self.suits_steps(size - columns.start, columns.len(), width) {
             let (left, right) = (columns.start..middle(&columns), middle(&columns)..columns.end);
             self.eliminate_columns(lu, left.clone())?;
@@ -124,26 +126,12 @@ impl Executor<'_> {
         unsafe { self.multiply_stacks(&target, Some(-1.0), &below(left.clone())?, &upper) }
     }
 
-    /// The kernel that holds a panel from `first_row` on in registers, and the most columns of that.
-    fn panel_in_registers(&self, a: &Array, first_row: usize) -> Result<Option<(Launcher, usize)>> {
-        let (size, dtype) = (a.shape()[1], a.dtype());
-        if self.works_alone(size) {
-            return Ok(None);
-        }
-        let team = self.team_with_an_item_for_each(size);
-        let rows = (size - first_row).div_ceil(team).next_power_of_two();
-        let room = self.tuning().linalg_panel_bytes / dtype.size() / rows;
-        let columns = room.min(LEAF).min(size.next_power_of_two());
-        if columns < 2 || rows > LEAF {
-            return Ok(None);
-        }
-        let launcher = self.linalg_launcher::<Panel>(
-            "lu_registers",
-            (dtype, &[("ROWS", rows), ("COLUMNS", columns), ROUNDS_PRODUCTS]),
-            include_str!("lu_registers.cl"),
-            Some(team),
-        )?;
-        Ok((launcher.width == team).then_some((launcher, columns)))
+    /// The kernel that holds a panel from `first_row` on in registers.
+    fn panel_in_registers(&self, a: &Array, first_row: usize) -> Result<Option<Holder>> {
+        let (size, kernel) = (a.shape()[1], ("lu_registers", include_str!("lu_registers.cl")));
+        let defines: &[_] = if size <= MOST_ROUNDED { &[ROUNDS_PRODUCTS] } else { &[] };
+        let widths = 2..=size.next_power_of_two().min(LEAF);
+        self.holder::<Panel>(kernel, a.dtype(), defines, [size, size - first_row], widths)
     }
 
     /// Factorises as many of the first of `columns` as one kernel can, and gives those.
@@ -151,10 +139,10 @@ impl Executor<'_> {
         &self,
         lu: &Lu,
         columns: Range<usize>,
-        held: Option<(Launcher, usize)>,
+        held: Option<Holder>,
     ) -> Result<Range<usize>> {
         let ([count, size, _], first_row) = (extents(&lu.factors), columns.start);
-        let width = held.as_ref().map_or(LEAF, |(_, width)| *width).min(columns.len());
+        let width = held.as_ref().map_or(LEAF, |held| held.columns).min(columns.len());
         let (own, dtype) = (first_row..first_row + width, lu.factors.dtype());
         let panel = block(&lu.factors, first_row..size, own.clone())?;
         let pivots = lu.pivots.narrow(1, own.clone())?;
@@ -166,7 +154,7 @@ impl Executor<'_> {
             columns: width,
             first_row,
         };
-        if let Some((launcher, _)) = held {
+        if let Some(Holder { launcher, .. }) = held {
             // SAFETY: the panel's columns are contiguous, and the kernel has room for them.
             return unsafe { self.launch_groups(&launcher, count, &panel) }.map(|()| own);
         }
@@ -181,9 +169,12 @@ impl Executor<'_> {
     /// Swaps the rows of all other columns as those of `panel` were, and finds the panel's rows of
     /// `U` in the next `solved` columns. Only teams are given any of those.
     fn follow_panel(&self, lu: &Lu, panel: Range<usize>, solved: usize) -> Result<()> {
-        let ([count, size, _], pivots) = (extents(&lu.factors), lu.pivots.narrow(1, panel.clone())?);
+        let ([count, size, _], pivots) =
+            (extents(&lu.factors), lu.pivots.narrow(1, panel.clone())?);
         let (first_row, width) = (panel.start, panel.len());
-        if self.is_cpu() || width == size {
+        if width == size {
+            return Ok(());
+        } else if self.is_cpu() {
             return self.swap_rows(&lu.factors, &pivots, first_row, width);
         }
         let launcher = self.linalg_launcher::<FollowPanel>(
@@ -203,7 +194,9 @@ impl Executor<'_> {
     pub(super) fn swapped(&self, lu: &Lu, sides: Option<&Array>) -> Result<Array> {
         let shape @ [count, rows, columns] = extents(sides.unwrap_or(&lu.factors));
         let copy = self.output(&shape, lu.factors.dtype())?;
-        if self.is_cpu() || copy.is_empty() {
+        if copy.is_empty() {
+            return Ok(copy);
+        } else if self.is_cpu() {
             self.rearrange(&copy, sides, Part::All, false)?;
             return self.swap_rows(&copy, &lu.pivots, 0, 0).map(|()| copy);
         }
@@ -228,9 +221,6 @@ impl Executor<'_> {
     ) -> Result<()> {
         let ([count, rows, all], swaps) = (extents(stack), pivots.shape()[1]);
         let (columns, run) = (all - skipped, self.tuning().linalg_swap_run);
-        if stack.is_empty() || columns == 0 {
-            return Ok(());
-        }
         let (defines, text) = (&[("RUN", run)], include_str!("swap_rows.cl"));
         let launcher = self.solo_launcher::<SwapRows>("swap_rows", stack.dtype(), defines, text)?;
         let (stack, pivots) = (Strided(InOut(stack)), Strided(In(pivots)));

@@ -84,11 +84,4 @@ impl Executor<'_> {
         let (s, counts) = (s.insert_axis(s.rank())?, counts.insert_axis(counts.rank())?);
         self.eval(counts.expr().select(matrices / &s, 0))
     }
-
-    fn adjoint(&self, matrices: &Array) -> Result<Array> {
-        match matrices.dtype() == matrices.dtype().real() {
-            true => matrices.matrix_transpose(),
-            false => self.eval(matrices.expr().unary(Op::Conj))?.matrix_transpose(),
-        }
-    }
 }

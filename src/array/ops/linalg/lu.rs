@@ -195,7 +195,8 @@ impl Executor<'_> {
         }
         let tuning = self.tuning();
         let bytes = ((size * size) | 1) * stack.dtype().size();
-        let team = [tuning.linalg_solo_width, WARP].into_iter().find(|it| it * bytes <= STAGED_BYTES);
+        let team =
+            [tuning.linalg_solo_width, WARP].into_iter().find(|it| it * bytes <= STAGED_BYTES);
         let is_many = !self.is_cpu() && count >= tuning.linalg_least_for_own_kernel;
         let text = include_str!("solve_tiny.cl");
         let launcher = self.linalg_launcher::<SolveTiny>(

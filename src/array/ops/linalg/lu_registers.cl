@@ -45,9 +45,13 @@ KERNEL void lu_registers(PARAMETERS)
         SYNC
         // Below a pivot of zero there are only zeros.
         const value_t pivot = best.x == 0 ? from_real(1) : top[0];
+        // With this power of two, the reciprocal neither overflows nor vanishes.
+        const real_t scale = best.x < 1 ? 1 / EPSILON : EPSILON;
+        const value_t reciprocal = quotient(from_real(1), pivot * scale);
         EACH_ROW(r) {
             position[r] = after_swap(position[r], j, chosen);
-            const value_t first = a[r][0], ratio = quotient(first, pivot);
+            const value_t first = a[r][0];
+            const value_t ratio = ROWS == 1 ? quotient(first, pivot) : one_times(first * scale, reciprocal);
             const value_t factor = position[r] > j ? ratio : from_real(0);
             EACH_COLUMN(c, 1) a[r][c - 1] = a[r][c] - one_times(factor, top[c]);
             a[r][COLUMNS - 1] = position[r] > j ? ratio : first;

@@ -124,12 +124,22 @@ impl Executor<'_> {
         self.solve_cores(cores, vectors, |core, by| divide::bidiagonal(core, by))
     }
 
+    /// Copies `size` vectors from the rows of `bases`, which may have a spare last row and column, to
+    /// the columns of `to`.
+    pub(super) fn deliver_bases(&self, to: &Array, bases: &Array, size: usize) -> Result<()> {
+        let columns = block(bases, 0..size, 0..size)?.matrix_transpose()?;
+        self.copy_to(to, &self.converted(&columns, to.dtype())?)
+    }
+
     fn solve_cores<const N: usize>(
         &self,
         cores: &Array,
         vectors: Option<[&Array; N]>,
         solve: impl Fn(divide::Core, &Multiplier) -> Result<divide::Spectrum<Basis, N>>,
     ) -> Result<Array> {
+        if self.divides_on_device() {
+            return self.divide_on_device(cores, vectors);
+        }
         let ([count, size], dtype) = ([cores.shape()[0], cores.shape()[1] / 2], cores.dtype());
         let elements = self.download_reals(cores)?;
         if !elements.iter().all(|element| element.is_finite()) {
@@ -137,11 +147,7 @@ impl Executor<'_> {
         }
         let multiplier = Multiplier(*self, vectors.map(|_| dtype));
         let precision = dtype.epsilon();
-        // A basis may have a last row and column beyond the core's.
-        let deliver = |to: &Array, bases: &Array| {
-            let columns = block(bases, 0..size, 0..size)?.matrix_transpose()?;
-            self.copy_to(to, &self.converted(&columns, to.dtype())?)
-        };
+        let deliver = |to: &Array, bases: &Array| self.deliver_bases(to, bases, size);
         let (mut values, mut small) = (Vec::new(), [const { (0, Vec::new()) }; N]);
         for (matrix, elements) in elements.chunks(2 * size).enumerate() {
             let (own, bases) = solve(divide::Core { elements, precision }, &multiplier)?;

@@ -11,10 +11,12 @@
 //! | `reflectors.rs`, `qr.rs` | Householder's reflectors, and QR by a tree of them |
 //! | `spectral.rs` | `eigh` and `svd`: by `jacobi.rs` if small, else by `condense.rs` and `merges.rs` |
 //! | `least_squares.rs`, `norms.rs`, `products.rs`, `eig.rs` | What is made of other operations |
+//! | `divide/` | What takes the place of `merges.rs` on a GPU that has doubles |
 //! | `host/` | The parts that run on the host |
 
 mod cholesky;
 mod condense;
+mod divide;
 mod eig;
 mod eliminate;
 mod host;

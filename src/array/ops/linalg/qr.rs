@@ -96,7 +96,7 @@ impl Executor<'_> {
         let [count, rows, side] = extents(a);
         let height = self.tuning().linalg_qr_chunk.max(8 * side);
         let chunks = rows.saturating_sub(side) / height;
-        if chunks < 2 || a.is_empty() {
+        if chunks < 2 || a.is_empty() || self.column_holder(a.dtype(), rows, rows)?.is_some() {
             return self.triangulate_plainly(a).map(|(all, r)| (Unitary::Plain(all), r));
         }
         let cut = Cut { kept: rows - chunks * height, chunks, height, side };
@@ -155,7 +155,19 @@ impl Executor<'_> {
         columns: Range<usize>,
     ) -> Result<()> {
         let [count, rows, _] = extents(a);
-        if columns.len() > LEAF {
+        let holder = self.column_holder(a.dtype(), rows, rows - columns.start)?.filter(|holder| {
+            columns.len() <= LEAF
+                || self.suits_steps(rows - columns.start, columns.len(), holder.columns)
+        });
+        if let Some(holder) = holder {
+            // Each launch applies the last one's reflectors to all later columns, and finds the next.
+            return columns.clone().step_by(holder.columns).try_for_each(|first| {
+                let last = first.saturating_sub(holder.columns).max(columns.start);
+                let part = all.part(last..columns.end.min(first + holder.columns))?;
+                let target = block(a, last..rows, first..columns.end)?;
+                self.reflect_in_turn(&holder, &part, first - last, Way::Back, &target)
+            });
+        } else if columns.len() > LEAF {
             let (left, right) = (columns.start..middle(&columns), middle(&columns)..columns.end);
             self.triangulate_columns(a, all, left.clone())?;
             let target = block(a, left.start..rows, right.clone())?;
@@ -164,8 +176,7 @@ impl Executor<'_> {
         }
         let (panel, own) = (block(a, columns.start..rows, columns.clone())?, all.part(columns)?);
         let text = concat!(include_str!("reflector.cl"), include_str!("qr_panel.cl"));
-        let defines = &[("LARGEST_CREW", self.tuning().linalg_qr_crew)];
-        let kernel = self.team_kernel::<Panel>("qr_panel", (a.dtype(), defines), text, rows)?;
+        let kernel = self.team_kernel::<Panel>("qr_panel", (a.dtype(), &[]), text, rows)?;
         let parameters = Panel {
             panel: Strided(InOut(&panel)),
             vectors: Strided(InOut(&own.vectors)),

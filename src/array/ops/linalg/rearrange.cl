@@ -1,21 +1,21 @@
-// Copies a part of each matrix between any strides. A work-item takes a tile of EDGE by EDGE.
+// Copies a part of each matrix between any strides. A work-item takes a tile of HEIGHT by RUN.
 
 enum { ALL, LOWER, UPPER, HERMITIAN };
 
 KERNEL void rearrange(PARAMETERS)
 {
     ARRAYS
-    const ulong across = (plan.columns + EDGE - 1) / EDGE, down = (plan.rows + EDGE - 1) / EDGE;
+    const ulong across = (plan.columns + RUN - 1) / RUN, down = (plan.rows + HEIGHT - 1) / HEIGHT;
     const ulong strip = get_global_id(0) / across, matrix = strip / down;
     if (matrix >= plan.count)
         return;
     GO_TO(to, matrix)
     GO_TO(from, matrix)
-    const int top = (strip - matrix * down) * EDGE, left = (get_global_id(0) - strip * across) * EDGE;
-    const int bottom = min(top + EDGE, (int)plan.rows), right = min(left + EDGE, (int)plan.columns);
+    const int top = (strip - matrix * down) * HEIGHT, left = (get_global_id(0) - strip * across) * RUN;
+    const int bottom = min(top + HEIGHT, (int)plan.rows), right = min(left + RUN, (int)plan.columns);
     const bool is_plain = plan.part == ALL && plan.has_from && !plan.conjugates;
     for (int i = top; i < bottom; i++) {
-        if (EDGE > 1 && is_plain) {
+        if (is_plain) {
             for (int j = left; j < right; j++)
                 AT(to, i, j) = AT(from, i, j);
             continue;

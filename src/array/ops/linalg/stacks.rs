@@ -103,14 +103,16 @@ impl Executor<'_> {
         self.rearrange(&copy, Some(stack), part, false).map(|()| copy)
     }
 
-    /// The conjugates of a stack's elements: the stack itself if they are real.
-    pub(super) fn conjugates(&self, stack: &Array) -> Result<Array> {
-        if stack.dtype().kind() != Kind::Complex {
-            return Ok(stack.clone());
+    /// The conjugate transposes of matrices with any leading axes. For real ones it is a view.
+    pub(super) fn adjoint(&self, matrices: &Array) -> Result<Array> {
+        if matrices.dtype().kind() != Kind::Complex {
+            return matrices.matrix_transpose();
         }
+        let (stack, batch) = self.stack_of(matrices)?;
         let order = if stack.layout().strides()[2] == 1 { Order::C } else { Order::F };
-        let copy = self.new_stack(extents(stack), stack.dtype(), order)?;
-        self.rearrange(&copy, Some(stack), Part::All, true).map(|()| copy)
+        let copy = self.new_stack(extents(&stack), stack.dtype(), order)?;
+        self.rearrange(&copy, Some(&stack), Part::All, true)?;
+        batch.restore(&copy)?.matrix_transpose()
     }
 
     pub(super) fn copy_to(&self, to: &Array, from: &Array) -> Result<()> {
@@ -134,16 +136,16 @@ impl Executor<'_> {
             let from = from.map(Array::matrix_transpose).transpose()?;
             return self.rearrange(&to.matrix_transpose()?, from.as_ref(), part, conjugates);
         }
-        let edge = self.tuning().linalg_copy_edge;
+        let (height, run) = (self.tuning().linalg_copy_rows, self.tuning().linalg_copy_columns);
         let launcher = self.solo_launcher::<Rearrange>(
             "rearrange",
             to.dtype(),
-            &[("EDGE", edge)],
+            &[("HEIGHT", height), ("RUN", run)],
             include_str!("rearrange.cl"),
         )?;
         let (to, from, part) = (Strided(Out(to)), Strided(from.map(In)), part as usize);
         let parameters = Rearrange { to, from, count, rows, columns, part, conjugates };
-        let tiles = count * rows.div_ceil(edge) * columns.div_ceil(edge);
+        let tiles = count * rows.div_ceil(height) * columns.div_ceil(run);
         // SAFETY: the two have one shape, at whose edges the tiles stop. Only a square matrix is
         // made Hermitian.
         unsafe { self.launch_items(&launcher, tiles, &parameters) }

@@ -24,28 +24,34 @@
 // The macros that merge leave the same `value` in each work-item. Merging in the team is a SYNC too.
 #if HAS_WARPS
 #define ROOM_TO_MERGE(type, name) typedef type name##_t; __local type name[TEAM / WARP];
-#define MERGE_IN_LANES(value, room, merge, count)                                                 \
-    UNROLL for (uint distance = (count) / 2; distance > 0; distance /= 2) {                       \
+#define TAKE_FROM_LANE(type, value, lane)                                                         \
+    {                                                                                             \
         union {                                                                                   \
-            room##_t whole;                                                                       \
-            uint words[sizeof(room##_t) / 4];                                                     \
-        } other;                                                                                  \
-        other.whole = value;                                                                      \
-        UNROLL for (uint word = 0; word < sizeof(room##_t) / 4; word++)                           \
-            other.words[word] = warp_read(other.words[word], LANE ^ distance);                    \
-        value = merge(value, other.whole);                                                        \
+            type whole;                                                                           \
+            uint words[sizeof(type) / 4];                                                         \
+        } parts;                                                                                  \
+        parts.whole = value;                                                                      \
+        UNROLL for (uint word = 0; word < sizeof(type) / 4; word++)                               \
+            parts.words[word] = warp_read(parts.words[word], lane);                               \
+        value = parts.whole;                                                                      \
     }
-#define MERGE_IN_CREW(value, room, merge) { MERGE_IN_LANES(value, room, merge, CREW) }
+#define MERGE_IN_LANES(type, value, merge, count)                                                 \
+    UNROLL for (uint distance = (count) / 2; distance > 0; distance /= 2) {                       \
+        type other = value;                                                                       \
+        TAKE_FROM_LANE(type, other, LANE ^ distance)                                              \
+        value = merge(value, other);                                                              \
+    }
+#define MERGE_IN_CREW(value, room, merge) { MERGE_IN_LANES(room##_t, value, merge, CREW) }
 #define MERGE_IN_TEAM(value, room, merge)                                                         \
     {                                                                                             \
-        MERGE_IN_LANES(value, room, merge, WARP)                                                  \
+        MERGE_IN_LANES(room##_t, value, merge, WARP)                                              \
         SYNC                                                                                      \
         if (TEAM > WARP) {                                                                        \
             if (LANE == 0)                                                                        \
                 room[ITEM / WARP] = value;                                                        \
             SYNC                                                                                  \
             value = room[LANE % (TEAM / WARP)];                                                   \
-            MERGE_IN_LANES(value, room, merge, TEAM / WARP)                                       \
+            MERGE_IN_LANES(room##_t, value, merge, TEAM / WARP)                                   \
         }                                                                                         \
     }
 #else

@@ -1,9 +1,14 @@
 //! Compiling the kernels of linear algebra, which all build on `numbers.cl` and `team.cl`.
 
+use std::ops::RangeInclusive;
+
 use crate::array::codegen::args::Args;
 use crate::array::codegen::launcher::{Launcher, WARP};
 use crate::array::codegen::params::{Declarations, In, InOut, Out, Parameter};
 use crate::array::{Array, DType, Executor, Kind, Result};
+
+/// The most rows of a panel that one work-item holds.
+const MOST_HELD_ROWS: usize = 32;
 
 /// A stack with any strides. In C, `GO_TO(name, matrix)` moves to one of its matrices, and
 /// `AT(name, row, column)` is an element of that.
@@ -55,7 +60,38 @@ pub struct TeamKernel {
     is_solo: bool,
 }
 
+/// A kernel whose team holds a panel of up to this many rows and columns in registers.
+pub struct Holder {
+    pub launcher: Launcher,
+    pub rows: usize,
+    pub columns: usize,
+}
+
 impl Executor<'_> {
+    /// A kernel with `ROWS` rows for each work-item and as many `COLUMNS` as fit, if that is one of
+    /// `widths`. Its team suits matrices of this `height`, of which a panel has `rows`.
+    pub(super) fn holder<'a, P: Parameter<'a>>(
+        &self,
+        (name, text): (&str, &str),
+        dtype: DType,
+        defines: Defines,
+        [height, rows]: [usize; 2],
+        widths: RangeInclusive<usize>,
+    ) -> Result<Option<Holder>> {
+        if self.works_alone(height) {
+            return Ok(None);
+        }
+        let team = self.team_with_an_item_for_each(height);
+        let each = rows.div_ceil(team).next_power_of_two();
+        let columns = (self.tuning().linalg_panel_bytes / dtype.size() / each).min(*widths.end());
+        if !widths.contains(&columns) || !columns.is_power_of_two() || each > MOST_HELD_ROWS {
+            return Ok(None);
+        }
+        let defines = [defines, &[("ROWS", each), ("COLUMNS", columns)]].concat();
+        let launcher = self.linalg_launcher::<P>(name, (dtype, &defines), text, Some(team))?;
+        Ok((launcher.width == team).then_some(Holder { launcher, rows: each * team, columns }))
+    }
+
     /// The kernel `name` of `text`, in which each work-item works alone.
     pub(super) fn solo_launcher<'a, P: Parameter<'a>>(
         &self,
@@ -79,8 +115,7 @@ impl Executor<'_> {
         let team = match rows {
             _ if self.works_alone(rows) => None,
             rows if rows <= tuning.linalg_small_team => Some(tuning.linalg_small_team),
-            rows if rows <= 2 * tuning.group_width => Some(tuning.group_width),
-            _ => Some(tuning.linalg_wide_team),
+            _ => Some(tuning.group_width),
         };
         let launcher = self.linalg_launcher::<P>(name, (dtype, defines), text, team)?;
         Ok(TeamKernel { launcher, is_solo: team.is_none() })
