@@ -153,6 +153,9 @@ table! {
     scan_longest_run: 4096, 4096;
     /// The work-items to aim for, for each compute unit.
     scan_items_per_unit: 1, 2048;
+    /// The totals of earlier chunks that a work-item adds up to save a launch. In a tile, which it
+    /// is done with sooner, an eighth of them.
+    scan_totals_per_item: 0, 32;
     /// A work-item's share of a tile, in elements of up to 8 bytes. It is odd, to spread over the
     /// banks.
     scan_tile_items: UNUSED, 17;
@@ -165,9 +168,19 @@ table! {
     /// code.
     custom_smallest_in_tiles: UNUSED, 16;
 
-    /// The longest row that is sorted in local memory. On a CPU, the largest such array, and the
-    /// length from which a row outweighs a radix pass's table of counts.
-    sort_short_row: 2048, 2048;
+    /// The largest array that a CPU sorts in local memory, and the length from which a row outweighs
+    /// a radix pass's table of counts.
+    sort_short_row: 2048, UNUSED;
+    /// A work-item's share of a tile that is sorted in local memory.
+    sort_tile_items: UNUSED, 9;
+    /// The sorted runs that one launch merges into one.
+    sort_merged_runs: UNUSED, 8;
+    /// Merging tiles beats radix passes up to this many elements for each pass but the first.
+    sort_merged_per_pass: UNUSED, 50_000;
+    /// In a larger array it beats four passes if a row has no more tiles than this.
+    sort_tiles_per_four_passes: UNUSED, 2;
+    /// The elements times the passes that could be skipped, from which looking for those pays.
+    sort_least_to_inspect: UNUSED, 1 << 21;
     /// The most bytes of a key for which radix passes beat merging.
     sort_counted_bytes: 2, UNUSED;
     /// The vectors that a merge sorts in registers.
@@ -177,9 +190,7 @@ table! {
     /// The bytes of a tile that a work-item holds in a radix pass.
     sort_bytes_per_item: 76, 76;
     /// The chunks to aim for, for each compute unit.
-    sort_chunks_per_unit: 4, 32;
-    /// The most tiles in a chunk.
-    sort_tiles_per_chunk: UNUSED, 16;
+    sort_chunks_per_unit: 4, 12;
     /// The fewest elements worth a work-item that sorts alone.
     sort_least_run: 1 << 14, 1 << 14;
 

@@ -42,10 +42,9 @@ impl Executor<'_> {
             return self.full(&rows.result_shape, f64::NAN, dtype);
         }
         let sorted = self.sort(&rows.values, 1, Direction::Ascending)?;
-        let middle = |count: usize| vec![count.saturating_sub(1) as i64 / 2, count as i64 / 2];
-        let places = self.tables_by_count(&sorted, options.skip_nan)?.table(self, middle)?;
-        let pair = self.take_along_clamped(&sorted, places.expr())?;
-        let (low, high) = (pair.narrow(1, 0..1)?, pair.narrow(1, 1..2)?);
+        let tables = self.tables_by_count(&sorted, options.skip_nan)?;
+        let low = tables.pick(self, &sorted, |count| vec![count.saturating_sub(1) as i64 / 2])?;
+        let high = tables.pick(self, &sorted, |count| vec![count as i64 / 2])?;
         let [low, high] = [&low, &high].map(|it| it.expr().cast(dtype.computed()));
         let mean =
             low.clone().binary(Op::Equal, high.clone()).select(low.clone(), (low + high) * 0.5);
@@ -85,7 +84,7 @@ impl Executor<'_> {
         let pick = |step: i64| {
             let place = |at: f64, count| (at as i64 + step).min(count as i64 - 1);
             let places = |count| positions(count).map(|at| place(at, count)).collect::<Vec<_>>();
-            self.take_along_clamped(&sorted, tables.table(self, places)?.expr())
+            tables.pick(self, &sorted, places)
         };
         let low = pick(0)?;
         if method.picks_element() {
@@ -207,6 +206,23 @@ struct TablesByCount {
 }
 
 impl TablesByCount {
+    /// The elements of each row of `sorted` at the `places` for its count.
+    fn pick(
+        &self,
+        on: &Executor,
+        sorted: &Array,
+        places: impl Fn(usize) -> Vec<i64>,
+    ) -> Result<Array> {
+        // One place for all rows is a view.
+        if let [count] = self.counts[..]
+            && let [place] = places(count)[..]
+        {
+            let place = place.max(0) as usize;
+            return sorted.narrow(1, place..place + 1);
+        }
+        on.take_along_clamped(sorted, self.table(on, places)?.expr())
+    }
+
     fn table<T: Element>(&self, on: &Executor, row: impl Fn(usize) -> Vec<T>) -> Result<Array> {
         let entries: Vec<T> = self.counts.iter().flat_map(|&count| row(count)).collect();
         let shape = [self.counts.len(), entries.len() / self.counts.len()];

@@ -7,8 +7,8 @@ use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
 use crate::array::ops::index::Picks;
 use crate::array::{
-    Array, DType, Direction, Error, Executor, Expr, Kind, Op, Order, ReduceOptions, Reduction,
-    Result, ScanOptions, Shape, resolve_axis,
+    Array, DType, Direction, Error, Executor, Expr, Kind, Layout, Op, Order, ReduceOptions,
+    Reduction, Result, ScanOptions, Shape, resolve_axis,
 };
 use crate::census::PinnedCaller;
 
@@ -152,7 +152,7 @@ impl Executor<'_> {
     /// Like [`unique_values`](Self::unique_values). With `equal_nan`, all NaNs are one value.
     #[track_caller]
     pub fn unique_values_with(&self, input: &Array, equal_nan: bool) -> Result<Array> {
-        let sorted = self.sort(&self.reshape(input, &[input.len()])?, 0, Direction::Ascending)?;
+        let sorted = self.sort_before_waiting(input, false)?.values;
         self.mask_select(&sorted, &self.run_starts(&sorted, equal_nan)?)
     }
 
@@ -160,18 +160,20 @@ impl Executor<'_> {
     /// occurs. It costs much less than [`unique_all`](Self::unique_all).
     #[track_caller]
     pub fn unique_counts(&self, input: &Array, equal_nan: bool) -> Result<(Array, Array)> {
-        let sorted = self.sort(&self.reshape(input, &[input.len()])?, 0, Direction::Ascending)?;
-        let starts = self.true_positions(&self.run_starts(&sorted, equal_nan)?)?;
+        let sorted = self.sort_before_waiting(input, false)?.values;
+        let (starts, counts) = self.runs(&self.run_bounds(&sorted, equal_nan)?)?;
         // SAFETY: the starts are positions in `sorted`.
         let values = unsafe { self.take_unchecked(&sorted, 0, &starts)? };
-        Ok((values, self.run_lengths(&starts, input.len())?))
+        Ok((values, counts))
     }
 
-    /// The distance from each of `starts` to the next, and from the last to `end`.
+    /// The starts and the lengths of the runs that have these [bounds](Self::run_bounds).
     #[track_caller]
-    fn run_lengths(&self, starts: &Array, end: usize) -> Result<Array> {
-        let bounds = self.concat(&[starts, &self.full(&[1], end as i64, DType::Int64)?], 0)?;
-        self.eval(&bounds.narrow(0, 1..bounds.len())? - starts)
+    fn runs(&self, is_bound: &Array) -> Result<(Array, Array)> {
+        let bounds = self.true_positions(is_bound)?;
+        let starts = bounds.narrow(0, 0..bounds.len() - 1)?;
+        let lengths = self.eval(&bounds.narrow(0, 1..bounds.len())? - &starts)?;
+        Ok((starts, lengths))
     }
 
     /// The distinct values of `input`, with where and how often they occur. Every NaN is distinct.
@@ -183,13 +185,12 @@ impl Executor<'_> {
     /// Like [`unique_all`](Self::unique_all). With `equal_nan`, all NaNs are one value.
     #[track_caller]
     pub fn unique_all_with(&self, input: &Array, equal_nan: bool) -> Result<Unique> {
-        let flat = self.reshape(input, &[input.len()])?;
-        let (sorted, order) = self.sort_with_positions(&flat, Direction::Ascending)?;
-        let is_start = self.run_starts(&sorted, equal_nan)?;
-        let starts = self.true_positions(&is_start)?;
-        let counts = self.run_lengths(&starts, input.len())?;
+        let (sorted, order) = self.sort_before_waiting(input, true)?.with_positions();
+        let is_bound = self.run_bounds(&sorted, equal_nan)?;
+        let (starts, counts) = self.runs(&is_bound)?;
+        let is_start = is_bound.narrow(0, 0..sorted.len())?;
         let runs_so_far = self.cumulative_sum(&is_start, 0, ScanOptions::default())?;
-        let inverse = self.output(flat.shape(), DType::Int64)?;
+        let inverse = self.output(sorted.shape(), DType::Int64)?;
         // SAFETY: the starts are positions in `sorted`, and `order` is a permutation of them all.
         unsafe {
             self.write_picks(&Picks::replacing(&inverse, 0..1, &order, 1)?, &runs_so_far - 1)?;
@@ -241,18 +242,25 @@ impl Executor<'_> {
     /// Whether each element of a sorted vector differs from the one before it.
     #[track_caller]
     pub(super) fn run_starts(&self, sorted: &Array, equal_nan: bool) -> Result<Array> {
-        let (len, is_start) = (sorted.len(), self.output(sorted.shape(), DType::Bool)?);
+        self.run_bounds(sorted, equal_nan)?.narrow(0, 0..sorted.len())
+    }
+
+    /// The same, and then one more that is true, for the end of the last run.
+    #[track_caller]
+    fn run_bounds(&self, sorted: &Array, equal_nan: bool) -> Result<Array> {
+        let (len, is_bound) = (sorted.len(), self.output(&[sorted.len() + 1], DType::Bool)?);
+        let ends = Layout::new(&[len.min(1) + 1], &[len as isize], is_bound.layout().offset())?;
+        self.assign(&is_bound.with_layout(ends)?, true)?;
         if len > 0 {
             let (earlier, later) = (sorted.narrow(0, 0..len - 1)?, sorted.narrow(0, 1..len)?);
-            self.assign(&is_start.narrow(0, 0..1)?, true)?;
             let mut differs = Expr::from(&earlier).binary(Op::NotEqual, &later);
             if equal_nan && sorted.dtype().is_inexact() {
                 // Only NaNs follow a NaN.
                 differs = Expr::from(&earlier).unary(Op::Isnan).select(false, differs);
             }
-            self.assign(&is_start.narrow(0, 1..len)?, differs)?;
+            self.assign(&is_bound.narrow(0, 1..len)?, differs)?;
         }
-        Ok(is_start)
+        Ok(is_bound)
     }
 
     /// # Safety

@@ -1,14 +1,15 @@
 //! Stable sorting along an axis.
 //!
-//! On a GPU, short rows are sorted in local memory by one launch, and long ones a byte at a time,
-//! from the least significant. A CPU does so for tiny arrays and for long rows of one or two bytes,
-//! and otherwise merges in its vectors. As in NumPy, NaN is greater than every number and the two
-//! zeros are equal.
+//! A GPU sorts short rows and small arrays in [tiles], and others by [radix]. A CPU uses radix for
+//! long rows of one or two bytes, and otherwise [merges] in its vectors. As in NumPy, NaN is greater
+//! than every number and the two zeros are equal.
 
 mod by_keys;
 mod merges;
 mod partial;
 mod passes;
+mod radix;
+mod tiles;
 
 use super::destination::Destination;
 use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, resolve_axis};
@@ -82,7 +83,7 @@ impl Executor<'_> {
         let last = input.rank() - 1;
         let dtype = if with_positions { DType::Int64 } else { input.dtype() };
         let out = to.direct_for_several_reads(dtype, input).filter(|_| axis == last);
-        let job = SortJob { direction, with_positions, out };
+        let job = SortJob { direction, with_positions, out, may_wait: false };
         let sorted = self.sort_rows(&input.move_axis(axis, last)?, job)?;
         let result = if with_positions { sorted.with_positions().1 } else { sorted.values };
         result.move_axis(last, axis)
@@ -96,6 +97,20 @@ impl Executor<'_> {
         direction: Direction,
     ) -> Result<(Array, Array)> {
         Ok(self.sort_rows(input, SortJob::with_positions(direction))?.with_positions())
+    }
+
+    /// All elements of `input` as an ascending vector, for a caller that is about to wait for the
+    /// device. This may wait too, to skip the digits that all elements share.
+    #[track_caller]
+    pub(super) fn sort_before_waiting(
+        &self,
+        input: &Array,
+        with_positions: bool,
+    ) -> Result<Sorted> {
+        let _caller = PinnedCaller::new();
+        let job =
+            SortJob { direction: Direction::Ascending, with_positions, out: None, may_wait: true };
+        self.sort_rows(&self.reshape(input, &[input.len()])?, job)
     }
 
     #[track_caller]

@@ -1,16 +1,17 @@
-// The first step of a radix pass: how often each digit occurs in each chunk of each row.
+// The first step of a radix pass: the table of each chunk of each row, and its share of its bundle's.
 
 #if WIDTH == 1
-#define TALLY(bits) tally[(sort_key(bits, flip) >> shift) % RADIX]++
+#define TALLY(bits) tally[DIGIT(bits)]++
 #else
-#define TALLY(bits) atomic_inc(&tally[(sort_key(bits, flip) >> shift) % RADIX])
+#define TALLY(bits) atomic_inc(&tally[DIGIT(bits)])
 #endif
 #define BATCH 8
+#define OWN_DIGITS (RADIX / WIDTH)
 
 KERNEL void sort_count(PARAMETERS)
 {
     ARRAYS
-    __local uint tally[RADIX];
+    __local uint tally[RADIX], runs[WIDTH], teams[TEAMS];
     const uint id = get_local_id(0), shift = plan.shift;
     const word_t flip = plan.flip;
     const ulong row = get_group_id(0) / plan.chunks, chunk = get_group_id(0) % plan.chunks;
@@ -32,6 +33,19 @@ KERNEL void sort_count(PARAMETERS)
     for (; at < count; at += WIDTH)
         TALLY(input[at]);
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint digit = id; digit < RADIX; digit += WIDTH)
-        counts[(row * RADIX + digit) * plan.chunks + chunk] = tally[digit];
+
+    uint below = 0, total;
+    for (uint i = 0; i < OWN_DIGITS; i++)
+        below += tally[id * OWN_DIGITS + i];
+    below = scan_group(below, &total, runs, teams);
+    tables += get_group_id(0) * (RADIX + 1);
+    sums += (row * plan.bundles + chunk / plan.bundle_size) * (RADIX + 1);
+    if (id == 0)
+        tables[0] = 0;
+    for (uint digit = id * OWN_DIGITS; digit < (id + 1) * OWN_DIGITS; digit++) {
+        below += tally[digit];
+        tables[digit + 1] = below;
+        if (plan.has_sums)
+            atomic_add(sums + digit + 1, below);
+    }
 }

@@ -1,7 +1,7 @@
 // What the sorting kernels share. Elements are moved as bits_t, an unsigned integer of their size,
 // and never changed; their order is that of sort_key().
 //
-// The host defines: RADIX, bits_t, word_t (bits_t or uint, whichever is wider), and INFINITY_BITS
+// The host defines: bits_t, word_t (bits_t or uint, whichever is wider), and INFINITY_BITS
 // for floats.
 
 #define SIGN_BIT ((word_t)1 << (8 * sizeof(bits_t) - 1))

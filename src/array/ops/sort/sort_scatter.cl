@@ -1,13 +1,75 @@
 // The last step of a radix pass: moves each chunk's elements, in order, to where their digit goes.
 //
-// The host defines POSITIONS (0 or 1) and, for work-groups, ITEMS. There are no `origins` on the
-// first pass, when every element is still where it began.
-
-#define DIGIT(bits) ((uint)(sort_key(bits, flip) >> shift) % RADIX)
-
-#if WIDTH > 1
+// The host defines POSITIONS (0 or 1), origin_t and, for work-groups, ITEMS. There are no `origins` on
+// the first pass, when every element is still where it began.
 
 #define TILE (WIDTH * ITEMS)
+#define EACH_ITEM UNROLL for (uint i = 0; i < ITEMS; i++)
+#define EACH_DIGIT for (uint digit = id; digit < RADIX; digit += WIDTH)
+#define RANKS_BY_WARPS (HAS_WARPS && WIDTH == RADIX)
+
+// Of the elements in `count` tables, those that precede the first with `digit` in the table `own`.
+HELPER ulong preceding(__global const uint *tables, uint count, uint own, uint digit)
+{
+    ulong sum = 0;
+    _Pragma("unroll 16") for (uint table = 0; table < count; table++)
+        sum += tables[table * (RADIX + 1) + digit + (table < own)];
+    return sum;
+}
+
+#if RANKS_BY_WARPS
+
+#define WARPS (WIDTH / WARP)
+
+HELPER uint count_lanes(uint lanes)
+{
+#if PTX
+    return popcount(lanes);
+#else
+    // Intel's runtime for CPUs has no popcount() for sub-groups this wide.
+    lanes -= lanes >> 1 & 0x55555555;
+    lanes = (lanes & 0x33333333) + (lanes >> 2 & 0x33333333);
+    return ((lanes + (lanes >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+#endif
+}
+
+// Counts each lane's digit in the warp's `counters`, and tells how many came before it. The lanes that
+// share a digit find one another by voting on its bits (Ashkiani, Davidson, Meyer and Owens, 2016).
+HELPER uint rank_in_warp(uint digit, __local uint *counters)
+{
+    uint peers = ~0u;
+    UNROLL for (uint bit = 1; bit < RADIX; bit *= 2) {
+        const bool is_set = digit & bit;
+        const uint votes = warp_votes(is_set);
+        peers &= is_set ? votes : ~votes;
+    }
+    const uint rank = counters[digit] + count_lanes(peers & ((1u << LANE) - 1));
+    warp_barrier();
+    if (peers >> LANE == 1)
+        counters[digit] = rank + 1;
+    warp_barrier();
+    return rank;
+}
+
+// The sum of the values of all earlier work-items.
+HELPER uint sum_of_earlier(uint value, __local uint *totals)
+{
+    const uint warp = get_local_id(0) / WARP;
+    uint sum = value;
+    UNROLL for (uint gap = 1; gap < WARP; gap *= 2) {
+        const uint other = warp_read(sum, (LANE - gap) % WARP);
+        sum += LANE >= gap ? other : 0;
+    }
+    if (LANE == WARP - 1)
+        totals[warp] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL for (uint other = 0; other < WARPS - 1; other++)
+        sum += other < warp ? totals[other] : 0;
+    return sum - value;
+}
+
+#elif WIDTH > 1
+
 // A tile is sorted by half a digit at a time. Each work-item counts the 16 values in 16-bit
 // fields, value v in word v % 8, so that one scan of the words serves two values at once.
 #define WORDS 8
@@ -56,53 +118,111 @@ KERNEL void sort_scatter(PARAMETERS)
     const word_t flip = plan.flip;
     // Backwards: the end of the input is what counting left in the cache.
     const ulong group = get_num_groups(0) - 1 - get_group_id(0);
-    const ulong row = group / plan.chunks, chunk = group % plan.chunks;
+    const ulong row = group / plan.chunks;
+    const uint chunk = group % plan.chunks, bundle = chunk / (uint)plan.bundle_size;
     const ulong row_start = row * plan.length, first = chunk * plan.chunk_length;
     const uint count = min(plan.chunk_length, plan.length - first);
     input += row_start + first;
+    origins += plan.has_origins ? row_start + first : 0;
     // Only an input that another thread changed since it was counted could reach further.
     const long last = plan.rows * plan.length - 1;
-    for (uint digit = id; digit < RADIX; digit += WIDTH)
-        next[digit] = row_start + starts[(row * RADIX + digit) * plan.chunks + chunk + row];
+
+    const uint in_bundle = chunk - bundle * plan.bundle_size;
+    const uint neighbours = min(plan.bundle_size, plan.chunks - (chunk - in_bundle));
+    tables += (group - in_bundle) * (RADIX + 1);
+    sums += plan.has_sums ? row * plan.bundles * (RADIX + 1) : 0;
+    EACH_DIGIT {
+        long start = row_start + preceding(tables, neighbours, in_bundle, digit);
+        if (plan.has_sums)
+            start += preceding(sums, plan.bundles, bundle, digit) - sums[bundle * (RADIX + 1) + digit];
+        next[digit] = start;
+    }
+
+#define ORIGIN(at) (plan.has_origins ? origins[plan.has_origins ? (at) : 0] : (origin_t)first + (at))
+#define MOVE(to, bits, origin) \
+    output[to] = bits; \
+    if (POSITIONS && plan.has_positions) \
+        positions[to] = origin; \
+    else if (POSITIONS) \
+        next_origins[to] = origin
 
 #if WIDTH == 1
     for (uint i = 0; i < count; i++) {
         const word_t bits = input[i];
         const long to = min(next[DIGIT(bits)]++, last);
-        output[to] = bits;
-        if (POSITIONS)
-            positions[to] = shift ? origins[row_start + first + i] : first + i;
+        MOVE(to, bits, ORIGIN(i));
     }
 #else
-    // Sorting a tile in local memory first turns scattered writes into runs.
+    // Sorting a tile in local memory first turns scattered writes into runs. The unused end of the
+    // last tile ranks highest, and so stays where it is.
     __local word_t tile[TILE];
-    __local ushort sources[POSITIONS ? TILE : 1];
+    __local origin_t sources[POSITIONS ? TILE : 1];
+    __local long tile_starts[RADIX];  // where slot 0 would go, if it had this digit
+#if RANKS_BY_WARPS
+    __local uint counters[WARPS * RADIX], totals[WARPS];
+#else
     __local uint counters[PADDED(WORDS * WIDTH)], runs[WIDTH], teams[TEAMS];
     __local ushort run_starts[RADIX], run_ends[RADIX];
-    __local long tile_starts[RADIX];  // where slot 0 would go, if it had this digit
-    for (uint digit = id; digit < RADIX; digit += WIDTH)
-        run_starts[digit] = run_ends[digit] = 0;
+    EACH_DIGIT run_starts[digit] = run_ends[digit] = 0;
+#endif
 
     for (uint done = 0; done < count; done += TILE, input += TILE) {
         const uint left = min(count - done, (uint)TILE);
         word_t items[ITEMS];
-        uint from[ITEMS], places[ITEMS];
-        UNROLL for (uint i = 0; i < ITEMS; i++)
-            items[i] = i * WIDTH + id < left ? (input + id)[i * WIDTH] : 0;
-        UNROLL for (uint i = 0; i < ITEMS; i++)
+        origin_t from[ITEMS];
+        uint places[ITEMS];
+#if RANKS_BY_WARPS
+        // Each warp takes a run of the tile, and then each work-item sums one digit's counters.
+        const uint own = id / WARP * WARP * ITEMS + LANE;
+        __local uint *own_counters = counters + id / WARP * RADIX;
+        EACH_ITEM items[i] = own + i * WARP < left ? (input + own)[i * WARP] : 0;
+        UNROLL for (uint i = 0; i < RADIX; i += WARP)
+            own_counters[i + LANE] = 0;
+        warp_barrier();
+        EACH_ITEM {
+            const uint digit = own + i * WARP < left ? DIGIT(items[i]) : RADIX - 1;
+            places[i] = rank_in_warp(digit, own_counters) * RADIX + digit;
+        }
+        if (POSITIONS)
+            EACH_ITEM from[i] = ORIGIN(done + min(own + i * WARP, left - 1));
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        uint before[WARPS], total = 0;
+        UNROLL for (uint warp = 0; warp < WARPS; warp++) {
+            before[warp] = total;
+            total += counters[warp * RADIX + id];
+        }
+        const uint start = sum_of_earlier(total, totals);
+        UNROLL for (uint warp = 0; warp < WARPS; warp++)
+            counters[warp * RADIX + id] = start + before[warp];
+        tile_starts[id] = next[id] - start;
+        next[id] += total;
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        EACH_ITEM {
+            const uint place = own_counters[places[i] % RADIX] + places[i] / RADIX;
+            tile[place] = items[i];
+            if (POSITIONS)
+                sources[place] = from[i];
+        }
+#else
+        EACH_ITEM items[i] = i * WIDTH + id < left ? (input + id)[i * WIDTH] : 0;
+        EACH_ITEM {
             tile[i * WIDTH + id] = items[i];
+            if (POSITIONS)
+                sources[i * WIDTH + id] = ORIGIN(done + min(i * WIDTH + id, left - 1));
+        }
         barrier(CLK_LOCAL_MEM_FENCE);
 
         UNROLL for (uint part = 0; part < 8; part += 4) {
-            UNROLL for (uint i = 0; i < ITEMS; i++) {
+            EACH_ITEM {
                 const uint slot = id * ITEMS + i;
                 items[i] = tile[slot];
-                from[i] = POSITIONS && part ? sources[slot] : slot;
-                // The unused end of the last tile ranks highest, and so stays where it is.
+                from[i] = POSITIONS ? sources[slot] : 0;
                 places[i] = slot < left ? (DIGIT(items[i]) >> part) % 16 : 15;
             }
             rank(places, counters, runs, teams);
-            UNROLL for (uint i = 0; i < ITEMS; i++) {
+            EACH_ITEM {
                 tile[places[i]] = items[i];
                 if (POSITIONS)
                     sources[places[i]] = from[i];
@@ -111,32 +231,29 @@ KERNEL void sort_scatter(PARAMETERS)
         }
 
         // Each digit now has one run in the tile. Find where the runs begin and end.
-        UNROLL for (uint i = 0; i < ITEMS; i++) {
+        EACH_ITEM {
             const uint slot = i * WIDTH + id;
-            items[i] = tile[slot];
-            const uint digit = DIGIT(items[i]), previous = DIGIT(tile[max(slot, 1u) - 1]);
+            const uint digit = DIGIT(tile[slot]), previous = DIGIT(tile[max(slot, 1u) - 1]);
             if (slot < left && digit != previous)
                 run_starts[digit] = run_ends[previous] = slot;
         }
         if (id == 0)
             run_ends[DIGIT(tile[left - 1])] = left;
         barrier(CLK_LOCAL_MEM_FENCE);
-        for (uint digit = id; digit < RADIX; digit += WIDTH) {
+        EACH_DIGIT {
             tile_starts[digit] = next[digit] - run_starts[digit];
             next[digit] = tile_starts[digit] + run_ends[digit];
             run_starts[digit] = run_ends[digit] = 0;
         }
+#endif
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        UNROLL for (uint i = 0; i < ITEMS; i++) {
+        EACH_ITEM {
             const uint slot = i * WIDTH + id;
+            const word_t bits = tile[slot];
+            const long to = min(tile_starts[DIGIT(bits)] + slot, last);
             if (slot < left) {
-                const long to = min(tile_starts[DIGIT(items[i])] + slot, last);
-                output[to] = items[i];
-                if (POSITIONS) {
-                    const ulong source = first + done + sources[slot];
-                    positions[to] = shift ? origins[row_start + source] : source;
-                }
+                MOVE(to, bits, sources[slot]);
             }
         }
     }

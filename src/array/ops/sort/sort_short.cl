@@ -1,4 +1,4 @@
-// Sorts rows that fit in local memory with a bitonic network, several to a work-group.
+// Sorts a tiny array in local memory with a bitonic network, for a CPU.
 // Equal keys are ordered by position, which makes the sort stable.
 //
 // The host defines SLOTS, a power of two no smaller than a row.
