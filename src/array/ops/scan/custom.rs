@@ -145,7 +145,7 @@ impl Scan {
             _ if self.is_serial => count,
             // One work-item scans the totals, so they should be no more than a chunk has.
             (Style::Columns(_), length) => length.max(count.isqrt()),
-            (Style::Tiles(_), length) => length,
+            (_, length) => length,
         };
         let chunks = count.div_ceil(chunk_length);
         let second = (chunks > 1).then(|| compile(TOTALS)).transpose()?;
@@ -170,7 +170,7 @@ impl Scan {
             // SAFETY: each kernel fills its scratch array and reads those before it, as far as they
             // go. The caller vouches for the pieces.
             unsafe {
-                let groups = style.groups(first.width, chunks, 1);
+                let groups = style.groups(on, first.width, chunks, [chunk_length, 1]);
                 on.launch_groups(&first, groups, &scan(&partials, chunk_length, None))?;
                 if let (Some(second), Some(totals)) = (&second, &totals) {
                     on.launch_groups(second, 1, &scan(totals, chunks - 1, Some(In(&partials))))?;
@@ -252,6 +252,7 @@ impl<'a> Chunks<'a> {
         Chunks {
             output: Out(output),
             carries: None,
+            are_carries_running: false,
             wrapped: None,
             output_pitch: length,
             outer: 1,

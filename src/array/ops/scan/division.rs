@@ -9,6 +9,8 @@ use crate::array::codegen::source::Source;
 pub enum Style {
     /// A work-group scans a row, a tile at a time. Its values have this size in bytes.
     Tiles(usize),
+    /// A work-group scans several whole rows, in one such tile.
+    ShortRows(usize),
     /// A work-item walks down this many columns.
     Columns(usize),
 }
@@ -29,6 +31,10 @@ impl Style {
                 source.define("ITEMS", items(on, size, width));
                 source.push(include_str!("scan_group.cl"));
             }
+            Style::ShortRows(size) => {
+                source.define("ITEMS", items(on, size, width));
+                source.define("SHORT_ROWS", true);
+            }
         }
         source.push(include_str!("scan.cl"));
     }
@@ -48,6 +54,9 @@ impl Style {
                 let tile = 1 << (items(on, size, width) * width).ilog2();
                 tile * if length <= 4 * tile { 4 } else { 2 }
             }
+            Style::ShortRows(_) => length,
+            // A launch takes as long as a short walk.
+            Style::Columns(_) if !on.is_cpu() && length <= 2 * tuning.scan_least_run => length,
             // Short walks, until there are enough of them to fill the device.
             Style::Columns(_) => (elements
                 / (tuning.scan_items_per_unit * on.limits().compute_units))
@@ -55,9 +64,31 @@ impl Style {
         }
     }
 
-    /// The work-groups that take `chunks` chunks of all rows, each with `inner` columns.
-    pub fn groups(self, width: usize, chunks: usize, inner: usize) -> usize {
+    /// How many rows of `length` a work-group can take at once in the style `ShortRows(size)`.
+    pub fn rows_per_group(on: &Executor, size: usize, width: usize, length: usize) -> usize {
+        width / length.div_ceil(items(on, size, width))
+    }
+
+    /// The most totals of earlier chunks that a chunk adds up by itself, which saves a launch.
+    pub fn most_totals(self, on: &Executor, width: usize) -> usize {
         match self {
+            Style::Tiles(_) => width * on.tuning().scan_totals_per_item / 8,
+            _ => on.tuning().scan_totals_per_item,
+        }
+    }
+
+    /// The work-groups that take `chunks` chunks in all, each of the shape (length, inner).
+    pub fn groups(
+        self,
+        on: &Executor,
+        width: usize,
+        chunks: usize,
+        [length, inner]: [usize; 2],
+    ) -> usize {
+        match self {
+            Style::ShortRows(size) => {
+                chunks.div_ceil(Self::rows_per_group(on, size, width, length))
+            }
             Style::Tiles(_) => chunks,
             Style::Columns(columns) => (chunks * inner.div_ceil(columns)).div_ceil(width),
         }

@@ -1,6 +1,7 @@
 //! Running sums and products along an axis.
 //!
 //! A long axis takes three steps: reduce each chunk, scan those totals, then scan each chunk.
+//! Where there are few totals, the last step does the second too.
 
 pub(super) mod custom;
 mod division;
@@ -29,8 +30,10 @@ parameters! {
     struct Chunks<'a> {
         /// The same, but for the distance between its rows.
         output: Out<'a> = "stored_value_t",
-        /// The running total at the end of each chunk, in the shape (outer, chunks - 1, inner).
+        /// The total of each chunk, in the shape (outer, chunks - 1, inner).
         carries: Option<In<'a>> = "stored_value_t",
+        /// Whether each of those includes the ones before it.
+        are_carries_running: bool,
         /// A flag that is set if a sum of integers does not fit their type.
         wrapped: Option<InOut<'a>> = "uint",
         /// The distance between the output's rows, each of which may follow an initial element.
@@ -184,23 +187,34 @@ impl Executor<'_> {
         let (outer, length) = (shape[..axis].iter().product::<usize>(), input.shape()[axis]);
         let inner: usize = shape[axis + 1..].iter().product();
 
-        let tuning = self.tuning();
+        let (tuning, size) = (self.tuning(), dtype.size());
+        let compile = |style: Style| {
+            let key = (op, input.dtype(), dtype, style, wrapped.is_some());
+            self.launcher("scan", &key, tuning.group_width, |source, width| {
+                source.define("CHECKED", wrapped.is_some());
+                source.define("SIGNED", dtype.kind() == Kind::Signed);
+                declare(source, op, input.dtype(), dtype)?;
+                style.write(self, source, width);
+                Ok(())
+            })
+        };
+        let is_short = |width| Style::rows_per_group(self, size, width, length) > 1;
         let style = match inner {
-            1 if !self.is_cpu() && length > tuning.scan_least_run => Style::Tiles(dtype.size()),
-            1 => Style::Columns(1),
+            1 if self.is_cpu() => Style::Columns(1),
+            // Only compiling tells for sure how wide a group can be.
+            1 if is_short(tuning.group_width)
+                && is_short(compile(Style::ShortRows(size))?.width) =>
+            {
+                Style::ShortRows(size)
+            }
+            1 => Style::Tiles(size),
             _ => Style::Columns(tuning.scan_columns),
         };
-        let key = (op, input.dtype(), dtype, style, wrapped.is_some());
-        let launcher = self.launcher("scan", &key, tuning.group_width, |source, width| {
-            source.define("CHECKED", wrapped.is_some());
-            source.define("SIGNED", dtype.kind() == Kind::Signed);
-            declare(source, op, input.dtype(), dtype)?;
-            style.write(self, source, width);
-            Ok(())
-        })?;
+        let launcher = compile(style)?;
         let chunk_length = style.chunk_length(self, launcher.width, length, input.len());
         let chunks = length.div_ceil(chunk_length);
 
+        let are_carries_running = chunks - 1 > style.most_totals(self, launcher.width);
         let carries = (chunks > 1).then(|| {
             let strides =
                 [length * inner, chunk_length * inner, inner, 1].map(|step| step as isize);
@@ -213,15 +227,19 @@ impl Executor<'_> {
             let dtype = Some(dtype);
             let totals =
                 self.reduce(op, &view, ReduceOptions { dtype, ..ReduceOptions::along(&[2]) })?;
+            if !are_carries_running {
+                return self.contiguous(&totals);
+            }
             let options = ScanOptions { dtype, include_initial: false };
             self.scan(Destination::New, op, &totals, 1, options, None)
         });
         let carries = carries.transpose()?;
-        let groups = style.groups(launcher.width, outer * chunks, inner);
+        let groups = style.groups(self, launcher.width, outer * chunks, [chunk_length, inner]);
         let scanned = output.narrow(axis, shape[axis] - length..shape[axis])?;
         let chunks = Chunks {
             output: Out(&scanned),
             carries: carries.as_ref().map(In),
+            are_carries_running,
             wrapped: wrapped.map(InOut),
             output_pitch: shape[axis] * inner,
             outer,

@@ -3,8 +3,9 @@
 // The axis is cut into chunks. Each starts from its carry, so no work-group ever waits for another.
 //
 // The host defines: the element `value`, INPUT(position), combine(), IDENTITY, CARRIES, CHECKED,
-// SIGNED, and COLUMNS or ITEMS. Only a CHECKED kernel sets `wrapped`. Without CARRIES each chunk
-// starts anew, and IDENTITY is no operand unless JOIN (see scan_group.cl) makes it one.
+// SIGNED, and COLUMNS or ITEMS, the latter perhaps with SHORT_ROWS. Only a CHECKED kernel sets
+// `wrapped`. Without CARRIES each chunk starts anew, and IDENTITY is no operand unless JOIN (see
+// scan_group.cl) makes it one.
 
 // Whether adding `item` made `sum` wrap. The first sum that does not fit always shows this way.
 HELPER int wraps(value_t sum, value_t item)
@@ -19,8 +20,12 @@ HELPER int wraps(value_t sum, value_t item)
 #endif
 }
 
+// A chunk's carry is made of the `carries` from this one up to its own.
+#define FIRST_CARRY (plan.are_carries_running ? max(chunk, 1UL) - 1 : 0)
+
 #ifdef COLUMNS
 
+#define BATCH 8
 #define CARRIED(c) (CARRIES ? combine(carry[c], total[c]) : total[c])
 
 // Each work-item walks down one chunk of COLUMNS neighbouring columns.
@@ -44,15 +49,33 @@ KERNEL void scan(PARAMETERS)
     int has_wrapped = 0;
     for (uint c = 0; c < columns; c++) {
         total[c] = INPUT(at + c);
-        if (CARRIES && chunk)
-            carry[c] = load_value(carries, (row * (plan.chunks - 1) + chunk - 1) * plan.inner + column + c);
-        else
-            carry[c] = IDENTITY;
+        carry[c] = IDENTITY;
+#if CARRIES
+        for (ulong k = FIRST_CARRY; k < chunk; k++)
+            carry[c] = combine(carry[c], load_value(carries, (row * (plan.chunks - 1) + k) * plan.inner + column + c));
+#endif
         const value_t result = CARRIED(c);
         has_wrapped |= wraps(result, total[c]);
         store_value(output, c, result);
     }
-    for (ulong i = 1; i < count; i++) {
+    ulong i = 1;
+#if CARRIES && COLUMNS == 1 && WIDTH > 1
+    // Loads that are issued together wait for memory together.
+    for (; i + BATCH <= count; i += BATCH) {
+        value_t items[BATCH];
+        UNROLL for (uint k = 0; k < BATCH; k++)
+            items[k] = INPUT(at + (k + 1) * plan.inner);
+        at += BATCH * plan.inner;
+        UNROLL for (uint k = 0; k < BATCH; k++) {
+            output += plan.inner;
+            total[0] = combine(total[0], items[k]);
+            const value_t result = CARRIED(0);
+            has_wrapped |= wraps(result, items[k]);
+            store_value(output, 0, result);
+        }
+    }
+#endif
+    for (; i < count; i++) {
         at += plan.inner;
         output += plan.inner;
         for (uint c = 0; c < columns; c++) {
@@ -62,6 +85,62 @@ KERNEL void scan(PARAMETERS)
             has_wrapped |= wraps(result, item);
             store_value(output, c, result);
         }
+    }
+    if (has_wrapped)
+        atomic_or(wrapped, 1);
+}
+
+#elif defined(SHORT_ROWS)
+
+// Each work-group scans as many whole rows (inner is 1) as it has teams for. Each member of a row's
+// team takes ITEMS neighbours.
+KERNEL void scan(PARAMETERS)
+{
+    ARRAYS
+    __local value_t tile[WIDTH * ITEMS], totals[WIDTH];
+    const uint id = get_local_id(0), length = plan.length;
+    const uint team = (length + ITEMS - 1) / ITEMS, member = id % team;
+    const ulong first_row = get_group_id(0) * (WIDTH / team);
+    const uint count = min(plan.outer - first_row, (ulong)(WIDTH / team)) * length;
+    value_t items[ITEMS];
+    UNROLL for (uint i = 0; i < ITEMS; i++)
+        items[i] = INPUT(first_row * length + min(i * WIDTH + id, count - 1));
+    UNROLL for (uint i = 0; i < ITEMS; i++)
+        tile[i * WIDTH + id] = items[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint own = id / team * length + member * ITEMS, end = min((id / team + 1) * length, count);
+    value_t total = IDENTITY;
+    UNROLL for (uint i = 0; i < ITEMS; i++) {
+        if (own + i < end)
+            total = combine(total, tile[own + i]);
+        items[i] = total;
+    }
+    ROLLED for (uint gap = 1; gap < team; gap *= 2) {
+        totals[id] = total;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (member >= gap)
+            total = combine(totals[id - gap], total);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    totals[id] = total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const value_t before = member > 0 ? totals[max(id, 1u) - 1] : IDENTITY;
+    int has_wrapped = 0;
+    UNROLL for (uint i = 0; i < ITEMS; i++)
+        if (own + i < end) {
+            const value_t result = combine(before, items[i]);
+            has_wrapped |= wraps(result, tile[own + i]);
+            tile[own + i] = result;
+        }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    output += first_row * plan.output_pitch;
+    const uint gap = plan.output_pitch - length;
+    UNROLL for (uint i = 0; i < ITEMS; i++) {
+        const uint slot = i * WIDTH + id;
+        if (slot < count)
+            store_value(output, gap ? slot + slot / length * gap : slot, tile[slot]);
     }
     if (has_wrapped)
         atomic_or(wrapped, 1);
@@ -87,8 +166,12 @@ KERNEL void scan(PARAMETERS)
     output += row * plan.output_pitch + first + id;
     int has_wrapped = 0;
     value_t carry = IDENTITY;
-    if (CARRIES && chunk)
-        carry = load_value(carries, chunk ? row * (plan.chunks - 1) + chunk - 1 : 0);
+#if CARRIES
+    value_t share = IDENTITY;
+    for (ulong k = FIRST_CARRY + id; k < chunk; k += WIDTH)
+        share = combine(share, load_value(carries, row * (plan.chunks - 1) + k));
+    scan_group(share, &carry, runs, teams);
+#endif
 
     for (uint done = 0; done < count; done += TILE, at += TILE, output += TILE) {
         const uint left = count - done, busy = min((left + ITEMS - 1) / ITEMS, (uint)WIDTH);
