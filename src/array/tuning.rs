@@ -173,12 +173,13 @@ table! {
     sort_short_row: 2048, UNUSED;
     /// A work-item's share of a tile that is sorted in local memory.
     sort_tile_items: UNUSED, 9;
-    /// The sorted runs that one launch merges into one.
-    sort_merged_runs: UNUSED, 8;
+    /// The most elements for which fewer launches are worth more work in merging those tiles.
+    sort_small_array: UNUSED, 1 << 18;
     /// Merging tiles beats radix passes up to this many elements for each pass but the first.
-    sort_merged_per_pass: UNUSED, 50_000;
-    /// In a larger array it beats four passes if a row has no more tiles than this.
-    sort_tiles_per_four_passes: UNUSED, 2;
+    sort_merged_per_pass: UNUSED, 80_000;
+    /// In a larger array it beats two passes if a row has no more tiles than this, and twice the
+    /// passes with four times the tiles.
+    sort_tiles_for_two_passes: UNUSED, 1;
     /// The elements times the passes that could be skipped, from which looking for those pays.
     sort_least_to_inspect: UNUSED, 1 << 21;
     /// The most bytes of a key for which radix passes beat merging.

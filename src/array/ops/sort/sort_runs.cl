@@ -1,45 +1,51 @@
-// Merges each WAYS neighbouring sorted runs of a row. Every element finds its own place, by counting
+// Merges each `ways` neighbouring sorted runs of a row. Every element finds its own place, by counting
 // those that precede it in each of the other runs. That is more work than a merge needs, but it takes
 // few launches, and the searches wait for memory together.
 //
-// The host defines WAYS.
+// The host defines MOST_WAYS.
 
-#define EACH_OTHER UNROLL for (uint i = 0; i < WAYS - 1; i++)
+#define EACH_OTHER UNROLL for (uint i = 0; i < MOST_WAYS - 1; i++) if (i < others)
+
+// Of the runs that make up `input[0..length]`, looks in the first `others` that are not the `own`, and
+// counts the elements that precede `key`. Runs beyond the end are empty.
+HELPER uint preceding(uint others, word_t key, word_t flip, __global const bits_t *input, uint length,
+                      uint run, uint own)
+{
+    uint next[MOST_WAYS - 1], ends[MOST_WAYS - 1], count = 0;
+    EACH_OTHER {
+        next[i] = min((i + (i >= own)) * run, length);
+        ends[i] = min(next[i] + run, length);
+        count -= next[i];
+    }
+    ROLLED for (uint step = 1u << (31 - clz(run)); step > 0; step /= 2)
+        EACH_OTHER {
+            const uint probe = min(next[i] + step, ends[i]);
+            const word_t found = sort_key(input[probe - 1], flip);
+            next[i] = (found < key) | ((found == key) & (i < own)) ? probe : next[i];
+        }
+    EACH_OTHER count += next[i];
+    return count;
+}
 
 KERNEL void sort_runs(PARAMETERS)
 {
     ARRAYS
-    const uint length = plan.length, run = plan.run, groups_per_row = (length + WIDTH - 1) / WIDTH;
-    const ulong row_start = (uint)get_group_id(0) / groups_per_row * plan.length;
-    const uint block = (uint)get_group_id(0) % groups_per_row * WIDTH;
-    const uint column = min(block + (uint)get_local_id(0), length - 1);
+    const uint run = plan.run, merged = run * plan.ways, row_length = plan.length;
     // A run is a whole number of work-groups.
-    const uint own = block / run % WAYS, first = (block / run - own) * run;
-    const uint others = min((length - first - 1) / run, WAYS - 1u);
-    const word_t flip = plan.flip;
-    input += row_start;
-    const word_t bits = input[column], key = sort_key(bits, flip);
+    const uint group = get_group_id(0), groups_per_row = (row_length + WIDTH - 1) / WIDTH;
+    const uint block = group % groups_per_row * WIDTH, first = block / merged * merged;
+    const ulong start = group / groups_per_row * plan.length + first;
+    const uint length = min(row_length - first, merged), own = (block - first) / run;
+    const uint at = block - first + get_local_id(0), clamped = min(at, length - 1);
+    input += start;
+    const word_t bits = input[clamped], key = sort_key(bits, plan.flip);
 
-    uint next[WAYS - 1], ends[WAYS - 1];
-    EACH_OTHER {
-        next[i] = min(first + (i + (i >= own)) * run, length);
-        ends[i] = min(next[i] + run, length);
-    }
-    uint place = column - own * run;
-    EACH_OTHER place -= next[i];
-    ROLLED for (uint step = 1u << (31 - clz(run)); step > 0; step /= 2) {
-        word_t probes[WAYS - 1];
-        EACH_OTHER probes[i] = i < others ? input[min(next[i] + step, ends[i]) - 1] : 0;
-        EACH_OTHER if (i < others) {
-            const word_t found = sort_key(probes[i], flip);
-            if (i < own ? found <= key : found < key)
-                next[i] = min(next[i] + step, ends[i]);
-        }
-    }
-    EACH_OTHER place += next[i];
-    if (block + get_local_id(0) < length) {
-        output[row_start + place] = bits;
+#define PRECEDING(others) preceding(others, key, plan.flip, input, length, run, own)
+    const uint place = at - own * run
+        + (length <= 2 * run ? PRECEDING(1) : length <= 4 * run ? PRECEDING(3) : PRECEDING(MOST_WAYS - 1));
+    if (at < length) {
+        output[start + place] = bits;
         if (plan.has_positions)
-            positions[row_start + place] = origins[row_start + column];
+            positions[start + place] = origins[start + clamped];
     }
 }

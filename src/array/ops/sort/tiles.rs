@@ -5,6 +5,10 @@ use crate::array::codegen::launcher::{Launcher, items_that_fit};
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::{Array, Executor, Result};
 
+/// The runs that one launch merges in a small array, where launches take most of the time. A large
+/// one has half as many.
+const MOST_WAYS: usize = 8;
+
 parameters! {
     struct SortTiles<'a> {
         rows: Rows<'a>,
@@ -23,8 +27,9 @@ parameters! {
         positions: Option<Out<'a>> = "long",
         /// The positions that the launch before found.
         origins: Option<In<'a>> = "long",
-        /// The length of the input's sorted runs.
+        /// The length of the input's sorted runs, and how many become one.
         run: usize,
+        ways: usize,
     }
 }
 
@@ -40,7 +45,7 @@ impl Executor<'_> {
         let (tuning, width) = (self.tuning(), self.group_size(self.tuning().group_width));
         let tiles = rows.length.div_ceil(width * self.tile_items(keys, width));
         let is_small = rows.rows * rows.length <= tuning.sort_merged_per_pass * (passes - 1);
-        is_small || tiles <= (passes * tuning.sort_tiles_per_four_passes / 4).max(1)
+        is_small || tiles <= (passes * passes * tuning.sort_tiles_for_two_passes / 4).max(1)
     }
 
     /// Sorts the rows of a contiguous array that is not empty and [suits](Self::suits_tile_sort) this.
@@ -67,9 +72,11 @@ impl Executor<'_> {
         // SAFETY: all three arrays have these rows, and each group's share of them fits its tile.
         unsafe { self.launch_groups(&launcher, groups, &parameters)? };
 
+        let is_small = input.len() <= self.tuning().sort_small_array;
+        let ways = if is_small { MOST_WAYS } else { MOST_WAYS / 2 };
         while run < rows.length {
             let merger = self.run_merger(keys, launcher.width)?;
-            let longer = run * self.tuning().sort_merged_runs;
+            let longer = run * ways;
             let merged = output_for(longer)?;
             let parameters = MergeRuns {
                 rows: job.rows(&sorted.values),
@@ -77,6 +84,7 @@ impl Executor<'_> {
                 positions: merged.positions.as_ref().map(Out),
                 origins: sorted.positions.as_ref().map(In),
                 run,
+                ways,
             };
             let groups = rows.rows * rows.length.div_ceil(merger.width);
             // SAFETY: probes stay inside their row, which is short enough for 32 bits. The runs are
@@ -91,7 +99,7 @@ impl Executor<'_> {
         self.launcher("sort_runs", &keys, widest, |source, _| {
             keys.declare(source);
             source.parameters::<MergeRuns>();
-            source.define("WAYS", self.tuning().sort_merged_runs);
+            source.define("MOST_WAYS", MOST_WAYS);
             source.push(include_str!("sort_runs.cl"));
             Ok(())
         })
