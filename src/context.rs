@@ -42,6 +42,7 @@ struct Inner {
     kernels: AnyCache,
     tables: AnyCache,
     probes: AnyCache,
+    inbox: AnyCache,
     deferred: OnceLock<Box<dyn DeferredWork>>,
     /// The pinned buffer of the last staged transfer, for the next.
     staging: Mutex<Option<Owned<kind::Memory>>>,
@@ -192,6 +193,11 @@ impl Context {
         &self.0.probes
     }
 
+    /// Where the pinned memory for short reads is kept.
+    pub(crate) fn inbox_cache(&self) -> &AnyCache {
+        &self.0.inbox
+    }
+
     /// Exchanges the spare staging buffer, which no command uses.
     pub(crate) fn swap_staging(
         &self,
@@ -315,6 +321,7 @@ impl Inner {
             kernels: AnyCache::default(),
             tables: AnyCache::default(),
             probes: AnyCache::default(),
+            inbox: AnyCache::default(),
             deferred: OnceLock::new(),
             staging: Mutex::default(),
             quirks: ContextQuirks::new(driver, raw, devices.len(), &gates, &queues),

@@ -199,16 +199,34 @@ table! {
     index_run: 1 << 14, UNUSED;
     /// The bytes of a row from which several work-items share the rows of an assignment.
     index_least_own_row: 256, UNUSED;
-    /// The elements of a mask that a work-item looks through.
-    mask_run: 1 << 14, 32;
+    /// The picks that a work-item moves at once.
+    index_batch: UNUSED, 4;
+    /// The most work-groups that locate or move picks, for each compute unit.
+    index_groups_per_unit: UNUSED, 32;
+    /// The same of those that claim places for an assignment.
+    index_claim_groups_per_unit: UNUSED, 8;
+    /// The fewest picks for which a bit for each place is tried before a table of claims.
+    index_least_for_bits: UNUSED, 1 << 20;
+    /// The fewest elements that are worth compiling a kernel that moves neighbours together.
+    index_least_for_pieces: 1 << 15, 1 << 15;
+    /// The fewest elements of a mask that a work-group looks through, a multiple of 16.
+    mask_run: 1 << 14, 4096;
+    /// The most chunks of a mask, for each compute unit.
+    mask_chunks_per_unit: 16, 16;
     /// The values that a work-item searches for together.
     search_batch: 64, 1;
     /// The numbers that a work-item draws from a law.
     random_variates: 128, 1;
     /// The blocks of four random numbers that a work-item makes.
     random_blocks: 128, 1;
-    /// The elements that a work-item counts for a histogram. On a CPU, the fewest.
-    tally_run: 1 << 15, 64;
+    /// The fewest numbers that are worth compiling a kernel for their law alone.
+    random_least_for_own_kernel: usize::MAX, 1 << 20;
+    /// The fewest elements that a work-group counts for a histogram.
+    tally_run: 1 << 15, 1024;
+    /// The elements that a work-item fetches at once then.
+    tally_batch: UNUSED, 4;
+    /// The most such work-groups, for each compute unit.
+    tally_chunks_per_unit: 1, 16;
 
     /// The most registers, of four bytes, in which one of a group's work-items keeps sums.
     matmul_largest_part: UNUSED, 64;

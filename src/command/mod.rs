@@ -5,6 +5,7 @@ mod describe;
 mod fill;
 mod flow;
 mod image;
+mod inbox;
 mod lending;
 mod mapped;
 mod mapping;

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 use opencl_sys as cl;
 
+use super::inbox::Slot;
 use super::{Access, Command, EnqueueArgs, Flow, enqueue, enqueue_marker};
 use crate::driver::is_forked;
 use crate::error::{Error, Result};
@@ -76,7 +77,7 @@ impl Command<'_> {
         let (source, bytes) = (data.as_ptr().cast(), size_of_val(data.as_slice()));
         // SAFETY: the transfer keeps the vector, untouched, until the command has ended.
         let event = unsafe { self.write_from(memory, offset, source, bytes) }?;
-        Ok(Transfer { event, data })
+        Ok(Transfer { event, data, slot: None })
     }
 
     /// Enqueues a read of `len` elements without waiting for it.
@@ -90,9 +91,11 @@ impl Command<'_> {
         let bytes = bytes_of::<T>("clEnqueueReadBuffer", len)?;
         memory.check_range("clEnqueueReadBuffer", offset, bytes)?;
         let mut data: Vec<T> = zeroed_on_host("clEnqueueReadBuffer", len)?;
-        // SAFETY: the transfer keeps the vector, untouched, until the command has ended.
-        let event = unsafe { self.read_into(memory, offset, data.as_mut_ptr().cast(), bytes) }?;
-        Ok(Transfer { event, data })
+        let slot = if memory.is_svm() { None } else { Slot::for_read(self.queue, bytes) };
+        let target = slot.as_ref().map_or(data.as_mut_ptr().cast(), Slot::as_ptr);
+        // SAFETY: the transfer keeps the slot and the vector, untouched, until the command has ended.
+        let event = unsafe { self.read_into(memory, offset, target, bytes) }?;
+        Ok(Transfer { event, data, slot })
     }
 
     /// Enqueues a write from host memory.
@@ -253,6 +256,8 @@ pub(super) fn written(memory: &Memory, bytes: usize) -> (&Memory, Access) {
 pub struct Transfer<T: Send + 'static> {
     event: Event,
     data: Vec<T>,
+    /// Where a short read arrives, if not in `data`.
+    slot: Option<Slot>,
 }
 
 impl<T: Send> Transfer<T> {
@@ -268,7 +273,13 @@ impl<T: Send> Transfer<T> {
         Ok(self.take_data())
     }
 
+    /// The data of a transfer that has succeeded.
     fn take_data(&mut self) -> Vec<T> {
+        if let Some(slot) = self.slot.take() {
+            let (target, bytes) = (self.data.as_mut_ptr(), size_of_val(self.data.as_slice()));
+            // SAFETY: the read has put that many bytes in the slot, and its elements take any bytes.
+            unsafe { slot.as_ptr().copy_to_nonoverlapping(target.cast(), bytes) };
+        }
         std::mem::take(&mut self.data)
     }
 }
@@ -285,11 +296,11 @@ impl<T: Send> IntoFuture for Transfer<T> {
 
 impl<T: Send> Drop for Transfer<T> {
     fn drop(&mut self) {
-        let data = self.take_data();
+        let data = std::mem::take(&mut self.data);
         if !data.is_empty() && !is_forked() {
             let stamps = smallvec::smallvec![self.event.stamp()];
             self.event.context().throttle().add(&stamps, size_of_val(data.as_slice()));
-            pending::keep(stamps, data);
+            pending::keep(stamps, (data, self.slot.take()));
         }
     }
 }

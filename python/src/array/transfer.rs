@@ -1,5 +1,7 @@
 //! Moving arrays between NumPy and the device.
 
+use std::ops::Range;
+
 use clkeep::array::{Array, Layout, Order};
 use clkeep::{Command, Event, Memory};
 use numpy::PyUntypedArrayMethods;
@@ -13,21 +15,42 @@ use super::host_data::host_array;
 use super::staged::{Direction, try_staged};
 use super::state::State;
 use crate::error::Raise;
+use crate::event::PyNannyEvent;
 use crate::export::Export;
+use crate::gil::detached;
 use crate::queue::PyQueue;
 use crate::transfer::{download, host_transfer_event, upload};
 use crate::wrapper::ours;
+
+/// The most bytes of a download that gains more from pinned memory than it loses by copies.
+const SHORT_READ: usize = 16 << 10;
 
 type Transfer = fn(Python<'_>, Command<'_>, (&Memory, usize), Export, usize) -> PyResult<Event>;
 
 /// Enqueues `transfer` of all the bytes of `array` and `host`, which must both have no gaps.
 fn enqueue(call: &Call<'_>, transfer: Transfer, array: &Array, host: Export) -> PyResult<Event> {
+    let (span, command) = (span_beside(array, &host)?, call.queue()?.command());
+    transfer(call.like().py(), command, (array.memory(), span.start), host, span.len())
+}
+
+/// Downloads `array` to the writable `host` through the core's own memory, which may be pinned.
+fn download_short(call: &Call<'_>, array: &Array, host: &Export) -> PyResult<Event> {
+    let (span, command) = (span_beside(array, host)?, call.queue()?.command());
+    let read = || command.read::<u8>(array.memory(), span.start, span.len());
+    let read = detached(call.like().py(), read).raise()?;
+    let (event, bytes) = (read.event().clone(), read.wait().raise()?);
+    // SAFETY: the export holds this many writable bytes.
+    unsafe { bytes.as_ptr().copy_to_nonoverlapping(host.as_ptr().cast(), bytes.len()) };
+    Ok(event)
+}
+
+/// The bytes of `array`, if it has no gaps and as many as `host`.
+fn span_beside(array: &Array, host: &Export) -> PyResult<Range<usize>> {
     let (span, layout) = (array.byte_span(), array.layout());
     if span.len() != host.len() || !(layout.is_dense(Order::C) || layout.is_dense(Order::F)) {
         return Err(PyValueError::new_err("a transfer takes arrays of one size with no gaps"));
     }
-    let command = call.queue()?.command();
-    transfer(call.like().py(), command, (array.memory(), span.start), host, span.len())
+    Ok(span)
 }
 
 /// A copy of `host_array(host, dtype)` with the class, queue and allocator of `like`.
@@ -92,8 +115,12 @@ fn array_download<'py>(
     if blocking && try_staged(call.queue()?, Direction::Download, &source, host)? {
         return host_transfer_event(call.queue()?.marker(&[]).raise()?, host, true);
     }
-    let event = enqueue(&call, download, &source, Export::new(host, true)?)?;
-    host_transfer_event(event, host, blocking)
+    let target = Export::new(host, true)?;
+    if blocking && (1..=SHORT_READ).contains(&target.len()) && !target.is_read_only() {
+        let event = download_short(&call, &source, &target)?;
+        return PyNannyEvent::wrap(host.py(), event, None).map(Py::into_any);
+    }
+    host_transfer_event(enqueue(&call, download, &source, target)?, host, blocking)
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

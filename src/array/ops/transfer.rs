@@ -94,6 +94,10 @@ impl Executor<'_> {
         match array.dtype() {
             DType::Float64 => self.to_vec(array),
             DType::UInt64 => through!(u64),
+            DType::UInt32 => through!(u32),
+            DType::UInt16 => through!(u16),
+            DType::UInt8 => through!(u8),
+            DType::Int32 => through!(i32),
             dtype if dtype.kind() == Kind::Float => through!(f32),
             _ => through!(i64),
         }

@@ -1,4 +1,4 @@
-//! Choosing the edges of a histogram's bins. The host computes them, from a few statistics.
+//! Choosing the edges of a histogram's bins, from a few statistics that the host waits for.
 
 use super::MOST_BINS;
 use crate::array::{
@@ -6,6 +6,9 @@ use crate::array::{
     Result, Scalar, Side, VarianceOptions,
 };
 use crate::census::PinnedCaller;
+
+/// The fewest edges that a device has sooner by computing them than from the host.
+const LEAST_COMPUTED_EDGES: usize = 1000;
 
 /// How many bins of equal width [`Executor::bin_edges`] makes: a given number, or as many as one of
 /// the usual rules suggests for the values.
@@ -53,11 +56,30 @@ struct Span {
     dtype: DType,
 }
 
+fn round(value: f64, to: DType) -> f64 {
+    Scalar::Float(value).rounded_to(to).parts().0
+}
+
 impl Span {
+    /// The width of each of `count` bins.
+    fn step(self, count: usize) -> f64 {
+        let Span { first, last, working, .. } = self;
+        round(round(last - first, working) / round(count as f64, working), working)
+    }
+
+    /// Whether such bins are so wide that no rounding can make two edges meet, on any device.
+    fn has_room_to_spare(self, count: usize) -> bool {
+        let epsilon = match self.dtype {
+            DType::Float64 => f64::EPSILON,
+            DType::Float32 => f32::EPSILON.into(),
+            _ => return false,
+        };
+        let reach = self.first.abs().max(self.last.abs());
+        count <= MOST_BINS && reach < 1e30 && self.step(count) > 16.0 * epsilon * reach.max(1e-20)
+    }
+
     fn edges(self, count: usize) -> Result<Vec<f64>> {
-        let Span { first, last, working, dtype } = self;
-        let round = |value: f64, to| Scalar::Float(value).rounded_to(to).parts().0;
-        let step = round(round(last - first, working) / round(count as f64, working), working);
+        let (Span { first, last, working, dtype }, step) = (self, self.step(count));
         let edge = |at| round(round(round(at as f64, working) * step, working) + first, working);
         let mut edges: Vec<f64> = Vec::new();
         let mut is_rising = count <= MOST_BINS && edges.try_reserve_exact(count + 1).is_ok();
@@ -94,9 +116,9 @@ impl Executor<'_> {
         } else if bins == Bins::Count(0) {
             return Err(Error::Value("a histogram has at least one bin".into()));
         }
-        let edges = self.on_one_state(values, |values| {
+        let (span, count) = self.on_one_state(values, |values| {
             let span = self.span_of(values, range, dtype)?;
-            span.edges(match (bins, range) {
+            let count = match (bins, range) {
                 (Bins::Count(count), _) => count,
                 (rule, None) => self.suggested_count(rule, values, span)?,
                 (rule, Some(_)) => {
@@ -105,9 +127,17 @@ impl Executor<'_> {
                     let inside = self.mask_select(values, &self.eval(is_inside)?)?;
                     self.suggested_count(rule, &inside, span)?
                 }
-            })
+            };
+            Ok((span, count))
         })?;
-        self.upload_reals(&edges, dtype)
+        let can_compute = !span.working.needs_fp64() || self.limits().has_fp64;
+        if count < LEAST_COMPUTED_EDGES || !can_compute || !span.has_room_to_spare(count) {
+            return self.upload_reals(&span.edges(count)?, dtype);
+        }
+        let numbers = self.arange(0, 1, count + 1, span.working)?;
+        let edges = &numbers * span.step(count) + span.first;
+        let is_last = numbers.expr().binary(Op::Equal, count as f64);
+        self.eval(is_last.select(span.last, edges).cast(dtype))
     }
 
     fn span_of(&self, values: &Array, range: Option<[f64; 2]>, dtype: DType) -> Result<Span> {
@@ -123,16 +153,19 @@ impl Executor<'_> {
             )));
         }
         let margin = if first == last { 0.5 } else { 0.0 };
-        let [first, last] = [first - margin, last + margin]
-            .map(|edge| Scalar::Float(edge).rounded_to(working).parts().0);
+        let [first, last] = [first - margin, last + margin].map(|edge| round(edge, working));
         Ok(Span { first, last, working, dtype })
     }
 
     /// Waits for the least and the greatest of some real values.
     pub(super) fn extremes(&self, values: &Array) -> Result<[f64; 2]> {
-        let least = self.reduce(Reduction::Min, values, ReduceOptions::default())?;
-        let greatest = self.reduce(Reduction::Max, values, ReduceOptions::default())?;
-        Ok([self.download_reals(&least)?[0], self.download_reals(&greatest)?[0]])
+        let both = self.output(&[2], values.dtype())?;
+        for (at, reduction) in [Reduction::Min, Reduction::Max].into_iter().enumerate() {
+            let place = both.narrow(0, at..at + 1)?.reshape(&[])?;
+            self.reduce_into(&place, reduction, values, ReduceOptions::default())?;
+        }
+        let both = self.download_reals(&both)?;
+        Ok([both[0], both[1]])
     }
 
     fn suggested_count(&self, rule: Bins, values: &Array, span: Span) -> Result<usize> {

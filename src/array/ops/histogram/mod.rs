@@ -4,7 +4,7 @@ pub(in crate::array) mod edges;
 mod tally;
 
 use crate::array::error::show;
-use crate::array::{Array, DType, Error, Executor, Kind, Op, Result, Shape, Side};
+use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, ReduceOptions, Reduction, Result, Shape, Side};
 use crate::census::PinnedCaller;
 
 /// Bins are numbered in 32 bits, and one number stands for no bin.
@@ -77,14 +77,24 @@ impl Executor<'_> {
         coordinates.iter().chain(edges).try_for_each(|array| check_real(array))?;
         let shape: Shape = edges.iter().map(|edges| edges.len() - 1).collect();
         let cells = check_bin_count(shape.iter().map(|&extent| extent as f64).product())?;
-        let mut bins: Option<Array> = None;
-        for (values, edges) in coordinates.iter().zip(edges) {
-            let place = |values: &Array| self.place_in_grid(bins.as_ref(), values, edges, cells);
-            bins = Some(self.on_one_state(&self.flatten(values)?, place)?);
-        }
-        let weights = options.weights.map(|weights| self.flatten(weights)).transpose()?;
-        let bins = bins.expect("there is a coordinate");
-        let totals = self.tally(&bins, weights.as_ref(), cells)?.reshape(&shape)?;
+        let totals = match (coordinates, edges, options.weights) {
+            // A CPU searches faster in a pass of its own, which runs in vectors.
+            ([values], [edges], None) if !self.is_cpu() => {
+                let dtype = Expr::common_type(&[values.expr(), edges.expr()])?;
+                let (values, edges) = (self.flatten(values)?, self.contiguous_as(edges, dtype)?);
+                self.count_bins(&values, Some(&edges), cells)?
+            }
+            _ => {
+                let mut bins: Option<Array> = None;
+                for (values, edges) in coordinates.iter().zip(edges) {
+                    let place = |it: &Array| self.place_in_grid(bins.as_ref(), it, edges, cells);
+                    bins = Some(self.on_one_state(&self.flatten(values)?, place)?);
+                }
+                let weights = options.weights.map(|weights| self.flatten(weights)).transpose()?;
+                let bins = bins.expect("there is a coordinate");
+                self.tally(&bins, weights.as_ref(), cells)?.reshape(&shape)?
+            }
+        };
         if options.density { self.density_of(&totals, edges) } else { Ok(totals) }
     }
 
@@ -160,18 +170,24 @@ impl Executor<'_> {
             return Err(Error::Type(format!("bincount takes integers, not {}", values.dtype())));
         }
         weights.iter().try_for_each(|weights| check_paired(weights, values.shape()))?;
-        let (bins, length) = self.on_one_state(values, |values| {
-            let [least, greatest] =
-                if values.is_empty() { [0.0, -1.0] } else { self.extremes(values)? };
-            if least < 0.0 {
-                return Err(Error::Value(format!(
-                    "there is no bin for the negative value {least}"
-                )));
+        if values.is_empty() {
+            return self.tally(values, weights, check_bin_count(least_length as f64)?);
+        }
+        self.on_one_state(values, |values| {
+            // As unsigned numbers the negative values are the greatest, so one pass finds either.
+            let bins = if values.dtype() == DType::Bool { values.clone() } else { values.bits() };
+            let greatest = self.reduce(Reduction::Max, &bins, ReduceOptions::default())?;
+            let mut greatest = self.download_reals(&greatest)?[0];
+            if values.dtype().integer_range().is_some_and(|range| greatest >= range.1 as f64) {
+                let least;
+                [least, greatest] = self.extremes(values)?;
+                if least < 0.0 {
+                    let message = format!("there is no bin for the negative value {least}");
+                    return Err(Error::Value(message));
+                }
             }
-            let length = check_bin_count((greatest + 1.0).max(least_length as f64))?;
-            Ok((self.eval(values.expr().cast(DType::UInt32))?, length))
-        })?;
-        self.tally(&bins, weights, length)
+            self.tally(&bins, weights, check_bin_count((greatest + 1.0).max(least_length as f64))?)
+        })
     }
 
     /// The number of the bin that each value is in, with zero before the first of `edges`. Those

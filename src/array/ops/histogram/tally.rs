@@ -5,7 +5,7 @@
 
 use crate::array::codegen::params::{In, InOut, parameters};
 use crate::array::ops::sort::SortJob;
-use crate::array::{Array, DType, Direction, Executor, Op, ReduceOptions, Reduction, Result, Side};
+use crate::array::{Array, DType, Direction, Executor, Kind, Op, ReduceOptions, Reduction, Result, Side};
 
 /// The most bins that a work-group counts by itself, in 16 KiB.
 const OWN_BINS: usize = 4096;
@@ -18,9 +18,13 @@ parameters! {
     struct Tally<'a> {
         counts: InOut<'a> = "uint",
         length: usize,
-        bins: In<'a> = "uint",
+        /// A vector of `count` elements, `step` apart.
+        values: In<'a> = "stored_value_t",
+        step: isize,
         count: usize,
         chunk_length: usize,
+        /// One more than `length`, and contiguous.
+        edges: Option<In<'a>> = "stored_edge_t",
     }
 }
 
@@ -38,8 +42,8 @@ parameters! {
 }
 
 impl Executor<'_> {
-    /// For each bin below `length`, how often it is among `bins`, or the sum of its `weights`.
-    /// `bins` is a new, contiguous `UInt32` vector with none above `length`.
+    /// For each bin below `length`, how often it is among the unsigned vector `bins`, or the sum of
+    /// its `weights`. No bin is above `length`.
     pub(super) fn tally(
         &self,
         bins: &Array,
@@ -47,43 +51,80 @@ impl Executor<'_> {
         length: usize,
     ) -> Result<Array> {
         match weights {
-            _ if bins.is_empty() || length == 0 => {
-                self.zeros(&[length], weights.map_or(DType::Int64, Array::dtype))
+            Some(weights) if bins.is_empty() || length == 0 => {
+                self.zeros(&[length], weights.dtype())
             }
-            Some(weights) => self.weigh_bins(bins, weights, length),
-            None => {
-                let part = |start| bins.narrow(0, start..bins.len().min(start + MOST_AT_ONCE));
-                let totals = self.count_bins(&part(0)?, length)?;
-                for start in (MOST_AT_ONCE..bins.len()).step_by(MOST_AT_ONCE) {
-                    self.assign(&totals, &totals + &self.count_bins(&part(start)?, length)?)?;
-                }
-                Ok(totals)
+            Some(weights) => {
+                self.weigh_bins(&self.contiguous_as(bins, DType::UInt32)?, weights, length)
             }
+            None => self.count_bins(bins, None, length),
         }
     }
 
-    fn count_bins(&self, bins: &Array, length: usize) -> Result<Array> {
-        let launcher = self.launcher("tally", &(), self.tuning().group_width, |source, _| {
+    /// How many of the vector `values` are in each of `length` bins. They are the numbers of their
+    /// bins, unless a GPU is given contiguous `edges` of a type that holds them.
+    pub(super) fn count_bins(
+        &self,
+        values: &Array,
+        edges: Option<&Array>,
+        length: usize,
+    ) -> Result<Array> {
+        if values.is_empty() || length == 0 {
+            return self.zeros(&[length], DType::Int64);
+        }
+        let count_from = |start| {
+            let part = values.narrow(0, start..values.len().min(start + MOST_AT_ONCE))?;
+            self.count_at_once(&part, edges, length)
+        };
+        let totals = count_from(0)?;
+        for start in (MOST_AT_ONCE..values.len()).step_by(MOST_AT_ONCE) {
+            self.assign(&totals, &totals + &count_from(start)?)?;
+        }
+        Ok(totals)
+    }
+
+    fn count_at_once(&self, values: &Array, edges: Option<&Array>, length: usize) -> Result<Array> {
+        let (tuning, dtypes) = (self.tuning(), (values.dtype(), edges.map(Array::dtype)));
+        let launcher = self.launcher("tally", &dtypes, tuning.group_width, |source, _| {
+            let edge = dtypes.1.unwrap_or(DType::UInt32);
+            let real = if edge.kind() == Kind::Float { edge.computed() } else { DType::Float32 };
+            let real = source.ty(real);
+            source.push(&format!("typedef {real} real_t;"));
+            source.element("value", dtypes.0);
+            source.element("edge", edge);
+            source.define("HAS_EDGES", edges.is_some());
+            source.define("BATCH", tuning.tally_batch);
             source.define("OWN_BINS", OWN_BINS);
             source.define("OWN_ROWS", self.is_cpu());
             source.parameters::<Tally>();
             source.push(include_str!("tally.cl"));
             Ok(())
         })?;
-        let (count, run) = (bins.len(), self.tuning().tally_run * launcher.width);
-        // A row of counts should not outweigh the elements that go into it.
-        let most_rows = if self.is_cpu() { self.limits().compute_units } else { 1 };
-        let rows = (count / run.max(length)).clamp(1, most_rows);
-        let chunk_length = if self.is_cpu() { count.div_ceil(rows) } else { run };
-        let counts = self.zeros(&[rows, length], DType::UInt32)?;
-        let tally = Tally { counts: InOut(&counts), length, bins: In(bins), count, chunk_length };
-        // SAFETY: the kernel reads `count` contiguous bins, and counts only those below `length`,
-        // in the first row or in that of its chunk.
+        // A work-group's own counts should not outweigh the elements that go into them.
+        let own_bins = if self.is_cpu() || length <= OWN_BINS { length } else { 0 };
+        let (count, most) = (values.len(), self.limits().compute_units * tuning.tally_chunks_per_unit);
+        let chunks = (count / tuning.tally_run.max(own_bins)).clamp(1, most);
+        let chunk_length = count.div_ceil(chunks).next_multiple_of(launcher.width);
+        let totals = match self.is_cpu() {
+            true => self.zeros(&[chunks, length], DType::UInt32)?,
+            false => self.zeros(&[length], DType::Int64)?,
+        };
+        let tally = Tally {
+            counts: InOut(&totals.reinterpret(DType::UInt32)?),
+            length,
+            values: In(values),
+            step: values.layout().strides()[0],
+            count,
+            chunk_length,
+            edges: edges.map(In),
+        };
+        // SAFETY: the kernel reads `count` values and the edges up to `length`. It counts only the
+        // bins below that, in the totals or in the row of its chunk.
         unsafe { self.launch_groups(&launcher, count.div_ceil(chunk_length), &tally) }?;
         let options = ReduceOptions { dtype: Some(DType::Int64), ..ReduceOptions::along(&[0]) };
-        match rows {
-            1 => self.contiguous_as(&counts.reshape(&[length])?, DType::Int64),
-            _ => self.reduce(Reduction::Sum, &counts, options),
+        match self.is_cpu() && chunks > 1 {
+            true => self.reduce(Reduction::Sum, &totals, options),
+            false => self.contiguous_as(&totals.reshape(&[length])?, DType::Int64),
         }
     }
 

@@ -1,14 +1,16 @@
-// Finds the true elements of a contiguous mask. Each work-item takes one chunk of it.
-// The first pass counts them into `output`. The second knows the `starts`, and writes their positions,
-// or with SELECTS the items of `source` that are there.
+// Writes the positions of the true elements of a mask, or with SELECTS the items of `source` that
+// are there. A work-group takes one chunk, and `counts` has what count.cl found in each.
 //
-// The host defines item_t, and SELECTS (0 or 1).
+// The host defines item_t, mask_t, and SELECTS and IS_CPU (0 or 1). For GPUs it adds sums.cl.
 
 #if SELECTS
 #define PICK(i) source[(long)(first + (i)) * plan.stride]
 #else
 #define PICK(i) (first + (i))
 #endif
+
+#if IS_CPU
+
 // Writing before looking avoids a branch that could not be predicted.
 #define TAKE(i) (output[next] = PICK(i), next += mask[i] != 0)
 
@@ -17,33 +19,58 @@ typedef struct __attribute__((packed)) { ulong bytes; } eight_t;
 KERNEL void compact(PARAMETERS)
 {
     ARRAYS
-    const ulong chunk = get_global_id(0), first = chunk * plan.chunk_length;
-    if (first >= plan.length)
-        return;
+    const ulong chunk = get_group_id(0), first = chunk * plan.chunk_length;
     const long length = min(plan.chunk_length, plan.length - first);
     mask += first;
-#if !SELECTS
-    if (!plan.has_starts) {
-        uint count = 0;
-        for (uint i = 0; i < (uint)length; i++)
-            count += mask[i] != 0;
-        output[chunk] = count;
-        return;
-    }
-#endif
-    const long end = starts[chunk + 1];
-    long next = starts[chunk], i = 0;
-#if WIDTH == 1
+    long next = 0, i = 0;
+    for (ulong earlier = 0; earlier < chunk; earlier++)
+        next += counts[earlier];
+    const long end = next + counts[chunk];
     // Eight at a time, which a sparse mask mostly skips.
     const bool is_sparse = (end - next) * 32 < length;
     for (; i + 8 <= length && next + 8 <= end; i += 8)
         if (!is_sparse || ((__global const eight_t *)(mask + i))->bytes)
             UNROLL for (uint k = 0; k < 8; k++)
                 TAKE(i + k);
-#endif
     for (; i < length && next < end; i++)
         TAKE(i);
     // Only if an unordered command has changed the mask since it was counted.
     for (; next < end; next++)
         output[next] = PICK(0);
 }
+
+#else
+
+// The mask is packed. For each tile of it, the group lists the true elements in local memory, so
+// that neighbouring work-items can write neighbouring results.
+KERNEL void compact(PARAMETERS)
+{
+    ARRAYS
+    __local uint sums[WIDTH];
+    __local ushort found[16 * WIDTH];
+    const uint id = get_local_id(0);
+    // The counts are added in halves, since their sum may not fit 32 bits.
+    uint low = 0, high = 0;
+    for (uint earlier = id; earlier < get_group_id(0); earlier += WIDTH) {
+        low += counts[earlier] & 0xFFFF;
+        high += counts[earlier] >> 16;
+    }
+    sum_before(low, sums, &low);
+    sum_before(high, sums, &high);
+    output += low + ((ulong)high << 16);
+
+    const ulong start = get_group_id(0) * plan.chunk_length;
+    const ulong end = min(start + plan.chunk_length, plan.length);
+    for (ulong first = start; first < end; first += 16 * WIDTH) {
+        const ulong own = first + 16 * id;
+        uint bits = own < end ? mask[min(own, end - 1) / 16] : 0, total;
+        for (uint at = sum_before(ones(bits), sums, &total); bits != 0; bits &= bits - 1)
+            found[at++] = 16 * id + ones(~bits & (bits - 1));
+        barrier(CLK_LOCAL_MEM_FENCE);
+        _Pragma("unroll 4") for (uint at = id; at < total; at += WIDTH)
+            output[at] = PICK(found[at]);
+        output += total;
+    }
+}
+
+#endif

@@ -3,19 +3,38 @@
 //! The size of each result depends on the data, so these operations wait for the device.
 
 use crate::array::codegen::params::{In, Out, parameters};
+use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::ops::index::Picks;
-use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, ScanOptions, Strides};
+use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, Strides};
 use crate::census::PinnedCaller;
+
+/// The most chunks of a mask. A GPU adds up 16 bits of each one's count in 32.
+const MOST_CHUNKS: usize = 1 << 16;
+
+parameters! {
+    struct Count<'a> {
+        /// The number of true elements in each chunk.
+        counts: Out<'a> = "uint",
+        /// On a GPU, a bit for each element.
+        packed: Option<Out<'a>> = "ushort",
+        mask: In<'a> = "uchar",
+        /// Whether the mask starts at a multiple of 16 bytes.
+        is_aligned: bool,
+        length: usize,
+        /// A multiple of 16.
+        chunk_length: usize,
+    }
+}
 
 parameters! {
     struct Compact<'a> {
-        /// What the true elements pick, or without `starts` their number in each chunk.
+        /// What the true elements pick.
         output: Out<'a> = "item_t",
-        /// The number of true elements before each chunk, and in all.
-        starts: Option<In<'a>> = "long",
-        mask: In<'a> = "uchar",
+        counts: In<'a> = "uint",
+        /// On a GPU, it is packed.
+        mask: In<'a> = "mask_t",
         length: usize,
         chunk_length: usize,
         /// The vector that they pick from, if not from the positions.
@@ -111,41 +130,65 @@ impl Executor<'_> {
         if mask.is_empty() {
             return self.output(&[0], dtype);
         }
-        let chunk_length = self.tuning().mask_run;
-        let chunks = mask.len().div_ceil(chunk_length);
-        let compact = |output: &Array, starts: Option<&Array>, vector: Option<&Array>| {
-            let (item, selects) = (output.dtype().bits(), vector.is_some());
-            let width = self.tuning().group_width;
-            let launcher = self.launcher("compact", &(item, selects), width, |source, _| {
+        let (tuning, length) = (self.tuning(), mask.len());
+        let most = (self.limits().compute_units * tuning.mask_chunks_per_unit).min(MOST_CHUNKS);
+        let chunk_length = length.div_ceil(most).min(1 << 31).next_multiple_of(tuning.mask_run);
+        let counts = self.output(&[length.div_ceil(chunk_length)], DType::UInt32)?;
+        let packed = (!self.is_cpu()).then(|| self.output(&[length.div_ceil(16)], DType::UInt16));
+        let packed = packed.transpose()?;
+        let write_sums = |source: &mut Source, width| {
+            source.define("IS_CPU", self.is_cpu());
+            if !self.is_cpu() {
+                self.write_warps(source, width);
+                source.push(include_str!("sums.cl"));
+            }
+        };
+
+        let launcher = self.launcher("count", &(), tuning.group_width, |source, width| {
+            write_sums(source, width);
+            source.parameters::<Count>();
+            source.push(include_str!("count.cl"));
+            Ok(())
+        })?;
+        let count = Count {
+            counts: Out(&counts),
+            packed: packed.as_ref().map(Out),
+            mask: In(&mask),
+            is_aligned: mask.memory().alignment() >= 16 && mask.layout().offset() % 16 == 0,
+            length,
+            chunk_length,
+        };
+        // SAFETY: there is a count for each chunk, and a packed word for each 16 elements.
+        unsafe { self.launch_groups(&launcher, counts.len(), &count) }?;
+        let total = self.to_vec::<u32>(&counts)?.into_iter().map(|count| count as usize).sum();
+        let picked = self.output(&[total], dtype)?;
+        if total == 0 {
+            return Ok(picked);
+        }
+
+        let (mask, item, selects) = (packed.unwrap_or(mask), dtype.bits(), vector.is_some());
+        let launcher =
+            self.launcher("compact", &(item, selects), tuning.group_width, |source, width| {
+                write_sums(source, width);
                 source.element("item", item);
+                source.element("mask", mask.dtype());
                 source.define("SELECTS", selects);
                 source.parameters::<Compact>();
                 source.push(include_str!("compact.cl"));
                 Ok(())
             })?;
-            let parameters = Compact {
-                output: Out(output),
-                starts: starts.map(In),
-                mask: In(&mask),
-                length: mask.len(),
-                chunk_length,
-                source: vector.map(In),
-                stride: vector.map_or(0, |vector| vector.layout().strides()[0]),
-            };
-            // SAFETY: there is a tally for each chunk, and its picks end at the next chunk's. They
-            // are below the mask's length, which is the vector's.
-            unsafe { self.launch_items(&launcher, chunks, &parameters) }
+        let compact = Compact {
+            output: Out(&picked),
+            counts: In(&counts),
+            mask: In(&mask),
+            length,
+            chunk_length,
+            source: vector.map(In),
+            stride: vector.map_or(0, |vector| vector.layout().strides()[0]),
         };
-
-        let counts = self.output(&[chunks], DType::Int64)?;
-        compact(&counts, None, None)?;
-        let starts =
-            self.cumulative_sum(&counts, 0, ScanOptions { dtype: None, include_initial: true })?;
-        let total = self.item::<i64>(&starts.narrow(0, chunks..chunks + 1)?)? as usize;
-        let picked = self.output(&[total], dtype)?;
-        if total > 0 {
-            compact(&picked, Some(&starts), vector)?;
-        }
+        // SAFETY: each chunk writes as many picks as it has counted, after those of the chunks before
+        // it. They are below the mask's length, which is the vector's.
+        unsafe { self.launch_groups(&launcher, counts.len(), &compact) }?;
         Ok(picked)
     }
 }

@@ -1,35 +1,37 @@
 //! Reading and writing the elements that arrays of indices pick.
 //!
-//! Indices are first turned into offsets and checked, which waits for the device. Nothing is moved
-//! unless all of them are in bounds.
+//! Indices are checked, which waits for the device, and nothing is written to an array of the user's
+//! unless all of them are in bounds. One array of them is checked by the kernel that first needs it.
+//! Several are turned into offsets beforehand.
 
+mod claim;
 mod clamped;
 pub(in crate::array) mod key;
 mod mask;
+mod transfer;
 
 use std::hash::Hash;
 use std::ops::Range;
 
 use super::destination::Destination;
-use super::sort::SortJob;
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::launcher::Launcher;
-use crate::array::codegen::params::{In, InOut, Out, PartlyOut, parameters};
+use crate::array::codegen::params::{In, InOut, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::{
-    Array, DType, Direction, Error, Executor, Expr, Layout, Order, ReduceOptions, Reduction,
-    Result, Shape, Strides, broadcast_shapes, resolve_axis,
+    Array, DType, Error, Executor, Expr, ReduceOptions, Reduction, Result, Shape, Strides,
+    broadcast_shapes, resolve_axis,
 };
-use crate::lifetime::Runs;
+use transfer::Transfer;
 
 parameters! {
     struct Locate<'a> {
         /// Contiguous, with an element for each position of the walk.
         offsets: InOut<'a> = "long",
-        /// A bit for each array of indices that has one out of bounds.
-        faults: InOut<'a> = "uint",
+        /// For each work-group, zero or which array of indices has one out of bounds.
+        faults: InOut<'a> = "uchar",
         indices: In<'a> = "stored_index_t",
         walk: &'a Walk = "RANK",
         count: usize,
@@ -43,62 +45,30 @@ parameters! {
     }
 }
 
-parameters! {
-    struct Overrule<'a> {
-        offsets: InOut<'a> = "long",
-        /// The offsets, with equal ones side by side in their first order.
-        grouped: In<'a> = "long",
-        /// Where each of those stands in `offsets`.
-        origins: In<'a> = "long",
-        count: usize,
-    }
-}
-
-parameters! {
-    /// The places in the array `indexed`, and the elements of `plain` that go with them.
-    struct Places<'a> {
-        offsets: In<'a> = "long",
-        scale: isize,
-        /// It steps through `indexed`, `offsets` and `plain`, in that order.
-        walk: &'a Walk = "RANK",
-        count: usize,
-        /// On a CPU, the positions of a chunk, and the work-items that share its rows.
-        chunk_length: usize,
-        owners: usize,
-    }
-}
-
-parameters! {
-    struct Gather<'a> {
-        places: Places<'a>,
-        indexed: In<'a> = "item_t",
-        plain: Out<'a> = "item_t",
-    }
-}
-
-parameters! {
-    struct Scatter<'a> {
-        places: Places<'a>,
-        indexed: PartlyOut<'a> = "item_t",
-        plain: In<'a> = "item_t",
-    }
-}
-
 /// Elements of an array, arranged in a shape of their own.
+#[derive(Clone)]
 pub(crate) struct Picks<'a> {
-    // Every `array` offset + `strides` step + `scale * offsets` element is an element of `array`.
+    // Every `array` offset + `strides` step + `scale * offsets` element is an element of `array`,
+    // once the offsets are checked.
     array: &'a Array,
     shape: Shape,
     strides: Strides,
-    /// Contiguous from offset zero, and stretched to `shape` by broadcasting.
+    /// Stretched to `shape` by broadcasting. They are contiguous and `Int64`, unless unchecked.
     offsets: Array,
     scale: isize,
-    /// Whether an element may be picked twice for writing, so that order matters. Only on a CPU.
-    may_repeat: bool,
+    /// Present if the offsets are the user's indices as they came.
+    unchecked: Option<Unchecked>,
+}
+
+/// The axis that indices have yet to be checked against. It is not empty.
+#[derive(Clone, Copy)]
+struct Unchecked {
+    axis: usize,
+    extent: usize,
 }
 
 impl<'a> Picks<'a> {
-    /// Replaces `axes` of `array` by the axes of `offsets`, a new contiguous array.
+    /// Replaces `axes` of `array` by the axes of `offsets`, a new contiguous array of `Int64`.
     ///
     /// # Safety
     /// Each offset times `scale` must be a step, along `axes` alone, to an element of `array`.
@@ -115,7 +85,7 @@ impl<'a> Picks<'a> {
         let strides = splice(array.layout().strides(), &axes, &vec![0; offsets.rank()]);
         let stretchable: Shape = splice(&vec![1; array.rank()], &axes, offsets.shape());
         let offsets = offsets.reshape(&stretchable)?;
-        Ok(Picks { array, shape, strides, offsets, scale, may_repeat: false })
+        Ok(Picks { array, shape, strides, offsets, scale, unchecked: None })
     }
 
     /// Picks along one axis, with an offset for every element of the result.
@@ -126,7 +96,12 @@ impl<'a> Picks<'a> {
         let steps = own.iter().zip(array.layout().strides());
         let strides =
             steps.map(|(&extent, &stride)| if extent == 1 { 0 } else { stride }).collect();
-        Ok(Picks { array, shape, strides, offsets, scale, may_repeat: false })
+        Ok(Picks { array, shape, strides, offsets, scale, unchecked: None })
+    }
+
+    /// Marks the offsets as indices along `axis`, which the kernel that uses them must check.
+    fn unchecked_along(self, axis: usize) -> Self {
+        Picks { unchecked: Some(Unchecked { axis, extent: self.array.shape()[axis] }), ..self }
     }
 }
 
@@ -138,7 +113,7 @@ impl Executor<'_> {
     /// count from the end.
     #[track_caller]
     pub fn gather(&self, array: &Array, axis: isize, indices: &[&Array]) -> Result<Array> {
-        self.read_picks(&self.pick(array, axis, indices)?)
+        self.read_picks(&self.pick_unchecked(array, axis, indices)?)
     }
 
     /// Like [`gather`](Self::gather), into a view of the result's shape, converting to its type.
@@ -154,7 +129,7 @@ impl Executor<'_> {
         let picks = self.pick(array, axis, indices)?;
         Destination::View(out).check(&picks.shape)?;
         match out.dtype() == array.dtype() && !out.may_overlap(array) {
-            true => self.transfer(&picks, out, false),
+            true => self.transfer(&picks, out, Transfer::Gather),
             false => self.assign(out, &self.read_picks(&picks)?),
         }
     }
@@ -170,11 +145,15 @@ impl Executor<'_> {
         values: impl Into<Expr<'e>>,
     ) -> Result<()> {
         crate::profile::note_line();
-        let picks = Picks { may_repeat: self.is_cpu(), ..self.pick(array, axis, indices)? };
-        if !picks.may_repeat {
-            self.overrule_repeats(&picks)?;
+        let picks = match self.is_cpu() || indices.iter().any(|it| it.len() > claim::MOST_CLAIMS) {
+            true => self.pick(array, axis, indices)?,
+            false => self.pick_unchecked(array, axis, indices)?,
+        };
+        let values = self.values_for(&picks, values.into())?;
+        match self.is_cpu() {
+            true => self.transfer(&picks, &values, Transfer::OrderedScatter),
+            false => self.write_last_picks(&picks, &values),
         }
-        self.write_picks(&picks, values.into())
     }
 
     /// For each position of `indices`, the element of `array` that is there on the other axes and
@@ -187,6 +166,10 @@ impl Executor<'_> {
             return Err(Error::Shape(format!(
                 "indices of shape {indices} must have as many axes as the array of shape {array}"
             )));
+        }
+        if self.may_check_later(array, indices) {
+            let picks = Picks::along(array, axis, indices.clone(), array.layout().strides()[axis])?;
+            return self.read_picks(&picks.unchecked_along(axis));
         }
         let offsets = self.locate(array, axis, &[indices])?;
         self.read_picks(&Picks::along(array, axis, offsets, 1)?)
@@ -212,17 +195,44 @@ impl Executor<'_> {
         unsafe { Picks::replacing(array, axis..axis + indices.len(), &offsets, 1) }
     }
 
-    /// The loops over all of `shape`. Two of them share the kernel for three, and on a CPU one does.
+    /// Like [`pick`](Self::pick), but where it can, it leaves the check to the kernel that follows.
+    fn pick_unchecked<'a>(
+        &self,
+        array: &'a Array,
+        axis: isize,
+        indices: &[&Array],
+    ) -> Result<Picks<'a>> {
+        match indices {
+            [only] if self.may_check_later(array, only) => {
+                let axis = resolve_axis(axis, array.rank())?;
+                                let stride = array.layout().strides()[axis];
+                // SAFETY: they are marked as unchecked, so kernels do not trust them.
+                let picks = unsafe { Picks::replacing(array, axis..axis + 1, only, stride) }?;
+                Ok(picks.unchecked_along(axis))
+            }
+            _ => self.pick(array, axis, indices),
+        }
+    }
+
+    /// Whether a kernel that uses `array` may be the one to check `indices`. It has to see them all,
+    /// and neither array may hold it up or pass a failure on to the other.
+    fn may_check_later(&self, array: &Array, indices: &Array) -> bool {
+        indices.dtype().is_integer()
+            && [array, indices].iter().all(|it| !it.is_empty() && it.check_computed().is_ok())
+            && !self.queue().context().is_gated()
+    }
+
+    /// The loops over all of `shape`. On a CPU, one or two of them share the kernel for three.
     fn walk_all(&self, shape: &[usize], strides: &[Strides]) -> Walk {
         let mut walk = Walk::over(shape, strides, 0..shape.len());
-        if walk.rank() == 2 || self.is_cpu() {
+        if self.is_cpu() {
             walk.pad_to(3);
         }
         walk
     }
 
     /// Compiles the kernel `name`, whose `text` follows the declarations that `declare` makes, for a
-    /// walk. It also gives the positions that a work-item takes.
+    /// walk.
     fn walker(
         &self,
         (name, text): (&str, &str),
@@ -230,26 +240,35 @@ impl Executor<'_> {
         walk: &Walk,
         arrays: &[&Array],
         declare: impl Fn(&mut Source),
-    ) -> Result<(Launcher, usize)> {
-        let tuning = self.tuning();
-        let (index, width, chunk_length) = match self.is_cpu() {
-            true => (IndexWidth::Wide, 1, tuning.index_run),
+    ) -> Result<Launcher> {
+        let (index, width) = match self.is_cpu() {
+            true => (IndexWidth::Wide, 1),
             false => {
                 let index = IndexWidth::covering(walk.len(), arrays.iter().copied());
-                (index, tuning.pointwise_width, 1)
+                (index, self.tuning().pointwise_width)
             }
         };
-        let launcher = self.launcher(name, &(key, walk.rank(), index), width, |source, _| {
+        self.launcher(name, &(key, walk.rank(), index), width, |source, _| {
             source.walks(walk.strides.len(), index);
             source.define("RANK", walk.rank());
             declare(source);
+            source.push(include_str!("faults.cl"));
             if self.is_cpu() {
                 source.push(include_str!("runs.cl"));
             }
             source.push(text);
             Ok(())
-        })?;
-        Ok((launcher, chunk_length))
+        })
+    }
+
+    /// The work-groups of such a kernel for `count` positions. A GPU's work-items take `batch` of
+    /// them at a time, until there are none left.
+    fn walking_groups(&self, count: usize, batch: usize) -> usize {
+        let most = self.limits().compute_units * self.tuning().index_groups_per_unit;
+        match self.is_cpu() {
+            true => count.div_ceil(self.tuning().index_run),
+            false => count.div_ceil(self.tuning().pointwise_width * batch).min(most),
+        }
     }
 
     /// The offsets of the elements that `indices` pick along the axes from `first`.
@@ -270,40 +289,36 @@ impl Executor<'_> {
         if offsets.is_empty() {
             return Ok(offsets);
         }
-        let faults = self.allocate(Layout::dense(&[], Order::C)?, DType::UInt32)?;
+        let groups = self.walking_groups(offsets.len(), 1);
+        let faults = self.output(&[groups], DType::UInt8)?;
         for (number, &index) in indices.iter().enumerate() {
             let walk = self.walk_all(&shape, &[index.layout().broadcast_strides(&shape)?]);
             let kernel = ("locate", include_str!("locate.cl"));
-            let (launcher, chunk_length) =
-                self.walker(kernel, index.dtype(), &walk, &[index], |source| {
-                    source.element("index", index.dtype());
-                    source.parameters::<Locate>();
-                })?;
+            let launcher = self.walker(kernel, index.dtype(), &walk, &[index], |source| {
+                source.element("index", index.dtype());
+                source.parameters::<Locate>();
+            })?;
             let parameters = Locate {
                 offsets: InOut(&offsets),
                 faults: InOut(&faults),
                 indices: In(index),
                 walk: &walk,
                 count: walk.len(),
-                chunk_length,
+                chunk_length: self.tuning().index_run,
                 extent: array.shape()[first + number],
                 stride: array.layout().strides()[first + number],
                 number,
             };
-            // SAFETY: the walk stays among the indices, and there is an offset for each position.
-            unsafe {
-                self.launch_items(&launcher, walk.len().div_ceil(chunk_length), &parameters)?
-            };
+            // SAFETY: the walk stays among the indices. There is an offset for each position, and a
+            // byte of faults for each group.
+            unsafe { self.launch_groups(&launcher, groups, &parameters) }?;
         }
-        match self.item::<u32>(&faults)? {
-            0 => Ok(offsets),
-            faults => {
-                let number = faults.trailing_zeros() as usize;
-                Err(self.out_of_bounds(
-                    indices[number],
-                    first + number,
-                    array.shape()[first + number],
-                )?)
+        match self.to_vec::<u8>(&faults)?.into_iter().filter(|&fault| fault != 0).min() {
+            None => Ok(offsets),
+            Some(fault) => {
+                let number = usize::from(fault) - 1;
+                let axis = first + number;
+                Err(self.out_of_bounds(indices[number], axis, array.shape()[axis])?)
             }
         }
     }
@@ -326,40 +341,21 @@ impl Executor<'_> {
         )))
     }
 
-    /// Disables all but the last pick of each element, so that writes do not race.
-    fn overrule_repeats(&self, picks: &Picks) -> Result<()> {
-        let count = picks.offsets.len();
-        if count < 2 || picks.array.is_empty() {
-            return Ok(());
-        }
-        // Offsets differ by less than the array's span, so its low bytes tell them apart.
-        let bytes = picks.array.layout().span().len().ilog2() as usize / 8 + 1;
-        let flat = picks.offsets.reshape(&[count])?;
-        let sorted =
-            self.sort_low_bytes(&flat, bytes, SortJob::with_positions(Direction::Ascending))?;
-        let (grouped, origins) = sorted.with_positions();
-        let launcher =
-            self.launcher("overrule", &(), self.tuning().pointwise_width, |source, _| {
-                source.parameters::<Overrule>();
-                source.push(include_str!("overrule.cl"));
-                Ok(())
-            })?;
-        let parameters =
-            Overrule { offsets: InOut(&flat), grouped: In(&grouped), origins: In(&origins), count };
-        // SAFETY: all three arrays have `count` elements, and the origins are positions in them.
-        unsafe { self.launch_items(&launcher, count, &parameters) }
-    }
-
     /// Copies the picked elements into a new array.
     #[track_caller]
     pub(crate) fn read_picks(&self, picks: &Picks) -> Result<Array> {
         let output = self.output(&picks.shape, picks.array.dtype())?;
-        self.transfer(picks, &output, false)?;
+        self.transfer(picks, &output, Transfer::Gather)?;
         Ok(output)
     }
 
-    /// Assigns `values`, converted and broadcast, to picks that are all different unless they say so.
+    /// Assigns `values`, converted and broadcast, to picks that are all different.
     pub(crate) fn write_picks(&self, picks: &Picks, values: Expr) -> Result<()> {
+        self.transfer(picks, &self.values_for(picks, values)?, Transfer::Scatter)
+    }
+
+    /// `values` as an array that can be assigned to `picks`.
+    fn values_for(&self, picks: &Picks, values: Expr) -> Result<Array> {
         picks.array.check_writable()?;
         let values = values.cast(picks.array.dtype());
         values.check()?;
@@ -371,69 +367,6 @@ impl Executor<'_> {
         // As in NumPy, the values may have extra leading axes of extent one.
         let extra = values.rank().saturating_sub(picks.shape.len());
         let ones = values.shape()[..extra].iter().take_while(|&&extent| extent == 1).count();
-        self.transfer(picks, &values.reshape(&values.shape()[ones..])?, true)
-    }
-
-    /// Waits for the picks, and lists their bytes unless the offsets vary along an axis that is
-    /// also stepped through.
-    fn runs_of(&self, picks: &Picks) -> Result<Option<Runs>> {
-        let Picks { array, shape, strides, offsets, scale, .. } = picks;
-        if offsets.shape().iter().zip(strides).any(|(&extent, &step)| extent > 1 && step != 0) {
-            return Ok(None);
-        }
-        let in_force = self.to_vec::<i64>(offsets)?.into_iter().filter(|&it| it != i64::MIN);
-        Ok(Some(array.runs(in_force.map(|offset| offset as isize * scale), shape, strides)))
-    }
-
-    fn transfer(&self, picks: &Picks, plain: &Array, scatter: bool) -> Result<()> {
-        let Picks { array, shape, strides, offsets, scale, may_repeat } = picks;
-        let stretched = |array: &Array| array.layout().broadcast_strides(shape);
-        let walk = self.walk_all(shape, &[strides.clone(), stretched(offsets)?, stretched(plain)?]);
-        if walk.len() == 0 {
-            return Ok(());
-        }
-        let (kernel, item) = (("transfer", include_str!("transfer.cl")), array.dtype().bits());
-        let (launcher, run) =
-            self.walker(kernel, (item, scatter), &walk, &[array, plain], |source| {
-                source.element("item", item);
-                source.define("SCATTER", scatter);
-                source.name_step(if scatter { "scatter" } else { "gather" });
-                match scatter {
-                    true => source.parameters::<Scatter>(),
-                    false => source.parameters::<Gather>(),
-                }
-            })?;
-        let mends = scatter && array.check_computed().is_err();
-        let mended = if mends { self.runs_of(picks)? } else { None };
-        let count = walk.len();
-        let (chunk_length, inner) = (if *may_repeat { count } else { run }, walk.rank() - 1);
-        let has_long_rows = walk.strides[1][inner] == 0
-            && walk.shape[inner] * item.size() >= self.tuning().index_least_own_row;
-        let owners = match *may_repeat && has_long_rows {
-            true => self.limits().compute_units.min(count.div_ceil(run)),
-            false => 1,
-        };
-        let items = count.div_ceil(chunk_length) * owners;
-        let (offsets, scale) = (In(offsets), *scale);
-        let places = Places { offsets, scale, walk: &walk, count, chunk_length, owners };
-        // SAFETY: picks are elements of their array, and the other two are broadcast to the walk.
-        unsafe {
-            match scatter {
-                true => self.launch_items(
-                    &launcher,
-                    items,
-                    &Scatter {
-                        places,
-                        indexed: PartlyOut(array, mended.as_ref()),
-                        plain: In(plain),
-                    },
-                ),
-                false => self.launch_items(
-                    &launcher,
-                    items,
-                    &Gather { places, indexed: In(array), plain: Out(plain) },
-                ),
-            }
-        }
+        values.reshape(&values.shape()[ones..])
     }
 }

@@ -1,57 +1,104 @@
 // Moves items between a plain array and the places in another that `offsets` picks.
 //
-// The host defines item_t, SCATTER (0 or 1), and the walk's RANK. For CPUs it adds runs.cl.
+// The host defines item_t, the element `offset`, the walk's RANK, and SCATTER, CHECKS and CLAIMED
+// (0 or 1). A position of the walk stands for a piece of ITEMS neighbouring items. The host adds
+// faults.cl, and for CPUs runs.cl. For GPUs it defines piece_t and BATCH.
+
+// How far from `at` the pick `which` lies. An index that is out of bounds stands for the first.
+HELPER long step_to(const plan_t plan, __global const offset_t *offsets, idx_t which, uint *is_outside)
+{
+    const offset_t given = offsets[which];
+#if CHECKS
+    const ulong index = POSITION_OF(given);
+    *is_outside |= index >= plan.extent;
+    return (index < plan.extent ? (long)index : 0) * plan.scale;
+#else
+    return given * plan.scale;
+#endif
+}
+#define STEP_TO(which) step_to(plan, offsets, which, &is_outside)
 
 #if SCATTER
-#define MOVE(picked, own) indexed[picked] = plain[own]
+#define FROM(picked, own) (plain + (own))
+#define TO(picked, own) (indexed + (picked))
 #else
-#define MOVE(picked, own) plain[own] = indexed[picked]
+#define FROM(picked, own) (indexed + (picked))
+#define TO(picked, own) (plain + (own))
 #endif
-
-#ifdef EACH_RUN
 
 // Which of `owners` work-items writes the places at an offset. Multiplying spreads them evenly.
 #define OWNER(offset) (((ulong)(offset) * 0x9E3779B97F4A7C15UL >> 32) * plan.owners >> 32)
 
-// A work-item takes one chunk in order, so that the last write to a place stays. If places can
-// repeat, there is one chunk, whose whole rows may be shared out by their offsets.
 KERNEL void transfer(PARAMETERS)
 {
     ARRAYS
+    uint is_outside = 0;
+#ifdef EACH_RUN
+#define MOVE(picked, own)                                                                         \
+    {                                                                                             \
+        const long place = picked;                                                                \
+        UNROLL for (uint k = 0; k < ITEMS; k++) TO(place, own)[k] = FROM(place, own)[k];          \
+    }
+    // A work-item takes one chunk in order, so that the last write to a place stays. If places can
+    // repeat, there is one chunk, whose whole rows may be shared out by their offsets.
     const ulong owner = get_group_id(0) % plan.owners;
     ulong position = get_group_id(0) / plan.owners * plan.chunk_length;
     const ulong end = min(position + plan.chunk_length, plan.count);
     EACH_RUN(position, end, {
-        const long start = at[0] + offsets[at[1]] * plan.scale;
+        const long start = at[0] + STEP_TO(at[1]);
         if (STEP(1) != 0) {
             _Pragma("unroll 4") for (long i = 0; i < run; i++)
-                MOVE(at[0] + i * STEP(0) + offsets[at[1] + i * STEP(1)] * plan.scale, at[2] + i * STEP(2));
+                MOVE(at[0] + i * STEP(0) + STEP_TO(at[1] + i * STEP(1)), at[2] + i * STEP(2))
         } else if (!SCATTER || OWNER(offsets[at[1]]) == owner) {
             if (STEP(0) == 1 && STEP(2) == 1) {
                 for (long i = 0; i < run; i++)
-                    MOVE(start + i, at[2] + i);
+                    MOVE(start + i, at[2] + i)
             } else {
                 _Pragma("unroll 4") for (long i = 0; i < run; i++)
-                    MOVE(start + i * STEP(0), at[2] + i * STEP(2));
+                    MOVE(start + i * STEP(0), at[2] + i * STEP(2))
             }
         }
     })
-}
-
 #else
-
-KERNEL void transfer(PARAMETERS)
-{
-    ARRAYS
-    const ulong position = get_global_id(0);
-    if (position >= plan.count)
+#if CLAIMED
+    if (claims[0] != 0)
         return;
-    idx_t at[OPERANDS];
-    LOCATE(at, 0, plan.walk, RANK, position)
-    const long offset = offsets[at[1]];
-    if (offset == LONG_MIN)  // overruled by a later write to the same place
-        return;
-    MOVE(at[0] + offset * plan.scale, at[2]);
-}
-
+#define IS_OVERRULED(pick) ((__global const uchar *)claims)[plan.may_be_overruled ? 4 + (pick) : 0]
+#else
+#define IS_OVERRULED(pick) false
 #endif
+#define LOAD(k) *(__global const piece_t *)FROM(picked[k], own[k])
+    const ulong start = get_group_id(0) * (WIDTH * BATCH) + get_local_id(0);
+    for (ulong first = start; first < plan.count; first += get_global_size(0) * BATCH) {
+        // All loads of a batch are under way before its first store.
+        idx_t picked[BATCH], own[BATCH];
+        bool is_stored[BATCH];
+        UNROLL for (uint k = 0; k < BATCH; k++) {
+            const bool is_there = first + k * WIDTH < plan.count;
+            idx_t at[OPERANDS];
+            LOCATE(at, 0, plan.walk, RANK, is_there ? first + k * WIDTH : first)
+            picked[k] = at[0] + STEP_TO(at[1]);
+            own[k] = at[2];
+            is_stored[k] = is_there & !IS_OVERRULED(at[1]);
+        }
+#if BATCH > 1
+        piece_t pieces[BATCH];
+        UNROLL for (uint k = 0; k < BATCH; k++)
+            pieces[k] = LOAD(k);
+#endif
+        UNROLL for (uint k = 0; k < BATCH; k++)
+            if (is_stored[k])
+#if BATCH > 1
+                *(__global piece_t *)TO(picked[k], own[k]) = pieces[k];
+#else
+                *(__global piece_t *)TO(picked[k], own[k]) = LOAD(k);
+#endif
+    }
+#endif
+#if CHECKS
+    __local uint found;
+    is_outside = any_in_group(is_outside, &found);
+    if (get_local_id(0) == 0)
+        faults[get_group_id(0)] = is_outside;
+#endif
+}

@@ -2,6 +2,7 @@
 //
 // The host defines value_t, BATCH, FAMILY as one of the four names below, and LAW_name for each law. The
 // real parameters are a, b and c, and the whole ones i, j and k, each kind in the law's order.
+// A kernel for just one law, whose parameters are numbers, has that as ONLY_LAW.
 
 #define DIRECT 0
 #define REJECTING 1
@@ -138,8 +139,14 @@ HELPER value_t variate(STREAM, LAW_PARAMETERS)
 
 #endif
 
+#ifdef ONLY_LAW
+#define LAW ONLY_LAW
+#define OWN(name) name
+#else
+#define LAW plan.law
 // An absent array has just its stand-in's first element.
 #define OWN(name) (plan.has_##name##_each ? name##_each[plan.has_##name##_each ? element : 0] : name)
+#endif
 
 KERNEL void sample(PARAMETERS)
 {
@@ -164,7 +171,7 @@ KERNEL void sample(PARAMETERS)
     ROLLED for (long at = 0; at < BATCH && first + at < plan.count; at++) {
         const ulong element = first + at;
         uint drawn = FAMILY == DIRECT;
-        out[element] = variate(plan, element, &drawn, DRAWN_AHEAD plan.law,
+        out[element] = variate(plan, element, &drawn, DRAWN_AHEAD LAW,
                                OWN(a), OWN(b), OWN(c), OWN(i), OWN(j), OWN(k));
     }
 }

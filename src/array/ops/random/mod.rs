@@ -110,6 +110,8 @@ parameters! {
     struct Draws<'a> {
         out: Out<'a> = "value_t",
         count: usize,
+        /// Whether `out` is aligned for vectors of four.
+        is_aligned: bool,
         stream: Stream,
         origin: Number = "parameter_t",
         scale: Number = "parameter_t",
@@ -205,6 +207,8 @@ impl Executor<'_> {
         let parameters = Draws {
             out: Out(numbers),
             count: numbers.len(),
+            is_aligned: numbers.layout().offset() % 4 == 0
+                && numbers.memory().is_aligned_to(4 * numbers.dtype().size()),
             stream: from.stream(),
             origin: Number(distribution.origin, form.parameter_type()),
             scale: Number(distribution.scale, form.parameter_type()),

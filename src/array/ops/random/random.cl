@@ -53,15 +53,27 @@ KERNEL void random(PARAMETERS)
 #else
         // The whole part of the scale times a fraction with 32 bits to spare, so that no value is
         // measurably favoured. A scale of 0 stands for 2^64.
-        const ulong4 fraction = upsample(DRAW(0), DRAW(1));
-        ulong4 offset = scale ? mul_hi(fraction, (ulong4) scale) : fraction;
+        // A later draw adds less than the scale to what the earlier ones leave over. So it is made
+        // only where that could carry.
+        const uint4 leading = DRAW(0);
+        const ulong4 product = convert_ulong4(leading) * (uint) scale;
+        ulong4 offset = product >> 32;
+        if (BLOCKS > 1 || scale - 1 >= UINT_MAX || any(convert_uint4(product) > ~(uint) scale)) {
+            const ulong4 fraction = upsample(leading, DRAW(1));
+            offset = scale ? mul_hi(fraction, (ulong4) scale) : fraction;
 #if VALUE_BYTES == 8
-        const ulong4 rest = mul_hi(convert_ulong4(DRAW(2)) << 32, (ulong4) scale);
-        offset += as_ulong4(rest > ~(fraction * scale)) & 1;
+            const ulong4 room = ~(fraction * scale);
+            if (BLOCKS > 1 || any(room < scale)) {
+                const ulong4 rest = mul_hi(convert_ulong4(DRAW(2)) << 32, (ulong4) scale);
+                offset += as_ulong4(rest > room) & 1;
+            }
 #endif
+        }
         const value4_t values = convert_value4(origin + offset);
 #endif
-        if (4 * block + 4 <= plan.count) {
+        if (BLOCKS == 1 && plan.is_aligned && 4 * block + 4 <= plan.count) {
+            ((__global value4_t *) out)[block] = values;
+        } else if (4 * block + 4 <= plan.count) {
             vstore4(values, block, out);
         } else {
             out[4 * block] = values.s0;

@@ -40,6 +40,8 @@ struct Form {
     family: Family,
     real: DType,
     is_threefry: bool,
+    /// The one law that it is for, with numbers for parameters.
+    only_law: Option<usize>,
 }
 
 impl Form {
@@ -54,6 +56,7 @@ impl Form {
         ));
         source.define("REAL_BYTES", self.real.size());
         source.define("FAMILY", self.family as usize);
+        self.only_law.into_iter().for_each(|law| source.define("ONLY_LAW", law));
         source.define("LAW_integers", INTEGERS);
         Law::ALL
             .iter()
@@ -293,11 +296,14 @@ impl Executor<'_> {
                 Input::Number(number) => numbers[slot] = number,
             }
         }
-        let form = Form { family, real, is_threefry: generator.is_threefry() };
+        let form = Form { family, real, is_threefry: generator.is_threefry(), only_law: None };
         let (out, stream) = (self.output(shape, form.dtype())?, generator.take_stream().stream());
         if out.is_empty() {
             return Ok(out);
         }
+        let is_worth_compiling = out.len() >= self.tuning().random_least_for_own_kernel
+            && each.iter().all(Option::is_none);
+        let form = Form { only_law: is_worth_compiling.then_some(law), ..form };
         let batch = self.tuning().random_variates;
         let launcher = self.launcher("sample", &form, self.tuning().group_width, |source, _| {
             source.define("BATCH", batch);
