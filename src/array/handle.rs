@@ -125,6 +125,16 @@ impl<M: Storage> Array<M> {
         self.layout.is_empty()
     }
 
+    pub(crate) fn check_one_element(&self) -> Result<()> {
+        match self.len() {
+            1 => Ok(()),
+            _ => Err(Error::Shape(format!(
+                "an array of shape {} is not one element",
+                show(self.shape())
+            ))),
+        }
+    }
+
     /// Whether the elements follow one another in C order with no gaps.
     pub fn is_contiguous(&self) -> bool {
         self.layout.is_dense(Order::C)
@@ -233,6 +243,34 @@ impl Array {
             base + span.start..base + span.end
         });
         a.start < b.end && b.start < a.end
+    }
+
+    /// Like [`may_overlap`](Self::may_overlap), and it also tells views apart that take turns, such
+    /// as two columns of a matrix.
+    pub(crate) fn may_share_elements(&self, other: &Array) -> bool {
+        if !self.may_overlap(other) {
+            return false;
+        }
+        let ([a, b], axes) = ([self, other], self.shape().iter().zip(self.layout.strides()));
+        let mut periods = axes
+            .filter(|&(&extent, &step)| extent > 1 && step != 0)
+            .map(|(_, step)| step.unsigned_abs() * self.dtype.size());
+        !periods.any(|period| {
+            let [(a_start, a_len), (b_start, b_len)] = [a, b].map(|it| it.bytes_within(period));
+            let gap = (b_start + period - a_start) % period;
+            a_len <= gap && gap + b_len <= period
+        })
+    }
+
+    /// Where the elements' bytes start in each `period` bytes of the block, and how far they reach.
+    fn bytes_within(&self, period: usize) -> (usize, usize) {
+        let (size, axes) = (self.dtype.size(), self.shape().iter().zip(self.layout.strides()));
+        let reaches = axes.filter(|(extent, _)| **extent > 1).filter_map(|(extent, step)| {
+            let step = step.unsigned_abs() * size;
+            (step % period != 0).then_some((extent - 1) * step)
+        });
+        let start = self.memory.offset_in_block() + self.byte_span().start;
+        (start % period, size + reaches.sum::<usize>())
     }
 
     /// Announces that a kernel of your own will write every element, so that an earlier failure no

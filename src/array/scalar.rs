@@ -85,6 +85,30 @@ impl Scalar {
         Ok(item)
     }
 
+    /// The item of `dtype` that `bytes` start with.
+    pub(crate) fn decode(bytes: &[u8], dtype: DType) -> Result<Scalar> {
+        fn first<T: bytemuck::Pod>(bytes: &[u8]) -> T {
+            bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()])
+        }
+        Ok(match dtype {
+            DType::Bool => Scalar::Bool(bytes[0] != 0),
+            DType::Int8 => first::<i8>(bytes).into(),
+            DType::Int16 => first::<i16>(bytes).into(),
+            DType::Int32 => first::<i32>(bytes).into(),
+            DType::Int64 => first::<i64>(bytes).into(),
+            DType::UInt8 => bytes[0].into(),
+            DType::UInt16 => first::<u16>(bytes).into(),
+            DType::UInt32 => first::<u32>(bytes).into(),
+            DType::UInt64 => first::<u64>(bytes).into(),
+            DType::Float16 => half::value_of(first(bytes)).into(),
+            DType::Float32 => first::<f32>(bytes).into(),
+            DType::Float64 => first::<f64>(bytes).into(),
+            DType::Complex64 => Complex::<f32>::new(first(bytes), first(&bytes[4..])).into(),
+            DType::Complex128 => Complex::<f64>::new(first(bytes), first(&bytes[8..])).into(),
+            DType::Opaque(_) => return Err(Error::Type(format!("{dtype} is not a number"))),
+        })
+    }
+
     /// The nearest number that `dtype` holds, if both are real and `dtype` is floating-point.
     pub(crate) fn rounded_to(self, dtype: DType) -> Scalar {
         match (self, dtype) {

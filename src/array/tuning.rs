@@ -122,6 +122,14 @@ table! {
     reduce_longest_run: 8192, 2048;
     /// The same for each of [`reduce_lanes`](Self::reduce_lanes).
     reduce_lane_run: 256, UNUSED;
+    /// The most elements for which a launch costs more than reading them in the best order.
+    reduce_small_array: UNUSED, 1 << 21;
+    /// The batches that a work-item then merges, if that saves a pass.
+    reduce_small_batches: UNUSED, 16;
+    /// The work-items that it then aims for, for each compute unit.
+    reduce_small_items: UNUSED, 256;
+    /// The fewest neighbouring outputs that a work-group then takes.
+    reduce_fewest_columns: UNUSED, 2;
     /// The fewest elements worth a work-item that takes several outputs.
     reduce_least_work: 4096, UNUSED;
 
@@ -142,6 +150,8 @@ table! {
     fusion_storing: 16, 40;
     /// What a launch costs, in the same unit.
     fusion_launch: 1 << 17, 1 << 24;
+    /// The most totals for which a reduction gains from taking over the steps that follow.
+    fusion_most_totals: 1 << 12, 1 << 18;
     /// The longest sum after which a matrix product gains from taking over the steps that follow.
     fusion_deepest_product: 256, 1024;
 

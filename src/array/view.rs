@@ -132,7 +132,7 @@ impl<M: Storage> Array<M> {
     }
 
     fn index_axis(&self, axis: usize, entry: Index) -> Result<Self> {
-        let mut subscript = vec![Index::from(..); axis];
+        let mut subscript: smallvec::SmallVec<[_; 4]> = smallvec::smallvec![Index::from(..); axis];
         subscript.push(entry);
         self.index(&subscript)
     }

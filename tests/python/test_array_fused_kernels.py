@@ -78,6 +78,22 @@ def with_elements_updated(xp, x):
     return x, kept
 
 
+def with_sums_assigned(xp, x, a):
+    x[2, 2] -= x[2, :2] @ x[:2, 2]
+    x[:, 0] = x[0, :] = kept = a[1] @ a / 3
+    return x, kept
+
+
+def with_columns_updated(xp, x):
+    x[:, 1] = half = x[:, 0] * x[:, 1] / 2
+    return x, half
+
+
+def with_own_product(xp, a, x):
+    x[1:] = x[1:] + a @ x[1:]
+    return x
+
+
 def stencil_of_stencil(xp, x):
     once = x[1:] + x[:-1]
     return once[:, 1:] - once[:, :-1]
@@ -104,6 +120,10 @@ PROGRAMS = {
     "elements": (with_elements_updated, [(2, 2)], 4),
     "stencils": (stencil_of_stencil, [(20, 30)], 1),
     "reduction": (lambda xp, a, b: xp.sum((a - b) ** 2, axis=0), [(9, 40), (40,)], 1),
+    "after a sum": (lambda xp, a, b: (lambda s: (b - s * 2, s))(a.sum(0)), [(9, 40), (40,)], 1),
+    "sums assigned": (with_sums_assigned, [(5, 5), (5, 5)], 3),
+    "columns": (with_columns_updated, [(9, 3)], 1),
+    "own product": (with_own_product, [(9, 9), (10,)], 2),
     "short sum": (pulls, [(70, 3)], 1),
     "softmax": (softmax, [(3, 5, 1001)], 1),
     "long softmax": (softmax, [(9001,)], 1),
@@ -165,6 +185,40 @@ def test_large_arrays_fuse_at_once_and_small_ones_when_repeated(device, commands
         assert len(commands(lambda: large * 3 + 1)[1]) == 1
         counts = [len(commands(lambda: (small * 3 - 1) * small - 2)[1]) for _ in range(60)]
     assert (counts[0], counts[-1]) == (4, 1)
+
+
+@on_a_new_thread
+def test_a_second_run_compiles_nothing(device):
+    x, compiled = xp.ones(5, dtype=xp.uint16, device=device), []
+    for _ in range(3):
+        for _ in range(50):
+            x[1:] = (x[1:] * 3) ^ 5
+        for _ in range(25):
+            x[1:] = (x[1:] | 3) - 5
+        device.queue.finish()
+        compiled.append(cached_kernels())
+    assert len(set(compiled)) == 1
+
+
+def test_a_loop_over_single_numbers_waits_once_until_they_change(device, commands):
+    host = np.array([3, -128, 127, 0, -7], np.int8)
+    x = xp.asarray(host, device=device)
+
+    def numbers(x):
+        steps = [(x[i], x[i] * x[2] + 1, x[i] >> 2, x[i] % 3, ~(x[i] < x[0])) for i in range(5)]
+        return [int(number) for step in steps for number in step]
+
+    def each(x):
+        return [numbers(x[::step]) for step in (1, -1)]
+
+    with cl.fusion("always"), np.errstate(over="ignore"):
+        assert int(x[0]) == 3
+        assert commands(lambda: int(x[int(x[0])] - x[4])) == (7, [])
+        assert each(x) == each(host)
+        before = x[0]
+        x[0] = host[0] = 9
+        assert (int(before), each(x)) == (3, each(host))
+        assert commands(lambda: x.__setitem__(0, max(x[0], x[3])))[1] == []
 
 
 def test_an_operation_with_nothing_to_fuse_with_stops_waiting(device):

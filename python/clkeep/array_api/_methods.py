@@ -195,6 +195,9 @@ class NumPyMethods(_arrays.DeviceArray):
     # Matplotlib and xarray look for this name.
     to_numpy = get
 
+    def _item(self) -> Any:
+        return _native.array_number(self) if self.size == 1 else super()._item()
+
     def item(self, *position: Any) -> Any:
         """One element as a Python number: the only one, or that at a flat or a full index."""
         if not position:
@@ -297,6 +300,8 @@ class NumPyMethods(_arrays.DeviceArray):
         self[...] = numpy_face().partition(self, kth, operator.index(axis), *args, **kwargs)
 
     def __matmul__(self, other: Any) -> Self:
+        if type(other) is type(self):
+            return _native.matmul(self, other)
         return super().__matmul__(self._on_device(other) if _is_sequence(other) else other)
 
     def __rmatmul__(self, other: Any) -> Self:

@@ -150,7 +150,10 @@ def home(*values: ArrayLike) -> Device:
 
 def operands(*values: ArrayLike) -> tuple[Array, ...]:
     """Each of `values` as an array. Those that were none are put on the `home` of them all."""
-    if all(type(value) is Array for value in values):
+    for value in values:
+        if type(value) is not Array:
+            break
+    else:
         return values
     device = home(*values)
     return tuple(asarray(v, device=None if isinstance(v, DeviceArray) else device) for v in values)

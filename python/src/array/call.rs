@@ -186,6 +186,11 @@ impl<'py> Call<'py> {
         self.finish_lazy(self.execute_lazily(self.recorder()?.as_ref(), work)?)
     }
 
+    /// The only element of `array`, which may be pending.
+    pub fn number(&self, array: &LazyArray) -> PyResult<array::Scalar> {
+        self.execute_lazily(self.recorder()?.as_ref(), |on| on.number(array))
+    }
+
     /// The Python array for the new `array`.
     #[inline]
     fn finish_lazy(&self, array: LazyArray) -> PyResult<Bound<'py, PyAny>> {

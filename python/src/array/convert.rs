@@ -115,7 +115,14 @@ pub(crate) fn number_of(object: &Bound<'_, PyAny>) -> PyResult<Option<(Scalar, O
     static NUMPY_SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     let py = object.py();
     let is_builtin = object.is_exact_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>();
-    if !is_builtin && object.is_instance(NUMPY_SCALAR.import(py, "numpy", "generic")?)? {
+    if !is_builtin && let Some(dtype) = real_numpy_type(object)? {
+        let value = match dtype.kind() {
+            Kind::Float => object.extract::<f64>()?.into(),
+            Kind::Signed => object.extract::<i64>()?.into(),
+            _ => object.extract::<u64>()?.into(),
+        };
+        return Ok(Some((value, Some(dtype))));
+    } else if !is_builtin && object.is_instance(NUMPY_SCALAR.import(py, "numpy", "generic")?)? {
         let dtype = dtype_of(&object.getattr(intern!(py, "dtype"))?)?;
         let value = builtin_number(&object.call_method0(intern!(py, "item"))?)?;
         return Ok(
@@ -123,6 +130,21 @@ pub(crate) fn number_of(object: &Bound<'_, PyAny>) -> PyResult<Option<(Scalar, O
         );
     }
     Ok(builtin_number(object)?.map(|value| (value, None)))
+}
+
+/// The type of one of NumPy's own integers or floats. Asking the number takes ten times as long.
+fn real_numpy_type(object: &Bound<'_, PyAny>) -> PyResult<Option<DType>> {
+    static CLASSES: PyOnceLock<Vec<(Py<PyType>, DType)>> = PyOnceLock::new();
+    let py = object.py();
+    let classes = CLASSES.get_or_try_init(py, || {
+        let real = DType::ALL.iter().filter(|it| it.is_integer() || it.kind() == Kind::Float);
+        let class = |&dtype: &DType| {
+            Ok((ItemType { dtype, opaque: None }.descr(py)?.typeobj().unbind(), dtype))
+        };
+        real.map(class).collect::<PyResult<_>>()
+    })?;
+    let own = object.get_type_ptr().cast();
+    Ok(classes.iter().find(|(class, _)| class.as_ptr() == own).map(|&(_, dtype)| dtype))
 }
 
 fn builtin_number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
@@ -223,10 +245,15 @@ pub(crate) fn order_of(name: &str) -> PyResult<Order> {
 
 /// The entries of `key` if all are integers, slices, `None` or `...`.
 pub(crate) fn subscript_of(key: &Bound<'_, PyAny>) -> PyResult<Option<SmallVec<[Index; 4]>>> {
-    match key.cast::<PyTuple>() {
-        Ok(entries) => entries.iter().map(|entry| index_of(&entry)).collect(),
-        Err(_) => Ok(index_of(key)?.map(|entry| SmallVec::from_slice(&[entry]))),
+    let Ok(entries) = key.cast::<PyTuple>() else {
+        return Ok(index_of(key)?.map(|entry| SmallVec::from_slice(&[entry])));
+    };
+    let mut subscript = SmallVec::new();
+    for entry in entries.iter_borrowed() {
+        let Some(index) = index_of(&entry)? else { return Ok(None) };
+        subscript.push(index);
     }
+    Ok(Some(subscript))
 }
 
 /// `entry` if it is an integer, a slice, `None` or `...`.
@@ -237,12 +264,15 @@ pub(crate) fn index_of(entry: &Bound<'_, PyAny>) -> PyResult<Option<Index>> {
     } else if entry.is(py.Ellipsis()) {
         Some(Index::Ellipsis)
     } else if entry.is_instance_of::<PySlice>() {
-        let part = |name| {
-            let part = entry.getattr(name)?;
-            if part.is_none() { Ok(None) } else { clamped_integer(&part).map(Some) }
-        };
-        let (start, stop) = (part(intern!(py, "start"))?, part(intern!(py, "stop"))?);
-        Some(Index::Slice { start, stop, step: part(intern!(py, "step"))?.unwrap_or(1) })
+        let (mut start, mut stop, mut step) = (0, 0, 0);
+        // SAFETY: the object is a slice, and the three places are writable.
+        if unsafe { pyo3::ffi::PySlice_Unpack(entry.as_ptr(), &mut start, &mut stop, &mut step) }
+            < 0
+        {
+            return Err(PyErr::fetch(py));
+        }
+        // A bound that was left out now lies beyond its end of every axis.
+        Some(Index::Slice { start: Some(start), stop: Some(stop), step })
     } else if is_position(entry)? {
         Some(Index::At(clamped_integer(entry)?))
     } else {

@@ -1,6 +1,6 @@
 //! Elementwise operations on Python's arrays and numbers.
 
-use clkeep::array::{DType, Deferred, Expr, Input, LazyArray, LazyExpr, Op, Scalar};
+use clkeep::array::{DType, Deferred, Expr, Input, Kind, LazyArray, LazyExpr, Op, Scalar};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -123,6 +123,14 @@ pub(crate) fn apply<'py>(
         operands.push(operand);
     }
     let call = call?;
+    // Next to an array of its own type a float needs none, which makes repeating it cheaper.
+    if let [a, b] = &mut operands[..]
+        && let (Value::Array(array), Value::Number(_, dtype))
+        | (Value::Number(_, dtype), Value::Array(array)) = (&mut a.value, &mut b.value)
+        && (op != Op::Pow && array.dtype().kind() == Kind::Float)
+    {
+        dtype.take_if(|dtype| *dtype == array.dtype());
+    }
     if let (Op::Pow, [base, exponent]) = (op, &mut operands[..])
         && let Some(copy) =
             call.execute(|on| on.lazy().check_exponents(base.expr(), exponent.expr()))?

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use clkeep::array::{Array, Layout, Order};
+use clkeep::array::{Array, Layout, Order, Scalar};
 use clkeep::{Command, Event, Memory};
 use numpy::PyUntypedArrayMethods;
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyComplex;
 
 use super::call::Call;
 use super::class::ArrayBase;
@@ -123,8 +125,22 @@ fn array_download<'py>(
     host_transfer_event(enqueue(&call, download, &source, target)?, host, blocking)
 }
 
+/// The only element of `array`, as a Python number.
+#[pyfunction]
+fn array_number<'py>(array: &Bound<'py, ArrayBase>) -> PyResult<Bound<'py, PyAny>> {
+    let py = array.py();
+    match Call::new(array, None, None)?.number(&ArrayBase::lazy(array)?)? {
+        Scalar::Bool(value) => value.into_bound_py_any(py),
+        Scalar::Int(value @ ..0) => (value as i64).into_bound_py_any(py),
+        Scalar::Int(value) => (value as u64).into_bound_py_any(py),
+        Scalar::HugeInt(value) | Scalar::Float(value) => value.into_bound_py_any(py),
+        Scalar::Complex(re, im) => Ok(PyComplex::from_doubles(py, re, im).into_any()),
+    }
+}
+
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(array_from_host, module)?)?;
     module.add_function(wrap_pyfunction!(array_upload, module)?)?;
+    module.add_function(wrap_pyfunction!(array_number, module)?)?;
     module.add_function(wrap_pyfunction!(array_download, module)?)
 }

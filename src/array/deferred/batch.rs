@@ -1,5 +1,6 @@
 //! A recorder's nodes at the moment of a start, and which of them must be stored.
 
+use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -14,7 +15,7 @@ use super::rhythm::ELEMENTS_PER_LAUNCH;
 use super::storage::Cell;
 use super::task::Action;
 use crate::Memory;
-use crate::array::{Array, Scalar};
+use crate::array::{Array, Layout, Scalar};
 use crate::kernel_cache::Key;
 use crate::memory::Watch;
 
@@ -23,6 +24,9 @@ use crate::memory::Watch;
 const GREAT_EXPANSION: usize = 8;
 /// The most nodes that may be left for later in that way.
 const MOST_LEFT: usize = 48;
+
+/// A batch's lists start with room for a long statement, since growing them takes longer than the rest.
+const USUAL_LEN: usize = 16;
 
 /// Why work is started.
 #[derive(Clone, Copy)]
@@ -95,6 +99,8 @@ pub(super) struct Batch {
     /// Each with its input.
     pub offsets: Vec<(usize, usize)>,
     pub target: Option<Array>,
+    /// Whether the kernel that writes the target may store other results too.
+    pub may_share_assignment: bool,
 }
 
 impl Batch {
@@ -107,6 +113,10 @@ impl Batch {
         pending: &mut Vec<Weak<Cell>>,
     ) -> Option<Batch> {
         let (mut batch, mut assigned) = (Batch::default(), None);
+        pending.reserve(cells.len());
+        batch.entries.reserve(USUAL_LEN);
+        batch.inputs.reserve(USUAL_LEN);
+        batch.offsets.reserve(USUAL_LEN);
         for cell in cells {
             if let Some(node) = cell.node_in(recorder) {
                 let at = batch.add(&node);
@@ -127,6 +137,8 @@ impl Batch {
             next += 1;
         }
         batch.sort(assigned);
+        batch.may_share_assignment =
+            batch.target.as_ref().is_some_and(|it| batch.suits_sharing(it));
         batch.decide_fates(goal).then_some(batch)
     }
 
@@ -149,7 +161,7 @@ impl Batch {
 
     fn find_operands(&mut self, at: usize) {
         let node = self.entries[at].node.clone();
-        for (source, (_, view)) in node.sources.lock().iter_mut().zip(&node.task.views) {
+        for (source, &offset) in node.sources.lock().iter_mut().zip(&node.offsets) {
             if let Source::Node(earlier) = source
                 && let Some(result) = earlier.stored.get()
             {
@@ -157,7 +169,7 @@ impl Batch {
             }
             let operand = match source {
                 Source::Node(earlier) => Operand::Entry(self.add(earlier)),
-                Source::Stored(watch) => self.add_input(watch.memory(), view.offset()),
+                Source::Stored(watch) => self.add_input(watch.memory(), offset),
             };
             self.entries[at].operands.push(operand);
         }
@@ -195,6 +207,29 @@ impl Batch {
                 *at = moved[*at];
             }
         }
+    }
+
+    /// Whether results would lose nothing by being computed where `target` is written. They would if
+    /// what they read of it had to be copied first, if it runs across their order, or if they could
+    /// have ended a product or a kernel of rows.
+    fn suits_sharing(&self, target: &Array) -> bool {
+        let layout = target.layout();
+        let is_in_the_way = |node: &Node, k: usize, operand: Operand| {
+            let Operand::Input { input, .. } = operand else { return false };
+            let memory = &self.inputs[input].memory;
+            let view = memory.shares_block_with(target.memory()).then(|| node.view_in(k, memory));
+            view.is_some_and(|view| view.layout() != layout && view.may_share_elements(target))
+        };
+        let suits = |Entry { node, operands, .. }: &Entry| match node.task.action {
+            Action::Product => false,
+            Action::Reduce(..) if node.task.layout.len() != layout.len() => false,
+            _ => !operands.iter().enumerate().any(|(k, &operand)| is_in_the_way(node, k, operand)),
+        };
+        let steps = layout.shape().iter().zip(layout.strides()).filter(|(extent, _)| **extent > 1);
+        let is_in_order = steps.is_sorted_by_key(|(_, step)| Reverse(step.unsigned_abs()));
+        layout.len() == 1
+            || ((is_in_order || layout.len() < ELEMENTS_PER_LAUNCH)
+                && self.entries.iter().all(suits))
     }
 
     /// For each entry, whether it `has` some property, given the answers for those before it.
@@ -296,8 +331,7 @@ impl Batch {
         let mut is_expanding = SmallVec::new();
         for Entry { node, operands, .. } in &self.entries {
             let (task, len) = (&node.task, node.task.layout.len());
-            let read = |(operand, (_, view)): (&Operand, &(_, crate::array::Layout))| match *operand
-            {
+            let read = |(operand, (_, view)): (&Operand, &(_, Layout))| match *operand {
                 Operand::Entry(at) => largest_read[at],
                 Operand::Input { .. } => view.span().len().min(view.len()),
             };
@@ -329,11 +363,18 @@ impl Batch {
     }
 
     /// The caller of an assignment still has its value, but is likely to drop it. So it is not
-    /// stored, unless that would leave a loop to compute the same steps again and again.
+    /// stored, unless that would leave a loop to compute the same steps again and again, or a
+    /// reduction to run twice.
     fn spare_assigned_values(&mut self) {
         let is_repeat = self.downstream(|at, repeats| {
             let entry = &self.entries[at];
             entry.node.was_computed.load(Relaxed) || entry.producers().any(|from| repeats[from])
+        });
+        let is_total = self.downstream(|at, totals| {
+            let (entry, len) =
+                (&self.entries[at], |at: usize| self.entries[at].node.task.layout.len());
+            matches!(entry.node.task.action, Action::Reduce(..))
+                || entry.producers().any(|from| totals[from] && len(from) == len(at))
         });
         let Some(assigned) = self.entries.iter().find(|entry| entry.fate == Fate::Assigned) else {
             return;
@@ -341,7 +382,11 @@ impl Batch {
         let len = assigned.node.task.layout.len();
         for at in assigned.producers().collect::<SmallVec<[_; 2]>>() {
             let value = &mut self.entries[at];
-            if value.fate == Fate::Wanted && !is_repeat[at] && value.node.task.layout.len() == len {
+            if value.fate == Fate::Wanted
+                && !is_repeat[at]
+                && !is_total[at]
+                && value.node.task.layout.len() == len
+            {
                 value.fate = Fate::Kept;
             }
         }
@@ -367,13 +412,13 @@ impl Batch {
 
     /// Adds all that a plan depends on: neither numbers, nor where in their memory inputs begin.
     pub fn describe(&self, key: &mut Key) {
-        key.write_usize(self.entries.len());
+        (self.entries.len(), self.may_share_assignment).hash(key);
         for Entry { node, operands, fate, .. } in &self.entries {
             key.extend(&node.task.description);
             fate.hash(key);
-            for (operand, (_, view)) in operands.iter().zip(&node.task.views) {
+            for (operand, offset) in operands.iter().zip(&node.offsets) {
                 match *operand {
-                    Operand::Entry(at) => (at, view.offset()).hash(key),
+                    Operand::Entry(at) => (at, offset).hash(key),
                     Operand::Input { input, offset } => (!input, offset).hash(key),
                 }
             }

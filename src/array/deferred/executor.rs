@@ -90,6 +90,12 @@ impl<'a> LazyExecutor<'a> {
     #[inline]
     pub fn eval<'e>(&self, expr: impl Into<LazyExpr<'e>>) -> Result<LazyArray> {
         let expr = expr.into();
+        if let (Some(recorder), Some(array)) = (self.recorder, expr.as_array()) {
+            return match self.record_one(recorder, None, &[Input::Array(array)])? {
+                Some(copy) => Ok(copy),
+                None => Ok(self.on.eval(&array.for_reading()?)?.into()),
+            };
+        }
         self.map(&expr, expr.order())
     }
 
@@ -114,7 +120,7 @@ impl<'a> LazyExecutor<'a> {
     #[track_caller]
     pub fn apply(&self, op: Op, inputs: &[Input<super::Deferred>]) -> Result<LazyArray> {
         if let Some(recorder) = self.recorder
-            && let Some(result) = self.record_one(recorder, op, inputs)?
+            && let Some(result) = self.record_one(recorder, Some(op), inputs)?
         {
             return Ok(result);
         }
@@ -131,12 +137,13 @@ impl<'a> LazyExecutor<'a> {
             .into())
     }
 
+    /// Records `op`, or with none a copy.
     #[track_caller]
     #[inline]
     fn record_one(
         &self,
         recorder: &Recorder,
-        op: Op,
+        op: Option<Op>,
         inputs: &[Input<super::Deferred>],
     ) -> Result<Option<LazyArray>> {
         let application = Application::new(op, inputs, recorder.lacks_fp64());
@@ -146,7 +153,7 @@ impl<'a> LazyExecutor<'a> {
             return self.record(Some(Work { task, arrays: &known.arrays, numbers }));
         }
         let operands: SmallVec<[_; 3]> = inputs.iter().map(|input| input.expr()).collect();
-        let expr = Expr::apply(op, &operands);
+        let expr = op.map_or_else(|| inputs[0].expr(), |op| Expr::apply(op, &operands));
         let result = (expr.dtype(), Layout::dense(&expr.shape()?, expr.order())?);
         let Some(work) = Work::of(Action::Map, &expr, result) else { return Ok(None) };
         let (known, result) = ((work.task.clone(), work.numbers.clone()), self.record(Some(work))?);
@@ -154,6 +161,22 @@ impl<'a> LazyExecutor<'a> {
             application.remember(known);
         }
         Ok(result)
+    }
+
+    /// The only element of `array`. It waits for the device, unless this thread has lately read
+    /// the elements that it follows from, or their neighbours, and they have not been written since.
+    #[track_caller]
+    pub fn number(&self, array: &LazyArray) -> Result<Scalar> {
+        crate::profile::note_line();
+        refuse_if_forked()?;
+        array.check_one_element()?;
+        if let Some(recorder) = self.recorder.filter(|_| array.memory().is_pending())
+            && let Some(number) = recorder.calculate(array)?
+        {
+            return Ok(number);
+        }
+        let array = array.for_reading()?;
+        self.on.read_element(array.memory(), array.byte_span().start, array.dtype())
     }
 
     /// `array` itself if it has this type, and otherwise a converted copy.
@@ -190,7 +213,12 @@ impl<'a> LazyExecutor<'a> {
             }
             let action = Action::Reduce(reduction, request.axes.iter().map(|axis| 1 << axis).sum());
             let layout = Layout::dense(&request.result_shape, Order::C)?;
-            let work = Work::of(action, &merged, (request.result_type, layout));
+            let count = request.shape.iter().product::<usize>() / layout.len().max(1);
+            let mut work = Work::of(action, &merged, (request.result_type, layout));
+            if let (Some(work), Reduction::SquaredDeviations) = (&mut work, reduction) {
+                // A kernel of rows finds the mean first, and divides by this.
+                work.numbers.push(count.into());
+            }
             if let Some(result) = self.record(work)? {
                 return Ok(result);
             }
@@ -223,6 +251,16 @@ impl<'a> LazyExecutor<'a> {
         let expr = expr.into().cast(out.dtype());
         if let Some(recorder) = self.recorder {
             expr.check()?;
+            // Python ends `x[1:] += y` by assigning the view to itself.
+            if expr
+                .as_array()
+                .is_some_and(|array| array.is_same_view(out) && !out.layout().repeats())
+            {
+                let memory = out.memory().if_stored();
+                if out.memory().is_pending() || memory.is_some_and(|it| !it.is_read_only()) {
+                    return Ok(());
+                }
+            }
             for array in expr.arrays() {
                 array.layout().broadcast_strides(out.shape())?;
             }
@@ -258,28 +296,28 @@ impl<'a> LazyExecutor<'a> {
     /// Enqueues the assignment together with the work behind its operands, if there is any.
     #[track_caller]
     fn fuse_into(&self, recorder: &Recorder, out: &LazyArray, expr: &LazyExpr) -> Result<bool> {
-        let has_work = || expr.arrays().iter().any(|array| array.memory().is_pending());
-        if !has_work() {
+        if !expr.arrays().iter().any(|array| array.memory().is_pending()) {
             return Ok(false);
         }
         let target = out.stored()?;
         target.check_writable()?;
-        // One element's new value mostly comes from its old one. The assignment's batch stores the
-        // readers too, so that value and the element can share a kernel.
-        let is_element = out.rank() == 0;
-        if !is_element {
-            target.memory().start_readers()?;
-        }
-        if !has_work() {
-            return Ok(false);
+        // `x[i] = max(x[i], y)` mostly puts an element back where it is.
+        let element = expr
+            .as_array()
+            .filter(|it| out.len() == 1 && it.memory().bytes() == out.dtype().size());
+        if element
+            .and_then(|it| it.memory().cell()?.node_in(recorder))
+            .is_some_and(|it| it.copies(&target))
+        {
+            return Ok(true);
         }
         let work =
             Work::of(Action::Map, expr, (out.dtype(), Layout::dense(out.shape(), Order::C)?));
         let Some(node) = self.node(recorder, work, true)? else { return Ok(false) };
-        // Other threads may have recorded readers meanwhile. Any that come later need the turn to
-        // run, and so follow the write.
+        // The assignment's batch stores this recorder's readers of the target, so they may share its
+        // kernel. Any that other threads record later need the turn to run, and so follow the write.
         let turn = recorder.take_turn()?;
-        turn.start_readers_of(target.memory().root().id(), is_element.then_some(recorder))?;
+        turn.start_readers_of(target.memory().root().id(), recorder)?;
         recorder.run(&turn, Goal::Assignment(&Assignment { node, target })).map(|()| true)
     }
 
@@ -336,6 +374,7 @@ impl<'a> LazyExecutor<'a> {
         Ok(Some(Arc::new(Node {
             task,
             numbers,
+            offsets: arrays.iter().map(|array| array.layout().offset()).collect(),
             serial: recorder.next_serial(),
             site,
             sources: SpinMutex::new(sources),

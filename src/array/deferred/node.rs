@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
-use super::task::{Numbers, Task};
+use super::task::{Action, Numbers, Task};
 use crate::Memory;
+use crate::array::{Array, Layout};
 use crate::census::Site;
 use crate::memory::Watch;
 use crate::sync::SpinMutex;
@@ -23,6 +24,8 @@ pub(super) type Sources = SmallVec<[Source; 2]>;
 pub(super) struct Node {
     pub task: Arc<Task>,
     pub numbers: Numbers,
+    /// Where in its memory each operand begins.
+    pub offsets: SmallVec<[usize; 3]>,
     /// It rises in program order.
     pub serial: u64,
     pub site: Option<&'static Site>,
@@ -41,6 +44,22 @@ impl Node {
         let _ = self.stored.set(Watch::of_result(memory.clone()));
         let sources = std::mem::take(&mut *self.sources.lock());
         release(sources);
+    }
+
+    /// Its view of operand `k`, whose elements are in `memory`.
+    pub fn view_in(&self, k: usize, memory: &Memory) -> Array {
+        let (dtype, view) = &self.task.views[k];
+        Array::within(memory.clone(), *dtype, Layout { offset: self.offsets[k], ..view.clone() })
+    }
+
+    /// Whether it only copies the elements of `array`, which therefore have not changed.
+    pub fn copies(&self, array: &Array) -> bool {
+        let is_its =
+            |source: &Source| matches!(source, Source::Stored(it) if it.memory() == array.memory());
+        self.task.action == Action::Map
+            && self.task.formula.nodes().len() == 1
+            && self.sources.lock().first().is_some_and(is_its)
+            && self.view_in(0, array.memory()).is_same_view(array)
     }
 
     fn take_sources(&mut self) -> impl Iterator<Item = Source> + use<> {

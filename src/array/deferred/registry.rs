@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::batch::Goal;
 use super::recorder::{Recorder, WeakRecorder};
+use super::rhythm;
 use crate::Context;
 use crate::array::{Error, Result};
 use crate::blocking::poll_until;
@@ -96,9 +97,9 @@ impl Turn<'_> {
     }
 
     /// Enqueues the work that will read the allocation with this id, but for that of `spared`.
-    pub fn start_readers_of(&self, id: u64, spared: Option<&Recorder>) -> Result<()> {
+    pub fn start_readers_of(&self, id: u64, spared: &Recorder) -> Result<()> {
         let recorders = self.registry.busy_recorders();
-        let mut others = recorders.iter().filter(|&recorder| Some(recorder) != spared);
+        let mut others = recorders.iter().filter(|&recorder| recorder != spared);
         others.try_for_each(|recorder| recorder.run(self, Goal::ReadersOf(id)))
     }
 }
@@ -124,6 +125,9 @@ impl DeferredWork for Registry {
                 }
             };
             outcome = outcome.and(started);
+        }
+        if let Due::OnQueue(_) = due {
+            rhythm::end_run();
         }
         // The caller made no array operation, so the error has to say where it comes from.
         outcome.map_err(|mut error| match error.plain_message() {

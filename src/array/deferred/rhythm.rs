@@ -21,7 +21,8 @@ const WORTH_COMPILING: usize = 128;
 /// steps. It ends at about the time that compiling takes.
 const FREE_DEBT: usize = 8;
 const MOST_DOUBLINGS: usize = 9;
-/// A pattern that has come this often is trusted to come again.
+/// A pattern that has come this often is trusted to come again. One that earns no kernel in a single
+/// [run](end_run) must come in as many runs, so that the first run warms a program up.
 const FAMILIAR: usize = 8;
 /// The elements that take as long as a launch.
 pub(super) const ELEMENTS_PER_LAUNCH: usize = 1 << 14;
@@ -126,33 +127,51 @@ struct Patterns {
     by_hash: FxHashMap<u64, Pattern>,
     /// The sum of their debts.
     debt: usize,
+    /// The runs that have ended.
+    run: usize,
 }
 
 #[derive(Default)]
 struct Pattern {
     times: usize,
+    /// How many runs have had it, and the latest of them.
+    runs: usize,
+    run: Option<usize>,
     /// The launches that fusing it has saved, or would have.
     savings: usize,
+    savings_in_run: usize,
     is_fused: bool,
     /// It has one from being compiled until it comes again.
     debt: usize,
+}
+
+/// Notes that the program has flushed or finished a queue, which ends a *run*. The next is cut as if
+/// it were the first, and so meets the same kernels if it does the same.
+pub(super) fn end_run() {
+    PLACES.set(Places { last_cut: 0, ..PLACES.get() });
+    let _ = PATTERNS.try_with(|patterns| patterns.borrow_mut().run += 1);
 }
 
 /// Notes that fusing `steps` operations of `pattern` would save this many launches, and says
 /// whether it has earned a kernel.
 pub(super) fn is_worth_fusing(pattern: u64, steps: usize, saved: usize) -> bool {
     let count = |patterns: &RefCell<Patterns>| {
-        let Patterns { by_hash, debt } = &mut *patterns.borrow_mut();
+        let Patterns { by_hash, debt, run } = &mut *patterns.borrow_mut();
         if by_hash.len() >= MOST_PATTERNS {
             by_hash.clear();
         }
         let own = by_hash.entry(pattern).or_default();
         (own.times, own.savings) = (own.times + 1, own.savings.saturating_add(saved));
+        if own.run.replace(*run) != Some(*run) {
+            (own.runs, own.savings_in_run) = (own.runs + 1, 0);
+        }
+        own.savings_in_run = own.savings_in_run.saturating_add(saved);
         *debt -= std::mem::take(&mut own.debt);
         // A program whose steps keep changing would compile for ever, so new patterns get dearer.
         let doublings = if own.times >= FAMILIAR { 0 } else { debt.saturating_sub(FREE_DEBT) / 2 };
-        // What a second run would earn is compiled in the first, so that one run warms a program up.
-        let savings = if own.times == 1 { saved.saturating_mul(2) } else { own.savings };
+        // What a second run would earn is compiled in the first.
+        let so_far = if own.runs >= FAMILIAR { own.savings } else { 0 };
+        let savings = own.savings_in_run.saturating_mul(2).max(so_far);
         if !own.is_fused && savings >= WORTH_COMPILING << doublings.min(MOST_DOUBLINGS) {
             (own.is_fused, own.debt) = (true, steps.div_ceil(16));
             *debt += own.debt;

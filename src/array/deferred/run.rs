@@ -12,7 +12,7 @@ use super::registry::Turn;
 use super::rhythm;
 use super::schedule::{Kernel, KernelKind, Output, Plan, View};
 use crate::Memory;
-use crate::array::ops::matmul::Ending;
+use crate::array::ops::{matmul, reduce};
 use crate::array::{Array, Executor, Expr, Layout, ReduceOptions, Result, Scalar};
 use crate::census::Site;
 use crate::kernel_cache::Key;
@@ -51,8 +51,9 @@ impl Batch {
             rhythm::note_outcome(plan.kernels.len() < self.entries.len());
         }
         let numbers = self.numbers();
-        let Batch { entries, inputs, offsets, target } = self;
-        let mut memories = vec![None; entries.len()];
+        let Batch { entries, inputs, offsets, target, .. } = self;
+        let mut memories = Vec::with_capacity(entries.len() + inputs.len());
+        memories.resize(entries.len(), None);
         memories.extend(inputs.into_iter().map(|input| Some(input.memory)));
         plan.left_computed
             .iter()
@@ -97,6 +98,28 @@ impl Run<'_> {
         Array::over(memory.expect("a plan stores a result before it reads it"), view.dtype, layout)
     }
 
+    fn arrays_of(&self, kernel: &Kernel) -> Result<Vec<Array>> {
+        let mut arrays = Vec::with_capacity(kernel.views.len());
+        for view in &kernel.views {
+            arrays.push(self.array(view, &kernel.shape)?);
+        }
+        Ok(arrays)
+    }
+
+    fn expr_of<'e>(&self, kernel: &Kernel, arrays: &'e [Array]) -> Expr<'e> {
+        Expr::of_formula(&kernel.formula, arrays, kernel.numbers.iter().map(|&at| self.numbers[at]))
+    }
+
+    fn reduce_and_end(&self, totals: &Kernel, ending: &reduce::Ending) -> Result<()> {
+        let KernelKind::Reduce(reduction, axes) = &totals.kind else {
+            unreachable!("only a reduction has an ending")
+        };
+        let arrays = self.arrays_of(totals)?;
+        // SAFETY: the reduction was checked when it was recorded, its arrays have the kernel's
+        // shape, and the plan gave it an ending with as many positions as it has totals.
+        unsafe { self.on.reduce_and_end(*reduction, &self.expr_of(totals, &arrays), axes, ending) }
+    }
+
     fn entry(&self, output: &Output) -> &Entry {
         self.entries[output.entry].as_ref().expect("a plan stores a result once")
     }
@@ -136,13 +159,11 @@ impl Run<'_> {
     /// Gives the memory of each output, other than the batch's target.
     fn enqueue(&self, kernel: &Kernel) -> Result<SmallVec<[Memory; 2]>> {
         let (on, first) = (&self.on, self.entry(&kernel.outputs[0]));
-        let mut arrays = SmallVec::<[Array; 3]>::new();
-        for view in &kernel.views {
-            arrays.push(self.array(view, &kernel.shape)?);
-        }
-        let numbers = kernel.numbers.iter().map(|&at| self.numbers[at]);
-        let expr = Expr::of_formula(&kernel.formula, &arrays, numbers);
-        if let Some(target) = self.target.as_ref().filter(|_| first.fate == Fate::Assigned) {
+        let (arrays, safe_operands);
+        arrays = self.arrays_of(kernel)?;
+        let mut expr = self.expr_of(kernel, &arrays);
+        let only_assigns = first.fate == Fate::Assigned && matches!(kernel.kind, KernelKind::Map);
+        if let Some(target) = self.target.as_ref().filter(|_| only_assigns) {
             return on.assign(target, expr).map(|()| SmallVec::new());
         } else if let KernelKind::Reduce(reduction, axes) = &kernel.kind {
             let options = ReduceOptions { dtype: Some(expr.dtype()), ..ReduceOptions::along(axes) };
@@ -158,17 +179,24 @@ impl Run<'_> {
         }
         // An assignment leads its group, and so is the last output.
         let outs: SmallVec<[&Array; 4]> = outputs.iter().chain(target).collect();
+        if let Some(target) = target
+            && on.has_operand_in_the_way(target, &expr)?
+        {
+            safe_operands = on.operands_safe_from(target, &expr)?;
+            expr = expr.with_arrays(&safe_operands);
+        }
         match &kernel.kind {
-            _ if target.is_some() => {
-                let operands = on.operands_safe_from(outs[outs.len() - 1], &expr)?;
-                on.generate_several(&outs, &kernel.results, &expr.with_arrays(&operands))
-            }
+            KernelKind::Ending { totals, value } => self.reduce_and_end(
+                totals,
+                &reduce::Ending::new(&expr, *value, &kernel.results, &outs),
+            ),
             // SAFETY: the plan gave all arrays the kernel's shape, and the outputs are new.
             KernelKind::Rows => unsafe { on.sweep_rows(&outs, &kernel.results, &expr) },
             KernelKind::Product { factors, value } => {
                 let [a, b] = &**factors;
                 let (a, b) = (self.array(&a.0, &a.1)?, self.array(&b.0, &b.1)?);
-                let ending = value.map_or(Ending::Store, |at| Ending::Epilogue(&expr, at));
+                let ending =
+                    value.map_or(matmul::Ending::Store, |at| matmul::Ending::Epilogue(&expr, at));
                 // SAFETY: the factors were fitted when they were recorded, and the output is new
                 // and in C order.
                 unsafe { on.multiply_tiles(outs[0], ending, &a, &b) }
@@ -176,7 +204,7 @@ impl Run<'_> {
             _ if outs.len() == 1 => on.store(outs[0], &expr),
             _ => on.generate_several(&outs, &kernel.results, &expr),
         }?;
-        drop(outs);
+        drop((outs, expr));
         Ok(outputs.into_iter().map(|output| output.into_parts().0).collect())
     }
 }

@@ -36,7 +36,7 @@ pub(super) enum Action {
 pub(super) struct Task {
     pub action: Action,
     pub formula: Formula,
-    /// The view that it has of each operand.
+    /// The view that it has of each operand, other than the offset, which each node has for itself.
     pub views: SmallVec<[(DType, Layout); 2]>,
     pub dtype: DType,
     /// The result's, which has no gaps.
@@ -95,7 +95,7 @@ impl Task {
     }
 }
 
-/// One elementwise operation on its operands, as the memory knows it.
+/// One elementwise operation on its operands, or a copy of one array, as the memory knows it.
 pub(super) struct Application<'a> {
     form: Form,
     /// Each only once, as in an expression.
@@ -104,10 +104,11 @@ pub(super) struct Application<'a> {
     numbers: Option<Numbers>,
 }
 
-/// All that its task depends on, other than the arrays' types and layouts.
+/// All that its task depends on, other than the arrays' types, shapes and strides.
 #[derive(Clone, Copy, PartialEq)]
 struct Form {
-    op: Op,
+    /// There is none for a copy.
+    op: Option<Op>,
     lacks_fp64: bool,
     operands: [Option<Operand>; 3],
 }
@@ -129,7 +130,7 @@ thread_local! {
 
 impl<'a> Application<'a> {
     #[inline]
-    pub fn new(op: Op, inputs: &[Input<'a, Deferred>], lacks_fp64: bool) -> Option<Self> {
+    pub fn new(op: Option<Op>, inputs: &[Input<'a, Deferred>], lacks_fp64: bool) -> Option<Self> {
         let form = Form { op, lacks_fp64, operands: [None; 3] };
         let mut own = Application { form, arrays: SmallVec::new(), numbers: Some(Numbers::new()) };
         let has_integers = || {
@@ -146,7 +147,9 @@ impl<'a> Application<'a> {
                     Operand::Array(twin.unwrap_or(own.arrays.len() - 1) as u8)
                 }
                 Input::Number(number)
-                    if op == Op::Pow || (op.is_comparison() && has_integers()) =>
+                    if op.is_some_and(|op| {
+                        op == Op::Pow || (op.is_comparison() && has_integers())
+                    }) =>
                 {
                     let (real, imaginary) = number.parts();
                     own.numbers = None;
@@ -166,13 +169,17 @@ impl<'a> Application<'a> {
     #[inline]
     fn place(&self) -> usize {
         let mut hasher = FxHasher::default();
-        hasher.write_usize(self.form.op as usize);
-        self.form
-            .operands
-            .iter()
-            .for_each(|it| hasher.write_u8(matches!(it, Some(Operand::Array(_))).into()));
+        self.form.op.hash(&mut hasher);
+        for operand in self.form.operands.iter().flatten() {
+            hasher.write_u64(match *operand {
+                Operand::Array(k) => k.into(),
+                Operand::Number(_) => u64::MAX,
+                Operand::Exactly(number, _) => number.parts().0.to_bits(),
+            });
+        }
         for array in &self.arrays {
-            (array.len(), array.layout().offset(), array.dtype().size()).hash(&mut hasher);
+            (array.len(), array.layout().strides().first(), array.rank(), array.dtype())
+                .hash(&mut hasher);
         }
         hasher.finish() as usize % PLACES
     }
@@ -181,7 +188,8 @@ impl<'a> Application<'a> {
     #[inline]
     pub fn recall(&self) -> Option<(Arc<Task>, Numbers)> {
         let is_same = |((dtype, layout), array): (&(DType, Layout), &&LazyArray)| {
-            *dtype == array.dtype() && layout == array.layout()
+            (*dtype, layout.shape(), layout.strides())
+                == (array.dtype(), array.shape(), array.layout().strides())
         };
         let find = |recent: &RefCell<Vec<Option<Known>>>| {
             let recent = recent.borrow();

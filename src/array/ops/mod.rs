@@ -27,3 +27,4 @@ pub(super) mod signal;
 pub(super) mod sort;
 pub(super) mod table;
 mod transfer;
+pub(super) mod windows;

@@ -4,7 +4,6 @@ use std::any::TypeId;
 use std::hash::Hash;
 
 use crate::Transfer;
-use crate::array::error::show;
 use crate::array::{Array, Complex, DType, Element, Error, Executor, Kind, Layout, Order, Result};
 use crate::kernel_cache::Key;
 
@@ -116,12 +115,7 @@ impl Executor<'_> {
     /// Waits for an array of one element and downloads it.
     #[track_caller]
     pub fn item<T: Element>(&self, array: &Array) -> Result<T> {
-        if array.len() != 1 {
-            return Err(Error::Shape(format!(
-                "an array of shape {} is not one element",
-                show(array.shape())
-            )));
-        }
+        array.check_one_element()?;
         Ok(self.to_vec(array)?[0])
     }
 }

@@ -14,9 +14,10 @@ type Program = fn(LazyExecutor, &LazyArray) -> Result<Vec<LazyArray>>;
 
 pub fn check(trial: &Trial) -> Outcome {
     let rows = [[1, 1003], [300, 2], [301, 17], [257, 255], [259, 4099]];
-    let cases: [(&str, Program, _, &[[usize; 2]]); 5] = [
+    let cases: [(&str, Program, _, &[[usize; 2]]); 6] = [
         ("totals over rows", totals, Int32, &rows),
         ("totals over rows", totals, Float32, &rows),
+        ("steps after a reduction", ending, Int32, &[[3, 70], [20_011, 5]]),
         ("two results", two_results, Float32, &[[1, 1003], [64, 64], [67, 67]]),
         ("shifted views", shifted, Int32, &[[3, 3], [65, 130]]),
         ("steps after a product", epilogue, Float32, &[[17, 9], [131, 200]]),
@@ -45,6 +46,11 @@ fn totals(on: LazyExecutor, x: &LazyArray) -> Result<Vec<LazyArray>> {
     let gaps = on.eval(&on.reduce(Reduction::Max, x, rows)? - x)?;
     let total = on.reduce(Reduction::Sum, &gaps, rows)?;
     Ok(vec![on.eval(&total - &gaps)?, total])
+}
+
+fn ending(on: LazyExecutor, x: &LazyArray) -> Result<Vec<LazyArray>> {
+    let totals = on.reduce(Reduction::Max, x, ReduceOptions::along(&[0]))?;
+    Ok(vec![on.eval(&totals * 3 - &x.index(&[1.into()])?)?, totals])
 }
 
 fn two_results(on: LazyExecutor, x: &LazyArray) -> Result<Vec<LazyArray>> {

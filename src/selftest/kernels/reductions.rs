@@ -37,6 +37,12 @@ pub fn check_values(trial: &Trial) -> Outcome {
     }
     trial.case("sum of nothing");
     trial.expect(&trial.on().sum(&trial.on().zeros(&[0], Float32)?)?, &[0.into()])?;
+    for shape in MATRICES {
+        let matrix = trial.sample(Draw::Small, Float32, &shape)?;
+        reduce(trial, SquaredDeviations, &matrix, 0)?;
+        reduce(trial, SquaredDeviations, &matrix, 1)?;
+    }
+    reduce(trial, SquaredDeviations, &trial.sample(Draw::Small, Float32, &[LONG])?, 0)?;
     layouts(trial, Sum)
 }
 
@@ -76,7 +82,7 @@ fn reduce(trial: &Trial, reduction: Reduction, input: &Array, axis: usize) -> Ou
     let lines = lines(trial, input, axis)?;
     let expected: Vec<_> = lines.iter().map(|line| reference(reduction, line)).collect();
     let result = trial.on().reduce(reduction, input, ReduceOptions::along(&[axis as isize]))?;
-    trial.expect(&result, &expected)
+    trial.expect_close(&result, &expected, if reduction == SquaredDeviations { 1e-5 } else { 0.0 })
 }
 
 fn reference(reduction: Reduction, line: &[Scalar]) -> Scalar {
@@ -96,5 +102,10 @@ fn reference(reduction: Reduction, line: &[Scalar]) -> Scalar {
         All => values.all(host::is_true).into(),
         Min | Max => line[extreme()],
         ArgMin | ArgMax => host::index(extreme()),
+        SquaredDeviations => {
+            let values = values.map(|value| value.parts().0);
+            let mean = values.clone().sum::<f64>() / line.len() as f64;
+            values.map(|value| (value - mean).powi(2)).sum::<f64>().into()
+        }
     }
 }

@@ -8,6 +8,7 @@ use super::group::Grouping;
 use super::job::{Job, View};
 use super::{Kernel, KernelKind, Output};
 use crate::array::formula::{Formula, Step};
+use crate::array::{DType, Op, Reduction};
 
 struct Emitter<'a> {
     grouping: &'a Grouping<'a>,
@@ -20,7 +21,8 @@ struct Emitter<'a> {
 impl Grouping<'_> {
     /// In the order in which they run, with nothing yet said about memory.
     pub fn kernels(&self) -> Vec<Kernel> {
-        (0..self.groups.len()).rev().map(|index| self.kernel(index)).collect()
+        let indices = (0..self.groups.len()).rev().filter(|&index| !self.groups[index].has_ending);
+        indices.map(|index| self.kernel(index)).collect()
     }
 
     fn kernel(&self, index: usize) -> Kernel {
@@ -33,6 +35,10 @@ impl Grouping<'_> {
                 KernelKind::Product { factors: Box::new([factor(0), factor(1)]), value: None }
             }
             _ if group.has_rows => KernelKind::Rows,
+            (_, Action::Map) => group.ends.map_or(KernelKind::Map, |totals| KernelKind::Ending {
+                totals: Box::new(self.kernel(totals)),
+                value: 0,
+            }),
             (_, Action::Reduce(reduction, axes)) => KernelKind::Reduce(
                 reduction,
                 (0..32).filter(|axis| axes >> axis & 1 == 1).collect(),
@@ -66,8 +72,10 @@ impl Emitter<'_> {
         if let Some(&step) = self.steps.get(view) {
             return step;
         }
-        let Grouping { jobs, places, .. } = self.grouping;
+        let Grouping { jobs, places, groups, .. } = self.grouping;
+        let ended = groups[self.group].ends.map(|index| groups[index].leader);
         let step = match view.source {
+            Operand::Entry(at) if Some(at) == ended => self.total(view.dtype),
             Operand::Entry(at) if places[at].home.is_none_or(|home| home == self.group) => {
                 self.kernel.entries.push(at);
                 self.compute(&jobs[at], view)
@@ -90,6 +98,9 @@ impl Emitter<'_> {
                 let step = self.number(0);
                 self.kernel.formula.push(step, job.dtype)
             }
+            (Action::Reduce(Reduction::SquaredDeviations, _), KernelKind::Rows) => {
+                self.squared_deviations(job)
+            }
             (Action::Reduce(reduction, _), KernelKind::Rows) => {
                 let terms = self.splice(job, &job.views);
                 self.kernel.formula.push(Step::Total(reduction, terms), job.dtype)
@@ -100,6 +111,29 @@ impl Emitter<'_> {
             }
             _ => self.splice(job, &job.views),
         }
+    }
+
+    /// The step that stands for the total in an ending.
+    fn total(&mut self, dtype: DType) -> u16 {
+        if let KernelKind::Ending { totals, value } = &mut self.kernel.kind {
+            *value = self.kernel.numbers.len();
+            self.kernel.entries.extend(&totals.entries);
+        }
+        let step = self.number(0);
+        self.kernel.formula.push(step, dtype)
+    }
+
+    /// A kernel of rows finds a row in the cache again, so it sweeps once for the mean and once for
+    /// the squares. The job's last number is the length of a row.
+    fn squared_deviations(&mut self, job: &Job) -> u16 {
+        let terms = self.splice(job, &job.views);
+        let length = self.number(job.numbers[job.numbers.len() - 1]);
+        let mut push = |step| self.kernel.formula.push(step, job.dtype);
+        let (sum, length) = (push(Step::Total(Reduction::Sum, terms)), push(length));
+        let mean = push(Step::Apply(Op::Divide, [sum, length, 0]));
+        let deviation = push(Step::Apply(Op::Subtract, [terms, mean, 0]));
+        let square = push(Step::Apply(Op::Square, [deviation, 0, 0]));
+        push(Step::Total(Reduction::Sum, square))
     }
 
     fn number(&mut self, in_batch: usize) -> Step {

@@ -19,6 +19,8 @@ const MOST_OUTPUTS: usize = 8;
 /// times.
 const GREATEST_WEIGHT: usize = 256;
 const GREATEST_EPILOGUE: usize = 16;
+/// The same of the steps after a reduction, which few of its work-items take.
+const GREATEST_ENDING: usize = 32;
 /// The most views through which one job is recomputed.
 const MOST_VIEWS: usize = 9;
 
@@ -35,6 +37,10 @@ pub(super) struct Group {
     may_have_rows: bool,
     totals: usize,
     pub product: Option<usize>,
+    /// The group of a reduction, if that one's kernel ends with the steps of this.
+    pub ends: Option<usize>,
+    /// Whether it is such a reduction, which then runs in the place of its ending.
+    pub has_ending: bool,
     weight: usize,
     number_bytes: usize,
     calls_library: bool,
@@ -54,6 +60,7 @@ pub(super) struct Grouping<'a> {
     pub groups: Vec<Group>,
     pub places: Vec<Place>,
     on: &'a Executor<'a>,
+    may_share_assignment: bool,
 }
 
 /// A group, and one of the views through which it reads a job.
@@ -74,15 +81,20 @@ impl Group {
         self.calls_library |= job.formula.calls_library();
     }
 
-    /// Whether there is room for `copies` of `job`, and for `outputs` more outputs.
-    fn has_room_for(&self, job: &Job, copies: usize, outputs: usize) -> bool {
-        let outputs = self.outputs.len() + outputs;
-        let arrays = self.views.len() + copies * job.views.len().saturating_sub(1) + outputs + 1;
+    /// About what its arguments would take if it had this many arrays.
+    fn argument_bytes(&self, arrays: usize) -> usize {
         let rank = match self.shape.iter().filter(|&&extent| extent > 1).count() {
             rank @ 0..=2 => rank,
             rank => rank.next_multiple_of(4),
         };
-        let bytes = arrays * (24 + 8 * rank) + self.number_bytes + copies * number_bytes(job);
+        arrays * (24 + 8 * rank) + self.number_bytes
+    }
+
+    /// Whether there is room for `copies` of `job`, and for `outputs` more outputs.
+    fn has_room_for(&self, job: &Job, copies: usize, outputs: usize) -> bool {
+        let outputs = self.outputs.len() + outputs;
+        let arrays = self.views.len() + copies * job.views.len().saturating_sub(1) + outputs + 1;
+        let bytes = self.argument_bytes(arrays) + copies * number_bytes(job);
         arrays <= MOST_ARRAYS
             && outputs <= MOST_OUTPUTS
             && bytes <= MOST_ARGUMENT_BYTES
@@ -95,9 +107,14 @@ fn number_bytes(job: &Job) -> usize {
 }
 
 impl<'a> Grouping<'a> {
-    pub fn of(jobs: &'a [Job], on: &'a Executor<'a>, fuses: bool) -> Self {
+    pub fn of(
+        jobs: &'a [Job],
+        on: &'a Executor<'a>,
+        fuses: bool,
+        may_share_assignment: bool,
+    ) -> Self {
         let places = vec![Place::default(); jobs.len()];
-        let mut grouping = Grouping { jobs, groups: Vec::new(), places, on };
+        let mut grouping = Grouping { jobs, groups: Vec::new(), places, on, may_share_assignment };
         let (costs, follows_total) = (costs_of(jobs), follows_total(jobs));
         for (at, job) in jobs.iter().enumerate().rev() {
             let uses = grouping.uses_of(at);
@@ -129,6 +146,8 @@ impl<'a> Grouping<'a> {
                 grouping.add_group(at);
             }
         }
+        // From the last to run, so that a kernel which reads several totals ends the latest.
+        (0..grouping.groups.len()).for_each(|index| grouping.add_ending(index, fuses));
         grouping
     }
 
@@ -169,8 +188,10 @@ impl<'a> Grouping<'a> {
             outputs: vec![(at, job.own_view(at))],
             has_rows: false,
             may_have_rows: could_be_rows && self.on.suits_rows(&job.shape),
-            totals: usize::from(matches!(job.action, Action::Reduce(..))),
+            totals: job.totals(),
             product: (job.action == Action::Product).then_some(at),
+            ends: None,
+            has_ending: false,
             weight: 0,
             number_bytes: 0,
             calls_library: false,
@@ -224,17 +245,8 @@ impl<'a> Grouping<'a> {
         let (group, job, own) = (&self.groups[index], &self.jobs[at], self.jobs[at].own_view(at));
         group.shape == job.shape
             && group.product.is_none()
-            && (self.jobs[group.leader].fate != Fate::Assigned || self.assigns_element(group, at))
+            && (self.jobs[group.leader].fate != Fate::Assigned || self.may_share_assignment)
             && uses.iter().all(|(user, view)| *user != index || *view == own)
-    }
-
-    /// Whether the assignment that leads `group` only copies the one element of job `at`. A
-    /// loop of `x[i] += y` then needs one kernel a step, though it still holds the sum.
-    fn assigns_element(&self, group: &Group, at: usize) -> bool {
-        let leader = &self.jobs[group.leader];
-        group.shape.is_empty()
-            && leader.formula.nodes().len() == 1
-            && leader.views.first().is_some_and(|view| view.source == Operand::Entry(at))
     }
 
     /// Makes job `at` one more output of a group: the first that reads it, or else one before that.
@@ -294,7 +306,7 @@ impl<'a> Grouping<'a> {
         let is_stored = is_wanted || uses.iter().any(|(other, _)| *other != index);
         let group = &self.groups[index];
         if job.as_row_total().is_none()
-            || !(group.may_have_rows && group.totals < MOST_TOTALS)
+            || !(group.may_have_rows && group.totals + job.totals() <= MOST_TOTALS)
             || !(self.reads_in_step(index, at, uses)
                 && group.has_room_for(job, 1, is_stored.into()))
         {
@@ -302,10 +314,46 @@ impl<'a> Grouping<'a> {
         }
         self.write_into(index, at, &job.own_view(at), &job.views);
         let group = &mut self.groups[index];
-        (group.totals, group.has_rows) = (group.totals + 1, true);
+        (group.totals, group.has_rows) = (group.totals + job.totals(), true);
         group.outputs.extend(is_stored.then(|| (at, job.own_view(at))));
         self.places[at] = Place { home: Some(index), is_stored, is_computed: true };
         true
+    }
+
+    /// If group `index` is a reduction, lets its kernel take the steps of the first group that reads
+    /// it. Unless the plan `fuses`, only a GPU does, and only the steps that make an average.
+    fn add_ending(&mut self, index: usize, fuses: bool) {
+        let (terms, at) = (&self.groups[index], self.groups[index].leader);
+        let job = &self.jobs[at];
+        if terms.has_rows || !matches!(job.action, Action::Reduce(it, _) if !it.finds_position()) {
+            return;
+        }
+        let uses = self.uses_of(at);
+        let Some(&(first, ref view)) = uses.last() else { return };
+        let is_stored = job.fate != Fate::Temporary || uses.iter().any(|(user, _)| *user != first);
+        let group = &self.groups[first];
+        let is_average =
+            || !self.on.is_cpu() && !is_stored && self.jobs[group.leader].is_averaging();
+        let arrays = [terms.views.len() + 1, group.views.len() + group.outputs.len() + 1];
+        let suits = (fuses || is_average())
+            && (group.totals, group.has_rows, group.product, group.ends) == (0, false, None, None)
+            && group.shape.iter().product::<usize>() == job.len()
+            && job.len() <= self.on.tuning().fusion_most_totals
+            && uses.iter().all(|(user, other)| *user != first || other == view)
+            && (view.dtype, view.offset) == (job.dtype, 0)
+            && view.strides == strides_of_totals(&group.shape, 0)
+            && group.weight <= GREATEST_ENDING
+            && !(self.on.is_cpu() && group.calls_library)
+            && arrays[0] + arrays[1] <= MOST_ARRAYS
+            && terms.argument_bytes(arrays[0]) + group.argument_bytes(arrays[1])
+                <= MOST_ARGUMENT_BYTES;
+        if suits {
+            let group = &mut self.groups[first];
+            group.outputs.extend(is_stored.then(|| (at, view.clone())));
+            group.ends = Some(index);
+            self.groups[index].has_ending = true;
+            self.places[at].is_stored = is_stored;
+        }
     }
 
     /// Makes the only group that reads the product `at` its epilogue.
@@ -316,6 +364,7 @@ impl<'a> Grouping<'a> {
         // What the group still reads must be there before the product begins, and so be stored.
         let suits = self.reads_in_step(index, at, uses)
             && (group.totals, group.outputs.len()) == (0, 1)
+            && leader.fate != Fate::Assigned
             && leader.result.is_dense(Order::C)
             && (leader.dtype == job.dtype && job.dtype.kind() == Kind::Float)
             && group.weight <= GREATEST_EPILOGUE

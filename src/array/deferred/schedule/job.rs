@@ -8,7 +8,7 @@ use super::super::batch::{Batch, Entry, Fate, Operand};
 use super::super::task::Action;
 use crate::array::codegen::walk::Walk;
 use crate::array::formula::{Formula, Step};
-use crate::array::{DType, Kind, Layout, Reduction, Shape, Strides, broadcast_shapes};
+use crate::array::{DType, Kind, Layout, Op, Reduction, Shape, Strides, broadcast_shapes};
 
 /// The longest axis whose reduction is written out as elementwise steps, such as a sum over x, y
 /// and z.
@@ -81,8 +81,10 @@ impl Job {
                 (common.expect(CHECKED), Vec::new())
             }
         };
-        let view = |(&source, (dtype, view)): (&Operand, &(DType, Layout))| {
-            let offset = if let Operand::Entry(_) = source { view.offset() as isize } else { 0 };
+        let view = |(k, &source): (usize, &Operand)| {
+            let (dtype, view) = &task.views[k];
+            let offset =
+                if let Operand::Entry(_) = source { entry.node.offsets[k] as isize } else { 0 };
             let strides = match task.action {
                 Action::Product => view.strides().into(),
                 _ => tidy(&shape, &view.broadcast_strides(&shape).expect(CHECKED)),
@@ -92,7 +94,7 @@ impl Job {
         Job {
             action: task.action,
             fate: entry.fate,
-            views: entry.operands.iter().zip(&task.views).map(view).collect(),
+            views: entry.operands.iter().enumerate().map(view).collect(),
             shape,
             factor_shapes,
             formula: task.formula.clone(),
@@ -121,13 +123,38 @@ impl Job {
         let Action::Reduce(reduction, axes) = self.action else { return None };
         let is_along_rows = |view: &View| view.strides.last().is_some_and(|step| step.abs() <= 1);
         let is_last_axis = !self.shape.is_empty() && axes == 1 << (self.shape.len() - 1);
-        (is_last_axis && self.merges_plainly(reduction) && self.views.iter().all(is_along_rows))
-            .then_some(reduction)
+        let suits = self.merges_plainly(reduction) || reduction == Reduction::SquaredDeviations;
+        (is_last_axis && suits && self.views.iter().all(is_along_rows)).then_some(reduction)
+    }
+
+    /// How many totals a kernel of rows takes for it.
+    pub fn totals(&self) -> usize {
+        match self.action {
+            Action::Reduce(Reduction::SquaredDeviations, _) => 2,
+            Action::Reduce(..) => 1,
+            Action::Map | Action::Product => 0,
+        }
+    }
+
+    /// Whether it does no more than turn totals into means or standard deviations.
+    pub fn is_averaging(&self) -> bool {
+        let mut steps = self.formula.nodes().iter().map(|node| node.step);
+        matches!(
+            std::array::from_fn(|_| steps.next()),
+            [
+                Some(Step::Array(_)),
+                Some(Step::Scalar(_)),
+                Some(Step::Apply(Op::Divide, _)),
+                None | Some(Step::Apply(Op::Sqrt, _)),
+                None
+            ]
+        )
     }
 
     /// Whether merging is just an elementwise operation.
     fn merges_plainly(&self, reduction: Reduction) -> bool {
         !reduction.finds_position()
+            && reduction != Reduction::SquaredDeviations
             && (reduction, self.dtype.kind()) != (Reduction::Prod, Kind::Complex)
     }
 

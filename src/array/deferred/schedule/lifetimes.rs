@@ -26,7 +26,11 @@ pub(super) fn settle(batch: &Batch, kernels: &mut [Kernel], stays: &[bool], reus
             KernelKind::Product { factors, .. } => &factors[..],
             _ => &[],
         };
-        let read = kernel.views.iter().chain(factors.iter().map(|(view, _)| view));
+        let terms = match &kernel.kind {
+            KernelKind::Ending { totals, .. } => &totals.views[..],
+            _ => &[],
+        };
+        let read = kernel.views.iter().chain(terms).chain(factors.iter().map(|(view, _)| view));
         let made = kernel.outputs.iter().map(|output| Operand::Entry(output.entry));
         let is_last_use =
             |operand: &Operand| !std::mem::replace(&mut is_read_later[slot(*operand)], true);

@@ -47,6 +47,12 @@ pub(super) struct Kernel {
 pub(super) enum KernelKind {
     Map,
     Reduce(Reduction, SmallVec<[isize; 4]>),
+    /// The kernel `totals` gives each of its totals to the formula, in the place of the number
+    /// `value`.
+    Ending {
+        totals: Box<Kernel>,
+        value: usize,
+    },
     /// The formula has totals over the last axis.
     Rows,
     /// If there is a formula, the product takes the place of its number `value`.
@@ -66,7 +72,8 @@ pub(super) struct Output {
 }
 
 impl Plan {
-    /// Unless it `fuses`, each node gets the kernel that it would have had at once.
+    /// Unless it `fuses`, each node gets the kernel that it would have had at once, other than the
+    /// division that ends a mean.
     pub fn new(batch: &Batch, on: &Executor, fuses: bool) -> Plan {
         let (plan, peak) = Plan::with_peak(batch, on, fuses);
         if !fuses || peak <= MEMORY_BUDGET as isize {
@@ -80,7 +87,7 @@ impl Plan {
     /// A plan, and the most bytes by which it raises the memory in use.
     fn with_peak(batch: &Batch, on: &Executor, fuses: bool) -> (Plan, isize) {
         let jobs = job::jobs_of(batch, fuses);
-        let grouping = group::Grouping::of(&jobs, on, fuses);
+        let grouping = group::Grouping::of(&jobs, on, fuses, batch.may_share_assignment);
         let mut kernels = grouping.kernels();
         let is_stored: Vec<bool> = grouping.places.iter().map(|place| place.is_stored).collect();
         let stays = batch.staying(|at| is_stored[at]);

@@ -47,7 +47,15 @@ impl Executor<'_> {
         let expr = expr.into().cast(out.dtype());
         expr.check()?;
         out.check_writable()?;
-        self.store(out, &expr.with_arrays(&self.operands_safe_from(out, &expr)?))
+        match self.has_operand_in_the_way(out, &expr)? {
+            true => self.store(out, &expr.with_arrays(&self.operands_safe_from(out, &expr)?)),
+            false => self.store(out, &expr),
+        }
+    }
+
+    /// Whether [`operands_safe_from`](Self::operands_safe_from) would copy any array.
+    pub(crate) fn has_operand_in_the_way(&self, out: &Array, expr: &Expr) -> Result<bool> {
+        expr.arrays().iter().try_fold(false, |any, array| Ok(any | is_in_the_way(array, out)?))
     }
 
     /// The arrays of `expr`, with copies of those that overlap `out` and do not coincide with it.
@@ -56,10 +64,13 @@ impl Executor<'_> {
         out: &Array,
         expr: &Expr,
     ) -> Result<SmallVec<[Array; 3]>> {
-        let (strides, mut operands) = (expr.strides(out.shape())?, SmallVec::new());
-        for (&array, strides) in expr.arrays().iter().zip(&strides) {
-            let is_hazard = array.may_overlap(out) && !coincides(array, strides, out);
-            operands.push(if is_hazard { self.copy(array)? } else { array.clone() });
+        let mut operands = SmallVec::new();
+        for &array in expr.arrays() {
+            operands.push(if is_in_the_way(array, out)? {
+                self.copy(array)?
+            } else {
+                array.clone()
+            });
         }
         Ok(operands)
     }
@@ -96,7 +107,7 @@ impl Executor<'_> {
 
     /// Copies the bytes of `array`'s elements.
     fn transcribe(&self, out: &Array, array: &Array) -> Result<()> {
-        if array.may_overlap(out) {
+        if array.may_share_elements(out) {
             return Ok(());
         }
         let both_dense = |order| out.layout().is_dense(order) && array.layout().is_dense(order);
@@ -167,6 +178,13 @@ fn walk(outs: &[&Array], expr: &Expr) -> Result<Walk> {
     let mut axes: Shape = (0..out.rank()).collect();
     axes.sort_by_key(|&axis| Reverse(strides[0][axis].unsigned_abs()));
     Ok(Walk::over(out.shape(), &strides, axes))
+}
+
+/// Whether writing `out` would change elements of `array` that are still to be read. It fails if
+/// `array` cannot be stretched to `out`.
+fn is_in_the_way(array: &Array, out: &Array) -> Result<bool> {
+    let strides = array.layout().broadcast_strides(out.shape())?;
+    Ok(array.may_share_elements(out) && !coincides(array, &strides, out))
 }
 
 /// Whether `array`, stretched to `strides`, has the very elements of `out` at the same indices.

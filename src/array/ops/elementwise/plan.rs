@@ -63,7 +63,8 @@ impl Plan {
         expr.arrays().iter().for_each(|array| arrays.push(array));
         let tuning = on.tuning();
         let access_of = |(at, array): (usize, &&Array)| {
-            let output = outs.iter().position(|out| at >= outs.len() && array.may_overlap(out));
+            let output =
+                outs.iter().position(|out| at >= outs.len() && array.may_share_elements(out));
             match (output, walk.strides[at].last()) {
                 (Some(output), _) => Access::Output(output),
                 _ if walk.len() == 1 => Access::Unit,
@@ -145,7 +146,9 @@ fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usi
         }
         _ => false,
     };
+    // A single element would have a kernel of each style, by where it happens to lie.
     (lanes > 1
+        && walk.len() > 1
         && arrays.iter().enumerate().all(fits)
         && (inner == 0 || walk.shape[inner].is_multiple_of(lanes)))
     .then_some(lanes)

@@ -1,8 +1,11 @@
 //! Sharing one pass of a reduction out among work-groups.
 
-use crate::array::DType;
+use std::cmp::Reverse;
+
+use super::Reduction;
 use crate::array::codegen::walk::Walk;
 use crate::array::tuning::Tuning;
+use crate::array::{DType, Expr, Result, Shape};
 
 /// How a CPU work-item is vectorised.
 #[derive(Clone, Copy, Hash)]
@@ -37,6 +40,24 @@ pub struct Loops {
 }
 
 impl Loops {
+    /// Those of the first pass, which merges `input` of `shape` along `axes`.
+    pub fn over(
+        reduction: Reduction,
+        input: &Expr,
+        shape: &[usize],
+        mut axes: Shape,
+    ) -> Result<Loops> {
+        let strides = input.strides(shape)?;
+        axes.sort_unstable();
+        if !reduction.finds_position() {
+            axes.sort_by_key(|&axis| Reverse(strides.iter().map(|own| own[axis].abs()).max()));
+        }
+        Ok(Loops {
+            kept: Walk::over(shape, &strides, (0..shape.len()).filter(|axis| !axes.contains(axis))),
+            reduced: Walk::over(shape, &strides, axes.iter().copied()),
+        })
+    }
+
     /// Whether neighbouring outputs read nearer memory than one output's neighbouring elements.
     fn run_across(&self) -> bool {
         let distance = |walk: &Walk| -> usize {
@@ -99,12 +120,30 @@ impl Loops {
             true => width / outputs.next_power_of_two().min(tuning.reduce_columns),
             false => width,
         };
+        // A small reduction waits for launches rather than for memory, so it takes narrower
+        // columns and longer runs if that saves a pass.
+        let longest = (tuning.reduce_small_batches * batch).max(2 * tuning.reduce_least_run);
+        let enough = length.div_ceil(longest).next_power_of_two();
+        let is_small = outputs.saturating_mul(length) <= tuning.reduce_small_array
+            && enough <= most_lanes.max(width / tuning.reduce_fewest_columns);
+        let (most_lanes, longest) = match is_small {
+            true => {
+                let short = (length / (2 * batch)).min(width / tuning.reduce_fewest_columns);
+                (
+                    most_lanes
+                        .max(enough)
+                        .max(short.min(tuning.reduce_small_items * units / outputs)),
+                    longest,
+                )
+            }
+            false => (most_lanes, 2 * tuning.reduce_least_run),
+        };
         let lane_bits = (length / batch).min(most_lanes).max(1).ilog2() as usize;
         let columns = width >> lane_bits;
         let blocks = outputs.div_ceil(columns);
         // Many short chunks keep the device evenly busy to the end, but a single one saves a pass.
         let per_lane = match length.div_ceil(1 << lane_bits) {
-            all if all <= 2 * tuning.reduce_least_run => all.max(1),
+            all if all <= longest => all.max(1),
             all => (all.saturating_mul(blocks) / (tuning.reduce_groups_per_unit * units))
                 .clamp(tuning.reduce_least_run, tuning.reduce_longest_run),
         };

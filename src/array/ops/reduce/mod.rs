@@ -4,21 +4,22 @@
 
 pub(super) mod custom;
 mod division;
+mod ending;
 mod pass;
 mod reduction;
 pub(in crate::array) mod statistics;
 pub(in crate::array) mod weighted;
 mod without_nan;
 
-use std::cmp::Reverse;
 use std::hash::Hash;
 
 use super::destination::Destination;
-use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::{Array, DType, Error, Executor, Expr, Result, Shape, Storage, resolve_axes};
 use crate::kernel_cache::Key;
 use division::Loops;
+pub(crate) use ending::Ending;
+use pass::{Earlier, Sink};
 pub use reduction::Reduction;
 
 /// Which axes a reduction removes, and the type that it works in.
@@ -63,7 +64,7 @@ impl Request {
             Some(axes) => resolve_axes(axes, shape.len())?,
             None => (0..shape.len()).collect(),
         };
-        if reduction.picks_element() && axes.iter().any(|&axis| shape[axis] == 0) {
+        if reduction.needs_elements() && axes.iter().any(|&axis| shape[axis] == 0) {
             let (name, shape) = (reduction.name(), show(&shape));
             return Err(Error::Value(format!(
                 "{name} of no elements: an axis of {shape} is empty"
@@ -143,7 +144,7 @@ impl Executor<'_> {
         if input.arrays().is_empty() {
             return self.reduce_to(to, reduction, self.eval(input)?.expr(), options);
         }
-        let Request { dtype, shape, mut axes, result_shape, result_type } =
+        let Request { dtype, shape, axes, result_shape, result_type } =
             Request::new(reduction, &input, options)?;
         let input = input.cast(dtype);
         to.check(&result_shape)?;
@@ -156,20 +157,26 @@ impl Executor<'_> {
             return self.output(&result_shape, result_type);
         }
 
-        let strides = input.strides(&shape)?;
-        axes.sort_unstable();
-        if !reduction.finds_position() {
-            axes.sort_by_key(|&axis| Reverse(strides.iter().map(|own| own[axis].abs()).max()));
-        }
-        let loops = Loops {
-            kept: Walk::over(
-                &shape,
-                &strides,
-                (0..shape.len()).filter(|axis| !axes.contains(axis)),
-            ),
-            reduced: Walk::over(&shape, &strides, axes.iter().copied()),
-        };
-        let out = to.direct(result_type, input.arrays());
-        self.reduce_loops(reduction, &input, &loops, None, (&result_shape, out))
+        let loops = Loops::over(reduction, &input, &shape, axes)?;
+        let sink = Sink::Totals(&result_shape, to.direct(result_type, input.arrays()));
+        self.reduce_loops(reduction, &input, &loops, Earlier::Nothing, sink)
+    }
+
+    /// Reduces `input` in its own type, and hands each total to `ending`.
+    ///
+    /// # Safety
+    /// The arrays of `input` have one shape, which is not empty. `axes` are distinct axes of it, and
+    /// leave a total for each position of `ending`. The reduction finds no positions.
+    pub(crate) unsafe fn reduce_and_end(
+        &self,
+        reduction: Reduction,
+        input: &Expr,
+        axes: &[isize],
+        ending: &Ending,
+    ) -> Result<()> {
+        let axes = axes.iter().map(|&axis| axis as usize).collect();
+        let loops = Loops::over(reduction, input, input.arrays()[0].shape(), axes)?;
+        self.reduce_loops(reduction, input, &loops, Earlier::Nothing, Sink::Ending(ending))
+            .map(drop)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Reduction;
 use super::division::{CpuForm, Division, Loops};
+use super::ending::{Ending, EndingArguments, EndingForm};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::params::{In, Out, parameters};
@@ -13,7 +14,7 @@ use crate::array::{Array, DType, Executor, Expr, Result};
 
 parameters! {
     pub(super) struct Merge<'a> {
-        /// Contiguous, in the shape (chunks, outputs).
+        /// Contiguous, in the shape (chunks, outputs). A kernel with an ending does not use it.
         values: Out<'a> = "stored_value_t",
         outputs: usize,
         /// The elements of each output.
@@ -49,7 +50,10 @@ impl<'a> Merge<'a> {
 parameters! {
     struct MergeInputs<'a> {
         merge: Merge<'a>,
+        /// Whether its results are whole totals.
+        is_last: bool,
         inputs: Inputs<'a>,
+        ending: EndingArguments<'a>,
     }
 }
 
@@ -63,6 +67,23 @@ parameters! {
     }
 }
 
+/// What the input of a pass is.
+#[derive(Clone, Copy)]
+pub(super) enum Earlier<'a> {
+    /// The elements themselves.
+    Nothing,
+    /// The partial results of the pass before, with the positions that it found.
+    Pass(Option<&'a Array>),
+}
+
+/// Where the last pass puts its results.
+#[derive(Clone, Copy)]
+pub(super) enum Sink<'a> {
+    /// In an array of this shape: the given one, or a new one.
+    Totals(&'a [usize], Option<&'a Array>),
+    Ending(&'a Ending<'a>),
+}
+
 /// All that a reduction kernel's source depends on.
 #[derive(Hash)]
 struct Form<'a> {
@@ -71,12 +92,15 @@ struct Form<'a> {
     ranks: [usize; 2],
     index: IndexWidth,
     cpu: Option<CpuForm>,
+    /// Whether each element is the three parts of a total of squared deviations.
+    reads_parts: bool,
+    ending: Option<EndingForm<'a>>,
 }
 
 impl Form<'_> {
     /// How many elements a GPU work-item fetches at once. Each is a copy of the formula.
     fn batch(&self, tuning: &Tuning) -> usize {
-        let is_plain = self.formula.nodes().len() <= 3 && self.ranks[1] == 1;
+        let is_plain = self.formula.nodes().len() <= 3 && self.ranks[1] == 1 && !self.reads_parts;
         match self.formula.dtype().size() {
             _ if !is_plain => tuning.reduce_batch / 4,
             ..=4 if !self.reduction.finds_position() => tuning.reduce_batch,
@@ -88,6 +112,12 @@ impl Form<'_> {
         source.walks(self.formula.array_types().count(), self.index);
         self.reduction.declare(source, self.formula.dtype())?;
         source.inputs(self.formula)?;
+        source.name_step(self.reduction.name());
+        source.define("READS_PARTS", self.reads_parts);
+        match &self.ending {
+            Some(ending) => ending.write(source)?,
+            None => source.push("#define ENDING"),
+        }
         source.define("KEPT_RANK", self.ranks[0]);
         source.define("REDUCED_RANK", self.ranks[1]);
         match self.reduction.finds_position() {
@@ -111,38 +141,65 @@ impl Form<'_> {
 }
 
 impl Executor<'_> {
-    /// Runs one pass, and then reduces its partial results. `origins` has the positions that an
-    /// earlier pass found. The result has `result_shape`, and is `out` if that is given.
+    /// Runs one pass, and then reduces its partial results. It gives the totals, or with an ending
+    /// the first output of that.
     #[track_caller]
     pub(super) fn reduce_loops(
         &self,
         reduction: Reduction,
         input: &Expr,
         loops: &Loops,
-        origins: Option<&Array>,
-        (result_shape, out): (&[usize], Option<&Array>),
+        earlier: Earlier,
+        sink: Sink,
     ) -> Result<Array> {
         let (outputs, length, tuning) = (loops.kept.len(), loops.reduced.len(), self.tuning());
+        let has_parts = reduction == Reduction::SquaredDeviations;
         let cpu = self.is_cpu().then(|| loops.cpu_form(tuning, input.dtype()));
-        let index = match cpu {
-            Some(_) => IndexWidth::Wide,
-            None => IndexWidth::covering(outputs * length.max(1), input.arrays().iter().copied()),
+        let mut form = Form {
+            reduction,
+            formula: input.formula(),
+            ranks: [loops.kept.rank(), loops.reduced.rank()],
+            index: IndexWidth::Wide,
+            cpu,
+            reads_parts: has_parts && matches!(earlier, Earlier::Pass(_)),
+            ending: None,
         };
-        let ranks = [loops.kept.rank(), loops.reduced.rank()];
-        let form = Form { reduction, formula: input.formula(), ranks, index, cpu };
-        let launcher = self.launcher("reduce", &form, tuning.group_width, |source, _| {
-            form.write(source, tuning).map(|()| source.name_step(reduction.name()))
-        })?;
-        let units = self.limits().compute_units;
-        let division = match cpu {
+        let (units, batch) = (self.limits().compute_units, form.batch(tuning));
+        let divide = |width| match cpu {
             Some(cpu) if cpu.is_short => loops.divide_short_rows(tuning),
             Some(cpu) => loops.divide_for_cpu(tuning, cpu.across, units),
-            None => loops.divide_for_gpu(tuning, launcher.width, form.batch(tuning), units),
+            None => loops.divide_for_gpu(tuning, width, batch, units),
+        };
+        let is_one_chunk = |width| length <= divide(width).chunk_length;
+        let mut ending = match sink {
+            Sink::Ending(ending) if is_one_chunk(self.group_size(tuning.group_width)) => {
+                Some(ending).filter(|ending| ending.is_apart_from(input))
+            }
+            _ => None,
+        };
+        let launcher = loop {
+            if cpu.is_none() {
+                let ends = ending.into_iter().flat_map(Ending::arrays);
+                let arrays = input.arrays().iter().copied().chain(ends);
+                form.index = IndexWidth::covering(outputs * length.max(1), arrays);
+            }
+            form.ending = ending.map(Ending::form);
+            let write = |source: &mut Source, _| form.write(source, tuning);
+            let launcher = self.launcher("reduce", &form, tuning.group_width, write)?;
+            // The kernel may allow only groups that are too narrow to finish in this pass.
+            if ending.take_if(|_| !is_one_chunk(launcher.width)).is_none() {
+                break launcher;
+            }
         };
 
+        let division = divide(launcher.width);
         let (blocks, chunks) = (division.blocks, length.div_ceil(division.chunk_length).max(1));
-        let (shape, given) =
-            if chunks == 1 { (result_shape, out) } else { (&[chunks, outputs][..], None) };
+        let partial_shape = [if has_parts { 3 } else { 1 }, chunks, outputs];
+        let (is_last, shape, given) = match (sink, ending) {
+            (_, Some(ending)) => (true, &[][..], Some(ending.first_output())),
+            (Sink::Totals(shape, given), _) if chunks == 1 => (true, shape, given),
+            _ => (false, &partial_shape[..], None),
+        };
         let (values, positions) = match reduction.finds_position() {
             true => (
                 self.output(shape, input.dtype())?,
@@ -152,34 +209,31 @@ impl Executor<'_> {
         };
         let merge = MergeInputs {
             merge: Merge::new(&values, loops, division),
-            inputs: Inputs::of(input, index),
+            is_last,
+            inputs: Inputs::of(input, form.index),
+            ending: EndingArguments(ending, form.index),
         };
+        let origins = if let Earlier::Pass(origins) = earlier { origins.map(In) } else { None };
         // SAFETY: the loops visit the operands' own elements, `origins` is laid out like the one
-        // operand, and each of `chunks * outputs` results is written once.
+        // operand, and each of `chunks * outputs` results, or of the ending's, is written once.
         unsafe {
             match &positions {
                 Some(positions) => {
-                    let find =
-                        FindPosition { merge, positions: Out(positions), origins: origins.map(In) };
+                    let find = FindPosition { merge, positions: Out(positions), origins };
                     self.launch_groups(&launcher, blocks * chunks, &find)
                 }
                 None => self.launch_groups(&launcher, blocks * chunks, &merge),
             }
         }?;
-        if chunks == 1 {
+        if is_last {
             return Ok(positions.unwrap_or(values));
         }
         let strides = [values.layout().strides().into()];
         let loops = Loops {
-            kept: Walk::over(shape, &strides, [1]),
-            reduced: Walk::over(shape, &strides, [0]),
+            kept: Walk::over(shape, &strides, [2]),
+            reduced: Walk::over(shape, &strides, [1]),
         };
-        self.reduce_loops(
-            reduction,
-            &values.expr(),
-            &loops,
-            positions.as_ref(),
-            (result_shape, out),
-        )
+        let earlier = Earlier::Pass(positions.as_ref());
+        self.reduce_loops(reduction, &values.expr(), &loops, earlier, sink)
     }
 }

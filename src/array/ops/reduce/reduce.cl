@@ -2,7 +2,9 @@
 // has the shape (chunks, outputs); the host reduces that again until one chunk is left.
 //
 // The host defines:
-//   the element `value`, IDENTITY, and combine(), or precedes() to find positions
+//   the element `value`
+//   IDENTITY and combine(), or precedes() to find positions, or DEVIATIONS and READS_PARTS
+//   END(output, total), if the totals go through more steps in place of being stored
 //   the walks' KEPT_RANK and REDUCED_RANK, and ELEMENT(at) for the expression
 //   BATCH, for work-groups
 //   COLUMNS, ACROSS (whether the fastest axis is a kept one), SHORT (or 0), UNIT_STEPS and
@@ -61,6 +63,51 @@ HELPER total_t append(total_t a, total_t b)
 #define PUT(row, i, total) \
     { const total_t put = (total); row##_values[i] = put.value; row##_positions[i] = put.position; }
 
+#elif defined(DEVIATIONS)
+
+// Chan, Golub and LeVeque's pairwise update. Elements count from their output's first one, so that
+// a mean which is far from zero costs no precision.
+typedef struct {
+    value_t squares, mean, count;
+} total_t;
+
+HELPER total_t total_of(value_t squares, value_t mean, value_t count)
+{
+    const total_t total = {squares, mean, count};
+    return total;
+}
+
+// An infinite element makes the result NaN.
+HELPER total_t total_of_one(value_t element) { return total_of(element - element, element, 1); }
+
+HELPER total_t merge(total_t a, total_t b)
+{
+    const value_t count = a.count + b.count, gap = b.mean - a.mean;
+    const value_t step = gap * (b.count / (count > 0 ? count : 1));
+    return total_of(a.squares + b.squares + step * (gap * a.count), a.mean + step, count);
+}
+
+#define append merge
+#define NOTHING total_of(0, 0, 0)
+// Partial results have the shape (3, chunks, outputs).
+#if READS_PARTS
+#define PART(at, k) load_value(in0, in0_at + at(0) + (k) * (idx_t)(plan.length * plan.outputs))
+#define FETCH(at, flat) total_of(PART(at, 0), PART(at, 1), PART(at, 2))
+#else
+#define FETCH(at, flat) total_of_one(ELEMENT(at) - ELEMENT(AT_FIRST))
+#endif
+#define PLANE ((plan.length + plan.chunk_length - 1) / plan.chunk_length * plan.outputs)
+#define VALUE(total) (total).squares
+// The last pass has room only for the squares, so they overwrite the other two.
+#define STORE(output, total)                                                                      \
+    (store_value(values, RESULT(output) + (plan.is_last ? 0 : 2 * PLANE), (total).count),         \
+     store_value(values, RESULT(output) + (plan.is_last ? 0 : PLANE), (total).mean),              \
+     store_value(values, RESULT(output), (total).squares))
+#define ROW(space, row, length) space value_t row##_squares[length], row##_means[length], row##_counts[length]
+#define GET(row, i) total_of(row##_squares[i], row##_means[i], row##_counts[i])
+#define PUT(row, i, total) \
+    { const total_t put = (total); row##_squares[i] = put.squares; row##_means[i] = put.mean; row##_counts[i] = put.count; }
+
 #else
 
 typedef value_t total_t;
@@ -68,11 +115,17 @@ typedef value_t total_t;
 #define append combine
 #define NOTHING IDENTITY
 #define FETCH(at, flat) ELEMENT(at)
+#define VALUE(total) (total)
 #define STORE(output, total) store_value(values, RESULT(output), total)
 #define ROW(space, row, length) space total_t row[length]
 #define GET(row, i) row[i]
 #define PUT(row, i, total) row[i] = (total)
 
+#endif
+
+#ifdef END
+#undef STORE
+#define STORE(output, total) END(output, VALUE(total))
 #endif
 
 #define RESULT(output) (chunk * plan.outputs + (output))
@@ -81,6 +134,7 @@ typedef value_t total_t;
 #ifndef ACROSS
 
 #define AT(n) at[n]
+#define AT_FIRST(n) start[n]
 
 // A work-group has columns, one for each of its outputs, and each column has lanes that share its
 // elements. The shifts say which of the two varies faster with the local id: the one that reads
@@ -132,6 +186,7 @@ KERNEL void reduce(PARAMETERS)
 #elif ACROSS
 
 #define AT(n) (at[n] + column * STEP(kept[KEPT_RANK - 1], n))
+#define AT_FIRST(n) (start[n] + column * STEP(kept[KEPT_RANK - 1], n))
 // Rows are first gathered in short runs, so that no total takes many roundings.
 #define RUN 32
 // The rows that are read side by side, which saves storing the totals after each.
@@ -188,7 +243,8 @@ KERNEL void reduce(PARAMETERS)
 
 #elif SHORT
 
-#define AT(n) (start[n] + column * plan.kept[KEPT_RANK - 1].strides[n] + (flat) * STEP(reduced[0], n))
+#define AT_FIRST(n) (start[n] + column * plan.kept[KEPT_RANK - 1].strides[n])
+#define AT(n) (AT_FIRST(n) + (flat) * STEP(reduced[0], n))
 
 // Each output has one short run, and so one chunk. A work-item takes SHORT neighbouring outputs in turn.
 KERNEL void reduce(PARAMETERS)
@@ -232,6 +288,7 @@ KERNEL void reduce(PARAMETERS)
 #else
 
 #define AT(n) (at[n] + (done + lane) * STEP(reduced[REDUCED_RANK - 1], n))
+#define AT_FIRST(n) start[n]
 
 // A work-item takes one chunk of one output, in COLUMNS independent lanes that become vectors.
 KERNEL void reduce(PARAMETERS)

@@ -23,10 +23,12 @@ pub enum Reduction {
     ArgMin,
     /// The position, in C order over the reduced axes, of the first greatest element or NaN.
     ArgMax,
+    /// The sum of the squared distances to the mean, of real floating-point numbers.
+    SquaredDeviations,
 }
 
 impl Reduction {
-    const NAMES: [(Reduction, &'static str); 8] = [
+    const NAMES: [(Reduction, &'static str); 9] = [
         (Reduction::Sum, "sum"),
         (Reduction::Prod, "prod"),
         (Reduction::Min, "min"),
@@ -35,6 +37,7 @@ impl Reduction {
         (Reduction::All, "all"),
         (Reduction::ArgMin, "argmin"),
         (Reduction::ArgMax, "argmax"),
+        (Reduction::SquaredDeviations, "squared_deviations"),
     ];
 
     /// The reduction that NumPy calls `name`.
@@ -50,6 +53,11 @@ impl Reduction {
 
     pub(crate) fn finds_position(self) -> bool {
         matches!(self, Reduction::ArgMin | Reduction::ArgMax)
+    }
+
+    /// Whether it has no value for no elements.
+    pub(super) fn needs_elements(self) -> bool {
+        self.picks_element() || self == Reduction::SquaredDeviations
     }
 
     pub(super) fn picks_element(self) -> bool {
@@ -68,7 +76,9 @@ impl Reduction {
         if input.kind() == Kind::Opaque || dtype.kind() == Kind::Opaque {
             return Err(Error::Type(format!("{} is not defined for {input}", self.name())));
         }
-        if dtype.kind() == Kind::Complex && self.picks_element() {
+        if (dtype.kind() == Kind::Complex && self.picks_element())
+            || (self == Reduction::SquaredDeviations && dtype.kind() != Kind::Float)
+        {
             return Err(Error::Type(format!("{} is not defined for {dtype}", self.name())));
         }
         Ok(dtype)
@@ -76,7 +86,8 @@ impl Reduction {
 
     /// The wider type that totals of `dtype` have until they are rounded at the end, if any.
     pub(crate) fn wider_type(self, dtype: DType) -> Option<DType> {
-        let rounds = matches!(self, Reduction::Sum | Reduction::Prod);
+        let rounds =
+            matches!(self, Reduction::Sum | Reduction::Prod | Reduction::SquaredDeviations);
         Some(dtype.computed()).filter(|&wider| rounds && wider != dtype)
     }
 
@@ -93,7 +104,7 @@ impl Reduction {
         }
     }
 
-    /// The operation that merges two elements. Those that find a position have none.
+    /// The operation that merges two elements, if one does.
     pub(crate) fn merging_op(self) -> Result<Op> {
         Ok(match self {
             Reduction::Sum => Op::Add,
@@ -102,15 +113,19 @@ impl Reduction {
             Reduction::Max => Op::Maximum,
             Reduction::Any => Op::LogicalOr,
             Reduction::All => Op::LogicalAnd,
-            Reduction::ArgMin | Reduction::ArgMax => {
+            Reduction::ArgMin | Reduction::ArgMax | Reduction::SquaredDeviations => {
                 return Err(Error::Value(format!("{} takes no initial value", self.name())));
             }
         })
     }
 
-    /// Declares the element `value`, `IDENTITY`, and `combine` or `precedes`.
+    /// Declares the element `value`, and how `reduce.cl` merges two.
     pub(crate) fn declare(self, source: &mut Source, dtype: DType) -> Result<()> {
         source.element("value", dtype);
+        if self == Reduction::SquaredDeviations {
+            source.push("#define DEVIATIONS");
+            return Ok(());
+        }
         source.push(&format!("#define IDENTITY ((value_t)({}))", self.identity(dtype)));
         if self.finds_position() {
             let sign = if self == Reduction::ArgMin { ">=" } else { "<=" };

@@ -52,30 +52,7 @@ impl LazyExecutor<'_> {
         input: impl Into<LazyExpr<'e>>,
         options: VarianceOptions,
     ) -> Result<LazyArray> {
-        let _caller = PinnedCaller::new();
-        let VarianceOptions { axes, keep_dims, correction, nan_if_undefined } = options;
-        let input: LazyExpr = input.into();
-        if input.dtype() == DType::Float16 {
-            let wide = self.var(input.cast(DType::Float32), options)?;
-            return self.eval(wide.expr().cast(DType::Float16));
-        }
-        let totals = self.on_one_state(&input, |input| {
-            let centre =
-                self.mean(input.clone(), ReduceOptions { axes, keep_dims: true, dtype: None })?;
-            // Rebuilding the expression lets it borrow an array that lives less long.
-            let deviation = input.with_arrays(input.arrays().iter().copied()) - &centre;
-            let square = match deviation.dtype().kind() {
-                Kind::Complex => (deviation.clone().unary(Op::Conj) * deviation).unary(Op::Real),
-                _ => deviation.unary(Op::Square),
-            };
-            self.reduce(Reduction::Sum, square, ReduceOptions { axes, keep_dims, dtype: None })
-        })?;
-        let divisor = match count_per_total(&input, &totals)? as f64 - correction {
-            ..=0.0 if nan_if_undefined => f64::NAN,
-            ..=0.0 => 0.0,
-            divisor => divisor,
-        };
-        self.divide(&totals, divisor.into())
+        self.spread(input.into(), options, false)
     }
 
     /// As [`Executor::std`].
@@ -85,13 +62,50 @@ impl LazyExecutor<'_> {
         input: impl Into<LazyExpr<'e>>,
         options: VarianceOptions,
     ) -> Result<LazyArray> {
-        let input: LazyExpr = input.into();
+        self.spread(input.into(), options, true)
+    }
+
+    /// The variance, or its `root`.
+    #[track_caller]
+    fn spread(&self, input: LazyExpr, options: VarianceOptions, root: bool) -> Result<LazyArray> {
+        let _caller = PinnedCaller::new();
+        let VarianceOptions { axes, keep_dims, correction, nan_if_undefined } = options;
         if input.dtype() == DType::Float16 {
             // The variance may be too large for a half where its root is not.
-            let wide = self.std(input.cast(DType::Float32), options)?;
+            let wide = self.spread(input.cast(DType::Float32), options, root)?;
             return self.eval(wide.expr().cast(DType::Float16));
         }
-        self.apply(Op::Sqrt, &[Input::Array(&self.var(input, options)?)])
+        let totals =
+            self.squared_deviations(&input, ReduceOptions { axes, keep_dims, dtype: None })?;
+        let divisor = match count_per_total(&input, &totals)? as f64 - correction {
+            ..=0.0 if nan_if_undefined => f64::NAN,
+            ..=0.0 => 0.0,
+            divisor => divisor,
+        };
+        match root {
+            true => self.eval(totals.expr().binary(Op::Divide, divisor).unary(Op::Sqrt)),
+            false => self.divide(&totals, divisor.into()),
+        }
+    }
+
+    /// A GPU takes one pass over real numbers. On a CPU its divisions would cost more than a second pass.
+    #[track_caller]
+    fn squared_deviations(&self, input: &LazyExpr, options: ReduceOptions) -> Result<LazyArray> {
+        let on = self.at_once();
+        if !on.is_cpu() && input.dtype().kind() <= Kind::Float && !input.shape()?.contains(&0) {
+            let options = ReduceOptions { dtype: Some(on.inexact(input.dtype())), ..options };
+            return self.reduce(Reduction::SquaredDeviations, input.clone(), options);
+        }
+        self.on_one_state(input, |input| {
+            let centre = self.mean(input.clone(), ReduceOptions { keep_dims: true, ..options })?;
+            // Rebuilding the expression lets it borrow an array that lives less long.
+            let deviation = input.with_arrays(input.arrays().iter().copied()) - &centre;
+            let square = match deviation.dtype().kind() {
+                Kind::Complex => (deviation.clone().unary(Op::Conj) * deviation).unary(Op::Real),
+                _ => deviation.unary(Op::Square),
+            };
+            self.reduce(Reduction::Sum, square, options)
+        })
     }
 
     /// As [`Executor::count_nonzero`].

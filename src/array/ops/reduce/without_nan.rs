@@ -42,6 +42,11 @@ impl LazyExecutor<'_> {
         options: ReduceOptions,
     ) -> Result<LazyArray> {
         let _caller = PinnedCaller::new();
+        if reduction == Reduction::SquaredDeviations {
+            return Err(Error::Value(
+                "no number stands for a NaN in a variance: use nan_var".into(),
+            ));
+        }
         let picks = reduction.picks_element();
         if picks && mask.is_some() && initial.is_none() {
             let name = reduction.name();
