@@ -22,28 +22,35 @@ HELPER double4 add_terms(double upper, double lower, double factor, double4 sums
 
 #define ADD_TERMS(part, of_a, factor)                                                             \
     {                                                                                             \
-        const double4 added = add_terms(a_part[i] of_a, a_part[i + 1] of_a, factor, (double4)(BLOCK_SUMS(part))); \
+        const double4 added = add_terms(of->a[i] of_a, of->a[i + 1] of_a, factor, (double4)(BLOCK_SUMS(part))); \
         SET_BLOCK(part, added);                                                                   \
     }
 
-HELPER void multiply_panels(__local const sum_t *a, __local const sum_t *b, sum_t sums[ROWS][COLUMNS])
+// What a lane needs of the panels for the next STEP terms.
+#define STEP 4
+typedef struct {
+    sum_t a[ROWS], b[COLUMNS / 2];
+} factors_t;
+
+HELPER void read_factors(factors_t *to, __local const sum_t *a, __local const sum_t *b, uint k)
 {
     const uint id = get_local_id(0);
     a += PANEL_AT(A, WARP_ROW + LANE / 4, LANE % 4);
     b += PANEL_AT(B, WARP_COLUMN + LANE / 4, LANE % 4);
-    UNROLL for (uint k = 0; k < DEPTH; k += 4) {
-        sum_t a_part[ROWS], b_part[COLUMNS / 2];
-        UNROLL for (uint i = 0; i < ROWS; i++)
-            a_part[i] = a[PANEL_AT(A, 8 * i, k)];
-        UNROLL for (uint j = 0; j < COLUMNS / 2; j++)
-            b_part[j] = b[PANEL_AT(B, 8 * j, k)];
+    UNROLL for (uint i = 0; i < ROWS; i++)
+        to->a[i] = a[PANEL_AT(A, 8 * i, k)];
+    UNROLL for (uint j = 0; j < COLUMNS / 2; j++)
+        to->b[j] = b[PANEL_AT(B, 8 * j, k)];
+}
+
+HELPER void add_products(sum_t sums[ROWS][COLUMNS], const factors_t *of)
+{
 #if COMPLEX
-        EACH_BLOCK ADD_TERMS(.x, .x, b_part[j / 2].x)
-        EACH_BLOCK ADD_TERMS(.y, .x, b_part[j / 2].y)
-        EACH_BLOCK ADD_TERMS(.x, .y, -b_part[j / 2].y)
-        EACH_BLOCK ADD_TERMS(.y, .y, b_part[j / 2].x)
+    EACH_BLOCK ADD_TERMS(.x, .x, of->b[j / 2].x)
+    EACH_BLOCK ADD_TERMS(.y, .x, of->b[j / 2].y)
+    EACH_BLOCK ADD_TERMS(.x, .y, -of->b[j / 2].y)
+    EACH_BLOCK ADD_TERMS(.y, .y, of->b[j / 2].x)
 #else
-        EACH_BLOCK ADD_TERMS(, , b_part[j / 2])
+    EACH_BLOCK ADD_TERMS(, , of->b[j / 2])
 #endif
-    }
 }

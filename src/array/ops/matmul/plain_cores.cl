@@ -7,22 +7,29 @@
 #define OWN_ROW(i) SPREAD(id % 2 + id / 16 % 2 * 2 + id / (4 * ACROSS) * 4, DOWN, i)
 #define OWN_COLUMN(j) SPREAD(id / 2 % 8 + id / 32 % (ACROSS / 8) * 8, ACROSS, j)
 
-HELPER void multiply_panels(__local const sum_t *a, __local const sum_t *b, sum_t sums[ROWS][COLUMNS])
+// What a work-item needs of the panels for the next STEP terms.
+#define STEP 1
+typedef struct {
+    sum_t a[ROWS], b[COLUMNS];
+} factors_t;
+
+HELPER void read_factors(factors_t *to, __local const sum_t *a, __local const sum_t *b, uint k)
 {
     const uint id = get_local_id(0);
     a += OWN_ROW(0);
     b += OWN_COLUMN(0);
-    UNROLL for (uint k = 0; k < DEPTH; k++) {
-        sum_t a_part[ROWS], b_part[COLUMNS];
-        UNROLL for (uint i = 0; i < ROWS; i++)
-            a_part[i] = a[PANEL_AT(A, SPREAD(0, DOWN, i), k)];
-        UNROLL for (uint j = 0; j < COLUMNS; j++)
-            b_part[j] = b[PANEL_AT(B, SPREAD(0, ACROSS, j), k)];
-        // Going to and fro, each product shares a register with the last.
-        UNROLL for (uint i = 0; i < ROWS; i++)
-            UNROLL for (uint n = 0; n < COLUMNS; n++) {
-                const uint j = i % 2 ? COLUMNS - 1 - n : n;
-                sums[i][j] = multiply_add(a_part[i], b_part[j], sums[i][j]);
-            }
-    }
+    UNROLL for (uint i = 0; i < ROWS; i++)
+        to->a[i] = a[PANEL_AT(A, SPREAD(0, DOWN, i), k)];
+    UNROLL for (uint j = 0; j < COLUMNS; j++)
+        to->b[j] = b[PANEL_AT(B, SPREAD(0, ACROSS, j), k)];
+}
+
+HELPER void add_products(sum_t sums[ROWS][COLUMNS], const factors_t *of)
+{
+    // Going to and fro, each product shares a register with the last.
+    UNROLL for (uint i = 0; i < ROWS; i++)
+        UNROLL for (uint n = 0; n < COLUMNS; n++) {
+            const uint j = i % 2 ? COLUMNS - 1 - n : n;
+            sums[i][j] = multiply_add(of->a[i], of->b[j], sums[i][j]);
+        }
 }

@@ -1,4 +1,4 @@
-// A work-group computes one tile from the panels of `panels.cl`, with the `multiply_panels` of its cores.
+// A work-group computes one tile from the panels of `panels.cl`, with the functions of its cores.
 
 KERNEL void matmul(PARAMETERS)
 {
@@ -16,16 +16,25 @@ KERNEL void matmul(PARAMETERS)
     FETCH(b, B, columns, first)
     SHARE(a, A, 0)
     SHARE(b, B, 0)
-    // One pair of panels is multiplied while the next is fetched.
-    for (int left = whole_depth - first, panel = 0; left >= 0; left -= DEPTH, panel ^= 1) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    factors_t factors[2];
+    read_factors(factors, a_panels[0], b_panels[0], 0);
+    // One pair of panels is multiplied while the next is fetched, and likewise each step's factors.
+    for (int left = whole_depth - first, panel = 0; left >= 0; left -= DEPTH) {
         if (left > 0) {
             FETCH(a, A, rows, DEPTH)
             FETCH(b, B, columns, DEPTH)
         }
+        UNROLL for (uint step = 1; step < DEPTH / STEP; step++) {
+            read_factors(factors + step % 2, a_panels[panel], b_panels[panel], step * STEP);
+            add_products(sums, factors + (step - 1) % 2);
+        }
+        panel ^= 1;
+        SHARE(a, A, panel)
+        SHARE(b, B, panel)
         barrier(CLK_LOCAL_MEM_FENCE);
-        multiply_panels(a_panels[panel], b_panels[panel], sums);
-        SHARE(a, A, panel ^ 1)
-        SHARE(b, B, panel ^ 1)
+        read_factors(factors, a_panels[panel], b_panels[panel], 0);
+        add_products(sums, factors + 1);
     }
     END_TILE
 }
