@@ -249,6 +249,8 @@ table! {
     matmul_wide_strip: 4, 4;
     /// The fewest outputs that are worth compiling a narrower strip for.
     matmul_least_for_narrow_strip: 1 << 16, 1 << 16;
+    /// The bytes that a lone work-item computes of a complex product with one row.
+    matmul_row_bytes: 4096, 4096;
     /// The strips that a lone work-item computes.
     matmul_strips: 32, 32;
     /// The fewest rows and columns for which tiles beat a reduction.

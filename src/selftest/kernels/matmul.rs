@@ -28,6 +28,9 @@ pub fn check(trial: &Trial) -> Outcome {
     }
     let [a, b] = [new(&[1, 33, 70])?.move_axis(1, 2)?, new(&[1, 67, 33])?.move_axis(1, 2)?];
     product(trial, ", both transposed", &a, &b)?;
+    let complex = |shape: &[usize]| trial.sample(Draw::Small, Complex64, shape);
+    product(trial, "", &complex(&[1, 1, 203])?, &complex(&[1, 203, 523])?)?;
+    product(trial, "", &complex(&[1, 67, 1603])?, &complex(&[1, 1603, 1])?)?;
     let halves = |shape: &[usize]| trial.sample(Draw::Small, Float16, shape);
     product(trial, "", &halves(&[2, 17, 33])?, &halves(&[2, 33, 9])?)?;
     [Float16, Float32, Float64, Complex128].into_iter().try_for_each(|it| each_tile(trial, it))

@@ -77,6 +77,8 @@ pub(super) enum Style {
     /// A lone work-item computes strips of these rows and columns, with this many real numbers in
     /// one vector.
     Strips { part: [usize; 2], lanes: usize },
+    /// A lone work-item computes some columns of a complex product that has one row.
+    OneRow { columns: usize, along_depth: bool },
     /// A lone work-item multiplies whole matrices, of these rows, summed extent and columns.
     Tiny([usize; 3]),
     /// A work-group shares panels.
@@ -118,6 +120,7 @@ impl Form<'_> {
             Style::Strips { part: [rows, columns], .. } => {
                 [rows, tuning.matmul_serial_depth / (1 + usize::from(is_complex)), columns]
             }
+            Style::OneRow { columns, .. } => [1, tuning.matmul_serial_depth, columns],
             Style::Tiny(extents) => extents,
             Style::Group { tile, .. } => [tile.part[0], tile.depth, tile.part[1]],
         };
@@ -131,6 +134,11 @@ impl Form<'_> {
                 let is_plain = self.epilogue.is_none() && !(is_complex && self.accumulates);
                 source.define("STORES_VECTORS", is_plain && sum == self.dtype);
                 source.push(include_str!("strips.cl"));
+            }
+            Style::OneRow { along_depth, .. } => {
+                source.define("B_ALONG_DEPTH", along_depth);
+                source.vectors(sum.real(), on.lanes(sum.real().size()).max(2));
+                source.push(include_str!("one_row.cl"));
             }
             Style::Tiny(_) => {
                 source.define("MATRICES", tuning.matmul_tiny_run);

@@ -146,13 +146,23 @@ impl Executor<'_> {
             let device = self.queue().device().name();
             return Err(Error::Type(format!("{device} cannot multiply float16: use float32")));
         }
-        let (style, pieces) = match self.are_many_and_tiny(job.matrices, job.extents) {
-            true => (Style::Tiny(job.extents), 1),
-            false => {
-                let style = self.choose_strip(job, accumulator(job.dtype));
-                (style, self.pieces_for_strips(job, style))
-            }
+        let ([rows, _, columns], is_complex) = (job.extents, job.dtype.kind() == Kind::Complex);
+        let can_turn = matrix_strides(c)[0] == 1 && !matches!(ending, Ending::Epilogue(..));
+        let style = if self.are_many_and_tiny(job.matrices, job.extents) {
+            Style::Tiny(job.extents)
+        } else if is_complex && rows == 1 {
+            let along_depth = nearest_axis(b) != b.rank() - 1;
+            // Whole sums need no room for totals, and fewer of them share out better.
+            let bytes = self.tuning().matmul_row_bytes / if along_depth { 8 } else { 1 };
+            Style::OneRow { columns: bytes / job.dtype.size(), along_depth }
+        } else if is_complex && columns == 1 && can_turn {
+            let [c, a, b] = [c, b, a].map(transpose_matrices);
+            // SAFETY: a product's transpose is that of the transposes, in the other order.
+            return unsafe { self.multiply_tiles(&c?, ending, &a?, &b?) };
+        } else {
+            self.choose_strip(job, accumulator(job.dtype))
         };
+        let pieces = self.pieces_for_strips(job, style);
         // SAFETY: the caller's promise.
         unsafe { self.multiply_in_pieces(c, ending, [a, b], style, pieces) }.map(drop)
     }
@@ -363,6 +373,7 @@ impl Executor<'_> {
     fn tiles_of_matrix(&self, style: Style, [rows, columns]: [usize; 2]) -> usize {
         let [height, breadth] = match style {
             Style::Tiny(_) => [rows, columns],
+            Style::OneRow { columns, .. } => [1, columns],
             Style::Group { tile, .. } => tile.extents(),
             Style::Strips { part, .. } => [self.tuning().matmul_strips * part[0], part[1]],
         };
