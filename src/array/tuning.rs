@@ -1,10 +1,12 @@
 //! The numbers that suit each kind of device. They decide speed, and the order of some roundings.
 //!
-//! Planners lower them to what a device allows. Those for GPUs were chosen on NVIDIA's H100 and
-//! H200, and those for CPUs on PoCL and Intel's runtime.
+//! Those for CPUs were chosen on PoCL and Intel's runtime. Those for GPUs were chosen on NVIDIA's
+//! H100 and H200, and shrink with a GPU's [`Size`]. The winners of [`tune`] then replace some, and
+//! planners lower them all to what a device allows.
 
 mod choices;
 mod measure;
+mod size;
 mod work;
 
 use std::sync::OnceLock;
@@ -13,12 +15,13 @@ use crate::Device;
 use crate::device::Warps;
 use choices::Choice;
 pub use measure::{Tuned, forget_tuning, tunable, tune};
+use size::Size;
 
 /// The kernels for this kind of device have no use for the number.
 const UNUSED: usize = 0;
 
 macro_rules! table {
-    ($($(#[$doc:meta])* $name:ident: $cpu:expr, $gpu:expr;)*) => {
+    ($($(#[$doc:meta])* $name:ident: $cpu:expr, $gpu:expr $(=> $scale:ident)?;)*) => {
         /// One column of the table.
         #[derive(Clone)]
         pub(crate) struct Tuning {
@@ -30,7 +33,12 @@ macro_rules! table {
         }
 
         const CPU: Tuning = Tuning { is_cpu: true, warps: None, $($name: $cpu,)* };
-        const GPU: Tuning = Tuning { is_cpu: false, warps: None, $($name: $gpu,)* };
+
+        fn for_gpu(size: Size, warps: Option<Warps>) -> Tuning {
+            let mut tuning = Tuning { is_cpu: false, warps, $($name: $gpu,)* };
+            $($(tuning.$name = size.$scale(tuning.$name);)?)*
+            tuning
+        }
 
         impl Tuning {
             fn row(&mut self, name: &str) -> Option<&mut usize> {
@@ -67,7 +75,9 @@ impl Tuning {
         let choices = std::env::var("CLKEEP_TUNING").unwrap_or_default();
         let has = |word| choices.split(',').any(|choice| choice == word);
         let warps = device.warps().filter(|_| !has("portable"));
-        let mut tuning = if is_cpu && !has("gpu") { CPU } else { Tuning { warps, ..GPU } };
+        let limits = device.limits();
+        let size = Size::of(limits.compute_units, limits.max_work_group_size);
+        let mut tuning = if is_cpu && !has("gpu") { CPU } else { for_gpu(size, warps) };
         for (name, value) in choices.split(',').filter_map(|choice| choice.split_once('=')) {
             if let (Some(row), Ok(value)) = (tuning.row(name), value.parse()) {
                 *row = value;
@@ -77,7 +87,7 @@ impl Tuning {
     }
 }
 
-// Each row is `name: CPU, GPU;`.
+// Each row is `name: CPU, GPU;`. After `=>` comes the method of `Size` that fits it to a GPU.
 table! {
     /// The size of a work-group whose work-items cooperate, or each loop over a run of their own.
     group_width: 1, 256;
@@ -279,9 +289,9 @@ table! {
     fft_burst: UNUSED, 64;
     /// Those that will do to save a pass, and for an array of up to the next number of bytes.
     fft_least_burst: UNUSED, 32;
-    fft_cached_bytes: UNUSED, 16 << 20;
+    fft_cached_bytes: UNUSED, 16 << 20 => by_device;
     /// The work-groups to aim for, for each compute unit.
-    fft_groups_per_unit: UNUSED, 2;
+    fft_groups_per_unit: UNUSED, 2 => by_unit;
     /// The fewest elements that are worth compiling a kernel for their length.
     fft_least_for_own_kernel: UNUSED, 1 << 18;
 

@@ -199,6 +199,10 @@ impl Executor<'_> {
         let realigned = |it| (is_for_halves && !suits_half_cores(it)).then(|| self.realigned(it));
         let copies = [realigned(a).transpose()?, realigned(b).transpose()?];
         let (a, b) = (copies[0].as_ref().unwrap_or(a), copies[1].as_ref().unwrap_or(b));
+        if is_for_halves && !(suits_half_cores(a) && suits_half_cores(b)) {
+            // The allocator does not align the copies.
+            return Ok(false);
+        }
 
         let (last, size) = (c.rank() - 1, c.dtype().size());
         let (run, axes) = (WIDEST_LOAD / size, [a, b].map(nearest_axis));
@@ -229,11 +233,6 @@ impl Executor<'_> {
         let mut padded = Shape::from_slice(distinct.shape());
         padded[last] = padded[last].next_multiple_of(HALF_CHUNK);
         let copy = self.output(&padded, operand.dtype())?.narrow(last, 0..operand.shape()[last])?;
-        if copy.memory().alignment() < WIDEST_LOAD {
-            return Err(Error::Value(format!(
-                "a product of float16 needs an allocator that aligns to {WIDEST_LOAD} bytes"
-            )));
-        }
         self.assign(&copy, &distinct)?;
         copy.broadcast_to(operand.shape())
     }
