@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::{axis_last, describe, lines};
 use crate::array::DType::{Complex64, Complex128, Float32};
-use crate::array::{Array, Complex, FftOptions, Scalar};
+use crate::array::{Array, Complex, FftOptions, Kind, Scalar};
 use crate::selftest::samples::Draw;
 use crate::selftest::{Outcome, Trial, host};
 
@@ -18,6 +18,7 @@ pub fn check(trial: &Trial) -> Outcome {
         }
     }
     transform(trial, &trial.sample(Draw::Small, Float32, &[90, 37])?, 0)?;
+    transform(trial, &trial.sample(Draw::Small, Float32, &[3, 15_000])?, 1)?;
     // A GPU compiles a kernel for each pass of these.
     transform(trial, &trial.sample(Draw::Small, Complex64, &[270, 1000])?, 1)?;
     transform(trial, &trial.sample(Draw::Small, Complex64, &[1, 1 << 18])?, 1)
@@ -26,11 +27,17 @@ pub fn check(trial: &Trial) -> Outcome {
 fn transform(trial: &Trial, x: &Array, axis: usize) -> Outcome {
     trial.case(format!("fft along axis {axis} of {}", describe(x)));
     let (inputs, length) = (lines(trial, x, axis)?, x.shape()[axis]);
-    let result = trial.on().fft(x, FftOptions::along(&[axis as isize]))?;
+    let axes = [axis as isize];
+    let options = FftOptions::along(&axes);
+    let result = match x.dtype().kind() {
+        Kind::Float => trial.on().rfft(x, options)?,
+        _ => trial.on().fft(x, options)?,
+    };
+    let kept = result.shape()[axis];
     let all = trial.read(&axis_last(&result, axis)?)?;
     let sum = |at: usize| -> Scalar {
-        let terms = inputs[at / length].iter().enumerate().map(|(j, &value)| {
-            let turns = (j * (at % length) % length) as f64 / length as f64;
+        let terms = inputs[at / kept].iter().enumerate().map(|(j, &value)| {
+            let turns = (j * (at % kept) % length) as f64 / length as f64;
             host::complex(value) * Complex::cis(-TAU * turns)
         });
         terms.sum::<Complex<f64>>().into()

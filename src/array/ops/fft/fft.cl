@@ -5,6 +5,10 @@
 // multiplied by the roots of unity j * r of the period done * length, and its frequency k goes to
 // (q - r) * length + r + k * done.
 //
+// A real transform of several passes is `halved`. Of the first pass's frequencies, the upper half are the
+// conjugates of the lower. So it stores only the `followed` lowest, the later passes take only the lines
+// that come from those, and the last also stores each result's conjugate where that is kept.
+//
 // The host defines real_t, complex_t, BATCH_RANK and CAPACITY. If the settings are constants, it
 // also defines those, and STAGES.
 
@@ -36,11 +40,13 @@
     for (int own = 0; own < OWN_LINES; own++) {                                                   \
         const uidx_t line = min(first_line + number + own, (idx_t)plan.lines - 1);                \
         const uidx_t row = line / (uidx_t)plan.inner;                                             \
-        const uidx_t outer = row / (uidx_t)plan.lines_per_sequence;                               \
+        const uidx_t outer = row / (uidx_t)plan.lines_taken;                                      \
         idx_t starts[OPERANDS];                                                                   \
         LOCATE(starts, 0, plan.batch, BATCH_RANK, line - (row - outer) * (uidx_t)plan.inner)      \
         start[own] = starts[operand];                                                             \
-        q[own] = row - outer * (uidx_t)plan.lines_per_sequence;                                   \
+        q[own] = row - outer * (uidx_t)plan.lines_taken;                                          \
+        if (SETTING(halved) && SETTING(turns_first))                                              \
+            q[own] += (uidx_t)q[own] / (uidx_t)plan.followed * (idx_t)(plan.first_length - plan.followed); \
         r[own] = SETTING(turns_first) ? (uidx_t)q[own] % (uidx_t)plan.done : 0;                   \
     }
 
@@ -156,7 +162,13 @@ KERNEL void fft(PARAMETERS)
     const idx_t half_way = plan.symmetric_period % 2 ? 0 : plan.symmetric_period / 2;
 #define FIRST_TARGET(n) (start[n] + ((q[n] - r[n]) * length + r[n]) * (idx_t)plan.output_stride)
     FIND_IF_ADJACENT(FIRST_TARGET)
+    const int stored = SETTING(halved) && !SETTING(turns_first) ? plan.followed : length;
+    int origin[OWN_LINES];
+    if (SETTING(halved) && SETTING(finishes))
+        EACH origin[n] = (uidx_t)r[n] % (uidx_t)plan.first_length;
     FOR_SHARES (int taken = 0; taken < length; taken += SHARES) {
+        if (SETTING(halved) && taken >= stored)
+            break;
         const int k = min(first + taken, length - 1), place = places[k];
         EACH {
             GET_ONE(place, number + n, re[n], im[n])
@@ -171,9 +183,17 @@ KERNEL void fft(PARAMETERS)
         EACH re[n] *= output_scales.x, im[n] *= output_scales.y;
         if (SETTING(finishes) && plan.symmetric_period)
             EACH im[n] = position[n] == 0 || position[n] == half_way ? 0 : im[n];
+        if (SETTING(halved) && SETTING(finishes))
+            EACH {
+                const int twice = 2 * origin[n], most = plan.first_length;
+                if (twice > most)
+                    position[n] = plan.kept;
+                else if (position[n] >= (idx_t)plan.kept && twice > 0 && twice < most)
+                    position[n] = (idx_t)plan.symmetric_period - position[n], im[n] = -im[n];
+            }
 
 #define TARGET (output + start[n] + position[n] * (idx_t)plan.output_stride)
-        if (first + taken >= length)
+        if (first + taken >= stored)
             continue;
         else if (are_adjacent && !SETTING(finishes)) {
             __global real_t *to = output + start[0] + position[0] * (idx_t)plan.output_stride;

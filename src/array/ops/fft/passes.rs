@@ -120,6 +120,8 @@ settings! {
     /// Whether the result has to be cut, multiplied or made real.
     finishes,
     writes_along,
+    /// Whether it leaves out what follows from the symmetry of a real transform.
+    halved,
 }
 
 parameters! {
@@ -146,6 +148,10 @@ parameters! {
         inner: usize,
         lines: usize,
         lines_per_sequence: usize,
+        /// Those of them that it transforms.
+        lines_taken: usize,
+        first_length: usize,
+        followed: usize,
         /// The product of the lengths of the earlier passes.
         done: usize,
         fine_bits: usize,
@@ -230,6 +236,9 @@ struct Step {
     whole: usize,
     done: usize,
     length: usize,
+    /// The length of the first pass, and how many of its frequencies the later ones take.
+    first_length: usize,
+    followed: usize,
 }
 
 impl Executor<'_> {
@@ -252,11 +261,23 @@ impl Executor<'_> {
             _ if whole <= capacity * dtype.size() / tuning.fft_least_burst => whole,
             lines => capacity / lines,
         };
+        let lengths = lengths::passes(whole, longest);
+        let first_length = lengths[0];
+        let is_symmetric = x.dtype().kind() == Kind::Float
+            && reading.factors.is_none()
+            && (writing.symmetric_period, writing.kept) == (Some(whole), whole / 2 + 1);
+        // Lines that are taken together stay neighbours.
+        let together = if self.is_cpu() { 2 * VECTOR_BYTES } else { burst } / dtype.size();
+        let followed = match is_symmetric && lengths.len() > 1 {
+            true => (first_length / 2 + 1).next_multiple_of(together).min(first_length),
+            false => first_length,
+        };
         let (mut x, mut done) = (x.clone(), 1);
-        for length in lengths::passes(whole, longest) {
+        for length in lengths {
             let reading = if done == 1 { reading } else { Reading::plain(whole) };
             let writing = if done * length == whole { writing } else { Writing::whole(whole) };
-            x = self.run_pass(&x, Step { axis, whole, done, length }, reading, writing)?;
+            let step = Step { axis, whole, done, length, first_length, followed };
+            x = self.run_pass(&x, step, reading, writing)?;
             done *= length;
         }
         Ok(x)
@@ -270,7 +291,7 @@ impl Executor<'_> {
     }
 
     fn run_pass(&self, x: &Array, step: Step, reading: Reading, writing: Writing) -> Result<Array> {
-        let Step { axis, whole, done, length } = step;
+        let Step { axis, whole, done, length, first_length, followed } = step;
         let (dtype, tuning) = (x.dtype().promote(DType::Complex64)?, self.tuning());
         let mut shape = Shape::from_slice(x.shape());
         shape[axis] = writing.kept;
@@ -281,7 +302,9 @@ impl Executor<'_> {
         let strides = [&input, &output].map(|it| Strides::from_slice(it.layout().strides()));
         let mut batch = Walk::over(&shape, &strides, (0..shape.len()).filter(|&it| it != axis));
         batch.pad_to(if batch.rank() <= 2 { 2 } else { batch.rank().next_multiple_of(4) });
-        let (inner, lines) = (shape[axis + 1..].iter().product(), batch.len() * (whole / length));
+        let lines_taken =
+            if done == 1 { whole / length } else { whole / length / first_length * followed };
+        let (inner, lines) = (shape[axis + 1..].iter().product(), batch.len() * lines_taken);
         let line_distance = batch.strides[0][batch.rank() - 1].unsigned_abs();
         let available = x.shape()[axis].min(reading.period);
         let settings = Settings {
@@ -298,6 +321,7 @@ impl Executor<'_> {
                 || writing.symmetric_period.is_some())
             .into(),
             writes_along: (done == 1 && inner == 1).into(),
+            halved: (followed < first_length).into(),
         };
 
         let is_fixed = !self.is_cpu() && lines * length >= tuning.fft_least_for_own_kernel;
@@ -319,7 +343,7 @@ impl Executor<'_> {
             };
             Settings { line_bits: lines.ilog2() as usize, ..settings }
         };
-        let index = IndexWidth::covering(lines * length, [&input, &output]);
+        let index = IndexWidth::covering(batch.len() * whole, [&input, &output]);
         let is_unrolled = |radix: &usize| match is_fixed {
             true => *radix <= WIDEST_UNROLLED,
             false => COMMON_RADICES.contains(radix),
@@ -358,6 +382,9 @@ impl Executor<'_> {
             inner,
             lines,
             lines_per_sequence: whole / length,
+            lines_taken,
+            first_length,
+            followed,
             done,
             fine_bits: if done > 1 { fine_bits(done * length) } else { 0 },
             input_stride: strides[0][axis],
