@@ -37,6 +37,9 @@ macro_rules! table {
         fn for_gpu(size: Size, warps: Option<Warps>) -> Tuning {
             let mut tuning = Tuning { is_cpu: false, warps, $($name: $gpu,)* };
             $($(tuning.$name = size.$scale(tuning.$name);)?)*
+            if let Some(Warps::Ptx(_)) = warps {
+                tuning.matmul_registers *= 2;
+            }
             tuning
         }
 
@@ -248,8 +251,9 @@ table! {
     /// The most such work-groups, for each compute unit.
     tally_chunks_per_unit: 1, 16;
 
-    /// The most registers, of four bytes, in which one of a group's work-items keeps sums.
-    matmul_largest_part: UNUSED, 64;
+    /// The four-byte registers that a work-item's sums and factors may take. NVIDIA's GPUs get
+    /// twice as many.
+    matmul_registers: UNUSED, 96;
     /// The extent along the summed axis of the panel that a lone work-item keeps in its cache.
     matmul_serial_depth: 192, 192;
     /// The rows of a lone work-item's strip. With two vectors each, they take 12 of 16 registers.
@@ -294,6 +298,8 @@ table! {
     fft_groups_per_unit: UNUSED, 2 => by_unit;
     /// The fewest elements that are worth compiling a kernel for their length.
     fft_least_for_own_kernel: UNUSED, 1 << 18;
+    /// The same for a power of two, of which there are few.
+    fft_least_for_common_kernel: UNUSED, 1 << 11;
 
     /// The size of a work-group whose work-items each have a matrix, or a part of one, to themselves.
     linalg_solo_width: 1, 64;

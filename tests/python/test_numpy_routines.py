@@ -96,3 +96,7 @@ def test_einsum_finds_an_order_that_stores_no_large_product():
     for optimize in ("greedy", "optimal"):
         text = np.einsum_path("ab,bc,cd,de,ef,fg,g->a", *operands, optimize=optimize)[1]
         assert float(text.split("largest result: ")[1].split()[0]) <= 2000
+
+
+def test_real_eigenvalues_have_a_real_type():
+    assert np.linalg.eigvals(np.float32([[2, 1], [0, 3]])).dtype == np.float32

@@ -35,7 +35,7 @@ choices! {
     reduce_batch: Sum, [], [8, 16];
     reduce_columns: SumColumns, [], [32, 64, 128];
     scan_tile_items: CumulativeSum, [], [9, 13, 17];
-    matmul_largest_part: Product, [], [16, 32, 64];
+    matmul_registers: Product, [], [32, 56, 96, 192];
     matmul_serial_depth: Product, [96, 192, 384], [];
     matmul_wide_strip: Product, [2, 4], [];
     sort_piece_bytes: Sort, [128 << 10, 256 << 10, 512 << 10], [];

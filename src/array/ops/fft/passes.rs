@@ -324,7 +324,11 @@ impl Executor<'_> {
             halved: (followed < first_length).into(),
         };
 
-        let is_fixed = !self.is_cpu() && lines * length >= tuning.fft_least_for_own_kernel;
+        let least = match length.is_power_of_two() {
+            true => tuning.fft_least_for_common_kernel,
+            false => tuning.fft_least_for_own_kernel,
+        };
+        let is_fixed = !self.is_cpu() && lines * length >= least;
         let radices = lengths::stages(length, if is_fixed { WIDEST_UNROLLED } else { 8 });
         let (capacity, width) = (self.fft_capacity(dtype), self.group_size(tuning.group_width));
         // A small job is spread over all compute units, as far as each work-item still has work.

@@ -25,34 +25,47 @@ pub(crate) struct Tile {
     pub depth: usize,
     /// About how many terms a busy compute unit adds in a cycle. Only the ratios matter much.
     speed: usize,
+    /// How many of them a compute unit has the registers for.
+    resident: usize,
 }
 
-const fn tile(
-    cores: Cores,
-    grid: [usize; 2],
-    part: [usize; 2],
-    depth: usize,
-    speed: usize,
-) -> Tile {
-    Tile { cores, grid, part, depth, speed }
+macro_rules! tiles {
+    ($cores:ident: $($grid:expr, $part:expr, $depth:expr, $speed:expr, $resident:expr;)*) => {
+        &[$(Tile {
+            cores: Cores::$cores,
+            grid: $grid,
+            part: $part,
+            depth: $depth,
+            speed: $speed,
+            resident: $resident,
+        }),*]
+    };
 }
 
 /// For sums of four bytes. Wider ones get shallower panels.
-const PLAIN: [Tile; 5] = [
-    tile(Cores::Plain, [16, 8], [8, 8], 16, 96),
-    tile(Cores::Plain, [8, 16], [8, 4], 16, 84),
-    tile(Cores::Plain, [8, 8], [4, 4], 16, 64),
-    tile(Cores::Plain, [16, 16], [2, 2], 32, 40),
-    tile(Cores::Plain, [8, 8], [2, 2], 32, 24),
-];
-const DOUBLES: [Tile; 2] =
-    [tile(Cores::Doubles, [16, 8], [4, 8], 8, 88), tile(Cores::Doubles, [16, 8], [2, 4], 16, 44)];
-const COMPLEX_DOUBLES: [Tile; 2] =
-    [tile(Cores::Doubles, [16, 8], [4, 4], 8, 24), tile(Cores::Doubles, [16, 8], [2, 4], 8, 16)];
-const HALVES: [Tile; 2] =
-    [tile(Cores::Halves, [16, 8], [8, 16], 32, 800), tile(Cores::Halves, [16, 8], [4, 8], 64, 400)];
-/// The pairs of panels that `halves.cl` keeps.
-pub(super) const HALF_STAGES: usize = 3;
+const PLAIN: &[Tile] = tiles! { Plain:
+    [8, 16], [16, 8], 16, 98, 2;
+    [16, 8], [8, 8], 16, 96, 3;
+    [8, 16], [8, 4], 16, 84, 4;
+    [8, 8], [4, 4], 16, 64, 8;
+    [16, 16], [2, 2], 32, 40, 4;
+    [8, 8], [2, 2], 32, 24, 8;
+};
+const DOUBLES: &[Tile] = tiles! { Doubles:
+    [32, 8], [4, 8], 8, 100, 2;
+    [16, 8], [4, 8], 8, 88, 3;
+    [16, 8], [2, 4], 16, 44, 6;
+};
+const COMPLEX_DOUBLES: &[Tile] = tiles! { Doubles:
+    [16, 8], [4, 4], 8, 24, 3;
+    [16, 8], [2, 4], 8, 16, 4;
+};
+const HALVES: &[Tile] = tiles! { Halves:
+    [16, 8], [8, 16], 32, 800, 2;
+    [16, 8], [4, 8], 64, 400, 4;
+};
+/// The local memory that `halves.cl` fills with pairs of panels.
+pub(super) const HALF_STAGES_BYTES: usize = 48 << 10;
 
 /// The cycles that fetching a panel takes at the least, and that another command takes.
 const LATENCY: f64 = 800.0;
@@ -79,7 +92,7 @@ impl Tile {
     fn local_bytes(&self, sum: DType) -> usize {
         let [rows, columns] = self.extents();
         match self.cores {
-            Cores::Halves => HALF_STAGES * self.depth * (rows + columns) * DType::Float16.size(),
+            Cores::Halves => HALF_STAGES_BYTES,
             _ => 2 * self.depth * (rows + columns + 8) * sum.size(),
         }
     }
@@ -110,16 +123,16 @@ impl Executor<'_> {
     pub(crate) fn tiles(&self, dtype: DType) -> impl Iterator<Item = Tile> {
         let (tuning, limits, sum) = (self.tuning(), self.limits(), accumulator(dtype));
         let special: &[Tile] = match (tuning.warps, dtype) {
-            (Some(Warps::Ptx(80..)), DType::Float16) => &HALVES,
+            (Some(Warps::Ptx(80..)), DType::Float16) => HALVES,
             // The other chips have few double units, and no more in their tensor cores.
-            (Some(Warps::Ptx(80 | 90 | 100)), DType::Float64) => &DOUBLES,
-            (Some(Warps::Ptx(80 | 90 | 100)), DType::Complex128) => &COMPLEX_DOUBLES,
+            (Some(Warps::Ptx(80 | 90 | 100)), DType::Float64) => DOUBLES,
+            (Some(Warps::Ptx(80 | 90 | 100)), DType::Complex128) => COMPLEX_DOUBLES,
             _ => &[],
         };
-        let fits_registers = move |tile: &Tile| {
-            tile.part[0] * tile.part[1] * sum.size() <= 4 * tuning.matmul_largest_part
+        let fits_registers = move |&Tile { part: [rows, columns], .. }: &Tile| {
+            (rows * columns + 2 * (rows + columns)) * sum.size() <= 4 * tuning.matmul_registers
         };
-        let plain = PLAIN.into_iter().filter(fits_registers).map(move |tile| tile.widened(sum));
+        let plain = PLAIN.iter().copied().filter(fits_registers).map(move |it| it.widened(sum));
         let widest = if tuning.is_cpu { 0 } else { self.group_size(tuning.group_width) };
         special.iter().copied().chain(plain).filter(move |tile| {
             tile.width() <= widest && tile.local_bytes(sum) <= limits.local_mem_size
@@ -151,9 +164,13 @@ impl Executor<'_> {
             let most_pieces = if may_split { depth / (4 * tile.depth) } else { 1 };
             for groups_per_unit in [0, 1, 2, 4, 8] {
                 let pieces = (groups_per_unit * units / groups).min(most_pieces).max(1);
-                // The cycles for one term of all the tiles that the busiest unit gets.
-                let term = ((groups * pieces).div_ceil(units) * height * breadth) as f64
-                    / tile.speed as f64;
+                // The tiles that the busiest unit gets. Those that start late are shared out unevenly.
+                let mut most = (groups * pieces).div_ceil(units);
+                if most > tile.resident {
+                    most = most.midpoint(most.next_multiple_of(tile.resident));
+                }
+                // The cycles for one term of them all.
+                let term = (most * height * breadth) as f64 / tile.speed as f64;
                 let step = (term * tile.depth as f64).max(LATENCY) + LATENCY / 4.0;
                 let adding = match pieces {
                     1 => 0.0,

@@ -1,5 +1,7 @@
 // A work-group computes one tile from the panels of `panels.cl`, with the functions of its cores.
 
+#define FETCH_IF(is_left) if (is_left) { FETCH(a, A, rows, DEPTH) FETCH(b, B, columns, DEPTH) }
+
 KERNEL void matmul(PARAMETERS)
 {
     ARRAYS
@@ -16,15 +18,12 @@ KERNEL void matmul(PARAMETERS)
     FETCH(b, B, columns, first)
     SHARE(a, A, 0)
     SHARE(b, B, 0)
+    FETCH_IF(whole_depth > first)
     barrier(CLK_LOCAL_MEM_FENCE);
     factors_t factors[2];
     read_factors(factors, a_panels[0], b_panels[0], 0);
     // One pair of panels is multiplied while the next is fetched, and likewise each step's factors.
     for (int left = whole_depth - first, panel = 0; left >= 0; left -= DEPTH) {
-        if (left > 0) {
-            FETCH(a, A, rows, DEPTH)
-            FETCH(b, B, columns, DEPTH)
-        }
         UNROLL for (uint step = 1; step < DEPTH / STEP; step++) {
             read_factors(factors + step % 2, a_panels[panel], b_panels[panel], step * STEP);
             add_products(sums, factors + (step - 1) % 2);
@@ -32,6 +31,8 @@ KERNEL void matmul(PARAMETERS)
         panel ^= 1;
         SHARE(a, A, panel)
         SHARE(b, B, panel)
+        // After the barrier, a compiler would put these loads off until they are needed.
+        FETCH_IF(left > DEPTH)
         barrier(CLK_LOCAL_MEM_FENCE);
         read_factors(factors, a_panels[panel], b_panels[panel], 0);
         add_products(sums, factors + 1);
