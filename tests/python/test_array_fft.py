@@ -77,6 +77,16 @@ def test_large_jobs(shape, axis):
     check("fft", noise(shape, np.complex64), axis=axis)
 
 
+@pytest.mark.parametrize("length", [4100, 15_000, 3**9, 127 * 127])
+def test_a_long_real_transform_mirrors_what_it_leaves_out(length):
+    check("rfft", noise((2, length), np.float32))
+    check("ihfft", noise((length - 7, 3), np.float32), n=length, axis=0)
+
+
+def test_a_chirp_that_is_too_long_to_keep():
+    check("fft", noise((524_309,), np.complex64))
+
+
 def test_what_must_be_real_is():
     for length in (30, 262):
         spectrum = np.asarray(xp.fft.rfft(xp.asarray(noise((length,), np.float32))))

@@ -3,10 +3,23 @@
 
 use super::lengths::next_fast;
 use super::passes::{Mirror, Reading, Writing};
+use super::tables::fine_bits;
+use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::{Array, DType, Error, Executor, Result};
 
 /// Up to here the host sums the filter in a few milliseconds.
 const LONGEST_SUMMED_FILTER: usize = 1024;
+/// A longer chirp would crowd the context's tables, so the device computes it for each transform.
+const LONGEST_KEPT_CHIRP: usize = 1 << 19;
+
+parameters! {
+    struct Chirp<'a> {
+        output: Out<'a> = "complex_t",
+        turns: In<'a> = "complex_t",
+        length: usize,
+        fine_bits: usize,
+    }
+}
 
 impl Executor<'_> {
     /// A transform of any length, which is the period of `reading`.
@@ -25,7 +38,10 @@ impl Executor<'_> {
                  which is more than the device allows"
             )));
         }
-        let chirp = self.chirp(length, dtype)?;
+        let chirp = match length > LONGEST_KEPT_CHIRP && u32::try_from(length).is_ok() {
+            true => self.computed_chirp(length, dtype)?,
+            false => self.chirp(length, dtype)?,
+        };
         let whole = Writing::whole(padded);
         let filter = if length <= LONGEST_SUMMED_FILTER {
             self.filter(length, padded, dtype)?
@@ -44,5 +60,23 @@ impl Executor<'_> {
         let scale = writing.scale / (padded as f64 * exact_scale);
         let writing = Writing { factors: Some(&chirp), scale, ..writing };
         self.transform_in_passes(&filtered, (axis, padded), Reading::plain(padded), writing)
+    }
+
+    /// As [`chirp`](Self::chirp), for a `length` whose square fits 64 bits.
+    fn computed_chirp(&self, length: usize, dtype: DType) -> Result<Array> {
+        let launcher =
+            self.launcher("chirp", &dtype, self.tuning().pointwise_width, |source, _| {
+                let complex = source.ty(dtype);
+                source.push(&format!("typedef {complex} complex_t;"));
+                source.parameters::<Chirp>();
+                source.push(include_str!("chirp.cl"));
+                Ok(())
+            })?;
+        let (chirp, turns) = (self.output(&[length], dtype)?, self.turns(2 * length, dtype)?);
+        let fine_bits = fine_bits(2 * length);
+        let job = Chirp { output: Out(&chirp), turns: In(&turns), length, fine_bits };
+        // SAFETY: places stay below `length`, and powers below the period of the turns.
+        unsafe { self.launch_items(&launcher, length, &job) }?;
+        Ok(chirp)
     }
 }
