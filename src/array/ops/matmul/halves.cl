@@ -7,10 +7,9 @@
 #define CHUNKS(X) ((X##_ALONG_DEPTH ? DEPTH : X##_EXTENT) / 8)
 // Each line has its chunks in an order of its own, so that eight lines' reads meet different banks.
 #define CHUNK_AT(X, line, chunk) \
-    (16 * ((line) * CHUNKS(X) + ((chunk) ^ (CHUNKS(X) < 8 ? (line) * CHUNKS(X) / 8 % CHUNKS(X) : (line) % 8))))
+    (16 * ((line) * CHUNKS(X) + ((chunk) ^ (CHUNKS(X) == 4 ? (line) / 2 % 4 : (line) % 8))))
 #define PANEL_BYTES(X) (2 * X##_EXTENT * DEPTH)
 #define STAGE_BYTES (PANEL_BYTES(A) + PANEL_BYTES(B))
-#define STAGES (STAGES_BYTES / STAGE_BYTES)
 
 // Finds the first chunk that this work-item copies, and the first that it reads for a warp whose rows
 // or columns begin at `corner`.
@@ -47,15 +46,14 @@
 #define READ_SQUARE(turn, to, address)                                                            \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" turn ".shared.b16 {%0, %1, %2, %3}, [%4];"       \
                  : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"(address) : "memory")
-// Reads a warp's squares for the k-th 16 terms of a panel, into one of two sets.
-#define READ(x, X, squares, panel, k, set)                                                        \
+// Reads a warp's squares for the k-th 16 terms of a panel.
+#define READ(x, X, squares, panel, k)                                                             \
     UNROLL for (uint i = 0; i < squares; i++)                                                     \
         if (X##_ALONG_DEPTH)                                                                      \
-            READ_SQUARE("", x##_part[(set) % 2][i], panel + (x##_read ^ 32 * (k)) + 256 * CHUNKS(X) * i); \
+            READ_SQUARE("", x##_part[(k) % 2][i], panel + (x##_read ^ 32 * (k)) + 256 * CHUNKS(X) * i); \
         else                                                                                      \
-            READ_SQUARE(".trans", x##_part[(set) % 2][i], panel + (x##_read ^ 32 * i) + 256 * CHUNKS(X) * (k));
-#define READ_STAGE(stage, k, set) \
-    { READ(a, A, ROWS / 2, stage, k, set) READ(b, B, COLUMNS / 4, stage + PANEL_BYTES(A), k, set) }
+            READ_SQUARE(".trans", x##_part[(k) % 2][i], panel + (x##_read ^ 32 * i) + 256 * CHUNKS(X) * (k));
+#define READ_STAGE(stage, k) { READ(a, A, ROWS / 2, stage, k) READ(b, B, COLUMNS / 4, stage + PANEL_BYTES(A), k) }
 
 // `square` has the block's rows, and `low` and `high` the earlier and later terms of its columns.
 #define ADD_TERMS(square, low, high)                                                              \
@@ -89,21 +87,19 @@ KERNEL void matmul(PARAMETERS)
         COPY_STAGE((int)whole_depth - n * DEPTH, first_stage + n * STAGE_BYTES)
     AWAIT_ALL_BUT(STAGES - 1)
     barrier(CLK_LOCAL_MEM_FENCE);
-    READ_STAGE(stage, 0, 0)
-    // A round of the loop ends with the set that it began with, so it may take two stages.
-    const int steps = DEPTH / 16, in_a_round = steps == 1 ? 2 : steps;
-    for (int left = whole_depth; left > 0; left -= 16 * in_a_round)
-        UNROLL for (int k = 0; k < in_a_round; k++) {
-            if (k + 1 < steps) {
-                READ_STAGE(stage, k + 1, k + 1)
+    READ_STAGE(stage, 0)
+    for (int left = whole_depth; left > 0; left -= DEPTH)
+        UNROLL for (uint k = 0; k < DEPTH / 16; k++) {
+            if (k + 1 < DEPTH / 16) {
+                READ_STAGE(stage, k + 1)
             } else {
                 // Past the barrier, the next stage has arrived and all have read this one.
                 AWAIT_ALL_BUT(STAGES - 2)
                 barrier(CLK_LOCAL_MEM_FENCE);
                 const uint used = stage;
                 stage = stage == first_stage + (STAGES - 1) * STAGE_BYTES ? first_stage : stage + STAGE_BYTES;
-                READ_STAGE(stage, 0, k + 1)
-                COPY_STAGE(left - (STAGES + k / steps) * DEPTH, used)
+                READ_STAGE(stage, 0)
+                COPY_STAGE(left - STAGES * DEPTH, used)
             }
             EACH_BLOCK
                 ADD_TERMS(a_part[k % 2][i / 2], b_part[k % 2][j / 4][j / 2 % 2], b_part[k % 2][j / 4][j / 2 % 2 + 2])

@@ -1,6 +1,6 @@
 //! The parameters and the source of the kernels that compute a product a tile at a time.
 
-use super::shapes::{Cores, HALF_STAGES_BYTES, Tile};
+use super::shapes::{Cores, HALF_STAGES, Tile};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::element::accumulator;
 use crate::array::codegen::inputs::Inputs;
@@ -180,7 +180,7 @@ impl Form<'_> {
     fn write_group(source: &mut Source, on: &Executor, tile: Tile) {
         source.define("DOWN", tile.grid[0]);
         source.define("ACROSS", tile.grid[1]);
-        source.define("STAGES_BYTES", HALF_STAGES_BYTES);
+        source.define("STAGES", HALF_STAGES);
         source.push(include_str!("group.cl"));
         if !tile.is_plain() {
             on.write_warps(source, tile.width());

@@ -64,8 +64,8 @@ const HALVES: &[Tile] = tiles! { Halves:
     [16, 8], [8, 16], 32, 800, 2;
     [16, 8], [4, 8], 64, 400, 4;
 };
-/// The local memory that `halves.cl` fills with pairs of panels.
-pub(super) const HALF_STAGES_BYTES: usize = 48 << 10;
+/// The pairs of panels that `halves.cl` keeps.
+pub(super) const HALF_STAGES: usize = 3;
 
 /// The cycles that fetching a panel takes at the least, and that another command takes.
 const LATENCY: f64 = 800.0;
@@ -92,7 +92,7 @@ impl Tile {
     fn local_bytes(&self, sum: DType) -> usize {
         let [rows, columns] = self.extents();
         match self.cores {
-            Cores::Halves => HALF_STAGES_BYTES,
+            Cores::Halves => HALF_STAGES * self.depth * (rows + columns) * DType::Float16.size(),
             _ => 2 * self.depth * (rows + columns + 8) * sum.size(),
         }
     }
