@@ -7,7 +7,7 @@ use super::team::Strided;
 use super::triangular::Divisors;
 use super::{LEAF, Triangle, middle};
 use crate::array::codegen::launcher::Launcher;
-use crate::array::codegen::params::{InOut, parameters};
+use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::{Array, Executor, Order, Result};
 use crate::census::PinnedCaller;
 
@@ -41,6 +41,16 @@ parameters! {
     }
 }
 
+parameters! {
+    struct Small<'a> {
+        factors: Strided<Out<'a>> = "value_t",
+        fault: InOut<'a> = "uint",
+        stack: Strided<In<'a>> = "value_t",
+        count: usize,
+        size: usize,
+    }
+}
+
 impl Executor<'_> {
     /// The lower triangular `L` for which `L @ L^H` is the Hermitian matrix with that triangle of
     /// `a`, or the upper `U` for which `U^H @ U` is. This waits for the device.
@@ -50,41 +60,53 @@ impl Executor<'_> {
     #[track_caller]
     pub fn cholesky(&self, a: &Array, triangle: Triangle) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        let (size, (a, batch)) = (square_side(a.shape())?, self.stack_of(a)?);
+        square_side(a.shape())?;
+        let (a, batch) = self.stack_of(a)?;
+        if a.is_empty() {
+            return batch.restore(&self.output(a.shape(), a.dtype())?);
+        }
+        let fault = self.new_fault()?;
+        let factors = self.cholesky_factors(&a, triangle, &fault)?;
+        self.refuse_if(&fault, "a matrix is not positive definite", &[&factors])?;
+        batch.restore(&factors)
+    }
+
+    fn cholesky_factors(&self, a: &Array, triangle: Triangle, fault: &Array) -> Result<Array> {
         // The upper factor is the transpose of the lower factor of the transpose.
         let as_lower = |stack: &Array| match triangle {
             Triangle::Lower => Ok(stack.clone()),
             Triangle::Upper => stack.matrix_transpose(),
         };
-        let mut factors = self.copy_part(&as_lower(&a)?, Part::Lower, Order::C)?;
-        if factors.is_empty() {
-            return batch.restore(&factors);
+        let ([count, size, _], dtype, given) = (extents(a), a.dtype(), as_lower(a)?);
+        let text = concat!(include_str!("small.cl"), include_str!("cholesky_small.cl"));
+        if let Some((launcher, crew)) =
+            self.small_launcher::<Small>(("cholesky_small", text), dtype, &[], size)?
+        {
+            let factors = self.output(a.shape(), dtype)?;
+            let (lower, stack) = (as_lower(&factors)?, Strided(In(&given)));
+            let parameters =
+                Small { factors: Strided(Out(&lower)), fault: InOut(fault), stack, count, size };
+            // SAFETY: the two stacks have one shape, which fits the kernel's tile.
+            return unsafe { self.launch_items(&launcher, count * crew, &parameters) }.map(|()| factors);
         }
-        let fault = self.new_fault()?;
-        let work = factors.clone();
-        if let Some(launcher) = self.cholesky_steps(&a)? {
-            factors = self.output(a.shape(), a.dtype())?;
-            self.factorise_columns(
-                &work,
-                Some((&launcher, &as_lower(&factors)?)),
-                0..size,
-                &fault,
-            )?;
-        } else {
-            self.factorise_columns(&work, None, 0..size, &fault)?;
+        let work = self.copy_part(&given, Part::Lower, Order::C)?;
+        if let Some(launcher) = self.cholesky_steps(a)? {
+            let factors = self.output(a.shape(), dtype)?;
+            let steps = Some((&launcher, &as_lower(&factors)?));
+            return self.factorise_columns(&work, steps, 0..size, fault).map(|()| factors);
         }
-        // In place, the updates have also written above the diagonal.
-        if factors.is_same_view(&work) && (size > LEAF || triangle == Triangle::Upper) {
-            let part = if triangle == Triangle::Lower { Part::Lower } else { Part::Upper };
-            factors = self.copy_part(&as_lower(&factors)?, part, Order::C)?;
+        self.factorise_columns(&work, None, 0..size, fault)?;
+        // The updates have also written above the diagonal.
+        match triangle {
+            Triangle::Lower if size <= LEAF => Ok(work),
+            Triangle::Lower => self.copy_part(&work, Part::Lower, Order::C),
+            Triangle::Upper => self.copy_part(&as_lower(&work)?, Part::Upper, Order::C),
         }
-        self.refuse_if(&fault, "a matrix is not positive definite", &[&factors])?;
-        batch.restore(&factors)
     }
 
     /// The kernel that takes a whole step, if it suits these matrices and the device can run it.
     fn cholesky_steps(&self, a: &Array) -> Result<Option<Launcher>> {
-        if self.is_cpu() || a.shape()[1] <= LEAF || self.group_size(STEP_TEAM) < STEP_TEAM {
+        if self.is_cpu() || self.group_size(STEP_TEAM) < STEP_TEAM {
             return Ok(None);
         }
         let launcher = self.linalg_launcher::<Step>(
@@ -145,7 +167,7 @@ impl Executor<'_> {
             return self.factorise_in_steps(a, steps, columns, fault);
         } else if is_narrow {
             let corner = block(a, columns.clone(), columns.clone())?;
-            self.factorise_corner(&corner, a.shape()[1], fault)?;
+            self.factorise_corner(&corner, fault)?;
             let rest = below(columns.end, columns)?.matrix_transpose()?;
             if rest.is_empty() {
                 return Ok(());
@@ -168,14 +190,9 @@ impl Executor<'_> {
         self.factorise_columns(a, steps, right, fault)
     }
 
-    /// `rows` is the side of the whole matrix, so that all its corners share a kernel.
-    fn factorise_corner(&self, corner: &Array, rows: usize, fault: &Array) -> Result<()> {
-        let ([count, size, _], rows) = (extents(corner), rows.min(LEAF));
-        let is_tiny = !self.is_cpu() && self.works_alone(rows);
-        let defines = &[("EDGE", if is_tiny { self.tuning().linalg_solo_rows } else { LEAF })];
-        let text = include_str!("cholesky.cl");
-        let kernel =
-            self.team_kernel::<Corner>("cholesky", (corner.dtype(), defines), text, rows)?;
+    fn factorise_corner(&self, corner: &Array, fault: &Array) -> Result<()> {
+        let ([count, size, _], form) = (extents(corner), (corner.dtype(), &[("EDGE", LEAF)][..]));
+        let kernel = self.team_kernel::<Corner>("cholesky", form, include_str!("cholesky.cl"), LEAF)?;
         let parameters =
             Corner { corner: Strided(InOut(corner)), fault: InOut(fault), count, size };
         // SAFETY: the corner is no larger than the kernel's tile.

@@ -128,7 +128,8 @@ impl Executor<'_> {
 
     /// The kernel that holds a panel from `first_row` on in registers.
     fn panel_in_registers(&self, a: &Array, first_row: usize) -> Result<Option<Holder>> {
-        let (size, kernel) = (a.shape()[1], ("lu_registers", include_str!("lu_registers.cl")));
+        let text = concat!(include_str!("pivoting.cl"), include_str!("lu_registers.cl"));
+        let (size, kernel) = (a.shape()[1], ("lu_registers", text));
         let defines: &[_] = if size <= MOST_ROUNDED { &[ROUNDS_PRODUCTS] } else { &[] };
         let widths = 2..=size.next_power_of_two().min(LEAF);
         self.holder::<Panel>(kernel, a.dtype(), defines, [size, size - first_row], widths)

@@ -5,7 +5,7 @@ use super::stacks::{extents, square_side};
 use super::team::Strided;
 use super::triangular::Divisors;
 use super::{LEAF, Triangle};
-use crate::array::codegen::launcher::WARP;
+use crate::array::codegen::launcher::{Launcher, WARP};
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::error::show;
 use crate::array::{Array, DType, Error, Executor, Op, ReduceOptions, Reduction, Result};
@@ -13,6 +13,12 @@ use crate::census::PinnedCaller;
 
 /// The most rows of a system that one work-item solves in its registers.
 const TINY: usize = 8;
+
+/// The most right-hand sides that a crew takes, after factorising a small matrix for itself.
+const SMALL_RUN: usize = 128;
+
+/// The longest row for which a crew's factors and solutions fit in local memory.
+const SMALL_ROW_BYTES: usize = 384;
 
 /// The most local memory through which a work-group's tiny inverses may pass.
 const STAGED_BYTES: usize = 24 << 10;
@@ -39,13 +45,14 @@ parameters! {
 }
 
 parameters! {
-    struct SolveTiny<'a> {
+    struct SolveAtOnce<'a> {
         fault: InOut<'a> = "uint",
         solutions: Strided<Out<'a>> = "value_t",
         stack: Strided<In<'a>> = "value_t",
         /// Without them, the solutions are the inverses.
         sides: Strided<Option<In<'a>>> = "value_t",
         count: usize,
+        size: usize,
         columns: usize,
     }
 }
@@ -68,14 +75,10 @@ impl Executor<'_> {
     #[track_caller]
     pub fn solve(&self, a: &Array, b: &Array) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        let (size, system) = (square_side(a.shape())?, self.system(a, b)?);
+        square_side(a.shape())?;
+        let system = self.system(a, b)?;
         let (a, _) = self.stack_as(a, system.sides.dtype())?;
-        let solutions = self.unless_singular(|fault| {
-            if size <= TINY {
-                return self.solve_tiny(&a, Some(&system.sides), fault);
-            }
-            self.solve_factorised(&self.eliminate(&a)?, Some(&system.sides), fault)
-        })?;
+        let solutions = self.unless_singular(|fault| self.solve_stack(&a, Some(&system.sides), fault))?;
         self.shaped_like_sides(&system, &solutions)
     }
 
@@ -92,11 +95,9 @@ impl Executor<'_> {
     }
 
     fn invert(&self, a: &Array, fault: &Array) -> Result<Array> {
-        let (size, (a, batch)) = (square_side(a.shape())?, self.stack_of(a)?);
-        if size <= TINY {
-            return batch.restore(&self.solve_tiny(&a, None, fault)?);
-        }
-        batch.restore(&self.solve_factorised(&self.eliminate(&a)?, None, fault)?)
+        square_side(a.shape())?;
+        let (a, batch) = self.stack_of(a)?;
+        batch.restore(&self.solve_stack(&a, None, fault)?)
     }
 
     /// Runs `solve` with a new fault, and waits to refuse its result if that is set.
@@ -187,36 +188,62 @@ impl Executor<'_> {
         Ok(results)
     }
 
-    fn solve_tiny(&self, stack: &Array, sides: Option<&Array>, fault: &Array) -> Result<Array> {
+    /// Without `sides`, the solutions are the inverses.
+    fn solve_stack(&self, stack: &Array, sides: Option<&Array>, fault: &Array) -> Result<Array> {
         let shape @ [count, size, columns] = extents(sides.unwrap_or(stack));
-        let solutions = self.output(&shape, stack.dtype())?;
-        if solutions.is_empty() {
-            return Ok(solutions);
+        if shape.contains(&0) {
+            return self.output(&shape, stack.dtype());
         }
-        let tuning = self.tuning();
-        let bytes = ((size * size) | 1) * stack.dtype().size();
-        let team =
-            [tuning.linalg_solo_width, WARP].into_iter().find(|it| it * bytes <= STAGED_BYTES);
-        let is_many = !self.is_cpu() && count >= tuning.linalg_least_for_own_kernel;
-        let text = include_str!("solve_tiny.cl");
-        let launcher = self.linalg_launcher::<SolveTiny>(
-            "solve_tiny",
-            (stack.dtype(), &[("SIZE", size), ("RUN", LEAF), ROUNDS_PRODUCTS]),
-            text,
-            team.filter(|_| is_many && sides.is_none()),
-        )?;
-        // Several work-items share the columns of a wide system, and each factorises it anew.
-        let parameters = SolveTiny {
+        let Some((launcher, items)) = self.solver_at_once(shape, stack.dtype(), sides.is_none())?
+        else {
+            return self.solve_factorised(&self.eliminate(stack)?, sides, fault);
+        };
+        let solutions = self.output(&shape, stack.dtype())?;
+        let parameters = SolveAtOnce {
             fault: InOut(fault),
             solutions: Strided(Out(&solutions)),
             stack: Strided(In(stack)),
             sides: Strided(sides.map(In)),
             count,
+            size,
             columns,
         };
         // SAFETY: the stacks have as many matrices as one another, each of `size` rows.
-        unsafe { self.launch_items(&launcher, count * columns.div_ceil(LEAF), &parameters) }?;
+        unsafe { self.launch_items(&launcher, count * items, &parameters) }?;
         Ok(solutions)
+    }
+
+    /// The kernel that finds solutions of this shape in one launch, and the work-items for each
+    /// matrix. Several share the columns of a wide system, and each factorises it anew.
+    fn solver_at_once(
+        &self,
+        [count, size, columns]: [usize; 3],
+        dtype: DType,
+        inverts: bool,
+    ) -> Result<Option<(Launcher, usize)>> {
+        if size.saturating_mul(dtype.size()) > SMALL_ROW_BYTES {
+            return Ok(None);
+        } else if size > TINY {
+            let text = concat!(
+                include_str!("small.cl"),
+                include_str!("pivoting.cl"),
+                include_str!("solve_small.cl")
+            );
+            let defines = &[("ROWS", 1), ("RUN", SMALL_RUN), ROUNDS_PRODUCTS];
+            let found = self.small_launcher::<SolveAtOnce>(("solve_small", text), dtype, defines, size)?;
+            return Ok(found.map(|(launcher, crew)| (launcher, crew * columns.div_ceil(SMALL_RUN))));
+        }
+        let (tuning, bytes) = (self.tuning(), ((size * size) | 1) * dtype.size());
+        let team =
+            [tuning.linalg_solo_width, WARP].into_iter().find(|it| it * bytes <= STAGED_BYTES);
+        let is_many = !self.is_cpu() && count >= tuning.linalg_least_for_own_kernel;
+        let launcher = self.linalg_launcher::<SolveAtOnce>(
+            "solve_tiny",
+            (dtype, &[("SIZE", size), ("RUN", LEAF), ROUNDS_PRODUCTS]),
+            include_str!("solve_tiny.cl"),
+            team.filter(|_| is_many && inverts),
+        )?;
+        Ok(Some((launcher, columns.div_ceil(LEAF))))
     }
 
     /// Without `sides`, the solutions are the inverses.

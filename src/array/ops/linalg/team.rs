@@ -92,6 +92,25 @@ impl Executor<'_> {
         Ok((launcher.width == team).then_some(Holder { launcher, rows: each * team, columns }))
     }
 
+    /// A kernel that builds on `small.cl`, if matrices of this `size` suit that, and the work-items
+    /// that each of them takes.
+    pub(super) fn small_launcher<'a, P: Parameter<'a>>(
+        &self,
+        (name, text): (&str, &str),
+        dtype: DType,
+        defines: Defines,
+        size: usize,
+    ) -> Result<Option<(Launcher, usize)>> {
+        if self.is_cpu() || size > WARP {
+            return Ok(None);
+        }
+        let crew = size.next_power_of_two();
+        let own = [("LARGEST_CREW", crew), ("COLUMNS", size.next_multiple_of(8).min(crew))];
+        let defines = [defines, &own].concat();
+        let launcher = self.linalg_launcher::<P>(name, (dtype, &defines), text, Some(WARP))?;
+        Ok((launcher.width == WARP).then_some((launcher, crew)))
+    }
+
     /// The kernel `name` of `text`, in which each work-item works alone.
     pub(super) fn solo_launcher<'a, P: Parameter<'a>>(
         &self,
