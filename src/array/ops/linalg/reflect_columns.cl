@@ -57,6 +57,8 @@ KERNEL void reflect_columns(PARAMETERS)
     const int left = (get_group_id(0) - matrix * plan.groups) * COLUMNS, rows = plan.rows;
     const int columns = min(COLUMNS, (int)plan.columns - left), applied = plan.applied;
     const int found = plan.finds && left == 0 ? columns : 0;
+    if (applied == 0 && found == 0)
+        return;
     GO_TO(target, matrix)
     GO_TO(vectors, matrix)
     GO_TO(taus, matrix)

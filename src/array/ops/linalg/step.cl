@@ -21,10 +21,10 @@
 #define LINE(of, i) ((of) + (long)(i) * size)
 
 // With this multiple of `last_v` taken from `last_w`, the two sides of a Hermitian matrix's
-// reflector add up to two updates of rank one.
+// reflector add up to two updates of rank one. The first step reads the final tau, which is zero still.
 #define FIND_CORRECTION(correction)                                                               \
     const int corrected = is_hermitian && step > 0 ? size : 0;                                    \
-    const value_t last_tau = own_taus[max(step - 1, 0)];                                          \
+    const value_t last_tau = own_taus[(step > 0 ? step : (int)plan.steps) - 1];                   \
     value_t correction = inner_product(last_v, last_w, TEAM_SHARE(row, corrected));               \
     MERGE_IN_TEAM(correction, sums, ADD)                                                          \
     correction = one_times(one_conjugate(last_tau), correction) / 2;
