@@ -316,8 +316,8 @@ table! {
     linalg_reflected_in_turn: UNUSED, 1 << 21;
     /// The fewest rows of a chunk of a tall matrix.
     linalg_qr_chunk: 1024, 1024;
-    /// The most rows that Jacobi's rotations diagonalise.
-    linalg_jacobi_rows: 16, 32;
+    /// The most rows that one launch diagonalises.
+    linalg_diagonalised_rows: 16, 32;
     /// The work-items that share a row while a matrix is condensed.
     linalg_sweep_crew: 1, 32;
     /// The elements that a lone work-item takes then.

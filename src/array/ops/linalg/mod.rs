@@ -9,7 +9,7 @@
 //! | `stacks.rs`, `sides.rs`, `team.rs` | What all operations share, on the host and in kernels |
 //! | `triangular.rs`, `eliminate.rs`, `lu.rs`, `cholesky.rs` | Those solvers and factorisations |
 //! | `reflectors.rs`, `qr.rs` | Householder's reflectors, and QR by a tree of them |
-//! | `spectral.rs` | `eigh` and `svd`: by `jacobi.rs` if small, else by `condense.rs` and `merges.rs` |
+//! | `spectral.rs` | `eigh` and `svd`: by `diagonalise.rs` if small, else by `condense.rs` and `merges.rs` |
 //! | `least_squares.rs`, `norms.rs`, `products.rs`, `eig.rs` | What is made of other operations |
 //! | `divide/` | What takes the place of `merges.rs` on a GPU that has doubles |
 //! | `host/` | The parts that run on the host |
@@ -20,7 +20,7 @@ mod divide;
 mod eig;
 mod eliminate;
 mod host;
-mod jacobi;
+mod diagonalise;
 mod least_squares;
 mod lu;
 mod merges;

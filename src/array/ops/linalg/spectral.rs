@@ -1,7 +1,7 @@
 //! The eigenvalues of Hermitian matrices, and the singular values of any.
 
 use super::condense::Condensed;
-use super::jacobi::Problem;
+use super::diagonalise::Problem;
 use super::reflectors::Way;
 use super::stacks::{Part, block, extents, square_side};
 use super::{Factors, Triangle};
@@ -110,8 +110,8 @@ impl Executor<'_> {
         let lower = if is_conjugated { a.matrix_transpose()? } else { a.clone() };
         if a.is_empty() {
             return self.output(&[count, size], dtype.real());
-        } else if size <= self.most_for_jacobi(dtype) {
-            return self.by_jacobi(&lower, Problem::Hermitian { is_conjugated }, [None, vectors]);
+        } else if size <= self.most_diagonalised(dtype) {
+            return self.in_one_launch(&lower, Problem::Hermitian { is_conjugated }, [None, vectors]);
         }
         let work = self.output(a.shape(), dtype)?;
         self.rearrange(&work, Some(&lower), Part::Hermitian, is_conjugated)?;
@@ -131,8 +131,8 @@ impl Executor<'_> {
         let ([count, rows, size], dtype) = (extents(a), a.dtype());
         if a.is_empty() {
             return self.output(&[count, size], dtype.real());
-        } else if rows == size && size <= self.most_for_jacobi(dtype) {
-            return self.by_jacobi(
+        } else if rows == size && size <= self.most_diagonalised(dtype) {
+            return self.in_one_launch(
                 a,
                 Problem::Singular,
                 vectors.map_or([None; 2], |it| it.map(Some)),
@@ -147,7 +147,7 @@ impl Executor<'_> {
             drop(work);
             let corner = vectors.map(|[left, _]| block(left, 0..size, 0..size)).transpose()?;
             let inner = corner.as_ref().zip(vectors).map(|(left, [_, right])| [left, right]);
-            let values = match size <= self.most_for_jacobi(dtype) {
+            let values = match size <= self.most_diagonalised(dtype) {
                 true => self.singular_values(&r, inner)?,
                 false => self.by_bidiagonal(&r, inner)?,
             };
@@ -157,7 +157,7 @@ impl Executor<'_> {
         self.eval(values.expr().binary(Op::Ldexp, &powers))
     }
 
-    fn by_jacobi(
+    fn in_one_launch(
         &self,
         a: &Array,
         problem: Problem,

@@ -92,8 +92,8 @@ impl Executor<'_> {
         Ok((launcher.width == team).then_some(Holder { launcher, rows: each * team, columns }))
     }
 
-    /// A kernel that builds on `small.cl`, if matrices of this `size` suit that, and the work-items
-    /// that each of them takes.
+    /// A kernel that gives each matrix to a crew, which has a work-item for each of up to `COLUMNS`
+    /// rows, if that suits matrices of this `size`. With it comes the size of the crew.
     pub(super) fn small_launcher<'a, P: Parameter<'a>>(
         &self,
         (name, text): (&str, &str),

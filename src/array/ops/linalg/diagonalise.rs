@@ -1,4 +1,6 @@
 //! Eigenvalues and singular values of small square matrices, wholly on the device.
+//!
+//! Jacobi's rotations find either. A GPU's crew finds eigenvalues sooner by the QR iteration.
 
 use super::stacks::extents;
 use super::team::Strided;
@@ -9,7 +11,7 @@ use crate::array::{Array, DType, Executor, Result};
 const MOST_IN_REGISTERS: usize = 4;
 
 parameters! {
-    struct Jacobi<'a> {
+    struct Diagonalise<'a> {
         fault: InOut<'a> = "uint",
         /// Contiguous.
         values: Out<'a> = "real_t",
@@ -34,8 +36,8 @@ pub enum Problem {
 
 impl Executor<'_> {
     /// The most rows for [`diagonalise`](Self::diagonalise). Three such tiles fit in local memory.
-    pub(super) fn most_for_jacobi(&self, dtype: DType) -> usize {
-        self.tuning().linalg_jacobi_rows.min(if dtype.size() > 8 { 24 } else { 32 })
+    pub(super) fn most_diagonalised(&self, dtype: DType) -> usize {
+        self.tuning().linalg_diagonalised_rows.min(if dtype.size() > 8 { 24 } else { 32 })
     }
 
     /// The values of a stack that is not empty. It fills those of `vectors`, left and right, that
@@ -49,22 +51,11 @@ impl Executor<'_> {
     ) -> Result<Array> {
         let ([count, size, _], dtype, tuning) = (extents(stack), stack.dtype(), self.tuning());
         let is_fixed = size <= MOST_IN_REGISTERS && count >= tuning.linalg_least_for_own_kernel;
-        let edge = match self.works_alone(size) {
-            _ if is_fixed => size,
-            true if !self.is_cpu() => tuning.linalg_solo_rows,
-            _ => self.most_for_jacobi(dtype),
-        };
-        assert!(size <= edge && vectors.iter().flatten().all(|it| it.shape() == stack.shape()));
-        let is_singular = problem == Problem::Singular;
-        let defines =
-            &[("EDGE", edge), ("IS_FIXED", is_fixed.into()), ("SINGULAR", is_singular.into())];
-        // A team has work for as many work-items as the matrix has elements, not rows.
-        let busy = if self.works_alone(size) { size } else { size * size / 2 };
-        let text = include_str!("jacobi.cl");
-        let kernel = self.team_kernel::<Jacobi>("jacobi", (dtype, defines), text, busy)?;
+        assert!(size <= self.most_diagonalised(dtype));
+        assert!(vectors.iter().flatten().all(|it| it.shape() == stack.shape()));
         let values = self.output(&[count, size], dtype.real())?;
         let [left, right] = vectors.map(|given| Strided(given.map(Out)));
-        let parameters = Jacobi {
+        let parameters = Diagonalise {
             fault: InOut(fault),
             values: Out(&values),
             left,
@@ -74,7 +65,30 @@ impl Executor<'_> {
             size,
             conjugates: problem == Problem::Hermitian { is_conjugated: true },
         };
-        // SAFETY: the stacks have one shape, which fits the kernel's tiles.
+        let is_singular = problem == Problem::Singular;
+        let text = concat!(include_str!("reflector.cl"), include_str!("eigh_small.cl"));
+        if !is_singular
+            && !is_fixed
+            && let Some((launcher, crew)) =
+                self.small_launcher::<Diagonalise>(("eigh_small", text), dtype, &[], size)?
+        {
+            // SAFETY: the stacks have one shape, which fits the kernel's tiles.
+            unsafe { self.launch_items(&launcher, count * crew, &parameters) }?;
+            return Ok(values);
+        }
+
+        let edge = match self.works_alone(size) {
+            _ if is_fixed => size,
+            true if !self.is_cpu() => tuning.linalg_solo_rows,
+            _ => self.most_diagonalised(dtype),
+        };
+        let defines =
+            &[("EDGE", edge), ("IS_FIXED", is_fixed.into()), ("SINGULAR", is_singular.into())];
+        // A team has work for as many work-items as the matrix has elements, not rows.
+        let busy = if self.works_alone(size) { size } else { size * size / 2 };
+        let text = include_str!("jacobi.cl");
+        let kernel = self.team_kernel::<Diagonalise>("jacobi", (dtype, defines), text, busy)?;
+        // SAFETY: as above.
         unsafe { self.launch_teams(&kernel, count, &parameters) }?;
         Ok(values)
     }
