@@ -14,8 +14,8 @@
 KERNEL void cholesky_step(PARAMETERS)
 {
     ARRAYS
-    SHARED value_t of_rows[DEPTH][TILE + 4] __attribute__((aligned(16))), of_columns[DEPTH][TILE + 1];
-    SHARED value_t current[2][TILE] __attribute__((aligned(16)));
+    SHARED value_t of_rows[DEPTH][TILE + 4] ALIGNED, of_columns[DEPTH][TILE + 1];
+    SHARED value_t current[2][TILE] ALIGNED;
     const ulong matrix = get_group_id(0) / plan.groups;
     const int group = get_group_id(0) - matrix * plan.groups, tile = group - (int)plan.panel_groups;
     const int size = plan.size, first = plan.first, end = plan.end, across = plan.across;

@@ -12,9 +12,6 @@ use crate::array::{Array, DType, Executor, Order, Result};
 /// With fused products, few rows that are multiples of one another would cancel to exactly zero.
 pub const ROUNDS_PRODUCTS: (&str, usize) = ("ROUNDS_PRODUCTS", 1);
 
-/// The most rows for which panels in registers do so. It would halve the speed of taller ones.
-const MOST_ROUNDED: usize = 256;
-
 /// The columns that a team brings up to date with a panel.
 const FOLLOWING: usize = 8;
 
@@ -130,7 +127,8 @@ impl Executor<'_> {
     fn panel_in_registers(&self, a: &Array, first_row: usize) -> Result<Option<Holder>> {
         let text = concat!(include_str!("pivoting.cl"), include_str!("lu_registers.cl"));
         let (size, kernel) = (a.shape()[1], ("lu_registers", text));
-        let defines: &[_] = if size <= MOST_ROUNDED { &[ROUNDS_PRODUCTS] } else { &[] };
+        // Beyond a leaf, matrix products fuse theirs anyway.
+        let defines: &[_] = if size <= LEAF { &[ROUNDS_PRODUCTS] } else { &[] };
         let widths = 2..=size.next_power_of_two().min(LEAF);
         self.holder::<Panel>(kernel, a.dtype(), defines, [size, size - first_row], widths)
     }

@@ -1,44 +1,65 @@
 // Elimination with partial pivoting in registers. Each work-item holds ROWS rows of COLUMNS columns.
 //
 // Rows stay where they are, and only their positions are swapped. A spare row has a negative one. The
-// columns are rotated after each step, so that the next is always the first and every index is a
-// constant.
+// columns are taken a WINDOW at a time, which is rotated after each step, so that the next column is
+// always its first and every index is a constant.
 
+#define WINDOW (COLUMNS < 8 ? COLUMNS : 8)
 #define EACH_ROW(r) UNROLL for (int r = 0; r < ROWS; r++)
-#define EACH_COLUMN(c, from) UNROLL for (int c = (from); c < COLUMNS; c++)
+#define EACH_COLUMN(c) UNROLL for (int c = 0; c < COLUMNS; c++)
+#define EACH_STEP(j, window, columns)                                                             \
+    UNROLL for (int window = 0; window < COLUMNS; window += WINDOW)                               \
+        ROLLED for (int j = window; j < min(columns, window + WINDOW); j++)
 
-// A candidate for a pivot is a size and a position.
-HELPER pair_t better(pair_t a, pair_t b) { return (b.x > a.x) | ((b.x == a.x) & (b.y < a.y)) ? b : a; }
-
-HELPER pair_t own_candidate(value_t a[ROWS][COLUMNS], int position[ROWS], int j)
+// Which of `columns` is in the register `c` after all their steps. It is negative for none.
+HELPER int column_in(int c, int columns)
 {
-    pair_t best = (pair_t)(-1, 0);
-    EACH_ROW(r) best = better(best, (pair_t)(position[r] < j ? -1 : pivot_size(a[r][0]), (real_t)position[r]));
+    const int window = c - c % WINDOW, column = c - max(window + WINDOW - columns, 0);
+    return column < window ? -1 : column;
+}
+
+// The greatest candidate is the pivot. It has the bits of the size, which are greatest for NaN, but
+// for the last 16. Those count the position backwards.
+#define POSITION_OF(candidate) ((int)(~(candidate) & 0xffff))
+
+HELPER ulong own_candidate(value_t a[ROWS][COLUMNS], int position[ROWS], int j, int window)
+{
+    ulong best = 0;
+    EACH_ROW(r) {
+        const value_t x = a[r][window];
+        const real_t size = COMPLEX ? fabs(real_part(x)) + fabs(imaginary_part(x)) : real_part(x);
+#if DOUBLE
+        const ulong bits = as_ulong(size) << 1 | 0xffff;
+#else
+        const ulong bits = upsample(as_uint(size) << 1, 0xffffu);
+#endif
+        best = max(best, position[r] < j ? 0 : bits ^ (uint)position[r]);
+    }
     return best;
 }
 
-// Takes step `j` of `columns`. The row of the `best` candidate passes through `top`, with a SYNC.
+// Takes step `j`, with the pivot at the position `chosen`. Its row passes through `top`, with a SYNC.
 HELPER void eliminate_column(value_t a[ROWS][COLUMNS], int position[ROWS], __local value_t *top,
-                             pair_t best, int j, int columns)
+                             int chosen, int j, int window)
 {
-    const int chosen = (int)best.y;
+    const int end = window + WINDOW;
     EACH_ROW(r) {
-        // The zeros leave the finished columns as they are.
+        // The zeros leave the window's finished columns as they are.
         if (position[r] == chosen)
-            EACH_COLUMN(c, 0) top[c] = c < columns - j ? a[r][c] : from_real(0);
+            EACH_COLUMN(c) if (c >= window) top[c] = c >= end || c - window < end - j ? a[r][c] : from_real(0);
     }
     SYNC
     // Below a pivot of zero there are only zeros.
-    const value_t pivot = best.x == 0 ? from_real(1) : top[0];
+    const value_t pivot = is_zero(top[window]) ? from_real(1) : top[window];
     // With this power of two, the reciprocal neither overflows nor vanishes.
-    const real_t scale = best.x < 1 ? 1 / EPSILON : EPSILON;
+    const real_t scale = pivot_size(pivot) < 1 ? 1 / EPSILON : EPSILON;
     const value_t reciprocal = quotient(from_real(1), pivot * scale);
     EACH_ROW(r) {
         position[r] = after_swap(position[r], j, chosen);
-        const value_t first = a[r][0];
+        const value_t first = a[r][window];
         const value_t ratio = ROWS == 1 ? quotient(first, pivot) : one_times(first * scale, reciprocal);
         const value_t factor = position[r] > j ? ratio : from_real(0);
-        EACH_COLUMN(c, 1) a[r][c - 1] = a[r][c] - one_times(factor, top[c]);
-        a[r][COLUMNS - 1] = position[r] > j ? ratio : first;
+        EACH_COLUMN(c) if (c > window) a[r][c < end ? c - 1 : c] = a[r][c] - one_times(factor, top[c]);
+        a[r][end - 1] = position[r] > j ? ratio : first;
     }
 }

@@ -49,7 +49,7 @@ KERNEL void reflect_columns(PARAMETERS)
 {
     ARRAYS
     ROOM_TO_MERGE(real_t, sizes)
-    SHARED value_t partial[TEAM / 32][COLUMNS], top[COLUMNS], totals[COLUMNS] __attribute__((aligned(16)));
+    SHARED value_t partial[TEAM / 32][COLUMNS], top[COLUMNS], totals[COLUMNS] ALIGNED;
 #if !HAS_WARPS
     SHARED value_t terms[COLUMNS][TEAM];
 #endif

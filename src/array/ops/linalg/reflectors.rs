@@ -85,9 +85,6 @@ impl Executor<'_> {
         rows: usize,
     ) -> Result<Option<Holder>> {
         let widest = if dtype.kind() == Kind::Complex { LEAST_HELD } else { 2 * LEAST_HELD };
-        if self.group_size(WARP) < WARP {
-            return Ok(None);
-        }
         let text = concat!(include_str!("reflector.cl"), include_str!("reflect_columns.cl"));
         self.holder::<ReflectColumns>(
             ("reflect_columns", text),

@@ -2,7 +2,6 @@
 
 // Each row of a tile starts where 16 bytes can be loaded at once, and in other banks than the last.
 #define PITCH (COLUMNS + (COLUMNS > 4 ? 16 / (int)sizeof(value_t) : 0))
-#define ALIGNED __attribute__((aligned(16)))
 
 // Passes a matrix through the crew's tile, so that neighbouring work-items load neighbouring elements,
 // and gives each its row. The last row and column are repeated to fill the tile.

@@ -12,7 +12,7 @@ HELPER value_t weighted_sum(__local const value_t *weights, __local value_t (*x)
 KERNEL void solve_small(PARAMETERS)
 {
     ARRAYS
-    ROOM_TO_MERGE(pair_t, candidates)
+    ROOM_TO_MERGE(ulong, candidates)
     SHARED value_t tops[CREWS][COLUMNS] ALIGNED, x[COLUMNS][TEAM];
     SHARED int origins[CREWS][CREW];
     const int size = plan.size;
@@ -26,21 +26,17 @@ KERNEL void solve_small(PARAMETERS)
     value_t a[1][COLUMNS];
     int position[1] = {MEMBER < size ? MEMBER : -1};
     LOAD_OWN_ROW(a[0], stack)
-    bool is_singular = false;
-    for (int j = 0; j < size; j++) {
-        pair_t best = own_candidate(a, position, j);
-        MERGE_IN_CREW(best, candidates, better)
-        is_singular |= best.x == 0;
+    EACH_STEP(j, window, size) {
+        ulong best = own_candidate(a, position, j, window);
+        MERGE_IN_CREW(best, candidates, max)
         SYNC
-        eliminate_column(a, position, tops[OWN_CREW], best, j, size);
+        eliminate_column(a, position, tops[OWN_CREW], POSITION_OF(best), j, window);
     }
-    if (is_singular && MEMBER == 0)
-        RAISE_FAULT
-
-    // The rotation has left the factors in the last columns.
     if (MEMBER < size) {
-        EACH_COLUMN(c, 0) if (c >= COLUMNS - size) tile[position[0]][c - (COLUMNS - size)] = a[0][c];
+        EACH_COLUMN(c) if (column_in(c, size) >= 0) tile[position[0]][column_in(c, size)] = a[0][c];
         origins[OWN_CREW][position[0]] = MEMBER;
+        if (is_zero(tile[position[0]][position[0]]))
+            RAISE_FAULT
     }
     SYNC
 

@@ -80,6 +80,8 @@
 #define CREWS (TEAM / CREW)
 #define MEMBER (ITEM % CREW)
 #define OWN_CREW (ITEM / CREW)
+// For local memory that is read 16 bytes at a time.
+#define ALIGNED __attribute__((aligned(16)))
 #define ADD(a, b) ((a) + (b))
 
 #define EACH_IN_TEAM(i, from, to) for (int i = (from) + ITEM; i < (to); i += TEAM)

@@ -7,7 +7,7 @@ use crate::array::codegen::launcher::{Launcher, WARP};
 use crate::array::codegen::params::{Declarations, In, InOut, Out, Parameter};
 use crate::array::{Array, DType, Executor, Kind, Result};
 
-/// The most rows of a panel that one work-item holds.
+/// The most rows of a panel that one work-item holds. A team's are counted in 16 bits.
 const MOST_HELD_ROWS: usize = 32;
 
 /// A stack with any strides. In C, `GO_TO(name, matrix)` moves to one of its matrices, and
@@ -78,7 +78,7 @@ impl Executor<'_> {
         [height, rows]: [usize; 2],
         widths: RangeInclusive<usize>,
     ) -> Result<Option<Holder>> {
-        if self.works_alone(height) {
+        if self.works_alone(height) || self.group_size(WARP) < WARP {
             return Ok(None);
         }
         let team = self.team_with_an_item_for_each(height);

@@ -11,6 +11,9 @@ use crate::census::PinnedCaller;
 /// What a work-item that has a row keeps of the right-hand sides.
 const SIDES_BYTES: usize = 32;
 
+/// The rows that such a team solves for between two barriers.
+const AHEAD: usize = 8;
+
 /// The half of a square matrix, with its diagonal, that an operation reads or makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Triangle {
@@ -130,10 +133,10 @@ impl Executor<'_> {
         let is_flat = size <= LEAF && columns >= tuning.linalg_least_flat_sides * size;
         if !self.is_cpu() && !is_flat && size <= team {
             let run = (SIDES_BYTES / dtype.size()).max(4);
-            let (form, text) = ((dtype, &[("RUN", run)][..]), include_str!("substitute_rows.cl"));
+            let (form, text) = ((dtype, &[("RUN", run), ("AHEAD", AHEAD)][..]), include_str!("substitute_rows.cl"));
             let launcher =
                 self.linalg_launcher::<Substitute>("substitute_rows", form, text, Some(team))?;
-            if size <= launcher.width {
+            if size.max(AHEAD).max(run) <= launcher.width {
                 return Ok(Some((launcher, run)));
             }
         }
