@@ -109,6 +109,8 @@ def test_lu_can_be_used_again_and_is_that_of_lapack(dtype):
         swapped[[row, other]] = swapped[[other, row]]
     assert_small((np.tril(lu, -1) + np.eye(70)) @ np.triu(lu) - swapped, norm(a), dtype)
     assert np.abs(np.tril(lu, -1)).max() <= 1.5
+    ties = np.tri(70, dtype=dtype) * (-1) ** np.arange(70, dtype=np.int8)[:, None]
+    np.testing.assert_array_equal(linalg.lu_factor(xp.asarray(ties)).pivots, np.arange(70))
 
 
 @any_dtype
@@ -238,6 +240,23 @@ def test_many_tiny_matrices():
     assert_solves(a, run(linalg.inv, a), np.eye(3))
 
 
+@pytest.mark.parametrize("side", [5, 16, 19, 32])
+def test_small_matrices_that_share_a_work_group(side):
+    """On a GPU, the last group has room to spare, and wide sides are cut into runs."""
+    a = matrices((side, side), np.float32, is_hermitian=True)[:5]
+    b = (wide(a) @ noise((5, side, 150), np.float32)).real.astype(np.float32)
+    assert_solves(a, run(linalg.solve, a, b), b)
+    lower = wide(run(linalg.cholesky, a))
+    assert_small(lower @ lower.mT - a, norm(a), np.float32)
+    check_eigh(a)
+
+
+def test_a_small_block_keeps_its_own_eigenvalues():
+    a = np.zeros((5, 5), np.float32)
+    a[:2, :2], a[2:, 2:] = [[2e9, 1e9], [1e9, 2e9]], np.eye(3) + 1
+    np.testing.assert_allclose(run(linalg.eigvalsh, a), [1, 1, 4, 1e9, 3e9], rtol=1e-5)
+
+
 @any_dtype
 def test_eig(dtype):
     for side in filter(lambda side: side < 100, SIDES):
@@ -339,10 +358,11 @@ def test_one_bad_matrix_is_refused(side):
     with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
         linalg.cholesky(spoilt(lambda a: a[-1, -1:].fill(-1)))
     for value in (np.nan, np.inf):
-        a = spoilt(lambda a, value=value: a[-1, :1].fill(value))
-        for refuses in (linalg.cholesky, linalg.eigh, linalg.svd, linalg.eig, linalg.pinv):
-            with pytest.raises(np.linalg.LinAlgError):
-                refuses(a)
+        for place in (np.s_[-1, :1], np.s_[-1, -1:]):
+            a = spoilt(lambda a, value=value, place=place: a[place].fill(value))
+            for refuses in (linalg.cholesky, linalg.eigh, linalg.svd, linalg.eig, linalg.pinv):
+                with pytest.raises(np.linalg.LinAlgError):
+                    refuses(a)
     a = spoilt(lambda a: a[-1, :1].fill(np.nan))
     for result in (linalg.inv(a), linalg.qr(a).R, linalg.det(a)):
         assert np.isnan(np.asarray(result)).reshape(3, -1).any(axis=1).tolist() == [

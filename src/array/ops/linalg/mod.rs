@@ -1,8 +1,9 @@
 //! Linear algebra on stacks of matrices.
 //!
 //! An operation gives its operands exactly three axes, and works in a copy. A small matrix is left
-//! to one work-item or one work-group. A large one is halved until its parts are as narrow as
-//! [`LEAF`], and matrix products do the rest.
+//! to one work-item, to a crew of a few, or to a work-group. A large one is halved until its parts
+//! are as narrow as [`LEAF`], or on a GPU until they suit a launch for each panel, and matrix
+//! products do the rest.
 //!
 //! | File | Job |
 //! |---|---|
