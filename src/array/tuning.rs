@@ -326,8 +326,12 @@ table! {
     linalg_condensed_row_bytes: UNUSED, 16 << 10;
     /// The most rows for which one work-group takes all further steps.
     linalg_condensed_by_one: UNUSED, 128;
+    /// The same for each matrix of the stack, if that is more.
+    linalg_condensed_by_one_of_many: UNUSED, 8;
     /// The most rows of a part of a core whose vectors the host multiplies out.
     linalg_host_merge: 65, 65;
     /// The fewest for which a device that solves the core itself leaves that to a matrix product.
     linalg_least_merge_product: UNUSED, 200;
+    /// The fewest roots, in all the cores of a stack, for which it gives each to one work-item.
+    linalg_least_solo_roots: UNUSED, 4096;
 }

@@ -1,6 +1,8 @@
 //! Factorisations and solvers, by a work-item, by a team and in panels. The host multiplies their
 //! results together again.
 
+use std::f64::consts::PI;
+
 use super::{describe, lines};
 use crate::array::DType::{Complex64, Float32, Float64};
 use crate::array::{Array, Complex, DType, Factors, Scalar, Triangle};
@@ -16,10 +18,11 @@ pub fn check(trial: &Trial) -> Outcome {
     }
     square(trial, if trial.can_compute(Float64) { Float64 } else { Complex64 }, 37)?;
     // A GPU has other kernels for long rows, for panels of several rows to a work-item, and for many
-    // tiny matrices.
+    // matrices.
     if !trial.on().is_cpu() {
         square(trial, Float32, 260)?;
         many_inverses(trial)?;
+        many_spectra(trial)?;
     }
     any_shape(trial, &trial.sample(Draw::Small, Float32, &[8300, 5])?)
 }
@@ -33,6 +36,20 @@ fn many_inverses(trial: &Trial) -> Outcome {
     let a = trial.upload(&given, Float32)?.reshape(&[4100, 2, 2])?;
     trial.case(format!("inv of {}", describe(&a)));
     trial.expect_close(&trial.on().inv(&a)?, &expected, 1e-6)
+}
+
+/// Chains of equal links, whose eigenvalues are cosines.
+fn many_spectra(trial: &Trial) -> Outcome {
+    let (count, side, mut given, mut expected) = (130, 33usize, Vec::new(), Vec::new());
+    for link in (0..count).map(|matrix| (matrix % 5) as f64 / 4.0) {
+        let element = |at: usize| if (at / side).abs_diff(at % side) == 1 { link } else { 0.0 };
+        let value = |k: usize| -2.0 * link * (PI * k as f64 / (side + 1) as f64).cos();
+        given.extend((0..side * side).map(element).map(Scalar::Float));
+        expected.extend((1..=side).map(value).map(Scalar::Float));
+    }
+    let a = trial.upload(&given, Float32)?.reshape(&[count, side, side])?;
+    trial.case(format!("eigvalsh of {}", describe(&a)));
+    trial.expect_close(&trial.on().eigvalsh(&a, Triangle::Lower)?, &expected, 1e-5)
 }
 
 fn square(trial: &Trial, dtype: DType, side: usize) -> Outcome {

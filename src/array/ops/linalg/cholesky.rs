@@ -8,12 +8,21 @@ use super::triangular::Divisors;
 use super::{LEAF, Triangle, middle};
 use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{In, InOut, Out, parameters};
-use crate::array::{Array, Executor, Order, Result};
+use crate::array::{Array, DType, Executor, Order, Result};
 use crate::census::PinnedCaller;
 
 /// The work-items of a team in `cholesky_step.cl`, and the side of its tile.
 const STEP_TEAM: usize = 256;
 const TILE: usize = 2 * LEAF;
+
+/// The most rows for `cholesky_small.cl`, whose tile must fit in 32 KiB of local memory.
+fn most_for_a_crew(dtype: DType) -> usize {
+    match dtype.size() {
+        4 => 64,
+        8 => 56,
+        _ => 32,
+    }
+}
 
 parameters! {
     struct Step<'a> {
@@ -79,7 +88,8 @@ impl Executor<'_> {
         };
         let ([count, size, _], dtype, given) = (extents(a), a.dtype(), as_lower(a)?);
         let text = concat!(include_str!("small.cl"), include_str!("cholesky_small.cl"));
-        if let Some((launcher, crew)) =
+        if size <= most_for_a_crew(dtype)
+            && let Some((launcher, crew)) =
             self.small_launcher::<Small>(("cholesky_small", text), dtype, &[], size)?
         {
             let factors = self.output(a.shape(), dtype)?;

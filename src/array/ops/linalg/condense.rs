@@ -94,7 +94,8 @@ impl Executor<'_> {
         let first_with = |rows| (0..steps).find(|&step| rows_left(step) <= rows).unwrap_or(steps);
         let room = (self.limits().local_mem_size * 3 / 8).min(tuning.linalg_condensed_row_bytes);
         let longest = if self.is_cpu() { 0 } else { room / dtype.size() };
-        let shortest = tuning.linalg_condensed_by_one.min(longest);
+        let for_many = count.saturating_mul(tuning.linalg_condensed_by_one_of_many).min(size);
+        let shortest = tuning.linalg_condensed_by_one.max(for_many).min(longest);
         let (first_whole, first_by_one) = (first_with(longest), first_with(shortest));
 
         if first_whole > 0 {
@@ -131,7 +132,7 @@ impl Executor<'_> {
             }
         }
         if first_by_one < steps {
-            let launcher = self.whole_steps(dtype, shortest, 4)?;
+            let launcher = self.whole_steps(dtype, shortest.next_power_of_two().min(longest), 4)?;
             // SAFETY: as above. No other team has a part in a matrix's steps.
             unsafe { self.launch_groups(&launcher, count, &launch_of(first_by_one..steps, 1, 0)) }?;
         }

@@ -4,6 +4,7 @@
 
 use super::stacks::extents;
 use super::team::Strided;
+use crate::array::codegen::launcher::WARP;
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::{Array, DType, Executor, Result};
 
@@ -77,17 +78,22 @@ impl Executor<'_> {
             return Ok(values);
         }
 
-        let edge = match self.works_alone(size) {
-            _ if is_fixed => size,
-            true if !self.is_cpu() => tuning.linalg_solo_rows,
-            _ => self.most_diagonalised(dtype),
+        let (edge, team) = match size {
+            _ if is_fixed => (size, None),
+            _ if self.is_cpu() => (self.most_diagonalised(dtype), None),
+            // A crew for each pair of rows, with a work-item for each column or two.
+            ..=8 => (8, Some(WARP)),
+            ..=16 => (16, Some(4 * WARP)),
+            _ => (self.most_diagonalised(dtype), Some(tuning.group_width)),
         };
-        let defines =
-            &[("EDGE", edge), ("IS_FIXED", is_fixed.into()), ("SINGULAR", is_singular.into())];
-        // A team has work for as many work-items as the matrix has elements, not rows.
-        let busy = if self.works_alone(size) { size } else { size * size / 2 };
+        let defines = &[
+            ("EDGE", edge),
+            ("LARGEST_CREW", edge.next_power_of_two().min(16)),
+            ("IS_FIXED", is_fixed.into()),
+            ("SINGULAR", is_singular.into()),
+        ];
         let text = include_str!("jacobi.cl");
-        let kernel = self.team_kernel::<Diagonalise>("jacobi", (dtype, defines), text, busy)?;
+        let kernel = self.kernel_for_teams::<Diagonalise>("jacobi", (dtype, defines), text, team)?;
         // SAFETY: as above.
         unsafe { self.launch_teams(&kernel, count, &parameters) }?;
         Ok(values)

@@ -221,7 +221,7 @@ impl Executor<'_> {
         dtype: DType,
         inverts: bool,
     ) -> Result<Option<(Launcher, usize)>> {
-        if size.saturating_mul(dtype.size()) > SMALL_ROW_BYTES {
+        if size > WARP.min(SMALL_ROW_BYTES / dtype.size()) {
             return Ok(None);
         } else if size > TINY {
             let text = concat!(

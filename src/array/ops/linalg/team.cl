@@ -72,7 +72,7 @@
 
 #endif
 
-// A crew is no larger than a warp.
+// A crew that merges values is no larger than a warp.
 #ifndef LARGEST_CREW
 #define LARGEST_CREW 16
 #endif

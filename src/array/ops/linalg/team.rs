@@ -93,7 +93,7 @@ impl Executor<'_> {
     }
 
     /// A kernel that gives each matrix to a crew, which has a work-item for each of up to `COLUMNS`
-    /// rows, if that suits matrices of this `size`. With it comes the size of the crew.
+    /// rows, if the device can run that for matrices of this `size`. With it comes the crew's size.
     pub(super) fn small_launcher<'a, P: Parameter<'a>>(
         &self,
         (name, text): (&str, &str),
@@ -101,14 +101,15 @@ impl Executor<'_> {
         defines: Defines,
         size: usize,
     ) -> Result<Option<(Launcher, usize)>> {
-        if self.is_cpu() || size > WARP {
+        if self.is_cpu() {
             return Ok(None);
         }
         let crew = size.next_power_of_two();
+        let team = crew.max(WARP);
         let own = [("LARGEST_CREW", crew), ("COLUMNS", size.next_multiple_of(8).min(crew))];
         let defines = [defines, &own].concat();
-        let launcher = self.linalg_launcher::<P>(name, (dtype, &defines), text, Some(WARP))?;
-        Ok((launcher.width == WARP).then_some((launcher, crew)))
+        let launcher = self.linalg_launcher::<P>(name, (dtype, &defines), text, Some(team))?;
+        Ok((launcher.width == team).then_some((launcher, crew)))
     }
 
     /// The kernel `name` of `text`, in which each work-item works alone.
@@ -136,7 +137,18 @@ impl Executor<'_> {
             rows if rows <= tuning.linalg_small_team => Some(tuning.linalg_small_team),
             _ => Some(tuning.group_width),
         };
-        let launcher = self.linalg_launcher::<P>(name, (dtype, defines), text, team)?;
+        self.kernel_for_teams::<P>(name, (dtype, defines), text, team)
+    }
+
+    /// The same for teams of up to this size, or for lone work-items.
+    pub(super) fn kernel_for_teams<'a, P: Parameter<'a>>(
+        &self,
+        name: &str,
+        form: (DType, Defines),
+        text: &str,
+        team: Option<usize>,
+    ) -> Result<TeamKernel> {
+        let launcher = self.linalg_launcher::<P>(name, form, text, team)?;
         Ok(TeamKernel { launcher, is_solo: team.is_none() })
     }
 

@@ -66,14 +66,10 @@ impl Executor<'_> {
             ("INTEGER_TABLES", INTEGER_TABLES),
         ];
         let compile = |(name, text), team| {
-            self.linalg_launcher::<Level>(name, (DType::Float64, &defines), text, team)
+            self.kernel_for_teams::<Level>(name, (DType::Float64, &defines), text, team)
         };
-        let deflate = compile(kernel!("deflate"), None)?;
-        let for_each_position = [
-            compile(kernel!("find_roots"), Some(WARP))?,
-            compile(kernel!("fit_weights"), Some(WARP))?,
-            compile(kernel!("merge_vectors"), Some(WARP))?,
-        ];
+        let (tuning, deflate) = (self.tuning(), compile(kernel!("deflate"), None)?);
+        let merge_vectors = compile(kernel!("merge_vectors"), Some(WARP))?;
 
         let side = size + SETS - 1;
         let reals = self.output(&[count, REAL_TABLES, side], DType::Float64)?;
@@ -85,7 +81,12 @@ impl Executor<'_> {
         for depth in (0..levels).rev() {
             std::mem::swap(&mut merged, &mut halves);
             let is_first = depth + 1 == levels;
-            let is_small = is_first || side >> depth < self.tuning().linalg_least_merge_product;
+            let is_small = is_first || side >> depth < tuning.linalg_least_merge_product;
+            // A team gains only on the sums, so it is wasted if there are roots enough to go round.
+            let are_many = count * side >= tuning.linalg_least_solo_roots.max((2 * WARP * side) >> depth);
+            let team = (!are_many).then_some(WARP);
+            let find_roots = compile(kernel!("find_roots"), team)?;
+            let fit_weights = compile(kernel!("fit_weights"), team)?;
             let level = Level {
                 reals: InOut(&reals),
                 integers: InOut(&integers),
@@ -103,9 +104,9 @@ impl Executor<'_> {
             // SAFETY: the arrays have the shapes that `parts.cl` expects, and no part is empty. The
             // kernels read only those integers that the ones before have written.
             unsafe {
-                self.launch_items(&deflate, count << depth, &level)?;
-                for launcher in &for_each_position {
-                    self.launch_groups(launcher, count * side, &level)?;
+                self.launch_teams(&deflate, count << depth, &level)?;
+                for kernel in [&find_roots, &fit_weights, &merge_vectors] {
+                    self.launch_teams(kernel, count * side, &level)?;
                 }
             }
             if let (false, Some(to), Some(by), Some(from)) = (is_small, &merged, &weights, &halves)

@@ -39,10 +39,14 @@ typedef double stored_t;
 
 #define UPPER_HALF(length) (((length) + 1) / 2)
 
+#define THIS_POSITION (TEAM == 1 ? get_global_id(0) : get_group_id(0))
+
 // The part, from `low` on, that has the team's position, which is its entry `own`.
 #define FIND_PART                                                                                 \
-    const ulong matrix = get_group_id(0) / plan.side;                                             \
-    int own = get_group_id(0) - matrix * plan.side, low = 0, length = plan.side;                  \
+    const ulong matrix = THIS_POSITION / plan.side;                                               \
+    if (matrix >= plan.count)                                                                     \
+        return;                                                                                   \
+    int own = THIS_POSITION - matrix * plan.side, low = 0, length = plan.side;                    \
     for (int level = 0; level < (int)plan.depth; level++) {                                       \
         const int skipped = own < UPPER_HALF(length) ? 0 : UPPER_HALF(length);                    \
         length = skipped ? length - skipped : UPPER_HALF(length);                                 \
