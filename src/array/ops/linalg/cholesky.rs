@@ -90,14 +90,15 @@ impl Executor<'_> {
         let text = concat!(include_str!("small.cl"), include_str!("cholesky_small.cl"));
         if size <= most_for_a_crew(dtype)
             && let Some((launcher, crew)) =
-            self.small_launcher::<Small>(("cholesky_small", text), dtype, &[], size)?
+                self.small_launcher::<Small>(("cholesky_small", text), dtype, &[], size)?
         {
             let factors = self.output(a.shape(), dtype)?;
             let (lower, stack) = (as_lower(&factors)?, Strided(In(&given)));
             let parameters =
                 Small { factors: Strided(Out(&lower)), fault: InOut(fault), stack, count, size };
             // SAFETY: the two stacks have one shape, which fits the kernel's tile.
-            return unsafe { self.launch_items(&launcher, count * crew, &parameters) }.map(|()| factors);
+            return unsafe { self.launch_items(&launcher, count * crew, &parameters) }
+                .map(|()| factors);
         }
         let work = self.copy_part(&given, Part::Lower, Order::C)?;
         if let Some(launcher) = self.cholesky_steps(a)? {
@@ -202,7 +203,8 @@ impl Executor<'_> {
 
     fn factorise_corner(&self, corner: &Array, fault: &Array) -> Result<()> {
         let ([count, size, _], form) = (extents(corner), (corner.dtype(), &[("EDGE", LEAF)][..]));
-        let kernel = self.team_kernel::<Corner>("cholesky", form, include_str!("cholesky.cl"), LEAF)?;
+        let kernel =
+            self.team_kernel::<Corner>("cholesky", form, include_str!("cholesky.cl"), LEAF)?;
         let parameters =
             Corner { corner: Strided(InOut(corner)), fault: InOut(fault), count, size };
         // SAFETY: the corner is no larger than the kernel's tile.

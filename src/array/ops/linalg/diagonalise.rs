@@ -93,7 +93,8 @@ impl Executor<'_> {
             ("SINGULAR", is_singular.into()),
         ];
         let text = include_str!("jacobi.cl");
-        let kernel = self.kernel_for_teams::<Diagonalise>("jacobi", (dtype, defines), text, team)?;
+        let kernel =
+            self.kernel_for_teams::<Diagonalise>("jacobi", (dtype, defines), text, team)?;
         // SAFETY: as above.
         unsafe { self.launch_teams(&kernel, count, &parameters) }?;
         Ok(values)

@@ -78,7 +78,8 @@ impl Executor<'_> {
         square_side(a.shape())?;
         let system = self.system(a, b)?;
         let (a, _) = self.stack_as(a, system.sides.dtype())?;
-        let solutions = self.unless_singular(|fault| self.solve_stack(&a, Some(&system.sides), fault))?;
+        let solutions =
+            self.unless_singular(|fault| self.solve_stack(&a, Some(&system.sides), fault))?;
         self.shaped_like_sides(&system, &solutions)
     }
 
@@ -230,7 +231,8 @@ impl Executor<'_> {
                 include_str!("solve_small.cl")
             );
             let defines = &[("ROWS", 1), ("RUN", SMALL_RUN), ROUNDS_PRODUCTS];
-            let found = self.small_launcher::<SolveAtOnce>(("solve_small", text), dtype, defines, size)?;
+            let found =
+                self.small_launcher::<SolveAtOnce>(("solve_small", text), dtype, defines, size)?;
             return Ok(found.map(|(launcher, crew)| (launcher, crew * columns.div_ceil(SMALL_RUN))));
         }
         let (tuning, bytes) = (self.tuning(), ((size * size) | 1) * dtype.size());

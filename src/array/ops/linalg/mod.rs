@@ -17,11 +17,11 @@
 
 mod cholesky;
 mod condense;
+mod diagonalise;
 mod divide;
 mod eig;
 mod eliminate;
 mod host;
-mod diagonalise;
 mod least_squares;
 mod lu;
 mod merges;

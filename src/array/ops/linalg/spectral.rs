@@ -111,7 +111,11 @@ impl Executor<'_> {
         if a.is_empty() {
             return self.output(&[count, size], dtype.real());
         } else if size <= self.most_diagonalised(dtype) {
-            return self.in_one_launch(&lower, Problem::Hermitian { is_conjugated }, [None, vectors]);
+            return self.in_one_launch(
+                &lower,
+                Problem::Hermitian { is_conjugated },
+                [None, vectors],
+            );
         }
         let work = self.output(a.shape(), dtype)?;
         self.rearrange(&work, Some(&lower), Part::Hermitian, is_conjugated)?;

@@ -133,7 +133,10 @@ impl Executor<'_> {
         let is_flat = size <= LEAF && columns >= tuning.linalg_least_flat_sides * size;
         if !self.is_cpu() && !is_flat && size <= team {
             let run = (SIDES_BYTES / dtype.size()).max(4);
-            let (form, text) = ((dtype, &[("RUN", run), ("AHEAD", AHEAD)][..]), include_str!("substitute_rows.cl"));
+            let (form, text) = (
+                (dtype, &[("RUN", run), ("AHEAD", AHEAD)][..]),
+                include_str!("substitute_rows.cl"),
+            );
             let launcher =
                 self.linalg_launcher::<Substitute>("substitute_rows", form, text, Some(team))?;
             if size.max(AHEAD).max(run) <= launcher.width {

@@ -83,7 +83,8 @@ impl Executor<'_> {
             let is_first = depth + 1 == levels;
             let is_small = is_first || side >> depth < tuning.linalg_least_merge_product;
             // A team gains only on the sums, so it is wasted if there are roots enough to go round.
-            let are_many = count * side >= tuning.linalg_least_solo_roots.max((2 * WARP * side) >> depth);
+            let are_many =
+                count * side >= tuning.linalg_least_solo_roots.max((2 * WARP * side) >> depth);
             let team = (!are_many).then_some(WARP);
             let find_roots = compile(kernel!("find_roots"), team)?;
             let fit_weights = compile(kernel!("fit_weights"), team)?;
