@@ -334,8 +334,8 @@ table! {
     linalg_reflected_in_turn: UNUSED, 1 << 21;
     /// The fewest rows of a chunk of a tall matrix.
     linalg_qr_chunk: 1024, 1024;
-    /// The most rows that Jacobi's rotations diagonalise.
-    linalg_jacobi_rows: 16, 32;
+    /// The most rows that one launch diagonalises.
+    linalg_diagonalised_rows: 16, 32;
     /// The work-items that share a row while a matrix is condensed.
     linalg_sweep_crew: 1, 32;
     /// The elements that a lone work-item takes then.
@@ -344,8 +344,12 @@ table! {
     linalg_condensed_row_bytes: UNUSED, 16 << 10;
     /// The most rows for which one work-group takes all further steps.
     linalg_condensed_by_one: UNUSED, 128;
+    /// The same for each matrix of the stack, if that is more.
+    linalg_condensed_by_one_of_many: UNUSED, 8;
     /// The most rows of a part of a core whose vectors the host multiplies out.
     linalg_host_merge: 65, 65;
     /// The fewest for which a device that solves the core itself leaves that to a matrix product.
     linalg_least_merge_product: UNUSED, 200;
+    /// The fewest roots, in all the cores of a stack, for which it gives each to one work-item.
+    linalg_least_solo_roots: UNUSED, 4096;
 }

@@ -1,26 +1,27 @@
 //! Linear algebra on stacks of matrices.
 //!
 //! An operation gives its operands exactly three axes, and works in a copy. A small matrix is left
-//! to one work-item or one work-group. A large one is halved until its parts are as narrow as
-//! [`LEAF`], and matrix products do the rest.
+//! to one work-item, to a crew of a few, or to a work-group. A large one is halved until its parts
+//! are as narrow as [`LEAF`], or on a GPU until they suit a launch for each panel, and matrix
+//! products do the rest.
 //!
 //! | File | Job |
 //! |---|---|
 //! | `stacks.rs`, `sides.rs`, `team.rs` | What all operations share, on the host and in kernels |
 //! | `triangular.rs`, `eliminate.rs`, `lu.rs`, `cholesky.rs` | Those solvers and factorisations |
 //! | `reflectors.rs`, `qr.rs` | Householder's reflectors, and QR by a tree of them |
-//! | `spectral.rs` | `eigh` and `svd`: by `jacobi.rs` if small, else by `condense.rs` and `merges.rs` |
+//! | `spectral.rs` | `eigh` and `svd`: by `diagonalise.rs` if small, else by `condense.rs` and `merges.rs` |
 //! | `least_squares.rs`, `norms.rs`, `products.rs`, `eig.rs` | What is made of other operations |
 //! | `divide/` | What takes the place of `merges.rs` on a GPU that has doubles |
 //! | `host/` | The parts that run on the host |
 
 mod cholesky;
 mod condense;
+mod diagonalise;
 mod divide;
 mod eig;
 mod eliminate;
 mod host;
-mod jacobi;
 mod least_squares;
 mod lu;
 mod merges;

@@ -72,7 +72,7 @@
 
 #endif
 
-// A crew is no larger than a warp.
+// A crew that merges values is no larger than a warp.
 #ifndef LARGEST_CREW
 #define LARGEST_CREW 16
 #endif
@@ -80,6 +80,8 @@
 #define CREWS (TEAM / CREW)
 #define MEMBER (ITEM % CREW)
 #define OWN_CREW (ITEM / CREW)
+// For local memory that is read 16 bytes at a time.
+#define ALIGNED __attribute__((aligned(16)))
 #define ADD(a, b) ((a) + (b))
 
 #define EACH_IN_TEAM(i, from, to) for (int i = (from) + ITEM; i < (to); i += TEAM)

@@ -7,7 +7,7 @@ use crate::array::codegen::launcher::{Launcher, WARP};
 use crate::array::codegen::params::{Declarations, In, InOut, Out, Parameter};
 use crate::array::{Array, DType, Executor, Kind, Result};
 
-/// The most rows of a panel that one work-item holds.
+/// The most rows of a panel that one work-item holds. A team's are counted in 16 bits.
 const MOST_HELD_ROWS: usize = 32;
 
 /// A stack with any strides. In C, `GO_TO(name, matrix)` moves to one of its matrices, and
@@ -78,7 +78,7 @@ impl Executor<'_> {
         [height, rows]: [usize; 2],
         widths: RangeInclusive<usize>,
     ) -> Result<Option<Holder>> {
-        if self.works_alone(height) {
+        if self.works_alone(height) || self.group_size(WARP) < WARP {
             return Ok(None);
         }
         let team = self.team_with_an_item_for_each(height);
@@ -90,6 +90,26 @@ impl Executor<'_> {
         let defines = [defines, &[("ROWS", each), ("COLUMNS", columns)]].concat();
         let launcher = self.linalg_launcher::<P>(name, (dtype, &defines), text, Some(team))?;
         Ok((launcher.width == team).then_some(Holder { launcher, rows: each * team, columns }))
+    }
+
+    /// A kernel that gives each matrix to a crew, which has a work-item for each of up to `COLUMNS`
+    /// rows, if the device can run that for matrices of this `size`. With it comes the crew's size.
+    pub(super) fn small_launcher<'a, P: Parameter<'a>>(
+        &self,
+        (name, text): (&str, &str),
+        dtype: DType,
+        defines: Defines,
+        size: usize,
+    ) -> Result<Option<(Launcher, usize)>> {
+        if self.is_cpu() {
+            return Ok(None);
+        }
+        let crew = size.next_power_of_two();
+        let team = crew.max(WARP);
+        let own = [("LARGEST_CREW", crew), ("COLUMNS", size.next_multiple_of(8).min(crew))];
+        let defines = [defines, &own].concat();
+        let launcher = self.linalg_launcher::<P>(name, (dtype, &defines), text, Some(team))?;
+        Ok((launcher.width == team).then_some((launcher, crew)))
     }
 
     /// The kernel `name` of `text`, in which each work-item works alone.
@@ -117,7 +137,18 @@ impl Executor<'_> {
             rows if rows <= tuning.linalg_small_team => Some(tuning.linalg_small_team),
             _ => Some(tuning.group_width),
         };
-        let launcher = self.linalg_launcher::<P>(name, (dtype, defines), text, team)?;
+        self.kernel_for_teams::<P>(name, (dtype, defines), text, team)
+    }
+
+    /// The same for teams of up to this size, or for lone work-items.
+    pub(super) fn kernel_for_teams<'a, P: Parameter<'a>>(
+        &self,
+        name: &str,
+        form: (DType, Defines),
+        text: &str,
+        team: Option<usize>,
+    ) -> Result<TeamKernel> {
+        let launcher = self.linalg_launcher::<P>(name, form, text, team)?;
         Ok(TeamKernel { launcher, is_solo: team.is_none() })
     }
 
