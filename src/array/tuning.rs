@@ -181,12 +181,14 @@ table! {
     /// The largest array that a CPU sorts in local memory, and the length from which a row outweighs
     /// a radix pass's table of counts.
     sort_short_row: 2048, UNUSED;
-    /// A work-item's share of a tile that is sorted in local memory.
-    sort_tile_items: UNUSED, 9;
+    /// The bytes of a work-item's share of a tile that is sorted in local memory.
+    sort_tile_item_bytes: UNUSED, 72;
+    /// The most elements for which saving a copy is worth reading and writing them far apart.
+    sort_strided_array: UNUSED, 1 << 20;
     /// The most elements for which fewer launches are worth more work in merging those tiles.
     sort_small_array: UNUSED, 1 << 18;
-    /// Merging tiles beats radix passes up to this many elements for each pass but the first.
-    sort_merged_per_pass: UNUSED, 80_000;
+    /// Merging tiles beats radix passes up to this many elements for each pass.
+    sort_merged_per_pass: UNUSED, 70_000;
     /// In a larger array it beats two passes if a row has no more tiles than this, and twice the
     /// passes with four times the tiles.
     sort_tiles_for_two_passes: UNUSED, 1;
@@ -198,7 +200,11 @@ table! {
     sort_tile_vectors: 8, UNUSED;
     /// The bytes that a work-item sorts by itself. Twice that should stay in its own cache.
     sort_piece_bytes: 256 << 10, UNUSED;
-    /// The bytes of a tile that a work-item holds in a radix pass.
+    /// The keys of up to four bytes that a work-item holds in a radix pass that uses warps.
+    sort_radix_items: UNUSED, 19;
+    /// The same of wider ones.
+    sort_radix_wide_items: UNUSED, 15;
+    /// The bytes that it holds without warps.
     sort_bytes_per_item: 76, 76;
     /// The chunks to aim for, for each compute unit.
     sort_chunks_per_unit: 4, 12;

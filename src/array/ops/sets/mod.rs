@@ -6,6 +6,7 @@ mod entries;
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
 use crate::array::ops::index::Picks;
+use crate::array::ops::sort::Wanted;
 use crate::array::{
     Array, DType, Direction, Error, Executor, Expr, Kind, Layout, Op, Order, ReduceOptions,
     Reduction, Result, ScanOptions, Shape, resolve_axis,
@@ -152,7 +153,7 @@ impl Executor<'_> {
     /// Like [`unique_values`](Self::unique_values). With `equal_nan`, all NaNs are one value.
     #[track_caller]
     pub fn unique_values_with(&self, input: &Array, equal_nan: bool) -> Result<Array> {
-        let sorted = self.sort_before_waiting(input, false)?.values;
+        let sorted = self.sort_before_waiting(input, Wanted::Values)?.values().clone();
         self.mask_select(&sorted, &self.run_starts(&sorted, equal_nan)?)
     }
 
@@ -160,7 +161,7 @@ impl Executor<'_> {
     /// occurs. It costs much less than [`unique_all`](Self::unique_all).
     #[track_caller]
     pub fn unique_counts(&self, input: &Array, equal_nan: bool) -> Result<(Array, Array)> {
-        let sorted = self.sort_before_waiting(input, false)?.values;
+        let sorted = self.sort_before_waiting(input, Wanted::Values)?.values().clone();
         let (starts, counts) = self.runs(&self.run_bounds(&sorted, equal_nan)?)?;
         // SAFETY: the starts are positions in `sorted`.
         let values = unsafe { self.take_unchecked(&sorted, 0, &starts)? };
@@ -185,7 +186,7 @@ impl Executor<'_> {
     /// Like [`unique_all`](Self::unique_all). With `equal_nan`, all NaNs are one value.
     #[track_caller]
     pub fn unique_all_with(&self, input: &Array, equal_nan: bool) -> Result<Unique> {
-        let (sorted, order) = self.sort_before_waiting(input, true)?.with_positions();
+        let (sorted, order) = self.sort_before_waiting(input, Wanted::Both)?.with_positions();
         let is_bound = self.run_bounds(&sorted, equal_nan)?;
         let (starts, counts) = self.runs(&is_bound)?;
         let is_start = is_bound.narrow(0, 0..sorted.len())?;

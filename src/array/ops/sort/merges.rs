@@ -1,6 +1,6 @@
 //! Launching `sort_merge.cl`, which sorts contiguous rows of real numbers in a CPU's vectors.
 
-use super::passes::{Keys, Rows, SortJob, Sorted};
+use super::passes::{Keys, Rows, SortJob, Sorted, Wanted};
 use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::source::Source;
@@ -82,7 +82,7 @@ impl Executor<'_> {
     /// has fewer than `u32::MAX` elements.
     #[track_caller]
     pub(super) fn merge_sort(&self, input: &Array, keys: Keys, job: SortJob) -> Result<Sorted> {
-        let (with_positions, is_wide) = (job.with_positions, keys.word_size() == 8);
+        let (with_positions, is_wide) = (job.wanted != Wanted::Values, keys.word_size() == 8);
         let slot = if with_positions || is_wide { DType::Int64 } else { DType::Int32 };
         let (lanes, vectors) = (self.lanes(slot.size()), self.tuning().sort_tile_vectors);
         let form = Form { keys, with_positions, slot, lanes, vectors };
@@ -98,10 +98,10 @@ impl Executor<'_> {
         if let Some(order) = &by_low_half {
             self.merge_passes(&launcher, form, rows, None, (None, Some(order)))?;
         }
-        let results = (Some(&sorted.values), sorted.positions.as_ref());
+        let results = (sorted.values.as_ref(), sorted.positions.as_ref());
         let passes = self.merge_passes(&launcher, form, rows, by_low_half.as_ref(), results)?;
         if passes > 1 && keys.is_float && !with_positions {
-            self.restore_ties(keys, rows, &sorted.values)?;
+            self.restore_ties(keys, rows, sorted.values())?;
         }
         Ok(sorted)
     }

@@ -14,7 +14,7 @@ mod tiles;
 use super::destination::Destination;
 use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, resolve_axis};
 use crate::census::PinnedCaller;
-pub(super) use passes::SortJob;
+pub(super) use passes::{SortJob, Wanted};
 use passes::Sorted;
 
 /// Which way to sort. Equal elements keep their order either way.
@@ -67,7 +67,7 @@ impl Executor<'_> {
         self.deliver(&self.sort_along(Destination::View(out), input, axis, direction, true)?, out)
     }
 
-    /// The sorted values or their positions, as a view in which `axis` is the fastest.
+    /// The sorted values or their positions, in any order in memory.
     #[track_caller]
     fn sort_along(
         &self,
@@ -83,10 +83,12 @@ impl Executor<'_> {
         let last = input.rank() - 1;
         let dtype = if with_positions { DType::Int64 } else { input.dtype() };
         let out = to.direct_for_several_reads(dtype, input).filter(|_| axis == last);
-        let job = SortJob { direction, with_positions, out, may_wait: false };
+        let wanted = if with_positions { Wanted::Positions } else { Wanted::Values };
+        let home_axis = Some(axis).filter(|_| axis != last);
+        let job = SortJob { out, home_axis, ..SortJob::new(direction, wanted) };
         let sorted = self.sort_rows(&input.move_axis(axis, last)?, job)?;
-        let result = if with_positions { sorted.with_positions().1 } else { sorted.values };
-        result.move_axis(last, axis)
+        let result = if with_positions { sorted.positions } else { sorted.values };
+        result.expect("it was asked for").move_axis(last, axis)
     }
 
     /// The sorted rows of `input`, and the positions that they came from.
@@ -102,14 +104,9 @@ impl Executor<'_> {
     /// All elements of `input` as an ascending vector, for a caller that is about to wait for the
     /// device. This may wait too, to skip the digits that all elements share.
     #[track_caller]
-    pub(super) fn sort_before_waiting(
-        &self,
-        input: &Array,
-        with_positions: bool,
-    ) -> Result<Sorted> {
+    pub(super) fn sort_before_waiting(&self, input: &Array, wanted: Wanted) -> Result<Sorted> {
         let _caller = PinnedCaller::new();
-        let job =
-            SortJob { direction: Direction::Ascending, with_positions, out: None, may_wait: true };
+        let job = SortJob { may_wait: true, ..SortJob::new(Direction::Ascending, wanted) };
         self.sort_rows(&self.reshape(input, &[input.len()])?, job)
     }
 
@@ -138,6 +135,6 @@ impl Executor<'_> {
             values = self.take_along_unchecked(&values, &order)?;
             positions = self.take_along_unchecked(&positions, &order)?;
         }
-        Ok(Sorted { values, positions: Some(positions) })
+        Ok(Sorted { values: Some(values), positions: Some(positions) })
     }
 }

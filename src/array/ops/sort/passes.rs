@@ -1,4 +1,4 @@
-//! Choosing among the sorting kernels for contiguous rows of real numbers.
+//! Choosing among the sorting kernels for rows of real numbers.
 
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
@@ -13,6 +13,18 @@ parameters! {
         length: usize,
         /// Inverts the sign bit of signed integers, and every bit to descend.
         flip: usize,
+    }
+}
+
+parameters! {
+    /// Where a kernel that has [`Form::declare`] puts what it has sorted.
+    pub(super) struct Results<'a> {
+        /// The positions if they are asked for, and otherwise the values.
+        result: Out<'a> = "result_t",
+        /// Whether the positions are an `origin_t` each, as they are between launches.
+        is_interim: bool,
+        /// The values, if they go with positions.
+        values: Option<Out<'a>> = "bits_t",
     }
 }
 
@@ -55,27 +67,57 @@ impl Keys {
     }
 }
 
+/// What the source of a kernel that moves elements depends on.
+#[derive(Clone, Copy, Hash)]
+pub(super) struct Form {
+    pub keys: Keys,
+    pub with_positions: bool,
+    /// The unsigned type that holds a position in a row.
+    pub origin: DType,
+}
+
+impl Form {
+    pub fn declare(self, source: &mut Source) {
+        self.keys.declare(source);
+        let origin = source.ty(self.origin);
+        source.push(&format!("typedef {origin} origin_t;"));
+        source.define("POSITIONS", self.with_positions);
+        source.push(include_str!("sort_results.cl"));
+    }
+}
+
+/// What a sort is to give.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    Values,
+    Positions,
+    Both,
+}
+
 /// How to sort.
 #[derive(Clone, Copy)]
 pub(crate) struct SortJob<'a> {
     pub direction: Direction,
-    pub with_positions: bool,
+    pub wanted: Wanted,
     /// A contiguous array, apart from the input, for the positions if they are asked for and
     /// otherwise for the values.
     pub out: Option<&'a Array>,
+    /// Where the caller will move the last axis to, if it then wants C order. Unless a kernel can
+    /// write that order cheaply, the results are in C order as they are.
+    pub home_axis: Option<usize>,
     /// Whether the input is a vector, and the caller will wait for the device anyway.
     pub may_wait: bool,
 }
 
 impl SortJob<'_> {
-    /// Asks for values and positions, in new arrays.
-    pub fn with_positions(direction: Direction) -> Self {
-        SortJob { direction, with_positions: true, out: None, may_wait: false }
+    /// Asks for results in new arrays.
+    pub fn new(direction: Direction, wanted: Wanted) -> Self {
+        SortJob { direction, wanted, out: None, home_axis: None, may_wait: false }
     }
 
-    /// The same job for one of several launches, of which only the last may write to `out`.
-    pub(super) fn with_out_if(self, is_last: bool) -> Self {
-        SortJob { out: self.out.filter(|_| is_last), ..self }
+    /// Asks for values and positions, in new arrays.
+    pub fn with_positions(direction: Direction) -> Self {
+        Self::new(direction, Wanted::Both)
     }
 
     pub(super) fn rows(self, input: &Array) -> Rows<'_> {
@@ -86,16 +128,27 @@ impl SortJob<'_> {
     }
 }
 
-/// Sorted rows, and where in its row each element came from, if that was asked for.
+/// Sorted rows, and where in its row each element came from. Each is there if it was wanted.
 pub(crate) struct Sorted {
-    pub values: Array,
-    pub positions: Option<Array>,
+    pub(super) values: Option<Array>,
+    pub(super) positions: Option<Array>,
 }
 
 impl Sorted {
+    /// The values, which must have been asked for.
+    pub fn values(&self) -> &Array {
+        self.values.as_ref().expect("values were asked for")
+    }
+
     /// The values and their positions, which must have been asked for.
     pub fn with_positions(self) -> (Array, Array) {
-        (self.values, self.positions.expect("positions were asked for"))
+        self.values.zip(self.positions).expect("both were asked for")
+    }
+
+    pub(super) fn results(&self) -> Results<'_> {
+        let result = self.positions.as_ref().unwrap_or_else(|| self.values());
+        let values = self.positions.as_ref().and(self.values.as_ref()).map(Out);
+        Results { result: Out(result), is_interim: result.dtype() != DType::Int64, values }
     }
 }
 
@@ -111,10 +164,15 @@ impl Executor<'_> {
         if input.is_empty() {
             return self.sort_output(input, job);
         }
-        let (input, dtype) = (self.contiguous(input)?, input.dtype());
+        let (dtype, rows, tuning) = (input.dtype(), job.rows(input), self.tuning());
         let keys = Keys { bits: dtype.bits(), is_float: dtype.is_inexact() };
-        let (rows, tuning) = (job.rows(&input), self.tuning());
+        let origin = if u32::try_from(rows.length).is_ok() { DType::UInt32 } else { DType::UInt64 };
+        let form = Form { keys, with_positions: job.wanted != Wanted::Values, origin };
         let mut shifts: Vec<_> = (0..bytes.max(1)).map(|byte| 8 * byte).collect();
+        if !self.is_cpu() && self.suits_tile_sort(rows, form, shifts.len()) {
+            return self.tile_sort(input, form, job);
+        }
+        let (is_own, input) = (!input.is_contiguous(), self.contiguous(input)?);
         if self.is_cpu() {
             let fitting = self.limits().local_mem_size / (keys.word_size() + 2);
             let slots = 1 << fitting.min(tuning.sort_short_row).ilog2();
@@ -127,24 +185,30 @@ impl Executor<'_> {
             {
                 return self.merge_sort(&input, keys, job);
             }
-        } else if self.suits_tile_sort(rows, keys, shifts.len()) {
-            return self.tile_sort(&input, keys, job);
         } else if job.may_wait && input.len() * (shifts.len() - 1) >= tuning.sort_least_to_inspect {
-            shifts = self.varying_digits(rows, keys)?;
+            shifts = self.varying_digits(job.rows(&input), keys)?;
         }
-        self.radix_sort(&input, keys, job, &shifts)
+        self.radix_sort(input, is_own, form, job, &shifts)
     }
 
+    /// The arrays for the results of `job`, in C order.
     #[track_caller]
     pub(super) fn sort_output(&self, input: &Array, job: SortJob) -> Result<Sorted> {
-        let (shape, dtype) = (input.shape(), input.dtype());
-        Ok(match job.with_positions {
-            true => Sorted {
-                positions: Some(self.output_or(job.out, shape, DType::Int64)?),
-                values: self.output(shape, dtype)?,
-            },
-            false => Sorted { values: self.output_or(job.out, shape, dtype)?, positions: None },
-        })
+        let make = |out, dtype| self.output_or(out, input.shape(), dtype).map(Some);
+        let (values, positions) = match job.wanted {
+            Wanted::Values => (make(job.out, input.dtype())?, None),
+            Wanted::Positions => (None, make(job.out, DType::Int64)?),
+            Wanted::Both => (make(None, input.dtype())?, make(job.out, DType::Int64)?),
+        };
+        Ok(Sorted { values, positions })
+    }
+
+    /// The arrays that one launch fills for the next.
+    #[track_caller]
+    pub(super) fn interim_output(&self, input: &Array, form: Form) -> Result<Sorted> {
+        let positions = form.with_positions.then(|| self.output(input.shape(), form.origin));
+        let values = Some(self.output(input.shape(), input.dtype())?);
+        Ok(Sorted { values, positions: positions.transpose()? })
     }
 
     #[track_caller]
@@ -157,9 +221,10 @@ impl Executor<'_> {
             source.push(include_str!("sort_short.cl"));
             Ok(())
         })?;
-        let (sorted, rows) = (self.sort_output(input, job)?, job.rows(input));
+        let wanted = if job.wanted == Wanted::Values { job.wanted } else { Wanted::Both };
+        let (sorted, rows) = (self.sort_output(input, SortJob { wanted, ..job })?, job.rows(input));
         let padded_bits = rows.length.next_power_of_two().ilog2() as usize;
-        let (output, positions) = (Out(&sorted.values), sorted.positions.as_ref().map(Out));
+        let (output, positions) = (Out(sorted.values()), sorted.positions.as_ref().map(Out));
         let groups = rows.rows.div_ceil(slots >> padded_bits);
         // SAFETY: all three arrays hold `rows` rows of `length`, and a padded row fits the slots.
         unsafe {

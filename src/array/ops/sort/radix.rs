@@ -5,7 +5,7 @@
 //! second adds up from the tables where its chunk's elements go, and moves them. So that it has few
 //! to read, the first also sums the tables of each *bundle* of neighbouring chunks.
 
-use super::passes::{Keys, Rows, SortJob, Sorted};
+use super::passes::{Form, Keys, Results, Rows, SortJob, Sorted};
 use crate::array::codegen::launcher::{Launcher, items_that_fit};
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::source::Source;
@@ -38,19 +38,19 @@ parameters! {
         tables: Out<'a> = "uint",
         /// Zeros in the shape (rows, bundles, RADIX + 1), if a row has several bundles.
         sums: Option<InOut<'a>> = "uint",
+        /// For the elements, as they were counted.
+        copy: Option<Out<'a>> = "bits_t",
     }
 }
 
 parameters! {
     struct Scatter<'a> {
         pass: RadixPass<'a>,
-        output: Out<'a> = "bits_t",
+        results: Results<'a>,
         tables: In<'a> = "uint",
         sums: Option<In<'a>> = "uint",
-        /// Where each element began: as the pass before found, for the next, and from the last.
+        /// Where each element began, as the pass before found.
         origins: Option<In<'a>> = "origin_t",
-        next_origins: Option<Out<'a>> = "origin_t",
-        positions: Option<Out<'a>> = "long",
     }
 }
 
@@ -61,29 +61,20 @@ parameters! {
     }
 }
 
-/// All that the source of the kernel that moves the elements depends on.
-#[derive(Clone, Copy, Hash)]
-struct Form {
-    keys: Keys,
-    /// The type of the positions between passes, if they are asked for.
-    origin: Option<DType>,
-}
-
 impl Executor<'_> {
     /// Sorts the rows of a contiguous array that is not empty, by the digits of their keys at each of
-    /// `shifts` in turn. There is at least one.
+    /// `shifts` in turn. There is at least one. Nobody else can change an input that `is_own`.
     #[track_caller]
     pub(super) fn radix_sort(
         &self,
-        input: &Array,
-        keys: Keys,
+        input: Array,
+        is_own: bool,
+        form: Form,
         job: SortJob,
         shifts: &[usize],
     ) -> Result<Sorted> {
-        let Rows { rows, length, .. } = job.rows(input);
-        let origin = if u32::try_from(length).is_ok() { DType::UInt32 } else { DType::UInt64 };
-        let form = Form { keys, origin: job.with_positions.then_some(origin) };
-        let (count, scatter) = (self.digit_counter(keys)?, self.digit_mover(form)?);
+        let Rows { rows, length, .. } = job.rows(&input);
+        let (count, scatter) = (self.digit_counter(form.keys)?, self.digit_mover(form)?);
 
         let tuning = self.tuning();
         let share = input.len().div_ceil(tuning.sort_chunks_per_unit * self.limits().compute_units);
@@ -103,29 +94,29 @@ impl Executor<'_> {
 
         // Positions are later trusted as indices, so they come from a copy that nobody can change
         // between counting and scattering.
-        let values = if job.with_positions { self.copy(input)? } else { input.clone() };
-        let mut sorted = Sorted { values, positions: None };
+        let needs_copy = form.with_positions && !is_own;
+        let mut copy = needs_copy.then(|| self.output(input.shape(), input.dtype())).transpose()?;
+        let mut sorted = Sorted { values: Some(input), positions: None };
         for (number, &shift) in shifts.iter().enumerate() {
-            let is_last = number + 1 == shifts.len();
+            let (input, copy) = (sorted.values(), copy.take());
             let sums = all_sums.as_ref().map(|it| it.narrow(0, number..number + 1)).transpose()?;
-            let moved = match is_last {
+            let moved = match number + 1 == shifts.len() {
                 true => self.sort_output(input, job)?,
-                false => Sorted {
-                    values: self.output(input.shape(), input.dtype())?,
-                    positions: form.origin.map(|it| self.output(input.shape(), it)).transpose()?,
-                },
+                false => self.interim_output(input, form)?,
             };
-            let (from, positions) = (job.rows(&sorted.values), moved.positions.as_ref().map(Out));
-            let pass = RadixPass { rows: from, chunk_length, chunks, bundle_size, bundles, shift };
-            let counting = Count { pass, tables: Out(&tables), sums: sums.as_ref().map(InOut) };
+            let pass = |rows| RadixPass { rows, chunk_length, chunks, bundle_size, bundles, shift };
+            let counting = Count {
+                pass: pass(job.rows(input)),
+                tables: Out(&tables),
+                sums: sums.as_ref().map(InOut),
+                copy: copy.as_ref().map(Out),
+            };
             let moving = Scatter {
-                pass,
-                output: Out(&moved.values),
+                pass: pass(job.rows(copy.as_ref().unwrap_or(input))),
+                results: moved.results(),
                 tables: In(&tables),
                 sums: sums.as_ref().map(In),
                 origins: sorted.positions.as_ref().map(In),
-                next_origins: positions.filter(|_| !is_last),
-                positions: positions.filter(|_| is_last),
             };
             // SAFETY: each group has one chunk and its table. The tables are counted from this
             // input, so they deal out each row's places once.
@@ -167,16 +158,27 @@ impl Executor<'_> {
 
     /// A work-item's share of a tile.
     fn radix_items(&self, form: Form, width: usize) -> usize {
+        let (tuning, word_size) = (self.tuning(), form.keys.word_size());
+        let origin_size = if form.with_positions { form.origin.size() } else { 0 };
         // Beside the tile, the kernel keeps 20 bytes a digit and 38 a work-item.
         let room = self.limits().local_mem_size.saturating_sub(20 * RADIX + 38 * width + 128);
-        let item_size = form.keys.word_size() + form.origin.map_or(0, DType::size);
-        let wanted = self.tuning().sort_bytes_per_item / item_size + 2 * usize::from(item_size > 4);
+        if self.ranks_by_warps(width) {
+            let wanted = [tuning.sort_radix_items, tuning.sort_radix_wide_items][word_size / 8];
+            return items_that_fit(wanted, room, width * word_size.max(origin_size));
+        }
+        let item_size = word_size + origin_size;
+        let wanted = tuning.sort_bytes_per_item / item_size + 2 * usize::from(item_size > 4);
         items_that_fit(wanted, room, width * item_size)
+    }
+
+    fn ranks_by_warps(&self, width: usize) -> bool {
+        self.tuning().warps.is_some() && width == RADIX
     }
 
     fn digit_counter(&self, keys: Keys) -> Result<Launcher> {
         self.launcher("sort_count", &keys, self.tuning().group_width.min(RADIX), |source, _| {
-            declare_digits(source, keys)?;
+            keys.declare(source);
+            declare_digits(source)?;
             source.parameters::<Count>();
             source.push(include_str!("sort_count.cl"));
             Ok(())
@@ -186,15 +188,15 @@ impl Executor<'_> {
     fn digit_mover(&self, form: Form) -> Result<Launcher> {
         let widest = self.tuning().group_width.min(RADIX);
         self.launcher("sort_scatter", &form, widest, |source, width| {
-            if !self.write_warps(source, width) && width > 1 && self.limits().is_cpu {
+            let by_warps = self.ranks_by_warps(width) && self.write_warps(source, width);
+            if !by_warps && width > 1 && self.limits().is_cpu {
                 // PoCL 7.1 miscompiles the work-group form of this kernel when it is unrolled.
                 source.push("#undef UNROLL\n#define UNROLL");
             }
-            declare_digits(source, form.keys)?;
-            let origin = source.ty(form.origin.unwrap_or(DType::UInt32));
-            source.push(&format!("typedef {origin} origin_t;"));
+            form.declare(source);
+            declare_digits(source)?;
             source.parameters::<Scatter>();
-            source.define("POSITIONS", form.origin.is_some());
+            source.define("BY_WARPS", by_warps);
             source.define("ITEMS", self.radix_items(form, width));
             source.push(include_str!("sort_scatter.cl"));
             Ok(())
@@ -203,10 +205,9 @@ impl Executor<'_> {
 }
 
 /// Defines what both kernels of a pass need.
-fn declare_digits(source: &mut Source, keys: Keys) -> Result<()> {
-    keys.declare(source);
+fn declare_digits(source: &mut Source) -> Result<()> {
     source.define("RADIX", RADIX);
-    source.push("#define DIGIT(bits) ((uint)(sort_key(bits, flip) >> shift) % RADIX)");
+    source.push("#define DIGIT(bits) ((uint)(sort_key(bits, 0) >> shift ^ flip >> shift) % RADIX)");
     Reduction::Sum.declare(source, DType::UInt32)?;
     source.push(include_str!("../scan/scan_group.cl"));
     Ok(())

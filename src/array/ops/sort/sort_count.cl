@@ -18,6 +18,7 @@ KERNEL void sort_count(PARAMETERS)
     const ulong first = chunk * plan.chunk_length;
     const uint count = min(plan.chunk_length, plan.length - first);
     input += row * plan.length + first;
+    copy += plan.has_copy ? row * plan.length + first : 0;
 
     for (uint digit = id; digit < RADIX; digit += WIDTH)
         tally[digit] = 0;
@@ -29,9 +30,19 @@ KERNEL void sort_count(PARAMETERS)
             batch[i] = (input + at)[i * WIDTH];
         UNROLL for (uint i = 0; i < BATCH; i++)
             TALLY(batch[i]);
+        if (plan.has_copy)
+            UNROLL for (uint i = 0; i < BATCH; i++)
+                (copy + at)[i * WIDTH] = batch[i];
     }
-    for (; at < count; at += WIDTH)
-        TALLY(input[at]);
+    word_t rest[BATCH];
+    UNROLL for (uint i = 0; i < BATCH; i++)
+        rest[i] = input[min(at + i * WIDTH, count - 1)];
+    UNROLL for (uint i = 0; i < BATCH; i++)
+        if (at + i * WIDTH < count) {
+            TALLY(rest[i]);
+            if (plan.has_copy)
+                copy[at + i * WIDTH] = rest[i];
+        }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     uint below = 0, total;

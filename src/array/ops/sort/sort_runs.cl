@@ -34,18 +34,20 @@ KERNEL void sort_runs(PARAMETERS)
     // A run is a whole number of work-groups.
     const uint group = get_group_id(0), groups_per_row = (row_length + WIDTH - 1) / WIDTH;
     const uint block = group % groups_per_row * WIDTH, first = block / merged * merged;
-    const ulong start = group / groups_per_row * plan.length + first;
+    idx_t starts[OPERANDS];
+    LOCATE(starts, 0, plan.walk, 3, group / groups_per_row)
     const uint length = min(row_length - first, merged), own = (block - first) / run;
     const uint at = block - first + get_local_id(0), clamped = min(at, length - 1);
-    input += start;
+    input += starts[0] + first;
+    MOVE_RESULTS(starts[1]);
     const word_t bits = input[clamped], key = sort_key(bits, plan.flip);
 
 #define PRECEDING(others) preceding(others, key, plan.flip, input, length, run, own)
     const uint place = at - own * run
         + (length <= 2 * run ? PRECEDING(1) : length <= 4 * run ? PRECEDING(3) : PRECEDING(MOST_WAYS - 1));
     if (at < length) {
-        output[start + place] = bits;
-        if (plan.has_positions)
-            positions[start + place] = origins[start + clamped];
+        const idx_t to = (idx_t)(first + place) * (idx_t)plan.result_step;
+        PUT_VALUE(to, bits);
+        PUT_POSITION(to, origins[starts[0] + first + clamped]);
     }
 }
