@@ -210,6 +210,14 @@ table! {
     sort_chunks_per_unit: 4, 12;
     /// The fewest elements worth a work-item that sorts alone.
     sort_least_run: 1 << 14, 1 << 14;
+    /// The neighbours among which a work-item looks for distinct values at once, up to 32.
+    unique_items: 32, 4;
+    /// The fewest that a work-group looks through, a multiple of those.
+    unique_least_chunk: 1 << 14, 1024;
+    /// The fewest elements that a work-item hashes, in the hope that few are distinct.
+    unique_least_to_hash: 1 << 15, usize::MAX;
+    /// The most distinct values that it then keeps, below 65535. They should stay in its cache.
+    unique_most_hashed: 1 << 15, UNUSED;
 
     /// The picks that a work-item locates or moves.
     index_run: 1 << 14, UNUSED;

@@ -205,7 +205,7 @@ impl Executor<'_> {
         // The picks of each element become a run, in their first order.
         let (grouped, order) =
             self.sort_with_positions(&self.flatten(&picks)?, Direction::Ascending)?;
-        let starts = self.true_positions(&self.run_starts(&grouped, false)?)?;
+        let starts = self.true_positions(&self.run_starts(&grouped)?)?;
         let targets = self.take_along_unchecked(&grouped, &starts)?;
         let items = match values {
             Some(values) => {

@@ -2,13 +2,14 @@
 
 pub(in crate::array) mod algebra;
 mod entries;
+mod repeats;
+mod runs;
 
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
 use crate::array::ops::index::Picks;
-use crate::array::ops::sort::Wanted;
 use crate::array::{
-    Array, DType, Direction, Error, Executor, Expr, Kind, Layout, Op, Order, ReduceOptions,
+    Array, DType, Direction, Error, Executor, Expr, Kind, Op, Order, ReduceOptions,
     Reduction, Result, ScanOptions, Shape, resolve_axis,
 };
 use crate::census::PinnedCaller;
@@ -144,66 +145,6 @@ impl Executor<'_> {
         self.eval(nearest.expr().binary(Op::Equal, elements))
     }
 
-    /// The distinct values of `input`, in ascending order. Every NaN is distinct.
-    #[track_caller]
-    pub fn unique_values(&self, input: &Array) -> Result<Array> {
-        self.unique_values_with(input, false)
-    }
-
-    /// Like [`unique_values`](Self::unique_values). With `equal_nan`, all NaNs are one value.
-    #[track_caller]
-    pub fn unique_values_with(&self, input: &Array, equal_nan: bool) -> Result<Array> {
-        let sorted = self.sort_before_waiting(input, Wanted::Values)?.values().clone();
-        self.mask_select(&sorted, &self.run_starts(&sorted, equal_nan)?)
-    }
-
-    /// The result of [`unique_values_with`](Self::unique_values_with), and how often each value
-    /// occurs. It costs much less than [`unique_all`](Self::unique_all).
-    #[track_caller]
-    pub fn unique_counts(&self, input: &Array, equal_nan: bool) -> Result<(Array, Array)> {
-        let sorted = self.sort_before_waiting(input, Wanted::Values)?.values().clone();
-        let (starts, counts) = self.runs(&self.run_bounds(&sorted, equal_nan)?)?;
-        // SAFETY: the starts are positions in `sorted`.
-        let values = unsafe { self.take_unchecked(&sorted, 0, &starts)? };
-        Ok((values, counts))
-    }
-
-    /// The starts and the lengths of the runs that have these [bounds](Self::run_bounds).
-    #[track_caller]
-    fn runs(&self, is_bound: &Array) -> Result<(Array, Array)> {
-        let bounds = self.true_positions(is_bound)?;
-        let starts = bounds.narrow(0, 0..bounds.len() - 1)?;
-        let lengths = self.eval(&bounds.narrow(0, 1..bounds.len())? - &starts)?;
-        Ok((starts, lengths))
-    }
-
-    /// The distinct values of `input`, with where and how often they occur. Every NaN is distinct.
-    #[track_caller]
-    pub fn unique_all(&self, input: &Array) -> Result<Unique> {
-        self.unique_all_with(input, false)
-    }
-
-    /// Like [`unique_all`](Self::unique_all). With `equal_nan`, all NaNs are one value.
-    #[track_caller]
-    pub fn unique_all_with(&self, input: &Array, equal_nan: bool) -> Result<Unique> {
-        let (sorted, order) = self.sort_before_waiting(input, Wanted::Both)?.with_positions();
-        let is_bound = self.run_bounds(&sorted, equal_nan)?;
-        let (starts, counts) = self.runs(&is_bound)?;
-        let is_start = is_bound.narrow(0, 0..sorted.len())?;
-        let runs_so_far = self.cumulative_sum(&is_start, 0, ScanOptions::default())?;
-        let inverse = self.output(sorted.shape(), DType::Int64)?;
-        // SAFETY: the starts are positions in `sorted`, and `order` is a permutation of them all.
-        unsafe {
-            self.write_picks(&Picks::replacing(&inverse, 0..1, &order, 1)?, &runs_so_far - 1)?;
-            Ok(Unique {
-                values: self.take_unchecked(&sorted, 0, &starts)?,
-                indices: self.take_unchecked(&order, 0, &starts)?,
-                inverse: inverse.reshape(input.shape())?,
-                counts,
-            })
-        }
-    }
-
     /// Repeats each entry along `axis` as often as `counts` says. There is an integer count for
     /// each entry, or one for all.
     #[track_caller]
@@ -242,26 +183,13 @@ impl Executor<'_> {
 
     /// Whether each element of a sorted vector differs from the one before it.
     #[track_caller]
-    pub(super) fn run_starts(&self, sorted: &Array, equal_nan: bool) -> Result<Array> {
-        self.run_bounds(sorted, equal_nan)?.narrow(0, 0..sorted.len())
-    }
-
-    /// The same, and then one more that is true, for the end of the last run.
-    #[track_caller]
-    fn run_bounds(&self, sorted: &Array, equal_nan: bool) -> Result<Array> {
-        let (len, is_bound) = (sorted.len(), self.output(&[sorted.len() + 1], DType::Bool)?);
-        let ends = Layout::new(&[len.min(1) + 1], &[len as isize], is_bound.layout().offset())?;
-        self.assign(&is_bound.with_layout(ends)?, true)?;
+    pub(super) fn run_starts(&self, sorted: &Array) -> Result<Array> {
+        let (len, is_start) = (sorted.len(), self.full(sorted.shape(), true, DType::Bool)?);
         if len > 0 {
             let (earlier, later) = (sorted.narrow(0, 0..len - 1)?, sorted.narrow(0, 1..len)?);
-            let mut differs = Expr::from(&earlier).binary(Op::NotEqual, &later);
-            if equal_nan && sorted.dtype().is_inexact() {
-                // Only NaNs follow a NaN.
-                differs = Expr::from(&earlier).unary(Op::Isnan).select(false, differs);
-            }
-            self.assign(&is_bound.narrow(0, 1..len)?, differs)?;
+            self.assign(&is_start.narrow(0, 1..len)?, earlier.expr().binary(Op::NotEqual, &later))?;
         }
-        Ok(is_bound)
+        Ok(is_start)
     }
 
     /// # Safety

@@ -14,7 +14,7 @@ mod tiles;
 use super::destination::Destination;
 use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, resolve_axis};
 use crate::census::PinnedCaller;
-pub(super) use passes::{SortJob, Wanted};
+pub(super) use passes::{SortJob, Wanted, infinity_bits};
 use passes::Sorted;
 
 /// Which way to sort. Equal elements keep their order either way.

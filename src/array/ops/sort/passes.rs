@@ -38,6 +38,15 @@ parameters! {
     }
 }
 
+/// The bits of infinity, for floats of `size` bytes.
+pub(crate) fn infinity_bits(size: usize) -> u64 {
+    match size {
+        2 => crate::half::bits_of(f64::INFINITY).into(),
+        4 => f32::INFINITY.to_bits().into(),
+        _ => f64::INFINITY.to_bits(),
+    }
+}
+
 /// What kernels need to know of the elements. Integers of one size share their kernels.
 #[derive(Clone, Copy, Hash)]
 pub(super) struct Keys {
@@ -56,11 +65,7 @@ impl Keys {
         let word = if wide { "ulong" } else { "uint" };
         source.push(&format!("typedef {bits} bits_t;\ntypedef {word} word_t;"));
         if self.is_float {
-            let infinity = match self.bits.size() {
-                2 => crate::half::bits_of(f64::INFINITY).into(),
-                4 => f32::INFINITY.to_bits().into(),
-                _ => f64::INFINITY.to_bits(),
-            };
+            let infinity = infinity_bits(self.bits.size());
             source.push(&format!("#define INFINITY_BITS ((word_t){infinity}UL)"));
         }
         source.push(include_str!("sort_key.cl"));

@@ -1,0 +1,68 @@
+// Counts the runs of equal elements that start in each chunk of a sorted vector, or with `values`
+// writes them out. A work-group takes one chunk, and a work-item ITEMS neighbours at a time.
+//
+// The host defines the element `element`, DIFFERS(a, b), ITEMS up to 32, and sums for scan_group.cl.
+
+// Only NaNs follow a NaN.
+#define STARTS_A_RUN(before, own) (DIFFERS(before, own) & !(plan.equal_nan & DIFFERS(before, before)))
+
+// A bit for each of the ITEMS elements from `first` that is there and starts a run.
+HELPER uint starts_from(const plan_t plan, __global const stored_element_t *sorted, ulong first)
+{
+    uint starts = 0;
+    if (WIDTH == 1 && first > 0 && first + ITEMS <= plan.length) {
+        for (uint i = 0; i < ITEMS; i++) {
+            const element_t before = load_element(sorted + first - 1, i);
+            starts |= (uint)STARTS_A_RUN(before, load_element(sorted + first, i)) << i;
+        }
+        return starts;
+    }
+    element_t before = load_element(sorted, min(max(first, 1UL), plan.length) - 1);
+    for (uint i = 0; i < ITEMS; i++) {
+        const element_t own = load_element(sorted, min(first + i, plan.length - 1));
+        starts |= (uint)((first + i < plan.length) & STARTS_A_RUN(before, own)) << i;
+        before = own;
+    }
+    return starts | (first == 0);
+}
+
+KERNEL void runs(PARAMETERS)
+{
+    ARRAYS
+    __local ulong sums[WIDTH], teams[TEAMS];
+    const ulong id = get_local_id(0), chunk = get_group_id(0), start = chunk * plan.chunk_length;
+    const ulong end = min(start + plan.chunk_length, plan.length);
+    ulong share = 0, done;
+    if (plan.has_values)
+        for (ulong earlier = id; earlier < chunk; earlier += WIDTH)
+            share += tallies[earlier];
+    else
+        for (ulong first = start + id * ITEMS; first < end; first += WIDTH * ITEMS)
+            share += popcount(starts_from(plan, sorted, first));
+    scan_group(share, &done, sums, teams);
+    if (id == 0 && !plan.has_values)
+        tallies[chunk] = done;
+    if (id == 0 && plan.has_bounds && end == plan.length)
+        bounds[done + tallies[chunk]] = end;
+
+    const bool writes = plan.has_values && (plan.has_order || tallies[chunk] > 0);
+    for (ulong tile = writes ? start : end; tile < end; tile += WIDTH * ITEMS) {
+        const ulong first = tile + id * ITEMS;
+        const uint starts = first < end ? starts_from(plan, sorted, first) : 0;
+        ulong found;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        const ulong earlier = done + scan_group(popcount(starts), &found, sums, teams);
+        done += found;
+        ulong run = earlier;
+        for (uint left = starts; left != 0; left &= left - 1, run++) {
+            const ulong at = first + 31 - clz(left & -left);
+            values[run] = sorted[at];
+            if (plan.has_bounds)
+                bounds[run] = at;
+            if (plan.has_order)
+                indices[run] = order[at];
+        }
+        for (uint i = 0; plan.has_order && i < ITEMS && first + i < end; i++)
+            inverse[order[first + i]] = earlier + popcount(starts << (31 - i)) - 1;
+    }
+}
