@@ -200,14 +200,13 @@ table! {
     sort_tile_vectors: 8, UNUSED;
     /// The bytes that a work-item sorts by itself. Twice that should stay in its own cache.
     sort_piece_bytes: 256 << 10, UNUSED;
-    /// The keys of up to four bytes that a work-item holds in a radix pass that uses warps.
-    sort_radix_items: UNUSED, 19;
-    /// The same of wider ones.
-    sort_radix_wide_items: UNUSED, 15;
-    /// The bytes that it holds without warps.
-    sort_bytes_per_item: 76, 76;
+    /// The elements that a work-item takes at once in a radix pass, if one has four bytes with its
+    /// position, if it has eight, and if it has more.
+    sort_radix_items: 8, 19;
+    sort_radix_wide_items: 8, 15;
+    sort_radix_widest_items: 8, 11;
     /// The chunks to aim for, for each compute unit.
-    sort_chunks_per_unit: 4, 12;
+    sort_chunks_per_unit: 4, 6;
     /// The fewest elements worth a work-item that sorts alone.
     sort_least_run: 1 << 14, 1 << 14;
     /// The neighbours among which a work-item looks for distinct values at once, up to 32.

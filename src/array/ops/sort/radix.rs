@@ -1,11 +1,12 @@
 //! Sorting a digit at a time, from the least significant.
 //!
-//! A row is cut into *chunks*, one for each work-group. A pass has two launches. The first makes each
-//! chunk's *table*: how many of its elements have a digit below each value from 0 to `RADIX`. The
-//! second adds up from the tables where its chunk's elements go, and moves them. So that it has few
-//! to read, the first also sums the tables of each *bundle* of neighbouring chunks.
+//! A row is cut into *chunks* of *tiles*. A pass first makes each chunk's *table*: how many of its
+//! elements have a digit below each value from 0 to `RADIX`. A second launch adds up from the tables
+//! where each tile's elements go, and moves them. So that it has few to read, the first also sums the
+//! tables of each *bundle* of neighbouring chunks. If a chunk has several tiles, a launch in between
+//! does the adding once for them all.
 
-use super::passes::{Form, Keys, Results, Rows, SortJob, Sorted};
+use super::passes::{Form, Keys, Results, Rows, SortJob, Sorted, Wanted};
 use crate::array::codegen::launcher::{Launcher, items_that_fit};
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::source::Source;
@@ -21,7 +22,10 @@ parameters! {
     #[derive(Clone, Copy)]
     struct RadixPass<'a> {
         rows: Rows<'a>,
-        chunk_length: usize,
+        tile_length: usize,
+        /// The tiles of a row, and those of a chunk.
+        tiles: usize,
+        tiles_per_chunk: usize,
         /// The chunks of a row, those of a bundle, and the bundles of a row.
         chunks: usize,
         bundle_size: usize,
@@ -38,17 +42,38 @@ parameters! {
         tables: Out<'a> = "uint",
         /// Zeros in the shape (rows, bundles, RADIX + 1), if a row has several bundles.
         sums: Option<InOut<'a>> = "uint",
-        /// For the elements, as they were counted.
+        /// For each tile and digit, the elements that earlier tiles of its chunk have.
+        earlier: Option<Out<'a>> = "uint",
+        /// For the elements as they were counted, or for their ascending keys.
         copy: Option<Out<'a>> = "bits_t",
+        copies_keys: bool,
+    }
+}
+
+parameters! {
+    #[derive(Clone, Copy)]
+    struct Counted<'a> {
+        pass: RadixPass<'a>,
+        tables: In<'a> = "uint",
+        sums: Option<In<'a>> = "uint",
+    }
+}
+
+parameters! {
+    struct FindStarts<'a> {
+        /// In the shape (rows, chunks, RADIX).
+        starts: Out<'a> = "origin_t",
+        counted: Counted<'a>,
     }
 }
 
 parameters! {
     struct Scatter<'a> {
-        pass: RadixPass<'a>,
         results: Results<'a>,
-        tables: In<'a> = "uint",
-        sums: Option<In<'a>> = "uint",
+        counted: Counted<'a>,
+        /// These two are there if a chunk has several tiles.
+        starts: Option<In<'a>> = "origin_t",
+        earlier: Option<In<'a>> = "uint",
         /// Where each element began, as the pass before found.
         origins: Option<In<'a>> = "origin_t",
     }
@@ -73,17 +98,24 @@ impl Executor<'_> {
         job: SortJob,
         shifts: &[usize],
     ) -> Result<Sorted> {
-        let Rows { rows, length, .. } = job.rows(&input);
-        let (count, scatter) = (self.digit_counter(form.keys)?, self.digit_mover(form)?);
+        let (tuning, Rows { rows, length, .. }) = (self.tuning(), job.rows(&input));
+        // Positions are later trusted as indices, so they come from a copy that nobody can change
+        // between counting and scattering. If floats are not wanted back, it has their keys.
+        let copies_keys = form.keys.is_float && job.wanted == Wanted::Positions && !self.is_cpu();
+        let needs_copy = copies_keys || form.with_positions && !is_own;
+        let mut copy = needs_copy.then(|| self.output(input.shape(), input.dtype())).transpose()?;
+        let (mut keys, mut form) = (form.keys, form);
+        form.keys.is_float &= !copies_keys;
+        let scatter = self.digit_mover(form)?;
 
-        let tuning = self.tuning();
         let share = input.len().div_ceil(tuning.sort_chunks_per_unit * self.limits().compute_units);
-        let chunk_length = match scatter.width {
-            1 => share.max(tuning.sort_least_run),
-            width => share.next_multiple_of(width * self.radix_items(form, width)),
+        let items = self.radix_items(form, scatter.width);
+        let (tile_length, tiles_per_chunk) = match scatter.width * items {
+            _ if scatter.width == 1 => (share.clamp(tuning.sort_least_run, LONGEST_CHUNK), 1),
+            tile => (tile, share.min(length).min(LONGEST_CHUNK).div_ceil(tile)),
         };
-        let chunk_length = chunk_length.min(LONGEST_CHUNK);
-        let chunks = length.div_ceil(chunk_length);
+        let tiles = length.div_ceil(tile_length);
+        let chunks = tiles.div_ceil(tiles_per_chunk);
         let bundle_size =
             if chunks <= LARGEST_BUNDLE { chunks } else { chunks.isqrt().min(LARGEST_BUNDLE) };
         let bundles = chunks.div_ceil(bundle_size);
@@ -91,40 +123,59 @@ impl Executor<'_> {
         let all_sums = (bundles > 1)
             .then(|| self.zeros(&[shifts.len(), rows, bundles, RADIX + 1], DType::UInt32))
             .transpose()?;
+        let for_several_tiles = |count, dtype| {
+            (tiles_per_chunk > 1).then(|| self.output(&[rows, count, RADIX], dtype)).transpose()
+        };
+        let starts = for_several_tiles(chunks, form.origin)?;
+        let earlier = for_several_tiles(tiles, DType::UInt32)?;
 
-        // Positions are later trusted as indices, so they come from a copy that nobody can change
-        // between counting and scattering.
-        let needs_copy = form.with_positions && !is_own;
-        let mut copy = needs_copy.then(|| self.output(input.shape(), input.dtype())).transpose()?;
         let mut sorted = Sorted { values: Some(input), positions: None };
         for (number, &shift) in shifts.iter().enumerate() {
             let (input, copy) = (sorted.values(), copy.take());
             let sums = all_sums.as_ref().map(|it| it.narrow(0, number..number + 1)).transpose()?;
-            let moved = match number + 1 == shifts.len() {
-                true => self.sort_output(input, job)?,
-                false => self.interim_output(input, form)?,
+            let pass = |rows| RadixPass {
+                rows,
+                tile_length,
+                tiles,
+                tiles_per_chunk,
+                chunks,
+                bundle_size,
+                bundles,
+                shift,
             };
-            let pass = |rows| RadixPass { rows, chunk_length, chunks, bundle_size, bundles, shift };
             let counting = Count {
                 pass: pass(job.rows(input)),
                 tables: Out(&tables),
                 sums: sums.as_ref().map(InOut),
+                earlier: earlier.as_ref().map(Out),
                 copy: copy.as_ref().map(Out),
+                copies_keys,
+            };
+            // SAFETY: each group has one chunk, its table, and its part of the other arrays.
+            unsafe { self.launch_groups(&self.digit_counter(keys, items)?, rows * chunks, &counting)? };
+
+            let pass = pass(job.rows(copy.as_ref().unwrap_or(input)));
+            let counted = Counted { pass, tables: In(&tables), sums: sums.as_ref().map(In) };
+            if let Some(starts) = &starts {
+                let finding = FindStarts { starts: Out(starts), counted };
+                // SAFETY: each group reads tables of its row, and writes the starts of its chunk.
+                unsafe { self.launch_groups(&self.start_finder(form)?, rows * chunks, &finding)? };
+            }
+            let moved = match number + 1 == shifts.len() {
+                true => self.sort_output(input, job)?,
+                false => self.interim_output(input, form)?,
             };
             let moving = Scatter {
-                pass: pass(job.rows(copy.as_ref().unwrap_or(input))),
                 results: moved.results(),
-                tables: In(&tables),
-                sums: sums.as_ref().map(In),
+                counted,
+                starts: starts.as_ref().map(In),
+                earlier: earlier.as_ref().map(In),
                 origins: sorted.positions.as_ref().map(In),
             };
-            // SAFETY: each group has one chunk and its table. The tables are counted from this
-            // input, so they deal out each row's places once.
-            unsafe {
-                self.launch_groups(&count, rows * chunks, &counting)?;
-                self.launch_groups(&scatter, rows * chunks, &moving)?;
-            }
-            sorted = moved;
+            // SAFETY: each group has one tile. The tables are counted from this input, so they deal
+            // out each row's places once.
+            unsafe { self.launch_groups(&scatter, rows * tiles, &moving)? };
+            (sorted, keys) = (moved, form.keys);
         }
         Ok(sorted)
     }
@@ -158,36 +209,52 @@ impl Executor<'_> {
 
     /// A work-item's share of a tile.
     fn radix_items(&self, form: Form, width: usize) -> usize {
-        let (tuning, word_size) = (self.tuning(), form.keys.word_size());
-        let origin_size = if form.with_positions { form.origin.size() } else { 0 };
-        // Beside the tile, the kernel keeps 20 bytes a digit and 38 a work-item.
-        let room = self.limits().local_mem_size.saturating_sub(20 * RADIX + 38 * width + 128);
-        if self.ranks_by_warps(width) {
-            let wanted = [tuning.sort_radix_items, tuning.sort_radix_wide_items][word_size / 8];
-            return items_that_fit(wanted, room, width * word_size.max(origin_size));
-        }
-        let item_size = word_size + origin_size;
-        let wanted = tuning.sort_bytes_per_item / item_size + 2 * usize::from(item_size > 4);
-        items_that_fit(wanted, room, width * item_size)
+        let origin_size = form.origin.size();
+        let item_size = form.keys.word_size() + usize::from(form.with_positions) * origin_size;
+        let wanted = match item_size {
+            4 => self.tuning().sort_radix_items,
+            8 => self.tuning().sort_radix_wide_items,
+            _ => self.tuning().sort_radix_widest_items,
+        };
+        // Beside the tile, the kernel keeps a place for each digit, and what ranking needs.
+        let ranking = if self.ranks_by_warps(width) { 16 } else { 38 } * width + 128;
+        let room = self.limits().local_mem_size.saturating_sub(origin_size * RADIX + ranking);
+        if width == 1 { wanted } else { items_that_fit(wanted, room, width * item_size) }
     }
 
     fn ranks_by_warps(&self, width: usize) -> bool {
         self.tuning().warps.is_some() && width == RADIX
     }
 
-    fn digit_counter(&self, keys: Keys) -> Result<Launcher> {
-        self.launcher("sort_count", &keys, self.tuning().group_width.min(RADIX), |source, _| {
+    fn radix_width(&self) -> usize {
+        self.tuning().group_width.min(RADIX)
+    }
+
+    fn digit_counter(&self, keys: Keys, batch: usize) -> Result<Launcher> {
+        self.launcher("sort_count", &(keys, batch), self.radix_width(), |source, _| {
             keys.declare(source);
             declare_digits(source)?;
             source.parameters::<Count>();
+            source.define("BATCH", batch);
             source.push(include_str!("sort_count.cl"));
             Ok(())
         })
     }
 
+    fn start_finder(&self, Form { origin, .. }: Form) -> Result<Launcher> {
+        self.launcher("sort_starts", &origin, self.radix_width(), |source, _| {
+            let origin = source.ty(origin);
+            source.push(&format!("typedef {origin} origin_t;\ntypedef uchar bits_t;"));
+            source.define("RADIX", RADIX);
+            source.define("STARTS_KERNEL", true);
+            source.parameters::<FindStarts>();
+            source.push(include_str!("sort_starts.cl"));
+            Ok(())
+        })
+    }
+
     fn digit_mover(&self, form: Form) -> Result<Launcher> {
-        let widest = self.tuning().group_width.min(RADIX);
-        self.launcher("sort_scatter", &form, widest, |source, width| {
+        self.launcher("sort_scatter", &form, self.radix_width(), |source, width| {
             let by_warps = self.ranks_by_warps(width) && self.write_warps(source, width);
             if !by_warps && width > 1 && self.limits().is_cpu {
                 // PoCL 7.1 miscompiles the work-group form of this kernel when it is unrolled.
@@ -198,16 +265,22 @@ impl Executor<'_> {
             source.parameters::<Scatter>();
             source.define("BY_WARPS", by_warps);
             source.define("ITEMS", self.radix_items(form, width));
+            source.push(include_str!("sort_starts.cl"));
+            if by_warps {
+                source.push(include_str!("sort_rank_warps.cl"));
+            } else if width > 1 {
+                source.push(include_str!("sort_rank.cl"));
+            }
             source.push(include_str!("sort_scatter.cl"));
             Ok(())
         })
     }
 }
 
-/// Defines what both kernels of a pass need.
+/// Defines what counting and scattering both need.
 fn declare_digits(source: &mut Source) -> Result<()> {
     source.define("RADIX", RADIX);
-    source.push("#define DIGIT(bits) ((uint)(sort_key(bits, 0) >> shift ^ flip >> shift) % RADIX)");
+    source.push("#define DIGIT(bits) ((uint)(sort_key(bits, flip) >> shift) % RADIX)");
     Reduction::Sum.declare(source, DType::UInt32)?;
     source.push(include_str!("../scan/scan_group.cl"));
     Ok(())
