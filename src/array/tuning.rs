@@ -209,6 +209,12 @@ table! {
     sort_chunks_per_unit: 4, 6;
     /// The fewest elements worth a work-item that sorts alone.
     sort_least_run: 1 << 14, 1 << 14;
+    /// The shortest row, and the smallest array, whose median is found without sorting.
+    select_least_row: 4096, 4096;
+    select_least_array: 1 << 14, 1 << 17;
+    /// The chunks to aim for then, for each compute unit, and the shortest.
+    select_chunks_per_unit: 2, 4;
+    select_least_chunk: 1 << 15, 4096;
     /// The neighbours among which a work-item looks for distinct values at once, up to 32.
     unique_items: 32, 4;
     /// The fewest that a work-group looks through, a multiple of those.

@@ -1,4 +1,4 @@
-//! Medians and quantiles, picked from sorted rows.
+//! Medians and quantiles, picked from sorted rows, or selected if there is one in each long row.
 //!
 //! The host works out the positions, in double precision whatever the device has.
 
@@ -41,8 +41,8 @@ impl Executor<'_> {
         if array.is_empty() {
             return self.full(&rows.result_shape, f64::NAN, dtype);
         }
-        let sorted = self.sort(&rows.values, 1, Direction::Ascending)?;
-        let tables = self.tables_by_count(&sorted, options.skip_nan)?;
+        let middle = (rows.values.shape()[1] - 1) / 2;
+        let (sorted, tables) = self.ordered(&rows.values, Some(middle), options.skip_nan)?;
         let low = tables.pick(self, &sorted, |count| vec![count.saturating_sub(1) as i64 / 2])?;
         let high = tables.pick(self, &sorted, |count| vec![count as i64 / 2])?;
         let [low, high] = [&low, &high].map(|it| it.expr().cast(dtype.computed()));
@@ -78,8 +78,9 @@ impl Executor<'_> {
         } else if shape.contains(&0) || array.is_empty() {
             return self.full(&shape, f64::NAN, dtype);
         }
-        let sorted = self.sort(&rows.values, 1, Direction::Ascending)?;
-        let tables = self.tables_by_count(&sorted, options.skip_nan)?;
+        let place = method.position(fractions[0], rows.values.shape()[1]) as usize;
+        let only_place = Some(place).filter(|_| fractions.len() == 1);
+        let (sorted, tables) = self.ordered(&rows.values, only_place, options.skip_nan)?;
         let positions = |count| fractions.iter().map(move |&q| method.position(q, count));
         let pick = |step: i64| {
             let place = |at: f64, count| (at as i64 + step).min(count as i64 - 1);
@@ -182,18 +183,32 @@ impl Executor<'_> {
         self.contiguous(&self.eval_in(values, Order::C)?.transpose()?)
     }
 
-    fn tables_by_count(&self, sorted: &Array, skip_nan: bool) -> Result<TablesByCount> {
-        let (rows, length) = (sorted.shape()[0], sorted.shape()[1]);
-        if !skip_nan || !sorted.dtype().is_inexact() {
-            return Ok(TablesByCount { counts: vec![length], of_rows: None });
+    /// The sorted rows. If only one place and the next matter, it may be just those two columns, with
+    /// any NaN in the second.
+    fn ordered(
+        &self,
+        matrix: &Array,
+        only_place: Option<usize>,
+        skip_nan: bool,
+    ) -> Result<(Array, TablesByCount)> {
+        let (rows, length) = (matrix.shape()[0], matrix.shape()[1]);
+        let skips = skip_nan && matrix.dtype().is_inexact();
+        let mut tables = TablesByCount { counts: vec![length], of_rows: None, first_place: 0 };
+        if let Some(first_place) = only_place.filter(|_| !skips && self.suits_selection(matrix)) {
+            return Ok((self.select_pair(matrix, first_place)?, TablesByCount { first_place, ..tables }));
         }
-        let is_number = !sorted.expr().unary(Op::Isnan);
-        let of_rows = self.count_nonzero(is_number, ReduceOptions::along(&[1]))?;
-        if rows > length {
-            return Ok(TablesByCount { counts: (0..=length).collect(), of_rows: Some(of_rows) });
+        let sorted = self.sort(matrix, 1, Direction::Ascending)?;
+        if skips {
+            let is_number = !sorted.expr().unary(Op::Isnan);
+            let of_rows = self.count_nonzero(is_number, ReduceOptions::along(&[1]))?;
+            if rows > length {
+                (tables.counts, tables.of_rows) = ((0..=length).collect(), Some(of_rows));
+            } else {
+                let counts = self.to_vec::<i64>(&of_rows)?;
+                tables.counts = counts.into_iter().map(|count| count as usize).collect();
+            }
         }
-        let counts = self.to_vec::<i64>(&of_rows)?.into_iter().map(|count| count as usize);
-        Ok(TablesByCount { counts: counts.collect(), of_rows: None })
+        Ok((sorted, tables))
     }
 }
 
@@ -203,6 +218,8 @@ struct TablesByCount {
     counts: Vec<usize>,
     /// The count of each sorted row, if `counts` has all that are possible.
     of_rows: Option<Array>,
+    /// The place that the first sorted column has in a whole row. It is zero if several are picked.
+    first_place: usize,
 }
 
 impl TablesByCount {
@@ -217,7 +234,7 @@ impl TablesByCount {
         if let [count] = self.counts[..]
             && let [place] = places(count)[..]
         {
-            let place = place.max(0) as usize;
+            let place = place.max(0) as usize - self.first_place;
             return sorted.narrow(1, place..place + 1);
         }
         on.take_along_clamped(sorted, self.table(on, places)?.expr())

@@ -9,6 +9,7 @@ mod merges;
 mod partial;
 mod passes;
 mod radix;
+mod select;
 mod tiles;
 
 use super::destination::Destination;

@@ -55,6 +55,10 @@ pub(super) struct Keys {
 }
 
 impl Keys {
+    pub fn of(dtype: DType) -> Self {
+        Keys { bits: dtype.bits(), is_float: dtype.is_inexact() }
+    }
+
     /// The size of an element in local memory.
     pub fn word_size(self) -> usize {
         self.bits.size().max(4)
@@ -170,7 +174,7 @@ impl Executor<'_> {
             return self.sort_output(input, job);
         }
         let (dtype, rows, tuning) = (input.dtype(), job.rows(input), self.tuning());
-        let keys = Keys { bits: dtype.bits(), is_float: dtype.is_inexact() };
+        let keys = Keys::of(dtype);
         let origin = if u32::try_from(rows.length).is_ok() { DType::UInt32 } else { DType::UInt64 };
         let form = Form { keys, with_positions: job.wanted != Wanted::Values, origin };
         let mut shifts: Vec<_> = (0..bytes.max(1)).map(|byte| 8 * byte).collect();

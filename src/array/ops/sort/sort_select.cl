@@ -1,0 +1,143 @@
+// Radix selection of two neighbouring places in each row, from the most significant digit. A pass
+// counts the digits of the keys that begin as the wanted one is known to, which tells its next digit.
+//
+// A work-group that has a whole row makes all passes. Otherwise a launch makes one, and adds up the
+// counts in `tables`. The host defines DIGIT_BITS and PASSES.
+
+#define BINS (1 << DIGIT_BITS)
+#define MET_NAN (2 * BINS)
+#define COUNTS (MET_NAN + 1)
+#define TABLE(pass) (tables + ((pass) * plan.rows + row) * (COUNTS + 6))
+#define SHIFT(pass) max(8 * (int)sizeof(bits_t) - DIGIT_BITS * ((int)(pass) + 1), 0)
+#define ALL_BITS (2 * SIGN_BIT - 1)
+#define BATCH 16
+#define EACH_IN_BATCH UNROLL for (uint i = 0; i < BATCH; i++)
+#define BOTH UNROLL for (uint n = 0; n < 2; n++)
+#if WIDTH == 1
+#define TALLY(bin) counts[bin]++
+#else
+#define TALLY(bin) atomic_inc(counts + (bin))
+#endif
+
+// Unlike sort_key(), this tells the zeros apart, so that each key stands for one number.
+HELPER word_t key_of(word_t bits, word_t flip)
+{
+#ifdef INFINITY_BITS
+    const word_t key = bits ^ (bits & SIGN_BIT ? ALL_BITS : SIGN_BIT);
+    return (bits & (SIGN_BIT - 1)) > INFINITY_BITS ? ALL_BITS : key;
+#else
+    return bits ^ flip;
+#endif
+}
+
+HELPER word_t element_of(word_t key, word_t flip)
+{
+#ifdef INFINITY_BITS
+    flip = key & SIGN_BIT ? SIGN_BIT : ALL_BITS;
+#endif
+    return key ^ flip;
+}
+
+// Puts in `found` the bin that has the element of this rank, and its rank among those in the bin.
+HELPER void find_bin(__local uint *found, __local const uint *counts, uint rank,
+                     __local uint *runs, __local uint *teams)
+{
+    const uint first = get_local_id(0) * (BINS / WIDTH);
+    uint own = 0, total;
+    for (uint i = 0; i < BINS / WIDTH; i++)
+        own += counts[first + i];
+    rank -= scan_group(own, &total, runs, teams);
+    if (rank < own) {
+        uint bin = first;
+        while (rank >= counts[bin])
+            rank -= counts[bin++];
+        found[0] = bin;
+        found[1] = rank;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+KERNEL void sort_select(PARAMETERS)
+{
+    ARRAYS
+    // While both keys begin alike, they share the first BINS counts.
+    __local uint counts[COUNTS], found[2], runs[WIDTH], teams[TEAMS];
+    const uint id = get_local_id(0), chunk = (uint)get_group_id(0) % (uint)plan.chunks;
+    const ulong row = (uint)get_group_id(0) / (uint)plan.chunks, first = chunk * plan.chunk_length;
+    const uint count = min(plan.chunk_length, plan.length - first), last = plan.length - 1;
+    input += row * plan.length + first;
+    word_t keys[2] = {0, 0};
+    uint ranks[2] = {plan.place, min((uint)plan.place + 1, last)};
+    if (plan.first_pass > 0) {
+        __global const uint *table = TABLE(plan.first_pass - 1);
+        BOTH {
+            ranks[n] = table[COUNTS + 3 * n];
+            keys[n] = upsample(table[COUNTS + 3 * n + 1], table[COUNTS + 3 * n + 2]);
+        }
+        for (uint bin = id; bin < COUNTS; bin += WIDTH)
+            counts[bin] = table[bin];
+    }
+
+    ROLLED for (uint pass = plan.first_pass; pass <= plan.last_pass; pass++) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (pass > 0) {
+            const uint second = keys[0] == keys[1] ? 0 : BINS;
+            ranks[1] = counts[MET_NAN] ? last : ranks[1];
+            BOTH {
+                find_bin(found, counts + n * second, ranks[n], runs, teams);
+                keys[n] |= (word_t)found[0] << SHIFT(pass - 1);
+                ranks[n] = found[1];
+            }
+        }
+        if (pass == PASSES)
+            break;
+        for (uint bin = id; bin < COUNTS; bin += WIDTH)
+            counts[bin] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        const word_t known = pass > 0 ? ~(word_t)0 << SHIFT(pass - 1) : 0, flip = plan.flip;
+        const uint shift = SHIFT(pass);
+        bool has_nan = false;
+#define MATCHES(key) (((key & known) == keys[0]) | ((key & known) == keys[1]))
+#define COUNT(key) if (MATCHES(key)) { \
+        TALLY((uint)(key >> shift) % BINS + ((key & known) == keys[0] ? 0 : BINS)); \
+        has_nan |= key == ALL_BITS; \
+    }
+        ulong at = id;
+        ROLLED for (; at + (BATCH - 1) * WIDTH < count; at += BATCH * WIDTH) {
+            word_t batch[BATCH];
+            uint matches = 0;
+            EACH_IN_BATCH batch[i] = key_of((input + at)[i * WIDTH], flip);
+            EACH_IN_BATCH matches |= MATCHES(batch[i]);
+            if (matches)
+                EACH_IN_BATCH COUNT(batch[i])
+        }
+        if (at < count) {
+            word_t batch[BATCH];
+            EACH_IN_BATCH batch[i] = key_of(input[min(at + i * WIDTH, count - 1UL)], flip);
+            EACH_IN_BATCH if (at + i * WIDTH < count)
+                COUNT(batch[i])
+        }
+#ifdef INFINITY_BITS
+        if (has_nan && pass == 0)
+            TALLY(MET_NAN);
+#endif
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (plan.last_pass == PASSES) {
+        if (id == 0)
+            BOTH output[2 * row + n] = element_of(keys[n], plan.flip);
+        return;
+    }
+    __global uint *table = TABLE(plan.last_pass);
+    for (uint bin = id; bin < COUNTS; bin += WIDTH)
+        if (counts[bin])
+            atomic_add(table + bin, counts[bin]);
+    if (id == 0 && chunk == 0)
+        BOTH {
+            table[COUNTS + 3 * n] = ranks[n];
+            table[COUNTS + 3 * n + 1] = (ulong)keys[n] >> 32;
+            table[COUNTS + 3 * n + 2] = keys[n];
+        }
+}
