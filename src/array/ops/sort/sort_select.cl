@@ -10,13 +10,16 @@
 #define TABLE(pass) (tables + ((pass) * plan.rows + row) * (COUNTS + 6))
 #define SHIFT(pass) max(8 * (int)sizeof(bits_t) - DIGIT_BITS * ((int)(pass) + 1), 0)
 #define ALL_BITS (2 * SIGN_BIT - 1)
-#define BATCH 16
-#define EACH_IN_BATCH UNROLL for (uint i = 0; i < BATCH; i++)
 #define BOTH UNROLL for (uint n = 0; n < 2; n++)
+// A key that does not count gets a bin beyond the others. Counting it there saves a CPU a branch.
 #if WIDTH == 1
+#define BATCH 64
+#define EACH_IN_BATCH for (uint i = 0; i < BATCH; i++)
 #define TALLY(bin) counts[bin]++
 #else
-#define TALLY(bin) atomic_inc(counts + (bin))
+#define BATCH 16
+#define EACH_IN_BATCH UNROLL for (uint i = 0; i < BATCH; i++)
+#define TALLY(bin) if ((bin) < COUNTS) atomic_inc(counts + (bin))
 #endif
 
 // Unlike sort_key(), this tells the zeros apart, so that each key stands for one number.
@@ -61,7 +64,7 @@ KERNEL void sort_select(PARAMETERS)
 {
     ARRAYS
     // While both keys begin alike, they share the first BINS counts.
-    __local uint counts[COUNTS], found[2], runs[WIDTH], teams[TEAMS];
+    __local uint counts[COUNTS + BATCH], found[2], runs[WIDTH], teams[TEAMS];
     const uint id = get_local_id(0), chunk = (uint)get_group_id(0) % (uint)plan.chunks;
     const ulong row = (uint)get_group_id(0) / (uint)plan.chunks, first = chunk * plan.chunk_length;
     const uint count = min(plan.chunk_length, plan.length - first), last = plan.length - 1;
@@ -91,32 +94,33 @@ KERNEL void sort_select(PARAMETERS)
         }
         if (pass == PASSES)
             break;
-        for (uint bin = id; bin < COUNTS; bin += WIDTH)
+        for (uint bin = id; bin < COUNTS + BATCH; bin += WIDTH)
             counts[bin] = 0;
         barrier(CLK_LOCAL_MEM_FENCE);
 
         const word_t known = pass > 0 ? ~(word_t)0 << SHIFT(pass - 1) : 0, flip = plan.flip;
         const uint shift = SHIFT(pass);
-        bool has_nan = false;
-#define MATCHES(key) (((key & known) == keys[0]) | ((key & known) == keys[1]))
-#define COUNT(key) if (MATCHES(key)) { \
-        TALLY((uint)(key >> shift) % BINS + ((key & known) == keys[0] ? 0 : BINS)); \
+        uint has_nan = 0, bins[BATCH];
+#define FIND_BIN(i, bits, is_there) { \
+        const word_t key = key_of(bits, flip), start = key & known; \
+        const uint bin = (uint)(key >> shift) % BINS + (start == keys[0] ? 0 : BINS); \
+        bins[i] = (is_there) & ((start == keys[0]) | (start == keys[1])) ? bin : COUNTS + i; \
         has_nan |= key == ALL_BITS; \
     }
         ulong at = id;
         ROLLED for (; at + (BATCH - 1) * WIDTH < count; at += BATCH * WIDTH) {
-            word_t batch[BATCH];
-            uint matches = 0;
-            EACH_IN_BATCH batch[i] = key_of((input + at)[i * WIDTH], flip);
-            EACH_IN_BATCH matches |= MATCHES(batch[i]);
-            if (matches)
-                EACH_IN_BATCH COUNT(batch[i])
+            uint least = COUNTS;
+            EACH_IN_BATCH {
+                FIND_BIN(i, (input + at)[i * WIDTH], true)
+                least = least < bins[i] ? least : bins[i];
+            }
+            if (least < COUNTS)
+                EACH_IN_BATCH TALLY(bins[i]);
         }
         if (at < count) {
-            word_t batch[BATCH];
-            EACH_IN_BATCH batch[i] = key_of(input[min(at + i * WIDTH, count - 1UL)], flip);
-            EACH_IN_BATCH if (at + i * WIDTH < count)
-                COUNT(batch[i])
+            EACH_IN_BATCH
+                FIND_BIN(i, input[min(at + i * WIDTH, count - 1UL)], at + i * WIDTH < count)
+            EACH_IN_BATCH TALLY(bins[i]);
         }
 #ifdef INFINITY_BITS
         if (has_nan && pass == 0)
