@@ -169,6 +169,10 @@ table! {
     /// A work-item's share of a tile, in elements of up to 8 bytes. It is odd, to spread over the
     /// banks.
     scan_tile_items: UNUSED, 17;
+    /// The most bytes from one element to the next at which a scan reads a view without copying it.
+    scan_widest_gap: UNUSED, 16;
+    /// The most elements for which it does so with any strides.
+    scan_strided_array: UNUSED, 1 << 19;
 
     /// The largest value of the user's, in bytes, of which a reduction keeps many at once.
     custom_largest_in_rows: 64, 64;

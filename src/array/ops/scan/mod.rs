@@ -26,9 +26,9 @@ pub struct ScanOptions {
 }
 
 parameters! {
-    /// For an input that is contiguous, in the shape (outer, length, inner).
+    /// For an input in the shape (outer, length, inner).
     struct Chunks<'a> {
-        /// The same, but for the distance between its rows.
+        /// The same shape. It is contiguous but for the distance between its rows.
         output: Out<'a> = "stored_value_t",
         /// The total of each chunk, in the shape (outer, chunks - 1, inner).
         carries: Option<In<'a>> = "stored_value_t",
@@ -50,6 +50,10 @@ parameters! {
     struct ScanArray<'a> {
         chunks: Chunks<'a>,
         input: In<'a> = "stored_input_t",
+        /// The input's strides.
+        row_step: isize,
+        step: isize,
+        column_step: isize,
     }
 }
 
@@ -183,16 +187,21 @@ impl Executor<'_> {
         if input.is_empty() {
             return Ok(output);
         }
-        let input = self.contiguous(input)?;
         let (outer, length) = (shape[..axis].iter().product::<usize>(), input.shape()[axis]);
         let inner: usize = shape[axis + 1..].iter().product();
+        let input = self.scan_input(input, [outer, length, inner])?;
+        let [row_step, step, column_step] = [0, 1, 2].map(|axis| input.layout().strides()[axis]);
+        let is_strided = !input.is_contiguous();
 
         let (tuning, size) = (self.tuning(), dtype.size());
         let compile = |style: Style| {
-            let key = (op, input.dtype(), dtype, style, wrapped.is_some());
+            let key = (op, input.dtype(), dtype, style, wrapped.is_some(), is_strided);
             self.launcher("scan", &key, tuning.group_width, |source, width| {
                 source.define("CHECKED", wrapped.is_some());
                 source.define("SIGNED", dtype.kind() == Kind::Signed);
+                if is_strided {
+                    source.define("STRIDED", true);
+                }
                 declare(source, op, input.dtype(), dtype)?;
                 style.write(self, source, width);
                 Ok(())
@@ -216,8 +225,7 @@ impl Executor<'_> {
 
         let are_carries_running = chunks - 1 > style.most_totals(self, launcher.width);
         let carries = (chunks > 1).then(|| {
-            let strides =
-                [length * inner, chunk_length * inner, inner, 1].map(|step| step as isize);
+            let strides = [row_step, chunk_length as isize * step, step, column_step];
             let whole_chunks = [outer, chunks - 1, chunk_length, inner];
             let view = input.with_layout(Layout::new(
                 &whole_chunks,
@@ -248,10 +256,24 @@ impl Executor<'_> {
             chunk_length,
             chunks,
         };
-        // SAFETY: the plan describes the three contiguous arrays, only chunks after the first
-        // read a carry, and only a checked kernel writes to `wrapped`.
-        unsafe { self.launch_groups(&launcher, groups, &ScanArray { chunks, input: In(&input) })? };
+        let parameters = ScanArray { chunks, input: In(&input), row_step, step, column_step };
+        // SAFETY: the plan describes the three arrays, only chunks after the first read a carry, and
+        // only a checked kernel writes to `wrapped`.
+        unsafe { self.launch_groups(&launcher, groups, &parameters)? };
         Ok(output)
+    }
+
+    /// `input` in the shape (outer, length, inner): a view, or a copy where that is faster.
+    fn scan_input(&self, input: &Array, shape: [usize; 3]) -> Result<Array> {
+        let tuning = self.tuning();
+        if let Some(view) = input.try_reshape(&shape)? {
+            let stride = view.layout().strides()[if shape[2] > 1 { 2 } else { 1 }];
+            let is_near = stride.unsigned_abs() * input.dtype().size() <= tuning.scan_widest_gap;
+            if view.is_contiguous() || !self.is_cpu() && (is_near || input.len() <= tuning.scan_strided_array) {
+                return Ok(view);
+            }
+        }
+        self.contiguous(input)?.reshape(&shape)
     }
 }
 
@@ -266,7 +288,7 @@ fn declare(source: &mut Source, op: Reduction, from: DType, to: DType) -> Result
     source.parameters::<ScanArray>();
     let converted = source.cast("x", from, to);
     source.push(&format!("HELPER value_t convert(input_t x) {{ return {converted}; }}"));
-    source.push("#define INPUT(at) convert(load_input(input, at))");
+    source.push("#define INPUT(at) convert(load_input(input, (long)(at)))");
     source.define("CARRIES", true);
     Ok(())
 }

@@ -1,11 +1,22 @@
-// Running totals over the middle axis of a contiguous (outer, length, inner) array.
+// Running totals over the middle axis of an (outer, length, inner) array.
 //
 // The axis is cut into chunks. Each starts from its carry, so no work-group ever waits for another.
 //
 // The host defines: the element `value`, INPUT(position), combine(), IDENTITY, CARRIES, CHECKED,
 // SIGNED, and COLUMNS or ITEMS, the latter perhaps with SHORT_ROWS. Only a CHECKED kernel sets
 // `wrapped`. Without CARRIES each chunk starts anew, and IDENTITY is no operand unless JOIN (see
-// scan_group.cl) makes it one.
+// scan_group.cl) makes it one. The input is contiguous unless STRIDED is defined.
+
+// From row to row of the input, along its axis, and from column to column.
+#ifdef STRIDED
+#define ROW_STEP plan.row_step
+#define STEP(inner) plan.step
+#define COLUMN_STEP plan.column_step
+#else
+#define ROW_STEP (plan.length * plan.inner)
+#define STEP(inner) (inner)
+#define COLUMN_STEP 1
+#endif
 
 // Whether adding `item` made `sum` wrap. The first sum that does not fit always shows this way.
 HELPER int wraps(value_t sum, value_t item)
@@ -41,14 +52,15 @@ KERNEL void scan(PARAMETERS)
     const uint columns = COLUMNS == 1 ? 1 : min((ulong)COLUMNS, plan.inner - column);
     const ulong first = chunk * plan.chunk_length;
     const ulong count = min(plan.chunk_length, plan.length - first);
-    ulong at = (row * plan.length + first) * plan.inner + column;
+    const ulong step = STEP(plan.inner);
+    ulong at = row * ROW_STEP + first * step + column * COLUMN_STEP;
     output += row * plan.output_pitch + first * plan.inner + column;
 
     // The carry is kept apart, so that a large one does not swallow small elements.
     value_t carry[COLUMNS], total[COLUMNS];
     int has_wrapped = 0;
     for (uint c = 0; c < columns; c++) {
-        total[c] = INPUT(at + c);
+        total[c] = INPUT(at + c * COLUMN_STEP);
         carry[c] = IDENTITY;
 #if CARRIES
         for (ulong k = FIRST_CARRY; k < chunk; k++)
@@ -64,8 +76,8 @@ KERNEL void scan(PARAMETERS)
     for (; i + BATCH <= count; i += BATCH) {
         value_t items[BATCH];
         UNROLL for (uint k = 0; k < BATCH; k++)
-            items[k] = INPUT(at + (k + 1) * plan.inner);
-        at += BATCH * plan.inner;
+            items[k] = INPUT(at + (k + 1) * step);
+        at += BATCH * step;
         UNROLL for (uint k = 0; k < BATCH; k++) {
             output += plan.inner;
             total[0] = combine(total[0], items[k]);
@@ -76,10 +88,10 @@ KERNEL void scan(PARAMETERS)
     }
 #endif
     for (; i < count; i++) {
-        at += plan.inner;
+        at += step;
         output += plan.inner;
         for (uint c = 0; c < columns; c++) {
-            const value_t item = INPUT(at + c);
+            const value_t item = INPUT(at + c * COLUMN_STEP);
             total[c] = combine(total[c], item);
             const value_t result = CARRIED(c);
             has_wrapped |= wraps(result, item);
@@ -103,8 +115,14 @@ KERNEL void scan(PARAMETERS)
     const ulong first_row = get_group_id(0) * (WIDTH / team);
     const uint count = min(plan.outer - first_row, (ulong)(WIDTH / team)) * length;
     value_t items[ITEMS];
-    UNROLL for (uint i = 0; i < ITEMS; i++)
-        items[i] = INPUT(first_row * length + min(i * WIDTH + id, count - 1));
+    UNROLL for (uint i = 0; i < ITEMS; i++) {
+        const uint slot = min(i * WIDTH + id, count - 1);
+#ifdef STRIDED
+        items[i] = INPUT((first_row + slot / length) * ROW_STEP + slot % length * STEP(1));
+#else
+        items[i] = INPUT(first_row * length + slot);
+#endif
+    }
     UNROLL for (uint i = 0; i < ITEMS; i++)
         tile[i * WIDTH + id] = items[i];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -162,7 +180,7 @@ KERNEL void scan(PARAMETERS)
     const ulong row = group / plan.chunks, chunk = group % plan.chunks;
     const ulong first = chunk * plan.chunk_length;
     const uint count = min(plan.chunk_length, plan.length - first);
-    ulong at = row * plan.length + first + id;
+    ulong at = row * ROW_STEP + (first + id) * STEP(1);
     output += row * plan.output_pitch + first + id;
     int has_wrapped = 0;
     value_t carry = IDENTITY;
@@ -173,14 +191,14 @@ KERNEL void scan(PARAMETERS)
     scan_group(share, &carry, runs, teams);
 #endif
 
-    for (uint done = 0; done < count; done += TILE, at += TILE, output += TILE) {
+    for (uint done = 0; done < count; done += TILE, at += TILE * STEP(1), output += TILE) {
         const uint left = count - done, busy = min((left + ITEMS - 1) / ITEMS, (uint)WIDTH);
         const bool has_carry = CARRIES || done > 0;
         value_t items[ITEMS];
         UNROLL for (uint i = 0; i < ITEMS; i++) {
             items[i] = IDENTITY;
             if (i * WIDTH + id < left)
-                items[i] = INPUT(at + i * WIDTH);
+                items[i] = INPUT(at + i * WIDTH * STEP(1));
         }
         UNROLL for (uint i = 0; i < ITEMS; i++)
             tile[i * WIDTH + id] = items[i];
