@@ -187,17 +187,16 @@ table! {
     sort_short_row: 2048, UNUSED;
     /// The bytes of a work-item's share of a tile that is sorted in local memory.
     sort_tile_item_bytes: UNUSED, 72;
+    /// The most elements in that share, if a row still fits a tile then.
+    sort_tile_few_items: UNUSED, 9;
     /// The most elements for which saving a copy is worth reading and writing them far apart.
     sort_strided_array: UNUSED, 1 << 20;
-    /// The most elements for which fewer launches are worth more work in merging those tiles.
-    sort_small_array: UNUSED, 1 << 18;
-    /// Merging tiles beats radix passes up to this many elements for each pass.
-    sort_merged_per_pass: UNUSED, 70_000;
-    /// In a larger array it beats two passes if a row has no more tiles than this, and twice the
-    /// passes with four times the tiles.
-    sort_tiles_for_two_passes: UNUSED, 1;
+    /// Merging tiles beats radix passes up to this many elements for each pass but the first.
+    sort_merged_per_pass: UNUSED, 55_000;
+    /// In a larger array it does if there are this many passes for each tile of a row.
+    sort_passes_per_tile: UNUSED, 2;
     /// The elements times the passes that could be skipped, from which looking for those pays.
-    sort_least_to_inspect: UNUSED, 1 << 21;
+    sort_least_to_inspect: usize::MAX, 1 << 20;
     /// The most bytes of a key for which radix passes beat merging.
     sort_counted_bytes: 2, UNUSED;
     /// The vectors that a merge sorts in registers.
@@ -206,9 +205,9 @@ table! {
     sort_piece_bytes: 256 << 10, UNUSED;
     /// The elements that a work-item takes at once in a radix pass, if one has four bytes with its
     /// position, if it has eight, and if it has more.
-    sort_radix_items: 8, 19;
-    sort_radix_wide_items: 8, 15;
-    sort_radix_widest_items: 8, 11;
+    sort_radix_items: 8, 25;
+    sort_radix_wide_items: 8, 19;
+    sort_radix_widest_items: 8, 15;
     /// The chunks to aim for, for each compute unit.
     sort_chunks_per_unit: 4, 6;
     /// The fewest elements worth a work-item that sorts alone.
@@ -220,9 +219,11 @@ table! {
     select_chunks_per_unit: 2, 4;
     select_least_chunk: 1 << 15, 4096;
     /// The neighbours among which a work-item looks for distinct values at once, up to 32.
-    unique_items: 32, 4;
-    /// The fewest that a work-group looks through, a multiple of those.
-    unique_least_chunk: 1 << 14, 1024;
+    unique_items: 32, 8;
+    /// The chunks to aim for then, for each compute unit.
+    unique_chunks_per_unit: 4, 16;
+    /// The shortest.
+    unique_least_chunk: 1 << 14, 2048;
     /// The fewest elements that a work-item hashes, in the hope that few are distinct.
     unique_least_to_hash: 1 << 15, usize::MAX;
     /// The most distinct values that it then keeps, below 65535. They should stay in its cache.

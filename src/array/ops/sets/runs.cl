@@ -6,24 +6,24 @@
 // Only NaNs follow a NaN.
 #define STARTS_A_RUN(before, own) (DIFFERS(before, own) & !(plan.equal_nan & DIFFERS(before, before)))
 
-// A bit for each of the ITEMS elements from `first` that is there and starts a run.
-HELPER uint starts_from(const plan_t plan, __global const stored_element_t *sorted, ulong first)
+// A bit for each of ITEMS elements, `step` apart from `first`, that is there and starts a run.
+HELPER uint starts_from(const plan_t plan, __global const stored_element_t *sorted, ulong first, uint step)
 {
     uint starts = 0;
-    if (WIDTH == 1 && first > 0 && first + ITEMS <= plan.length) {
+    if (first > 0 && first + (ITEMS - 1) * step < plan.length) {
         for (uint i = 0; i < ITEMS; i++) {
-            const element_t before = load_element(sorted + first - 1, i);
-            starts |= (uint)STARTS_A_RUN(before, load_element(sorted + first, i)) << i;
+            const element_t before = load_element(sorted + first - 1, i * step);
+            starts |= (uint)STARTS_A_RUN(before, load_element(sorted + first, i * step)) << i;
         }
         return starts;
     }
-    element_t before = load_element(sorted, min(max(first, 1UL), plan.length) - 1);
     for (uint i = 0; i < ITEMS; i++) {
-        const element_t own = load_element(sorted, min(first + i, plan.length - 1));
-        starts |= (uint)((first + i < plan.length) & STARTS_A_RUN(before, own)) << i;
-        before = own;
+        const ulong at = min(first + i * step, plan.length - 1);
+        const element_t before = load_element(sorted, max(at, 1UL) - 1);
+        const bool is_start = (at == 0) | STARTS_A_RUN(before, load_element(sorted, at));
+        starts |= (uint)(is_start & (at == first + i * step)) << i;
     }
-    return starts | (first == 0);
+    return starts;
 }
 
 KERNEL void runs(PARAMETERS)
@@ -37,8 +37,8 @@ KERNEL void runs(PARAMETERS)
         for (ulong earlier = id; earlier < chunk; earlier += WIDTH)
             share += tallies[earlier];
     else
-        for (ulong first = start + id * ITEMS; first < end; first += WIDTH * ITEMS)
-            share += popcount(starts_from(plan, sorted, first));
+        for (ulong first = start + id; first < end; first += WIDTH * ITEMS)
+            share += popcount(starts_from(plan, sorted, first, WIDTH));
     scan_group(share, &done, sums, teams);
     if (id == 0 && !plan.has_values)
         tallies[chunk] = done;
@@ -48,7 +48,7 @@ KERNEL void runs(PARAMETERS)
     const bool writes = plan.has_values && (plan.has_order || tallies[chunk] > 0);
     for (ulong tile = writes ? start : end; tile < end; tile += WIDTH * ITEMS) {
         const ulong first = tile + id * ITEMS;
-        const uint starts = first < end ? starts_from(plan, sorted, first) : 0;
+        const uint starts = first < end ? starts_from(plan, sorted, first, 1) : 0;
         ulong found;
         barrier(CLK_LOCAL_MEM_FENCE);
         const ulong earlier = done + scan_group(popcount(starts), &found, sums, teams);

@@ -123,8 +123,9 @@ impl Executor<'_> {
             source.push(include_str!("runs.cl"));
             Ok(())
         })?;
-        let share = length.div_ceil(tuning.sort_chunks_per_unit * self.limits().compute_units);
-        let chunk_length = share.next_multiple_of(tuning.unique_least_chunk);
+        let share = length.div_ceil(tuning.unique_chunks_per_unit * self.limits().compute_units);
+        let chunk_length = share.max(tuning.unique_least_chunk);
+        let chunk_length = chunk_length.next_multiple_of(launcher.width * tuning.unique_items);
         let tallies = self.output(&[length.div_ceil(chunk_length)], DType::UInt64)?;
         let launch = |runs: Option<&Runs>| {
             let pair = runs.and_then(|runs| runs.indices_and_inverse.as_ref());

@@ -178,7 +178,9 @@ impl Executor<'_> {
         let origin = if u32::try_from(rows.length).is_ok() { DType::UInt32 } else { DType::UInt64 };
         let form = Form { keys, with_positions: job.wanted != Wanted::Values, origin };
         let mut shifts: Vec<_> = (0..bytes.max(1)).map(|byte| 8 * byte).collect();
-        if !self.is_cpu() && self.suits_tile_sort(rows, form, shifts.len()) {
+        let inspects = job.may_wait && input.len() * (shifts.len() - 1) >= tuning.sort_least_to_inspect;
+        let suits_tiles = |passes| !self.is_cpu() && self.suits_tile_sort(rows, form, passes);
+        if !inspects && suits_tiles(shifts.len()) {
             return self.tile_sort(input, form, job);
         }
         let (is_own, input) = (!input.is_contiguous(), self.contiguous(input)?);
@@ -194,8 +196,11 @@ impl Executor<'_> {
             {
                 return self.merge_sort(&input, keys, job);
             }
-        } else if job.may_wait && input.len() * (shifts.len() - 1) >= tuning.sort_least_to_inspect {
+        } else if inspects {
             shifts = self.varying_digits(job.rows(&input), keys)?;
+            if suits_tiles(shifts.len()) {
+                return self.tile_sort(&input, form, job);
+            }
         }
         self.radix_sort(input, is_own, form, job, &shifts)
     }

@@ -10,7 +10,7 @@ use super::passes::{Form, Keys, Results, Rows, SortJob, Sorted, Wanted};
 use crate::array::codegen::launcher::{Launcher, items_that_fit};
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::source::Source;
-use crate::array::{Array, DType, Executor, Reduction, Result};
+use crate::array::{Array, DType, Executor, Kind, Reduction, Result};
 
 /// The number of values of one digit.
 const RADIX: usize = 256;
@@ -70,6 +70,8 @@ parameters! {
 parameters! {
     struct Scatter<'a> {
         results: Results<'a>,
+        /// Takes the place of the values, on a GPU, once their low halves are done with.
+        high_halves: Option<Out<'a>> = "uint",
         counted: Counted<'a>,
         /// These two are there if a chunk has several tiles.
         starts: Option<In<'a>> = "origin_t",
@@ -94,21 +96,43 @@ impl Executor<'_> {
         &self,
         input: Array,
         is_own: bool,
-        form: Form,
+        mut form: Form,
         job: SortJob,
         shifts: &[usize],
     ) -> Result<Sorted> {
-        let (tuning, Rows { rows, length, .. }) = (self.tuning(), job.rows(&input));
         // Positions are later trusted as indices, so they come from a copy that nobody can change
-        // between counting and scattering. If floats are not wanted back, it has their keys.
-        let copies_keys = form.keys.is_float && job.wanted == Wanted::Positions && !self.is_cpu();
-        let needs_copy = copies_keys || form.with_positions && !is_own;
-        let mut copy = needs_copy.then(|| self.output(input.shape(), input.dtype())).transpose()?;
-        let (mut keys, mut form) = (form.keys, form);
-        form.keys.is_float &= !copies_keys;
-        let scatter = self.digit_mover(form)?;
+        // between counting and scattering. If the values are not wanted, it may have just their keys.
+        let keeps_keys = job.wanted == Wanted::Positions && !self.is_cpu();
+        let is_copied = keeps_keys && form.keys.is_float || form.with_positions && !is_own;
+        let copy = is_copied.then(|| self.output(input.shape(), input.dtype())).transpose()?;
+        let (copy, dtype) = (copy.map(|copy| (copy, form.keys)), input.dtype());
+        let sorted = Sorted { values: Some(input), positions: None };
+        form.keys.is_float &= !keeps_keys;
+        if !keeps_keys || shifts != [0, 8, 16, 24, 32, 40, 48, 56] {
+            return self.radix_passes(sorted, copy, form, job, shifts, None);
+        }
+        let half = if dtype.kind() == Kind::Signed { DType::Int32 } else { DType::UInt32 };
+        let sorted =
+            self.radix_passes(sorted, copy, form, job, &shifts[..4], Some(half))?;
+        self.radix_passes(sorted, None, Form { keys: Keys::of(half), ..form }, job, &shifts[..4], None)
+    }
 
-        let share = input.len().div_ceil(tuning.sort_chunks_per_unit * self.limits().compute_units);
+    /// Sorts `sorted` further. With a `copy`, the first pass reads elements of that kind and copies them
+    /// there as `form` has them. With a `half`, the last gives the values' high halves in that type, and
+    /// positions that are fit for more passes.
+    #[track_caller]
+    fn radix_passes(
+        &self,
+        mut sorted: Sorted,
+        mut copy: Option<(Array, Keys)>,
+        form: Form,
+        job: SortJob,
+        shifts: &[usize],
+        half: Option<DType>,
+    ) -> Result<Sorted> {
+        let (tuning, Rows { rows, length, .. }) = (self.tuning(), job.rows(sorted.values()));
+        let scatter = self.digit_mover(form)?;
+        let share = (rows * length).div_ceil(tuning.sort_chunks_per_unit * self.limits().compute_units);
         let items = self.radix_items(form, scatter.width);
         let (tile_length, tiles_per_chunk) = match scatter.width * items {
             _ if scatter.width == 1 => (share.clamp(tuning.sort_least_run, LONGEST_CHUNK), 1),
@@ -129,9 +153,9 @@ impl Executor<'_> {
         let starts = for_several_tiles(chunks, form.origin)?;
         let earlier = for_several_tiles(tiles, DType::UInt32)?;
 
-        let mut sorted = Sorted { values: Some(input), positions: None };
         for (number, &shift) in shifts.iter().enumerate() {
-            let (input, copy) = (sorted.values(), copy.take());
+            let (input, (copy, keys)) = (sorted.values(), copy.take().unzip());
+            let keys = keys.unwrap_or(form.keys);
             let sums = all_sums.as_ref().map(|it| it.narrow(0, number..number + 1)).transpose()?;
             let pass = |rows| RadixPass {
                 rows,
@@ -149,7 +173,7 @@ impl Executor<'_> {
                 sums: sums.as_ref().map(InOut),
                 earlier: earlier.as_ref().map(Out),
                 copy: copy.as_ref().map(Out),
-                copies_keys,
+                copies_keys: keys.is_float != form.keys.is_float,
             };
             // SAFETY: each group has one chunk, its table, and its part of the other arrays.
             unsafe { self.launch_groups(&self.digit_counter(keys, items)?, rows * chunks, &counting)? };
@@ -161,12 +185,19 @@ impl Executor<'_> {
                 // SAFETY: each group reads tables of its row, and writes the starts of its chunk.
                 unsafe { self.launch_groups(&self.start_finder(form)?, rows * chunks, &finding)? };
             }
-            let moved = match number + 1 == shifts.len() {
-                true => self.sort_output(input, job)?,
-                false => self.interim_output(input, form)?,
+            let is_last = number + 1 == shifts.len();
+            let high_halves = half.filter(|_| is_last).map(|half| self.output(input.shape(), half));
+            let high_halves = high_halves.transpose()?;
+            let mut moved = match (is_last, half) {
+                (false, _) => self.interim_output(input, form)?,
+                (true, None) => self.sort_output(input, job)?,
+                (true, Some(_)) => {
+                    Sorted { values: None, positions: Some(self.output(input.shape(), form.origin)?) }
+                }
             };
             let moving = Scatter {
                 results: moved.results(),
+                high_halves: high_halves.as_ref().map(Out),
                 counted,
                 starts: starts.as_ref().map(In),
                 earlier: earlier.as_ref().map(In),
@@ -175,7 +206,8 @@ impl Executor<'_> {
             // SAFETY: each group has one tile. The tables are counted from this input, so they deal
             // out each row's places once.
             unsafe { self.launch_groups(&scatter, rows * tiles, &moving)? };
-            (sorted, keys) = (moved, form.keys);
+            moved.values = moved.values.or(high_halves);
+            sorted = moved;
         }
         Ok(sorted)
     }
@@ -217,7 +249,7 @@ impl Executor<'_> {
             _ => self.tuning().sort_radix_widest_items,
         };
         // Beside the tile, the kernel keeps a place for each digit, and what ranking needs.
-        let ranking = if self.ranks_by_warps(width) { 16 } else { 38 } * width + 128;
+        let ranking = if self.ranks_by_warps(width) { 0 } else { 38 } * width + 128;
         let room = self.limits().local_mem_size.saturating_sub(origin_size * RADIX + ranking);
         if width == 1 { wanted } else { items_that_fit(wanted, room, width * item_size) }
     }

@@ -55,6 +55,7 @@ impl Executor<'_> {
             source.parameters::<Select>();
             source.define("DIGIT_BITS", DIGIT_BITS);
             source.define("PASSES", passes);
+            source.define("FINDINGS", FINDINGS);
             source.push(include_str!("sort_select.cl"));
             Ok(())
         })?;

@@ -1,11 +1,6 @@
 // Ranking a tile's digits with warps, for a work-group that has a work-item for each digit.
 
 #define WARPS (WIDTH / WARP)
-#ifdef COUNTER
-#define counter_t COUNTER
-#else
-#define counter_t ushort
-#endif
 
 HELPER uint count_lanes(uint lanes)
 {
@@ -23,15 +18,10 @@ HELPER uint count_lanes(uint lanes)
 HELPER uint agreeing(uint digit, uint bit)
 {
 #if PTX
-    // A multiplication inverts the votes, since the units for logic are the busiest.
+    // The compiler's own code for this takes two more instructions.
     uint lanes;
-    asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; vote.sync.ballot.b32 %0, !p, -1;"
-#ifdef NOT
-                 "@p not.b32 %0, %0; }"
-#else
-                 "@p mad.lo.s32 %0, %0, %2, %2; }"
-#endif
-                 : "=r"(lanes) : "r"(digit & bit), "r"(-(int)get_num_groups(1)));
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; vote.sync.ballot.b32 %0, !p, -1; @p not.b32 %0, %0; }"
+                 : "=r"(lanes) : "r"(digit & bit));
     return lanes;
 #else
     const uint votes = warp_votes(digit & bit);
@@ -51,7 +41,7 @@ HELPER uint and_of_three(uint a, uint b, uint c)
 
 // Counts each lane's digit in the warp's `counters`, and tells how many came before it. The lanes that
 // share a digit find one another by voting on its bits (Ashkiani, Davidson, Meyer and Owens, 2016).
-HELPER uint rank_in_warp(uint digit, __local counter_t *counters)
+HELPER uint rank_in_warp(uint digit, __local uint *counters)
 {
     uint peers = ~0u;
     UNROLL for (uint bit = 1; bit < RADIX; bit *= 4)

@@ -1,17 +1,17 @@
-// Merges each `ways` neighbouring sorted runs of a row. Every element finds its own place, by counting
+// Merges each WAYS neighbouring sorted runs of a row. Every element finds its own place, by counting
 // those that precede it in each of the other runs. That is more work than a merge needs, but it takes
 // few launches, and the searches wait for memory together.
 //
-// The host defines MOST_WAYS.
+// The host defines WAYS.
 
-#define EACH_OTHER UNROLL for (uint i = 0; i < MOST_WAYS - 1; i++) if (i < others)
+#define EACH_OTHER UNROLL for (uint i = 0; i < WAYS - 1; i++) if (i < others)
 
 // Of the runs that make up `input[0..length]`, looks in the first `others` that are not the `own`, and
 // counts the elements that precede `key`. Runs beyond the end are empty.
 HELPER uint preceding(uint others, word_t key, word_t flip, __global const bits_t *input, uint length,
                       uint run, uint own)
 {
-    uint next[MOST_WAYS - 1], ends[MOST_WAYS - 1], count = 0;
+    uint next[WAYS - 1], ends[WAYS - 1], count = 0;
     EACH_OTHER {
         next[i] = min((i + (i >= own)) * run, length);
         ends[i] = min(next[i] + run, length);
@@ -30,7 +30,7 @@ HELPER uint preceding(uint others, word_t key, word_t flip, __global const bits_
 KERNEL void sort_runs(PARAMETERS)
 {
     ARRAYS
-    const uint run = plan.run, merged = run * plan.ways, row_length = plan.length;
+    const uint run = plan.run, merged = run * WAYS, row_length = plan.length;
     // A run is a whole number of work-groups.
     const uint group = get_group_id(0), groups_per_row = (row_length + WIDTH - 1) / WIDTH;
     const uint block = group % groups_per_row * WIDTH, first = block / merged * merged;
@@ -44,7 +44,7 @@ KERNEL void sort_runs(PARAMETERS)
 
 #define PRECEDING(others) preceding(others, key, plan.flip, input, length, run, own)
     const uint place = at - own * run
-        + (length <= 2 * run ? PRECEDING(1) : length <= 4 * run ? PRECEDING(3) : PRECEDING(MOST_WAYS - 1));
+        + (length <= 2 * run ? PRECEDING(1) : length <= 4 * run ? PRECEDING(3) : PRECEDING(WAYS - 1));
     if (at < length) {
         const idx_t to = (idx_t)(first + place) * (idx_t)plan.result_step;
         PUT_VALUE(to, bits);

@@ -6,6 +6,7 @@
 #define TILE (WIDTH * ITEMS)
 #define EACH_ITEM UNROLL for (uint i = 0; i < ITEMS; i++)
 #define EACH_DIGIT for (uint digit = id; digit < RADIX; digit += WIDTH)
+#define PUTS_HALVES (POSITIONS && sizeof(bits_t) == 8 && plan.has_high_halves)
 
 // Loads `own[i * step]` as the item i, for as long as that is among the first `count`.
 #define LOAD(items, own, step, count) \
@@ -29,6 +30,7 @@ KERNEL void sort_scatter(PARAMETERS)
     input += row * plan.length + first;
     origins += plan.has_origins ? row * plan.length + first : 0;
     MOVE_RESULTS(row * plan.length);
+    high_halves += PUTS_HALVES ? row * plan.length : 0;
     // Only an input that another thread changed since it was counted could reach further.
     const origin_t last = plan.length - 1;
 
@@ -49,7 +51,12 @@ KERNEL void sort_scatter(PARAMETERS)
 #else
     // Sorting the tile in local memory first turns scattered writes into runs. The unused end of a
     // row's last tile ranks highest, and so stays where it is.
+#if BY_WARPS
+    __local union { word_t tile[TILE]; uint counters[WARPS * RADIX]; } both;
+    __local word_t *tile = both.tile;
+#else
     __local word_t tile[TILE];
+#endif
     __local origin_t sources[POSITIONS ? TILE : 1];
     word_t items[ITEMS];
     origin_t from[ITEMS];
@@ -57,9 +64,8 @@ KERNEL void sort_scatter(PARAMETERS)
 
 #if BY_WARPS
     // Each warp takes a run of the tile, and then each work-item sums one digit's counters.
-    __local counter_t counters[WARPS * RADIX];
     __local uint totals[WARPS];
-    __local counter_t *own_counters = counters + id / WARP * RADIX;
+    __local uint *counters = both.counters, *own_counters = counters + id / WARP * RADIX;
     const uint own = id / WARP * WARP * ITEMS + LANE;
     const int own_left = left - own;
     LOAD(items, input + own, WARP, own_left)
@@ -70,10 +76,14 @@ KERNEL void sort_scatter(PARAMETERS)
     EACH_ITEM {
         const uint digit = DIGIT(items[i]) | ((int)(i * WARP) < own_left ? 0 : RADIX - 1);
         places[i] = rank_in_warp(digit, own_counters) * RADIX + digit;
-#if PTX && !defined(LOOSE)
-        asm volatile("" : "+r"(places[i]));
+#if PTX
+        asm volatile("" : "+r"(places[i]));  // keeps the two in one register
 #endif
     }
+#if defined(LATE) && LATE == 2 && PTX && POSITIONS
+    if (plan.has_origins && id * 32 < left)
+        asm volatile("prefetch.global.L2 [%0];" :: "l"(origins + id * 32));
+#endif
 #ifndef LATE
     if (POSITIONS && plan.has_origins) {
         LOAD(from, origins + own, WARP, own_left)
@@ -95,6 +105,7 @@ KERNEL void sort_scatter(PARAMETERS)
     barrier(CLK_LOCAL_MEM_FENCE);
 
     EACH_ITEM places[i] = own_counters[places[i] % RADIX] + places[i] / RADIX;
+    barrier(CLK_LOCAL_MEM_FENCE);
     EACH_ITEM tile[places[i]] = items[i];
 #ifdef LATE
     if (POSITIONS && plan.has_origins) {
@@ -144,7 +155,10 @@ KERNEL void sort_scatter(PARAMETERS)
 #define PLACE(slot) min(targets[DIGIT(tile[slot])] + (slot), last)
     if (left < TILE) {
         ROLLED for (uint slot = id; slot < left; slot += WIDTH) {
-            PUT_VALUE(PLACE(slot), tile[slot]);
+            if (PUTS_HALVES)
+                high_halves[PLACE(slot)] = (ulong)tile[slot] >> 32;
+            else
+                PUT_VALUE(PLACE(slot), tile[slot]);
             PUT_POSITION(PLACE(slot), sources[slot]);
         }
         return;
@@ -152,6 +166,8 @@ KERNEL void sort_scatter(PARAMETERS)
     origin_t to[ITEMS];
     EACH_ITEM to[i] = PLACE(i * WIDTH + id);
 #if POSITIONS
+    if (PUTS_HALVES)
+        EACH_ITEM high_halves[to[i]] = (ulong)tile[i * WIDTH + id] >> 32;
     if (plan.has_values)
         EACH_ITEM values[to[i]] = tile[i * WIDTH + id];
     if (plan.is_interim)

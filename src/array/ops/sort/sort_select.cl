@@ -2,12 +2,12 @@
 // counts the digits of the keys that begin as the wanted one is known to, which tells its next digit.
 //
 // A work-group that has a whole row makes all passes. Otherwise a launch makes one, and adds up the
-// counts in `tables`. The host defines DIGIT_BITS and PASSES.
+// counts in `tables`. The host defines DIGIT_BITS, PASSES and FINDINGS.
 
 #define BINS (1 << DIGIT_BITS)
 #define MET_NAN (2 * BINS)
 #define COUNTS (MET_NAN + 1)
-#define TABLE(pass) (tables + ((pass) * plan.rows + row) * (COUNTS + 6))
+#define TABLE(pass) (tables + ((pass) * plan.rows + row) * (COUNTS + FINDINGS))
 #define SHIFT(pass) max(8 * (int)sizeof(bits_t) - DIGIT_BITS * ((int)(pass) + 1), 0)
 #define ALL_BITS (2 * SIGN_BIT - 1)
 #define BOTH UNROLL for (uint n = 0; n < 2; n++)
@@ -71,15 +71,15 @@ KERNEL void sort_select(PARAMETERS)
     input += row * plan.length + first;
     word_t keys[2] = {0, 0};
     uint ranks[2] = {plan.place, min((uint)plan.place + 1, last)};
-    if (plan.first_pass > 0) {
-        __global const uint *table = TABLE(plan.first_pass - 1);
+    if (plan.first_pass > 0)
+        for (uint at = id; at < COUNTS + FINDINGS; at += WIDTH)
+            counts[at] = TABLE(plan.first_pass - 1)[at];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (plan.first_pass > 0)
         BOTH {
-            ranks[n] = table[COUNTS + 3 * n];
-            keys[n] = upsample(table[COUNTS + 3 * n + 1], table[COUNTS + 3 * n + 2]);
+            ranks[n] = counts[COUNTS + 3 * n];
+            keys[n] = upsample(counts[COUNTS + 3 * n + 1], counts[COUNTS + 3 * n + 2]);
         }
-        for (uint bin = id; bin < COUNTS; bin += WIDTH)
-            counts[bin] = table[bin];
-    }
 
     ROLLED for (uint pass = plan.first_pass; pass <= plan.last_pass; pass++) {
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -7,9 +7,8 @@ use crate::array::codegen::params::{In, parameters};
 use crate::array::codegen::walk::Walk;
 use crate::array::{Array, Executor, Result, Strides};
 
-/// The runs that one launch merges in a small array, where launches take most of the time. A large
-/// one has half as many.
-const MOST_WAYS: usize = 8;
+/// The runs that one launch merges.
+const WAYS: usize = 8;
 /// The axes of the walk from row to row.
 const RANK: usize = 3;
 /// The bytes that memory moves at once.
@@ -45,9 +44,8 @@ parameters! {
         lines: Lines<'a>,
         /// The positions that the launch before found.
         origins: Option<In<'a>> = "origin_t",
-        /// The length of the input's sorted runs, and how many become one.
+        /// The length of the input's sorted runs.
         run: usize,
-        ways: usize,
     }
 }
 
@@ -71,19 +69,21 @@ impl<'a> Lines<'a> {
 }
 
 impl Executor<'_> {
-    /// A work-item's share of a tile.
-    fn tile_items(&self, form: Form, width: usize) -> usize {
-        let size = form.keys.word_size() + 2 * usize::from(form.with_positions);
-        let wanted = self.tuning().sort_tile_item_bytes / size;
+    /// A work-item's share of a tile, for rows of `length`.
+    fn tile_items(&self, form: Form, width: usize, length: usize) -> usize {
+        let (tuning, size) = (self.tuning(), form.keys.word_size() + 2 * usize::from(form.with_positions));
+        let wanted = tuning.sort_tile_item_bytes / size;
+        let few = tuning.sort_tile_few_items.min(wanted);
+        let wanted = if length <= few * width { few } else { wanted };
         items_that_fit(wanted, self.limits().local_mem_size, (width + 2) * size)
     }
 
     /// Whether [`tile_sort`](Self::tile_sort) beats this many radix passes.
     pub(super) fn suits_tile_sort(&self, rows: Rows, form: Form, passes: usize) -> bool {
         let (tuning, width) = (self.tuning(), self.group_size(self.tuning().group_width));
-        let tiles = rows.length.div_ceil(width * self.tile_items(form, width));
-        let is_small = rows.rows * rows.length <= tuning.sort_merged_per_pass * passes;
-        is_small || tiles <= (passes * passes * tuning.sort_tiles_for_two_passes / 4).max(1)
+        let tiles = rows.length.div_ceil(width * self.tile_items(form, width, rows.length));
+        let is_small = rows.rows * rows.length <= tuning.sort_merged_per_pass * (passes - 1);
+        is_small || tiles <= (passes / tuning.sort_passes_per_tile).max(1)
     }
 
     /// Sorts the rows of an array that is not empty and [suits](Self::suits_tile_sort) this.
@@ -91,18 +91,18 @@ impl Executor<'_> {
     pub(super) fn tile_sort(&self, input: &Array, form: Form, job: SortJob) -> Result<Sorted> {
         let (tuning, size) = (self.tuning(), input.dtype().size());
         let index = IndexWidth::covering(input.len(), [input]);
-        let key = (form, index);
-        let launcher = self.launcher("sort_tiles", &key, tuning.group_width, |source, width| {
+        let Rows { rows, length, .. } = job.rows(input);
+        let key = (form, index, self.tile_items(form, self.group_size(tuning.group_width), length));
+        let launcher = self.launcher("sort_tiles", &key, tuning.group_width, |source, _| {
             form.declare(source);
             source.walks(2, index);
             source.parameters::<SortTiles>();
-            source.define("ITEMS", self.tile_items(form, width));
+            source.define("ITEMS", key.2);
             source.define("KEY_SIZE", size);
             source.push(include_str!("sort_tiles.cl"));
             Ok(())
         })?;
-        let (Rows { rows, length, .. }, width) = (job.rows(input), launcher.width);
-        let items = self.tile_items(form, width);
+        let (width, items) = (launcher.width, key.2);
         let mut run = width * items;
         let (pieces, rows_per_group) = (length.div_ceil(run), (width / length.div_ceil(items)).max(1));
 
@@ -133,26 +133,25 @@ impl Executor<'_> {
         // fits its tile.
         unsafe { self.launch_groups(&launcher, rows.div_ceil(rows_per_group) * pieces, &parameters)? };
 
-        let ways = if input.len() <= tuning.sort_small_array { MOST_WAYS } else { MOST_WAYS / 2 };
         while run < length {
-            let merger = self.launcher("sort_runs", &key, width, |source, _| {
+            let merger = self.launcher("sort_runs", &(form, index), width, |source, _| {
                 form.declare(source);
                 source.walks(2, index);
                 source.parameters::<MergeRuns>();
-                source.define("MOST_WAYS", MOST_WAYS);
+                source.define("WAYS", WAYS);
                 source.push(include_str!("sort_runs.cl"));
                 Ok(())
             })?;
-            let merged = output_for(run * ways)?;
+            let merged = output_for(run * WAYS)?;
             let results = merged.results();
             let walk = walk_rows([sorted.values(), results.result.0]);
             let lines = Lines::new(job.rows(sorted.values()), results, &walk);
             let origins = sorted.positions.as_ref().map(In);
-            let parameters = MergeRuns { lines, origins, run, ways };
+            let parameters = MergeRuns { lines, origins, run };
             // SAFETY: probes stay inside their row, which is short enough for 32 bits. The runs are
             // sorted, in memory that nothing else can change, so each place is found once.
             unsafe { self.launch_groups(&merger, rows * length.div_ceil(merger.width), &parameters)? };
-            (sorted, run) = (merged, run * ways);
+            (sorted, run) = (merged, run * WAYS);
         }
         Ok(sorted)
     }
