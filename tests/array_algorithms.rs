@@ -214,13 +214,31 @@ fn sorting_floats_is_stable_in_both_directions() {
             }
             let order = on.argsort(&input, -1, direction)?;
             assert_eq!(on.to_vec::<i64>(&order)?, expected, "{:?}", input.shape());
-            if length <= 2049 {
-                let values = on.to_vec::<f32>(&on.sort(&input, -1, direction)?)?;
-                let from =
-                    |(at, &index): (usize, &i64)| host[at / length * length + index as usize];
-                assert_eq!(
-                    bits(&values),
-                    bits(&expected.iter().enumerate().map(from).collect::<Vec<_>>())
+            let values = on.to_vec::<f32>(&on.sort(&input, -1, direction)?)?;
+            let from = |(at, &index): (usize, &i64)| host[at / length * length + index as usize];
+            assert_eq!(
+                bits(&values),
+                bits(&expected.iter().enumerate().map(from).collect::<Vec<_>>())
+            );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn columns_of_bytes_are_sorted_in_tiles_and_by_radix() {
+    with_both_shapes(|on| {
+        for [length, columns] in [[37, 70], [20_001, 2]] {
+            let host: Vec<i8> = noise(length * columns).map(|bits| bits as i8).collect();
+            let order =
+                on.argsort(&upload(on, &host, &[length, columns])?, 0, Direction::Ascending)?;
+            let found = on.to_vec::<i64>(&order)?;
+            for column in 0..columns {
+                let mut expected: Vec<i64> = (0..length as i64).collect();
+                expected.sort_by_key(|&row| host[row as usize * columns + column]);
+                assert!(
+                    found[column..].iter().step_by(columns).eq(&expected),
+                    "{length}, {column}"
                 );
             }
         }

@@ -208,6 +208,8 @@ table! {
     sort_radix_items: 8, 25;
     sort_radix_wide_items: 8, 19;
     sort_radix_widest_items: 8, 15;
+    /// The bytes of its elements where it has no warps to rank them with.
+    sort_radix_portable_bytes: UNUSED, 88;
     /// The chunks to aim for, for each compute unit.
     sort_chunks_per_unit: 4, 6;
     /// The fewest elements worth a work-item that sorts alone.

@@ -176,6 +176,27 @@ def test_unique(up, values):
     same(native.unique_values(up(host)), np.unique_all(host).values)
 
 
+@pytest.mark.parametrize("equal_nan", [True, False])
+@pytest.mark.parametrize("distinct", [40, 100_000])
+def test_unique_of_a_long_vector_keeps_the_first_zero(up, distinct, equal_nan):
+    host = np.random.default_rng(0).integers(0, distinct, 400_001).astype("float32")
+    host[[0, 5, 300_000]] = -0.0, np.nan, -np.nan
+    expected = np.unique(host, return_counts=True, equal_nan=equal_nan)
+    values, counts = native.unique_counts(up(host), equal_nan)
+    same(values, expected[0])
+    same(counts, expected[1])
+    assert np.signbit(native.unique_values(up(host), equal_nan).get()[0])
+
+
+@pytest.mark.parametrize("shape", [(2, 100_000), (33, 4097)])
+def test_medians_of_long_rows_are_selected(up, shape):
+    host = np.random.default_rng(0).standard_normal(shape, "float32")
+    host[0, 77] = np.nan
+    # The two in the middle of an even row differ from their first bit on.
+    host[1] = np.abs(host[1]) * np.resize([1, -1], shape[1])
+    same(native.median(up(host), 1, False, False), np.median(host, axis=1))
+
+
 @pytest.mark.fp64
 def test_isin_is_exact(up):
     elements, members = np.array([[np.nan, -0.0], [5, 9]]), np.array([9, np.nan, 0.0])

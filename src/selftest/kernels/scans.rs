@@ -19,6 +19,10 @@ pub fn check(trial: &Trial) -> Outcome {
         let input = trial.sample(Draw::Small, Float32, &shape)?;
         (0..3).try_for_each(|axis| scan(trial, Running::Sum, &input, axis))?;
     }
+    for shape in [[130, 67], [9001, 3]] {
+        let view = trial.sample(Draw::Small, Float32, &shape)?.transpose()?;
+        (0..2).try_for_each(|axis| scan(trial, Running::Sum, &view, axis))?;
+    }
     for (last, fits) in [(0, true), (1, false)] {
         trial.case(format!("a checked cumsum of int32 that ends at 2^31 - {}", 1 - last));
         let values = [vec![1; 20_000], vec![i32::MAX - 20_000, last]].concat();

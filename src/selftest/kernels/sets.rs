@@ -1,9 +1,11 @@
 //! Searching, distinct values and repeats.
 
+use std::collections::BTreeMap;
+
 use super::sorts::positions;
 use crate::array::DType::{self, Float32, Int16, UInt8};
 use crate::array::{Direction, Scalar, Side};
-use crate::selftest::samples::{Draw, LENGTHS};
+use crate::selftest::samples::{Draw, LENGTHS, random};
 use crate::selftest::{Outcome, Trial, host};
 
 pub fn check(trial: &Trial) -> Outcome {
@@ -13,7 +15,19 @@ pub fn check(trial: &Trial) -> Outcome {
     }
     LENGTHS.into_iter().try_for_each(|len| repeat(trial, len))?;
     LENGTHS.into_iter().try_for_each(|len| isin(trial, len))?;
-    LENGTHS.into_iter().try_for_each(|len| unique(trial, len))
+    LENGTHS.into_iter().try_for_each(|len| unique(trial, len))?;
+    few_distinct(trial)
+}
+
+/// A CPU hashes these, and a GPU skips the digits that they share.
+fn few_distinct(trial: &Trial) -> Outcome {
+    trial.case("unique values and counts of int64[160001]");
+    let spread: Vec<_> = (0..160_001).map(|_| ((random() % 300) << 20) as i64).collect();
+    let mut tally = BTreeMap::new();
+    spread.iter().for_each(|&value| *tally.entry(value as usize).or_insert(0) += 1);
+    let (values, counts) = trial.on().unique_counts(&trial.on().from_slice(&spread)?, false)?;
+    trial.expect(&values, &tally.keys().copied().map(host::index).collect::<Vec<_>>())?;
+    trial.expect(&counts, &tally.into_values().map(host::index).collect::<Vec<_>>())
 }
 
 fn sorted(values: &[Scalar]) -> Vec<Scalar> {

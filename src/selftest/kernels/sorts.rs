@@ -1,10 +1,11 @@
 //! Sorts of short rows and of long ones: in local memory, by radix, or by merging in vectors.
+//! Medians of long rows, which need no sort.
 
 use super::{axis_last, describe, lines};
 use crate::array::DType::{self, *};
 use crate::array::Direction::{self, Ascending, Descending};
-use crate::array::{Array, Scalar};
-use crate::selftest::samples::{Draw, LENGTHS};
+use crate::array::{Array, QuantileMethod, QuantileOptions, Scalar};
+use crate::selftest::samples::{Draw, LENGTHS, random_bytes};
 use crate::selftest::{Outcome, Trial, host};
 
 pub fn check_values(trial: &Trial) -> Outcome {
@@ -16,7 +17,24 @@ pub fn check_values(trial: &Trial) -> Outcome {
         }
         let sorted = trial.on().sort(input, axis as isize, direction)?;
         trial.expect(&axis_last(&sorted, axis)?, &expected)
-    })
+    })?;
+    for (dtype, shape) in [(Float32, [1, 150_001]), (Float32, [33, 4100]), (Float64, [2, 70_001])] {
+        if trial.can_compute(dtype) {
+            median(trial, &trial.sample(Draw::Wide, dtype, &shape)?)?;
+        }
+    }
+    Ok(())
+}
+
+fn median(trial: &Trial, matrix: &Array) -> Outcome {
+    trial.case(format!("the higher median of {} along axis 1", describe(matrix)));
+    let middle = |mut line: Vec<Scalar>| {
+        let place = line.len() / 2;
+        *line.select_nth_unstable_by(place, |&a, &b| host::order(a, b)).1
+    };
+    let expected: Vec<_> = lines(trial, matrix, 1)?.into_iter().map(middle).collect();
+    let options = QuantileOptions { axes: Some(&[1]), ..Default::default() };
+    trial.expect(&trial.on().quantiles(matrix, &[0.5], QuantileMethod::Higher, options)?, &expected)
 }
 
 pub fn check_positions(trial: &Trial) -> Outcome {
@@ -26,7 +44,16 @@ pub fn check_positions(trial: &Trial) -> Outcome {
         let expected = lines.iter().flat_map(|line| positions(line, direction)).map(host::index);
         let order = trial.on().argsort(input, axis as isize, direction)?;
         trial.expect(&axis_last(&order, axis)?, &expected.collect::<Vec<_>>())
-    })
+    })?;
+    // So many that each work-group of a GPU counts several tiles.
+    let bytes = random_bytes(trial.queue().device().limits().compute_units * 40_000);
+    trial.case(format!("argsort of uint8[{}]", bytes.len()));
+    let order = trial.on().argsort(&trial.on().from_slice(&bytes)?, 0, Ascending)?;
+    let order = trial.on().to_vec::<i64>(&order)?;
+    let keyed = order.iter().map(|&at| (bytes.get(at as usize), at));
+    let ascends = keyed.is_sorted_by(|earlier, later| earlier.0.is_some() && earlier < later);
+    trial.require(ascends, "the positions are not in order");
+    Ok(())
 }
 
 fn inputs(
@@ -41,9 +68,10 @@ fn inputs(
             check(&trial.sample(Draw::Small, dtype, &[len])?, 0, Descending)?;
         }
     }
-    check(&trial.sample(Draw::Special, Float32, &[150_001])?, 0, Descending)?;
+    check(&trial.sample(Draw::Special, Float32, &[170_001])?, 0, Descending)?;
     if let Some(&wide) = dtypes.last().filter(|&&dtype| trial.can_compute(dtype)) {
         check(&trial.sample(Draw::Special, wide, &[70_001])?, 0, Ascending)?;
+        check(&trial.sample(Draw::Special, wide, &[39, 10_001])?, 1, Descending)?;
     }
     for shape in [[67, 130], [3, 5003], [301, 13]] {
         let matrix = trial.sample(Draw::Special, Float32, &shape)?;

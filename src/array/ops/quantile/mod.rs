@@ -195,7 +195,10 @@ impl Executor<'_> {
         let skips = skip_nan && matrix.dtype().is_inexact();
         let mut tables = TablesByCount { counts: vec![length], of_rows: None, first_place: 0 };
         if let Some(first_place) = only_place.filter(|_| !skips && self.suits_selection(matrix)) {
-            return Ok((self.select_pair(matrix, first_place)?, TablesByCount { first_place, ..tables }));
+            return Ok((
+                self.select_pair(matrix, first_place)?,
+                TablesByCount { first_place, ..tables },
+            ));
         }
         let sorted = self.sort(matrix, 1, Direction::Ascending)?;
         if skips {

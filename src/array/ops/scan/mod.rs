@@ -269,7 +269,9 @@ impl Executor<'_> {
         if let Some(view) = input.try_reshape(&shape)? {
             let stride = view.layout().strides()[if shape[2] > 1 { 2 } else { 1 }];
             let is_near = stride.unsigned_abs() * input.dtype().size() <= tuning.scan_widest_gap;
-            if view.is_contiguous() || !self.is_cpu() && (is_near || input.len() <= tuning.scan_strided_array) {
+            if view.is_contiguous()
+                || !self.is_cpu() && (is_near || input.len() <= tuning.scan_strided_array)
+            {
                 return Ok(view);
             }
         }

@@ -9,8 +9,8 @@ use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
 use crate::array::ops::index::Picks;
 use crate::array::{
-    Array, DType, Direction, Error, Executor, Expr, Kind, Op, Order, ReduceOptions,
-    Reduction, Result, ScanOptions, Shape, resolve_axis,
+    Array, DType, Direction, Error, Executor, Expr, Kind, Op, Order, ReduceOptions, Reduction,
+    Result, ScanOptions, Shape, resolve_axis,
 };
 use crate::census::PinnedCaller;
 

@@ -63,7 +63,8 @@ impl Executor<'_> {
             chunk_length,
             room,
             slot_bits,
-            greatest: if has_distinct_nans { infinity_bits(dtype.size()) } else { u64::MAX } as usize,
+            greatest: if has_distinct_nans { infinity_bits(dtype.size()) } else { u64::MAX }
+                as usize,
         };
         // SAFETY: each work-item has its own part of every array. Its table never fills, since it
         // gives up when its entries do.

@@ -62,9 +62,11 @@ impl Executor<'_> {
         let (sorted, order) = self.sort_with_positions(&values, Direction::Ascending)?;
         let runs = self.runs(&sorted, equal_nan, true, None)?;
         let options = ScanOptions { dtype: None, include_initial: true };
-        let before = self.cumulative_sum(&self.take_along_unchecked(&weights, &order)?, 0, options)?;
+        let before =
+            self.cumulative_sum(&self.take_along_unchecked(&weights, &order)?, 0, options)?;
         // SAFETY: a bound is at most the number of weights, and there is one more sum than that.
-        let bounds = unsafe { self.take_unchecked(&before, 0, &runs.bounds.expect("they were asked for"))? };
+        let bounds =
+            unsafe { self.take_unchecked(&before, 0, &runs.bounds.expect("they were asked for"))? };
         Ok((runs.values, self.gaps(&bounds)?))
     }
 

@@ -3,6 +3,8 @@
 //! A GPU sorts short rows and small arrays in [tiles], and others by [radix]. A CPU uses radix for
 //! long rows of one or two bytes, and otherwise [merges] in its vectors. As in NumPy, NaN is greater
 //! than every number and the two zeros are equal.
+//!
+//! A median of long rows needs no sort: see [select].
 
 mod by_keys;
 mod merges;
@@ -15,8 +17,8 @@ mod tiles;
 use super::destination::Destination;
 use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, resolve_axis};
 use crate::census::PinnedCaller;
-pub(super) use passes::{SortJob, Wanted, infinity_bits};
 use passes::Sorted;
+pub(super) use passes::{SortJob, Wanted, infinity_bits};
 
 /// Which way to sort. Equal elements keep their order either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

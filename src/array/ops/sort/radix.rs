@@ -112,9 +112,15 @@ impl Executor<'_> {
             return self.radix_passes(sorted, copy, form, job, shifts, None);
         }
         let half = if dtype.kind() == Kind::Signed { DType::Int32 } else { DType::UInt32 };
-        let sorted =
-            self.radix_passes(sorted, copy, form, job, &shifts[..4], Some(half))?;
-        self.radix_passes(sorted, None, Form { keys: Keys::of(half), ..form }, job, &shifts[..4], None)
+        let sorted = self.radix_passes(sorted, copy, form, job, &shifts[..4], Some(half))?;
+        self.radix_passes(
+            sorted,
+            None,
+            Form { keys: Keys::of(half), ..form },
+            job,
+            &shifts[..4],
+            None,
+        )
     }
 
     /// Sorts `sorted` further. With a `copy`, the first pass reads elements of that kind and copies them
@@ -132,7 +138,8 @@ impl Executor<'_> {
     ) -> Result<Sorted> {
         let (tuning, Rows { rows, length, .. }) = (self.tuning(), job.rows(sorted.values()));
         let scatter = self.digit_mover(form)?;
-        let share = (rows * length).div_ceil(tuning.sort_chunks_per_unit * self.limits().compute_units);
+        let share =
+            (rows * length).div_ceil(tuning.sort_chunks_per_unit * self.limits().compute_units);
         let items = self.radix_items(form, scatter.width);
         let (tile_length, tiles_per_chunk) = match scatter.width * items {
             _ if scatter.width == 1 => (share.clamp(tuning.sort_least_run, LONGEST_CHUNK), 1),
@@ -176,7 +183,9 @@ impl Executor<'_> {
                 copies_keys: keys.is_float != form.keys.is_float,
             };
             // SAFETY: each group has one chunk, its table, and its part of the other arrays.
-            unsafe { self.launch_groups(&self.digit_counter(keys, items)?, rows * chunks, &counting)? };
+            unsafe {
+                self.launch_groups(&self.digit_counter(keys, items)?, rows * chunks, &counting)?
+            };
 
             let pass = pass(job.rows(copy.as_ref().unwrap_or(input)));
             let counted = Counted { pass, tables: In(&tables), sums: sums.as_ref().map(In) };
@@ -191,9 +200,10 @@ impl Executor<'_> {
             let mut moved = match (is_last, half) {
                 (false, _) => self.interim_output(input, form)?,
                 (true, None) => self.sort_output(input, job)?,
-                (true, Some(_)) => {
-                    Sorted { values: None, positions: Some(self.output(input.shape(), form.origin)?) }
-                }
+                (true, Some(_)) => Sorted {
+                    values: None,
+                    positions: Some(self.output(input.shape(), form.origin)?),
+                },
             };
             let moving = Scatter {
                 results: moved.results(),
@@ -243,15 +253,24 @@ impl Executor<'_> {
     fn radix_items(&self, form: Form, width: usize) -> usize {
         let origin_size = form.origin.size();
         let item_size = form.keys.word_size() + usize::from(form.with_positions) * origin_size;
-        let wanted = match item_size {
-            4 => self.tuning().sort_radix_items,
-            8 => self.tuning().sort_radix_wide_items,
-            _ => self.tuning().sort_radix_widest_items,
+        let tuning = self.tuning();
+        let most = match item_size {
+            4 => tuning.sort_radix_items,
+            8 => tuning.sort_radix_wide_items,
+            _ => tuning.sort_radix_widest_items,
         };
-        // Beside the tile, the kernel keeps a place for each digit, and what ranking needs.
-        let ranking = if self.ranks_by_warps(width) { 0 } else { 38 } * width + 128;
-        let room = self.limits().local_mem_size.saturating_sub(origin_size * RADIX + ranking);
-        if width == 1 { wanted } else { items_that_fit(wanted, room, width * item_size) }
+        // Ranking without warps takes more registers, and 38 bytes of local memory a work-item.
+        let (wanted, ranking) = match width {
+            1 => return most,
+            _ if self.ranks_by_warps(width) => (most, 0),
+            _ => (tuning.sort_radix_portable_bytes / item_size, 38 * width),
+        };
+        let beside = origin_size * RADIX + ranking + 128;
+        items_that_fit(
+            wanted,
+            self.limits().local_mem_size.saturating_sub(beside),
+            width * item_size,
+        )
     }
 
     fn ranks_by_warps(&self, width: usize) -> bool {

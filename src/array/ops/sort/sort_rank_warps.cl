@@ -29,6 +29,7 @@ HELPER uint agreeing(uint digit, uint bit)
 #endif
 }
 
+// One instruction, which NVIDIA's compiler does not find after agreeing().
 HELPER uint and_of_three(uint a, uint b, uint c)
 {
 #if PTX

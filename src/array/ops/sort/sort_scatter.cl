@@ -52,6 +52,7 @@ KERNEL void sort_scatter(PARAMETERS)
     // Sorting the tile in local memory first turns scattered writes into runs. The unused end of a
     // row's last tile ranks highest, and so stays where it is.
 #if BY_WARPS
+    // The counters are done with before the tile is filled.
     __local union { word_t tile[TILE]; uint counters[WARPS * RADIX]; } both;
     __local word_t *tile = both.tile;
 #else
@@ -80,17 +81,6 @@ KERNEL void sort_scatter(PARAMETERS)
         asm volatile("" : "+r"(places[i]));  // keeps the two in one register
 #endif
     }
-#if defined(LATE) && LATE == 2 && PTX && POSITIONS
-    if (plan.has_origins && id * 32 < left)
-        asm volatile("prefetch.global.L2 [%0];" :: "l"(origins + id * 32));
-#endif
-#ifndef LATE
-    if (POSITIONS && plan.has_origins) {
-        LOAD(from, origins + own, WARP, own_left)
-    } else {
-        EACH_ITEM from[i] = (origin_t)first + own + i * WARP;
-    }
-#endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
     uint before[WARPS], total = 0;
@@ -107,13 +97,12 @@ KERNEL void sort_scatter(PARAMETERS)
     EACH_ITEM places[i] = own_counters[places[i] % RADIX] + places[i] / RADIX;
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_ITEM tile[places[i]] = items[i];
-#ifdef LATE
+    // Fetched any sooner, these would take registers beside the items.
     if (POSITIONS && plan.has_origins) {
         LOAD(from, origins + own, WARP, own_left)
     } else {
         EACH_ITEM from[i] = (origin_t)first + own + i * WARP;
     }
-#endif
     if (POSITIONS)
         EACH_ITEM sources[places[i]] = from[i];
 #else

@@ -71,7 +71,8 @@ impl<'a> Lines<'a> {
 impl Executor<'_> {
     /// A work-item's share of a tile, for rows of `length`.
     fn tile_items(&self, form: Form, width: usize, length: usize) -> usize {
-        let (tuning, size) = (self.tuning(), form.keys.word_size() + 2 * usize::from(form.with_positions));
+        let (tuning, size) =
+            (self.tuning(), form.keys.word_size() + 2 * usize::from(form.with_positions));
         let wanted = tuning.sort_tile_item_bytes / size;
         let few = tuning.sort_tile_few_items.min(wanted);
         let wanted = if length <= few * width { few } else { wanted };
@@ -104,7 +105,8 @@ impl Executor<'_> {
         })?;
         let (width, items) = (launcher.width, key.2);
         let mut run = width * items;
-        let (pieces, rows_per_group) = (length.div_ceil(run), (width / length.div_ceil(items)).max(1));
+        let (pieces, rows_per_group) =
+            (length.div_ceil(run), (width / length.div_ceil(items)).max(1));
 
         // Far-apart elements are better moved by a copy, unless a group takes their neighbours too.
         let takes_strides =
@@ -119,19 +121,23 @@ impl Executor<'_> {
             Some(axis) => {
                 let last = input.rank() - 1;
                 let homed = self.sort_output(&input.move_axis(last, axis)?, job)?;
-                let back = |array: Option<Array>| array.map(|it| it.move_axis(axis, last)).transpose();
+                let back =
+                    |array: Option<Array>| array.map(|it| it.move_axis(axis, last)).transpose();
                 Ok(Sorted { values: back(homed.values)?, positions: back(homed.positions)? })
             }
         };
 
         let mut sorted = output_for(run)?;
         let results = sorted.results();
-        let (walk, is_dense) = (walk_rows([&input, results.result.0]), results.result.0.is_contiguous());
+        let (walk, is_dense) =
+            (walk_rows([&input, results.result.0]), results.result.0.is_contiguous());
         let lines = Lines::new(job.rows(&input), results, &walk);
         let parameters = SortTiles { lines, pieces, rows_per_group, is_dense };
         // SAFETY: the walk and the steps are those of the arrays, and each group's share of the rows
         // fits its tile.
-        unsafe { self.launch_groups(&launcher, rows.div_ceil(rows_per_group) * pieces, &parameters)? };
+        unsafe {
+            self.launch_groups(&launcher, rows.div_ceil(rows_per_group) * pieces, &parameters)?
+        };
 
         while run < length {
             let merger = self.launcher("sort_runs", &(form, index), width, |source, _| {
@@ -150,7 +156,9 @@ impl Executor<'_> {
             let parameters = MergeRuns { lines, origins, run };
             // SAFETY: probes stay inside their row, which is short enough for 32 bits. The runs are
             // sorted, in memory that nothing else can change, so each place is found once.
-            unsafe { self.launch_groups(&merger, rows * length.div_ceil(merger.width), &parameters)? };
+            unsafe {
+                self.launch_groups(&merger, rows * length.div_ceil(merger.width), &parameters)?
+            };
             (sorted, run) = (merged, run * WAYS);
         }
         Ok(sorted)
