@@ -215,6 +215,11 @@ table! {
     index_groups_per_unit: UNUSED, 32;
     /// The same of those that claim places for an assignment.
     index_claim_groups_per_unit: UNUSED, 8;
+    /// The most picks, and the most elements, for which each work-group makes all claims itself.
+    index_most_own_claims: UNUSED, 1 << 16;
+    index_most_for_own_claims: UNUSED, 1 << 22;
+    /// The size of such a group.
+    index_claiming_width: UNUSED, 1024;
     /// The fewest picks for which a bit for each place is tried before a table of claims.
     index_least_for_bits: UNUSED, 1 << 20;
     /// The fewest elements that are worth compiling a kernel that moves neighbours together.
@@ -223,6 +228,8 @@ table! {
     mask_run: 1 << 14, 4096;
     /// The most chunks of a mask, for each compute unit.
     mask_chunks_per_unit: 16, 16;
+    /// A strided array is copied first if a mask picks one in this many of its elements, or more.
+    mask_copied_share: 8, 8;
     /// The values that a work-item searches for together.
     search_batch: 64, 1;
     /// The numbers that a work-item draws from a law.
@@ -237,6 +244,8 @@ table! {
     tally_batch: UNUSED, 4;
     /// The most such work-groups, for each compute unit.
     tally_chunks_per_unit: 1, 16;
+    /// The fewest edges that a device has sooner by computing them than from the host.
+    tally_least_computed_edges: 1000, 0;
 
     /// The most registers, of four bytes, in which one of a group's work-items keeps sums.
     matmul_largest_part: UNUSED, 64;

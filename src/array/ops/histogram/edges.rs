@@ -7,9 +7,6 @@ use crate::array::{
 };
 use crate::census::PinnedCaller;
 
-/// The fewest edges that a device has sooner by computing them than from the host.
-const LEAST_COMPUTED_EDGES: usize = 1000;
-
 /// How many bins of equal width [`Executor::bin_edges`] makes: a given number, or as many as one of
 /// the usual rules suggests for the values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,14 +127,16 @@ impl Executor<'_> {
             };
             Ok((span, count))
         })?;
-        let can_compute = !span.working.needs_fp64() || self.limits().has_fp64;
-        if count < LEAST_COMPUTED_EDGES || !can_compute || !span.has_room_to_spare(count) {
+        let is_worth_a_launch = count >= self.tuning().tally_least_computed_edges;
+        if !is_worth_a_launch || span.working != DType::Float64 || !span.has_room_to_spare(count) {
             return self.upload_reals(&span.edges(count)?, dtype);
         }
-        let numbers = self.arange(0, 1, count + 1, span.working)?;
-        let edges = &numbers * span.step(count) + span.first;
-        let is_last = numbers.expr().binary(Op::Equal, count as f64);
-        self.eval(is_last.select(span.last, edges).cast(dtype))
+        let step = span.step(count);
+        let edges = self.arange(span.first, step, count + 1, dtype)?;
+        if round(count as f64 * step + span.first, dtype) != round(span.last, dtype) {
+            self.assign(&edges.narrow(0, count..count + 1)?, span.last)?;
+        }
+        Ok(edges)
     }
 
     fn span_of(&self, values: &Array, range: Option<[f64; 2]>, dtype: DType) -> Result<Span> {

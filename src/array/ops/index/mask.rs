@@ -43,6 +43,16 @@ parameters! {
     }
 }
 
+/// A mask whose true elements have been counted.
+struct Counted {
+    /// It is contiguous, and on a GPU packed.
+    mask: Array,
+    length: usize,
+    chunk_length: usize,
+    counts: Array,
+    total: usize,
+}
+
 impl Executor<'_> {
     /// For each axis, the `Int64` indices of the non-zero elements of `input`, in C order.
     #[track_caller]
@@ -65,14 +75,21 @@ impl Executor<'_> {
     #[track_caller]
     pub fn mask_select(&self, array: &Array, mask: &Array) -> Result<Array> {
         check_mask(array, mask)?;
-        // Elements that are evenly spaced need no list of their positions.
-        if mask.shape() == array.shape()
-            && let Some(vector) = array.try_reshape(&[array.len()])?
-        {
-            let _caller = PinnedCaller::new();
-            return self.on_one_state(mask, |mask| self.count_and_compact(mask, Some(&vector)));
+        if mask.shape() != array.shape() {
+            return self.read_picks(&self.pick_masked(array, &self.true_positions(mask)?, mask)?);
         }
-        self.read_picks(&self.pick_masked(array, mask)?)
+        let _caller = PinnedCaller::new();
+        self.on_one_state(mask, |mask| {
+            let counted = self.count_true(mask)?;
+            // Elements that are evenly spaced need no list of their positions, and making them so
+            // costs less than a long list.
+            let is_dense = counted.total * self.tuning().mask_copied_share >= array.len();
+            match array.try_reshape(&[array.len()])? {
+                Some(vector) => self.compact(&counted, Some(&vector)),
+                None if is_dense => self.compact(&counted, Some(&self.flatten(array)?)),
+                None => self.read_picks(&self.pick_masked(array, &self.compact(&counted, None)?, mask)?),
+            }
+        })
     }
 
     /// Assigns `values` to the elements that [`mask_select`](Self::mask_select) would read.
@@ -96,15 +113,15 @@ impl Executor<'_> {
             let (mask, value) = (mask.expr().cast(DType::Bool), values.cast(array.dtype()));
             return self.assign(array, mask.select(&self.eval(value)?, array));
         }
-        self.write_picks(&self.pick_masked(array, mask)?, values)
+        self.write_picks(&self.pick_masked(array, &self.true_positions(mask)?, mask)?, values)
     }
 
-    fn pick_masked<'a>(&self, array: &'a Array, mask: &Array) -> Result<Picks<'a>> {
-        let positions = self.true_positions(mask)?;
+    /// `positions` are those of the true elements of `mask`.
+    fn pick_masked<'a>(&self, array: &'a Array, positions: &Array, mask: &Array) -> Result<Picks<'a>> {
         let strides = [Strides::from_slice(array.layout().strides())];
         let masked = Walk::over(array.shape(), &strides, 0..mask.rank());
         let step = |axis: usize| {
-            index_along(&positions, &masked.shape, axis) * masked.strides[0][axis] as i64
+            index_along(positions, &masked.shape, axis) * masked.strides[0][axis] as i64
         };
         let (offsets, scale) = match masked.rank() {
             1 => (positions.clone(), masked.strides[0][0]),
@@ -119,33 +136,23 @@ impl Executor<'_> {
     #[track_caller]
     pub(crate) fn true_positions(&self, mask: &Array) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        self.on_one_state(mask, |mask| self.count_and_compact(mask, None))
+        self.on_one_state(mask, |mask| self.compact(&self.count_true(mask)?, None))
     }
 
-    /// The positions of the non-zero elements of `mask`, or the elements at them of `vector`, which
-    /// is as long.
-    fn count_and_compact(&self, mask: &Array, vector: Option<&Array>) -> Result<Array> {
+    /// Waits for the number of non-zero elements in each chunk of `mask`.
+    fn count_true(&self, mask: &Array) -> Result<Counted> {
         let mask = self.contiguous_as(mask, DType::Bool)?;
-        let dtype = vector.map_or(DType::Int64, Array::dtype);
-        if mask.is_empty() {
-            return self.output(&[0], dtype);
-        }
         let (tuning, length) = (self.tuning(), mask.len());
         let most = (self.limits().compute_units * tuning.mask_chunks_per_unit).min(MOST_CHUNKS);
-        let chunk_length = length.div_ceil(most).min(1 << 31).next_multiple_of(tuning.mask_run);
+        let chunk_length = length.div_ceil(most).clamp(1, 1 << 31).next_multiple_of(tuning.mask_run);
         let counts = self.output(&[length.div_ceil(chunk_length)], DType::UInt32)?;
         let packed = (!self.is_cpu()).then(|| self.output(&[length.div_ceil(16)], DType::UInt16));
         let packed = packed.transpose()?;
-        let write_sums = |source: &mut Source, width| {
-            source.define("IS_CPU", self.is_cpu());
-            if !self.is_cpu() {
-                self.write_warps(source, width);
-                source.push(include_str!("sums.cl"));
-            }
-        };
-
+        if mask.is_empty() {
+            return Ok(Counted { mask, length, chunk_length, counts, total: 0 });
+        }
         let launcher = self.launcher("count", &(), tuning.group_width, |source, width| {
-            write_sums(source, width);
+            self.write_sums(source, width);
             source.parameters::<Count>();
             source.push(include_str!("count.cl"));
             Ok(())
@@ -161,15 +168,21 @@ impl Executor<'_> {
         // SAFETY: there is a count for each chunk, and a packed word for each 16 elements.
         unsafe { self.launch_groups(&launcher, counts.len(), &count) }?;
         let total = self.to_vec::<u32>(&counts)?.into_iter().map(|count| count as usize).sum();
-        let picked = self.output(&[total], dtype)?;
+        Ok(Counted { mask: packed.unwrap_or(mask), length, chunk_length, counts, total })
+    }
+
+    /// The positions of the true elements, or the elements at them of `vector`, which is as long as
+    /// the mask.
+    fn compact(&self, counted: &Counted, vector: Option<&Array>) -> Result<Array> {
+        let &Counted { ref mask, length, chunk_length, ref counts, total } = counted;
+        let picked = self.output(&[total], vector.map_or(DType::Int64, Array::dtype))?;
         if total == 0 {
             return Ok(picked);
         }
-
-        let (mask, item, selects) = (packed.unwrap_or(mask), dtype.bits(), vector.is_some());
+        let (tuning, item, selects) = (self.tuning(), picked.dtype().bits(), vector.is_some());
         let launcher =
             self.launcher("compact", &(item, selects), tuning.group_width, |source, width| {
-                write_sums(source, width);
+                self.write_sums(source, width);
                 source.element("item", item);
                 source.element("mask", mask.dtype());
                 source.define("SELECTS", selects);
@@ -179,8 +192,8 @@ impl Executor<'_> {
             })?;
         let compact = Compact {
             output: Out(&picked),
-            counts: In(&counts),
-            mask: In(&mask),
+            counts: In(counts),
+            mask: In(mask),
             length,
             chunk_length,
             source: vector.map(In),
@@ -191,14 +204,29 @@ impl Executor<'_> {
         unsafe { self.launch_groups(&launcher, counts.len(), &compact) }?;
         Ok(picked)
     }
+
+    fn write_sums(&self, source: &mut Source, width: usize) {
+        source.define("IS_CPU", self.is_cpu());
+        if !self.is_cpu() {
+            self.write_warps(source, width);
+            source.push(include_str!("sums.cl"));
+        }
+    }
 }
 
 /// The index along `axis` of `shape` of the elements at `positions`.
 fn index_along<'a>(positions: &'a Array, shape: &[usize], axis: usize) -> Expr<'a> {
-    let inner: usize = shape[axis + 1..].iter().product();
-    Expr::from(positions)
-        .binary(Op::FloorDivide, inner as i64)
-        .binary(Op::Remainder, shape[axis] as i64)
+    let elements = |axes: &[usize]| axes.iter().product::<usize>() as i64;
+    // Narrow unsigned numbers are the quickest to divide.
+    let working = if (1..=u32::MAX.into()).contains(&elements(shape)) { DType::UInt32 } else { DType::UInt64 };
+    let mut index = positions.expr().cast(working);
+    if axis + 1 < shape.len() {
+        index = index.binary(Op::FloorDivide, elements(&shape[axis + 1..]));
+    }
+    if axis > 0 {
+        index = index.binary(Op::Remainder, shape[axis] as i64);
+    }
+    index.cast(DType::Int64)
 }
 
 fn check_mask(array: &Array, mask: &Array) -> Result<()> {

@@ -145,11 +145,16 @@ impl Executor<'_> {
         values: impl Into<Expr<'e>>,
     ) -> Result<()> {
         crate::profile::note_line();
-        let picks = match self.is_cpu() || indices.iter().any(|it| it.len() > claim::MOST_CLAIMS) {
+        let values: Expr = values.into();
+        // Values that have failed would fail the array, even if an index is out of bounds.
+        let checks_first = self.is_cpu()
+            || indices.iter().any(|it| it.len() > claim::MOST_CLAIMS)
+            || values.arrays().iter().any(|it| it.check_computed().is_err());
+        let picks = match checks_first {
             true => self.pick(array, axis, indices)?,
             false => self.pick_unchecked(array, axis, indices)?,
         };
-        let values = self.values_for(&picks, values.into())?;
+        let values = self.values_for(&picks, values)?;
         match self.is_cpu() {
             true => self.transfer(&picks, &values, Transfer::OrderedScatter),
             false => self.write_last_picks(&picks, &values),
@@ -237,22 +242,19 @@ impl Executor<'_> {
         &self,
         (name, text): (&str, &str),
         key: impl Hash,
+        widest: usize,
         walk: &Walk,
         arrays: &[&Array],
-        declare: impl Fn(&mut Source),
+        declare: impl Fn(&mut Source, usize),
     ) -> Result<Launcher> {
-        let (index, width) = match self.is_cpu() {
-            true => (IndexWidth::Wide, 1),
-            false => {
-                let index = IndexWidth::covering(walk.len(), arrays.iter().copied());
-                (index, self.tuning().pointwise_width)
-            }
+        let index = match self.is_cpu() {
+            true => IndexWidth::Wide,
+            false => IndexWidth::covering(walk.len(), arrays.iter().copied()),
         };
-        self.launcher(name, &(key, walk.rank(), index), width, |source, _| {
+        self.launcher(name, &(key, walk.rank(), index), widest, |source, width| {
             source.walks(walk.strides.len(), index);
             source.define("RANK", walk.rank());
-            declare(source);
-            source.push(include_str!("faults.cl"));
+            declare(source, width);
             if self.is_cpu() {
                 source.push(include_str!("runs.cl"));
             }
@@ -267,7 +269,7 @@ impl Executor<'_> {
         let most = self.limits().compute_units * self.tuning().index_groups_per_unit;
         match self.is_cpu() {
             true => count.div_ceil(self.tuning().index_run),
-            false => count.div_ceil(self.tuning().pointwise_width * batch).min(most),
+            false => count.div_ceil(self.tuning().group_width * batch).min(most),
         }
     }
 
@@ -294,9 +296,11 @@ impl Executor<'_> {
         for (number, &index) in indices.iter().enumerate() {
             let walk = self.walk_all(&shape, &[index.layout().broadcast_strides(&shape)?]);
             let kernel = ("locate", include_str!("locate.cl"));
-            let launcher = self.walker(kernel, index.dtype(), &walk, &[index], |source| {
-                source.element("index", index.dtype());
+            let (dtype, width) = (index.dtype(), self.tuning().group_width);
+            let launcher = self.walker(kernel, dtype, width, &walk, &[index], |source, _| {
+                source.element("index", dtype);
                 source.parameters::<Locate>();
+                source.push(include_str!("faults.cl"));
             })?;
             let parameters = Locate {
                 offsets: InOut(&offsets),

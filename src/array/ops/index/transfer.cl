@@ -1,8 +1,8 @@
 // Moves items between a plain array and the places in another that `offsets` picks.
 //
-// The host defines item_t, the element `offset`, the walk's RANK, and SCATTER, CHECKS and CLAIMED
-// (0 or 1). A position of the walk stands for a piece of ITEMS neighbouring items. The host adds
-// faults.cl, and for CPUs runs.cl. For GPUs it defines piece_t and BATCH.
+// The host defines item_t, the element `offset`, the walk's RANK, and SCATTER, CHECKS, CLAIMED and
+// CLAIMING (0 or 1). A position of the walk stands for a piece of ITEMS neighbouring items. The host
+// adds faults.cl, for CPUs runs.cl, and with CLAIMING claims.cl. For GPUs it defines piece_t and BATCH.
 
 // How far from `at` the pick `which` lies. An index that is out of bounds stands for the first.
 HELPER long step_to(const plan_t plan, __global const offset_t *offsets, idx_t which, uint *is_outside)
@@ -60,23 +60,37 @@ KERNEL void transfer(PARAMETERS)
         }
     })
 #else
-#if CLAIMED
+#if CLAIMING
+    __local uint claims[OWN_WORDS];
+    for (uint word = get_local_id(0); word < plan.table_start + plan.entries; word += WIDTH)
+        claims[word] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    claim_places(plan, claims, indices, get_local_id(0), WIDTH);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_global_id(0) == 0)
+        *findings = claims[0];
+#else
+#define SPACE __global
+#endif
+#if CLAIMED || CLAIMING
     if (claims[0] != 0)
         return;
-#define IS_OVERRULED(pick) ((__global const uchar *)claims)[plan.may_be_overruled ? 4 + (pick) : 0]
+#define IS_OVERRULED(pick) ((SPACE const uchar *)claims)[plan.table_start > 1 ? 4 + (pick) : 0]
 #else
 #define IS_OVERRULED(pick) false
 #endif
 #define LOAD(k) *(__global const piece_t *)FROM(picked[k], own[k])
-    const ulong start = get_group_id(0) * (WIDTH * BATCH) + get_local_id(0);
+    // Groups that have had to claim are few, and share even a short walk.
+    const ulong gap = CLAIMING ? get_global_size(0) : WIDTH;
+    const ulong start = get_group_id(0) * (CLAIMING ? WIDTH : WIDTH * BATCH) + get_local_id(0);
     for (ulong first = start; first < plan.count; first += get_global_size(0) * BATCH) {
         // All loads of a batch are under way before its first store.
         idx_t picked[BATCH], own[BATCH];
         bool is_stored[BATCH];
         UNROLL for (uint k = 0; k < BATCH; k++) {
-            const bool is_there = first + k * WIDTH < plan.count;
+            const bool is_there = first + k * gap < plan.count;
             idx_t at[OPERANDS];
-            LOCATE(at, 0, plan.walk, RANK, is_there ? first + k * WIDTH : first)
+            LOCATE(at, 0, plan.walk, RANK, is_there ? first + k * gap : first)
             picked[k] = at[0] + STEP_TO(at[1]);
             own[k] = at[2];
             is_stored[k] = is_there & !IS_OVERRULED(at[1]);
@@ -95,7 +109,7 @@ KERNEL void transfer(PARAMETERS)
 #endif
     }
 #endif
-#if CHECKS
+#if CHECKS && !SCATTER
     __local uint found;
     is_outside = any_in_group(is_outside, &found);
     if (get_local_id(0) == 0)

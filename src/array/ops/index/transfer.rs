@@ -1,5 +1,6 @@
 //! Moving the picked elements to or from a plain array.
 
+use super::claim::Claimants;
 use super::{Picks, Unchecked};
 use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
 use crate::array::codegen::source::Source;
@@ -17,7 +18,7 @@ parameters! {
     struct Places<'a> {
         offsets: In<'a> = "offset_t",
         scale: isize,
-        /// What unchecked indices must fit.
+        /// What unchecked indices must fit, or else how many offsets there can be.
         extent: usize,
         /// It steps through `indexed`, `offsets` and `plain`, in that order.
         walk: &'a Walk = "RANK",
@@ -48,27 +49,46 @@ parameters! {
 
 parameters! {
     /// What `claim.cl` has left for picks whose offsets are contiguous.
-    pub(super) struct Claims<'a> {
+    pub(super) struct Claimed<'a> {
         claims: In<'a> = "uint",
-        may_be_overruled: bool,
+        table_start: usize,
     }
 }
 
 parameters! {
     struct ClaimedScatter<'a> {
         scatter: Scatter<'a>,
-        claims: Claims<'a>,
+        claimed: Claimed<'a>,
     }
 }
 
-/// Which way the elements go. Only a gather takes unchecked picks, and then waits for the device.
+parameters! {
+    /// The claims that each work-group makes, for picks whose offsets are contiguous.
+    pub(super) struct Claiming<'a> {
+        findings: Out<'a> = "uint",
+        claimants: Claimants<'a>,
+    }
+}
+
+parameters! {
+    struct ClaimingScatter<'a> {
+        scatter: Scatter<'a>,
+        claiming: Claiming<'a>,
+    }
+}
+
+/// Which way the elements go.
 pub(super) enum Transfer<'a> {
+    /// With unchecked picks, it waits for the device.
     Gather,
-    /// To picks whose order does not matter.
+    /// To checked picks whose order does not matter.
     Scatter,
-    /// One pick after another, which only a CPU does.
+    /// To checked picks, one after another, which only a CPU does.
     OrderedScatter,
-    ClaimedScatter(Claims<'a>),
+    /// To picks that an earlier kernel has checked and ruled on.
+    ClaimedScatter(Claimed<'a>),
+    /// To any picks.
+    ClaimingScatter(Claiming<'a>),
 }
 
 /// All that the kernel's source depends on, beside its walk.
@@ -83,6 +103,7 @@ struct Form {
     scatters: bool,
     checks: bool,
     is_claimed: bool,
+    is_claiming: bool,
 }
 
 impl Form {
@@ -100,11 +121,13 @@ impl Form {
         source.define("SCATTER", self.scatters);
         source.define("CHECKS", self.checks);
         source.define("CLAIMED", self.is_claimed);
+        source.define("CLAIMING", self.is_claiming);
         source.name_step(if self.scatters { "scatter" } else { "gather" });
-        match (self.scatters, self.is_claimed) {
-            (true, true) => source.parameters::<ClaimedScatter>(),
-            (true, false) => source.parameters::<Scatter>(),
-            (false, _) => source.parameters::<Gather>(),
+        match self {
+            Form { is_claimed: true, .. } => source.parameters::<ClaimedScatter>(),
+            Form { is_claiming: true, .. } => source.parameters::<ClaimingScatter>(),
+            Form { scatters: true, .. } => source.parameters::<Scatter>(),
+            _ => source.parameters::<Gather>(),
         }
     }
 }
@@ -135,16 +158,29 @@ impl Executor<'_> {
             scatters: !matches!(way, Transfer::Gather),
             checks: unchecked.is_some(),
             is_claimed: matches!(way, Transfer::ClaimedScatter(_)),
+            is_claiming: matches!(way, Transfer::ClaimingScatter(_)),
         };
         // Mesa miscompiles a private array of structs.
         let batch = if form.is_one_load { tuning.index_batch } else { 1 };
+        let widest = if form.is_claiming { tuning.index_claiming_width } else { tuning.group_width };
         let (kernel, arrays) = (("transfer", include_str!("transfer.cl")), [array, offsets, plain]);
-        let launcher =
-            self.walker(kernel, form, &walk, &arrays, |source| form.write(source, batch))?;
+        let launcher = self.walker(kernel, form, widest, &walk, &arrays, |source, width| {
+            if form.is_claiming {
+                source.element("index", form.offset);
+            }
+            form.write(source, batch);
+            source.push(include_str!("faults.cl"));
+            if form.is_claiming {
+                self.write_claims(source, width, "__local");
+            }
+        })?;
 
         let (count, inner) = (walk.len(), walk.rank() - 1);
         let (mut groups, mut chunk_length, mut owners) =
             (self.walking_groups(count, batch), tuning.index_run, 1);
+        if form.is_claiming {
+            groups = count.div_ceil(launcher.width).min(self.limits().compute_units);
+        }
         if let Transfer::OrderedScatter = way {
             let has_long_rows = walk.strides[1][inner] == 0
                 && walk.shape[inner] * item.size() >= tuning.index_least_own_row;
@@ -154,7 +190,7 @@ impl Executor<'_> {
         let places = Places {
             offsets: In(offsets),
             scale: *scale,
-            extent: unchecked.map_or(0, |axis| axis.extent),
+            extent: picks.places(),
             walk: &walk,
             count,
             chunk_length,
@@ -165,11 +201,15 @@ impl Executor<'_> {
             let scatter =
                 Scatter { places, indexed: PartlyOut(array, mended.as_ref()), plain: In(plain) };
             // SAFETY: picks are elements of their array, unless the claims stop the kernel. The other
-            // two are broadcast to the walk, and the claims have a byte for each offset if needed.
+            // two are broadcast to the walk. The claims have their method's words, which a
+            // work-group has room for if they are its own.
             return unsafe {
                 match way {
-                    Transfer::ClaimedScatter(claims) => {
-                        self.launch_groups(&launcher, groups, &ClaimedScatter { scatter, claims })
+                    Transfer::ClaimedScatter(claimed) => {
+                        self.launch_groups(&launcher, groups, &ClaimedScatter { scatter, claimed })
+                    }
+                    Transfer::ClaimingScatter(claiming) => {
+                        self.launch_groups(&launcher, groups, &ClaimingScatter { scatter, claiming })
                     }
                     _ => self.launch_groups(&launcher, groups, &scatter),
                 }
@@ -219,7 +259,9 @@ impl Executor<'_> {
     /// also stepped through.
     fn runs_of(&self, picks: &Picks) -> Result<Option<Runs>> {
         let Picks { array, shape, strides, offsets, scale, .. } = picks;
-        if offsets.shape().iter().zip(strides).any(|(&extent, &step)| extent > 1 && step != 0) {
+        let mut axes = offsets.shape().iter().zip(strides);
+        let are_trusted = picks.unchecked.is_none() && offsets.dtype() == DType::Int64;
+        if !are_trusted || axes.any(|(&extent, &step)| extent > 1 && step != 0) {
             return Ok(None);
         }
         let firsts = self.to_vec::<i64>(offsets)?.into_iter();
