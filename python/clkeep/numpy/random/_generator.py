@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 from typing import Any
 
@@ -49,11 +48,12 @@ class Generator(Common):
     def _fill(
         self, law: str, size: Size, dtype: DTypeLike | None, out: Array | None, *parameters: Any
     ) -> Array:
-        if out is not None:
-            size = writable(out, "out").shape if size is None else size
-            if out.dtype != out.device._dtype(dtype):
-                raise TypeError(f"out holds {out.dtype}: pass that as dtype")
-        with contextlib.nullcontext() if out is None else out.device:
+        if out is None:
+            return self._draw(law, size, *parameters, dtype=dtype)
+        size = writable(out, "out").shape if size is None else size
+        if out.dtype != out.device._dtype(dtype):
+            raise TypeError(f"out holds {out.dtype}: pass that as dtype")
+        with out.device:
             return deliver(self._draw(law, size, *parameters, dtype=dtype), out)
 
     def random(

@@ -18,6 +18,8 @@ Size: TypeAlias = int | Sequence[int] | None
 
 def shape_for(size: Size, *parameters: Any) -> tuple[int, ...]:
     """`size`, or else the shape that the parameters broadcast to."""
+    if type(size) is int:
+        return (size,)
     if size is not None:
         return extents(size)
     return np.broadcast_shapes(*(getattr(parameter, "shape", ()) for parameter in parameters))

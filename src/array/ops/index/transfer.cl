@@ -1,13 +1,18 @@
 // Moves items between a plain array and the places in another that `offsets` picks.
 //
-// The host defines item_t, the element `offset`, the walk's RANK, and SCATTER, CHECKS, CLAIMED and
-// CLAIMING (0 or 1). A position of the walk stands for a piece of ITEMS neighbouring items. The host
+// The host defines item_t, the element `offset`, the walk's RANK, and SCATTER, CHECKS, CLAIMED,
+// CLAIMING and IS_LOOSE (0 or 1). A position of the walk stands for a piece of ITEMS items. The host
 // adds faults.cl, for CPUs runs.cl, and with CLAIMING claims.cl. For GPUs it defines piece_t and BATCH.
 
 // How far from `at` the pick `which` lies. An index that is out of bounds stands for the first.
 HELPER long step_to(const plan_t plan, __global const offset_t *offsets, idx_t which, uint *is_outside)
 {
     const offset_t given = offsets[which];
+#if CHECKS && WIDTH == 1 && defined(__clang__)
+    // A CPU is twice as fast with a branch that it predicts.
+    if (__builtin_expect((ulong)given < plan.extent, 1))
+        return (long)given * plan.scale;
+#endif
 #if CHECKS
     const ulong index = POSITION_OF(given);
     *is_outside |= index >= plan.extent;
@@ -34,28 +39,35 @@ KERNEL void transfer(PARAMETERS)
     ARRAYS
     uint is_outside = 0;
 #ifdef EACH_RUN
-#define MOVE(picked, own)                                                                         \
-    {                                                                                             \
-        const long place = picked;                                                                \
-        UNROLL for (uint k = 0; k < ITEMS; k++) TO(place, own)[k] = FROM(place, own)[k];          \
-    }
+// The items of a loose piece are as far apart as `plan.piece` says, and may be different picks.
+#define GAP(n) (IS_LOOSE ? plan.piece[0].strides[n] : (n) != 1)
+#define COPY(picked, own) *TO(picked, own) = *FROM(picked, own)
     // A work-item takes one chunk in order, so that the last write to a place stays. If places can
     // repeat, there is one chunk, whose whole rows may be shared out by their offsets.
     const ulong owner = get_group_id(0) % plan.owners;
     ulong position = get_group_id(0) / plan.owners * plan.chunk_length;
     const ulong end = min(position + plan.chunk_length, plan.count);
     EACH_RUN(position, end, {
-        const long start = at[0] + STEP_TO(at[1]);
         if (STEP(1) != 0) {
-            _Pragma("unroll 4") for (long i = 0; i < run; i++)
-                MOVE(at[0] + i * STEP(0) + STEP_TO(at[1] + i * STEP(1)), at[2] + i * STEP(2))
+            _Pragma("unroll 4") for (long i = 0; i < run; i++) {
+                long start = 0;
+                UNROLL for (long k = 0; k < ITEMS; k++) {
+                    if (IS_LOOSE || k == 0)
+                        start = at[0] + i * STEP(0) + STEP_TO(at[1] + i * STEP(1) + k * GAP(1));
+                    COPY(start + k * GAP(0), at[2] + i * STEP(2) + k * GAP(2));
+                }
+            }
         } else if (!SCATTER || OWNER(offsets[at[1]]) == owner) {
-            if (STEP(0) == 1 && STEP(2) == 1) {
+            long starts[ITEMS];
+            UNROLL for (long k = 0; k < ITEMS; k++)
+                starts[k] = at[0] + k * GAP(0) + STEP_TO(at[1] + k * GAP(1));
+            if (ITEMS == 1 && STEP(0) == 1 && STEP(2) == 1) {
                 for (long i = 0; i < run; i++)
-                    MOVE(start + i, at[2] + i)
+                    COPY(starts[0] + i, at[2] + i);
             } else {
                 _Pragma("unroll 4") for (long i = 0; i < run; i++)
-                    MOVE(start + i * STEP(0), at[2] + i * STEP(2))
+                    UNROLL for (long k = 0; k < ITEMS; k++)
+                        COPY(starts[k] + i * STEP(0), at[2] + i * STEP(2) + k * GAP(2));
             }
         }
     })

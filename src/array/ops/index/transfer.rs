@@ -10,8 +10,10 @@ use crate::lifetime::Runs;
 
 /// The bytes of a GPU's widest load.
 const WIDEST_PIECE: usize = 16;
-/// The longest row that a CPU moves without a loop, in items and in bytes.
-const SHORT_ROW: (usize, usize) = (8, 64);
+/// The most items that a CPU moves without a loop: neighbours, and any others. And their most bytes.
+const SHORT_ROW: usize = 8;
+const SHORT_LOOP: usize = 4;
+const SHORT_BYTES: usize = 64;
 
 parameters! {
     /// The places in the array `indexed`, and the elements of `plain` that go with them.
@@ -23,6 +25,8 @@ parameters! {
         /// It steps through `indexed`, `offsets` and `plain`, in that order.
         walk: &'a Walk = "RANK",
         count: usize,
+        /// The same for the items of a piece.
+        piece: &'a Walk = "1",
         /// On a CPU, the positions of a chunk, and the work-items that share its rows.
         chunk_length: usize,
         owners: usize,
@@ -96,8 +100,9 @@ pub(super) enum Transfer<'a> {
 struct Form {
     item: DType,
     offset: DType,
-    /// The neighbouring items that are moved as one piece.
+    /// The items that are moved as one piece, and whether they are anything but neighbours.
     items: usize,
+    is_loose: bool,
     /// Whether a GPU can take a piece with one load.
     is_one_load: bool,
     scatters: bool,
@@ -117,6 +122,7 @@ impl Form {
         };
         source.push(&format!("typedef {piece} piece_t;"));
         source.define("ITEMS", self.items);
+        source.define("IS_LOOSE", self.is_loose);
         source.define("BATCH", batch);
         source.define("SCATTER", self.scatters);
         source.define("CHECKS", self.checks);
@@ -143,8 +149,10 @@ impl Executor<'_> {
         }
         let (item, tuning) = (array.dtype().bits(), self.tuning());
         let items = self.items_of_piece(&walk, picks, plain);
+        let (inner, mut piece) = (walk.rank() - 1, Walk::flat(items, 3));
+        piece.strides.iter_mut().zip(&walk.strides).for_each(|(own, all)| own[0] = all[inner]);
+        let is_loose = items > 1 && !has_rows(&walk);
         if items > 1 {
-            let inner = walk.rank() - 1;
             walk.shape[inner] /= items;
             walk.strides.iter_mut().for_each(|strides| strides[inner] *= items as isize);
             walk = self.walk_all(&walk.shape, &walk.strides);
@@ -153,6 +161,7 @@ impl Executor<'_> {
             item,
             offset: offsets.dtype(),
             items,
+            is_loose,
             is_one_load: !self.is_cpu()
                 && (item.kind() != Kind::Opaque || are_loads_of(item.size(), [array, plain])),
             scatters: !matches!(way, Transfer::Gather),
@@ -182,7 +191,7 @@ impl Executor<'_> {
             groups = count.div_ceil(launcher.width).min(self.limits().compute_units);
         }
         if let Transfer::OrderedScatter = way {
-            let has_long_rows = walk.strides[1][inner] == 0
+            let has_long_rows = !is_loose && walk.strides[1][inner] == 0
                 && walk.shape[inner] * item.size() >= tuning.index_least_own_row;
             owners = if has_long_rows { self.limits().compute_units.min(groups) } else { 1 };
             (groups, chunk_length) = (owners, count);
@@ -193,6 +202,7 @@ impl Executor<'_> {
             extent: picks.places(),
             walk: &walk,
             count,
+            piece: &piece,
             chunk_length,
             owners,
         };
@@ -235,15 +245,17 @@ impl Executor<'_> {
         }
     }
 
-    /// How many neighbouring items to move as one piece. It divides the walk's innermost loop.
+    /// How many items to move as one piece. It divides the walk's innermost loop.
     fn items_of_piece(&self, walk: &Walk, picks: &Picks, plain: &Array) -> usize {
         let (inner, size) = (walk.rank() - 1, plain.dtype().size());
         let row = walk.shape[inner];
-        let has_rows = walk.strides.iter().map(|strides| strides[inner]).eq([1, 0, 1]);
-        if !has_rows || walk.len() < self.tuning().index_least_for_pieces {
+        if walk.len() < self.tuning().index_least_for_pieces {
             return 1;
         } else if self.is_cpu() {
-            return if row <= SHORT_ROW.0 && row * size <= SHORT_ROW.1 { row } else { 1 };
+            let most = if has_rows(walk) { SHORT_ROW } else { SHORT_LOOP };
+            return if row <= most && row * size <= SHORT_BYTES { row } else { 1 };
+        } else if !has_rows(walk) {
+            return 1;
         }
         // Every piece starts at a sum of multiples of these.
         let arrays = [picks.array, plain];
@@ -267,6 +279,11 @@ impl Executor<'_> {
         let firsts = self.to_vec::<i64>(offsets)?.into_iter();
         Ok(Some(array.runs(firsts.map(|offset| (offset as isize).wrapping_mul(*scale)), shape, strides)))
     }
+}
+
+/// Whether the innermost loop stays with one pick, and visits neighbours in both arrays.
+fn has_rows(walk: &Walk) -> bool {
+    walk.strides.iter().map(|strides| strides[walk.rank() - 1]).eq([1, 0, 1])
 }
 
 /// Whether a GPU has loads of this many bytes, and the memory of the arrays is aligned for them.
