@@ -218,8 +218,13 @@ table! {
     /// The most picks, and the most elements, for which each work-group makes all claims itself.
     index_most_own_claims: UNUSED, 1 << 16;
     index_most_for_own_claims: UNUSED, 1 << 22;
-    /// The size of such a group.
-    index_claiming_width: UNUSED, 1024;
+    /// The size of such a group, and of one that sorts picks into buckets or writes one of those.
+    index_wide_group: UNUSED, 1024;
+    /// The fewest picks that go through buckets, and the most bytes of each.
+    index_least_for_buckets: UNUSED, 1 << 12;
+    index_longest_bucket_row: UNUSED, 256;
+    /// The buckets that are written side by side, for each compute unit.
+    index_buckets_per_unit: UNUSED, 2;
     /// The fewest picks for which a bit for each place is tried before a table of claims.
     index_least_for_bits: UNUSED, 1 << 20;
     /// The fewest elements that are worth compiling a kernel that moves neighbours together.
@@ -232,6 +237,12 @@ table! {
     mask_copied_share: 8, 8;
     /// The values that a work-item searches for together.
     search_batch: 64, 1;
+    /// The fewest values for which work-groups keep samples of the sorted vector.
+    search_least_for_samples: usize::MAX, 1 << 18;
+    /// Then the values of a work-item, the size of a group, and the most for each compute unit.
+    search_sampled_batch: UNUSED, 4;
+    search_sampled_width: UNUSED, 512;
+    search_groups_per_unit: UNUSED, 4;
     /// The numbers that a work-item draws from a law.
     random_variates: 128, 1;
     /// The blocks of four random numbers that a work-item makes.
@@ -239,11 +250,15 @@ table! {
     /// The fewest numbers that are worth compiling a kernel for their law alone.
     random_least_for_own_kernel: usize::MAX, 1 << 20;
     /// The fewest elements that a work-group counts for a histogram.
-    tally_run: 1 << 15, 1024;
+    tally_run: 1 << 15, 4096;
+    /// The size of that group.
+    tally_width: 1, 1024;
+    /// The most elements for each of its work-items with which it counts alone, and saves a fill.
+    tally_lone_run: 0, 16;
     /// The elements that a work-item fetches at once then.
     tally_batch: UNUSED, 4;
     /// The most such work-groups, for each compute unit.
-    tally_chunks_per_unit: 1, 16;
+    tally_chunks_per_unit: 1, 4;
     /// The fewest edges that a device has sooner by computing them than from the host.
     tally_least_computed_edges: 1000, 0;
 

@@ -32,6 +32,8 @@ def _edges(a: Array, bins: Any, range: Any, is_range_weak: bool = True) -> Array
     if range is None:
         return _native.bin_edges(a, bins, None, None)
     low, high = range
+    if is_range_weak and a.dtype.kind == "f" and {type(low), type(high)} <= {int, float}:
+        return _native.bin_edges(a, bins, (low, high), None)
     dtype = common_dtype(*mixed(a, low, high), *([] if is_range_weak else [np.float64]))
     return _native.bin_edges(a, bins, (plain_number(low), plain_number(high)), dtype)
 

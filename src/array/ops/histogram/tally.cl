@@ -77,7 +77,9 @@ KERNEL void tally(PARAMETERS)
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint bin = id; bin < own_bins; bin += WIDTH)
-        if (own[bin] > 0)
+        if (plan.is_alone)
+            ((__global ulong *)counts)[bin] = own[bin];
+        else if (own[bin] > 0)
             atomic_add(LOW_HALF(bin), own[bin]);
 #endif
 }

@@ -3,12 +3,12 @@
 //! Counts are sums of integers. Weights are sorted by bin, and then summed in a tree
 //! whose shape depends on the data alone.
 
-use crate::array::codegen::params::{In, InOut, parameters};
+use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::ops::sort::SortJob;
 use crate::array::{Array, DType, Direction, Executor, Kind, Op, ReduceOptions, Reduction, Result, Side};
 
-/// The most bins that a work-group counts by itself, in 16 KiB.
-const OWN_BINS: usize = 4096;
+/// The most bins that a work-group counts by itself, for each of its work-items.
+const OWN_BINS_PER_ITEM: usize = 16;
 /// The most elements of one launch, whose counts have 32 bits.
 const MOST_AT_ONCE: usize = 1 << 31;
 /// A level of the tree has one sum for each 64 of the level below.
@@ -17,6 +17,21 @@ const BLOCK_BITS: usize = 6;
 parameters! {
     struct Tally<'a> {
         counts: InOut<'a> = "uint",
+        values: Values<'a>,
+    }
+}
+
+parameters! {
+    /// The same in C, for a lone work-group that writes every total.
+    struct LoneTally<'a> {
+        counts: Out<'a> = "uint",
+        values: Values<'a>,
+    }
+}
+
+parameters! {
+    struct Values<'a> {
+        is_alone: bool,
         length: usize,
         /// A vector of `count` elements, `step` apart.
         values: In<'a> = "stored_value_t",
@@ -85,7 +100,10 @@ impl Executor<'_> {
 
     fn count_at_once(&self, values: &Array, edges: Option<&Array>, length: usize) -> Result<Array> {
         let (tuning, dtypes) = (self.tuning(), (values.dtype(), edges.map(Array::dtype)));
-        let launcher = self.launcher("tally", &dtypes, tuning.group_width, |source, _| {
+        // A driver may need some local memory too.
+        let room = self.limits().local_mem_size.saturating_sub(256) / 4;
+        let most_own_bins = |width| room.min(width * OWN_BINS_PER_ITEM);
+        let launcher = self.launcher("tally", &dtypes, tuning.tally_width, |source, width| {
             let edge = dtypes.1.unwrap_or(DType::UInt32);
             let real = if edge.kind() == Kind::Float { edge.computed() } else { DType::Float32 };
             let real = source.ty(real);
@@ -94,23 +112,27 @@ impl Executor<'_> {
             source.element("edge", edge);
             source.define("HAS_EDGES", edges.is_some());
             source.define("BATCH", tuning.tally_batch);
-            source.define("OWN_BINS", OWN_BINS);
+            source.define("OWN_BINS", most_own_bins(width));
             source.define("OWN_ROWS", self.is_cpu());
             source.parameters::<Tally>();
             source.push(include_str!("tally.cl"));
             Ok(())
         })?;
         // A work-group's own counts should not outweigh the elements that go into them.
-        let own_bins = if self.is_cpu() || length <= OWN_BINS { length } else { 0 };
+        let has_own_bins = self.is_cpu() || length <= most_own_bins(launcher.width);
+        let least = tuning.tally_run.max(if has_own_bins { length } else { 0 });
         let (count, most) = (values.len(), self.limits().compute_units * tuning.tally_chunks_per_unit);
-        let chunks = (count / tuning.tally_run.max(own_bins)).clamp(1, most);
+        let is_alone = has_own_bins && count <= launcher.width * tuning.tally_lone_run;
+        let chunks = if is_alone { 1 } else { (count / least).clamp(1, most) };
         let chunk_length = count.div_ceil(chunks).next_multiple_of(launcher.width);
         let totals = match self.is_cpu() {
             true => self.zeros(&[chunks, length], DType::UInt32)?,
+            false if is_alone => self.output(&[length], DType::Int64)?,
             false => self.zeros(&[length], DType::Int64)?,
         };
-        let tally = Tally {
-            counts: InOut(&totals.reinterpret(DType::UInt32)?),
+        let (counts, groups) = (totals.reinterpret(DType::UInt32)?, count.div_ceil(chunk_length));
+        let values = Values {
+            is_alone,
             length,
             values: In(values),
             step: values.layout().strides()[0],
@@ -120,7 +142,10 @@ impl Executor<'_> {
         };
         // SAFETY: the kernel reads `count` values and the edges up to `length`. It counts only the
         // bins below that, in the totals or in the row of its chunk.
-        unsafe { self.launch_groups(&launcher, count.div_ceil(chunk_length), &tally) }?;
+        unsafe { match is_alone {
+            true => self.launch_groups(&launcher, 1, &LoneTally { counts: Out(&counts), values }),
+            false => self.launch_groups(&launcher, groups, &Tally { counts: InOut(&counts), values }),
+        } }?;
         let options = ReduceOptions { dtype: Some(DType::Int64), ..ReduceOptions::along(&[0]) };
         match self.is_cpu() && chunks > 1 {
             true => self.reduce(Reduction::Sum, &totals, options),

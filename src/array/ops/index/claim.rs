@@ -14,7 +14,7 @@ use crate::array::{Array, DType, Executor, Order, Result};
 /// The most picks that claim together. They are numbered in 32 bits.
 pub(super) const MOST_CLAIMS: usize = 1 << 30;
 /// The words of claims that a work-group can keep, which leave a driver some of 32 KiB.
-const OWN_WORDS: usize = 8000;
+pub(super) const OWN_WORDS: usize = 8000;
 /// The bits of the findings: an index is out of bounds; a place is picked twice.
 const OUTSIDE: u32 = 1;
 const REPEATS: u32 = 2;
@@ -73,13 +73,13 @@ impl Method {
 
     /// `indices` are the offsets of `picks`, as a vector.
     fn claimants<'a>(self, picks: &Picks, indices: &'a Array) -> Claimants<'a> {
-        let (layout, [table_start, entries]) = (picks.array.layout(), self.words(picks));
+        let [table_start, entries] = self.words(picks);
         Claimants {
             indices: In(indices),
             step: indices.layout().strides()[0],
             picks: indices.len(),
             are_offsets: picks.unchecked.is_none(),
-            below: layout.offset() - layout.span().start,
+            below: picks.places_below(),
             method: self as usize,
             table_start,
             entries,
@@ -103,16 +103,17 @@ impl Executor<'_> {
         }
         let methods: &[Method] = if are_alike { &[None] } else { &[Table, HashedTable, Bits] };
         let fits = |method: &&Method| method.words(picks).iter().sum::<usize>() <= OWN_WORDS;
-        let is_done = match methods.iter().find(fits) {
-            Some(&method) if self.may_claim_in_groups(picks) => {
-                self.claim_while_writing(picks, values, method)?
-            }
-            _ if are_alike => self.claim_and_write(picks, values, None)?,
-            _ if count >= tuning.index_least_for_bits && places / 128 <= count => {
-                self.claim_and_write(picks, values, Bits)?
-            }
-            _ => false,
-        };
+        let in_groups = methods.iter().find(fits).filter(|_| self.may_claim_in_groups(picks));
+        if let Some(&method) = in_groups
+            && self.claim_while_writing(picks, values, method)?
+        {
+            return Ok(());
+        } else if are_alike {
+            return self.claim_and_write(picks, values, None).map(drop);
+        }
+        let tries_bits = count >= tuning.index_least_for_bits && places / 128 <= count;
+        let is_done = self.write_by_buckets(picks, values)?
+            || tries_bits && self.claim_and_write(picks, values, Bits)?;
         if !is_done {
             let table = if places / 4 <= count { Table } else { HashedTable };
             self.claim_and_write(picks, values, table)?;
@@ -224,6 +225,12 @@ impl Picks<'_> {
     /// How many values a position, or else an offset with a scale of one, can have.
     pub(super) fn places(&self) -> usize {
         self.unchecked.map_or_else(|| self.array.layout().span().len(), |axis| axis.extent)
+    }
+
+    /// How many of those are negative.
+    pub(super) fn places_below(&self) -> usize {
+        let layout = self.array.layout();
+        if self.unchecked.is_some() { 0 } else { layout.offset() - layout.span().start }
     }
 
     /// Whether the host has to read what the claims find.

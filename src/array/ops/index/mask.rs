@@ -205,7 +205,7 @@ impl Executor<'_> {
         Ok(picked)
     }
 
-    fn write_sums(&self, source: &mut Source, width: usize) {
+    pub(super) fn write_sums(&self, source: &mut Source, width: usize) {
         source.define("IS_CPU", self.is_cpu());
         if !self.is_cpu() {
             self.write_warps(source, width);

@@ -4,10 +4,12 @@
 //! unless all of them are in bounds. One array of them is checked by the kernel that first needs it.
 //! Several are turned into offsets beforehand.
 
+mod buckets;
 mod claim;
 mod clamped;
 pub(in crate::array) mod key;
 mod mask;
+mod piece;
 mod transfer;
 
 use std::hash::Hash;
@@ -324,6 +326,14 @@ impl Executor<'_> {
                 let axis = first + number;
                 Err(self.out_of_bounds(indices[number], axis, array.shape()[axis])?)
             }
+        }
+    }
+
+    /// Waits for the bytes that tell whether work-groups have found `indices` out of bounds.
+    fn check_faults(&self, faults: &Array, indices: &Array, axis: Unchecked) -> Result<()> {
+        match self.to_vec::<u8>(faults)?.contains(&1) {
+            true => Err(self.out_of_bounds(indices, axis.axis, axis.extent)?),
+            false => Ok(()),
         }
     }
 

@@ -13,14 +13,17 @@ use crate::array::{
 use crate::census::PinnedCaller;
 
 parameters! {
-    /// All three arrays are contiguous.
+    /// `places` and `sorted` are contiguous.
     struct Search<'a> {
         places: Out<'a> = "long",
         values: In<'a> = "stored_value_t",
+        step: isize,
         count: usize,
         sorted: In<'a> = "stored_value_t",
         length: usize,
         is_right: bool,
+        /// The elements for each that a work-group keeps, if it does.
+        gap: usize,
     }
 }
 
@@ -63,30 +66,52 @@ impl Executor<'_> {
         if sorted.is_empty() || values.is_empty() {
             return self.zeros(values.shape(), DType::Int64);
         }
-        let (sorted, values) =
-            (self.contiguous_as(sorted, dtype)?, self.contiguous_as(values, dtype)?);
-        let batch = self.tuning().search_batch;
-        let launcher =
-            self.launcher("search", &dtype, self.tuning().group_width, |source, _| {
-                source.define("BATCH", batch);
-                source.element("value", dtype);
-                source.parameters::<Search>();
-                source.define("COMPLEX", dtype.kind() == Kind::Complex);
-                source.define("FLOAT", dtype.kind() == Kind::Float);
-                source.push(include_str!("search.cl"));
-                Ok(())
-            })?;
         let places = self.output(values.shape(), DType::Int64)?;
+        let vector = values.try_reshape(&[values.len()])?;
+        let values = match vector.filter(|_| values.dtype() == dtype && !self.is_cpu()) {
+            Some(vector) => vector,
+            None => self.contiguous_as(values, dtype)?.reshape(&[values.len()])?,
+        };
+        let (sorted, tuning) = (self.contiguous_as(sorted, dtype)?, self.tuning());
+        let is_sampled = values.len() >= tuning.search_least_for_samples
+            && dtype.kind() != Kind::Complex
+            && sorted.len() < 1 << 31;
+        let (name, text, batch, widest) = match is_sampled {
+            true => {
+                let text = include_str!("search_sampled.cl");
+                ("search_sampled", text, tuning.search_sampled_batch, tuning.search_sampled_width)
+            }
+            false => ("search", include_str!("search.cl"), tuning.search_batch, tuning.group_width),
+        };
+        // They leave room for their padding, and for what the driver needs.
+        let bytes = self.limits().local_mem_size.min(48 << 10) / 16 * 15;
+        let samples = bytes / dtype.computed().size();
+        let launcher = self.launcher(name, &dtype, widest, |source, _| {
+            source.define("BATCH", batch);
+            source.define("SAMPLES", samples);
+            source.element("value", dtype);
+            source.parameters::<Search>();
+            source.define("COMPLEX", dtype.kind() == Kind::Complex);
+            source.define("FLOAT", dtype.kind() == Kind::Float);
+            source.push(text);
+            Ok(())
+        })?;
         let parameters = Search {
             places: Out(&places),
             values: In(&values),
+            step: values.layout().strides()[0],
             count: values.len(),
             sorted: In(&sorted),
             length: sorted.len(),
             is_right: side == Side::Right,
+            gap: sorted.len().div_ceil(samples),
         };
-        // SAFETY: all three are contiguous, and probes stay inside `sorted` whatever its order.
-        unsafe { self.launch_items(&launcher, values.len().div_ceil(batch), &parameters)? };
+        let mut groups = values.len().div_ceil(batch * launcher.width);
+        if is_sampled {
+            groups = groups.min(self.limits().compute_units * tuning.search_groups_per_unit);
+        }
+        // SAFETY: there is a place for each value, and probes stay inside `sorted` whatever its order.
+        unsafe { self.launch_groups(&launcher, groups, &parameters)? };
         Ok(places)
     }
 

@@ -28,7 +28,8 @@ KERNEL void search(PARAMETERS)
     if (start >= plan.count)
         return;
     const long count = BATCH == 1 ? 1 : min((ulong)BATCH, plan.count - start);
-    values += start;
+    // Only a work-item that takes one value may have them apart.
+    values += (long)start * plan.step;
     long found[BATCH];
     uint are_known = FLOAT;
 #if FLOAT
