@@ -247,6 +247,8 @@ table! {
     random_variates: 128, 1;
     /// The blocks of four random numbers that a work-item makes.
     random_blocks: 128, 1;
+    /// The most work-groups that draw, for each compute unit.
+    random_groups_per_unit: UNUSED, 24;
     /// The fewest numbers that are worth compiling a kernel for their law alone.
     random_least_for_own_kernel: usize::MAX, 1 << 20;
     /// The fewest elements that a work-group counts for a histogram.
