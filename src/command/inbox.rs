@@ -1,7 +1,7 @@
 //! Pinned memory for short reads, such as a count or a flag that the host waits for.
 //!
 //! A GPU's copy engine writes there directly. On an NVIDIA H200, a kernel and such a read take
-//! 23 µs, against 34 µs with ordinary memory.
+//! 13 µs, against 22 µs with ordinary memory.
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};

@@ -95,6 +95,11 @@ impl Call<'_> {
             pose::answer_in_ticks(self, tick)
         } else if self.position(Role::Device) == Some(0) && books().is_old(self.words[0]) {
             pose::forward_as_old_device(self)
+        } else if self.entry.name == "clGetDeviceInfo"
+            && let Some(answer) = pose::of_discrete_device(self.word(Role::Uint) as u32)
+            && { books().are_discrete }
+        {
+            pose::answer(self, &answer)
         } else if cfg!(feature = "later_versions") {
             self.forward_unchanged()
         } else {

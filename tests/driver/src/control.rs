@@ -41,6 +41,8 @@ pub struct Books {
     pub byte_cap: Option<usize>,
     pub platform_name: Option<String>,
     pub nanoseconds_per_tick: Option<f64>,
+    /// Whether devices pose as GPUs with memory of their own.
+    pub are_discrete: bool,
     /// The device that poses as OpenCL 1.1. Zero stands for the next that is named.
     old_device: Option<u64>,
     /// Status queries since the last command, which tell a wait by polling from a glance.
@@ -176,6 +178,7 @@ impl Books {
                 (("platform", "real"), _) => self.platform_name = None,
                 (("platform", name), _) => self.platform_name = Some(format!("{name}\0")),
                 (("tick", length), _) => self.nanoseconds_per_tick = Some(number(length)),
+                (("discrete", ""), _) => self.are_discrete = true,
                 (("old", ""), _) => self.old_device = Some(0),
                 (("reset", ""), _) => self.reset(),
                 _ => fatal(&format!("unknown setting {setting:?}")),
@@ -242,6 +245,7 @@ extern "C" fn report_at_exit() {
 /// | `slow=NAME` | Each call of this function takes 20 ms |
 /// | `platform=NAME`, `platform=real` | Give platforms this name, by which clkeep chooses its work-arounds |
 /// | `tick=NS` | Give the times of events in ticks of this many nanoseconds |
+/// | `discrete` | Devices pose as GPUs with memory of their own |
 /// | `old` | The next device that is named poses as a GPU with OpenCL 1.1 |
 /// | `reset` | Clear the counts of calls and creations, the peaks and the violations |
 ///

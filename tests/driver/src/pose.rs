@@ -151,6 +151,15 @@ pub fn forward_as_old_device(call: &mut Call) -> Status {
     }
 }
 
+/// What a GPU with memory of its own says of itself, where that differs from a CPU.
+pub fn of_discrete_device(name: u32) -> Option<Vec<u8>> {
+    match name {
+        CL_DEVICE_TYPE => Some(CL_DEVICE_TYPE_GPU.to_ne_bytes().into()),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => Some(CL_FALSE.to_ne_bytes().into()),
+        _ => None,
+    }
+}
+
 /// Answers an info query with an edited form of the real driver's answer.
 fn edit_answer(call: &mut Call, edit: impl FnOnce(&[u8]) -> Vec<u8>) -> Status {
     let tail = call.words.len() - 3;
