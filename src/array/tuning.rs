@@ -223,6 +223,8 @@ table! {
     /// The fewest picks that go through buckets, and the most bytes of each.
     index_least_for_buckets: UNUSED, 1 << 12;
     index_longest_bucket_row: UNUSED, 256;
+    /// The most elements that buckets may span if few of them are picked.
+    index_most_idle_places: UNUSED, 1 << 22;
     /// The buckets that are written side by side, for each compute unit.
     index_buckets_per_unit: UNUSED, 2;
     /// The fewest picks for which a bit for each place is tried before a table of claims.
@@ -238,11 +240,11 @@ table! {
     /// The values that a work-item searches for together.
     search_batch: 64, 1;
     /// The fewest values for which work-groups keep samples of the sorted vector.
-    search_least_for_samples: usize::MAX, 1 << 18;
+    search_least_for_samples: usize::MAX, 1 << 19;
     /// Then the values of a work-item, the size of a group, and the most for each compute unit.
     search_sampled_batch: UNUSED, 4;
-    search_sampled_width: UNUSED, 512;
-    search_groups_per_unit: UNUSED, 4;
+    search_sampled_width: UNUSED, 1024;
+    search_groups_per_unit: UNUSED, 2;
     /// The numbers that a work-item draws from a law.
     random_variates: 128, 1;
     /// The blocks of four random numbers that a work-item makes.
@@ -259,8 +261,8 @@ table! {
     tally_lone_run: 0, 16;
     /// The elements that a work-item fetches at once then.
     tally_batch: UNUSED, 4;
-    /// The most such work-groups, for each compute unit.
-    tally_chunks_per_unit: 1, 4;
+    /// The most such work-items, for each compute unit.
+    tally_items_per_unit: 1, 2048;
     /// The fewest edges that a device has sooner by computing them than from the host.
     tally_least_computed_edges: 1000, 0;
 

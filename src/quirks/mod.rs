@@ -66,6 +66,12 @@ impl Driver {
         self == Self::Rusticl
     }
 
+    /// Whether a kernel runs in groups of the size that it requires, up to the device's limit,
+    /// although the driver gives 256 as the limit of every kernel.
+    pub(crate) fn runs_any_required_group_size(self) -> bool {
+        self == Self::Nvidia
+    }
+
     /// The text of one of clkeep's own programs, as the driver must get it.
     pub(crate) fn own_program(self, text: String) -> String {
         match self {

@@ -42,6 +42,25 @@ impl Executor<'_> {
         self.launcher_among(name, &(name, key), widest, write)
     }
 
+    /// Like [`launcher`](Self::launcher), for a kernel that gains from groups wider than a driver
+    /// admits to, even at the price of fewer registers.
+    #[track_caller]
+    pub(crate) fn wide_launcher(
+        &self,
+        name: &str,
+        key: &impl Hash,
+        widest: usize,
+        write: impl Fn(&mut Source, usize) -> Result<()>,
+    ) -> Result<Launcher> {
+        if !self.queue().device().driver().runs_any_required_group_size() {
+            return self.launcher(name, key, widest, write);
+        }
+        crate::profile::note_line();
+        let width = self.group_size(widest);
+        let kernel = self.compile_for(name, &(name, key), width, |source| write(source, width))?;
+        Ok(Launcher { kernel, width })
+    }
+
     /// Like [`launcher`](Self::launcher), for one of the kernels of a program that has several.
     pub(crate) fn launcher_among(
         &self,

@@ -103,7 +103,7 @@ impl Executor<'_> {
         // A driver may need some local memory too.
         let room = self.limits().local_mem_size.saturating_sub(256) / 4;
         let most_own_bins = |width| room.min(width * OWN_BINS_PER_ITEM);
-        let launcher = self.launcher("tally", &dtypes, tuning.tally_width, |source, width| {
+        let launcher = self.wide_launcher("tally", &dtypes, tuning.tally_width, |source, width| {
             let edge = dtypes.1.unwrap_or(DType::UInt32);
             let real = if edge.kind() == Kind::Float { edge.computed() } else { DType::Float32 };
             let real = source.ty(real);
@@ -121,7 +121,8 @@ impl Executor<'_> {
         // A work-group's own counts should not outweigh the elements that go into them.
         let has_own_bins = self.is_cpu() || length <= most_own_bins(launcher.width);
         let least = tuning.tally_run.max(if has_own_bins { length } else { 0 });
-        let (count, most) = (values.len(), self.limits().compute_units * tuning.tally_chunks_per_unit);
+        let groups_per_unit = tuning.tally_items_per_unit.div_ceil(launcher.width);
+        let (count, most) = (values.len(), self.limits().compute_units * groups_per_unit);
         let is_alone = has_own_bins && count <= launcher.width * tuning.tally_lone_run;
         let chunks = if is_alone { 1 } else { (count / least).clamp(1, most) };
         let chunk_length = count.div_ceil(chunks).next_multiple_of(launcher.width);

@@ -1,6 +1,8 @@
 // Sorts each tile of picks by the bucket that its place is in. A work-group takes one tile.
 //
-// The host defines the element `index`, RUN and TILE_ITEMS, and adds faults.cl and sums.cl.
+// The host defines the element `index`, RUN, TILE_ITEMS and the findings OUTSIDE and UNSUITED, and
+// adds faults.cl and sums.cl.
+//
 // An entry has the number of its place within the bucket in the upper half, and that of its pick
 // within the tile in the lower. The order within a bucket does not matter.
 
@@ -21,20 +23,20 @@ KERNEL void bucket_sort(PARAMETERS)
         room[bucket] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    uint own[TILE_ITEMS], buckets[TILE_ITEMS], spots[TILE_ITEMS], is_outside = 0;
+    uint own[TILE_ITEMS], buckets[TILE_ITEMS], spots[TILE_ITEMS], findings = 0;
     EACH_ITEM {
         const ulong place = plan.are_offsets ? (ulong)given[k] + plan.below : POSITION_OF(given[k]);
-        is_outside |= place >= plan.extent;
         const uint inside = place < plan.extent ? place : 0;
         buckets[k] = inside / RUN % bucket_count;
         own[k] = (inside / RUN / bucket_count * RUN + inside % RUN) << 16 | PICK;
         spots[k] = 0;
         if (PICK < length)
             spots[k] = atomic_inc(room + buckets[k]);
+        findings |= (place < plan.extent ? 0 : OUTSIDE) | (spots[k] < plan.crowd ? 0 : UNSUITED);
     }
-    is_outside = any_in_group(is_outside, &found);
+    findings = found_in_group(findings, &found);
     if (id == 0)
-        faults[tile] = is_outside;
+        faults[tile] = findings;
 
     const uint share = bucket_count / WIDTH + 1, end = min(id * share + share, bucket_count + 1);
     uint sum = 0, total;

@@ -10,15 +10,16 @@ KERNEL void bucket_write(PARAMETERS)
     __local uint lasts[BUCKET_PLACES];
     __local uint found;
     const uint id = get_local_id(0), bucket = get_group_id(0), team = 1u << plan.team_bits;
-    uint is_outside = 0;
+    uint findings = 0;
     for (uint tile = id; tile < plan.tiles; tile += WIDTH)
-        is_outside |= faults[tile];
+        findings |= faults[tile];
     for (uint place = id; place < plan.bucket_places; place += WIDTH)
         lasts[place] = 0;
-    is_outside = any_in_group(is_outside, &found);
+    findings = found_in_group(findings, &found);
+    const uint tiles = findings ? 0 : plan.tiles, count = findings ? 0 : plan.count;
 
     // A team of neighbouring work-items takes the bucket's entries in one tile.
-    for (uint tile = id >> plan.team_bits; tile < plan.tiles; tile += WIDTH >> plan.team_bits) {
+    for (uint tile = id >> plan.team_bits; tile < tiles; tile += WIDTH >> plan.team_bits) {
         __global const ushort *ends = starts + tile * (plan.buckets + 1) + bucket;
         const uint first = tile * (uint)plan.tile_length, end = first + ends[1];
         for (uint at = first + ends[0] + (id & (team - 1)); at < end; at += BATCH * team) {
@@ -32,7 +33,6 @@ KERNEL void bucket_write(PARAMETERS)
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint count = is_outside ? 0 : plan.count;
     for (uint first = id; first < count; first += BATCH * WIDTH) {
         idx_t targets[BATCH];
         piece_t pieces[BATCH];

@@ -5,7 +5,7 @@
 //! on one bucket in local memory. It then writes neighbouring places together.
 
 use super::Picks;
-use super::claim::OWN_WORDS;
+use super::last::{OWN_WORDS, write_findings};
 use super::piece::Pieces;
 use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
 use crate::array::codegen::walk::Walk;
@@ -21,7 +21,7 @@ parameters! {
         entries: Out<'a> = "uint",
         /// For each tile, where each bucket starts in it, and where the last ends.
         starts: Out<'a> = "ushort",
-        /// For each tile, whether an index is out of bounds.
+        /// The findings in each tile.
         faults: Out<'a> = "uchar",
         /// `picks` elements, `step` apart.
         indices: In<'a> = "index_t",
@@ -29,6 +29,8 @@ parameters! {
         picks: usize,
         tile_length: usize,
         buckets: usize,
+        /// The picks of one bucket in a tile beyond which one work-group would hold up the rest.
+        crowd: usize,
         /// The number of places, whether the indices have been checked, and then how many places
         /// have negative offsets.
         extent: usize,
@@ -68,22 +70,23 @@ impl Executor<'_> {
         let Pieces { piece, mut walk, .. } = self.pieces(picks, values)?;
         let mut picking = (0..walk.rank()).filter(|&axis| walk.strides[1][axis] != 0);
         let (Some(axis), None) = (picking.next(), picking.next()) else { return Ok(false) };
-        let row_bytes = picks.shape.iter().product::<usize>() / count * array.dtype().size();
+        let row = picks.shape.iter().product::<usize>() / count;
         let is_suited = count >= tuning.index_least_for_buckets
             && walk.shape[axis] == count
-            && (count / 4..=count * 4).contains(&extent)
-            && row_bytes <= tuning.index_longest_bucket_row
+            && extent >= count / 4
+            && (extent <= 4 * count || extent <= tuning.index_most_idle_places / row)
+            && row * array.dtype().size() <= tuning.index_longest_bucket_row
             && piece.is_one_load
-            && limits.local_mem_size > 4 * OWN_WORDS
             && array.check_computed().is_ok();
         if !is_suited {
             return Ok(false);
         }
         let (dtype, widest) = (offsets.dtype(), tuning.index_wide_group.min(OWN_WORDS / TILE_ITEMS));
-        let sorter = self.launcher("bucket_sort", &dtype, widest, |source, width| {
+        let sorter = self.wide_launcher("bucket_sort", &dtype, widest, |source, width| {
             source.element("index", dtype);
             source.define("RUN", RUN);
             source.define("TILE_ITEMS", TILE_ITEMS);
+            write_findings(source);
             source.parameters::<BucketSort>();
             source.push(include_str!("faults.cl"));
             self.write_sums(source, width);
@@ -112,6 +115,7 @@ impl Executor<'_> {
             picks: count,
             tile_length,
             buckets,
+            crowd: 2 * RUN + tile_length / 32 + 4 * tile_length / buckets,
             extent,
             are_offsets: picks.unchecked.is_none(),
             below: picks.places_below(),
@@ -123,7 +127,7 @@ impl Executor<'_> {
         let value_step = std::mem::take(&mut walk.strides[2][axis]);
         (walk.shape[axis], walk.strides[1][axis]) = (bucket_places, 1);
         let kernel = ("bucket_write", include_str!("bucket_write.cl"));
-        let writer = self.walker(kernel, piece, widest, &walk, &[array, values], |source, _| {
+        let writer = self.walker(kernel, piece, widest, &walk, &[array, values], |source| {
             piece.write(source);
             source.define("RUN", RUN);
             source.define("BATCH", tuning.index_batch);
@@ -152,7 +156,7 @@ impl Executor<'_> {
         };
         // SAFETY: the entries name picks and places that exist, and only those places are written.
         unsafe { self.launch_groups(&writer, buckets, &write) }?;
-        picks.unchecked.map_or(Ok(()), |axis| self.check_faults(&faults, offsets, axis))?;
-        Ok(true)
+        let findings = self.to_vec::<u8>(&faults)?.into_iter().fold(0, |all, own| all | own);
+        self.has_written(picks, findings.into())
     }
 }

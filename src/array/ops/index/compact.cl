@@ -57,7 +57,7 @@ KERNEL void compact(PARAMETERS)
     }
     sum_before(low, sums, &low);
     sum_before(high, sums, &high);
-    output += low + ((ulong)high << 16);
+    ulong done = low + ((ulong)high << 16);
 
     const ulong start = get_group_id(0) * plan.chunk_length;
     const ulong end = min(start + plan.chunk_length, plan.length);
@@ -67,9 +67,18 @@ KERNEL void compact(PARAMETERS)
         for (uint at = sum_before(ones(bits), sums, &total); bits != 0; bits &= bits - 1)
             found[at++] = 16 * id + ones(~bits & (bits - 1));
         barrier(CLK_LOCAL_MEM_FENCE);
-        _Pragma("unroll 4") for (uint at = id; at < total; at += WIDTH)
-            output[at] = PICK(found[at]);
-        output += total;
+        _Pragma("unroll 4") for (uint at = id; at < total; at += WIDTH) {
+#if !SELECTS
+            if (plan.has_columns) {
+                const ulong position = PICK(found[at]), row = position / max(plan.row_length, 1UL);
+                output[done + at] = row;
+                columns[done + at] = position - row * plan.row_length;
+                continue;
+            }
+#endif
+            output[done + at] = PICK(found[at]);
+        }
+        done += total;
     }
 }
 

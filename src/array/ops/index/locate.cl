@@ -28,7 +28,7 @@ KERNEL void locate(PARAMETERS)
         LOCATE_ONE(position, at[0])
     }
 #endif
-    is_outside = any_in_group(is_outside, &found);
+    is_outside = found_in_group(is_outside, &found);
     if (get_local_id(0) == 0 && (plan.number == 0 || faults[get_group_id(0)] == 0))
         faults[get_group_id(0)] = is_outside ? plan.number + 1 : 0;
 }

@@ -40,6 +40,9 @@ parameters! {
         /// The vector that they pick from, if not from the positions.
         source: Option<In<'a>> = "item_t",
         stride: isize,
+        /// With this, a GPU gives the rows of the positions as the output, and their columns here.
+        columns: Option<Out<'a>> = "item_t",
+        row_length: usize,
     }
 }
 
@@ -53,6 +56,15 @@ struct Counted {
     total: usize,
 }
 
+/// What to list for the true elements.
+enum Wanted<'a> {
+    Positions,
+    /// Those at their positions in a vector that is as long as the mask.
+    Items(&'a Array),
+    /// On a GPU, their rows if those have this length. Their columns go to the array.
+    Rows(usize, &'a Array),
+}
+
 impl Executor<'_> {
     /// For each axis, the `Int64` indices of the non-zero elements of `input`, in C order.
     #[track_caller]
@@ -60,6 +72,13 @@ impl Executor<'_> {
         let _caller = PinnedCaller::new();
         if input.rank() == 0 {
             return Err(Error::Shape("nonzero needs an array with at least one axis".into()));
+        }
+        if let (&[_, row_length], false) = (input.shape(), self.is_cpu()) {
+            return self.on_one_state(input, |mask| {
+                let counted = self.count_true(mask)?;
+                let columns = self.output(&[counted.total], DType::Int64)?;
+                Ok(vec![self.compact(&counted, Wanted::Rows(row_length, &columns))?, columns])
+            });
         }
         let positions = self.true_positions(input)?;
         if input.rank() == 1 {
@@ -85,9 +104,9 @@ impl Executor<'_> {
             // costs less than a long list.
             let is_dense = counted.total * self.tuning().mask_copied_share >= array.len();
             match array.try_reshape(&[array.len()])? {
-                Some(vector) => self.compact(&counted, Some(&vector)),
-                None if is_dense => self.compact(&counted, Some(&self.flatten(array)?)),
-                None => self.read_picks(&self.pick_masked(array, &self.compact(&counted, None)?, mask)?),
+                Some(vector) => self.compact(&counted, Wanted::Items(&vector)),
+                None if is_dense => self.compact(&counted, Wanted::Items(&self.flatten(array)?)),
+                None => self.read_picks(&self.pick_masked(array, &self.compact(&counted, Wanted::Positions)?, mask)?),
             }
         })
     }
@@ -136,7 +155,7 @@ impl Executor<'_> {
     #[track_caller]
     pub(crate) fn true_positions(&self, mask: &Array) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        self.on_one_state(mask, |mask| self.compact(&self.count_true(mask)?, None))
+        self.on_one_state(mask, |mask| self.compact(&self.count_true(mask)?, Wanted::Positions))
     }
 
     /// Waits for the number of non-zero elements in each chunk of `mask`.
@@ -171,9 +190,12 @@ impl Executor<'_> {
         Ok(Counted { mask: packed.unwrap_or(mask), length, chunk_length, counts, total })
     }
 
-    /// The positions of the true elements, or the elements at them of `vector`, which is as long as
-    /// the mask.
-    fn compact(&self, counted: &Counted, vector: Option<&Array>) -> Result<Array> {
+    fn compact(&self, counted: &Counted, wanted: Wanted) -> Result<Array> {
+        let (vector, row_length, columns) = match wanted {
+            Wanted::Positions => (None, 0, None),
+            Wanted::Items(vector) => (Some(vector), 0, None),
+            Wanted::Rows(row_length, columns) => (None, row_length, Some(columns)),
+        };
         let &Counted { ref mask, length, chunk_length, ref counts, total } = counted;
         let picked = self.output(&[total], vector.map_or(DType::Int64, Array::dtype))?;
         if total == 0 {
@@ -198,6 +220,8 @@ impl Executor<'_> {
             chunk_length,
             source: vector.map(In),
             stride: vector.map_or(0, |vector| vector.layout().strides()[0]),
+            columns: columns.map(Out),
+            row_length,
         };
         // SAFETY: each chunk writes as many picks as it has counted, after those of the chunks before
         // it. They are below the mask's length, which is the vector's.

@@ -8,7 +8,9 @@ mod buckets;
 mod claim;
 mod clamped;
 pub(in crate::array) mod key;
+mod last;
 mod mask;
+mod own_claims;
 mod piece;
 mod transfer;
 
@@ -150,7 +152,7 @@ impl Executor<'_> {
         let values: Expr = values.into();
         // Values that have failed would fail the array, even if an index is out of bounds.
         let checks_first = self.is_cpu()
-            || indices.iter().any(|it| it.len() > claim::MOST_CLAIMS)
+            || indices.iter().any(|it| it.len() > last::MOST_CLAIMS)
             || values.arrays().iter().any(|it| it.check_computed().is_err());
         let picks = match checks_first {
             true => self.pick(array, axis, indices)?,
@@ -247,16 +249,16 @@ impl Executor<'_> {
         widest: usize,
         walk: &Walk,
         arrays: &[&Array],
-        declare: impl Fn(&mut Source, usize),
+        declare: impl Fn(&mut Source),
     ) -> Result<Launcher> {
         let index = match self.is_cpu() {
             true => IndexWidth::Wide,
             false => IndexWidth::covering(walk.len(), arrays.iter().copied()),
         };
-        self.launcher(name, &(key, walk.rank(), index), widest, |source, width| {
+        self.wide_launcher(name, &(key, walk.rank(), index), widest, |source, _| {
             source.walks(walk.strides.len(), index);
             source.define("RANK", walk.rank());
-            declare(source, width);
+            declare(source);
             if self.is_cpu() {
                 source.push(include_str!("runs.cl"));
             }
@@ -299,7 +301,7 @@ impl Executor<'_> {
             let walk = self.walk_all(&shape, &[index.layout().broadcast_strides(&shape)?]);
             let kernel = ("locate", include_str!("locate.cl"));
             let (dtype, width) = (index.dtype(), self.tuning().group_width);
-            let launcher = self.walker(kernel, dtype, width, &walk, &[index], |source, _| {
+            let launcher = self.walker(kernel, dtype, width, &walk, &[index], |source| {
                 source.element("index", dtype);
                 source.parameters::<Locate>();
                 source.push(include_str!("faults.cl"));
@@ -326,14 +328,6 @@ impl Executor<'_> {
                 let axis = first + number;
                 Err(self.out_of_bounds(indices[number], axis, array.shape()[axis])?)
             }
-        }
-    }
-
-    /// Waits for the bytes that tell whether work-groups have found `indices` out of bounds.
-    fn check_faults(&self, faults: &Array, indices: &Array, axis: Unchecked) -> Result<()> {
-        match self.to_vec::<u8>(faults)?.contains(&1) {
-            true => Err(self.out_of_bounds(indices, axis.axis, axis.extent)?),
-            false => Ok(()),
         }
     }
 

@@ -2,7 +2,8 @@
 //
 // The host defines item_t, the element `offset`, the walk's RANK, and SCATTER, CHECKS, CLAIMED,
 // CLAIMING and IS_LOOSE (0 or 1). A position of the walk stands for a piece of ITEMS items. The host
-// adds faults.cl, for CPUs runs.cl, and with CLAIMING claims.cl. For GPUs it defines piece_t and BATCH.
+// adds faults.cl, for CPUs runs.cl, and with CLAIMING own_claims.cl. For GPUs it defines piece_t and
+// BATCH.
 
 // How far from `at` the pick `which` lies. An index that is out of bounds stands for the first.
 HELPER long step_to(const plan_t plan, __global const offset_t *offsets, idx_t which, uint *is_outside)
@@ -73,21 +74,18 @@ KERNEL void transfer(PARAMETERS)
     })
 #else
 #if CLAIMING
-    __local uint claims[OWN_WORDS];
-    for (uint word = get_local_id(0); word < plan.table_start + plan.entries; word += WIDTH)
-        claims[word] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    claim_places(plan, claims, indices, get_local_id(0), WIDTH);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    __local uint claims[OWN_WORDS], found;
+    const uint problems = claim_all(plan, offsets, claims, &found);
     if (get_global_id(0) == 0)
-        *findings = claims[0];
-#else
-#define SPACE __global
-#endif
-#if CLAIMED || CLAIMING
+        *findings = problems;
+    if (problems)
+        return;
+#define IS_OVERRULED(pick) \
+    (METHOD == TABLE && claims[min(PLACE_OF(offsets[pick]), plan.extent - 1)] != (pick))
+#elif CLAIMED
     if (claims[0] != 0)
         return;
-#define IS_OVERRULED(pick) ((SPACE const uchar *)claims)[plan.table_start > 1 ? 4 + (pick) : 0]
+#define IS_OVERRULED(pick) ((__global const uchar *)claims)[plan.may_be_overruled ? 4 + (pick) : 0]
 #else
 #define IS_OVERRULED(pick) false
 #endif
@@ -123,7 +121,7 @@ KERNEL void transfer(PARAMETERS)
 #endif
 #if CHECKS && !SCATTER
     __local uint found;
-    is_outside = any_in_group(is_outside, &found);
+    is_outside = found_in_group(is_outside, &found);
     if (get_local_id(0) == 0)
         faults[get_group_id(0)] = is_outside;
 #endif

@@ -1,7 +1,7 @@
 //! Moving the picked elements to or from a plain array.
 
-use super::Picks;
-use super::claim::Claimants;
+use super::{Picks, Unchecked};
+use super::own_claims::{OwnClaims, OwnMethod};
 use super::piece::{Piece, Pieces};
 use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
 use crate::array::codegen::source::Source;
@@ -47,31 +47,23 @@ parameters! {
 
 parameters! {
     /// What `claim.cl` has left for picks whose offsets are contiguous.
-    pub(super) struct Claimed<'a> {
+    pub(super) struct Claims<'a> {
         claims: In<'a> = "uint",
-        table_start: usize,
+        may_be_overruled: bool,
     }
 }
 
 parameters! {
     struct ClaimedScatter<'a> {
         scatter: Scatter<'a>,
-        claimed: Claimed<'a>,
-    }
-}
-
-parameters! {
-    /// The claims that each work-group makes, for picks whose offsets are contiguous.
-    pub(super) struct Claiming<'a> {
-        findings: Out<'a> = "uint",
-        claimants: Claimants<'a>,
+        claims: Claims<'a>,
     }
 }
 
 parameters! {
     struct ClaimingScatter<'a> {
         scatter: Scatter<'a>,
-        claiming: Claiming<'a>,
+        claims: OwnClaims<'a>,
     }
 }
 
@@ -84,9 +76,9 @@ pub(super) enum Transfer<'a> {
     /// To checked picks, one after another, which only a CPU does.
     OrderedScatter,
     /// To picks that an earlier kernel has checked and ruled on.
-    ClaimedScatter(Claimed<'a>),
+    ClaimedScatter(Claims<'a>),
     /// To any picks.
-    ClaimingScatter(Claiming<'a>),
+    ClaimingScatter(OwnMethod, OwnClaims<'a>),
 }
 
 /// All that the kernel's source depends on, beside its walk.
@@ -97,7 +89,7 @@ struct Form {
     scatters: bool,
     checks: bool,
     is_claimed: bool,
-    is_claiming: bool,
+    claiming: Option<OwnMethod>,
 }
 
 impl Form {
@@ -108,14 +100,16 @@ impl Form {
         source.define("SCATTER", self.scatters);
         source.define("CHECKS", self.checks);
         source.define("CLAIMED", self.is_claimed);
-        source.define("CLAIMING", self.is_claiming);
+        source.define("CLAIMING", self.claiming.is_some());
         source.name_step(if self.scatters { "scatter" } else { "gather" });
         match self {
             Form { is_claimed: true, .. } => source.parameters::<ClaimedScatter>(),
-            Form { is_claiming: true, .. } => source.parameters::<ClaimingScatter>(),
+            Form { claiming: Some(_), .. } => source.parameters::<ClaimingScatter>(),
             Form { scatters: true, .. } => source.parameters::<Scatter>(),
             _ => source.parameters::<Gather>(),
         }
+        source.push(include_str!("faults.cl"));
+        self.claiming.into_iter().for_each(|method| method.write(source));
     }
 }
 
@@ -132,27 +126,18 @@ impl Executor<'_> {
             scatters: !matches!(way, Transfer::Gather),
             checks: unchecked.is_some(),
             is_claimed: matches!(way, Transfer::ClaimedScatter(_)),
-            is_claiming: matches!(way, Transfer::ClaimingScatter(_)),
+            claiming: if let Transfer::ClaimingScatter(method, _) = way { Some(method) } else { None },
         };
         // Mesa miscompiles a private array of structs.
         let batch = if piece.is_one_load { tuning.index_batch } else { 1 };
-        let widest = if form.is_claiming { tuning.index_wide_group } else { tuning.group_width };
+        let widest = if form.claiming.is_some() { tuning.index_wide_group } else { tuning.group_width };
         let (kernel, arrays) = (("transfer", include_str!("transfer.cl")), [array, offsets, plain]);
-        let launcher = self.walker(kernel, form, widest, &walk, &arrays, |source, width| {
-            if form.is_claiming {
-                source.element("index", form.offset);
-            }
-            form.write(source, batch);
-            source.push(include_str!("faults.cl"));
-            if form.is_claiming {
-                self.write_claims(source, width, "__local");
-            }
-        })?;
+        let launcher = self.walker(kernel, form, widest, &walk, &arrays, |source| form.write(source, batch))?;
 
         let (count, inner) = (walk.len(), walk.rank() - 1);
         let (mut groups, mut chunk_length, mut owners) =
             (self.walking_groups(count, batch), tuning.index_run, 1);
-        if form.is_claiming {
+        if form.claiming.is_some() {
             groups = count.div_ceil(launcher.width).min(self.limits().compute_units);
         }
         if let Transfer::OrderedScatter = way {
@@ -180,11 +165,11 @@ impl Executor<'_> {
             // work-group has room for if they are its own.
             return unsafe {
                 match way {
-                    Transfer::ClaimedScatter(claimed) => {
-                        self.launch_groups(&launcher, groups, &ClaimedScatter { scatter, claimed })
+                    Transfer::ClaimedScatter(claims) => {
+                        self.launch_groups(&launcher, groups, &ClaimedScatter { scatter, claims })
                     }
-                    Transfer::ClaimingScatter(claiming) => {
-                        self.launch_groups(&launcher, groups, &ClaimingScatter { scatter, claiming })
+                    Transfer::ClaimingScatter(_, claims) => {
+                        self.launch_groups(&launcher, groups, &ClaimingScatter { scatter, claims })
                     }
                     _ => self.launch_groups(&launcher, groups, &scatter),
                 }
@@ -200,8 +185,14 @@ impl Executor<'_> {
         // SAFETY: picks are elements of their array, or else the kernel holds them to their axis,
         // which is not empty. The other two are broadcast to the walk.
         unsafe { self.launch_groups(&launcher, groups, &gather) }?;
-        let checks = unchecked.zip(faults);
-        checks.map_or(Ok(()), |(axis, faults)| self.check_faults(&faults, offsets, axis))
+        match (unchecked, faults) {
+            (&Some(Unchecked { axis, extent }), Some(faults))
+                if self.to_vec::<u8>(&faults)?.contains(&1) =>
+            {
+                Err(self.out_of_bounds(offsets, axis, extent)?)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Waits for the picks, and lists their bytes unless the offsets vary along an axis that is

@@ -86,7 +86,7 @@ impl Executor<'_> {
         // They leave room for their padding, and for what the driver needs.
         let bytes = self.limits().local_mem_size.min(48 << 10) / 16 * 15;
         let samples = bytes / dtype.computed().size();
-        let launcher = self.launcher(name, &dtype, widest, |source, _| {
+        let launcher = self.wide_launcher(name, &dtype, widest, |source, _| {
             source.define("BATCH", batch);
             source.define("SAMPLES", samples);
             source.element("value", dtype);
