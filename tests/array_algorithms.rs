@@ -304,6 +304,22 @@ fn scattering_keeps_the_last_value_and_checks_bounds_first() {
 }
 
 #[test]
+fn scattering_many_picks_keeps_the_last_value_wherever_they_lie() {
+    with_both_shapes(|on| {
+        // The places, and how many of them the picks lie among.
+        for (places, among) in [(9001, 9001), (9001, 2), (99, 99)] {
+            let indices: Vec<i64> = noise(9001).map(|bits| (bits % among) as i64).collect();
+            let (values, mut expected) = (whole_numbers(9001), vec![0.5f32; places]);
+            let (target, picks) = (on.from_slice(&expected)?, on.from_slice(&indices)?.flip(0)?);
+            on.scatter(&target, 0, &[&picks], &on.from_slice(&values)?)?;
+            indices.iter().rev().zip(values).for_each(|(&at, value)| expected[at as usize] = value);
+            assert_eq!(on.to_vec::<f32>(&target)?, expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn masks_and_searches_agree_with_the_host() {
     with_both_shapes(|on| {
         let host = whole_numbers(17_001);

@@ -3,7 +3,7 @@
 use super::describe;
 use crate::array::DType::{Bool, Float32, Int32, Opaque, UInt8};
 use crate::array::{Array, Error, Scalar};
-use crate::selftest::samples::{Draw, LENGTHS, random};
+use crate::selftest::samples::{Draw, LENGTHS, LONG, random};
 use crate::selftest::{Outcome, Trial, host};
 
 pub fn check(trial: &Trial) -> Outcome {
@@ -18,6 +18,12 @@ pub fn check(trial: &Trial) -> Outcome {
     by_indices(trial, &trial.sample(Draw::Wide, Float32, &[601, 67])?)?;
     by_mask(trial, &trial.sample(Draw::Wide, Float32, &[130, 67])?)?;
     nonzero(trial)?;
+    // A GPU has a way for each of these: of places, picks, and elements to a pick.
+    let sizes =
+        [[300, 200, 1], [20_001, 20_001, 1], [LONG, 3001, 1], [LONG, 20_001, 1], [LONG, LONG, 1]];
+    let more =
+        [[70_001, 70_001, 4], [70_001, 70_001, 65], [LONG, 5001, 8], [4_400_000, 1 << 20, 1]];
+    sizes.into_iter().chain(more).try_for_each(|sizes| assignments(trial, sizes))?;
 
     trial.case("an index that is out of range");
     let (array, indices) = (trial.on().zeros(&[5], Float32)?, trial.on().from_slice(&[0, 5, 1])?);
@@ -49,6 +55,38 @@ fn by_indices(trial: &Trial, array: &Array) -> Outcome {
         &|| on.gather(array, 0, &[&indices]),
         &|values| on.scatter(array, 0, &[&indices], values),
     )
+}
+
+/// Assigns through indices that all differ, that repeat, and that end out of bounds.
+fn assignments(trial: &Trial, [places, picks, row]: [usize; 3]) -> Outcome {
+    let on = trial.on();
+    let (array, mut expected) = (on.zeros(&[places, row], Int32)?, vec![0; places * row]);
+    // The factor is a prime that no size has.
+    let distinct = |pick: usize| (pick as u64 * 7919 % places as u64) as usize;
+    let kinds: [(&str, &dyn Fn(usize) -> usize); 4] = [
+        ("distinct", &distinct),
+        ("repeating", &|_| random() as usize % places),
+        ("crowded", &|pick| pick % 3),
+        ("bad", &|pick| if pick + 1 < picks { distinct(pick) } else { places }),
+    ];
+    for (number, (kind, place_of)) in kinds.into_iter().enumerate() {
+        trial.case(format!("a[i] = b of int32[{places}, {row}], with {picks} {kind} indices"));
+        let picked: Vec<_> = (0..picks).map(place_of).collect();
+        let indices = on.from_slice(&Vec::from_iter(picked.iter().map(|&at| at as i32)))?;
+        let values = Vec::from_iter((0..picks * row).map(|at| (at * 4 + number) as i32));
+        let result =
+            on.scatter(&array, 0, &[&indices], &on.from_slice(&values)?.reshape(&[picks, row])?);
+        if picked.contains(&places) {
+            trial.require(matches!(result, Err(Error::Index(_))), "they were not refused");
+        } else {
+            result?;
+            for (at, values) in picked.into_iter().zip(values.chunks(row)) {
+                expected[at * row..][..row].copy_from_slice(values);
+            }
+        }
+        trial.require(on.to_vec::<i32>(&array)? == expected, "the array has other values");
+    }
+    Ok(())
 }
 
 fn by_mask(trial: &Trial, array: &Array) -> Outcome {

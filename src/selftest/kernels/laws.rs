@@ -34,5 +34,14 @@ pub fn check(trial: &Trial) -> Outcome {
         trial.compare(&[(sum / LEN as f64).into()], &[0.0.into()], 0.016);
         trial.compare(&[(squares / LEN as f64).into()], &[1.0.into()], 0.06);
     }
+    // A GPU compiles a kernel for one law if it has many numbers to draw.
+    for law in [Exponential, Poisson] {
+        trial.case(format!("the first of many numbers of {}", law.name()));
+        let draw = |len| {
+            let mean = [Input::Number(12.5.into())];
+            on.sample(&[len], &mut Generator::seeded(2), law, &mean, on.default_float())
+        };
+        trial.expect(&draw(1 << 20)?.narrow(0, 0..LEN)?, &trial.read(&draw(LEN)?)?)?;
+    }
     Ok(())
 }

@@ -3,14 +3,18 @@
 use super::sorts::positions;
 use crate::array::DType::{self, Float32, Int16, UInt8};
 use crate::array::{Direction, Scalar, Side};
-use crate::selftest::samples::{Draw, LENGTHS};
+use crate::selftest::samples::{Draw, LENGTHS, LONG};
 use crate::selftest::{Outcome, Trial, host};
 
 pub fn check(trial: &Trial) -> Outcome {
     for len in LENGTHS {
-        search(trial, Float32, Draw::Special, len)?;
-        search(trial, Int16, Draw::Small, len)?;
+        search(trial, Float32, Draw::Special, len, 300)?;
+        search(trial, Int16, Draw::Small, len, 300)?;
     }
+    // For this many values, a GPU's work-groups keep all of the table, or samples of it.
+    [255, 40_001]
+        .into_iter()
+        .try_for_each(|len| search(trial, Float32, Draw::Special, len, LONG))?;
     LENGTHS.into_iter().try_for_each(|len| repeat(trial, len))?;
     LENGTHS.into_iter().try_for_each(|len| isin(trial, len))?;
     LENGTHS.into_iter().try_for_each(|len| unique(trial, len))
@@ -20,11 +24,11 @@ fn sorted(values: &[Scalar]) -> Vec<Scalar> {
     positions(values, Direction::Ascending).into_iter().map(|at| values[at]).collect()
 }
 
-fn search(trial: &Trial, dtype: DType, draw: Draw, len: usize) -> Outcome {
+fn search(trial: &Trial, dtype: DType, draw: Draw, len: usize, count: usize) -> Outcome {
     let table = sorted(&trial.read(&trial.sample(draw, dtype, &[len])?)?);
-    let (on_device, values) = (trial.upload(&table, dtype)?, trial.sample(draw, dtype, &[300])?);
+    let (on_device, values) = (trial.upload(&table, dtype)?, trial.sample(draw, dtype, &[count])?);
     for (side, name) in [(Side::Left, "left"), (Side::Right, "right")] {
-        trial.case(format!("searchsorted from the {name} in {dtype}[{len}]"));
+        trial.case(format!("searchsorted of {count} from the {name} in {dtype}[{len}]"));
         let place = |value| {
             host::index(table.partition_point(|&entry| match side {
                 Side::Left => host::order(entry, value).is_lt(),

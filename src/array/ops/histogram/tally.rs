@@ -5,7 +5,9 @@
 
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::ops::sort::SortJob;
-use crate::array::{Array, DType, Direction, Executor, Kind, Op, ReduceOptions, Reduction, Result, Side};
+use crate::array::{
+    Array, DType, Direction, Executor, Kind, Op, ReduceOptions, Reduction, Result, Side,
+};
 
 /// The most bins that a work-group counts by itself, for each of its work-items.
 const OWN_BINS_PER_ITEM: usize = 16;
@@ -103,21 +105,23 @@ impl Executor<'_> {
         // A driver may need some local memory too.
         let room = self.limits().local_mem_size.saturating_sub(256) / 4;
         let most_own_bins = |width| room.min(width * OWN_BINS_PER_ITEM);
-        let launcher = self.wide_launcher("tally", &dtypes, tuning.tally_width, |source, width| {
-            let edge = dtypes.1.unwrap_or(DType::UInt32);
-            let real = if edge.kind() == Kind::Float { edge.computed() } else { DType::Float32 };
-            let real = source.ty(real);
-            source.push(&format!("typedef {real} real_t;"));
-            source.element("value", dtypes.0);
-            source.element("edge", edge);
-            source.define("HAS_EDGES", edges.is_some());
-            source.define("BATCH", tuning.tally_batch);
-            source.define("OWN_BINS", most_own_bins(width));
-            source.define("OWN_ROWS", self.is_cpu());
-            source.parameters::<Tally>();
-            source.push(include_str!("tally.cl"));
-            Ok(())
-        })?;
+        let launcher =
+            self.wide_launcher("tally", &dtypes, tuning.tally_width, |source, width| {
+                let edge = dtypes.1.unwrap_or(DType::UInt32);
+                let real =
+                    if edge.kind() == Kind::Float { edge.computed() } else { DType::Float32 };
+                let real = source.ty(real);
+                source.push(&format!("typedef {real} real_t;"));
+                source.element("value", dtypes.0);
+                source.element("edge", edge);
+                source.define("HAS_EDGES", edges.is_some());
+                source.define("BATCH", tuning.tally_batch);
+                source.define("OWN_BINS", most_own_bins(width));
+                source.define("OWN_ROWS", self.is_cpu());
+                source.parameters::<Tally>();
+                source.push(include_str!("tally.cl"));
+                Ok(())
+            })?;
         // A work-group's own counts should not outweigh the elements that go into them.
         let has_own_bins = self.is_cpu() || length <= most_own_bins(launcher.width);
         let least = tuning.tally_run.max(if has_own_bins { length } else { 0 });
@@ -143,10 +147,16 @@ impl Executor<'_> {
         };
         // SAFETY: the kernel reads `count` values and the edges up to `length`. It counts only the
         // bins below that, in the totals or in the row of its chunk.
-        unsafe { match is_alone {
-            true => self.launch_groups(&launcher, 1, &LoneTally { counts: Out(&counts), values }),
-            false => self.launch_groups(&launcher, groups, &Tally { counts: InOut(&counts), values }),
-        } }?;
+        unsafe {
+            match is_alone {
+                true => {
+                    self.launch_groups(&launcher, 1, &LoneTally { counts: Out(&counts), values })
+                }
+                false => {
+                    self.launch_groups(&launcher, groups, &Tally { counts: InOut(&counts), values })
+                }
+            }
+        }?;
         let options = ReduceOptions { dtype: Some(DType::Int64), ..ReduceOptions::along(&[0]) };
         match self.is_cpu() && chunks > 1 {
             true => self.reduce(Reduction::Sum, &totals, options),

@@ -81,7 +81,8 @@ impl Executor<'_> {
         if !is_suited {
             return Ok(false);
         }
-        let (dtype, widest) = (offsets.dtype(), tuning.index_wide_group.min(OWN_WORDS / TILE_ITEMS));
+        let (dtype, widest) =
+            (offsets.dtype(), tuning.index_wide_group.min(OWN_WORDS / TILE_ITEMS));
         let sorter = self.wide_launcher("bucket_sort", &dtype, widest, |source, width| {
             source.element("index", dtype);
             source.define("RUN", RUN);

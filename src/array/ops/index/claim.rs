@@ -43,7 +43,12 @@ pub(super) enum Method {
 
 impl Executor<'_> {
     /// Tells whether it has written, which with [`Method::Bits`] it has not if a place repeats.
-    pub(super) fn claim_and_write(&self, picks: &Picks, values: &Array, method: Method) -> Result<bool> {
+    pub(super) fn claim_and_write(
+        &self,
+        picks: &Picks,
+        values: &Array,
+        method: Method,
+    ) -> Result<bool> {
         let (count, extent) = (picks.offsets.len(), picks.places());
         let may_be_overruled = matches!(method, Method::Table | Method::HashedTable);
         let table_start = 1 + if may_be_overruled { count.div_ceil(4) } else { 0 };
@@ -58,19 +63,20 @@ impl Executor<'_> {
         let position = if u32::try_from(extent).is_ok() { DType::UInt32 } else { DType::Int64 };
         let positions = picks.unchecked.map(|_| self.output(picks.offsets.shape(), position));
         let (positions, dtypes) = (positions.transpose()?, (indices.dtype(), position));
-        let launcher = self.launcher("claim", &dtypes, self.tuning().group_width, |source, width| {
-            self.write_warps(source, width);
-            source.element("index", indices.dtype());
-            source.element("position", position);
-            source.define("BITS", Method::Bits as usize);
-            source.define("TABLE", Method::Table as usize);
-            source.define("HASHED_TABLE", Method::HashedTable as usize);
-            write_findings(source);
-            source.parameters::<Claim>();
-            source.push(include_str!("faults.cl"));
-            source.push(include_str!("claim.cl"));
-            Ok(())
-        })?;
+        let launcher =
+            self.launcher("claim", &dtypes, self.tuning().group_width, |source, width| {
+                self.write_warps(source, width);
+                source.element("index", indices.dtype());
+                source.element("position", position);
+                source.define("BITS", Method::Bits as usize);
+                source.define("TABLE", Method::Table as usize);
+                source.define("HASHED_TABLE", Method::HashedTable as usize);
+                write_findings(source);
+                source.parameters::<Claim>();
+                source.push(include_str!("faults.cl"));
+                source.push(include_str!("claim.cl"));
+                Ok(())
+            })?;
         let parameters = Claim {
             claims: InOut(&claims),
             positions: positions.as_ref().map(Out),
@@ -85,7 +91,9 @@ impl Executor<'_> {
         };
         let most = self.limits().compute_units * self.tuning().index_claim_groups_per_unit;
         // SAFETY: places are checked against `extent`, and `claims` has the method's words for them.
-        unsafe { self.launch_groups(&launcher, count.div_ceil(launcher.width).min(most), &parameters) }?;
+        unsafe {
+            self.launch_groups(&launcher, count.div_ceil(launcher.width).min(most), &parameters)
+        }?;
 
         let may_refuse = picks.unchecked.is_some() || method == Method::Bits;
         let findings =

@@ -106,7 +106,11 @@ impl Executor<'_> {
             match array.try_reshape(&[array.len()])? {
                 Some(vector) => self.compact(&counted, Wanted::Items(&vector)),
                 None if is_dense => self.compact(&counted, Wanted::Items(&self.flatten(array)?)),
-                None => self.read_picks(&self.pick_masked(array, &self.compact(&counted, Wanted::Positions)?, mask)?),
+                None => self.read_picks(&self.pick_masked(
+                    array,
+                    &self.compact(&counted, Wanted::Positions)?,
+                    mask,
+                )?),
             }
         })
     }
@@ -136,7 +140,12 @@ impl Executor<'_> {
     }
 
     /// `positions` are those of the true elements of `mask`.
-    fn pick_masked<'a>(&self, array: &'a Array, positions: &Array, mask: &Array) -> Result<Picks<'a>> {
+    fn pick_masked<'a>(
+        &self,
+        array: &'a Array,
+        positions: &Array,
+        mask: &Array,
+    ) -> Result<Picks<'a>> {
         let strides = [Strides::from_slice(array.layout().strides())];
         let masked = Walk::over(array.shape(), &strides, 0..mask.rank());
         let step = |axis: usize| {
@@ -163,7 +172,8 @@ impl Executor<'_> {
         let mask = self.contiguous_as(mask, DType::Bool)?;
         let (tuning, length) = (self.tuning(), mask.len());
         let most = (self.limits().compute_units * tuning.mask_chunks_per_unit).min(MOST_CHUNKS);
-        let chunk_length = length.div_ceil(most).clamp(1, 1 << 31).next_multiple_of(tuning.mask_run);
+        let chunk_length =
+            length.div_ceil(most).clamp(1, 1 << 31).next_multiple_of(tuning.mask_run);
         let counts = self.output(&[length.div_ceil(chunk_length)], DType::UInt32)?;
         let packed = (!self.is_cpu()).then(|| self.output(&[length.div_ceil(16)], DType::UInt16));
         let packed = packed.transpose()?;
@@ -242,7 +252,11 @@ impl Executor<'_> {
 fn index_along<'a>(positions: &'a Array, shape: &[usize], axis: usize) -> Expr<'a> {
     let elements = |axes: &[usize]| axes.iter().product::<usize>() as i64;
     // Narrow unsigned numbers are the quickest to divide.
-    let working = if (1..=u32::MAX.into()).contains(&elements(shape)) { DType::UInt32 } else { DType::UInt64 };
+    let working = if (1..=u32::MAX.into()).contains(&elements(shape)) {
+        DType::UInt32
+    } else {
+        DType::UInt64
+    };
     let mut index = positions.expr().cast(working);
     if axis + 1 < shape.len() {
         index = index.binary(Op::FloorDivide, elements(&shape[axis + 1..]));

@@ -44,7 +44,12 @@ impl OwnMethod {
 impl Executor<'_> {
     /// Assigns `values`, which may be `alike` for all picks, if this way suits them. It tells
     /// whether so.
-    pub(super) fn claim_while_writing(&self, picks: &Picks, values: &Array, alike: bool) -> Result<bool> {
+    pub(super) fn claim_while_writing(
+        &self,
+        picks: &Picks,
+        values: &Array,
+        alike: bool,
+    ) -> Result<bool> {
         let (Picks { array, shape, offsets, .. }, tuning) = (picks, self.tuning());
         let (count, places) = (offsets.len(), picks.places());
         // One group may write while another still reads the indices.

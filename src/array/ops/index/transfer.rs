@@ -1,8 +1,8 @@
 //! Moving the picked elements to or from a plain array.
 
-use super::{Picks, Unchecked};
 use super::own_claims::{OwnClaims, OwnMethod};
 use super::piece::{Piece, Pieces};
+use super::{Picks, Unchecked};
 use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
@@ -126,13 +126,19 @@ impl Executor<'_> {
             scatters: !matches!(way, Transfer::Gather),
             checks: unchecked.is_some(),
             is_claimed: matches!(way, Transfer::ClaimedScatter(_)),
-            claiming: if let Transfer::ClaimingScatter(method, _) = way { Some(method) } else { None },
+            claiming: if let Transfer::ClaimingScatter(method, _) = way {
+                Some(method)
+            } else {
+                None
+            },
         };
         // Mesa miscompiles a private array of structs.
         let batch = if piece.is_one_load { tuning.index_batch } else { 1 };
-        let widest = if form.claiming.is_some() { tuning.index_wide_group } else { tuning.group_width };
+        let widest =
+            if form.claiming.is_some() { tuning.index_wide_group } else { tuning.group_width };
         let (kernel, arrays) = (("transfer", include_str!("transfer.cl")), [array, offsets, plain]);
-        let launcher = self.walker(kernel, form, widest, &walk, &arrays, |source| form.write(source, batch))?;
+        let launcher =
+            self.walker(kernel, form, widest, &walk, &arrays, |source| form.write(source, batch))?;
 
         let (count, inner) = (walk.len(), walk.rank() - 1);
         let (mut groups, mut chunk_length, mut owners) =
@@ -141,7 +147,8 @@ impl Executor<'_> {
             groups = count.div_ceil(launcher.width).min(self.limits().compute_units);
         }
         if let Transfer::OrderedScatter = way {
-            let has_long_rows = !piece.is_loose && walk.strides[1][inner] == 0
+            let has_long_rows = !piece.is_loose
+                && walk.strides[1][inner] == 0
                 && walk.shape[inner] * array.dtype().size() >= tuning.index_least_own_row;
             owners = if has_long_rows { self.limits().compute_units.min(groups) } else { 1 };
             (groups, chunk_length) = (owners, count);
@@ -205,6 +212,10 @@ impl Executor<'_> {
             return Ok(None);
         }
         let firsts = self.to_vec::<i64>(offsets)?.into_iter();
-        Ok(Some(array.runs(firsts.map(|offset| (offset as isize).wrapping_mul(*scale)), shape, strides)))
+        Ok(Some(array.runs(
+            firsts.map(|offset| (offset as isize).wrapping_mul(*scale)),
+            shape,
+            strides,
+        )))
     }
 }
