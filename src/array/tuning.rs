@@ -216,7 +216,7 @@ table! {
     /// The same of those that claim places for an assignment.
     index_claim_groups_per_unit: UNUSED, 8;
     /// The most picks, and the most elements, for which each work-group makes all claims itself.
-    index_most_own_claims: UNUSED, 1 << 16;
+    index_most_own_claims: UNUSED, 1 << 15;
     index_most_for_own_claims: UNUSED, 1 << 22;
     /// The size of such a group, and of one that sorts picks into buckets or writes one of those.
     index_wide_group: UNUSED, 1024;
@@ -249,8 +249,6 @@ table! {
     random_variates: 128, 1;
     /// The blocks of four random numbers that a work-item makes.
     random_blocks: 128, 1;
-    /// The most work-groups that draw, for each compute unit.
-    random_groups_per_unit: UNUSED, 24;
     /// The fewest numbers that are worth compiling a kernel for their law alone.
     random_least_for_own_kernel: usize::MAX, 1 << 20;
     /// The fewest elements that a work-group counts for a histogram.

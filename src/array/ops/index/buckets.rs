@@ -63,13 +63,14 @@ parameters! {
 }
 
 impl Executor<'_> {
-    /// Assigns `values`, which have the picks' type, if this way suits them. It tells whether so.
-    pub(super) fn write_by_buckets(&self, picks: &Picks, values: &Array) -> Result<bool> {
+    /// Assigns `values`, which have the picks' type, if this way suits them. It tells whether it has,
+    /// unless it has not even tried.
+    pub(super) fn write_by_buckets(&self, picks: &Picks, values: &Array) -> Result<Option<bool>> {
         let (Picks { array, offsets, .. }, tuning, limits) = (picks, self.tuning(), self.limits());
         let (count, extent) = (offsets.len(), picks.places());
         let Pieces { piece, mut walk, .. } = self.pieces(picks, values)?;
         let mut picking = (0..walk.rank()).filter(|&axis| walk.strides[1][axis] != 0);
-        let (Some(axis), None) = (picking.next(), picking.next()) else { return Ok(false) };
+        let (Some(axis), None) = (picking.next(), picking.next()) else { return Ok(None) };
         let row = picks.shape.iter().product::<usize>() / count;
         let is_suited = count >= tuning.index_least_for_buckets
             && walk.shape[axis] == count
@@ -79,7 +80,7 @@ impl Executor<'_> {
             && piece.is_one_load
             && array.check_computed().is_ok();
         if !is_suited {
-            return Ok(false);
+            return Ok(None);
         }
         let (dtype, widest) =
             (offsets.dtype(), tuning.index_wide_group.min(OWN_WORDS / TILE_ITEMS));
@@ -100,7 +101,7 @@ impl Executor<'_> {
         let (buckets, longest_tile) = (extent.div_ceil(bucket_places), TILE_ITEMS * sorter.width);
         // Most buckets would have nothing in most tiles.
         if 2 * buckets > longest_tile {
-            return Ok(false);
+            return Ok(None);
         }
         let tile_length = (count / limits.compute_units).clamp(sorter.width, longest_tile);
         let tiles = count.div_ceil(tile_length);
@@ -158,6 +159,6 @@ impl Executor<'_> {
         // SAFETY: the entries name picks and places that exist, and only those places are written.
         unsafe { self.launch_groups(&writer, buckets, &write) }?;
         let findings = self.to_vec::<u8>(&faults)?.into_iter().fold(0, |all, own| all | own);
-        self.has_written(picks, findings.into())
+        self.has_written(picks, findings.into()).map(Some)
     }
 }

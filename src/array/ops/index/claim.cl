@@ -15,22 +15,24 @@ KERNEL void claim(PARAMETERS)
     ARRAYS
     __global uchar *overruled = (__global uchar *)(claims + 1);
     __global uint *table = claims + plan.table_start;
+    __local uint found;
+    uint findings = 0;
     bool has_met_repeat = false;
     // The last picks go first, so that few entries change hands.
     for (ulong back = get_global_id(0); back < plan.count; back += get_global_size(0)) {
         const uint pick = plan.count - 1 - back;
         const ulong place = place_of(plan, indices, pick);
         if (place >= plan.extent) {
-            atomic_or(claims, OUTSIDE);
-            return;
+            findings = OUTSIDE;
+            break;
         }
         if (plan.has_positions)
             positions[pick] = place;
         if (plan.method == BITS) {
             const uint bit = 1u << place % 32;
             if (atomic_or(table + place / 32, bit) & bit) {
-                atomic_or(claims, UNSUITED);
-                return;
+                findings = UNSUITED;
+                break;
             }
         } else if (plan.method == TABLE || plan.method == HASHED_TABLE) {
             // An entry is one more than the latest pick of a place. At least half of a hashed
@@ -60,4 +62,7 @@ KERNEL void claim(PARAMETERS)
             }
         }
     }
+    findings = found_in_group(findings, &found);
+    if (get_local_id(0) == 0 && findings)
+        atomic_or(claims, findings);
 }

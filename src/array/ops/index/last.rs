@@ -43,8 +43,12 @@ impl Executor<'_> {
             return self.claim_and_write(picks, values, Method::None).map(drop);
         }
         let tries_bits = count >= self.tuning().index_least_for_bits && places / 128 <= count;
-        let is_done = (has_room && self.write_by_buckets(picks, values)?)
-            || (tries_bits && self.claim_and_write(picks, values, Method::Bits)?);
+        let by_buckets = if has_room { self.write_by_buckets(picks, values)? } else { None };
+        let is_done = match by_buckets {
+            // Picks that crowd into a bucket are all but sure to repeat.
+            Some(has_written) => has_written,
+            None => tries_bits && self.claim_and_write(picks, values, Method::Bits)?,
+        };
         if !is_done {
             let table = if places / 4 <= count { Method::Table } else { Method::HashedTable };
             self.claim_and_write(picks, values, table)?;

@@ -151,30 +151,27 @@ HELPER value_t variate(STREAM, LAW_PARAMETERS)
 KERNEL void sample(PARAMETERS)
 {
     ARRAYS
-    // A GPU's work-item draws in several turns, for which it works out the law's constants once.
-    for (ulong first = get_global_id(0) * BATCH; first < plan.count; first += get_global_size(0) * BATCH) {
+    const ulong first = get_global_id(0) * BATCH;
+    if (first >= plan.count)
+        return;
 #if FAMILY == DIRECT
-        // With nothing else in this loop, a CPU's compiler runs it in vectors.
-        real_t xs[BATCH], ys[BATCH], exponentials[BATCH];
-        ROLLED for (long at = 0; at < BATCH; at++) {
-            uint drawn = 0;
-            const real2_t pair = fractions(plan, first + at, &drawn);
-            xs[at] = pair.x;
-            ys[at] = pair.y;
-            exponentials[at] = -log_of_normal(pair.x);
-        }
+    // With nothing else in this loop, a CPU's compiler runs it in vectors.
+    real_t xs[BATCH], ys[BATCH], exponentials[BATCH];
+    ROLLED for (long at = 0; at < BATCH; at++) {
+        uint drawn = 0;
+        const real2_t pair = fractions(plan, first + at, &drawn);
+        xs[at] = pair.x;
+        ys[at] = pair.y;
+        exponentials[at] = -log_of_normal(pair.x);
+    }
 #define DRAWN_AHEAD (real2_t)(xs[at], ys[at]), exponentials[at],
 #else
 #define DRAWN_AHEAD
 #endif
-        ROLLED for (long at = 0; at < BATCH && first + at < plan.count; at++) {
-            const ulong element = first + at;
-            uint drawn = FAMILY == DIRECT;
-            out[element] = variate(plan, element, &drawn, DRAWN_AHEAD LAW,
-                                   OWN(a), OWN(b), OWN(c), OWN(i), OWN(j), OWN(k));
-        }
-#if IS_CPU
-        break;
-#endif
+    ROLLED for (long at = 0; at < BATCH && first + at < plan.count; at++) {
+        const ulong element = first + at;
+        uint drawn = FAMILY == DIRECT;
+        out[element] = variate(plan, element, &drawn, DRAWN_AHEAD LAW,
+                               OWN(a), OWN(b), OWN(c), OWN(i), OWN(j), OWN(k));
     }
 }

@@ -214,14 +214,13 @@ impl Executor<'_> {
             scale: Number(distribution.scale, form.parameter_type()),
             highest: Number(distribution.highest, form.parameter_type()),
         };
-        let groups = self.drawing_groups(numbers.len(), 4 * tuning.random_blocks * launcher.width);
         // SAFETY: the kernel writes the first `count` elements.
-        unsafe { self.launch_groups(&launcher, groups, &parameters) }
-    }
-
-    /// The work-groups for `count` numbers, of which one draws `batch` in each turn.
-    fn drawing_groups(&self, count: usize, batch: usize) -> usize {
-        let most = self.limits().compute_units * self.tuning().random_groups_per_unit;
-        if self.is_cpu() { count.div_ceil(batch) } else { count.div_ceil(batch).min(most) }
+        unsafe {
+            self.launch_items(
+                &launcher,
+                numbers.len().div_ceil(4 * tuning.random_blocks),
+                &parameters,
+            )
+        }
     }
 }

@@ -1,5 +1,4 @@
-// Fills an array with random numbers, in blocks of four. A work-item makes BLOCKS of them
-// together. If that is one, it goes on to others until none is left.
+// Fills an array with random numbers, in blocks of four. A work-item makes BLOCKS of them.
 //
 // The host defines value_t and its vectors value2_t and value4_t, convert_value4, VALUE_BYTES,
 // BLOCKS, and DISTRIBUTION as one of the three names below.
@@ -25,7 +24,6 @@ KERNEL void random(PARAMETERS)
     const ulong first = get_global_id(0) * BLOCKS;
 #if BLOCKS == 1
 #define DRAW(nth) draw(plan, block, nth)
-    for (ulong block = first; 4 * block < plan.count; block += get_global_size(0)) {
 #else
 #define WORD(nth, k) words[(4 * (nth) + (k)) * BLOCKS + at]
 #define DRAW(nth) (uint4)(WORD(nth, 0), WORD(nth, 1), WORD(nth, 2), WORD(nth, 3))
@@ -39,9 +37,9 @@ KERNEL void random(PARAMETERS)
             WORD(nth, 2) = drawn.s2;
             WORD(nth, 3) = drawn.s3;
         }
+#endif
     for (long at = 0; at < BLOCKS && 4 * (first + at) < plan.count; at++) {
         const ulong block = first + at;
-#endif
 #if DISTRIBUTION == UNIFORM_REAL
         // The scale is half the width, since the whole may overflow.
         const value4_t part = FRACTIONS * scale;

@@ -320,9 +320,8 @@ impl Executor<'_> {
             out: Out(&out), count: out.len(), stream, law, a, b, c, i, j, k,
             a_each, b_each, c_each, i_each, j_each, k_each,
         };
-        let groups = self.drawing_groups(out.len(), batch * launcher.width);
         // SAFETY: the output and each array that is given have `count` contiguous elements.
-        unsafe { self.launch_groups(&launcher, groups, &sample) }?;
+        unsafe { self.launch_items(&launcher, out.len().div_ceil(batch), &sample) }?;
         Ok(out)
     }
 }
