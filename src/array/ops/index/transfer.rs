@@ -1,27 +1,26 @@
 //! Moving the picked elements to or from a plain array.
 
+use super::own_claims::{OwnClaims, OwnMethod};
+use super::piece::{Piece, Pieces};
 use super::{Picks, Unchecked};
 use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
-use crate::array::{Array, DType, Executor, Kind, Result};
+use crate::array::{Array, DType, Executor, Result};
 use crate::lifetime::Runs;
-
-/// The bytes of a GPU's widest load.
-const WIDEST_PIECE: usize = 16;
-/// The longest row that a CPU moves without a loop, in items and in bytes.
-const SHORT_ROW: (usize, usize) = (8, 64);
 
 parameters! {
     /// The places in the array `indexed`, and the elements of `plain` that go with them.
     struct Places<'a> {
         offsets: In<'a> = "offset_t",
         scale: isize,
-        /// What unchecked indices must fit.
+        /// What unchecked indices must fit, or else how many offsets there can be.
         extent: usize,
         /// It steps through `indexed`, `offsets` and `plain`, in that order.
         walk: &'a Walk = "RANK",
         count: usize,
+        /// The same for the items of a piece.
+        piece: &'a Walk = "1",
         /// On a CPU, the positions of a chunk, and the work-items that share its rows.
         chunk_length: usize,
         owners: usize,
@@ -61,102 +60,106 @@ parameters! {
     }
 }
 
-/// Which way the elements go. Only a gather takes unchecked picks, and then waits for the device.
+parameters! {
+    struct ClaimingScatter<'a> {
+        scatter: Scatter<'a>,
+        claims: OwnClaims<'a>,
+    }
+}
+
+/// Which way the elements go.
 pub(super) enum Transfer<'a> {
+    /// With unchecked picks, it waits for the device.
     Gather,
-    /// To picks whose order does not matter.
+    /// To checked picks whose order does not matter.
     Scatter,
-    /// One pick after another, which only a CPU does.
+    /// To checked picks, one after another, which only a CPU does.
     OrderedScatter,
+    /// To picks that an earlier kernel has checked and ruled on.
     ClaimedScatter(Claims<'a>),
+    /// To any picks.
+    ClaimingScatter(OwnMethod, OwnClaims<'a>),
 }
 
 /// All that the kernel's source depends on, beside its walk.
 #[derive(Clone, Copy, Hash)]
 struct Form {
-    item: DType,
+    piece: Piece,
     offset: DType,
-    /// The neighbouring items that are moved as one piece.
-    items: usize,
-    /// Whether a GPU can take a piece with one load.
-    is_one_load: bool,
     scatters: bool,
     checks: bool,
     is_claimed: bool,
+    claiming: Option<OwnMethod>,
 }
 
 impl Form {
     fn write(self, source: &mut Source, batch: usize) {
-        source.element("item", self.item);
+        self.piece.write(source);
         source.element("offset", self.offset);
-        let piece = match self.items * self.item.size() {
-            _ if !self.is_one_load => "item_t".into(),
-            WIDEST_PIECE => "ulong2".into(),
-            bytes => source.ty(DType::Opaque(bytes as u32).bits()),
-        };
-        source.push(&format!("typedef {piece} piece_t;"));
-        source.define("ITEMS", self.items);
         source.define("BATCH", batch);
         source.define("SCATTER", self.scatters);
         source.define("CHECKS", self.checks);
         source.define("CLAIMED", self.is_claimed);
+        source.define("CLAIMING", self.claiming.is_some());
         source.name_step(if self.scatters { "scatter" } else { "gather" });
-        match (self.scatters, self.is_claimed) {
-            (true, true) => source.parameters::<ClaimedScatter>(),
-            (true, false) => source.parameters::<Scatter>(),
-            (false, _) => source.parameters::<Gather>(),
+        match self {
+            Form { is_claimed: true, .. } => source.parameters::<ClaimedScatter>(),
+            Form { claiming: Some(_), .. } => source.parameters::<ClaimingScatter>(),
+            Form { scatters: true, .. } => source.parameters::<Scatter>(),
+            _ => source.parameters::<Gather>(),
         }
+        source.push(include_str!("faults.cl"));
+        self.claiming.into_iter().for_each(|method| method.write(source));
     }
 }
 
 impl Executor<'_> {
     pub(super) fn transfer(&self, picks: &Picks, plain: &Array, way: Transfer) -> Result<()> {
-        let Picks { array, shape, strides, offsets, scale, unchecked } = picks;
-        let stretched = |array: &Array| array.layout().broadcast_strides(shape);
-        let strides = [strides.clone(), stretched(offsets)?, stretched(plain)?];
-        let mut walk = self.walk_all(shape, &strides);
+        let (Picks { array, offsets, scale, unchecked, .. }, tuning) = (picks, self.tuning());
+        let Pieces { piece, walk, within } = self.pieces(picks, plain)?;
         if walk.len() == 0 {
             return Ok(());
         }
-        let (item, tuning) = (array.dtype().bits(), self.tuning());
-        let items = self.items_of_piece(&walk, picks, plain);
-        if items > 1 {
-            let inner = walk.rank() - 1;
-            walk.shape[inner] /= items;
-            walk.strides.iter_mut().for_each(|strides| strides[inner] *= items as isize);
-            walk = self.walk_all(&walk.shape, &walk.strides);
-        }
         let form = Form {
-            item,
+            piece,
             offset: offsets.dtype(),
-            items,
-            is_one_load: !self.is_cpu()
-                && (item.kind() != Kind::Opaque || are_loads_of(item.size(), [array, plain])),
             scatters: !matches!(way, Transfer::Gather),
             checks: unchecked.is_some(),
             is_claimed: matches!(way, Transfer::ClaimedScatter(_)),
+            claiming: if let Transfer::ClaimingScatter(method, _) = way {
+                Some(method)
+            } else {
+                None
+            },
         };
         // Mesa miscompiles a private array of structs.
-        let batch = if form.is_one_load { tuning.index_batch } else { 1 };
+        let batch = if piece.is_one_load { tuning.index_batch } else { 1 };
+        let widest =
+            if form.claiming.is_some() { tuning.index_wide_group } else { tuning.group_width };
         let (kernel, arrays) = (("transfer", include_str!("transfer.cl")), [array, offsets, plain]);
         let launcher =
-            self.walker(kernel, form, &walk, &arrays, |source| form.write(source, batch))?;
+            self.walker(kernel, form, widest, &walk, &arrays, |source| form.write(source, batch))?;
 
         let (count, inner) = (walk.len(), walk.rank() - 1);
         let (mut groups, mut chunk_length, mut owners) =
             (self.walking_groups(count, batch), tuning.index_run, 1);
+        if form.claiming.is_some() {
+            groups = count.div_ceil(launcher.width).min(self.limits().compute_units);
+        }
         if let Transfer::OrderedScatter = way {
-            let has_long_rows = walk.strides[1][inner] == 0
-                && walk.shape[inner] * item.size() >= tuning.index_least_own_row;
+            let has_long_rows = !piece.is_loose
+                && walk.strides[1][inner] == 0
+                && walk.shape[inner] * array.dtype().size() >= tuning.index_least_own_row;
             owners = if has_long_rows { self.limits().compute_units.min(groups) } else { 1 };
             (groups, chunk_length) = (owners, count);
         }
         let places = Places {
             offsets: In(offsets),
             scale: *scale,
-            extent: unchecked.map_or(0, |axis| axis.extent),
+            extent: picks.places(),
             walk: &walk,
             count,
+            piece: &within,
             chunk_length,
             owners,
         };
@@ -165,11 +168,15 @@ impl Executor<'_> {
             let scatter =
                 Scatter { places, indexed: PartlyOut(array, mended.as_ref()), plain: In(plain) };
             // SAFETY: picks are elements of their array, unless the claims stop the kernel. The other
-            // two are broadcast to the walk, and the claims have a byte for each offset if needed.
+            // two are broadcast to the walk. The claims have their method's words, which a
+            // work-group has room for if they are its own.
             return unsafe {
                 match way {
                     Transfer::ClaimedScatter(claims) => {
                         self.launch_groups(&launcher, groups, &ClaimedScatter { scatter, claims })
+                    }
+                    Transfer::ClaimingScatter(_, claims) => {
+                        self.launch_groups(&launcher, groups, &ClaimingScatter { scatter, claims })
                     }
                     _ => self.launch_groups(&launcher, groups, &scatter),
                 }
@@ -195,31 +202,13 @@ impl Executor<'_> {
         }
     }
 
-    /// How many neighbouring items to move as one piece. It divides the walk's innermost loop.
-    fn items_of_piece(&self, walk: &Walk, picks: &Picks, plain: &Array) -> usize {
-        let (inner, size) = (walk.rank() - 1, plain.dtype().size());
-        let row = walk.shape[inner];
-        let has_rows = walk.strides.iter().map(|strides| strides[inner]).eq([1, 0, 1]);
-        if !has_rows || walk.len() < self.tuning().index_least_for_pieces {
-            return 1;
-        } else if self.is_cpu() {
-            return if row <= SHORT_ROW.0 && row * size <= SHORT_ROW.1 { row } else { 1 };
-        }
-        // Every piece starts at a sum of multiples of these.
-        let arrays = [picks.array, plain];
-        let steps = [0, 2].into_iter().flat_map(|operand| &walk.strides[operand][..inner]);
-        let parts = steps.chain([&picks.scale]).map(|step| step.unsigned_abs());
-        let parts = parts.chain(arrays.map(|array| array.layout().offset()));
-        let most = 1usize << parts.fold(row, |all, part| all | part).trailing_zeros().min(4);
-        let fits = |&items: &usize| items <= most && are_loads_of(items * size, arrays);
-        [16, 8, 4, 2].into_iter().find(fits).unwrap_or(1)
-    }
-
     /// Waits for the picks, and lists their bytes unless the offsets vary along an axis that is
     /// also stepped through.
     fn runs_of(&self, picks: &Picks) -> Result<Option<Runs>> {
         let Picks { array, shape, strides, offsets, scale, .. } = picks;
-        if offsets.shape().iter().zip(strides).any(|(&extent, &step)| extent > 1 && step != 0) {
+        let mut axes = offsets.shape().iter().zip(strides);
+        let are_trusted = picks.unchecked.is_none() && offsets.dtype() == DType::Int64;
+        if !are_trusted || axes.any(|(&extent, &step)| extent > 1 && step != 0) {
             return Ok(None);
         }
         let firsts = self.to_vec::<i64>(offsets)?.into_iter();
@@ -229,11 +218,4 @@ impl Executor<'_> {
             strides,
         )))
     }
-}
-
-/// Whether a GPU has loads of this many bytes, and the memory of the arrays is aligned for them.
-fn are_loads_of(bytes: usize, arrays: [&Array; 2]) -> bool {
-    bytes.is_power_of_two()
-        && bytes <= WIDEST_PIECE
-        && arrays.iter().all(|array| array.memory().alignment() >= bytes)
 }
