@@ -67,6 +67,10 @@ class Array(NumPyMethods):
         return matches is not False and bool(_native.reduce("any", matches))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        # This is how `np.float64(2) * x` arrives.
+        name = _protocols.OPERATORS.get(ufunc)
+        if name and type(inputs[0]) in _protocols.REALS and method == "__call__" and not options:
+            return _native.elementwise(name, *inputs)
         return _protocols.call_ufunc(Array, ufunc, method, inputs, options)
 
     def __array_function__(

@@ -38,17 +38,6 @@ def _function(name: str) -> Callable[..., Array]:
     return method
 
 
-def _in_place(name: str) -> Callable[..., Array]:
-    change = getattr(_arrays.DeviceArray, f"__i{name}__")
-    compute = getattr(_arrays.DeviceArray, f"__{name}__")
-
-    def method(self: Array, other: Any) -> Array:
-        # Other names for a scalar must keep its value, as they do in NumPy.
-        return compute(self, other) if self._is_scalar else change(self, other)
-
-    return method
-
-
 def _one_or_many(arguments: tuple[Any, ...]) -> Any:
     """What `f(2, 3)` and `f((2, 3))` both mean."""
     return arguments[0] if len(arguments) == 1 else arguments
@@ -144,19 +133,6 @@ class NumPyMethods(_arrays.DeviceArray):
     trace = _function("trace")
     var = _function("var")
 
-    __iadd__ = _in_place("add")
-    __isub__ = _in_place("sub")
-    __imul__ = _in_place("mul")
-    __itruediv__ = _in_place("truediv")
-    __ifloordiv__ = _in_place("floordiv")
-    __imod__ = _in_place("mod")
-    __ipow__ = _in_place("pow")
-    __iand__ = _in_place("and")
-    __ior__ = _in_place("or")
-    __ixor__ = _in_place("xor")
-    __ilshift__ = _in_place("lshift")
-    __irshift__ = _in_place("rshift")
-
     @property
     def itemsize(self) -> int:
         return self.dtype.itemsize
@@ -197,6 +173,9 @@ class NumPyMethods(_arrays.DeviceArray):
 
     def _item(self) -> Any:
         return _native.array_number(self) if self.size == 1 else super()._item()
+
+    def __bool__(self) -> bool:
+        return bool(_native.array_number(self)) if self.size == 1 else super().__bool__()
 
     def item(self, *position: Any) -> Any:
         """One element as a Python number: the only one, or that at a flat or a full index."""

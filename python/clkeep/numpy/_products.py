@@ -75,6 +75,8 @@ vecmat = _Product("vecmat", _vecmat, promotes=True)
 
 def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """The sum of products over the last axis of `a` and the last but one, or only, axis of `b`."""
+    if type(a) is type(b) is Array and out is None:
+        return _native.dot(a, b)
     return deliver(_native.dot(*operands(a, b)), out, "no")
 
 

@@ -67,6 +67,9 @@ def reduced(
 ) -> Array:
     """The elements of `a` merged by the engine's operation `op`."""
     a, name = asarray(a), BY_OPERATION.get(op)
+    is_plain = where is True and dtype is out is initial is None
+    if is_plain and name and a.ndim and (op not in _IDEMPOTENT or a.dtype.kind != "c"):
+        return _native.reduce(name, a, axis, bool(keepdims))
     out, axis = out[0] if isinstance(out, tuple) else out, _axes(a, axis)
     if dtype is not None:
         dtype = a.device._dtype(dtype)

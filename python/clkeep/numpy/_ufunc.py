@@ -89,8 +89,8 @@ class ufunc:
         """Apply it, with NumPy's `out`, `where`, `dtype`, `signature`, `casting` and `order`."""
         if self._operation_name and not options and len(args) == self.nin:
             first, last = type(args[0]), type(args[-1])
-            is_ready = first is last is Array or (
-                Array in (first, last) and {first, last} & NUMBERS
+            is_ready = (first is Array and (last is Array or last in NUMBERS)) or (
+                last is Array and first in NUMBERS
             )
             # The commonest calls. A function of one float keeps its type.
             if is_ready and (self._promotes or (self.nin == 1 and args[0].dtype.kind == "f")):

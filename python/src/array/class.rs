@@ -161,7 +161,7 @@ impl ArrayBase {
         view: impl FnOnce(&LazyArray) -> array::Result<LazyArray>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut state = Self::view_state(this, view)?;
-        if this.get().state()?.is_scalar {
+        if this.get().is_scalar() {
             // Nothing that is made from a scalar may change it.
             if state.layout.rank() > 0 && !state.layout.repeats() {
                 return Self::copy_of_view(this, &state, false);
@@ -278,8 +278,8 @@ impl ArrayBase {
 
     /// Whether it stands for one of NumPy's scalars.
     #[getter(_is_scalar)]
-    fn is_scalar(&self) -> PyResult<bool> {
-        Ok(self.state()?.is_scalar)
+    pub fn is_scalar(&self) -> bool {
+        self.0.lock().as_ref().is_some_and(|state| state.is_scalar)
     }
 
     /// Whether writes are refused, because that was asked for or because elements repeat.

@@ -26,7 +26,7 @@ fn operate<'py>(
 ) -> PyResult<Object<'py>> {
     // As with NumPy's scalars, `[0] * count` is left to the list.
     let is_sequence = || other.is_instance_of::<PyList>() || other.is_instance_of::<PyTuple>();
-    if op == Op::Multiply && is_sequence() && this.get().state()?.is_scalar {
+    if op == Op::Multiply && is_sequence() && this.get().is_scalar() {
         return Ok(this.py().NotImplemented().into_bound(this.py()));
     }
     let (py, converted) = (this.py(), converted_beside(this, other)?);
@@ -39,9 +39,24 @@ fn operate<'py>(
     Ok(result.unwrap_or_else(|| py.NotImplemented().into_bound(py)))
 }
 
+/// The left side of `+=` and its kin. Other names for a scalar must keep its value, as they do in
+/// NumPy, so a scalar is refused here, and Python falls back on `+`.
+struct Changeable<'a, 'py>(&'a Bound<'py, ArrayBase>);
+
+impl<'a, 'py> TryFrom<&'a Bound<'py, ArrayBase>> for Changeable<'a, 'py> {
+    type Error = PyErr;
+
+    fn try_from(array: &'a Bound<'py, ArrayBase>) -> PyResult<Self> {
+        match array.get().is_scalar() {
+            true => Err(PyTypeError::new_err("a scalar cannot be changed")),
+            false => Ok(Changeable(array)),
+        }
+    }
+}
+
 fn operate_in_place<'py>(
     op: Op,
-    this: &Bound<'py, ArrayBase>,
+    Changeable(this): Changeable<'_, 'py>,
     other: &Object<'py>,
 ) -> PyResult<()> {
     let converted = converted_beside(this, other)?;
@@ -67,7 +82,7 @@ macro_rules! operators {
                 fn $reflected<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
                     operate(Op::$op, this, other, Side::Right)
                 }
-                fn $in_place<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+                fn $in_place<'py>(this: Changeable<'_, 'py>, other: &Object<'py>) -> PyResult<()> {
                     operate_in_place(Op::$op, this, other)
                 }
             )*
@@ -121,7 +136,7 @@ impl ArrayBase {
     }
 
     fn __ipow__<'py>(
-        this: &Bound<'py, Self>,
+        this: Changeable<'_, 'py>,
         other: &Object<'py>,
         _modulus: Option<&Object<'py>>,
     ) -> PyResult<()> {

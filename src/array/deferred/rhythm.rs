@@ -38,6 +38,8 @@ const BETWEEN_TRIES: u8 = 100;
 #[derive(Clone, Copy)]
 struct Places {
     present: u64,
+    /// The bits of that which an earlier [run](end_run) has left. No loop comes back to those.
+    stale: u64,
     last_cut: u64,
     /// The place since the last cut with the fewest results alive, which is likely between
     /// statements.
@@ -48,7 +50,7 @@ struct Places {
 
 thread_local! {
     static PLACES: Cell<Places> =
-        const { Cell::new(Places { present: 0, last_cut: 0, quietest: (usize::MAX, 0), first: 0 }) };
+        const { Cell::new(Places { present: 0, stale: !0, last_cut: 0, quietest: (usize::MAX, 0), first: 0 }) };
     /// Some places, each with how many batches from there have gained nothing.
     static FRUITLESS: [Cell<(u64, u8)>; 64] = const { [const { Cell::new((0, 0)) }; 64] };
     static PATTERNS: RefCell<Patterns> = RefCell::default();
@@ -61,8 +63,9 @@ thread_local! {
 pub(super) fn should_cut(signature: u64, weight: usize, alive: usize) -> bool {
     let mut places = PLACES.get();
     places.present = places.present << 8 | signature >> 56;
+    places.stale <<= 8;
     let is_due = match weight {
-        0..8 => {
+        _ if weight < 8 || places.stale != 0 => {
             places.quietest = (usize::MAX, 0);
             false
         }
@@ -148,7 +151,7 @@ struct Pattern {
 /// Notes that the program has flushed or finished a queue, which ends a *run*. The next is cut as if
 /// it were the first, and so meets the same kernels if it does the same.
 pub(super) fn end_run() {
-    PLACES.set(Places { last_cut: 0, ..PLACES.get() });
+    PLACES.set(Places { stale: !0, last_cut: 0, ..PLACES.get() });
     let _ = PATTERNS.try_with(|patterns| patterns.borrow_mut().run += 1);
 }
 
