@@ -155,6 +155,11 @@ table! {
     /// The longest sum after which a matrix product gains from taking over the steps that follow.
     fusion_deepest_product: 256, 1024;
 
+    /// The size of the one work-group that takes a sequence of small operations.
+    sequence_width: 1, 1024;
+    /// The most positions of such an operation.
+    sequence_most_positions: 256, 4096;
+
     /// The neighbouring columns that a work-item scans together.
     scan_columns: 512, 1;
     /// The shortest run down a column that a work-item takes, if there are more to share out.

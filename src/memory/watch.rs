@@ -137,7 +137,12 @@ impl Memory {
         self.has_only(1 + self.0.watch.readers.load(SeqCst))
     }
 
-    /// The same, if `references` counts the watches too.
+    /// Whether this handle and its watches are all that have it. It takes no lock.
+    pub(crate) fn has_one_holder(&self) -> bool {
+        self.0.is_held_only(1 + self.0.watch.readers.load(SeqCst))
+    }
+
+    /// Like [`is_private`](Self::is_private), if `references` counts the watches too.
     pub(crate) fn has_only(&self, references: usize) -> bool {
         self.0.is_held_only(references) && self.can_be_watched() && !self.is_read_only()
     }

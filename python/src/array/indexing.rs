@@ -12,6 +12,7 @@ use super::class::ArrayBase;
 use super::conventions::Conventions;
 use super::convert::{converted_beside, index_of, number_of, subscript_of};
 use super::host_data::{first_device_array, host_array};
+use super::state::Data;
 use super::transfer::array_from_host;
 use super::{ArrayRef, Object};
 use crate::event::wait_list;
@@ -94,7 +95,7 @@ pub(super) fn get<'py>(array: &ArrayRef<'py>, key: &Object<'py>) -> PyResult<Obj
     if let Some(subscript) = subscript_of(key)? {
         let state = ArrayBase::view_state(array, |array| array.index(&subscript))?;
         let is_element = state.layout.rank() == 0 && !subscript.contains(&Index::Ellipsis);
-        if state.inherited.is_cl_array || !(is_element || array.get().state()?.is_scalar) {
+        if state.inherited.is_cl_array || !(is_element || array.get().is_scalar()) {
             return ArrayBase::derive(array, state);
         }
         // As in NumPy it is a copy, or else `a[i], a[j] = a[j], a[i]` would lose an element.
@@ -136,6 +137,8 @@ pub(super) fn array_assign<'py>(
     let (queue, conventions) = (Some(call.python_queue()), call.conventions());
     let entries = entries_of(array, key, queue)?;
     let key = key_of(&entries);
+    let basic = |entry: &Key<'_>| if let Key::Basic(basic) = entry { Some(*basic) } else { None };
+    let subscript = key.iter().map(basic).collect::<Option<SmallVec<[_; 4]>>>();
 
     let number =
         if source.is_none() && state.item.opaque.is_none() { number_of(value)? } else { None };
@@ -143,9 +146,12 @@ pub(super) fn array_assign<'py>(
         if conventions == Conventions::PyOpenCL && !matches!(number.parts(), (0.0 | 1.0, 0.0)) {
             ArrayBase::count_in_int8(array)?;
         }
-        return call.write(array, |on, array| {
-            on.set(array, &key, conventions.fitted(number, array.dtype()))
-        });
+        let number = conventions.fitted(number, array.get().state()?.item.dtype);
+        // Only such storage lets the write wait. Any other would gain nothing by becoming it.
+        return match subscript.filter(|_| matches!(state.data, Data::Deferred(_))) {
+            Some(subscript) => call.write_lazily(array, |on, it| on.set(it, &subscript, number)),
+            None => call.write(array, |on, array| on.set(array, &key, number)),
+        };
     }
     let source = match source {
         Some(source) => source.clone(),
@@ -156,8 +162,7 @@ pub(super) fn array_assign<'py>(
     if conventions == Conventions::PyOpenCL && source.get().state()?.item.dtype == DType::Int8 {
         ArrayBase::count_in_int8(array)?;
     }
-    let basic = |entry: &Key<'_>| if let Key::Basic(basic) = entry { Some(*basic) } else { None };
-    if let Some(subscript) = key.iter().map(basic).collect::<Option<SmallVec<[_; 4]>>>() {
+    if let Some(subscript) = subscript {
         let values = ArrayBase::lazy(&source)?;
         return call.write_lazily(array, |on, array| on.set(array, &subscript, &values));
     }

@@ -112,11 +112,8 @@ impl Batch {
         goal: Goal,
         pending: &mut Vec<Weak<Cell>>,
     ) -> Option<Batch> {
-        let (mut batch, mut assigned) = (Batch::default(), None);
+        let mut batch = Batch::with_room(USUAL_LEN);
         pending.reserve(cells.len());
-        batch.entries.reserve(USUAL_LEN);
-        batch.inputs.reserve(USUAL_LEN);
-        batch.offsets.reserve(USUAL_LEN);
         for cell in cells {
             if let Some(node) = cell.node_in(recorder) {
                 let at = batch.add(&node);
@@ -126,20 +123,70 @@ impl Batch {
                 }
             }
         }
+        let mut assigned = None;
         if let Goal::Assignment(assignment) | Goal::AssignmentAlone(assignment) = goal {
             batch.add(&assignment.node);
             assigned = Some(Arc::as_ptr(&assignment.node));
             batch.target = Some(assignment.target.clone());
         }
-        let mut next = 0;
-        while next < batch.entries.len() {
-            batch.find_operands(next);
-            next += 1;
-        }
-        batch.sort(assigned);
+        batch.complete(assigned);
         batch.may_share_assignment =
             batch.target.as_ref().is_some_and(|it| batch.suits_sharing(it));
         batch.decide_fates(goal).then_some(batch)
+    }
+
+    /// The nodes behind a backlog's `writes`, and behind those of `cells` whose node `is_due`.
+    pub fn of_writes<'a>(
+        recorder: &Recorder,
+        cells: Vec<Arc<Cell>>,
+        is_due: impl Fn(&Node) -> bool,
+        writes: impl ExactSizeIterator<Item = &'a Arc<Node>>,
+    ) -> Batch {
+        let mut batch = Batch::with_room(writes.len() + cells.len() + 4 * USUAL_LEN);
+        for node in writes {
+            let at = batch.add(node);
+            batch.entries[at].fate = Fate::Assigned;
+        }
+        for cell in cells {
+            if let Some(node) = cell.node_in(recorder).filter(|node| is_due(node)) {
+                let at = batch.add(&node);
+                (batch.entries[at].cell, batch.entries[at].fate) = (Some(cell), Fate::Wanted);
+            }
+        }
+        batch.complete(None);
+        let references = batch.references();
+        for (entry, references) in batch.entries.iter_mut().zip(references) {
+            // A later node has it.
+            if entry.fate == Fate::Temporary && Arc::strong_count(&entry.node) > references {
+                entry.fate = Fate::Wanted;
+            }
+        }
+        batch
+    }
+
+    fn with_room(len: usize) -> Batch {
+        let mut batch = Batch::default();
+        batch.entries.reserve(len);
+        batch.inputs.reserve(USUAL_LEN);
+        batch.offsets.reserve(len);
+        batch
+    }
+
+    /// Adds all that the entries read, and sorts them.
+    fn complete(&mut self, last: Option<*const Node>) {
+        let mut next = 0;
+        while next < self.entries.len() {
+            self.find_operands(next);
+            next += 1;
+        }
+        self.sort(last);
+    }
+
+    /// How often the batch and its nodes refer to each entry's node.
+    fn references(&self) -> SmallVec<[usize; 16]> {
+        let mut references: SmallVec<_> = smallvec::smallvec![1; self.entries.len()];
+        self.entries.iter().flat_map(Entry::producers).for_each(|at| references[at] += 1);
+        references
     }
 
     /// The position of `node`'s entry.
@@ -265,9 +312,7 @@ impl Batch {
 
     /// Returns whether there is anything to do for `goal`.
     fn decide_fates(&mut self, goal: Goal) -> bool {
-        let mut references: SmallVec<[usize; 16]> = smallvec::smallvec![1; self.entries.len()];
-        self.entries.iter().flat_map(Entry::producers).for_each(|at| references[at] += 1);
-        let is_expanding = self.find_expanding();
+        let (references, is_expanding) = (self.references(), self.find_expanding());
         let is_alone = matches!(goal, Goal::CellAlone(_) | Goal::AssignmentAlone(_));
         for (at, entry) in self.entries.iter_mut().enumerate() {
             entry.fate = match (&entry.cell, goal) {

@@ -5,17 +5,19 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::batch::{Assignment, Goal};
-use super::node::{Node, Sources};
+use super::node::{Node, Source, Sources};
 use super::recorder::{Fusion, Recorder};
 use super::storage::{Cell, Obstacle};
 use super::task::{Action, Application, Numbers, Task};
 use super::{LazyArray, LazyExpr, MEMORY_BUDGET};
 use crate::array::formula::Formula;
 use crate::array::ops::reduce::Request;
+use crate::array::ops::sequence::{Instruction, MOST_ELEMENTS};
 use crate::array::{
     Array, DType, Executor, Expr, Input, Layout, Op, Order, ReduceOptions, Reduction, Result,
     Scalar,
 };
+use crate::census::settings::is_checking;
 use crate::census::{PinnedCaller, Site};
 use crate::driver::refuse_if_forked;
 use crate::sync::SpinMutex;
@@ -56,6 +58,19 @@ impl<'a> Executor<'a> {
 /// Computes the arrays of `expr`.
 fn operands_of(expr: &LazyExpr) -> Result<SmallVec<[Array; 3]>> {
     expr.arrays().iter().map(|array| array.for_reading()).collect()
+}
+
+/// Whether `expr` is a pending copy of the one element of `out`, as it mostly is in
+/// `x[i] = max(x[i], y)`.
+fn changes_nothing(recorder: &Recorder, out: &LazyArray, expr: &LazyExpr) -> bool {
+    let copies = || {
+        let element = expr.as_array().filter(|it| it.memory().bytes() == out.dtype().size())?;
+        // There is none while a write to it waits.
+        let target = Array::over(out.memory().if_stored()?, out.dtype(), out.layout().clone());
+        let target = target.ok().filter(|it| it.check_writable().is_ok())?;
+        Some(element.memory().cell()?.node_in(recorder)?.copies(&target))
+    };
+    out.len() == 1 && copies() == Some(true)
 }
 
 /// A task with its data.
@@ -264,7 +279,11 @@ impl<'a> LazyExecutor<'a> {
             for array in expr.arrays() {
                 array.layout().broadcast_strides(out.shape())?;
             }
-            if self.replace_value(recorder, out, &expr)? || self.fuse_into(recorder, out, &expr)? {
+            if self.replace_value(recorder, out, &expr)?
+                || changes_nothing(recorder, out, &expr)
+                || self.add_to_backlog(recorder, out, &expr)?
+                || self.fuse_into(recorder, out, &expr)?
+            {
                 return Ok(());
             }
         }
@@ -281,6 +300,7 @@ impl<'a> LazyExecutor<'a> {
         let is_dense = layout.is_dense(Order::C) || layout.is_dense(Order::F);
         // The old elements and the new may both need memory for a while.
         if !is_dense
+            || expr.arrays().is_empty()
             || out.len() * out.dtype().size() != bytes
             || (has_memory && bytes > MEMORY_BUDGET / 4)
         {
@@ -293,6 +313,31 @@ impl<'a> LazyExecutor<'a> {
         Ok(cell.change_to(node, recorder, changes))
     }
 
+    /// Lets the assignment wait, if it and all that is pending are small.
+    #[track_caller]
+    fn add_to_backlog(&self, recorder: &Recorder, out: &LazyArray, expr: &LazyExpr) -> Result<bool> {
+        let Some(cell) = out.memory().cell() else { return Ok(false) };
+        // The checks follow each command's bytes, which a sequence does not tell.
+        if recorder.fusion() != Fusion::Auto
+            || is_checking()
+            || out.len() > self.on.tuning().sequence_most_positions
+            || out.layout().repeats()
+            || Instruction::of(expr.formula(), None).is_none()
+            || !cell.allows_late_writes(recorder)
+            || !recorder.wants_write(out.dtype())
+        {
+            return Ok(false);
+        }
+        let arrays: SmallVec<[_; 3]> = expr.arrays().iter().copied().chain([out]).collect();
+        let result = (out.dtype(), Layout::dense(out.shape(), Order::C)?);
+        let work = Task::new(Action::Map, expr.formula(), &arrays, result).map(|task| Work {
+            task,
+            arrays: &arrays,
+            numbers: expr.scalars().map(|it| it.0).collect(),
+        });
+        self.node(recorder, work, true)?.map_or(Ok(false), |node| recorder.add_write(node, cell))
+    }
+
     /// Enqueues the assignment together with the work behind its operands, if there is any.
     #[track_caller]
     fn fuse_into(&self, recorder: &Recorder, out: &LazyArray, expr: &LazyExpr) -> Result<bool> {
@@ -301,16 +346,6 @@ impl<'a> LazyExecutor<'a> {
         }
         let target = out.stored()?;
         target.check_writable()?;
-        // `x[i] = max(x[i], y)` mostly puts an element back where it is.
-        let element = expr
-            .as_array()
-            .filter(|it| out.len() == 1 && it.memory().bytes() == out.dtype().size());
-        if element
-            .and_then(|it| it.memory().cell()?.node_in(recorder))
-            .is_some_and(|it| it.copies(&target))
-        {
-            return Ok(true);
-        }
         let work =
             Work::of(Action::Map, expr, (out.dtype(), Layout::dense(out.shape(), Order::C)?));
         let Some(node) = self.node(recorder, work, true)? else { return Ok(false) };
@@ -328,8 +363,8 @@ impl<'a> LazyExecutor<'a> {
         let Some(recorder) = self.recorder else { return Ok(None) };
         let Some(node) = self.node(recorder, work, false)? else { return Ok(None) };
         let (dtype, layout) = (node.task.dtype, node.task.layout.clone());
-        let cell = Cell::pending(node, recorder);
-        recorder.list(&cell);
+        let (small_type, cell) = (node.small_type, Cell::pending(node, recorder));
+        recorder.list(&cell, small_type);
         Ok(Some(Array::within(cell.into(), dtype, layout)))
     }
 
@@ -371,7 +406,16 @@ impl<'a> LazyExecutor<'a> {
                 }
             }
         }
+        let is_small = |source: &Source| match source {
+            Source::Stored(watch) => watch.memory().size() <= MOST_ELEMENTS.saturating_mul(task.dtype.size()),
+            Source::Node(earlier) => earlier.small_type == Some(task.dtype),
+        };
+        let is_small = task.instruction.as_ref().is_some_and(|(_, shape)| {
+            shape.iter().product::<usize>() <= self.on.tuning().sequence_most_positions
+                && sources.iter().all(is_small)
+        });
         Ok(Some(Arc::new(Node {
+            small_type: is_small.then_some(task.dtype),
             task,
             numbers,
             offsets: arrays.iter().map(|array| array.layout().offset()).collect(),

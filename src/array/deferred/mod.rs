@@ -10,11 +10,13 @@
 //! | `batch.rs` | The nodes of one start, and which of them must be stored |
 //! | `schedule/` | Turns a batch into a plan of kernels. It is a pure function |
 //! | `run.rs` | Launches a plan, and hands the results to their cells |
+//! | `backlog.rs` | Small assignments that wait, and then run in one launch without a plan |
 //! | `number.rs` | Works out on the host a single number that a few exact steps make |
 //!
 //! A cell owns its node, and a node its operands. Recorders and contexts point back only weakly, so
 //! work that nobody holds is dropped without being run.
 
+mod backlog;
 mod batch;
 mod executor;
 mod node;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::task::{Action, Numbers, Task};
 use crate::Memory;
-use crate::array::{Array, Layout};
+use crate::array::{Array, DType, Layout};
 use crate::census::Site;
 use crate::memory::Watch;
 use crate::sync::SpinMutex;
@@ -28,6 +28,8 @@ pub(super) struct Node {
     pub offsets: SmallVec<[usize; 3]>,
     /// It rises in program order.
     pub serial: u64,
+    /// Its type, if it and the nodes behind it are [small](super::backlog) and have the same.
+    pub small_type: Option<DType>,
     pub site: Option<&'static Site>,
     pub sources: SpinMutex<Sources>,
     /// The result, for nodes that were recorded on this one and have yet to run.
@@ -78,7 +80,7 @@ impl Drop for Node {
 
 /// Drops `sources` without recursion. Every watch ends before any memory goes, since that can run
 /// the user's code, whose writes would wait for this very thread.
-fn release(sources: impl IntoIterator<Item = Source>) {
+pub(super) fn release(sources: impl IntoIterator<Item = Source>) {
     let mut left: SmallVec<[Source; 8]> = sources.into_iter().collect();
     let mut memories = SmallVec::<[Memory; 8]>::new();
     while let Some(source) = left.pop() {

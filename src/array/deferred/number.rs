@@ -41,6 +41,7 @@ impl Recorder {
         // A second attempt lacks a window only if the first one's could not be kept.
         for _ in 0..2 {
             let (turn, mut calculation) = (self.take_turn()?, Calculation::default());
+            self.run_backlog(&turn)?;
             let number = cell.node_in(self).and_then(|node| calculation.of(&node, array.dtype()));
             drop(turn);
             match calculation.missing.filter(|_| number.is_some()) {

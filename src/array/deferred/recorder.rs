@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
+use super::backlog::Backlog;
 use super::batch::{Batch, Goal};
 use super::executor::LazyExecutor;
 use super::registry::{Registry, Turn, this_thread};
@@ -12,7 +13,7 @@ use super::storage::Cell;
 use super::task::Task;
 use super::{MEMORY_BUDGET, rhythm};
 use crate::array::handle::lacks_fp64;
-use crate::array::{Error, Executor, Result};
+use crate::array::{DType, Error, Executor, Result};
 use crate::census::settings::print;
 use crate::sync::SpinMutex;
 use crate::{Allocator, Queue};
@@ -93,8 +94,7 @@ struct Inner {
     fusion: Fusion,
     is_cpu: bool,
     lacks_fp64: bool,
-    /// Those that may be pending, some of them twice. One leaves only after its work is enqueued.
-    cells: SpinMutex<Vec<Weak<Cell>>>,
+    waiting: SpinMutex<Waiting>,
     next_serial: AtomicU64,
     /// Since the last start: the weight of what has been recorded, and the bytes allocated past it.
     weight: AtomicUsize,
@@ -103,6 +103,13 @@ struct Inner {
     watched: AtomicUsize,
     /// The thread that recorded last.
     thread: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Waiting {
+    /// Those that may be pending, some of them twice. One leaves only after its work is enqueued.
+    cells: Vec<Weak<Cell>>,
+    backlog: Backlog,
 }
 
 impl Recorder {
@@ -127,7 +134,7 @@ impl Recorder {
             fusion,
             is_cpu: cpu_kernels.unwrap_or(queue.device().limits().is_cpu),
             lacks_fp64: lacks_fp64(context),
-            cells: SpinMutex::default(),
+            waiting: SpinMutex::default(),
             next_serial: 0.into(),
             weight: 0.into(),
             allocated: 0.into(),
@@ -188,7 +195,9 @@ impl Recorder {
     pub(super) fn admits(&self, task: &Task, must: bool) -> Result<bool> {
         let weight = self.0.weight.load(Relaxed);
         // Each pending cell has a reference to the recorder, as does each tensor.
-        if rhythm::should_cut(task.signature, weight, Arc::strong_count(&self.0)) {
+        if rhythm::should_cut(task.signature, weight, Arc::strong_count(&self.0))
+            || (weight >= rhythm::USUAL_WEIGHT && self.has_backlog())
+        {
             self.start_for(Goal::Cut)?;
         } else if weight == 0 && !must && self.0.fusion == Fusion::Auto && rhythm::is_fruitless() {
             return Ok(false);
@@ -204,13 +213,23 @@ impl Recorder {
         self.0.next_serial.fetch_add(1, Relaxed)
     }
 
+    /// Lists a cell that has a new node, of `small_type`.
     #[inline]
-    pub(super) fn list(&self, cell: &Arc<Cell>) {
-        self.0.cells.lock().push(Arc::downgrade(cell));
+    pub(super) fn list(&self, cell: &Arc<Cell>, small_type: Option<DType>) {
+        let mut waiting = self.0.waiting.lock();
+        waiting.cells.push(Arc::downgrade(cell));
+        waiting.backlog.note_node(small_type);
     }
 
-    pub(super) fn has_cells(&self) -> bool {
-        !self.0.cells.lock().is_empty()
+    /// `work` runs under a lock.
+    #[inline]
+    pub(super) fn with_backlog<T>(&self, work: impl FnOnce(&mut Backlog) -> T) -> T {
+        work(&mut self.0.waiting.lock().backlog)
+    }
+
+    pub(super) fn may_have_work(&self) -> bool {
+        let waiting = self.0.waiting.lock();
+        !(waiting.cells.is_empty() && waiting.backlog.is_empty())
     }
 
     /// Counts a stored operand that its work will read.
@@ -248,13 +267,17 @@ impl Recorder {
     }
 
     /// The listed cells that are alive, and how long the list was.
-    fn living_cells(&self) -> (Vec<Arc<Cell>>, usize) {
-        let listed = self.0.cells.lock();
+    pub(super) fn living_cells(&self) -> (Vec<Arc<Cell>>, usize) {
+        let listed = &self.0.waiting.lock().cells;
         (listed.iter().filter_map(Weak::upgrade).collect(), listed.len())
     }
 
     /// Enqueues what `goal` needs, and the other results that are worth storing now.
     pub(super) fn run(&self, turn: &Turn, goal: Goal) -> Result<()> {
+        // What follows the backlog is mostly the first half of a statement.
+        if self.run_backlog(turn)? && matches!(goal, Goal::Cut) {
+            return Ok(());
+        }
         let (cells, listed) = self.living_cells();
         let mut kept = Vec::new();
         let Some(batch) = Batch::gather(self, cells, goal, &mut kept) else { return Ok(()) };
@@ -262,17 +285,22 @@ impl Recorder {
             Err(error) if !is_interrupt(&error) => self.run_singly(turn, goal),
             outcome => outcome,
         };
+        self.note_start(listed, kept);
+        outcome
+    }
+
+    /// Puts those of `kept` that are still pending in the place of the first `listed` cells.
+    pub(super) fn note_start(&self, listed: usize, mut kept: Vec<Weak<Cell>>) {
         kept.retain(|cell| cell.upgrade().is_some_and(|cell| cell.is_pending()));
-        let mut cells = self.0.cells.lock();
-        cells.splice(..listed, kept);
-        let is_idle = cells.is_empty();
-        drop(cells);
+        let mut waiting = self.0.waiting.lock();
+        waiting.cells.splice(..listed, kept);
+        let is_idle = waiting.cells.is_empty();
+        drop(waiting);
         self.0.weight.store(0, Relaxed);
         if is_idle {
             self.0.allocated.store(0, Relaxed);
             self.0.watched.store(0, Relaxed);
         }
-        outcome
     }
 
     /// After a failure, tries each result that `goal` needs by itself and without fusion, so that
@@ -306,6 +334,9 @@ impl Recorder {
     pub(super) fn lose(&self, goal: Goal, error: &Error) {
         // Without the turn, this thread is in the middle of running them.
         let _turn = self.take_turn();
+        if self.has_backlog() {
+            return self.lose_backlog(error);
+        }
         self.needed_for(goal).iter().for_each(|cell| cell.lose(error));
     }
 }

@@ -56,7 +56,7 @@ impl Registry {
     fn busy_recorders(&self) -> SmallVec<[Recorder; 2]> {
         let mut recorders: SmallVec<[_; 2]> =
             self.recorders.lock().iter().filter_map(WeakRecorder::upgrade).collect();
-        recorders.retain(|recorder| recorder.has_cells());
+        recorders.retain(|recorder| recorder.may_have_work());
         recorders
     }
 
@@ -98,6 +98,9 @@ impl Turn<'_> {
 
     /// Enqueues the work that will read the allocation with this id, but for that of `spared`.
     pub fn start_readers_of(&self, id: u64, spared: &Recorder) -> Result<()> {
+        if self.registry.recorders.lock().len() == 1 {
+            return Ok(());
+        }
         let recorders = self.registry.busy_recorders();
         let mut others = recorders.iter().filter(|&recorder| recorder != spared);
         others.try_for_each(|recorder| recorder.run(self, Goal::ReadersOf(id)))

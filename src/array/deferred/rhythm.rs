@@ -5,11 +5,14 @@
 //! program gives the same bits on every run.
 
 use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::array::DType;
 
 /// The weight of recorded work from which it is cut at the next place that a loop has shown before.
-const USUAL_WEIGHT: usize = 64;
+pub(super) const USUAL_WEIGHT: usize = 64;
 /// From this weight on, about one place in 32 will do. A loop that is longer still finds the same
 /// ones.
 const GREAT_WEIGHT: usize = 256;
@@ -182,4 +185,10 @@ pub(super) fn is_worth_fusing(pattern: u64, steps: usize, saved: usize) -> bool 
         own.is_fused
     };
     saved > 0 && PATTERNS.try_with(count).unwrap_or(false)
+}
+
+/// Notes a small assignment to `dtype` on the queue with this id, and says whether such assignments
+/// have earned the kernel that lets them wait.
+pub(super) fn is_worth_a_backlog(queue: u64, dtype: DType) -> bool {
+    is_worth_fusing(FxBuildHasher.hash_one((queue, dtype)), 1, 1)
 }

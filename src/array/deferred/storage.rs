@@ -37,8 +37,10 @@ struct Contents {
     value: Value,
     /// Whether someone may have the memory, and expect to find the array's later values there.
     is_shared: bool,
-    /// How often the cell has taken a new node.
+    /// How often the cell has taken a new node, or a write that waits.
     changes: u64,
+    /// The recorder in whose [backlog](super::backlog) such writes wait.
+    writer: Option<Recorder>,
 }
 
 enum Value {
@@ -55,9 +57,17 @@ pub(super) enum Obstacle {
     MustBeReadNow,
 }
 
+impl Contents {
+    fn memory_for_late_writes(&self, recorder: &Recorder) -> Option<&Memory> {
+        let Value::Stored(memory) = &self.value else { return None };
+        let is_hidden = !self.is_shared || memory.has_one_holder();
+        (is_hidden && self.writer.as_ref().is_none_or(|own| own == recorder)).then_some(memory)
+    }
+}
+
 impl Cell {
     fn new(bytes: usize, lacks_fp64: bool, value: Value) -> Arc<Cell> {
-        let contents = SpinMutex::new(Contents { value, is_shared: false, changes: 0 });
+        let contents = SpinMutex::new(Contents { value, is_shared: false, changes: 0, writer: None });
         Arc::new(Cell { bytes, lacks_fp64, contents })
     }
 
@@ -94,6 +104,30 @@ impl Cell {
         drop((contents, value));
     }
 
+    /// Whether writes to it may wait in `recorder`'s backlog.
+    pub fn allows_late_writes(&self, recorder: &Recorder) -> bool {
+        self.contents.lock().memory_for_late_writes(recorder).is_some()
+    }
+
+    /// Notes that such a write waits, if it may and the memory still has this id.
+    pub fn expect_write(&self, recorder: &Recorder, id: u64) -> bool {
+        let mut contents = self.contents.lock();
+        let may_wait = contents.memory_for_late_writes(recorder).is_some_and(|it| it.id() == id);
+        if may_wait {
+            contents.changes += 1;
+            contents.writer.get_or_insert_with(|| recorder.clone());
+        }
+        may_wait
+    }
+
+    /// Notes that those writes have been enqueued, or with an `error` that they never will be.
+    pub fn end_writes(&self, error: Option<&Error>) {
+        let lost = error.map(|error| Value::Lost(error.to_string().into()));
+        let mut contents = self.contents.lock();
+        let old = (contents.writer.take(), lost.map(|it| std::mem::replace(&mut contents.value, it)));
+        drop((contents, old));
+    }
+
     /// How often it has taken a new node and whether it has memory, if it may take another.
     pub fn may_change(&self) -> Option<(u64, bool)> {
         let contents = self.contents.lock();
@@ -103,6 +137,7 @@ impl Cell {
 
     /// Takes `node` as its value, unless it has changed or been shared since `changes` was read.
     pub fn change_to(self: &Arc<Cell>, node: Arc<Node>, recorder: &Recorder, changes: u64) -> bool {
+        let small_type = node.small_type;
         let mut value = Value::Pending(node, recorder.clone());
         let mut contents = self.contents.lock();
         let may_change = !contents.is_shared && contents.changes == changes;
@@ -112,7 +147,7 @@ impl Cell {
         }
         drop(contents);
         if may_change {
-            recorder.list(self);
+            recorder.list(self, small_type);
         }
         // This comes last, since it may run the user's code.
         drop(value);
@@ -122,6 +157,11 @@ impl Cell {
     fn memory(self: &Arc<Cell>, shares: bool) -> Result<Memory> {
         loop {
             let mut contents = self.contents.lock();
+            if let Some(writer) = contents.writer.clone() {
+                drop(contents);
+                writer.start_backlog()?;
+                continue;
+            }
             let recorder = match &contents.value {
                 Value::Pending(_, recorder) => recorder.clone(),
                 Value::Stored(memory) => {
@@ -161,7 +201,8 @@ impl Deferred {
 
     /// Whether the elements have yet to be computed.
     pub fn is_pending(&self) -> bool {
-        self.cell().is_some_and(|cell| cell.is_pending())
+        let waits = |it: &Contents| it.writer.is_some() || matches!(it.value, Value::Pending(..));
+        self.cell().is_some_and(|cell| waits(&cell.contents.lock()))
     }
 
     /// Computes the elements if need be, and gives the memory in which they stay from now on.
@@ -207,7 +248,7 @@ impl Deferred {
         let (changes, shared) = match &self.0 {
             Holder::Fixed(memory) => return (0, memory.write_count()),
             Holder::Cell(cell) => match &*cell.contents.lock() {
-                Contents { value: Value::Stored(memory), is_shared: true, changes } => {
+                Contents { value: Value::Stored(memory), is_shared: true, changes, .. } => {
                     (*changes, Some(memory.clone()))
                 }
                 contents => (contents.changes, None),
@@ -221,13 +262,18 @@ impl Deferred {
     pub(super) fn as_source(&self, recorder: &Recorder) -> Result<Source, Obstacle> {
         let memory = match &self.0 {
             Holder::Fixed(memory) => memory.clone(),
-            Holder::Cell(cell) => match &cell.contents.lock().value {
-                Value::Pending(node, own) if own == recorder => {
-                    return Ok(Source::Node(node.clone()));
+            Holder::Cell(cell) => match &*cell.contents.lock() {
+                Contents { writer: Some(writer), .. } if writer != recorder => {
+                    return Err(Obstacle::PendingElsewhere);
                 }
-                Value::Pending(..) => return Err(Obstacle::PendingElsewhere),
-                Value::Stored(memory) => memory.clone(),
-                Value::Lost(_) => return Err(Obstacle::MustBeReadNow),
+                Contents { value, .. } => match value {
+                    Value::Pending(node, own) if own == recorder => {
+                        return Ok(Source::Node(node.clone()));
+                    }
+                    Value::Pending(..) => return Err(Obstacle::PendingElsewhere),
+                    Value::Stored(memory) => memory.clone(),
+                    Value::Lost(_) => return Err(Obstacle::MustBeReadNow),
+                },
             },
         };
         recorder.note_operand(memory.size());

@@ -13,7 +13,8 @@ use smallvec::SmallVec;
 use super::schedule::weight_of;
 use super::{Deferred, LazyArray};
 use crate::array::formula::Formula;
-use crate::array::{DType, Input, Kind, Layout, Op, Reduction, Scalar};
+use crate::array::ops::sequence::Instruction;
+use crate::array::{DType, Input, Kind, Layout, Op, Reduction, Scalar, Shape, broadcast_shapes};
 use crate::kernel_cache::Key;
 
 /// The most operands and axes of a task. A kernel's arguments might not hold more.
@@ -44,6 +45,8 @@ pub(super) struct Task {
     pub bytes: usize,
     pub weight: usize,
     pub needs_fp64: bool,
+    /// What it is in a sequence, if one could take it, and the positions that it visits.
+    pub instruction: Option<(Instruction, Shape)>,
     /// A hash that leaves out sizes.
     pub signature: u64,
     /// The words of a [`Key`] for all but the views' offsets.
@@ -80,7 +83,15 @@ impl Task {
             (dtype, view.rank()).hash(&mut key);
             view.shape().iter().zip(view.strides()).for_each(|axis| axis.hash(&mut key));
         }
+        let instruction = match action {
+            Action::Map => Instruction::of(formula, None).zip(Some(layout.shape().into())),
+            Action::Reduce(reduction, _) => Instruction::of(formula, Some(reduction)).zip(
+                operands.iter().try_fold(Shape::new(), |shape, it| broadcast_shapes(&shape, it.shape())).ok(),
+            ),
+            Action::Product => None,
+        };
         Some(Arc::new(Task {
+            instruction,
             action,
             formula: formula.clone(),
             views,

@@ -22,6 +22,7 @@ pub(super) mod ranges;
 pub(super) mod reduce;
 pub(super) mod rows;
 pub(super) mod scan;
+pub(super) mod sequence;
 pub(super) mod sets;
 pub(super) mod signal;
 pub(super) mod sort;

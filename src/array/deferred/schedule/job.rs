@@ -48,7 +48,7 @@ fn tidy(shape: &[usize], strides: &[isize]) -> Strides {
 
 /// The strides over `shape` of a reduction's result, if the bits of `axes` are those that it
 /// merges.
-pub(super) fn strides_of_totals(shape: &[usize], axes: u32) -> Strides {
+pub(in crate::array::deferred) fn strides_of_totals(shape: &[usize], axes: u32) -> Strides {
     let (mut strides, mut step): (Strides, _) = (smallvec![0; shape.len()], 1);
     for axis in (0..shape.len()).rev().filter(|axis| axes >> axis & 1 == 0) {
         strides[axis] = step;

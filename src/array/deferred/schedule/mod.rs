@@ -11,7 +11,7 @@ mod lifetimes;
 use smallvec::SmallVec;
 
 pub(super) use cost::weight_of;
-pub(super) use job::View;
+pub(super) use job::{View, strides_of_totals};
 
 use super::MEMORY_BUDGET;
 use super::batch::{Batch, Operand};

@@ -1,0 +1,106 @@
+// One work-group takes small operations one after another, with a barrier after each.
+//
+// An operation is a few `int4`s of `code`. In all but the first, y is for the result, and z and w
+// are for the two operands:
+//   the head       x: a byte each for the step, the merging step, and the kept and reduced axes
+//                  y: a byte each for the three memories, and which operand is a number, from 1
+//                  z: the results; w: the terms of each
+//   the starts     x: log2 of the lanes that share a result's terms; then the first elements
+//   the number, if there is one
+//   the kept axes and then the reduced ones, each fastest first. x: the extent; then the strides
+//
+// The host defines value_t, ROOM for the code, EACH_MEMORY(DO), AS_VALUE(int4), the step
+// SUM, and the functions take_step() and merge().
+
+typedef struct {
+    int words[4 * ROOM];
+} code_t;
+
+#define BYTE(word, k) ((word) >> 8 * (k) & 255)
+#define DECLARE(k) , __global value_t *memory##k
+#define CHOOSE(k) case k: chosen = memory##k; break;
+#define FIND(name, slot)                                                                          \
+    __global value_t *name;                                                                       \
+    {                                                                                             \
+        __global value_t *chosen = memory0;                                                       \
+        switch (slot) { EACH_MEMORY(CHOOSE) }                                                     \
+        name = chosen;                                                                            \
+    }
+// A number's operand still has a place that is in bounds.
+#define OPERANDS_AT(at) is_number == 1 ? number : first[at.z], is_number == 2 ? number : second[at.w]
+
+// How far the element that is `flat`-th over `axes` lies from the first.
+HELPER int4 distance_of(uint flat, __local const int4 *axes, int rank)
+{
+    int4 sum = 0;
+    ROLLED for (int axis = 0; axis < rank - 1; axis++) {
+        const uint rest = flat / (uint)axes[axis].x;
+        sum += (int)(flat - rest * axes[axis].x) * axes[axis];
+        flat = rest;
+    }
+    return rank > 0 ? sum + (int)flat * axes[max(rank - 1, 0)] : sum;
+}
+
+KERNEL void array_sequence(const code_t given, const int end EACH_MEMORY(DECLARE))
+{
+    // The spare entry is for loads that are made though their values are not used.
+    __local int4 code[ROOM + 1];
+    __local value_t totals[WIDTH];
+    const int id = get_local_id(0);
+
+#define COPY(k) code[k] = (int4)(given.words[4 * k], given.words[4 * k + 1], given.words[4 * k + 2], given.words[4 * k + 3]);
+#if WIDTH == 1
+    for (int k = 0; k < end; k++)
+        COPY(k)
+#else
+    // With an index that varies, each work-item would get its own copy of the argument.
+    UNROLL for (int part = 0; part < ROOM; part += 8)
+        if (id == part * 4 % WIDTH && part < end)
+            UNROLL for (int k = part; k < part + 8; k++)
+                COPY(k)
+#endif
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    for (int next = 0; next < end;) {
+        const int4 head = code[next], starts = code[next + 1];
+        const int step = BYTE(head.x, 0), merging = BYTE(head.x, 1), is_number = BYTE(head.y, 3);
+        const int kept_rank = BYTE(head.x, 2), reduced_rank = BYTE(head.x, 3);
+        const int results = head.z, terms = head.w, lane_bits = starts.x;
+        __local const int4 *kept = code + next + 2 + (is_number > 0);
+        const int lanes = 1 << lane_bits, lane = id & (lanes - 1);
+
+        // Lanes share terms only if all results have their lanes at once.
+        value_t total = 0;
+        __global value_t *place = memory0;
+        if (id >> lane_bits < results) {
+            const value_t number = AS_VALUE(code[next + 2]);
+            FIND(out, BYTE(head.y, 0))
+            FIND(first, BYTE(head.y, 1))
+            FIND(second, BYTE(head.y, 2))
+            ROLLED for (int result = id >> lane_bits; result < results; result += WIDTH) {
+                const int4 start = starts + distance_of(result, kept, kept_rank);
+                ROLLED for (int term = lane; term < terms; term += lanes) {
+                    const int4 at = start + distance_of(term, kept + kept_rank, reduced_rank);
+                    const value_t value = take_step(step, OPERANDS_AT(at));
+                    // A sum starts from zero, which decides its sign if all terms are negative zeros.
+                    const bool starts_total = term == lane && merging != SUM;
+                    total = starts_total ? value : merge(merging, term == lane ? (value_t)0 : total, value);
+                }
+                place = out + start.y;
+                if (lanes == 1)
+                    *place = total;
+            }
+        }
+        for (int gap = lanes / 2; gap > 0; gap /= 2) {
+            if (lane >= gap && lane < 2 * gap)
+                totals[id] = total;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (lane < gap)
+                total = merge(merging, total, totals[id + gap]);
+        }
+        if (lanes > 1 && lane == 0 && id >> lane_bits < results)
+            *place = total;
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        next += 2 + (is_number > 0) + kept_rank + reduced_rank;
+    }
+}
