@@ -37,6 +37,11 @@ def _count(a: Array, axis: Axes, keepdims: bool, where: ArrayLike) -> Any:
     )
 
 
+def _has_more_than(least: float, a: Array, axis: Axes) -> bool:
+    """Whether more elements than that go into each total."""
+    return (least == 0 and a.size > 0) or _count(a, axis, False, True) > least
+
+
 def _working_type(a: Array, dtype: DTypeLike | None) -> np.dtype[Any]:
     """`dtype`, or else the floating-point type that sums of `a` are accurate in."""
     return a.device._dtype(dtype, np.promote_types(_result_type(a, None), np.float32))
@@ -85,9 +90,9 @@ def var(
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction mean the same: give only one")
     a, ddof = asarray(a), plain_number(ddof if correction is None else correction)
-    count = _count(a, axis, keepdims, where)
-    if where is True and dtype is mean is None and count > ddof:
+    if where is True and dtype is mean is None and _has_more_than(ddof, a, axis):
         return deliver(_native.variance(a, axis, bool(keepdims), ddof), out, "unsafe")
+    count = _count(a, axis, keepdims, where)
     working = _working_type(a, dtype)
     centre = _mean(a, axis, working, keepdims=True, where=where) if mean is None else mean
     distances = a - mixed(a, centre)[1]
@@ -112,6 +117,9 @@ def std(
 ) -> Array:
     """The square root of `var`."""
     a = asarray(a)
+    is_plain = where is True and dtype is mean is correction is None and type(ddof) is int
+    if is_plain and _has_more_than(ddof, a, axis):
+        return deliver(_native.variance(a, axis, bool(keepdims), ddof, root=True), out, "unsafe")
     # The variance can be too large for a float16 that holds its root.
     wide = cast(a, np.float32) if a.dtype == np.float16 else a
     spread = var(

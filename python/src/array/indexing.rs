@@ -15,6 +15,7 @@ use super::host_data::{first_device_array, host_array};
 use super::state::Data;
 use super::transfer::array_from_host;
 use super::{ArrayRef, Object};
+use crate::error::Raise;
 use crate::event::wait_list;
 use crate::queue::PyQueue;
 use crate::wrapper::ours;
@@ -87,22 +88,36 @@ fn holding_device_arrays<'py>(
     like: &ArrayRef<'py>,
     sequence: &Object<'py>,
 ) -> PyResult<Option<Object<'py>>> {
-    if first_device_array(sequence).is_some() { converted_beside(like, sequence) } else { Ok(None) }
+    let holds_some = !sequence.is_instance_of::<ArrayBase>() && first_device_array(sequence).is_some();
+    if holds_some { converted_beside(like, sequence) } else { Ok(None) }
 }
 
 /// `array[key]`.
 pub(super) fn get<'py>(array: &ArrayRef<'py>, key: &Object<'py>) -> PyResult<Object<'py>> {
     if let Some(subscript) = subscript_of(key)? {
-        let state = ArrayBase::view_state(array, |array| array.index(&subscript))?;
-        let is_element = state.layout.rank() == 0 && !subscript.contains(&Index::Ellipsis);
-        if state.inherited.is_cl_array || !(is_element || array.get().is_scalar()) {
-            return ArrayBase::derive(array, state);
-        }
-        // As in NumPy it is a copy, or else `a[i], a[j] = a[j], a[i]` would lose an element.
-        return ArrayBase::copy_of_view(array, &state, is_element);
+        return get_basic(array, &subscript);
     }
     let (entries, source) = (entries_of(array, key, None)?, ArrayBase::array(array)?);
     Call::new(array, None, None)?.run(|on| on.get(&source, &key_of(&entries)))
+}
+
+/// The same for a key that holds no array.
+fn get_basic<'py>(array: &ArrayRef<'py>, subscript: &[Index]) -> PyResult<Object<'py>> {
+    let own = array.get().state()?;
+    let is_element = subscript.len() == own.layout.rank()
+        && subscript.iter().all(|index| matches!(index, Index::At(_)));
+    // As in NumPy it is a copy, or else `a[i], a[j] = a[j], a[i]` would lose an element.
+    let is_copy = !own.inherited.is_cl_array && (is_element || own.is_scalar);
+    if is_copy && is_element && own.misalignment == 0 && matches!(own.data, Data::Deferred(_)) {
+        let element = own.lazy_place(array.py())?.index(subscript).raise()?;
+        return Call::new(array, None, None)?.run_lazily(|on| on.eval(&element));
+    }
+    drop(own);
+    let state = ArrayBase::view_state(array, |array| array.index(subscript))?;
+    match is_copy {
+        true => ArrayBase::copy_of_view(array, &state, is_element),
+        false => ArrayBase::derive(array, state),
+    }
 }
 
 /// `array[key] = value`.
@@ -116,12 +131,13 @@ pub(super) fn array_assign<'py>(
     wait_for: Option<&Object<'py>>,
 ) -> PyResult<()> {
     let (py, state) = (array.py(), array.get().state()?);
-    if state.misalignment != 0
+    let subscript = subscript_of(key)?;
+    if let Some(subscript) = &subscript
+        && state.misalignment != 0
         && !key.is(py.Ellipsis())
-        && let Some(subscript) = subscript_of(key)?
     {
         // Only the elements that change go through an aligned copy.
-        let part = ArrayBase::view(array, |array| array.index(&subscript))?.cast_into()?;
+        let part = ArrayBase::view(array, |array| array.index(subscript))?.cast_into()?;
         return array_assign(&part, py.Ellipsis().bind(py), value, queue, wait_for);
     }
     let stacked = holding_device_arrays(array, value)?;
@@ -135,10 +151,7 @@ pub(super) fn array_assign<'py>(
     let call =
         Call::with_any_queue(array, source, queue, None)?.after(wait_list(wait_for)?.to_vec());
     let (queue, conventions) = (Some(call.python_queue()), call.conventions());
-    let entries = entries_of(array, key, queue)?;
-    let key = key_of(&entries);
-    let basic = |entry: &Key<'_>| if let Key::Basic(basic) = entry { Some(*basic) } else { None };
-    let subscript = key.iter().map(basic).collect::<Option<SmallVec<[_; 4]>>>();
+    let entries = if subscript.is_some() { Entries::new() } else { entries_of(array, key, queue)? };
 
     let number =
         if source.is_none() && state.item.opaque.is_none() { number_of(value)? } else { None };
@@ -148,9 +161,12 @@ pub(super) fn array_assign<'py>(
         }
         let number = conventions.fitted(number, array.get().state()?.item.dtype);
         // Only such storage lets the write wait. Any other would gain nothing by becoming it.
-        return match subscript.filter(|_| matches!(state.data, Data::Deferred(_))) {
-            Some(subscript) => call.write_lazily(array, |on, it| on.set(it, &subscript, number)),
-            None => call.write(array, |on, array| on.set(array, &key, number)),
+        return match subscript {
+            Some(subscript) if matches!(state.data, Data::Deferred(_)) => {
+                call.write_lazily(array, |on, array| on.set(array, &subscript, number))
+            }
+            Some(basic) => call.write(array, |on, it| on.lazy().set(&it.into(), &basic, number)),
+            None => call.write(array, |on, array| on.set(array, &key_of(&entries), number)),
         };
     }
     let source = match source {
@@ -167,7 +183,7 @@ pub(super) fn array_assign<'py>(
         return call.write_lazily(array, |on, array| on.set(array, &subscript, &values));
     }
     let values = ArrayBase::array(&source)?;
-    call.write(array, |on, array| on.set(array, &key, &values))
+    call.write(array, |on, array| on.set(array, &key_of(&entries), &values))
 }
 
 /// The entries at `indices` along `axis`, or of the flattened array.

@@ -116,14 +116,17 @@ impl Recorder {
         };
         let (on, (cells, listed)) = (self.at_once().late(), self.living_cells());
         let pending = cells.iter().map(Arc::downgrade).collect();
-        let is_due = |node: &Node| node.serial < last.serial && node.small_type == last.small_type;
+        let is_due = |node: &Node| node.serial <= last.serial && node.small_type == last.small_type;
         let batch = Batch::of_writes(self, cells, is_due, writes.iter().map(|write| &write.node));
         let mut sequence = on.sequence(last.task.dtype)?;
         let outcome = batch.run_in_sequence(&on, &mut sequence, last.task.dtype);
         match &outcome {
             Err(_) if !sequence.has_launched() => return outcome.map(|()| false),
             Err(error) => self.lose_backlog(error),
-            Ok(()) => self.end_backlog(None),
+            Ok(()) => {
+                drop((batch, writes));
+                self.end_backlog(None);
+            }
         }
         self.note_start(listed, pending);
         rhythm::note_outcome(true);

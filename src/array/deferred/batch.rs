@@ -79,7 +79,7 @@ pub(super) enum Operand {
 pub(super) struct Entry {
     pub node: Arc<Node>,
     pub cell: Option<Arc<Cell>>,
-    pub operands: SmallVec<[Operand; 2]>,
+    pub operands: SmallVec<[Operand; 3]>,
     pub fate: Fate,
 }
 
@@ -129,13 +129,14 @@ impl Batch {
             assigned = Some(Arc::as_ptr(&assignment.node));
             batch.target = Some(assignment.target.clone());
         }
-        batch.complete(assigned);
+        // An assignment goes last, so that nothing can fail after it.
+        batch.complete(|node| Some(std::ptr::from_ref(node)) == assigned);
         batch.may_share_assignment =
             batch.target.as_ref().is_some_and(|it| batch.suits_sharing(it));
         batch.decide_fates(goal).then_some(batch)
     }
 
-    /// The nodes behind a backlog's `writes`, and behind those of `cells` whose node `is_due`.
+    /// The nodes behind a backlog's `writes` and behind `cells`, as far as each `is_due`.
     pub fn of_writes<'a>(
         recorder: &Recorder,
         cells: Vec<Arc<Cell>>,
@@ -148,12 +149,13 @@ impl Batch {
             batch.entries[at].fate = Fate::Assigned;
         }
         for cell in cells {
-            if let Some(node) = cell.node_in(recorder).filter(|node| is_due(node)) {
+            if let Some(node) = cell.node_in(recorder) {
                 let at = batch.add(&node);
                 (batch.entries[at].cell, batch.entries[at].fate) = (Some(cell), Fate::Wanted);
             }
         }
-        batch.complete(None);
+        batch.complete(|node| !is_due(node));
+        batch.entries.truncate(batch.entries.partition_point(|entry| is_due(&entry.node)));
         let references = batch.references();
         for (entry, references) in batch.entries.iter_mut().zip(references) {
             // A later node has it.
@@ -173,13 +175,13 @@ impl Batch {
     }
 
     /// Adds all that the entries read, and sorts them.
-    fn complete(&mut self, last: Option<*const Node>) {
+    fn complete(&mut self, goes_last: impl Fn(&Node) -> bool) {
         let mut next = 0;
         while next < self.entries.len() {
             self.find_operands(next);
             next += 1;
         }
-        self.sort(last);
+        self.sort(goes_last);
     }
 
     /// How often the batch and its nodes refer to each entry's node.
@@ -237,14 +239,14 @@ impl Batch {
         Operand::Input { input, offset }
     }
 
-    /// Puts the entries in program order. An assignment goes `last`, so that nothing can fail after
-    /// it.
-    fn sort(&mut self, last: Option<*const Node>) {
-        let place = |entry: &Entry| (Some(Arc::as_ptr(&entry.node)) == last, entry.node.serial);
+    /// Puts the entries in program order, but for each that `goes_last`.
+    fn sort(&mut self, goes_last: impl Fn(&Node) -> bool) {
+        let place = |entry: &Entry| (goes_last(&entry.node), entry.node.serial);
         if self.entries.is_sorted_by_key(place) {
             return;
         }
-        self.entries.sort_unstable_by_key(place);
+        // Entries are large, and their places lie behind a pointer.
+        self.entries.sort_by_cached_key(place);
         let mut moved: SmallVec<[usize; 16]> = smallvec::smallvec![0; self.entries.len()];
         for (at, entry) in self.entries.iter().enumerate() {
             moved[entry.node.position.load(Relaxed) as usize] = at;
@@ -459,7 +461,7 @@ impl Batch {
     pub fn describe(&self, key: &mut Key) {
         (self.entries.len(), self.may_share_assignment).hash(key);
         for Entry { node, operands, fate, .. } in &self.entries {
-            key.extend(&node.task.description);
+            key.extend(node.task.description());
             fate.hash(key);
             for (operand, offset) in operands.iter().zip(&node.offsets) {
                 match *operand {

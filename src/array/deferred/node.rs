@@ -18,7 +18,7 @@ pub(super) enum Source {
     Node(Arc<Node>),
 }
 
-pub(super) type Sources = SmallVec<[Source; 2]>;
+pub(super) type Sources = SmallVec<[Source; 3]>;
 
 /// A task with its operands. It drops them once its result is stored.
 pub(super) struct Node {
@@ -64,16 +64,24 @@ impl Node {
             && self.view_in(0, array.memory()).is_same_view(array)
     }
 
-    fn take_sources(&mut self) -> impl Iterator<Item = Source> + use<> {
-        let stored = self.stored.take().map(Source::Stored);
-        std::mem::take(self.sources.get_mut()).into_iter().chain(stored)
+    /// Moves its sources and its result to `list`.
+    fn give_up_sources(&mut self, list: &mut SmallVec<[Source; 8]>) {
+        let sources = self.sources.get_mut();
+        while let Some(source) = sources.pop() {
+            list.push(source);
+        }
+        if let Some(result) = self.stored.take() {
+            list.push(Source::Stored(result));
+        }
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
         if !self.sources.get_mut().is_empty() {
-            release(self.take_sources());
+            let mut left = SmallVec::new();
+            self.give_up_sources(&mut left);
+            release_all(&mut left);
         }
     }
 }
@@ -81,13 +89,20 @@ impl Drop for Node {
 /// Drops `sources` without recursion. Every watch ends before any memory goes, since that can run
 /// the user's code, whose writes would wait for this very thread.
 pub(super) fn release(sources: impl IntoIterator<Item = Source>) {
-    let mut left: SmallVec<[Source; 8]> = sources.into_iter().collect();
+    release_all(&mut sources.into_iter().collect());
+}
+
+fn release_all(left: &mut SmallVec<[Source; 8]>) {
     let mut memories = SmallVec::<[Memory; 8]>::new();
     while let Some(source) = left.pop() {
         match source {
-            Source::Stored(mut watch) => memories.extend(watch.end()),
+            // One handle is enough to keep the memory.
+            Source::Stored(watch) if memories.last() == Some(watch.memory()) => {}
+            Source::Stored(mut watch) => watch.end().into_iter().for_each(|it| memories.push(it)),
             Source::Node(node) => {
-                left.extend(Arc::into_inner(node).iter_mut().flat_map(Node::take_sources))
+                if let Some(mut node) = Arc::into_inner(node) {
+                    node.give_up_sources(left);
+                }
             }
         }
     }

@@ -60,8 +60,8 @@ pub(super) enum Obstacle {
 impl Contents {
     fn memory_for_late_writes(&self, recorder: &Recorder) -> Option<&Memory> {
         let Value::Stored(memory) = &self.value else { return None };
-        let is_hidden = !self.is_shared || memory.has_one_holder();
-        (is_hidden && self.writer.as_ref().is_none_or(|own| own == recorder)).then_some(memory)
+        let has_no_other_writer = self.writer.as_ref().is_none_or(|own| own == recorder);
+        (has_no_other_writer && memory.has_one_holder()).then_some(memory)
     }
 }
 
@@ -114,7 +114,8 @@ impl Cell {
         let mut contents = self.contents.lock();
         let may_wait = contents.memory_for_late_writes(recorder).is_some_and(|it| it.id() == id);
         if may_wait {
-            contents.changes += 1;
+            // Later operations go as they would after a write that did not wait.
+            (contents.changes, contents.is_shared) = (contents.changes + 1, true);
             contents.writer.get_or_insert_with(|| recorder.clone());
         }
         may_wait

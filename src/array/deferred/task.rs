@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxBuildHasher, FxHasher};
 use smallvec::SmallVec;
@@ -38,7 +38,7 @@ pub(super) struct Task {
     pub action: Action,
     pub formula: Formula,
     /// The view that it has of each operand, other than the offset, which each node has for itself.
-    pub views: SmallVec<[(DType, Layout); 2]>,
+    pub views: SmallVec<[(DType, Layout); 3]>,
     pub dtype: DType,
     /// The result's, which has no gaps.
     pub layout: Layout,
@@ -49,8 +49,7 @@ pub(super) struct Task {
     pub instruction: Option<(Instruction, Shape)>,
     /// A hash that leaves out sizes.
     pub signature: u64,
-    /// The words of a [`Key`] for all but the views' offsets.
-    pub description: Box<[u64]>,
+    description: OnceLock<Box<[u64]>>,
 }
 
 pub(super) type Numbers = SmallVec<[Scalar; 1]>;
@@ -72,17 +71,9 @@ impl Task {
         {
             return None;
         }
-        let mut key = Key::default();
-        (action, formula, operands.len()).hash(&mut key);
-        let signature = FxBuildHasher.hash_one((key.words(), layout.rank()));
+        let signature = FxBuildHasher.hash_one((action, formula, operands.len(), layout.rank()));
         let mut views = SmallVec::new();
         operands.iter().for_each(|array| views.push((array.dtype(), array.layout().clone())));
-        for (dtype, view) in
-            views.iter().map(|(dtype, view)| (dtype, view)).chain([(&dtype, &layout)])
-        {
-            (dtype, view.rank()).hash(&mut key);
-            view.shape().iter().zip(view.strides()).for_each(|axis| axis.hash(&mut key));
-        }
         let instruction = match action {
             Action::Map => Instruction::of(formula, None).zip(Some(layout.shape().into())),
             Action::Reduce(reduction, _) => Instruction::of(formula, Some(reduction)).zip(
@@ -101,8 +92,22 @@ impl Task {
             weight: weight_of(formula),
             needs_fp64: dtypes().any(DType::needs_fp64),
             signature,
-            description: key.words().into(),
+            description: OnceLock::new(),
         }))
+    }
+
+    /// The words of a [`Key`] for all but the views' offsets.
+    pub fn description(&self) -> &[u64] {
+        self.description.get_or_init(|| {
+            let mut key = Key::default();
+            (self.action, &self.formula, self.views.len()).hash(&mut key);
+            let views = self.views.iter().map(|(dtype, view)| (dtype, view));
+            for (dtype, view) in views.chain([(&self.dtype, &self.layout)]) {
+                (dtype, view.rank()).hash(&mut key);
+                view.shape().iter().zip(view.strides()).for_each(|axis| axis.hash(&mut key));
+            }
+            key.words().into()
+        })
     }
 }
 

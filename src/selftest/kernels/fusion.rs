@@ -3,9 +3,9 @@
 
 use super::describe;
 use crate::MemoryPool;
-use crate::array::DType::{Float32, Int32};
+use crate::array::DType::{Complex64, Float32, Int32};
 use crate::array::{
-    Array, Fusion, LazyArray, LazyExecutor, Op, Recorder, ReduceOptions, Reduction, Result,
+    Array, Fusion, Index, LazyArray, LazyExecutor, Op, Recorder, ReduceOptions, Reduction, Result,
 };
 use crate::selftest::samples::Draw;
 use crate::selftest::{Outcome, Trial};
@@ -24,16 +24,20 @@ pub fn check(trial: &Trial) -> Outcome {
     ];
     for (name, program, dtype, shapes) in cases {
         for shape in shapes {
-            compare(trial, name, program, &trial.sample(Draw::Small, dtype, shape)?)?;
+            compare(trial, name, program, &trial.sample(Draw::Small, dtype, shape)?, Fusion::Always)?;
         }
+    }
+    for dtype in [Int32, Float32, Complex64] {
+        let input = trial.sample(Draw::Small, dtype, &[70, 40])?;
+        compare(trial, "small assignments", assignments, &input, Fusion::Auto)?;
     }
     Ok(())
 }
 
-fn compare(trial: &Trial, name: &str, program: Program, input: &Array) -> Outcome {
+fn compare(trial: &Trial, name: &str, program: Program, input: &Array, when: Fusion) -> Outcome {
     trial.case(format!("{name} of {}", describe(input)));
     let pool = Box::new(MemoryPool::for_queue(trial.queue())?);
-    let recorder = Recorder::with_options(trial.queue(), pool, Fusion::Always, None);
+    let recorder = Recorder::with_options(trial.queue(), pool, when, None);
     let fused = program(recorder.executor(), &input.into())?;
     for (fused, separate) in fused.iter().zip(program(trial.on().lazy(), &input.into())?) {
         trial.expect(&fused.stored()?, &trial.read(&separate.stored()?)?)?;
@@ -67,4 +71,19 @@ fn shifted(on: LazyExecutor, x: &LazyArray) -> Result<Vec<LazyArray>> {
 fn epilogue(on: LazyExecutor, x: &LazyArray) -> Result<Vec<LazyArray>> {
     let (product, first_column) = (on.matmul(x, &x.transpose()?)?, x.narrow(1, 0..1)?);
     Ok(vec![on.eval((&product - &first_column).binary(Op::Maximum, 0))?])
+}
+
+/// There are enough of them to run in sequences, and each reads what an earlier one wrote.
+fn assignments(on: LazyExecutor, x: &LazyArray) -> Result<Vec<LazyArray>> {
+    let (y, all) = (on.eval(x - 1)?, Index::from(..));
+    let sums = |axes| ReduceOptions { dtype: Some(x.dtype()), ..ReduceOptions::along(axes) };
+    for row in 1..x.shape()[0] as isize {
+        let (before, column) = (y.index(&[(row - 1).into()])?, x.index(&[all, (row % 7).into()])?);
+        on.set(&y, &[row.into()], &on.eval(1 - &before.flip(0)?)?)?;
+        let dot = on.reduce(Reduction::Sum, &column * &column.flip(0)?, sums(&[0]))?;
+        on.set(&y, &[row.into(), 0.into()], &dot)?;
+        let corner = x.index(&[(..row % 5 + 1).into()])?;
+        on.set(&y, &[0.into()], &on.reduce(Reduction::Sum, &corner, sums(&[0]))?)?;
+    }
+    Ok(vec![y])
 }

@@ -92,7 +92,22 @@ impl LazyExecutor<'_> {
     /// As [`Executor::matmul`].
     #[track_caller]
     pub fn matmul(&self, a: &LazyArray, b: &LazyArray) -> Result<LazyArray> {
+        let dtype = a.dtype();
+        // Loops take many short dot products, and the general way costs the host twice as much.
+        if a.rank() == 1
+            && (a.shape(), [dtype; 2]) == (b.shape(), [b.dtype(), dtype.computed()])
+            && dtype.kind() == Kind::Float
+        {
+            return self.reduce(Reduction::Sum, a * b, ReduceOptions::default());
+        }
         let product = Product::of(a, b)?;
+        // A stack of thin matrices times one matrix is one tall product.
+        if let ([rows, depth, _], 3.., 2) = (product.extents, a.rank(), b.rank())
+            && !self.at_once().is_tiled(&product)
+            && let Some(tall) = a.try_reshape(&[product.batch.iter().product::<usize>() * rows, depth])?
+        {
+            return self.matmul(&tall, b)?.reshape(&product.shape());
+        }
         self.converted(&self.unrounded_product(&product)?, product.result_type)
     }
 
