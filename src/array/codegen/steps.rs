@@ -6,7 +6,7 @@
 //! that for a full one, or the two are merged into loads of single elements.
 
 use super::source::Source;
-use crate::array::formula::{Formula, Step};
+use crate::array::formula::{Formula, Node, Step};
 use crate::array::{DType, Kind, Op, Result};
 
 /// The code for a step's value at the distance `k` from the current element, unless it is computed.
@@ -93,19 +93,7 @@ impl Source {
             format!("{ty}{batch} {name} = {};", vector_of(&ty, batch, |k| format!("v{from}[{k}]")))
         };
         let operands: String = ["a", "b"].iter().zip(operands).map(gather).collect();
-        let call = match node.step {
-            Step::Apply(op @ (Op::Sin | Op::Cos), _) if node.dtype != DType::Float64 => {
-                if self.is_first_use("sine.cl") {
-                    self.push(&format!(
-                        "typedef float{batch} floats_t;\ntypedef int{batch} ints_t;\n\
-                         #define as_ints as_int{batch}"
-                    ));
-                    self.push(include_str!("sine.cl"));
-                }
-                if op == Op::Sin { "sine_of_moderate(a, 0)" } else { "sine_of_moderate(a, 1)" }
-            }
-            _ => call,
-        };
+        let call = self.faster_call(node, batch).unwrap_or(call);
         let result = match node.step {
             // In PoCL's trigonometry, one huge lane spoils the results of the small ones.
             Step::Apply(op @ (Op::Sin | Op::Cos | Op::Tan), _) => format!(
@@ -130,6 +118,26 @@ impl Source {
             lanes += &format!("{each} v{at}[k] = {rounded};");
         }
         Ok(format!("{{ {operands}\n{result}\n{lanes} }}\n"))
+    }
+
+    /// The call of a function in `float_vectors.cl` that does the step of `node`, if there is one.
+    fn faster_call(&mut self, node: &Node, batch: usize) -> Option<&'static str> {
+        let call = match node.step {
+            _ if node.dtype == DType::Float64 => return None,
+            Step::Apply(Op::Sin, _) => "sine_of_moderate(a, 0)",
+            Step::Apply(Op::Cos, _) => "sine_of_moderate(a, 1)",
+            Step::Apply(Op::Tanh, _) => "hyperbolic_tangent(a)",
+            Step::Apply(Op::Log1p, _) => "logarithm_of_one_plus(a)",
+            _ => return None,
+        };
+        if self.is_first_use("float_vectors.cl") {
+            self.push(&format!(
+                "typedef float{batch} floats_t;\ntypedef int{batch} ints_t;\n\
+                 #define as_floats as_float{batch}\n#define as_ints as_int{batch}"
+            ));
+            self.push(include_str!("float_vectors.cl"));
+        }
+        Some(call)
     }
 
     /// Runs `uses` of the steps `results` for each element of a batch that exists.

@@ -3,6 +3,8 @@
 pub(in crate::array) mod path;
 mod subscripts;
 
+use std::cmp::Reverse;
+
 use path::EinsumOrder;
 use subscripts::{Equation, Label, Labels, holds, set_of};
 
@@ -122,6 +124,14 @@ impl Steps<'_> {
             return Ok(only.clone());
         }
         labels.sort_by_key(|label| self.equation.output.iter().position(|other| other == label));
+        // The totals are laid out like a factor that has all their axes, which is then read in order.
+        let has_all = |factor: &&Factor| labels.iter().all(|label| factor.labels.contains(label));
+        if let Some(Factor { array, labels: own }) = factors.iter().find(has_all)
+            && !summed.is_empty()
+        {
+            let axis_of = |label: &Label| own.iter().position(|other| other == label);
+            labels.sort_by_key(|it| Reverse(axis_of(it).map(|at| array.layout().strides()[at].abs())));
+        }
         let order = [&labels[..], &summed].concat();
         let views = factors.iter().map(|it| it.view(&order)).collect::<Result<Vec<_>>>()?;
         let terms = views.iter().map(|view| view.expr().cast(self.working));
