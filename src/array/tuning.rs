@@ -157,8 +157,13 @@ table! {
 
     /// The size of the one work-group that takes a sequence of small operations.
     sequence_width: 1, 1024;
-    /// The most positions of such an operation.
-    sequence_most_positions: 256, 4096;
+    /// The elements of up to 8 bytes that each of its work-items fetches at once.
+    sequence_batch: 1, 4;
+    /// The positions of such an operation that take the device no longer than recording it takes.
+    sequence_free_positions: 128, 2048;
+    /// The further positions, of a whole chain of them, that take as long as a launch. With the
+    /// free ones they are fewer than 2¹⁶.
+    sequence_launch: 1024, 24 << 10;
 
     /// The neighbouring columns that a work-item scans together.
     scan_columns: 512, 1;

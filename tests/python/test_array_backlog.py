@@ -43,6 +43,8 @@ STATEMENTS = [
     "kept.append(a[i] - b[j])",
     "kept.append(a.copy())",
     "big[i] += big[j] + a[i, j]",
+    "big[i, :5000] = big[j, 1:5001] * 3",
+    "v[i] = big[j, :1100] @ big[i, :2200:2]",
     "big[i, :6] = a[j]",
     "a[i] = big[j, :6]",
     "kept.append(int(a[i, j]))",
@@ -74,7 +76,7 @@ def waiting():
 @pytest.mark.parametrize("seed", range(SEED, SEED + 3 * SCALE))
 def test_random_statements_give_what_numpy_does(device, seed):
     rng = np.random.default_rng(seed)
-    shapes = {"a": (6, 6), "b": (6, 6), "v": 6, "big": (6, 5000)}
+    shapes = {"a": (6, 6), "b": (6, 6), "v": 6, "big": (6, 30000)}
     hosts = {name: rng.integers(-9, 9, shape, np.int32) for name, shape in shapes.items()}
     devices = {name: xp.asarray(host) for name, host in hosts.items()}
     hosts |= {"np": np, "s": hosts["v"][0], "kept": []}

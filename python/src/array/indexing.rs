@@ -88,7 +88,8 @@ fn holding_device_arrays<'py>(
     like: &ArrayRef<'py>,
     sequence: &Object<'py>,
 ) -> PyResult<Option<Object<'py>>> {
-    let holds_some = !sequence.is_instance_of::<ArrayBase>() && first_device_array(sequence).is_some();
+    let holds_some =
+        !sequence.is_instance_of::<ArrayBase>() && first_device_array(sequence).is_some();
     if holds_some { converted_beside(like, sequence) } else { Ok(None) }
 }
 

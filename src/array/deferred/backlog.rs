@@ -1,7 +1,7 @@
 //! Small assignments that wait, so that a loop of them takes few launches.
 //!
 //! An assignment may wait only while all of its recorder's pending nodes are *small*: a
-//! [`Sequence`] can take them, and they have one type. Before anything else of the recorder runs,
+//! [`Sequence`] can take them in less time than a launch, and they have one type. Before anything else of the recorder runs,
 //! the assignments run in such a sequence, in program order with the nodes that came before the last
 //! of them. So each node finds in memory what was there when it was recorded.
 //!
@@ -17,10 +17,11 @@ use super::node::{Node, Source, release};
 use super::registry::Turn;
 use super::schedule::strides_of_totals;
 use super::storage::Cell;
-use super::task::Action;
+use super::task::{Action, Task};
 use super::{Recorder, rhythm};
 use crate::Memory;
-use crate::array::ops::sequence::{Operation, Place, Sequence};
+use crate::array::ops::sequence::{MOST_ELEMENTS, Operation, Place, Sequence};
+use crate::array::tuning::Tuning;
 use crate::array::{DType, Error, Executor, Layout, Order, Result};
 use crate::census::Site;
 use crate::profile::{self, Recorded};
@@ -150,6 +151,24 @@ impl Recorder {
     }
 }
 
+/// A new node's [`extra_positions`](Node::extra_positions), if it is small.
+#[inline]
+pub(super) fn extra_positions(task: &Task, sources: &[Source], tuning: &Tuning) -> Option<usize> {
+    let (_, shape) = task.instruction.as_ref()?;
+    let mut extra = shape.iter().product::<usize>().saturating_sub(tuning.sequence_free_positions);
+    for source in sources {
+        match source {
+            Source::Stored(it)
+                if it.memory().size() <= MOST_ELEMENTS.saturating_mul(task.dtype.size()) => {}
+            Source::Node(earlier) if earlier.small_type == Some(task.dtype) => {
+                extra += earlier.extra_positions
+            }
+            _ => return None,
+        }
+    }
+    (extra <= tuning.sequence_launch).then_some(extra)
+}
+
 /// The id of an assignment's target, if that is stored and writable, and no operand is in its way.
 fn safe_target_of(node: &Node) -> Option<u64> {
     let sources = node.sources.lock();
@@ -227,6 +246,8 @@ impl Batch {
         let (instruction, number) = (*instruction, node.numbers.first().copied());
         // SAFETY: the views fitted their arrays when they were recorded, and the node is small. Its
         // result is new, or is a target that no operand is in the way of.
-        unsafe { sequence.push(Operation { instruction, shape, reduced, out, arrays: &arrays, number }) }
+        unsafe {
+            sequence.push(Operation { instruction, shape, reduced, out, arrays: &arrays, number })
+        }
     }
 }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::backlog::extra_positions;
 use super::batch::{Assignment, Goal};
-use super::node::{Node, Source, Sources};
+use super::node::{Node, Sources};
 use super::recorder::{Fusion, Recorder};
 use super::storage::{Cell, Obstacle};
 use super::task::{Action, Application, Numbers, Task};
-use super::{LazyArray, LazyExpr, MEMORY_BUDGET};
+use super::{LazyArray, LazyExpr, MEMORY_BUDGET, rhythm};
 use crate::array::formula::Formula;
 use crate::array::ops::reduce::Request;
-use crate::array::ops::sequence::{Instruction, MOST_ELEMENTS};
+use crate::array::ops::sequence::Instruction;
 use crate::array::{
     Array, DType, Executor, Expr, Input, Layout, Op, Order, ReduceOptions, Reduction, Result,
     Scalar,
@@ -315,17 +316,28 @@ impl<'a> LazyExecutor<'a> {
 
     /// Lets the assignment wait, if it and all that is pending are small.
     #[track_caller]
-    fn add_to_backlog(&self, recorder: &Recorder, out: &LazyArray, expr: &LazyExpr) -> Result<bool> {
+    fn add_to_backlog(
+        &self,
+        recorder: &Recorder,
+        out: &LazyArray,
+        expr: &LazyExpr,
+    ) -> Result<bool> {
+        let (tuning, follows_small_one) = (self.on.tuning(), rhythm::note_assignment(false));
         let Some(cell) = out.memory().cell() else { return Ok(false) };
         // The checks follow each command's bytes, which a sequence does not tell.
         if recorder.fusion() != Fusion::Auto
             || is_checking()
-            || out.len() > self.on.tuning().sequence_most_positions
+            || out.len() > tuning.sequence_free_positions + tuning.sequence_launch
             || out.layout().repeats()
             || Instruction::of(expr.formula(), None).is_none()
             || !cell.allows_late_writes(recorder)
             || !recorder.wants_write(out.dtype())
         {
+            return Ok(false);
+        }
+        rhythm::note_assignment(true);
+        // One between two large ones would have a sequence to itself, which is slower.
+        if !follows_small_one && !expr.arrays().iter().any(|array| array.memory().is_pending()) {
             return Ok(false);
         }
         let arrays: SmallVec<[_; 3]> = expr.arrays().iter().copied().chain([out]).collect();
@@ -406,16 +418,10 @@ impl<'a> LazyExecutor<'a> {
                 }
             }
         }
-        let is_small = |source: &Source| match source {
-            Source::Stored(watch) => watch.memory().size() <= MOST_ELEMENTS.saturating_mul(task.dtype.size()),
-            Source::Node(earlier) => earlier.small_type == Some(task.dtype),
-        };
-        let is_small = task.instruction.as_ref().is_some_and(|(_, shape)| {
-            shape.iter().product::<usize>() <= self.on.tuning().sequence_most_positions
-                && sources.iter().all(is_small)
-        });
+        let extra_positions = extra_positions(&task, &sources, self.on.tuning());
         Ok(Some(Arc::new(Node {
-            small_type: is_small.then_some(task.dtype),
+            small_type: extra_positions.map(|_| task.dtype),
+            extra_positions: extra_positions.unwrap_or(0),
             task,
             numbers,
             offsets: arrays.iter().map(|array| array.layout().offset()).collect(),

@@ -30,6 +30,8 @@ pub(super) struct Node {
     pub serial: u64,
     /// Its type, if it and the nodes behind it are [small](super::backlog) and have the same.
     pub small_type: Option<DType>,
+    /// The positions that it and those nodes visit, beyond the free ones of each.
+    pub extra_positions: usize,
     pub site: Option<&'static Site>,
     pub sources: SpinMutex<Sources>,
     /// The result, for nodes that were recorded on this one and have yet to run.

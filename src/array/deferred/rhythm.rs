@@ -56,6 +56,7 @@ thread_local! {
         const { Cell::new(Places { present: 0, stale: !0, last_cut: 0, quietest: (usize::MAX, 0), first: 0 }) };
     /// Some places, each with how many batches from there have gained nothing.
     static FRUITLESS: [Cell<(u64, u8)>; 64] = const { [const { Cell::new((0, 0)) }; 64] };
+    static WAS_SMALL: Cell<bool> = const { Cell::new(false) };
     static PATTERNS: RefCell<Patterns> = RefCell::default();
 }
 
@@ -191,4 +192,9 @@ pub(super) fn is_worth_fusing(pattern: u64, steps: usize, saved: usize) -> bool 
 /// have earned the kernel that lets them wait.
 pub(super) fn is_worth_a_backlog(queue: u64, dtype: DType) -> bool {
     is_worth_fusing(FxBuildHasher.hash_one((queue, dtype)), 1, 1)
+}
+
+/// Notes whether an assignment `is_small`, and says what was noted last.
+pub(super) fn note_assignment(is_small: bool) -> bool {
+    WAS_SMALL.replace(is_small)
 }

@@ -67,7 +67,8 @@ impl Contents {
 
 impl Cell {
     fn new(bytes: usize, lacks_fp64: bool, value: Value) -> Arc<Cell> {
-        let contents = SpinMutex::new(Contents { value, is_shared: false, changes: 0, writer: None });
+        let contents =
+            SpinMutex::new(Contents { value, is_shared: false, changes: 0, writer: None });
         Arc::new(Cell { bytes, lacks_fp64, contents })
     }
 
@@ -125,7 +126,8 @@ impl Cell {
     pub fn end_writes(&self, error: Option<&Error>) {
         let lost = error.map(|error| Value::Lost(error.to_string().into()));
         let mut contents = self.contents.lock();
-        let old = (contents.writer.take(), lost.map(|it| std::mem::replace(&mut contents.value, it)));
+        let old =
+            (contents.writer.take(), lost.map(|it| std::mem::replace(&mut contents.value, it)));
         drop((contents, old));
     }
 

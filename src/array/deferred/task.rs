@@ -77,7 +77,10 @@ impl Task {
         let instruction = match action {
             Action::Map => Instruction::of(formula, None).zip(Some(layout.shape().into())),
             Action::Reduce(reduction, _) => Instruction::of(formula, Some(reduction)).zip(
-                operands.iter().try_fold(Shape::new(), |shape, it| broadcast_shapes(&shape, it.shape())).ok(),
+                operands
+                    .iter()
+                    .try_fold(Shape::new(), |shape, it| broadcast_shapes(&shape, it.shape()))
+                    .ok(),
             ),
             Action::Product => None,
         };

@@ -24,11 +24,17 @@ pub fn check(trial: &Trial) -> Outcome {
     ];
     for (name, program, dtype, shapes) in cases {
         for shape in shapes {
-            compare(trial, name, program, &trial.sample(Draw::Small, dtype, shape)?, Fusion::Always)?;
+            compare(
+                trial,
+                name,
+                program,
+                &trial.sample(Draw::Small, dtype, shape)?,
+                Fusion::Always,
+            )?;
         }
     }
     for dtype in [Int32, Float32, Complex64] {
-        let input = trial.sample(Draw::Small, dtype, &[70, 40])?;
+        let input = trial.sample(Draw::Small, dtype, &[70, 37])?;
         compare(trial, "small assignments", assignments, &input, Fusion::Auto)?;
     }
     Ok(())
@@ -85,5 +91,7 @@ fn assignments(on: LazyExecutor, x: &LazyArray) -> Result<Vec<LazyArray>> {
         let corner = x.index(&[(..row % 5 + 1).into()])?;
         on.set(&y, &[0.into()], &on.reduce(Reduction::Sum, &corner, sums(&[0]))?)?;
     }
+    let block = [(..-1).into(), (1..).into()];
+    on.set(&y, &block, &on.eval(&y.index(&block)? * 2)?)?;
     Ok(vec![y])
 }

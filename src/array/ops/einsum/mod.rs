@@ -130,7 +130,9 @@ impl Steps<'_> {
             && !summed.is_empty()
         {
             let axis_of = |label: &Label| own.iter().position(|other| other == label);
-            labels.sort_by_key(|it| Reverse(axis_of(it).map(|at| array.layout().strides()[at].abs())));
+            labels.sort_by_key(|it| {
+                Reverse(axis_of(it).map(|at| array.layout().strides()[at].abs()))
+            });
         }
         let order = [&labels[..], &summed].concat();
         let views = factors.iter().map(|it| it.view(&order)).collect::<Result<Vec<_>>>()?;

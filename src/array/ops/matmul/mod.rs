@@ -104,7 +104,8 @@ impl LazyExecutor<'_> {
         // A stack of thin matrices times one matrix is one tall product.
         if let ([rows, depth, _], 3.., 2) = (product.extents, a.rank(), b.rank())
             && !self.at_once().is_tiled(&product)
-            && let Some(tall) = a.try_reshape(&[product.batch.iter().product::<usize>() * rows, depth])?
+            && let Some(tall) =
+                a.try_reshape(&[product.batch.iter().product::<usize>() * rows, depth])?
         {
             return self.matmul(&tall, b)?.reshape(&product.shape());
         }

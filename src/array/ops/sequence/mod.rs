@@ -33,7 +33,8 @@ fn has_step(op: Op, dtype: DType) -> bool {
     op.body(dtype).is_ok() && op.result_type(dtype) == dtype && !is_long
 }
 
-/// What an operation computes: one step or none on at most two operands, and perhaps totals of that.
+/// What an operation computes: one step or none on at most two operands, or else totals of one
+/// operand or of the products of two.
 #[derive(Clone, Copy)]
 pub(crate) struct Instruction {
     /// These two are zero if there is none.
@@ -69,6 +70,7 @@ impl Instruction {
         let suits = dtype.size() >= 4
             && dtype.kind() != Kind::Opaque
             && earlier.iter().all(|node| node.dtype == dtype)
+            && (merging == 0 || matches!(last.step, Step::Array(_) | Step::Apply(Op::Multiply, _)))
             && (step == 0 || operands != [None; 2]);
         suits.then_some(Instruction { step, merging, operands })
     }
@@ -112,7 +114,9 @@ impl<'a> Executor<'a> {
         let bytes = self.limits().max_parameter_size.min(MOST_ARGUMENT_BYTES) - 8 * (MEMORIES + 2);
         let room = bytes / 16 / 8 * 8;
         let widest = self.tuning().sequence_width;
+        let batch = (self.tuning().sequence_batch * 8 / dtype.size().max(8)).max(1);
         let launcher = self.launcher("array_sequence", &(dtype, room), widest, |source, _| {
+            source.define("BATCH", batch);
             write(source, dtype, room)
         })?;
         let (code, memories) = (Vec::with_capacity(room), SmallVec::new());
@@ -132,7 +136,8 @@ fn write(source: &mut Source, dtype: DType, room: usize) -> Result<()> {
     let memories: String = (0..MEMORIES).map(|k| format!(" DO({k})")).collect();
     source.define("ROOM", room);
     source.push(&format!(
-        "typedef {ty} value_t;\n#define SUM 1\n#define EACH_MEMORY(DO){memories}\n\
+        "typedef {ty} value_t;\n#define SUM 1\n#define PRODUCT 5\n\
+         #define EACH_MEMORY(DO){memories}\n\
          #define AS_VALUE(words) as_{ty}((words).{})",
         &"xyzw"[..dtype.size() / 4],
     ));
@@ -190,8 +195,9 @@ impl Sequence<'_> {
 
         let slots = places.map(|it| self.slot_of(it.memory));
         self.memories[usize::from(slots[0])].1 = true;
-        let [results, terms] = [&kept, &merged].map(|it| it.iter().map(|it| it[0]).product::<i32>());
-        let lanes = (self.launcher.width as i32 / results).min(terms / 2).max(1);
+        let [results, terms] =
+            [&kept, &merged].map(|it| it.iter().map(|it| it[0]).product::<i32>());
+        let lanes = (self.launcher.width as i32 / results).min(terms).max(1);
         let is_number = instruction.operands.iter().position(Option::is_none).map_or(0, |k| k + 1);
         let Instruction { step, merging, .. } = instruction;
         self.code.push([

@@ -9,8 +9,8 @@
 //   the number, if there is one
 //   the kept axes and then the reduced ones, each fastest first. x: the extent; then the strides
 //
-// The host defines value_t, ROOM for the code, EACH_MEMORY(DO), AS_VALUE(int4), the step
-// SUM, and the functions take_step() and merge().
+// The host defines value_t, ROOM for the code, EACH_MEMORY(DO), AS_VALUE(int4), the results that a
+// work-item fetches at once as BATCH, the steps SUM and PRODUCT, and take_step() and merge().
 
 typedef struct {
     int words[4 * ROOM];
@@ -26,19 +26,38 @@ typedef struct {
         switch (slot) { EACH_MEMORY(CHOOSE) }                                                     \
         name = chosen;                                                                            \
     }
+// Declares what an operation's work-items need to reach its elements.
+#define OPERANDS                                                                                  \
+    const value_t number = AS_VALUE(code[next + 2]);                                              \
+    FIND(out, BYTE(head.y, 0))                                                                    \
+    FIND(first, BYTE(head.y, 1))                                                                  \
+    FIND(second, BYTE(head.y, 2))
 // A number's operand still has a place that is in bounds.
-#define OPERANDS_AT(at) is_number == 1 ? number : first[at.z], is_number == 2 ? number : second[at.w]
+#define FIRST(at) (is_number == 1 ? number : first[(at).z])
+#define SECOND(at) (is_number == 2 ? number : second[(at).w])
+
+// Some axes. The slowest needs no division, and is mostly the only one.
+typedef struct {
+    int4 slowest;
+    int first, last;
+} axes_t;
+
+HELPER axes_t axes_at(__local const int4 *code, int first, int rank)
+{
+    const axes_t axes = {rank > 0 ? code[first + rank - 1] : (int4)0, first, first + rank - 1};
+    return axes;
+}
 
 // How far the element that is `flat`-th over `axes` lies from the first.
-HELPER int4 distance_of(uint flat, __local const int4 *axes, int rank)
+HELPER int4 distance_of(uint flat, __local const int4 *code, axes_t axes)
 {
     int4 sum = 0;
-    ROLLED for (int axis = 0; axis < rank - 1; axis++) {
-        const uint rest = flat / (uint)axes[axis].x;
-        sum += (int)(flat - rest * axes[axis].x) * axes[axis];
+    ROLLED for (int at = axes.first; at < axes.last; at++) {
+        const uint rest = flat / (uint)code[at].x;
+        sum += (int)(flat - rest * code[at].x) * code[at];
         flat = rest;
     }
-    return rank > 0 ? sum + (int)flat * axes[max(rank - 1, 0)] : sum;
+    return sum + (int)flat * axes.slowest;
 }
 
 KERNEL void array_sequence(const code_t given, const int end EACH_MEMORY(DECLARE))
@@ -65,26 +84,48 @@ KERNEL void array_sequence(const code_t given, const int end EACH_MEMORY(DECLARE
         const int4 head = code[next], starts = code[next + 1];
         const int step = BYTE(head.x, 0), merging = BYTE(head.x, 1), is_number = BYTE(head.y, 3);
         const int kept_rank = BYTE(head.x, 2), reduced_rank = BYTE(head.x, 3);
-        const int results = head.z, terms = head.w, lane_bits = starts.x;
-        __local const int4 *kept = code + next + 2 + (is_number > 0);
-        const int lanes = 1 << lane_bits, lane = id & (lanes - 1);
-
-        // Lanes share terms only if all results have their lanes at once.
+        const int results = head.z, terms = head.w, lane_bits = starts.x, axes = next + 2 + (is_number > 0);
+        const int lanes = 1 << lane_bits, lane = id & (lanes - 1), own = id >> lane_bits;
         value_t total = 0;
         __global value_t *place = memory0;
-        if (id >> lane_bits < results) {
-            const value_t number = AS_VALUE(code[next + 2]);
-            FIND(out, BYTE(head.y, 0))
-            FIND(first, BYTE(head.y, 1))
-            FIND(second, BYTE(head.y, 2))
-            ROLLED for (int result = id >> lane_bits; result < results; result += WIDTH) {
-                const int4 start = starts + distance_of(result, kept, kept_rank);
-                ROLLED for (int term = lane; term < terms; term += lanes) {
-                    const int4 at = start + distance_of(term, kept + kept_rank, reduced_rank);
-                    const value_t value = take_step(step, OPERANDS_AT(at));
-                    // A sum starts from zero, which decides its sign if all terms are negative zeros.
-                    const bool starts_total = term == lane && merging != SUM;
-                    total = starts_total ? value : merge(merging, term == lane ? (value_t)0 : total, value);
+
+        if (own < results && merging == 0) {
+            OPERANDS
+            const axes_t kept = axes_at(code, axes, kept_rank);
+            ROLLED for (int result = id; result < results; result += BATCH * WIDTH) {
+                // All loads come before the first store, so that they overlap.
+                value_t a[BATCH], b[BATCH];
+                int to[BATCH];
+                UNROLL for (int k = 0; k < BATCH; k++)
+                    if (result + k * WIDTH < results) {
+                        const int4 at = starts + distance_of(result + k * WIDTH, code, kept);
+                        a[k] = FIRST(at), b[k] = SECOND(at), to[k] = at.y;
+                    }
+                UNROLL for (int k = 0; k < BATCH; k++)
+                    if (result + k * WIDTH < results)
+                        out[to[k]] = take_step(step, a[k], b[k]);
+            }
+        } else if (own < results) {
+            OPERANDS
+            const axes_t kept = axes_at(code, axes, kept_rank);
+            const axes_t reduced = axes_at(code, axes + kept_rank, reduced_rank);
+            // Lanes share terms only if all results have their lanes at once.
+            ROLLED for (int result = own; result < results; result += WIDTH) {
+                const int4 start = starts + distance_of(result, code, kept);
+                // A sum starts from zero, which decides its sign if all terms are negative zeros.
+                total = 0;
+                ROLLED for (int term = lane; term < terms; term += BATCH * lanes) {
+                    value_t a[BATCH], b[BATCH];
+                    UNROLL for (int k = 0; k < BATCH; k++)
+                        if (term + k * lanes < terms) {
+                            const int4 at = start + distance_of(term + k * lanes, code, reduced);
+                            a[k] = FIRST(at), b[k] = SECOND(at);
+                        }
+                    UNROLL for (int k = 0; k < BATCH; k++)
+                        if (term + k * lanes < terms) {
+                            const value_t value = step == 0 ? a[k] : take_step(PRODUCT, a[k], b[k]);
+                            total = k == 0 && term == lane && merging != SUM ? value : merge(merging, total, value);
+                        }
                 }
                 place = out + start.y;
                 if (lanes == 1)
@@ -95,12 +136,12 @@ KERNEL void array_sequence(const code_t given, const int end EACH_MEMORY(DECLARE
             if (lane >= gap && lane < 2 * gap)
                 totals[id] = total;
             barrier(CLK_LOCAL_MEM_FENCE);
-            if (lane < gap)
+            if (lane < gap && own < results)
                 total = merge(merging, total, totals[id + gap]);
         }
-        if (lanes > 1 && lane == 0 && id >> lane_bits < results)
+        if (lanes > 1 && lane == 0 && own < results)
             *place = total;
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-        next += 2 + (is_number > 0) + kept_rank + reduced_rank;
+        next = axes + kept_rank + reduced_rank;
     }
 }
