@@ -86,6 +86,8 @@ impl Recorder {
         turn.start_readers_of(id, self)?;
         let (common, is_empty) = self.with_backlog(|it| (it.common_type, it.is_empty()));
         if common != Some(dtype) && is_empty {
+            // If it does not compile, the assignment fails and its target stays readable.
+            self.at_once().sequence_kernel(dtype)?;
             // This comes first, so that a node which another thread adds meanwhile undoes it.
             self.with_backlog(|backlog| backlog.common_type = Some(dtype));
             if !self.has_only_small_nodes(dtype) {

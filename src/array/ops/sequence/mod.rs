@@ -100,7 +100,6 @@ pub(crate) struct Sequence<'a> {
     on: Executor<'a>,
     dtype: DType,
     launcher: Launcher,
-    /// The entries of code that a launch takes.
     room: usize,
     code: Vec<[i32; 4]>,
     /// Each with whether it is written.
@@ -111,33 +110,37 @@ pub(crate) struct Sequence<'a> {
 impl<'a> Executor<'a> {
     /// An empty sequence of operations on `dtype`.
     pub(crate) fn sequence(&self, dtype: DType) -> Result<Sequence<'a>> {
-        let bytes = self.limits().max_parameter_size.min(MOST_ARGUMENT_BYTES) - 8 * (MEMORIES + 2);
-        let room = bytes / 16 / 8 * 8;
-        let widest = self.tuning().sequence_width;
-        let batch = (self.tuning().sequence_batch * 8 / dtype.size().max(8)).max(1);
-        let launcher = self.launcher("array_sequence", &(dtype, room), widest, |source, _| {
-            source.define("BATCH", batch);
-            write(source, dtype, room)
-        })?;
+        let (launcher, room) = self.sequence_kernel(dtype)?;
         let (code, memories) = (Vec::with_capacity(room), SmallVec::new());
         Ok(Sequence { on: *self, dtype, launcher, room, code, memories, has_launched: false })
     }
+
+    /// Its kernel, and the entries of code that a launch takes.
+    pub(crate) fn sequence_kernel(&self, dtype: DType) -> Result<(Launcher, usize)> {
+        let bytes = self.limits().max_parameter_size.min(MOST_ARGUMENT_BYTES) - 8 * (MEMORIES + 2);
+        let (room, tuning) = (bytes / 16 / 8 * 8, self.tuning());
+        let write = |source: &mut Source, _| {
+            source.define("ROOM", room);
+            source.define("BATCH", (tuning.sequence_batch * 8 / dtype.size().max(8)).max(1));
+            write(source, dtype)
+        };
+        Ok((self.launcher("array_sequence", &dtype, tuning.sequence_width, write)?, room))
+    }
 }
 
-fn write(source: &mut Source, dtype: DType, room: usize) -> Result<()> {
+fn write(source: &mut Source, dtype: DType) -> Result<()> {
     let (ty, mut cases) = (source.ty(dtype), Vec::new());
-    for (op, number) in STEPS.into_iter().zip(1..) {
+    for (op, number) in STEPS.into_iter().zip(1usize..) {
         let operands = ["a", "b"][..op.arity()].join(", ");
+        source.define(&format!("STEP_{}", op.name().to_uppercase()), number);
         cases.push(match has_step(op, dtype) {
             true => format!("case {number}: return {}({operands});\n", source.op(op, dtype)?),
             false => String::new(),
         });
     }
     let memories: String = (0..MEMORIES).map(|k| format!(" DO({k})")).collect();
-    source.define("ROOM", room);
     source.push(&format!(
-        "typedef {ty} value_t;\n#define SUM 1\n#define PRODUCT 5\n\
-         #define EACH_MEMORY(DO){memories}\n\
+        "typedef {ty} value_t;\n#define EACH_MEMORY(DO){memories}\n\
          #define AS_VALUE(words) as_{ty}((words).{})",
         &"xyzw"[..dtype.size() / 4],
     ));
@@ -186,7 +189,9 @@ impl Sequence<'_> {
         let places = [out, a, b];
         let kept = loops(shape, &places, |axis| reduced >> axis & 1 == 0);
         let merged = loops(shape, &places, |axis| reduced >> axis & 1 == 1);
-        let number = number.map(|it| it.encode(self.dtype)).transpose()?;
+        let is_number = instruction.operands.iter().position(Option::is_none).map_or(0, |k| k + 1);
+        let number =
+            number.filter(|_| is_number > 0).map(|it| it.encode(self.dtype)).transpose()?;
         if self.code.len() + 3 + kept.len() + merged.len() > self.room
             || self.memories.len() + places.len() > MEMORIES
         {
@@ -198,7 +203,6 @@ impl Sequence<'_> {
         let [results, terms] =
             [&kept, &merged].map(|it| it.iter().map(|it| it[0]).product::<i32>());
         let lanes = (self.launcher.width as i32 / results).min(terms).max(1);
-        let is_number = instruction.operands.iter().position(Option::is_none).map_or(0, |k| k + 1);
         let Instruction { step, merging, .. } = instruction;
         self.code.push([
             i32::from_le_bytes([step, merging, kept.len() as u8, merged.len() as u8]),

@@ -10,7 +10,7 @@
 //   the kept axes and then the reduced ones, each fastest first. x: the extent; then the strides
 //
 // The host defines value_t, ROOM for the code, EACH_MEMORY(DO), AS_VALUE(int4), the results that a
-// work-item fetches at once as BATCH, the steps SUM and PRODUCT, and take_step() and merge().
+// work-item fetches at once as BATCH, each step's number, and take_step() and merge().
 
 typedef struct {
     int words[4 * ROOM];
@@ -123,8 +123,9 @@ KERNEL void array_sequence(const code_t given, const int end EACH_MEMORY(DECLARE
                         }
                     UNROLL for (int k = 0; k < BATCH; k++)
                         if (term + k * lanes < terms) {
-                            const value_t value = step == 0 ? a[k] : take_step(PRODUCT, a[k], b[k]);
-                            total = k == 0 && term == lane && merging != SUM ? value : merge(merging, total, value);
+                            const value_t value = step == 0 ? a[k] : take_step(STEP_MULTIPLY, a[k], b[k]);
+                            const bool starts_total = k == 0 && term == lane && merging != STEP_ADD;
+                            total = starts_total ? value : merge(merging, total, value);
                         }
                 }
                 place = out + start.y;
