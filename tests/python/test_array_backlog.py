@@ -162,6 +162,18 @@ def test_threads_may_write_parts_of_one_array(device):
     assert x.tolist() == [[0, 500, 500, 500, 500]] * 3
 
 
+def test_another_thread_leaves_a_write_waiting_that_it_does_not_need(device):
+    x, other = waiting(), xp.zeros(2, np.int32)
+
+    def assign():
+        other[1:] = other[:1] + 1
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(assign).result()
+    assert x._id == 0
+    assert (x.tolist(), other.tolist()) == ([0, 7, 0, 0], [0, 1])
+
+
 def test_a_write_that_waits_keeps_nothing_alive(ctx):
     with cl.fusion("auto"), xp.Device(cl.CommandQueue(ctx)) as device:
         pool = cl.tools.MemoryPool(cl.tools.ImmediateAllocator(device.queue))

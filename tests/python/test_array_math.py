@@ -20,7 +20,7 @@ def compare(queue, name, *operands):
         np.testing.assert_allclose(part(got), part(expected), rtol=1e-5, atol=1e-35)
 
 
-@pytest.mark.parametrize("name", ["sin", "tan", "expm1", "log1p", "atanh", "round"])
+@pytest.mark.parametrize("name", ["sin", "tan", "expm1", "log1p", "tanh", "atanh", "round"])
 def test_real_function(queue, name):
     # Small values lie next to huge ones, which some drivers' vector functions get wrong.
     compare(queue, name, np.stack([REALS, REALS[::-1], np.roll(REALS, 4)], axis=-1))
@@ -34,6 +34,15 @@ def test_sines_keep_their_precision_near_their_zeros(queue, name):
     expected = getattr(np, name)(angles.astype(np.float64)).astype(np.float32)
     np.testing.assert_array_max_ulp(got, expected, 4)
     assert np.signbit(got[-1]) == np.signbit(expected[-1])
+
+
+@pytest.mark.parametrize("name", ["tanh", "log1p"])
+def test_a_function_keeps_its_precision_at_every_size(queue, name):
+    sizes = np.geomspace(1e-37, 3e38, 20_000, dtype=np.float32)
+    values = np.concatenate([sizes, -sizes[sizes < 1]])
+    got = _native.elementwise(name, cla.to_device(queue, values)).get()
+    expected = getattr(np, name)(values.astype(np.float64)).astype(np.float32)
+    np.testing.assert_array_max_ulp(got, expected, 5)
 
 
 @pytest.mark.parametrize("name", ["remainder", "pow", "maximum", "logaddexp", "hypot"])

@@ -12,7 +12,7 @@ use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
 
-use super::batch::{Batch, Entry, Fate, Operand};
+use super::batch::{Batch, Entry, Fate, Goal, Operand};
 use super::node::{Node, Source, release};
 use super::registry::Turn;
 use super::schedule::strides_of_totals;
@@ -97,12 +97,32 @@ impl Recorder {
         } else if common != Some(dtype) {
             return Ok(false);
         }
-        let may_wait = target.expect_write(self, id);
-        if may_wait {
-            let write = Write { node, target: Arc::downgrade(target) };
-            self.with_backlog(|backlog| backlog.writes.push(write));
+        let Some(is_first) = target.expect_write(self, id) else { return Ok(false) };
+        // A reader that another thread was just recording could run both before and after the write.
+        if is_first && turn.has_other_recorders() && !self.all_work(Some(&node)).watches_alone(id) {
+            target.end_writes(None);
+            return Ok(false);
         }
-        Ok(may_wait)
+        let write = Write { node, target: Arc::downgrade(target) };
+        self.with_backlog(|backlog| backlog.writes.push(write));
+        Ok(true)
+    }
+
+    /// All that waits, and one `more` assignment.
+    fn all_work(&self, more: Option<&Arc<Node>>) -> Batch {
+        let writes = self.with_backlog(|backlog| backlog.writes.clone());
+        let nodes = writes.iter().map(|write| &write.node).chain(more);
+        Batch::of_writes(self, self.living_cells().0, |_| true, nodes)
+    }
+
+    /// Whether there is a backlog, and `goal` needs neither that nor anything else. Other threads'
+    /// work then leaves it alone, or else its cuts would be a matter of luck.
+    pub(super) fn has_backlog_apart_from(&self, goal: Goal) -> bool {
+        match goal {
+            Goal::ReadersOf(id) => self.has_backlog() && !self.all_work(None).reads(id),
+            Goal::Hoard => self.has_backlog() && !self.all_work(None).is_hoarding(),
+            _ => false,
+        }
     }
 
     pub(super) fn start_backlog(&self) -> Result<()> {

@@ -141,9 +141,9 @@ impl Batch {
         recorder: &Recorder,
         cells: Vec<Arc<Cell>>,
         is_due: impl Fn(&Node) -> bool,
-        writes: impl ExactSizeIterator<Item = &'a Arc<Node>>,
+        writes: impl Iterator<Item = &'a Arc<Node>>,
     ) -> Batch {
-        let mut batch = Batch::with_room(writes.len() + cells.len() + 4 * USUAL_LEN);
+        let mut batch = Batch::with_room(6 * USUAL_LEN);
         for node in writes {
             let at = batch.add(node);
             batch.entries[at].fate = Fate::Assigned;
@@ -339,9 +339,7 @@ impl Batch {
             held.for_each(|entry| entry.fate = Fate::Wanted);
         }
         match goal {
-            Goal::ReadersOf(id) if self.inputs.iter().all(|it| it.memory.root().id() != id) => {
-                return false;
-            }
+            Goal::ReadersOf(id) if !self.reads(id) => return false,
             Goal::ReadersOf(id) => self.want_readers_of(id),
             Goal::Cell(cell) | Goal::CellAlone(cell) if !cell.is_pending() => return false,
             Goal::Assignment(assignment) | Goal::AssignmentAlone(assignment) => {
@@ -352,7 +350,7 @@ impl Batch {
             _ => {}
         }
         for input in &mut self.inputs {
-            input.is_dead = input.memory.has_only(input.watches + 1);
+            input.is_dead = input.is_unshared();
         }
         !matches!(goal, Goal::Hoard) || self.is_hoarding()
     }
@@ -365,9 +363,19 @@ impl Batch {
         }
     }
 
-    fn is_hoarding(&self) -> bool {
-        let dead =
-            self.inputs.iter().filter(|input| input.is_dead).map(|input| input.memory.size());
+    /// Whether it reads the allocation with this id.
+    pub fn reads(&self, id: u64) -> bool {
+        self.inputs.iter().any(|input| input.memory.root().id() == id)
+    }
+
+    /// Whether nothing has that allocation but the batch and one cell.
+    pub fn watches_alone(&self, id: u64) -> bool {
+        self.inputs.iter().any(|it| it.memory.id() == id && it.memory.has_only(it.watches + 2))
+    }
+
+    /// Whether it keeps much more memory alive than its results will take.
+    pub fn is_hoarding(&self) -> bool {
+        let dead = self.inputs.iter().filter(|it| it.is_unshared()).map(|it| it.memory.size());
         let results = self.entries.iter().filter(|entry| entry.cell.is_some());
         dead.sum::<usize>()
             > results.map(|entry| entry.node.task.bytes).sum::<usize>() + MEMORY_BUDGET
@@ -471,6 +479,12 @@ impl Batch {
             }
         }
         self.inputs.iter().for_each(|input| input.is_dead.then(|| input.memory.size()).hash(key));
+    }
+}
+
+impl Input {
+    fn is_unshared(&self) -> bool {
+        self.memory.has_only(self.watches + 1)
     }
 }
 

@@ -274,8 +274,10 @@ impl Recorder {
 
     /// Enqueues what `goal` needs, and the other results that are worth storing now.
     pub(super) fn run(&self, turn: &Turn, goal: Goal) -> Result<()> {
-        // What follows the backlog is mostly the first half of a statement.
-        if self.run_backlog(turn)? && matches!(goal, Goal::Cut) {
+        // At a cut, what follows the backlog is mostly the first half of a statement.
+        if self.has_backlog_apart_from(goal)
+            || (self.run_backlog(turn)? && matches!(goal, Goal::Cut))
+        {
             return Ok(());
         }
         let (cells, listed) = self.living_cells();

@@ -87,9 +87,14 @@ impl Registry {
 }
 
 impl Turn<'_> {
+    /// Whether the context may have more than one.
+    pub fn has_other_recorders(&self) -> bool {
+        self.registry.recorders.lock().len() > 1
+    }
+
     /// Makes the recorders other than `own` let go of what they hoard, before `own` allocates.
     pub fn make_room_for(&self, own: &Recorder) {
-        if self.registry.recorders.lock().len() > 1 {
+        if self.has_other_recorders() {
             let others = self.registry.busy_recorders().into_iter().filter(|other| other != own);
             // What cannot be computed raises when it is read.
             others.filter(Recorder::may_hoard).for_each(|other| _ = other.run(self, Goal::Hoard));
@@ -98,7 +103,7 @@ impl Turn<'_> {
 
     /// Enqueues the work that will read the allocation with this id, but for that of `spared`.
     pub fn start_readers_of(&self, id: u64, spared: &Recorder) -> Result<()> {
-        if self.registry.recorders.lock().len() == 1 {
+        if !self.has_other_recorders() {
             return Ok(());
         }
         let recorders = self.registry.busy_recorders();

@@ -110,16 +110,16 @@ impl Cell {
         self.contents.lock().memory_for_late_writes(recorder).is_some()
     }
 
-    /// Notes that such a write waits, if it may and the memory still has this id.
-    pub fn expect_write(&self, recorder: &Recorder, id: u64) -> bool {
+    /// Notes that such a write waits, if it may and the memory still has this id, and then says
+    /// whether it is the first.
+    pub fn expect_write(&self, recorder: &Recorder, id: u64) -> Option<bool> {
         let mut contents = self.contents.lock();
-        let may_wait = contents.memory_for_late_writes(recorder).is_some_and(|it| it.id() == id);
-        if may_wait {
-            // Later operations go as they would after a write that did not wait.
-            (contents.changes, contents.is_shared) = (contents.changes + 1, true);
-            contents.writer.get_or_insert_with(|| recorder.clone());
-        }
-        may_wait
+        contents.memory_for_late_writes(recorder).filter(|memory| memory.id() == id)?;
+        // Later operations go as they would after a write that did not wait.
+        (contents.changes, contents.is_shared) = (contents.changes + 1, true);
+        let is_first = contents.writer.is_none();
+        contents.writer.get_or_insert_with(|| recorder.clone());
+        Some(is_first)
     }
 
     /// Notes that those writes have been enqueued, or with an `error` that they never will be.

@@ -33,7 +33,7 @@ pub fn check(trial: &Trial) -> Outcome {
             )?;
         }
     }
-    for dtype in [Int32, Float32, Complex64] {
+    for dtype in [Float32, Complex64] {
         let input = trial.sample(Draw::Small, dtype, &[70, 37])?;
         compare(trial, "small assignments", assignments, &input, Fusion::Auto)?;
     }

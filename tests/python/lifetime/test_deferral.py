@@ -173,7 +173,7 @@ class Machine:
 
     def run(self, steps):
         actions = {self.compute: 30, self.view: 12, self.reduce: 10, self.drop: 12, self.update: 8}
-        actions |= {self.assign: 4, self.upload: 3, self.fetch_buffer: 3, self.read: 2}
+        actions |= {self.assign: 8, self.upload: 3, self.fetch_buffer: 3, self.read: 2}
         rare = self.scatter, self.write_buffer, self.write_from_another_queue, self.finish
         actions |= dict.fromkeys([*rare, self.on_another_thread], 1.5)
         for action in self.random.choices(list(actions), list(actions.values()), k=steps):
@@ -188,6 +188,11 @@ def run_examples(when, count):
     devices = [xp.Device(first), xp.Device(second), xp.Device(first, memory_pool(first))]
     kernel = mix_kernel(first.context)
     with cl.fusion(when), np.errstate(over="ignore"):
+        for device in devices:
+            # After so many, small assignments wait.
+            counter = xp.zeros(2, dtype=xp.int32, device=device)
+            for _ in range(70):
+                counter[1:] += 1
         for seed in range(SEED, SEED + count):
             print("seed", seed)
             Machine(devices, kernel, seed).run(60)
