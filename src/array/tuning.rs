@@ -163,7 +163,7 @@ table! {
     sequence_free_positions: 128, 2048;
     /// The further positions, of a whole chain of them, that take as long as a launch. With the
     /// free ones they are fewer than 2¹⁶.
-    sequence_launch: 1024, 24 << 10;
+    sequence_launch: 512, 24 << 10;
 
     /// The neighbouring columns that a work-item scans together.
     scan_columns: 512, 1;

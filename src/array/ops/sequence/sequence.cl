@@ -16,6 +16,12 @@ typedef struct {
     int words[4 * ROOM];
 } code_t;
 
+#if WIDTH == 1
+// A lone work-item waits for no other, and PoCL compiles barriers slowly.
+#undef barrier
+#define barrier(flags) ((void)0)
+#endif
+
 #define BYTE(word, k) ((word) >> 8 * (k) & 255)
 #define DECLARE(k) , __global value_t *memory##k
 #define CHOOSE(k) case k: chosen = memory##k; break;
