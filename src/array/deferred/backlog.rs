@@ -1,9 +1,10 @@
 //! Small assignments that wait, so that a loop of them takes few launches.
 //!
 //! An assignment may wait only while all of its recorder's pending nodes are *small*: a
-//! [`Sequence`] can take them in less time than a launch, and they have one type. Before anything else of the recorder runs,
-//! the assignments run in such a sequence, in program order with the nodes that came before the last
-//! of them. So each node finds in memory what was there when it was recorded.
+//! [`Sequence`] can take them in less time than a launch, and they have one type. Before anything
+//! else of the recorder runs, the assignments run in such a sequence, in program order with the
+//! nodes that came before the last of them. So each node finds in memory what was there when it was
+//! recorded.
 //!
 //! Only its cell can reach a target's memory, and the cell starts the backlog before it hands that
 //! out. It also keeps the recorder alive: a write that nobody could see is dropped.
@@ -98,7 +99,7 @@ impl Recorder {
             return Ok(false);
         }
         let Some(is_first) = target.expect_write(self, id) else { return Ok(false) };
-        // A reader that another thread was just recording could run both before and after the write.
+        // A reader that another thread is recording could run before the write and after it.
         if is_first && turn.has_other_recorders() && !self.all_work(Some(&node)).watches_alone(id) {
             target.end_writes(None);
             return Ok(false);

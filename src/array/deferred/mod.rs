@@ -14,7 +14,8 @@
 //! | `number.rs` | Works out on the host a single number that a few exact steps make |
 //!
 //! A cell owns its node, and a node its operands. Recorders and contexts point back only weakly, so
-//! work that nobody holds is dropped without being run.
+//! work that nobody holds is dropped without being run. A recorder owns the assignments that wait
+//! in it, and their targets' cells own the recorder.
 
 mod backlog;
 mod batch;

@@ -124,7 +124,7 @@ impl Steps<'_> {
             return Ok(only.clone());
         }
         labels.sort_by_key(|label| self.equation.output.iter().position(|other| other == label));
-        // The totals are laid out like a factor that has all their axes, which is then read in order.
+        // The totals are laid out like a factor that has all their axes, to read that in order.
         let has_all = |factor: &&Factor| labels.iter().all(|label| factor.labels.contains(label));
         if let Some(Factor { array, labels: own }) = factors.iter().find(has_all)
             && !summed.is_empty()

@@ -1,8 +1,8 @@
 //! Many small operations in one launch.
 //!
 //! A launch takes the host far longer than a small operation takes the device. So such operations
-//! are written as a little program, which one work-group interprets: see `sequence.cl`. There is one
-//! kernel for each type of element, whatever the operations are.
+//! are written as a little program, which one work-group interprets: see `sequence.cl`. There is
+//! one kernel for each type of element, whatever the operations are.
 
 use smallvec::SmallVec;
 
