@@ -13,7 +13,9 @@ from clkeep.array_api._methods import numpy_face
 # Where NumPy defines a function, if that is not where it offers it.
 _OFFERED_IN = {"numpy.lib.scimath": "numpy.emath"}
 # The commonest of NumPy's operators and scalars, which the engine takes as they are.
-OPERATORS = {ufunc: ufunc.__name__ for ufunc in (np.add, np.subtract, np.multiply, np.divide)}
+OPERATORS: dict[object, str] = {
+    ufunc: ufunc.__name__ for ufunc in (np.add, np.subtract, np.multiply, np.divide)
+}
 REALS = frozenset({np.float32, np.float64, np.int32, np.int64})
 
 
