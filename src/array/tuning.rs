@@ -168,6 +168,16 @@ table! {
     /// The longest sum after which a matrix product gains from taking over the steps that follow.
     fusion_deepest_product: 256, 1024;
 
+    /// The size of the one work-group that takes a sequence of small operations.
+    sequence_width: 1, 1024;
+    /// The elements of up to 8 bytes that each of its work-items fetches at once.
+    sequence_batch: 1, 4;
+    /// The positions of such an operation that take the device no longer than recording it takes.
+    sequence_free_positions: 128, 2048;
+    /// The further positions, of a whole chain of them, that take as long as a launch. With the
+    /// free ones they are fewer than 2¹⁶.
+    sequence_launch: 512, 24 << 10;
+
     /// The neighbouring columns that a work-item scans together.
     scan_columns: 512, 1;
     /// The shortest run down a column that a work-item takes, if there are more to share out.

@@ -79,7 +79,7 @@ pub(super) enum Operand {
 pub(super) struct Entry {
     pub node: Arc<Node>,
     pub cell: Option<Arc<Cell>>,
-    pub operands: SmallVec<[Operand; 2]>,
+    pub operands: SmallVec<[Operand; 3]>,
     pub fate: Fate,
 }
 
@@ -112,11 +112,8 @@ impl Batch {
         goal: Goal,
         pending: &mut Vec<Weak<Cell>>,
     ) -> Option<Batch> {
-        let (mut batch, mut assigned) = (Batch::default(), None);
+        let mut batch = Batch::with_room(USUAL_LEN);
         pending.reserve(cells.len());
-        batch.entries.reserve(USUAL_LEN);
-        batch.inputs.reserve(USUAL_LEN);
-        batch.offsets.reserve(USUAL_LEN);
         for cell in cells {
             if let Some(node) = cell.node_in(recorder) {
                 let at = batch.add(&node);
@@ -126,20 +123,72 @@ impl Batch {
                 }
             }
         }
+        let mut assigned = None;
         if let Goal::Assignment(assignment) | Goal::AssignmentAlone(assignment) = goal {
             batch.add(&assignment.node);
             assigned = Some(Arc::as_ptr(&assignment.node));
             batch.target = Some(assignment.target.clone());
         }
-        let mut next = 0;
-        while next < batch.entries.len() {
-            batch.find_operands(next);
-            next += 1;
-        }
-        batch.sort(assigned);
+        // An assignment goes last, so that nothing can fail after it.
+        batch.complete(|node| Some(std::ptr::from_ref(node)) == assigned);
         batch.may_share_assignment =
             batch.target.as_ref().is_some_and(|it| batch.suits_sharing(it));
         batch.decide_fates(goal).then_some(batch)
+    }
+
+    /// The nodes behind a backlog's `writes` and behind `cells`, as far as each `is_due`.
+    pub fn of_writes<'a>(
+        recorder: &Recorder,
+        cells: Vec<Arc<Cell>>,
+        is_due: impl Fn(&Node) -> bool,
+        writes: impl Iterator<Item = &'a Arc<Node>>,
+    ) -> Batch {
+        let mut batch = Batch::with_room(6 * USUAL_LEN);
+        for node in writes {
+            let at = batch.add(node);
+            batch.entries[at].fate = Fate::Assigned;
+        }
+        for cell in cells {
+            if let Some(node) = cell.node_in(recorder) {
+                let at = batch.add(&node);
+                (batch.entries[at].cell, batch.entries[at].fate) = (Some(cell), Fate::Wanted);
+            }
+        }
+        batch.complete(|node| !is_due(node));
+        batch.entries.truncate(batch.entries.partition_point(|entry| is_due(&entry.node)));
+        let references = batch.references();
+        for (entry, references) in batch.entries.iter_mut().zip(references) {
+            // A later node has it.
+            if entry.fate == Fate::Temporary && Arc::strong_count(&entry.node) > references {
+                entry.fate = Fate::Wanted;
+            }
+        }
+        batch
+    }
+
+    fn with_room(len: usize) -> Batch {
+        let mut batch = Batch::default();
+        batch.entries.reserve(len);
+        batch.inputs.reserve(USUAL_LEN);
+        batch.offsets.reserve(len);
+        batch
+    }
+
+    /// Adds all that the entries read, and sorts them.
+    fn complete(&mut self, goes_last: impl Fn(&Node) -> bool) {
+        let mut next = 0;
+        while next < self.entries.len() {
+            self.find_operands(next);
+            next += 1;
+        }
+        self.sort(goes_last);
+    }
+
+    /// How often the batch and its nodes refer to each entry's node.
+    fn references(&self) -> SmallVec<[usize; 16]> {
+        let mut references: SmallVec<_> = smallvec::smallvec![1; self.entries.len()];
+        self.entries.iter().flat_map(Entry::producers).for_each(|at| references[at] += 1);
+        references
     }
 
     /// The position of `node`'s entry.
@@ -190,14 +239,14 @@ impl Batch {
         Operand::Input { input, offset }
     }
 
-    /// Puts the entries in program order. An assignment goes `last`, so that nothing can fail after
-    /// it.
-    fn sort(&mut self, last: Option<*const Node>) {
-        let place = |entry: &Entry| (Some(Arc::as_ptr(&entry.node)) == last, entry.node.serial);
+    /// Puts the entries in program order, but for each that `goes_last`.
+    fn sort(&mut self, goes_last: impl Fn(&Node) -> bool) {
+        let place = |entry: &Entry| (goes_last(&entry.node), entry.node.serial);
         if self.entries.is_sorted_by_key(place) {
             return;
         }
-        self.entries.sort_unstable_by_key(place);
+        // Entries are large, and their places lie behind a pointer.
+        self.entries.sort_by_cached_key(place);
         let mut moved: SmallVec<[usize; 16]> = smallvec::smallvec![0; self.entries.len()];
         for (at, entry) in self.entries.iter().enumerate() {
             moved[entry.node.position.load(Relaxed) as usize] = at;
@@ -265,9 +314,7 @@ impl Batch {
 
     /// Returns whether there is anything to do for `goal`.
     fn decide_fates(&mut self, goal: Goal) -> bool {
-        let mut references: SmallVec<[usize; 16]> = smallvec::smallvec![1; self.entries.len()];
-        self.entries.iter().flat_map(Entry::producers).for_each(|at| references[at] += 1);
-        let is_expanding = self.find_expanding();
+        let (references, is_expanding) = (self.references(), self.find_expanding());
         let is_alone = matches!(goal, Goal::CellAlone(_) | Goal::AssignmentAlone(_));
         for (at, entry) in self.entries.iter_mut().enumerate() {
             entry.fate = match (&entry.cell, goal) {
@@ -292,9 +339,7 @@ impl Batch {
             held.for_each(|entry| entry.fate = Fate::Wanted);
         }
         match goal {
-            Goal::ReadersOf(id) if self.inputs.iter().all(|it| it.memory.root().id() != id) => {
-                return false;
-            }
+            Goal::ReadersOf(id) if !self.reads(id) => return false,
             Goal::ReadersOf(id) => self.want_readers_of(id),
             Goal::Cell(cell) | Goal::CellAlone(cell) if !cell.is_pending() => return false,
             Goal::Assignment(assignment) | Goal::AssignmentAlone(assignment) => {
@@ -305,7 +350,7 @@ impl Batch {
             _ => {}
         }
         for input in &mut self.inputs {
-            input.is_dead = input.memory.has_only(input.watches + 1);
+            input.is_dead = input.is_unshared();
         }
         !matches!(goal, Goal::Hoard) || self.is_hoarding()
     }
@@ -318,9 +363,19 @@ impl Batch {
         }
     }
 
-    fn is_hoarding(&self) -> bool {
-        let dead =
-            self.inputs.iter().filter(|input| input.is_dead).map(|input| input.memory.size());
+    /// Whether it reads the allocation with this id.
+    pub fn reads(&self, id: u64) -> bool {
+        self.inputs.iter().any(|input| input.memory.root().id() == id)
+    }
+
+    /// Whether nothing has that allocation but the batch and one cell.
+    pub fn watches_alone(&self, id: u64) -> bool {
+        self.inputs.iter().any(|it| it.memory.id() == id && it.memory.has_only(it.watches + 2))
+    }
+
+    /// Whether it keeps much more memory alive than its results will take.
+    pub fn is_hoarding(&self) -> bool {
+        let dead = self.inputs.iter().filter(|it| it.is_unshared()).map(|it| it.memory.size());
         let results = self.entries.iter().filter(|entry| entry.cell.is_some());
         dead.sum::<usize>()
             > results.map(|entry| entry.node.task.bytes).sum::<usize>() + MEMORY_BUDGET
@@ -414,7 +469,7 @@ impl Batch {
     pub fn describe(&self, key: &mut Key) {
         (self.entries.len(), self.may_share_assignment).hash(key);
         for Entry { node, operands, fate, .. } in &self.entries {
-            key.extend(&node.task.description);
+            key.extend(node.task.description());
             fate.hash(key);
             for (operand, offset) in operands.iter().zip(&node.offsets) {
                 match *operand {
@@ -424,6 +479,12 @@ impl Batch {
             }
         }
         self.inputs.iter().for_each(|input| input.is_dead.then(|| input.memory.size()).hash(key));
+    }
+}
+
+impl Input {
+    fn is_unshared(&self) -> bool {
+        self.memory.has_only(self.watches + 1)
     }
 }
 

@@ -56,7 +56,7 @@ impl Registry {
     fn busy_recorders(&self) -> SmallVec<[Recorder; 2]> {
         let mut recorders: SmallVec<[_; 2]> =
             self.recorders.lock().iter().filter_map(WeakRecorder::upgrade).collect();
-        recorders.retain(|recorder| recorder.has_cells());
+        recorders.retain(|recorder| recorder.may_have_work());
         recorders
     }
 
@@ -87,9 +87,14 @@ impl Registry {
 }
 
 impl Turn<'_> {
+    /// Whether the context may have more than one.
+    pub fn has_other_recorders(&self) -> bool {
+        self.registry.recorders.lock().len() > 1
+    }
+
     /// Makes the recorders other than `own` let go of what they hoard, before `own` allocates.
     pub fn make_room_for(&self, own: &Recorder) {
-        if self.registry.recorders.lock().len() > 1 {
+        if self.has_other_recorders() {
             let others = self.registry.busy_recorders().into_iter().filter(|other| other != own);
             // What cannot be computed raises when it is read.
             others.filter(Recorder::may_hoard).for_each(|other| _ = other.run(self, Goal::Hoard));
@@ -98,6 +103,9 @@ impl Turn<'_> {
 
     /// Enqueues the work that will read the allocation with this id, but for that of `spared`.
     pub fn start_readers_of(&self, id: u64, spared: &Recorder) -> Result<()> {
+        if !self.has_other_recorders() {
+            return Ok(());
+        }
         let recorders = self.registry.busy_recorders();
         let mut others = recorders.iter().filter(|&recorder| recorder != spared);
         others.try_for_each(|recorder| recorder.run(self, Goal::ReadersOf(id)))

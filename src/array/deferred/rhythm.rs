@@ -5,11 +5,14 @@
 //! program gives the same bits on every run.
 
 use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::array::DType;
 
 /// The weight of recorded work from which it is cut at the next place that a loop has shown before.
-const USUAL_WEIGHT: usize = 64;
+pub(super) const USUAL_WEIGHT: usize = 64;
 /// From this weight on, about one place in 32 will do. A loop that is longer still finds the same
 /// ones.
 const GREAT_WEIGHT: usize = 256;
@@ -38,6 +41,8 @@ const BETWEEN_TRIES: u8 = 100;
 #[derive(Clone, Copy)]
 struct Places {
     present: u64,
+    /// The bits of that which an earlier [run](end_run) has left. No loop comes back to those.
+    stale: u64,
     last_cut: u64,
     /// The place since the last cut with the fewest results alive, which is likely between
     /// statements.
@@ -48,9 +53,10 @@ struct Places {
 
 thread_local! {
     static PLACES: Cell<Places> =
-        const { Cell::new(Places { present: 0, last_cut: 0, quietest: (usize::MAX, 0), first: 0 }) };
+        const { Cell::new(Places { present: 0, stale: !0, last_cut: 0, quietest: (usize::MAX, 0), first: 0 }) };
     /// Some places, each with how many batches from there have gained nothing.
     static FRUITLESS: [Cell<(u64, u8)>; 64] = const { [const { Cell::new((0, 0)) }; 64] };
+    static WAS_SMALL: Cell<bool> = const { Cell::new(false) };
     static PATTERNS: RefCell<Patterns> = RefCell::default();
 }
 
@@ -61,8 +67,9 @@ thread_local! {
 pub(super) fn should_cut(signature: u64, weight: usize, alive: usize) -> bool {
     let mut places = PLACES.get();
     places.present = places.present << 8 | signature >> 56;
+    places.stale <<= 8;
     let is_due = match weight {
-        0..8 => {
+        _ if weight < 8 || places.stale != 0 => {
             places.quietest = (usize::MAX, 0);
             false
         }
@@ -148,7 +155,7 @@ struct Pattern {
 /// Notes that the program has flushed or finished a queue, which ends a *run*. The next is cut as if
 /// it were the first, and so meets the same kernels if it does the same.
 pub(super) fn end_run() {
-    PLACES.set(Places { last_cut: 0, ..PLACES.get() });
+    PLACES.set(Places { stale: !0, last_cut: 0, ..PLACES.get() });
     let _ = PATTERNS.try_with(|patterns| patterns.borrow_mut().run += 1);
 }
 
@@ -179,4 +186,15 @@ pub(super) fn is_worth_fusing(pattern: u64, steps: usize, saved: usize) -> bool 
         own.is_fused
     };
     saved > 0 && PATTERNS.try_with(count).unwrap_or(false)
+}
+
+/// Notes a small assignment to `dtype` on the queue with this id, and says whether such assignments
+/// have earned the kernel that lets them wait.
+pub(super) fn is_worth_a_backlog(queue: u64, dtype: DType) -> bool {
+    is_worth_fusing(FxBuildHasher.hash_one((queue, dtype)), 1, 1)
+}
+
+/// Notes whether an assignment `is_small`, and says what was noted last.
+pub(super) fn note_assignment(is_small: bool) -> bool {
+    WAS_SMALL.replace(is_small)
 }
