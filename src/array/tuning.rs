@@ -42,15 +42,6 @@ macro_rules! table {
             }
             tuning
         }
-
-        impl Tuning {
-            fn row(&mut self, name: &str) -> Option<&mut usize> {
-                match name {
-                    $(stringify!($name) => Some(&mut self.$name),)*
-                    _ => None,
-                }
-            }
-        }
     };
 }
 
@@ -75,18 +66,9 @@ impl Tuning {
     }
 
     fn derive(device: &Device, is_cpu: bool) -> Tuning {
-        let choices = std::env::var("CLKEEP_TUNING").unwrap_or_default();
-        let has = |word| choices.split(',').any(|choice| choice == word);
-        let warps = device.warps().filter(|_| !has("portable"));
         let limits = device.limits();
         let size = Size::of(limits.compute_units, limits.max_work_group_size);
-        let mut tuning = if is_cpu && !has("gpu") { CPU } else { for_gpu(size, warps) };
-        for (name, value) in choices.split(',').filter_map(|choice| choice.split_once('=')) {
-            if let (Some(row), Ok(value)) = (tuning.row(name), value.parse()) {
-                *row = value;
-            }
-        }
-        tuning
+        if is_cpu { CPU } else { for_gpu(size, device.warps()) }
     }
 }
 
@@ -128,7 +110,7 @@ table! {
     /// quarter.
     reduce_batch: UNUSED, 16;
     /// The work-groups to aim for, for each compute unit.
-    reduce_groups_per_unit: 4, 64;
+    reduce_groups_per_unit: 4, 64 => by_unit;
     /// The fewest elements that a work-item merges into one total, if there are more to share out.
     reduce_least_run: 64, 32;
     /// The most. It limits the roundings that one total takes.
@@ -136,7 +118,7 @@ table! {
     /// The same for each of [`reduce_lanes`](Self::reduce_lanes).
     reduce_lane_run: 256, UNUSED;
     /// The most elements for which a launch costs more than reading them in the best order.
-    reduce_small_array: UNUSED, 1 << 21;
+    reduce_small_array: UNUSED, 1 << 21 => by_device;
     /// The batches that a work-item then merges, if that saves a pass.
     reduce_small_batches: UNUSED, 16;
     /// The work-items that it then aims for, for each compute unit.
@@ -185,7 +167,7 @@ table! {
     /// The longest.
     scan_longest_run: 4096, 4096;
     /// The work-items to aim for, for each compute unit.
-    scan_items_per_unit: 1, 2048;
+    scan_items_per_unit: 1, 2048 => by_unit;
     /// The totals of earlier chunks that a work-item adds up to save a launch. In a tile, which it
     /// is done with sooner, an eighth of them.
     scan_totals_per_item: 0, 32;
@@ -195,7 +177,7 @@ table! {
     /// The most bytes from one element to the next at which a scan reads a view without copying it.
     scan_widest_gap: UNUSED, 16;
     /// The most elements for which it does so with any strides.
-    scan_strided_array: UNUSED, 1 << 19;
+    scan_strided_array: UNUSED, 1 << 19 => by_device;
 
     /// The largest value of the user's, in bytes, of which a reduction keeps many at once.
     custom_largest_in_rows: 64, 64;
@@ -213,7 +195,7 @@ table! {
     /// The most elements in that share, if a row still fits a tile then.
     sort_tile_few_items: UNUSED, 9;
     /// The most elements for which saving a copy is worth reading and writing them far apart.
-    sort_strided_array: UNUSED, 1 << 20;
+    sort_strided_array: UNUSED, 1 << 20 => by_device;
     /// Merging tiles beats radix passes up to this many elements for each pass but the first.
     sort_merged_per_pass: UNUSED, 55_000;
     /// In a larger array it does if there are this many passes for each tile of a row.
@@ -234,19 +216,19 @@ table! {
     /// The bytes of its elements where it has no warps to rank them with.
     sort_radix_portable_bytes: UNUSED, 88;
     /// The chunks to aim for, for each compute unit.
-    sort_chunks_per_unit: 4, 6;
+    sort_chunks_per_unit: 4, 6 => by_unit;
     /// The fewest elements worth a work-item that sorts alone.
     sort_least_run: 1 << 14, 1 << 14;
     /// The shortest row, and the smallest array, whose median is found without sorting.
     select_least_row: 4096, 4096;
     select_least_array: 1 << 14, 1 << 17;
     /// The chunks to aim for then, for each compute unit, and the shortest.
-    select_chunks_per_unit: 2, 4;
+    select_chunks_per_unit: 2, 4 => by_unit;
     select_least_chunk: 1 << 15, 4096;
     /// The neighbours among which a work-item looks for distinct values at once, up to 32.
     unique_items: 32, 8;
     /// The chunks to aim for then, for each compute unit.
-    unique_chunks_per_unit: 4, 16;
+    unique_chunks_per_unit: 4, 16 => by_unit;
     /// The shortest.
     unique_least_chunk: 1 << 14, 2048;
     /// The fewest elements that a work-item hashes, in the hope that few are distinct.
@@ -261,19 +243,19 @@ table! {
     /// The picks that a work-item moves at once.
     index_batch: UNUSED, 4;
     /// The most work-groups that locate or move picks, for each compute unit.
-    index_groups_per_unit: UNUSED, 32;
+    index_groups_per_unit: UNUSED, 32 => by_unit;
     /// The same of those that claim places for an assignment.
-    index_claim_groups_per_unit: UNUSED, 8;
+    index_claim_groups_per_unit: UNUSED, 8 => by_unit;
     /// The most picks, and the most elements, for which each work-group makes all claims itself.
     index_most_own_claims: UNUSED, 1 << 15;
-    index_most_for_own_claims: UNUSED, 1 << 22;
+    index_most_for_own_claims: UNUSED, 1 << 22 => by_device;
     /// The size of such a group, and of one that sorts picks into buckets or writes one of those.
     index_wide_group: UNUSED, 1024;
     /// The fewest picks that go through buckets, and the most bytes of each.
     index_least_for_buckets: UNUSED, 1 << 12;
     index_longest_bucket_row: UNUSED, 256;
     /// The most elements that buckets may span if few of them are picked.
-    index_most_idle_places: UNUSED, 1 << 22;
+    index_most_idle_places: UNUSED, 1 << 22 => by_device;
     /// The buckets that are written side by side, for each compute unit.
     index_buckets_per_unit: UNUSED, 2;
     /// The fewest picks for which a bit for each place is tried before a table of claims.
@@ -283,7 +265,7 @@ table! {
     /// The fewest elements of a mask that a work-group looks through, a multiple of 16.
     mask_run: 1 << 14, 4096;
     /// The most chunks of a mask, for each compute unit.
-    mask_chunks_per_unit: 16, 16;
+    mask_chunks_per_unit: 16, 16 => by_unit;
     /// A strided array is copied first if a mask picks one in this many of its elements, or more.
     mask_copied_share: 8, 8;
     /// The values that a work-item searches for together.
@@ -309,7 +291,7 @@ table! {
     /// The elements that a work-item fetches at once then.
     tally_batch: UNUSED, 4;
     /// The most such work-items, for each compute unit.
-    tally_items_per_unit: 1, 2048;
+    tally_items_per_unit: 1, 2048 => by_unit;
     /// The fewest edges that a device has sooner by computing them than from the host.
     tally_least_computed_edges: 1000, 0;
 
@@ -393,7 +375,7 @@ table! {
     /// The reflectors that are applied by one product.
     linalg_reflectors: 96, 128;
     /// The most elements to which one launch applies many reflectors in turn, without products.
-    linalg_reflected_in_turn: UNUSED, 1 << 21;
+    linalg_reflected_in_turn: UNUSED, 1 << 21 => by_device;
     /// The fewest rows of a chunk of a tall matrix.
     linalg_qr_chunk: 1024, 1024;
     /// The most rows that one launch diagonalises.
