@@ -194,9 +194,9 @@ table! {
     /// Merging tiles beats radix passes up to this many elements for each pass but the first.
     sort_merged_per_pass: UNUSED, 55_000;
     /// In a larger array it does if there are this many passes for each tile of a row.
-    sort_passes_per_tile: UNUSED, 2;
-    /// The elements times the passes that could be skipped, from which looking for those pays.
-    sort_least_to_inspect: usize::MAX, 1 << 20;
+    sort_passes_per_tile: UNUSED, 3;
+    /// The elements times the passes that might be skipped, from which looking for those pays.
+    sort_least_to_inspect: usize::MAX, 1 << 21;
     /// The most bytes of a key for which radix passes beat merging.
     sort_counted_bytes: 2, UNUSED;
     /// The vectors that a merge sorts in registers.
@@ -206,8 +206,8 @@ table! {
     /// The elements that a work-item takes at once in a radix pass, if one has four bytes with its
     /// position, if it has eight, and if it has more.
     sort_radix_items: 8, 25;
-    sort_radix_wide_items: 8, 19;
-    sort_radix_widest_items: 8, 15;
+    sort_radix_wide_items: 8, 23;
+    sort_radix_widest_items: 8, 13;
     /// The bytes of its elements where it has no warps to rank them with.
     sort_radix_portable_bytes: UNUSED, 88;
     /// The chunks to aim for, for each compute unit.
@@ -226,6 +226,8 @@ table! {
     unique_chunks_per_unit: 4, 16;
     /// The shortest.
     unique_least_chunk: 1 << 14, 2048;
+    /// The most elements for which the results get room for all, which saves a wait.
+    unique_small_array: 0, 4096;
     /// The fewest elements that a work-item hashes, in the hope that few are distinct.
     unique_least_to_hash: 1 << 15, usize::MAX;
     /// The most distinct values that it then keeps, below 65535. They should stay in its cache.

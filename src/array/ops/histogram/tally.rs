@@ -5,9 +5,7 @@
 
 use crate::array::codegen::params::{In, InOut, parameters};
 use crate::array::ops::sort::SortJob;
-use crate::array::{
-    Array, DType, Direction, Executor, Kind, Op, ReduceOptions, Reduction, Result, Side,
-};
+use crate::array::{Array, DType, Direction, Executor, Kind, Op, ReduceOptions, Reduction, Result, Side};
 
 /// The most bins that a work-group counts by itself, in 16 KiB.
 const OWN_BINS: usize = 4096;
@@ -104,8 +102,7 @@ impl Executor<'_> {
         })?;
         // A work-group's own counts should not outweigh the elements that go into them.
         let own_bins = if self.is_cpu() || length <= OWN_BINS { length } else { 0 };
-        let (count, most) =
-            (values.len(), self.limits().compute_units * tuning.tally_chunks_per_unit);
+        let (count, most) = (values.len(), self.limits().compute_units * tuning.tally_chunks_per_unit);
         let chunks = (count / tuning.tally_run.max(own_bins)).clamp(1, most);
         let chunk_length = count.div_ceil(chunks).next_multiple_of(launcher.width);
         let totals = match self.is_cpu() {

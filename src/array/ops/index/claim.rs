@@ -50,8 +50,7 @@ enum Method {
 impl Executor<'_> {
     /// Assigns `values`, which have the picks' type. Unchecked picks are at most [`MOST_CLAIMS`].
     pub(super) fn write_last_picks(&self, picks: &Picks, values: &Array) -> Result<()> {
-        let (count, steps) =
-            (picks.offsets.len(), values.layout().broadcast_strides(&picks.shape)?);
+        let (count, steps) = (picks.offsets.len(), values.layout().broadcast_strides(&picks.shape)?);
         let mut axes = picks.offsets.shape().iter().zip(&steps);
         if picks.shape.contains(&0) || axes.all(|(&extent, &step)| extent == 1 || step == 0) {
             return match picks.unchecked {
@@ -94,10 +93,8 @@ impl Executor<'_> {
         };
         let claims = self.zeros(&[(table_start + entries).next_multiple_of(4)], DType::UInt32)?;
         let (indices, layout) = (self.reshape(&picks.offsets, &[count])?, picks.array.layout());
-        let positions = picks
-            .unchecked
-            .map(|_| self.output(picks.offsets.shape(), DType::Int64))
-            .transpose()?;
+        let positions =
+            picks.unchecked.map(|_| self.output(picks.offsets.shape(), DType::Int64)).transpose()?;
         let (dtype, width) = (indices.dtype(), self.tuning().pointwise_width);
         let launcher = self.launcher("claim", &dtype, width, |source, width| {
             self.write_warps(source, width);

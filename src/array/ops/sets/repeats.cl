@@ -30,7 +30,10 @@ KERNEL void repeats(PARAMETERS)
             patience--;
         }
         if (entry == EMPTY || patience < 0) {
-            if (entries == room || patience < 0 || (bits_t)(bits << 1) >> 1 > plan.greatest) {
+            // Had `room` values been drawn at random, twice as many would have come again by now.
+            const bool is_hopeless = (ulong)entries * entries > 4 * (i - entries + 8) * room;
+            const bool is_distinct_nan = (bits_t)(bits << 1) >> 1 > plan.greatest;
+            if (entries == room || patience < 0 || is_hopeless || is_distinct_nan) {
                 entries = room + 1;
                 break;
             }

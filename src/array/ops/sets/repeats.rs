@@ -48,7 +48,7 @@ impl Executor<'_> {
             length.div_ceil(self.limits().compute_units).max(tuning.unique_least_to_hash);
         let chunks = length.div_ceil(chunk_length);
         let room = (chunk_length / LEAST_REPEATS).min(tuning.unique_most_hashed);
-        let slot_bits = room.ilog2() as usize + 3;
+        let slot_bits = room.ilog2() as usize + 2;
         let values = self.output(&[chunks, room], dtype)?;
         let weights = self.output(&[chunks, room], DType::Int64)?;
         let used = self.output(&[chunks], DType::UInt32)?;

@@ -4,7 +4,7 @@
 // The host defines the element `element`, DIFFERS(a, b), ITEMS up to 32, and sums for scan_group.cl.
 
 // Only NaNs follow a NaN.
-#define STARTS_A_RUN(before, own) (DIFFERS(before, own) & !(plan.equal_nan & DIFFERS(before, before)))
+#define STARTS_A_RUN(before, own) (DIFFERS(before, own) & !((bool)plan.equal_nan & DIFFERS(before, before)))
 
 // A bit for each of ITEMS elements, `step` apart from `first`, that is there and starts a run.
 HELPER uint starts_from(const plan_t plan, __global const stored_element_t *sorted, ulong first, uint step)
@@ -26,6 +26,15 @@ HELPER uint starts_from(const plan_t plan, __global const stored_element_t *sort
     return starts;
 }
 
+// The runs that start from `first` to before `end`, in a loop that a CPU makes vectors of.
+HELPER ulong count_starts(const plan_t plan, __global const stored_element_t *sorted, ulong first, ulong end)
+{
+    ulong count = first == 0;
+    for (ulong at = max(first, 1UL); at < end; at++)
+        count += STARTS_A_RUN(load_element(sorted, at - 1), load_element(sorted, at));
+    return count;
+}
+
 KERNEL void runs(PARAMETERS)
 {
     ARRAYS
@@ -36,6 +45,8 @@ KERNEL void runs(PARAMETERS)
     if (plan.has_values)
         for (ulong earlier = id; earlier < chunk; earlier += WIDTH)
             share += tallies[earlier];
+    else if (WIDTH == 1)
+        share = count_starts(plan, sorted, start, end);
     else
         for (ulong first = start + id; first < end; first += WIDTH * ITEMS)
             share += popcount(starts_from(plan, sorted, first, WIDTH));
@@ -45,6 +56,7 @@ KERNEL void runs(PARAMETERS)
     if (id == 0 && plan.has_bounds && end == plan.length)
         bounds[done + tallies[chunk]] = end;
 
+    const ulong chunk_end = plan.has_values ? done + tallies[chunk] : 0;
     const bool writes = plan.has_values && (plan.has_order || tallies[chunk] > 0);
     for (ulong tile = writes ? start : end; tile < end; tile += WIDTH * ITEMS) {
         const ulong first = tile + id * ITEMS;
@@ -54,7 +66,19 @@ KERNEL void runs(PARAMETERS)
         const ulong earlier = done + scan_group(popcount(starts), &found, sums, teams);
         done += found;
         ulong run = earlier;
-        for (uint left = starts; left != 0; left &= left - 1, run++) {
+        uint left = starts;
+        if (WIDTH == 1 && !plan.has_order && popcount(starts) > ITEMS / 4 && first + ITEMS <= end
+            && done < chunk_end) {
+            // The next run's first element overwrites one that starts none, which saves a branch.
+            UNROLL for (uint i = 0; i < ITEMS; i++) {
+                values[run] = sorted[first + i];
+                if (plan.has_bounds)
+                    bounds[run] = first + i;
+                run += starts >> i & 1;
+            }
+            left = 0;
+        }
+        for (; left != 0; left &= left - 1, run++) {
             const ulong at = first + 31 - clz(left & -left);
             values[run] = sorted[at];
             if (plan.has_bounds)

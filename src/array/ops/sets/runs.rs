@@ -32,6 +32,21 @@ struct Runs {
     indices_and_inverse: Option<(Array, Array)>,
 }
 
+impl Runs {
+    /// Leaves out the room beyond `count` runs.
+    fn first(self, count: usize) -> Result<Runs> {
+        let cut = |array: Array, len| array.narrow(0, 0..len);
+        let pair = self
+            .indices_and_inverse
+            .map(|(indices, inverse)| Result::Ok((cut(indices, count)?, inverse)));
+        Ok(Runs {
+            values: cut(self.values, count)?,
+            bounds: self.bounds.map(|bounds| cut(bounds, count + 1)).transpose()?,
+            indices_and_inverse: pair.transpose()?,
+        })
+    }
+}
+
 impl Executor<'_> {
     /// The distinct values of `input`, in ascending order. Every NaN is distinct.
     #[track_caller]
@@ -144,12 +159,14 @@ impl Executor<'_> {
                 inverse: pair.map(|pair| Out(&pair.1)),
             };
             // SAFETY: nothing else can change what the sort gave, so the second launch finds the runs
-            // that the first counted. The order is a permutation.
+            // that the first counted, and has room for them. The order is a permutation.
             unsafe { self.launch_groups(&launcher, tallies.len(), &parameters) }
         };
         launch(None)?;
-        let runs = allocate(self.to_vec::<u64>(&tallies)?.iter().sum::<u64>() as usize)?;
+        let count = || Result::Ok(self.to_vec::<u64>(&tallies)?.iter().sum::<u64>() as usize);
+        let is_small = length <= tuning.unique_small_array;
+        let runs = allocate(if is_small { length } else { count()? })?;
         launch(Some(&runs))?;
-        Ok(runs)
+        if is_small { runs.first(count()?) } else { Ok(runs) }
     }
 }

@@ -178,8 +178,9 @@ impl Executor<'_> {
         let origin = if u32::try_from(rows.length).is_ok() { DType::UInt32 } else { DType::UInt64 };
         let form = Form { keys, with_positions: job.wanted != Wanted::Values, origin };
         let mut shifts: Vec<_> = (0..bytes.max(1)).map(|byte| 8 * byte).collect();
-        let inspects =
-            job.may_wait && input.len() * (shifts.len() - 1) >= tuning.sort_least_to_inspect;
+        // Floats seldom share a digit in their high half.
+        let skippable = if keys.is_float { (shifts.len() - 1) / 2 } else { shifts.len() - 1 };
+        let inspects = job.may_wait && input.len() * skippable >= tuning.sort_least_to_inspect;
         let suits_tiles = |passes| !self.is_cpu() && self.suits_tile_sort(rows, form, passes);
         if !inspects && suits_tiles(shifts.len()) {
             return self.tile_sort(input, form, job);
