@@ -83,7 +83,7 @@ impl Executor<'_> {
             _ if self.is_cpu() => (self.most_diagonalised(dtype), None),
             // A crew for each pair of rows, with a work-item for each column or two.
             ..=8 => (8, Some(WARP)),
-            ..=16 => (16, Some(4 * WARP)),
+            9..=16 => (16, Some(4 * WARP)),
             _ => (self.most_diagonalised(dtype), Some(tuning.group_width)),
         };
         let defines = &[
