@@ -4,7 +4,9 @@ pub(in crate::array) mod edges;
 mod tally;
 
 use crate::array::error::show;
-use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, ReduceOptions, Reduction, Result, Shape, Side};
+use crate::array::{
+    Array, DType, Error, Executor, Expr, Kind, Op, ReduceOptions, Reduction, Result, Shape, Side,
+};
 use crate::census::PinnedCaller;
 
 /// Bins are numbered in 32 bits, and one number stands for no bin.

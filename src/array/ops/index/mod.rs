@@ -214,7 +214,7 @@ impl Executor<'_> {
         match indices {
             [only] if self.may_check_later(array, only) => {
                 let axis = resolve_axis(axis, array.rank())?;
-                                let stride = array.layout().strides()[axis];
+                let stride = array.layout().strides()[axis];
                 // SAFETY: they are marked as unchecked, so kernels do not trust them.
                 let picks = unsafe { Picks::replacing(array, axis..axis + 1, only, stride) }?;
                 Ok(picks.unchecked_along(axis))

@@ -212,6 +212,10 @@ impl Executor<'_> {
             return Ok(None);
         }
         let firsts = self.to_vec::<i64>(offsets)?.into_iter();
-        Ok(Some(array.runs(firsts.map(|offset| (offset as isize).wrapping_mul(*scale)), shape, strides)))
+        Ok(Some(array.runs(
+            firsts.map(|offset| (offset as isize).wrapping_mul(*scale)),
+            shape,
+            strides,
+        )))
     }
 }
