@@ -431,3 +431,7 @@ def test_work_from_before_a_user_event_does_not_land_behind_it(device):
         assert y.as_cl_array().get(other).tolist() == [2] * 4
     finally:
         gate.set_status(cl.command_execution_status.COMPLETE)
+
+
+def test_a_variance_beyond_the_range_is_infinite_and_not_nan():
+    assert float(xp.var(xp.asarray(np.float32([3e38, -3e38])))) == np.inf

@@ -46,7 +46,7 @@ fn nearest_axis(array: &Array) -> usize {
 fn has_aligned_lines(array: &Array, axis: usize, run: usize) -> bool {
     let fits = |(at, (&stride, &extent)): (usize, (&isize, &usize))| match at == axis {
         true => stride == 1,
-        false => extent == 1 || stride % run as isize == 0,
+        false => (extent == 1 && at < array.rank() - 2) || stride % run as isize == 0,
     };
     array.memory().alignment() >= WIDEST_LOAD
         && array.layout().offset().is_multiple_of(run)

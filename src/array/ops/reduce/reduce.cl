@@ -66,7 +66,8 @@ HELPER total_t append(total_t a, total_t b)
 #elif defined(DEVIATIONS)
 
 // Chan, Golub and LeVeque's pairwise update. Elements count from their output's first one, so that
-// a mean which is far from zero costs no precision.
+// a mean which is far from zero costs no precision. They and their means are kept as quarters, so
+// that no difference of finite ones overflows.
 typedef struct {
     value_t squares, mean, count;
 } total_t;
@@ -84,7 +85,7 @@ HELPER total_t merge(total_t a, total_t b)
 {
     const value_t count = a.count + b.count, gap = b.mean - a.mean;
     const value_t step = gap * (b.count / (count > 0 ? count : 1));
-    return total_of(a.squares + b.squares + step * (gap * a.count), a.mean + step, count);
+    return total_of(a.squares + b.squares + step * a.count * 16 * gap, a.mean + step, count);
 }
 
 #define append merge
@@ -94,7 +95,7 @@ HELPER total_t merge(total_t a, total_t b)
 #define PART(at, k) load_value(in0, in0_at + at(0) + (k) * (idx_t)(plan.length * plan.outputs))
 #define FETCH(at, flat) total_of(PART(at, 0), PART(at, 1), PART(at, 2))
 #else
-#define FETCH(at, flat) total_of_one(ELEMENT(at) - ELEMENT(AT_FIRST))
+#define FETCH(at, flat) total_of_one(0.25f * (ELEMENT(at)) - 0.25f * (ELEMENT(AT_FIRST)))
 #endif
 #define PLANE ((plan.length + plan.chunk_length - 1) / plan.chunk_length * plan.outputs)
 #define VALUE(total) (total).squares
