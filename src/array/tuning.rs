@@ -127,6 +127,9 @@ table! {
     reduce_fewest_columns: UNUSED, 2;
     /// The fewest elements worth a work-item that takes several outputs.
     reduce_least_work: 4096, UNUSED;
+    /// The fewest outputs, and elements in all, that repay copying a strided operand which they share.
+    reduce_least_rereads: 4, UNUSED;
+    reduce_least_to_copy: 1 << 16, UNUSED;
 
     /// The shortest row for which one kernel takes totals and what follows from them.
     rows_shortest: 16, 2;

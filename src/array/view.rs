@@ -149,6 +149,12 @@ impl<M: Storage> Array<M> {
         self.index_axis(axis, (range.start as isize..range.end as isize).into())
     }
 
+    /// The view with one element along those of `axes` that are broadcast.
+    pub(crate) fn unrepeated(&self, axes: Range<usize>) -> Result<Self> {
+        axes.filter(|&axis| self.layout().strides()[axis] == 0 && self.shape()[axis] > 1)
+            .try_fold(self.clone(), |view, axis| view.narrow(axis, 0..1))
+    }
+
     /// One axis backwards.
     pub fn flip(&self, axis: usize) -> Result<Self> {
         self.check_axis(axis, 0)?;

@@ -64,7 +64,7 @@ def concatenate(
         for part in parts:
             check_cast(part.dtype, dtype, casting)
         parts = tuple(cast(part, dtype) for part in parts)
-    return deliver(_native.array_concat(parts, axis), out)
+    return deliver(_native.concat_keeping_order(parts, axis), out)
 
 
 concat = concatenate
@@ -207,4 +207,4 @@ def resize(a: ArrayLike, new_shape: Shape) -> Array:
 
 def roll(a: ArrayLike, shift: Shape, axis: Axes = None) -> Array:
     """A copy with the elements shifted cyclically along `axis`, or as if flattened."""
-    return _native.roll(asarray(a), shift, axis)
+    return _native.roll(asarray(a), shift, axis, keeps_order=True)

@@ -1,6 +1,6 @@
 //! Joining, rolling and repeating elements, and their differences.
 
-use clkeep::array::{self, Array, DType, DiffOptions, Executor, GridIndexing, Scalar};
+use clkeep::array::{self, Array, DType, DiffOptions, Executor, GridIndexing, Order, Scalar};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -49,6 +49,24 @@ fn array_concat<'py>(
     join(&arrays, queue, allocator, |on, parts| on.concatenate(parts, axis))
 }
 
+/// The same, but in Fortran order if all the arrays are and none is a mere layer along `axis`.
+#[pyfunction]
+fn concat_keeping_order<'py>(
+    #[pyo3(from_py_with = ours)] arrays: Vec<ArrayRef<'py>>,
+    axis: Option<isize>,
+) -> PyResult<Object<'py>> {
+    join(&arrays, None, None, |on, parts| {
+        let along = axis.and_then(|axis| array::resolve_axis(axis, parts[0].rank()).ok());
+        let suits = |part: &&Array, axis| {
+            part.expr().order() == Order::F && part.shape().get(axis) != Some(&1)
+        };
+        match along.filter(|&axis| parts.iter().all(|part| suits(part, axis))) {
+            Some(axis) => on.concat_in(parts, axis, Order::F),
+            None => on.concatenate(parts, axis),
+        }
+    })
+}
+
 /// Joins arrays of one shape along a new axis.
 #[pyfunction]
 #[pyo3(signature = (arrays, axis, order="C", queue=None))]
@@ -93,14 +111,16 @@ fn meshgrid(vectors: Vec<ArrayRef<'_>>, cartesian: bool) -> PyResult<Vec<Object<
 
 /// A copy with the elements shifted cyclically along `axis`, or as if flattened.
 #[pyfunction]
-#[pyo3(signature = (array, shift, axis=None))]
+#[pyo3(signature = (array, shift, axis=None, keeps_order=false))]
 fn roll<'py>(
     #[pyo3(from_py_with = ours)] array: &ArrayRef<'py>,
     #[pyo3(from_py_with = integers_of)] shift: Integers,
     #[pyo3(from_py_with = axes_of)] axis: Option<Integers>,
+    keeps_order: bool,
 ) -> PyResult<Object<'py>> {
     let input = ArrayBase::array(array)?;
-    Call::new(array, None, None)?.run(|on| on.roll(&input, &shift, axis.as_deref()))
+    let order = if keeps_order { input.expr().order() } else { Order::C };
+    Call::new(array, None, None)?.run(|on| on.roll_in(&input, &shift, axis.as_deref(), order))
 }
 
 fn count_of(count: i128) -> PyResult<usize> {
@@ -170,4 +190,15 @@ fn diff<'py>(
     call.run(|on| on.diff(&input.for_reading()?, axis, options))
 }
 
-register!(array_concat, stack, hstack, vstack, meshgrid, roll, tile, repeat, diff);
+register!(
+    array_concat,
+    concat_keeping_order,
+    stack,
+    hstack,
+    vstack,
+    meshgrid,
+    roll,
+    tile,
+    repeat,
+    diff
+);

@@ -100,6 +100,12 @@ impl Executor<'_> {
     /// Joins arrays along `axis`, in their common type.
     #[track_caller]
     pub fn concat(&self, arrays: &[&Array], axis: usize) -> Result<Array> {
+        self.concat_in(arrays, axis, Order::C)
+    }
+
+    /// Like [`concat`](Self::concat), into a new array in `order`.
+    #[track_caller]
+    pub fn concat_in(&self, arrays: &[&Array], axis: usize, order: Order) -> Result<Array> {
         let first =
             arrays.first().ok_or_else(|| Error::Value("there are no arrays to join".into()))?;
         first.check_axis(axis, 0)?;
@@ -116,7 +122,9 @@ impl Executor<'_> {
             shape[axis] = shape[axis].saturating_add(array.shape()[axis]);
         }
         let parts: Vec<Expr> = arrays.iter().map(|array| array.expr()).collect();
-        let joined = self.output(&shape, Expr::common_type(&parts)?)?;
+        let (layout, dtype) = (Layout::dense(&shape, order)?, Expr::common_type(&parts)?);
+        // SAFETY: the array is returned only if the commands that fill it are enqueued.
+        let joined = unsafe { self.allocate_uninit(layout, dtype) }?;
         if self.copies_together(arrays) {
             return self.copy_together(arrays, &joined, axis).map(|()| joined);
         }

@@ -32,13 +32,8 @@ impl Executor<'_> {
             )));
         }
         let axis = resolve_axis(axis, first.rank() + 1)?;
-        match order {
-            Order::C => self.concat_each(arrays, axis, |array| array.insert_axis(axis)),
-            Order::F => {
-                let transposed = |array: &Array| array.insert_axis(axis)?.transpose();
-                self.concat_each(arrays, first.rank() - axis, transposed)?.transpose()
-            }
-        }
+        let layers = arrays.iter().map(|array| array.insert_axis(axis));
+        self.concat_in(&Vec::from_iter(&layers.collect::<Result<Vec<_>>>()?), axis, order)
     }
 
     /// Joins numbers and vectors end to end, and other arrays along their second axis.

@@ -70,6 +70,18 @@ impl Executor<'_> {
     /// axis goes with each of the other list.
     #[track_caller]
     pub fn roll(&self, array: &Array, shifts: &[isize], axes: Option<&[isize]>) -> Result<Array> {
+        self.roll_in(array, shifts, axes, Order::C)
+    }
+
+    /// Like [`roll`](Self::roll). With axes, the new array is in `order`.
+    #[track_caller]
+    pub fn roll_in(
+        &self,
+        array: &Array,
+        shifts: &[isize],
+        axes: Option<&[isize]>,
+        order: Order,
+    ) -> Result<Array> {
         let _caller = PinnedCaller::new();
         let Some(axes) = axes else {
             return self.roll(&self.flatten(array)?, shifts, Some(&[0]))?.reshape(array.shape());
@@ -90,14 +102,14 @@ impl Executor<'_> {
                 (distances[axis] + shift.rem_euclid(extent as isize) as usize) % extent;
         }
         if distances.iter().all(|&distance| distance == 0) {
-            return self.eval_in(array, Order::C);
+            return self.eval_in(array, order);
         }
         self.on_one_state(array, |array| {
             let mut rolled = array.clone();
             for (axis, &distance) in distances.iter().enumerate().filter(|(_, by)| **by > 0) {
                 let (end, cut) = (array.shape()[axis], array.shape()[axis] - distance);
                 let (tail, head) = (rolled.narrow(axis, cut..end)?, rolled.narrow(axis, 0..cut)?);
-                rolled = self.concat(&[&tail, &head], axis)?;
+                rolled = self.concat_in(&[&tail, &head], axis, order)?;
             }
             Ok(rolled)
         })

@@ -4,48 +4,64 @@
 #define TILE_ACROSS tile
 #define TILE_DOWN 0
 #define load_terms(pointer) load_vector(0, (__global const lane_t *)(pointer))
-#define JOINED(by_real, by_imaginary) ((by_real) + (sum_t)(-(by_imaginary).y, (by_imaginary).x))
-
-#if B_ALONG_DEPTH
+// The lines of `b` that are read side by side.
+#define LINES 4
 
 typedef union {
     vector_t vector;
     sum_t terms[IN_A_VECTOR];
 } run_t;
 
+// Each complex number of `terms` times i.
+HELPER vector_t turned(vector_t terms)
+{
+    vector_t result;
+    result.even = -terms.odd;
+    result.odd = terms.even;
+    return result;
+}
+
+#if B_ALONG_DEPTH
+
 KERNEL void matmul(PARAMETERS)
 {
     ARRAYS
     FIND_TILE(1, COLUMNS)
     const bool has_vectors = plan.a_depth_stride == 1 && plan.b_depth_stride == 1;
-    ROLLED for (long j = 0; j < columns; j++, b += plan.b_stride)
+    ROLLED for (long left = 0; left < columns; left += LINES)
         ROLLED for (long done = 0; done < whole_depth; done += DEPTH * IN_A_VECTOR) {
             const long end = min(done + DEPTH * IN_A_VECTOR, whole_depth);
-            sum_t by_real = 0, by_imaginary = 0;
+            __global const stored_factor_t *lines[LINES];
+            vector_t by_real[LINES], by_imaginary[LINES];
+            UNROLL for (uint j = 0; j < LINES; j++) {
+                lines[j] = b + min(left + j, columns - 1L) * plan.b_stride;
+                by_real[j] = by_imaginary[j] = 0;
+            }
             long k = done;
-            if (has_vectors && k + IN_A_VECTOR <= end) {
-                // The products of like parts, and of unlike ones.
-                run_t like = {0}, unlike = {0};
-                for (; k + IN_A_VECTOR <= end; k += IN_A_VECTOR) {
-                    const vector_t factors = load_terms(a + k), terms = load_terms(b + k);
-                    vector_t swapped;
-                    swapped.even = factors.odd;
-                    swapped.odd = factors.even;
-                    like.vector += factors * terms;
-                    unlike.vector += swapped * terms;
+            for (; has_vectors && k + IN_A_VECTOR <= end; k += IN_A_VECTOR) {
+                vector_t reals = load_terms(a + k), imaginaries = reals;
+                reals.odd = reals.even;
+                imaginaries.even = imaginaries.odd;
+                UNROLL for (uint j = 0; j < LINES; j++) {
+                    const vector_t terms = load_terms(lines[j] + k);
+                    by_real[j] += reals * terms;
+                    by_imaginary[j] += imaginaries * terms;
                 }
-                sum_t likes = 0, unlikes = 0;
-                UNROLL for (uint i = 0; i < IN_A_VECTOR; i++)
-                    likes += like.terms[i], unlikes += unlike.terms[i];
-                by_real = (sum_t)(likes.x, unlikes.y), by_imaginary = (sum_t)(unlikes.x, likes.y);
+            }
+            sum_t sums[LINES];
+            UNROLL for (uint j = 0; j < LINES; j++) {
+                const run_t run = {by_real[j] + turned(by_imaginary[j])};
+                sums[j] = run.terms[0];
+                UNROLL for (uint i = 1; i < IN_A_VECTOR; i++)
+                    sums[j] += run.terms[i];
             }
             ROLLED for (; k < end; k++) {
                 const sum_t factor = load_term(a, k * plan.a_depth_stride);
-                const sum_t term = load_term(b, k * plan.b_depth_stride);
-                by_real += factor.x * term;
-                by_imaginary += factor.y * term;
+                UNROLL for (uint j = 0; j < LINES; j++)
+                    sums[j] += multiply_add(load_term(lines[j], k * plan.b_depth_stride), factor, (sum_t)0);
             }
-            PUT(0, j, JOINED(by_real, by_imaginary), done == 0, end == whole_depth);
+            ROLLED for (long j = 0; j < min((long)LINES, columns - left); j++)
+                PUT(0, left + j, sums[j], done == 0, end == whole_depth);
         }
 }
 
@@ -56,6 +72,30 @@ typedef union {
     sum_t columns[COLUMNS];
 } row_t;
 
+// Adds the terms of `count` rows from `k` to `sums`.
+#define ADD_ROWS(count)                                                                           \
+    {                                                                                             \
+        __global const stored_factor_t *from = b + k * plan.b_depth_stride;                       \
+        sum_t factors[count];                                                                     \
+        UNROLL for (uint i = 0; i < count; i++)                                                   \
+            factors[i] = load_term(a, (k + i) * plan.a_depth_stride);                             \
+        ROLLED for (uint v = 0; v < vectors; v++) {                                               \
+            vector_t by_real = sums.vectors[v], by_imaginary = 0;                                 \
+            UNROLL for (uint i = 0; i < count; i++) {                                             \
+                const vector_t terms = load_terms(from + i * plan.b_depth_stride + v * IN_A_VECTOR); \
+                by_real += factors[i].x * terms;                                                  \
+                by_imaginary += factors[i].y * terms;                                             \
+            }                                                                                     \
+            sums.vectors[v] = by_real + turned(by_imaginary);                                     \
+        }                                                                                         \
+        ROLLED for (long j = vectors * IN_A_VECTOR; j < columns; j++) {                           \
+            sum_t sum = 0;                                                                        \
+            UNROLL for (uint i = 0; i < count; i++)                                               \
+                sum = multiply_add(load_term(from, i * plan.b_depth_stride + j * plan.b_stride), factors[i], sum); \
+            sums.columns[j] += sum;                                                               \
+        }                                                                                         \
+    }
+
 KERNEL void matmul(PARAMETERS)
 {
     ARRAYS
@@ -63,25 +103,16 @@ KERNEL void matmul(PARAMETERS)
     const uint vectors = plan.b_stride == 1 ? columns / IN_A_VECTOR : 0;
     for (long done = 0; done < whole_depth; done += DEPTH) {
         const long end = min(done + DEPTH, whole_depth);
-        row_t by_real, by_imaginary;
+        row_t sums;
+        for (uint v = 0; v < (columns + IN_A_VECTOR - 1) / IN_A_VECTOR; v++)
+            sums.vectors[v] = 0;
+        long k = done;
+        for (; k + LINES <= end; k += LINES)
+            ADD_ROWS(LINES)
+        ROLLED for (; k < end; k++)
+            ADD_ROWS(1)
         for (uint j = 0; j < columns; j++)
-            by_real.columns[j] = by_imaginary.columns[j] = 0;
-        for (long k = done; k < end; k++) {
-            const sum_t factor = load_term(a, k * plan.a_depth_stride);
-            __global const stored_factor_t *from = b + k * plan.b_depth_stride;
-            for (uint v = 0; v < vectors; v++) {
-                const vector_t terms = load_terms(from + v * IN_A_VECTOR);
-                by_real.vectors[v] += factor.x * terms;
-                by_imaginary.vectors[v] += factor.y * terms;
-            }
-            ROLLED for (long j = vectors * IN_A_VECTOR; j < columns; j++) {
-                const sum_t term = load_term(from, j * plan.b_stride);
-                by_real.columns[j] += factor.x * term;
-                by_imaginary.columns[j] += factor.y * term;
-            }
-        }
-        for (uint j = 0; j < columns; j++)
-            PUT(0, j, JOINED(by_real.columns[j], by_imaginary.columns[j]), done == 0, end == whole_depth);
+            PUT(0, j, sums.columns[j], done == 0, end == whole_depth);
     }
 }
 

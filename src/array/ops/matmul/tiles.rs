@@ -226,10 +226,7 @@ impl Executor<'_> {
         if nearest_axis(operand) != last {
             return transpose_matrices(&self.realigned(&transpose_matrices(operand)?)?);
         }
-        let mut distinct = operand.clone();
-        for axis in (0..last - 1).filter(|&axis| operand.layout().strides()[axis] == 0) {
-            distinct = distinct.narrow(axis, 0..1)?;
-        }
+        let distinct = operand.unrepeated(0..last - 1)?;
         let mut padded = Shape::from_slice(distinct.shape());
         padded[last] = padded[last].next_multiple_of(HALF_CHUNK);
         let copy = self.output(&padded, operand.dtype())?.narrow(last, 0..operand.shape()[last])?;

@@ -2,8 +2,8 @@
 
 use smallvec::smallvec;
 
-use super::division::Loops;
-use super::pass::Merge;
+use super::division::{CpuForm, Loops};
+use super::pass::{Merge, write_cpu_kernel, write_gpu_kernel};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::params::{In, RestIsIdle, parameters};
 use crate::array::codegen::source::Source;
@@ -208,7 +208,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
         on: &Executor,
         has_step: bool,
     ) -> Variant<bool, impl Fn(&mut Source, usize, usize)> {
-        let (is_cpu, at_once) = (on.is_cpu(), self.at_once(on));
+        let (is_cpu, at_once, tuning) = (on.is_cpu(), self.at_once(on), on.tuning());
         let write = move |source: &mut Source, kernel, _| {
             source.walks(1, IndexWidth::Wide);
             source.define("KEPT_RANK", 1usize);
@@ -224,16 +224,12 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
                 0 => "#define ELEMENT(at) clk_map(CLK_ARGS plan.first_index + at(0), clk_size)",
                 _ => "#define ELEMENT(at) partials[at(0)]",
             });
-            if is_cpu {
-                source.define("ACROSS", false);
-                source.define("COLUMNS", at_once);
-                source.define("UNIT_STEPS", kernel > 0 || !has_step);
-                source.define("ZERO_STEPS", false);
-                source.define("SHORT", false);
-            } else {
-                source.define("BATCH", at_once);
+            let unit_steps = u8::from(kernel > 0 || !has_step);
+            let along = CpuForm { across: None, is_short: false, unit_steps, zero_steps: 0 };
+            match is_cpu {
+                true => write_cpu_kernel(source, along, at_once, tuning),
+                false => write_gpu_kernel(source, at_once),
             }
-            source.push(include_str!("reduce.cl"));
         };
         // Drivers take some local memory for themselves.
         let fitting = (on.limits().local_mem_size * 3 / 4 / self.ty.size()).max(1);

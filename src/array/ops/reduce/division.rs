@@ -67,6 +67,17 @@ impl Loops {
         self.kept.len() > 1 && distance(&self.kept) < distance(&self.reduced)
     }
 
+    /// Whether many outputs on a CPU read the same elements of `operand`, which are too far apart to
+    /// become vectors. Such is a column that multiplies a matrix.
+    pub fn rereads_with_gaps(&self, operand: usize, tuning: &Tuning) -> bool {
+        tuning.is_cpu
+            && self.kept.len() >= tuning.reduce_least_rereads
+            && self.kept.len().saturating_mul(self.reduced.len()) >= tuning.reduce_least_to_copy
+            && self.kept.strides.len() > 1
+            && self.kept.strides[operand].iter().all(|&stride| stride == 0)
+            && matches!(self.reduced.strides[operand][..], [..0 | 2..])
+    }
+
     pub fn cpu_form(&self, tuning: &Tuning, dtype: DType) -> CpuForm {
         let (length, has_many) = (self.reduced.len(), self.kept.len() > 1);
         let is_short = has_many && self.reduced.rank() == 1 && length < tuning.reduce_short_row;

@@ -157,8 +157,33 @@ impl Executor<'_> {
             return self.output(&result_shape, result_type);
         }
 
-        let loops = Loops::over(reduction, &input, &shape, axes)?;
         let sink = Sink::Totals(&result_shape, to.direct(result_type, input.arrays()));
+        self.reduce_axes(reduction, &input, &shape, &axes, sink)
+    }
+
+    #[track_caller]
+    fn reduce_axes(
+        &self,
+        reduction: Reduction,
+        input: &Expr,
+        shape: &[usize],
+        axes: &[usize],
+        sink: Sink,
+    ) -> Result<Array> {
+        let loops = Loops::over(reduction, input, shape, axes.into())?;
+        let is_worth_copying = |operand| loops.rereads_with_gaps(operand, self.tuning());
+        if !(0..input.arrays().len()).any(is_worth_copying) {
+            return self.reduce_loops(reduction, input, &loops, Earlier::Nothing, sink);
+        }
+        let mut arrays = Vec::new();
+        for (operand, &array) in input.arrays().iter().enumerate() {
+            arrays.push(match is_worth_copying(operand) {
+                true => self.copy(&array.unrepeated(0..array.rank())?)?.broadcast_to(shape)?,
+                false => array.clone(),
+            });
+        }
+        let input = input.with_arrays(&arrays);
+        let loops = Loops::over(reduction, &input, shape, axes.into())?;
         self.reduce_loops(reduction, &input, &loops, Earlier::Nothing, sink)
     }
 
@@ -174,9 +199,8 @@ impl Executor<'_> {
         axes: &[isize],
         ending: &Ending,
     ) -> Result<()> {
-        let axes = axes.iter().map(|&axis| axis as usize).collect();
-        let loops = Loops::over(reduction, input, input.arrays()[0].shape(), axes)?;
-        self.reduce_loops(reduction, input, &loops, Earlier::Nothing, Sink::Ending(ending))
+        let axes: Shape = axes.iter().map(|&axis| axis as usize).collect();
+        self.reduce_axes(reduction, input, input.arrays()[0].shape(), &axes, Sink::Ending(ending))
             .map(drop)
     }
 }

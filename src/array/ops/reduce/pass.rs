@@ -8,7 +8,7 @@ use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
-use crate::array::formula::Formula;
+use crate::array::formula::{Formula, Step};
 use crate::array::tuning::Tuning;
 use crate::array::{Array, DType, Executor, Expr, Result};
 
@@ -109,7 +109,8 @@ impl Form<'_> {
     }
 
     fn write(&self, source: &mut Source, tuning: &Tuning) -> Result<()> {
-        source.walks(self.formula.array_types().count(), self.index);
+        let operands = self.formula.array_types().count();
+        source.walks(operands, self.index);
         self.reduction.declare(source, self.formula.dtype())?;
         source.inputs(self.formula)?;
         source.name_step(self.reduction.name());
@@ -124,20 +125,44 @@ impl Form<'_> {
             true => source.parameters::<FindPosition>(),
             false => source.parameters::<MergeInputs>(),
         }
-        match self.cpu {
-            Some(CpuForm { across, is_short, unit_steps, zero_steps }) => {
-                source.define("ACROSS", across.is_some());
-                let lanes = if is_short { tuning.reduce_short_lanes } else { tuning.reduce_lanes };
-                source.define("COLUMNS", across.unwrap_or(lanes));
-                source.define("SHORT", if is_short { tuning.reduce_short_outputs } else { 0 });
-                source.define("UNIT_STEPS", unit_steps);
-                source.define("ZERO_STEPS", zero_steps);
-            }
-            None => source.define("BATCH", self.batch(tuning)),
-        }
-        source.push(include_str!("reduce.cl"));
+        let Some(cpu) = self.cpu else {
+            write_gpu_kernel(source, self.batch(tuning));
+            return Ok(());
+        };
+        // Otherwise each lane would be a copy of much code.
+        let is_one_vector = self.formula.nodes().len() <= 8
+            && !self
+                .formula
+                .nodes()
+                .iter()
+                .any(|it| matches!(it.step, Step::Apply(op, _) if op.is_costly()))
+            && (cpu.unit_steps | cpu.zero_steps).count_ones() as usize == operands;
+        source.define("IS_ONE_VECTOR", is_one_vector);
+        write_cpu_kernel(source, cpu, tuning.reduce_lanes, tuning);
         Ok(())
     }
+}
+
+/// Adds the kernel for a GPU, whose work-items fetch `batch` elements at once.
+pub(super) fn write_gpu_kernel(source: &mut Source, batch: usize) {
+    source.define("BATCH", batch);
+    source.push(concat!(include_str!("reduce.cl"), include_str!("groups.cl")));
+}
+
+/// Adds the kernel for a CPU, which keeps this many `lanes` along a long row.
+pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, tuning: &Tuning) {
+    let (columns, kernel) = match cpu.across {
+        Some(columns) => (columns, include_str!("across.cl")),
+        None if cpu.is_short => (tuning.reduce_short_lanes, include_str!("short.cl")),
+        None => (lanes, include_str!("along.cl")),
+    };
+    source.define("COLUMNS", columns);
+    source.define("SHORT", tuning.reduce_short_outputs);
+    source.define("UNIT_STEPS", cpu.unit_steps);
+    source.define("ZERO_STEPS", cpu.zero_steps);
+    source.define("FINDS_AFTERWARDS", cpu.across.is_none() && !cpu.is_short);
+    source.push(include_str!("reduce.cl"));
+    source.push(kernel);
 }
 
 impl Executor<'_> {

@@ -1,0 +1,74 @@
+// The reduction of a CPU, if the fastest axis is a reduced one.
+
+#define AT(n) (at[n] + (done + lane) * STEP(reduced[REDUCED_RANK - 1], n))
+#define AT_FIRST(n) start[n]
+// The elements from `flat` that lie along that axis.
+#define RUN_LENGTH min(end - flat, extent - flat % extent)
+
+#ifdef FIND_POSITION
+// Where `extreme` first is, counted from the chunk's start. Only the lanes that have it are read again.
+#define FIND(extreme, position)                                                                   \
+    uchar holders[COLUMNS];                                                                       \
+    uint count = 0;                                                                               \
+    ROLLED for (uint lane = 0; lane < COLUMNS; lane++) {                                          \
+        holders[count] = lane;                                                                    \
+        count += !precedes(extreme, totals[lane]);                                                \
+    }                                                                                             \
+    position = -1;                                                                                \
+    for (ulong flat = FIRST; flat < end && position < 0; flat += RUN_LENGTH) {                    \
+        LOCATE_ELEMENT(flat)                                                                      \
+        const long run = RUN_LENGTH;                                                              \
+        for (long done = 0; done < run && position < 0; done += COLUMNS)                          \
+            ROLLED for (uint k = 0; k < count && done + holders[k] < run; k++) {                  \
+                const long lane = holders[k];                                                     \
+                const value_t candidate = ELEMENT(AT);                                            \
+                if (!precedes(extreme, candidate)) {                                              \
+                    position = flat + done + lane - FIRST;                                        \
+                    break;                                                                        \
+                }                                                                                 \
+            }                                                                                     \
+    }
+#endif
+
+// A work-item takes one chunk of one output, in COLUMNS independent lanes that become vectors.
+KERNEL void reduce(PARAMETERS)
+{
+    ARRAYS
+    const ulong chunk = get_global_id(0) / plan.blocks, output = get_global_id(0) % plan.blocks;
+    const ulong extent = plan.reduced[REDUCED_RANK - 1].extent;
+    const ulong end = min(FIRST + plan.chunk_length, plan.length);
+    idx_t start[OPERANDS], at[OPERANDS];
+    LOCATE_OUTPUT(output)
+
+    ROW(__private, totals, COLUMNS);
+    for (long lane = 0; lane < COLUMNS; lane++)
+        PUT(totals, lane, NOTHING);
+    for (ulong flat = FIRST; flat < end; flat += RUN_LENGTH) {
+        LOCATE_ELEMENT(flat)
+        const long run = RUN_LENGTH;
+        long done = 0;
+        for (; done + COLUMNS <= run; done += COLUMNS)
+#if IS_ONE_VECTOR
+            // The totals then stay in registers.
+            _Pragma("clang loop vectorize_width(COLUMNS)")
+#endif
+            for (long lane = 0; lane < COLUMNS; lane++)
+                APPEND(totals, lane, FETCH(AT, flat + done + lane));
+        for (long lane = 0; lane < run - done; lane++)
+            APPEND(totals, lane, FETCH(AT, flat + done + lane));
+    }
+
+    ROW(__private, folded, COLUMNS / 2);
+    for (long lane = 0; lane < COLUMNS / 2; lane++)
+        PUT(folded, lane, merge(GET(totals, lane), GET(totals, lane + COLUMNS / 2)));
+    for (long gap = COLUMNS / 4; gap > 0; gap /= 2)
+        for (long lane = 0; lane < gap; lane++)
+            PUT(folded, lane, merge(GET(folded, lane), GET(folded, lane + gap)));
+#ifdef FIND_POSITION
+    long position;
+    FIND(folded[0], position)
+    STORE_FOUND(output, folded[0], max(position, 0L));
+#else
+    STORE(output, GET(folded, 0));
+#endif
+}
