@@ -149,6 +149,39 @@ fn argmax_finds_the_first_greatest_or_the_first_nan() {
 }
 
 #[test]
+fn a_cpu_finds_the_first_of_many_ties_and_counts_across_the_rows_of_a_view() {
+    with_cpu_kernels(|on| {
+        // Rows that are shorter than the lanes, as long, and longer than a chunk.
+        for (rows, columns) in [(9000, 3), (300, 64), (131, 201), (2, 20_011)] {
+            for rarity in [7, 5000, u64::MAX] {
+                let host: Vec<u8> =
+                    noise(rows * (columns + 1)).map(|bits| u8::from(bits % rarity == 1)).collect();
+                let view = upload(on, &host, &[rows, columns + 1])?.narrow(1, 0..columns)?;
+                let seen = || host.chunks(columns + 1).flat_map(|row| &row[..columns]);
+                let found = on.reduce(Reduction::ArgMax, &view, Default::default())?;
+                let first = seen().position(|&it| it == 1).unwrap_or(0);
+                assert_eq!(on.item::<i64>(&found)?, first as i64);
+                let count = on.count_nonzero(&view, Default::default())?;
+                assert_eq!(on.item::<i64>(&count)?, seen().map(|&it| i64::from(it)).sum());
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_matrix_multiplies_a_column_of_another() {
+    with_cpu_kernels(|on| {
+        let host = whole_numbers(300 * 300);
+        let matrix = upload(on, &host, &[300, 300])?;
+        let product = on.matmul(&matrix, &matrix.narrow(1, 7..8)?)?;
+        let column: Vec<f32> = host.chunks(300).map(|row| row[7]).collect();
+        assert_eq!(on.to_vec::<f32>(&product)?, host_product(&host, &column, 300, 1));
+        Ok(())
+    });
+}
+
+#[test]
 fn argmin_finds_each_place_in_a_batch() {
     with_both_shapes(|on| {
         // Each row, and each column, has its least element on the diagonal.

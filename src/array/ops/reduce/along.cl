@@ -4,6 +4,12 @@
 #define AT_FIRST(n) start[n]
 // The elements from `flat` that lie along that axis.
 #define RUN_LENGTH min(end - flat, extent - flat % extent)
+#if IS_ONE_VECTOR
+// The totals then stay in registers.
+#define EACH_LANE _Pragma("clang loop vectorize_width(COLUMNS)") for (long lane = 0; lane < COLUMNS; lane++)
+#else
+#define EACH_LANE for (long lane = 0; lane < COLUMNS; lane++)
+#endif
 
 #ifdef FIND_POSITION
 // Where `extreme` first is, counted from the chunk's start. Only the lanes that have it are read again.
@@ -47,13 +53,17 @@ KERNEL void reduce(PARAMETERS)
         LOCATE_ELEMENT(flat)
         const long run = RUN_LENGTH;
         long done = 0;
+#if COUNTS
+        // Many more of these fit in a vector, and no chunk has the elements to overflow one.
+        ushort counts[COLUMNS] = {0};
         for (; done + COLUMNS <= run; done += COLUMNS)
-#if IS_ONE_VECTOR
-            // The totals then stay in registers.
-            _Pragma("clang loop vectorize_width(COLUMNS)")
+            EACH_LANE counts[lane] += (ushort)ELEMENT(AT);
+        for (long lane = 0; lane < COLUMNS && done > 0; lane++)
+            totals[lane] += counts[lane];
+#else
+        for (; done + COLUMNS <= run; done += COLUMNS)
+            EACH_LANE APPEND(totals, lane, FETCH(AT, flat + done + lane));
 #endif
-            for (long lane = 0; lane < COLUMNS; lane++)
-                APPEND(totals, lane, FETCH(AT, flat + done + lane));
         for (long lane = 0; lane < run - done; lane++)
             APPEND(totals, lane, FETCH(AT, flat + done + lane));
     }

@@ -8,9 +8,9 @@ use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
-use crate::array::formula::{Formula, Step};
+use crate::array::formula::{Formula, Node, Step};
 use crate::array::tuning::Tuning;
-use crate::array::{Array, DType, Executor, Expr, Result};
+use crate::array::{Array, DType, Executor, Expr, Kind, Result};
 
 parameters! {
     pub(super) struct Merge<'a> {
@@ -129,16 +129,23 @@ impl Form<'_> {
             write_gpu_kernel(source, self.batch(tuning));
             return Ok(());
         };
+        let (nodes, dtype) = (self.formula.nodes(), self.formula.dtype());
+        let is_costly = |node: &Node| matches!(node.step, Step::Apply(op, _) if op.is_costly());
         // Otherwise each lane would be a copy of much code.
-        let is_one_vector = self.formula.nodes().len() <= 8
-            && !self
-                .formula
-                .nodes()
-                .iter()
-                .any(|it| matches!(it.step, Step::Apply(op, _) if op.is_costly()))
+        let is_one_vector = nodes.len() <= 8
+            && !nodes.iter().any(is_costly)
             && (cpu.unit_steps | cpu.zero_steps).count_ones() as usize == operands;
         source.define("IS_ONE_VECTOR", is_one_vector);
-        write_cpu_kernel(source, cpu, tuning.reduce_lanes, tuning);
+        let last = self.formula.node(self.formula.last()).step;
+        let is_of_bools =
+            matches!(last, Step::Cast(from) if self.formula.node(from).dtype == DType::Bool);
+        source.define(
+            "COUNTS",
+            self.reduction == Reduction::Sum && dtype.is_integer() && is_of_bools,
+        );
+        // Of wide totals, only half as many fit the registers.
+        let is_wide = is_one_vector && dtype.size() == 8 && dtype.kind() != Kind::Complex;
+        write_cpu_kernel(source, cpu, tuning.reduce_lanes >> usize::from(is_wide), tuning);
         Ok(())
     }
 }

@@ -10,6 +10,7 @@
 //   BATCH, for work-groups
 //   COLUMNS, SHORT (the short rows of a work-item), UNIT_STEPS and ZERO_STEPS, for CPUs
 //   IS_ONE_VECTOR, if the lanes of a long row can be taken in one step
+//   COUNTS, if it adds up bools as integers
 //   FINDS_AFTERWARDS, if the kernel merges values alone and then looks for their position
 
 // Operand n's stride along `axis`. Loads become vectors only where it is known to be 1 or 0.
