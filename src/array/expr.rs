@@ -222,14 +222,26 @@ impl<'a, M: Storage> Expr<'a, M> {
         Ok(special.unwrap_or_else(|| Expr::combine(op, dtype, operands)))
     }
 
-    /// A cheaper and more accurate form of this to the power of a number, if there is one.
+    /// A cheaper form of this to the power of a number, if there is one.
     fn plain_power(&self, exponent: &Expr<'a, M>, dtype: DType) -> Result<Option<Self>> {
+        // Halves would be rounded at each step.
+        let takes_steps = matches!(dtype, DType::Float32 | DType::Float64) && !self.is_weak;
+        let base = || self.clone().cast(dtype);
         let op = match exponent.as_number().map(Scalar::parts) {
             Some((power, _)) if power < 0.0 && dtype.is_integer() => {
                 return Err(Error::Value("integers cannot be raised to a negative power".into()));
             }
             Some((2.0, 0.0)) => Op::Square,
             Some((-1.0, 0.0)) => Op::Reciprocal,
+            Some((3.0, 0.0)) if takes_steps => return Ok(Some(base().unary(Op::Square) * base())),
+            Some((4.0, 0.0)) if takes_steps => {
+                return Ok(Some(base().unary(Op::Square).unary(Op::Square)));
+            }
+            Some((0.5, 0.0)) if takes_steps => {
+                // Unlike their roots, these powers of minus zero and minus infinity are positive.
+                let is_kept = base().binary(Op::NotEqual, f64::NEG_INFINITY);
+                return Ok(Some(is_kept.select(base() + 0.0, f64::INFINITY).unary(Op::Sqrt)));
+            }
             _ => return Ok(None),
         };
         Ok(Some(Expr::combine(op, dtype, std::slice::from_ref(self))))

@@ -77,7 +77,7 @@ impl Driver {
         match self {
             Self::Rusticl => mesa::with_calls_inlined(&text),
             Self::Oclgrind => oclgrind::without_restrict(&text),
-            Self::Pocl => pocl::with_rounding_instructions(&text),
+            Self::Pocl => pocl::with_faster_functions(&text),
             _ => text,
         }
     }

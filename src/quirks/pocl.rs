@@ -18,14 +18,8 @@ use crate::sync::Mutex;
 pub(super) const HIDDEN_SAMPLER: &str =
     "the driver takes it for a buffer. Declare a sampler as sampler_t, with no typedef";
 
-/// PoCL rounds to whole numbers in several steps, where the processor has an instruction for it.
-pub(super) fn with_rounding_instructions(text: &str) -> String {
-    let names = [("floor", "floor"), ("ceil", "ceil"), ("trunc", "trunc"), ("rint", "roundeven")];
-    let macros = names.map(|(name, builtin)| {
-        format!("#undef {name}\n#define {name}(x) __builtin_elementwise_{builtin}(x)\n")
-    });
-    let is_there = "defined(__SSE4_1__) && __has_builtin(__builtin_elementwise_roundeven)";
-    format!("#if {is_there}\n{}#endif\n{text}", macros.concat())
+pub(super) fn with_faster_functions(text: &str) -> String {
+    format!("{}{text}", include_str!("pocl.cl"))
 }
 
 /// The flags to add to those of new memory, in a context whose devices are all CPUs or not.

@@ -50,6 +50,24 @@ def test_real_function_of_two(queue, name):
     compare(queue, name, REALS[:, None], REALS)
 
 
+@pytest.mark.parametrize("exponent", [0.5, 3, 4])
+def test_a_common_power_is_that_of_an_array_of_exponents(queue, exponent):
+    got = (cla.to_device(queue, REALS) ** exponent).get()
+    with np.errstate(all="ignore"):
+        expected = np.power(REALS, np.full_like(REALS, exponent))
+    np.testing.assert_allclose(got, expected, rtol=4e-7)
+    numbers = ~np.isnan(expected)
+    np.testing.assert_array_equal(np.signbit(got[numbers]), np.signbit(expected[numbers]))
+
+
+@pytest.mark.fp64
+def test_hypot_of_doubles_keeps_its_precision_at_every_size(queue):
+    sizes = np.geomspace(1e-307, 1e308, 5000)
+    a, b = np.tile(sizes, 2), np.concatenate([sizes * -0.7, sizes[::-1]])
+    got = _native.elementwise("hypot", *(cla.to_device(queue, it) for it in (a, b))).get()
+    np.testing.assert_array_max_ulp(got, np.hypot(a, b), 4)
+
+
 @pytest.mark.fp64
 def test_powers_of_very_large_and_small_doubles(queue):
     compare(queue, "pow", np.array([[2e84], [-1.5e-94], [8e27]]), np.linspace(-2, 2, 9))

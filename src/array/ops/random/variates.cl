@@ -116,7 +116,7 @@ HELPER real_t von_mises(STREAM, real_t kappa)
 {
     if (isinf(2 * kappa))
         return 0;
-    const real_t least = (1 + 1 / (hypot(1, 2 * kappa) + 2 * kappa)) / 2;
+    const real_t least = (1 + 1 / (hypot((real_t)1, 2 * kappa) + 2 * kappa)) / 2;
     const real_t width = sqrt(least / (least + 2 * kappa));
     ATTEMPTS {
         const real2_t u = fractions(OWN_STREAM);
