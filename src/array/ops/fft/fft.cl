@@ -28,6 +28,11 @@
         re[n] = old * x - im[n] * y, im[n] = old * y + im[n] * x;                                 \
     }
 #define PART(table, at, part) ((__global const real_t *)table)[2 * (at) + part]
+#define MULTIPLY_SUCCESSIVE(table)                                                                \
+    {                                                                                             \
+        __global const real_t *factors = &PART(table, position[0], 0);                            \
+        EACH MULTIPLY(factors[2 * n], factors[2 * n + 1])                                         \
+    }
 
 // Finds this work-item's first line and position, such that neighbours touch neighbouring memory.
 // For each of its lines it finds q, r, and where the sequence starts in the input (0) or the
@@ -55,6 +60,19 @@
     const idx_t base = offset(0);                                                                 \
     bool are_adjacent = SERIAL;                                                                   \
     EACH are_adjacent &= offset(n) == base + 2 * n;
+
+// Whether they are also successive lines of one sequence, whose positions follow one another.
+#define ARE_SUCCESSIVE (are_adjacent && q[OWN_LINES - 1] - q[0] == OWN_LINES - 1)
+
+// A processor does not foresee steps as long as those between a line's elements. Any address will do.
+#define AHEAD 8
+#if SERIAL && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(pointer) \
+    UNROLL for (int byte = 0; byte <= sizeof(cell_t); byte += 64) \
+        __builtin_prefetch((const void *)((size_t)(pointer) + byte));
+#else
+#define PREFETCH(pointer) {}
+#endif
 
 #define STAGE_ARGUMENTS buffer, twiddles, radix, gap, length, line_bits
 // Runs one stage. A work-group's barriers stay outside all branches.
@@ -103,11 +121,22 @@ KERNEL void fft(PARAMETERS)
             const int j = min(first + taken, length - 1);
             idx_t source[OWN_LINES];
             EACH source[n] = position[n] = q[n] + j * (idx_t)plan.lines_per_sequence;
-            if (SETTING(prepares))
+            if (are_adjacent)
+                PREFETCH(input + start[0] + stride * (position[0] + AHEAD * (idx_t)plan.lines_per_sequence))
+            // Lines that are all padding, or have none, need no choice for each.
+            const bool is_plain = SETTING(prepares) && ARE_SUCCESSIVE && to_imaginary && !plan.mirror;
+            if (is_plain && position[0] > last) {
+                EACH PUT_ONE(j, number + n, 0, 0)
+                continue;
+            }
+            const bool prepares_each = SETTING(prepares) && !(is_plain && position[OWN_LINES - 1] <= last);
+            if (prepares_each)
                 EACH source[n] = position[n] > middle ? period - position[n] : position[n];
-            if (are_adjacent && to_imaginary && !SETTING(prepares)) {
+            if (are_adjacent && to_imaginary && !prepares_each) {
                 __global const real_t *from = input + start[0] + stride * source[0];
                 EACH re[n] = from[2 * n], im[n] = from[2 * n + 1] * input_sign;
+                if (SETTING(prepares) && plan.has_input_factors)
+                    MULTIPLY_SUCCESSIVE(input_factors)
             } else {
                 EACH {
                     const idx_t at = start[n] + stride * (idx_t)min((uidx_t)source[n], (uidx_t)last);
@@ -116,7 +145,7 @@ KERNEL void fft(PARAMETERS)
             }
             if (!to_imaginary)
                 EACH im[n] = 0;
-            if (SETTING(prepares)) {
+            if (prepares_each) {
                 if (plan.mirror < 0)
                     EACH im[n] = source[n] == 0 || 2 * source[n] == period ? 0
                                  : position[n] > middle ? -im[n] : im[n];
@@ -174,7 +203,15 @@ KERNEL void fft(PARAMETERS)
             GET_ONE(place, number + n, re[n], im[n])
             position[n] = (q[n] - r[n]) * length + r[n] + k * (idx_t)plan.done;
         }
-        if (SETTING(finishes) && plan.has_output_factors)
+        // Lines that are all cut off, or all kept, need no choice for each.
+        const bool is_plain = SETTING(finishes) && ARE_SUCCESSIVE && !SETTING(halved) && !plan.writes_real;
+        if (is_plain && position[0] >= (idx_t)plan.kept)
+            continue;
+        const bool finishes_each = SETTING(finishes) && !(is_plain && position[OWN_LINES - 1] < (idx_t)plan.kept);
+        if (SETTING(finishes) && !finishes_each && plan.has_output_factors) {
+            EACH im[n] = -im[n];
+            MULTIPLY_SUCCESSIVE(output_factors)
+        } else if (SETTING(finishes) && plan.has_output_factors)
             EACH {
                 const idx_t at = min(position[n], (idx_t)plan.last_output_factor);
                 im[n] = -im[n];
@@ -195,7 +232,7 @@ KERNEL void fft(PARAMETERS)
 #define TARGET (output + start[n] + position[n] * (idx_t)plan.output_stride)
         if (first + taken >= stored)
             continue;
-        else if (are_adjacent && !SETTING(finishes)) {
+        else if (are_adjacent && !finishes_each) {
             __global real_t *to = output + start[0] + position[0] * (idx_t)plan.output_stride;
             EACH to[2 * n] = re[n], to[2 * n + 1] = im[n];
         } else if (SERIAL && !SETTING(finishes)) {

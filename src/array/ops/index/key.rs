@@ -4,8 +4,8 @@
 
 use crate::array::error::show;
 use crate::array::{
-    Array, DType, Error, Executor, Expr, Index, LazyArray, LazyExecutor, LazyExpr, Result, Shape,
-    Storage,
+    Array, DType, Error, Executor, Expr, Index, LazyArray, LazyExecutor, LazyExpr, Order, Result,
+    Shape, Storage,
 };
 use crate::census::PinnedCaller;
 
@@ -66,6 +66,13 @@ struct Picked {
 }
 
 impl Picked {
+    /// Whether one vector of indices picks along the last axis of a view in Fortran order.
+    fn are_contiguous_columns(&self) -> bool {
+        matches!(&self.indices[..], [only] if only.rank() == 1)
+            && self.axis + 1 == self.view.rank()
+            && self.view.expr().order() == Order::F
+    }
+
     /// Runs `work` on the view, the axis and the indices. Its errors name the caller's own axes.
     fn apply<T>(&self, work: impl FnOnce(&Array, isize, &[&Array]) -> Result<T>) -> Result<T> {
         let renumber = |text: String| {
@@ -131,6 +138,10 @@ impl Executor<'_> {
         match self.resolve_key(array, key)? {
             Selection::View(view) => Ok(view),
             Selection::Masked(mask) => self.mask_select(array, mask),
+            Selection::Picked(picked) if picked.are_contiguous_columns() => {
+                let rows = Picked { view: picked.view.transpose()?, axis: 0, ..picked };
+                rows.apply(|view, axis, at| self.gather(view, axis, at))?.transpose()
+            }
             Selection::Picked(picked) => picked.apply(|view, axis, at| self.gather(view, axis, at)),
         }
     }
