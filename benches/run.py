@@ -75,7 +75,7 @@ def main() -> None:
         print(f"\nWhole programs, on about {size // 4} elements.\n")
         print(table(whole), geometric_means(whole), sep="\n\n")
     if options.chart:
-        options.chart.write_text(chart(device.name, timed))
+        options.chart.write_text(chart(device.name, timed + sized))
 
 
 if __name__ == "__main__":
