@@ -170,6 +170,19 @@ fn a_cpu_finds_the_first_of_many_ties_and_counts_across_the_rows_of_a_view() {
 }
 
 #[test]
+fn a_cpu_finds_the_greatest_value_of_a_function() {
+    with_cpu_kernels(|on| {
+        let mut rows = vec![[0.1f32; 600]; 200];
+        (0..200).for_each(|row| rows[row][3 * row] = 0.5 + row as f32 / 200.0);
+        let angles = upload(on, rows.as_flattened(), &[200, 600])?;
+        let sines = angles.expr().unary(Op::Sin);
+        let found = on.reduce(Reduction::ArgMax, sines, ReduceOptions::along(&[1]))?;
+        assert_eq!(on.to_vec::<i64>(&found)?, Vec::from_iter((0..200).map(|row| 3 * row)));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_matrix_multiplies_a_column_of_another() {
     with_cpu_kernels(|on| {
         let host = whole_numbers(300 * 300);

@@ -13,6 +13,7 @@
 
 #ifdef FIND_POSITION
 // Where `extreme` first is, counted from the chunk's start. Only the lanes that have it are read again.
+// A driver's function may round differently this time, so the best that is seen will do.
 #define FIND(extreme, position)                                                                   \
     uchar holders[COLUMNS];                                                                       \
     uint count = 0;                                                                               \
@@ -20,18 +21,16 @@
         holders[count] = lane;                                                                    \
         count += !precedes(extreme, totals[lane]);                                                \
     }                                                                                             \
-    position = -1;                                                                                \
-    for (ulong flat = FIRST; flat < end && position < 0; flat += RUN_LENGTH) {                    \
+    value_t best = IDENTITY;                                                                      \
+    for (ulong flat = FIRST; flat < end && precedes(extreme, best); flat += RUN_LENGTH) {         \
         LOCATE_ELEMENT(flat)                                                                      \
         const long run = RUN_LENGTH;                                                              \
-        for (long done = 0; done < run && position < 0; done += COLUMNS)                          \
+        for (long done = 0; done < run && precedes(extreme, best); done += COLUMNS)               \
             ROLLED for (uint k = 0; k < count && done + holders[k] < run; k++) {                  \
                 const long lane = holders[k];                                                     \
                 const value_t candidate = ELEMENT(AT);                                            \
-                if (!precedes(extreme, candidate)) {                                              \
-                    position = flat + done + lane - FIRST;                                        \
-                    break;                                                                        \
-                }                                                                                 \
+                if (precedes(candidate, best))                                                    \
+                    best = candidate, position = flat + done + lane - FIRST;                      \
             }                                                                                     \
     }
 #endif
@@ -75,9 +74,9 @@ KERNEL void reduce(PARAMETERS)
         for (long lane = 0; lane < gap; lane++)
             PUT(folded, lane, merge(GET(folded, lane), GET(folded, lane + gap)));
 #ifdef FIND_POSITION
-    long position;
+    long position = 0;
     FIND(folded[0], position)
-    STORE_FOUND(output, folded[0], max(position, 0L));
+    STORE_FOUND(output, folded[0], position);
 #else
     STORE(output, GET(folded, 0));
 #endif
