@@ -29,21 +29,13 @@ KERNEL void reduce(PARAMETERS)
         UNROLL for (long lane = 0; lane < COLUMNS; lane++)
             PUT(kept, column * COLUMNS + lane, GET(totals, lane));
     }
-    // These two loops run over all the outputs, so that they become vectors too.
-    ROW(__private, halves, SHORT * COLUMNS / 2);
-    ROW(__private, folded, SHORT);
-    for (long i = 0; i < columns * (COLUMNS / 2) && whole > 0; i++)
-        PUT(halves, i, merge(GET(kept, 2 * i), GET(kept, 2 * i + 1)));
-    for (long column = 0; column < columns && whole > 0; column++) {
-        total_t total = GET(halves, column * (COLUMNS / 2));
-        UNROLL for (long i = 1; i < COLUMNS / 2; i++)
-            total = merge(total, GET(halves, column * (COLUMNS / 2) + i));
-        PUT(folded, column, total);
-    }
-    ROLLED for (long column = 0; column < columns; column++) {
+    ROLLED for (long column = 0, lanes = 0; column < columns; column++, lanes += COLUMNS) {
         total_t total = NOTHING;
-        if (whole > 0)
-            total = GET(folded, column);
+        if (whole > 0) {
+            UNROLL for (uint i = COLUMNS - 1; i > 0; i--)
+                PUT(kept, lanes + (i & (i - 1)), merge(GET(kept, lanes + (i & (i - 1))), GET(kept, lanes + i)));
+            total = GET(kept, lanes);
+        }
         ROLLED for (long flat = whole; flat < length; flat++)
             total = append(total, FETCH(AT, flat));
         STORE(output + column, total);
