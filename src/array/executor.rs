@@ -167,8 +167,14 @@ impl<'a> Executor<'a> {
     /// A new array in C order for a generated kernel to fill completely.
     #[track_caller]
     pub(crate) fn output(&self, shape: &[usize], dtype: DType) -> Result<Array> {
+        self.output_in(shape, dtype, Order::C)
+    }
+
+    /// The same in `order`.
+    #[track_caller]
+    pub(crate) fn output_in(&self, shape: &[usize], dtype: DType, order: Order) -> Result<Array> {
         // SAFETY: operations return an output only after enqueueing the commands that fill it.
-        unsafe { self.allocate_uninit(Layout::dense(shape, Order::C)?, dtype) }
+        unsafe { self.allocate_uninit(Layout::dense(shape, order)?, dtype) }
     }
 
     /// The kernel `name` of the program that `write` generates, compiled at most once.

@@ -23,7 +23,7 @@ use super::{Recorder, rhythm};
 use crate::Memory;
 use crate::array::ops::sequence::{MOST_ELEMENTS, Operation, Place, Sequence};
 use crate::array::tuning::Tuning;
-use crate::array::{DType, Error, Executor, Layout, Order, Result};
+use crate::array::{DType, Error, Executor, Result};
 use crate::census::Site;
 use crate::profile::{self, Recorded};
 
@@ -210,11 +210,7 @@ fn safe_target_of(node: &Node) -> Option<u64> {
 impl Batch {
     /// Enqueues the entries, which are small and of `dtype`, and then stores their results.
     fn run_in_sequence(&self, on: &Executor, sequence: &mut Sequence, dtype: DType) -> Result<()> {
-        let allocate = |len: usize| {
-            // SAFETY: each result is written before it is read, or handed on.
-            let array = unsafe { on.allocate_uninit(Layout::dense(&[len], Order::C)?, dtype) };
-            array.map(|array| array.into_parts().0)
-        };
+        let allocate = |len: usize| on.output(&[len], dtype).map(|array| array.into_parts().0);
         // Each result's own memory, or else where it starts in memory that the temporaries share.
         let (mut homes, mut shared_len) = (Vec::with_capacity(self.entries.len()), 0);
         for Entry { node, fate, .. } in &self.entries {

@@ -122,9 +122,7 @@ impl Executor<'_> {
             shape[axis] = shape[axis].saturating_add(array.shape()[axis]);
         }
         let parts: Vec<Expr> = arrays.iter().map(|array| array.expr()).collect();
-        let (layout, dtype) = (Layout::dense(&shape, order)?, Expr::common_type(&parts)?);
-        // SAFETY: the array is returned only if the commands that fill it are enqueued.
-        let joined = unsafe { self.allocate_uninit(layout, dtype) }?;
+        let joined = self.output_in(&shape, Expr::common_type(&parts)?, order)?;
         if self.copies_together(arrays) {
             return self.copy_together(arrays, &joined, axis).map(|()| joined);
         }

@@ -13,7 +13,7 @@ use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::params::Parameter;
 use crate::array::codegen::walk::Walk;
 use crate::array::layout::{Shape, Strides};
-use crate::array::{Array, DType, Executor, Expr, Layout, Order, Result, Scalar};
+use crate::array::{Array, DType, Executor, Expr, Order, Result, Scalar};
 use crate::command::{LONGEST_FILL, widest_pattern};
 use plan::Plan;
 pub use single::Input;
@@ -31,9 +31,7 @@ impl Executor<'_> {
     #[track_caller]
     pub fn eval_in<'e>(&self, expr: impl Into<Expr<'e>>, order: Order) -> Result<Array> {
         let expr = expr.into();
-        let layout = Layout::dense(&expr.shape()?, order)?;
-        // SAFETY: the array is returned only if the command that fills it is enqueued.
-        let out = unsafe { self.allocate_uninit(layout, expr.dtype()) }?;
+        let out = self.output_in(&expr.shape()?, expr.dtype(), order)?;
         self.store(&out, &expr)?;
         Ok(out)
     }

@@ -133,12 +133,15 @@ impl Form<'_> {
                 source.vectors(sum.real(), lanes);
                 let is_plain = self.epilogue.is_none() && !(is_complex && self.accumulates);
                 source.define("STORES_VECTORS", is_plain && sum == self.dtype);
+                if is_complex {
+                    source.push(include_str!("turned.cl"));
+                }
                 source.push(include_str!("strips.cl"));
             }
             Style::OneRow { along_depth, .. } => {
                 source.define("B_ALONG_DEPTH", along_depth);
                 source.vectors(sum.real(), on.lanes(sum.real().size()).max(2));
-                source.push(include_str!("one_row.cl"));
+                source.push(concat!(include_str!("turned.cl"), include_str!("one_row.cl")));
             }
             Style::Tiny(_) => {
                 source.define("MATRICES", tuning.matmul_tiny_run);

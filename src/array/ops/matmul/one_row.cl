@@ -12,15 +12,6 @@ typedef union {
     sum_t terms[IN_A_VECTOR];
 } run_t;
 
-// Each complex number of `terms` times i.
-HELPER vector_t turned(vector_t terms)
-{
-    vector_t result;
-    result.even = -terms.odd;
-    result.odd = terms.even;
-    return result;
-}
-
 #if B_ALONG_DEPTH
 
 KERNEL void matmul(PARAMETERS)

@@ -43,12 +43,7 @@ KERNEL void matmul(PARAMETERS)
                     panel[k][0].columns[j] = load_term(b, (done + k) * plan.b_depth_stride + j * plan.b_stride);
 #if COMPLEX
         for (long k = 0; k < depth; k++)
-            EACH_VECTOR {
-                vector_t turned;
-                turned.even = -panel[k][0].vectors[v].odd;
-                turned.odd = panel[k][0].vectors[v].even;
-                panel[k][1].vectors[v] = turned;
-            }
+            EACH_VECTOR panel[k][1].vectors[v] = turned(panel[k][0].vectors[v]);
 #endif
         for (uint strip = 0; strip < rows; strip += ROWS) {
             __global const stored_factor_t *starts[ROWS];
