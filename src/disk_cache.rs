@@ -32,8 +32,7 @@ pub(crate) fn build(
         program.build(std::slice::from_ref(device), options, None).map(|_| program)
     };
     // Only the driver's compiler can see edits to other files.
-    let reads_files = source.contains("include") || options.contains("include");
-    let entry = Entry::new(device, &(source, options)).filter(|_| !reads_files);
+    let entry = Entry::new(device, &(source, options)).filter(|_| !may_read_files(source, options));
     if let Some(binary) = entry.as_ref().and_then(Entry::load)
         && let Ok(program) = BareProgram::from_binary(context, device, &binary).and_then(built)
     {
@@ -44,6 +43,12 @@ pub(crate) fn build(
         _ = entry.store(|| program.binary(device).ok());
     }
     Ok(program)
+}
+
+fn may_read_files(source: &str, options: &str) -> bool {
+    let is_comment = |line: &str| line.trim_start().starts_with("//") && !line.contains("*/");
+    let lines = source.split(['\n', '\r']).filter(|line| !is_comment(line));
+    lines.chain([options]).any(|text| text.contains("include"))
 }
 
 /// The result of `find_out`, from disk if it is stored. It must depend only on the device and on
@@ -153,6 +158,14 @@ mod tests {
     use std::time::{Duration, SystemTime};
 
     use super::*;
+
+    #[test]
+    fn a_comment_does_not_keep_a_program_out() {
+        assert!(!may_read_files("  // Both ends are included.\nkernel void f() {}", "-w"));
+        assert!(may_read_files("// A header.\n # include \"mine.h\"", ""));
+        assert!(may_read_files("/*\n// */ #include \"mine.h\"", ""));
+        assert!(may_read_files("", "-include mine.h"));
+    }
 
     #[test]
     fn pruning_keeps_the_newest_entries() -> io::Result<()> {
