@@ -48,22 +48,24 @@ def seconds_per_call(entry: Entry, calls: int) -> float:
 
 def measure(work: str, entries: dict[str, Entry]) -> Row:
     """Times the entries whose result is right. They take turns, so that drift hits all alike."""
-    row, calls = Row(work), {}
+    row, quickest = Row(work), {}
     for name, entry in entries.items():
         if entry.is_right(entry.run()):
-            once = seconds_per_call(entry, 1)
-            if once < ROUND_SECONDS / 20:
-                once = seconds_per_call(entry, 20)
-            calls[name] = max(1, round(ROUND_SECONDS / once))
+            quickest[name] = seconds_per_call(entry, 1)
         elif name == "clkeep":
             raise WrongResult(f"clkeep's result for {work} is wrong")
         else:
             row.results[name] = "wrong"
-    samples: dict[str, list[float]] = {name: [] for name in calls}
+    samples: dict[str, list[float]] = {name: [] for name in quickest}
+    spent = dict.fromkeys(quickest, 0.0)
     for done in range(ROUNDS):
         for name, seen in samples.items():
-            if done < 3 or sum(seen) * calls[name] < SLOW_SECONDS:
-                seen.append(seconds_per_call(entries[name], calls[name]))
+            if done < 3 or spent[name] < SLOW_SECONDS:
+                # An early call may compile, so each round is sized by the quickest so far.
+                calls = max(1, round(ROUND_SECONDS / quickest[name]))
+                seen.append(seconds_per_call(entries[name], calls))
+                quickest[name] = min(quickest[name], seen[-1])
+                spent[name] += calls * seen[-1]
     row.results |= {name: statistics.median(seen) * 1e6 for name, seen in samples.items()}
     return row
 
