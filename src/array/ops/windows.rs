@@ -14,11 +14,30 @@ use crate::census::settings::is_checking;
 const WINDOW_BYTES: usize = 16 << 10;
 const MOST_WINDOWS: usize = 8;
 
-/// One window of one allocation, as it is between two writes.
+/// One allocation, as it is between two writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Window {
+pub(crate) struct Version {
     memory: u64,
     writes: u64,
+}
+
+impl Version {
+    /// There is none if the memory can change unseen, or if a read of it could fail, wait for a user
+    /// event or be reported.
+    pub fn of(memory: &Memory) -> Option<Version> {
+        let is_plain = memory.can_be_watched() && !memory.is_svm() && !memory.context().is_gated();
+        (is_plain && !is_checking())
+            .then(|| Version { memory: memory.id(), writes: memory.write_count() })
+    }
+
+    pub fn replaces(self, old: Version) -> bool {
+        old.memory == self.memory && old.writes != self.writes
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Window {
+    version: Version,
     start: usize,
 }
 
@@ -28,15 +47,9 @@ thread_local! {
 }
 
 impl Window {
-    /// That which has the byte `at`. There is none if the memory can change unseen, or if reading
-    /// other bytes could fail, wait for a user event or be reported.
+    /// That which has the byte `at`, if the memory has a version.
     pub fn of(memory: &Memory, at: usize) -> Option<Window> {
-        let is_plain = memory.can_be_watched() && !memory.is_svm() && !memory.context().is_gated();
-        (is_plain && !is_checking()).then(|| Window {
-            memory: memory.id(),
-            writes: memory.write_count(),
-            start: at - at % WINDOW_BYTES,
-        })
+        Version::of(memory).map(|version| Window { version, start: at - at % WINDOW_BYTES })
     }
 
     /// The element that starts at the memory's byte `at`, if this thread has a copy.
@@ -59,8 +72,7 @@ impl Executor<'_> {
         if Window::of(memory, window.start) == Some(window) {
             let _ = COPIES.try_with(|copies| {
                 let mut copies = copies.borrow_mut();
-                copies
-                    .retain(|(old, _)| old.memory != window.memory || old.writes == window.writes);
+                copies.retain(|(old, _)| !window.version.replaces(old.version));
                 copies.truncate(MOST_WINDOWS - 1);
                 copies.push_front((window, bytes));
             });

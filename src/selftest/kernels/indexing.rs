@@ -73,18 +73,21 @@ fn assignments(trial: &Trial, [places, picks, row]: [usize; 3]) -> Outcome {
         trial.case(format!("a[i] = b of int32[{places}, {row}], with {picks} {kind} indices"));
         let picked: Vec<_> = (0..picks).map(place_of).collect();
         let indices = on.from_slice(&Vec::from_iter(picked.iter().map(|&at| at as i32)))?;
-        let values = Vec::from_iter((0..picks * row).map(|at| (at * 4 + number) as i32));
-        let result =
-            on.scatter(&array, 0, &[&indices], &on.from_slice(&values)?.reshape(&[picks, row])?);
-        if picked.contains(&places) {
-            trial.require(matches!(result, Err(Error::Index(_))), "they were not refused");
-        } else {
-            result?;
-            for (at, values) in picked.into_iter().zip(values.chunks(row)) {
-                expected[at * row..][..row].copy_from_slice(values);
+        // The second time, it goes by what it remembers of the indices.
+        for salt in [2 * number, 2 * number + 1] {
+            let values = Vec::from_iter((0..picks * row).map(|at| (at * 8 + salt) as i32));
+            let rows = on.from_slice(&values)?.reshape(&[picks, row])?;
+            let result = on.scatter(&array, 0, &[&indices], &rows);
+            if picked.contains(&places) {
+                trial.require(matches!(result, Err(Error::Index(_))), "they were not refused");
+            } else {
+                result?;
+                for (at, values) in picked.iter().zip(values.chunks(row)) {
+                    expected[at * row..][..row].copy_from_slice(values);
+                }
             }
+            trial.require(on.to_vec::<i32>(&array)? == expected, "the array has other values");
         }
-        trial.require(on.to_vec::<i32>(&array)? == expected, "the array has other values");
     }
     Ok(())
 }

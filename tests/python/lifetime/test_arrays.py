@@ -100,6 +100,17 @@ def test_no_buffer_or_event_is_lost_per_batch(as_pooled):
 
 
 @isolated
+def test_indices_that_have_been_checked_need_no_second_wait():
+    queue = new_queue()
+    array, picks = cla.to_device(queue, ONES), cla.to_device(queue, np.array([5, 0, -1]))
+    array[picks].get()
+    steer("hold=all")
+    again = array[picks]
+    steer("hold=no open")
+    assert again.get().tolist() == [1, 1, 1]
+
+
+@isolated
 def test_cached_kernels_go_with_their_context_with_no_help_from_the_collector():
     devices = new_queue().context.devices
     gc.disable()

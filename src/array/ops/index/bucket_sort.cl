@@ -1,7 +1,7 @@
 // Sorts each tile of picks by the bucket that its place is in. A work-group takes one tile.
 //
-// The host defines the element `index`, RUN, TILE_ITEMS and the findings OUTSIDE and UNSUITED, and
-// adds faults.cl and sums.cl.
+// The host defines the element `index`, RUN, TILE_ITEMS and the findings, and adds
+// faults.cl and sums.cl.
 //
 // An entry has the number of its place within the bucket in the upper half, and that of its pick
 // within the tile in the lower. The order within a bucket does not matter.

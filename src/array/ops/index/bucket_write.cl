@@ -1,16 +1,16 @@
 // A work-group finds the last pick of each place of one bucket, and then writes those places.
 //
-// The host defines what piece.rs does, the walk's RANK, RUN, BATCH and BUCKET_PLACES, and adds
-// faults.cl. bucket_sort.cl describes the entries.
+// The host defines what piece.rs does, the walk's RANK, RUN, BATCH, BUCKET_PLACES and the findings,
+// and adds faults.cl. bucket_sort.cl describes the entries.
 
 KERNEL void bucket_write(PARAMETERS)
 {
     ARRAYS
     // One more than the last pick, or zero.
     __local uint lasts[BUCKET_PLACES];
-    __local uint found;
+    __local uint found, found_later;
     const uint id = get_local_id(0), bucket = get_group_id(0), team = 1u << plan.team_bits;
-    uint findings = 0;
+    uint findings = 0, earlier = 0;
     for (uint tile = id; tile < plan.tiles; tile += WIDTH)
         findings |= faults[tile];
     for (uint place = id; place < plan.bucket_places; place += WIDTH)
@@ -28,10 +28,12 @@ KERNEL void bucket_write(PARAMETERS)
                 batch[k] = entries[min(at + k * team, end - 1)];
             UNROLL for (uint k = 0; k < BATCH; k++)
                 if (at + k * team < end)
-                    atomic_max(lasts + (batch[k] >> 16), first + (batch[k] & 0xFFFF) + 1);
+                    earlier |= atomic_max(lasts + (batch[k] >> 16), first + (batch[k] & 0xFFFF) + 1);
         }
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    findings = found_in_group(earlier ? REPEATS : 0, &found_later);
+    if (id == 0)
+        faults[plan.tiles + bucket] = findings;
 
     for (uint first = id; first < count; first += BATCH * WIDTH) {
         idx_t targets[BATCH];

@@ -7,7 +7,7 @@
 use super::Picks;
 use super::last::{OWN_WORDS, write_findings};
 use super::piece::Pieces;
-use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
+use crate::array::codegen::params::{In, InOut, Out, PartlyOut, parameters};
 use crate::array::codegen::walk::Walk;
 use crate::array::{Array, DType, Executor, Result};
 
@@ -53,7 +53,8 @@ parameters! {
         bucket_places: usize,
         entries: In<'a> = "uint",
         starts: In<'a> = "ushort",
-        faults: In<'a> = "uchar",
+        /// Those of the tiles. Each bucket adds a byte after them.
+        faults: InOut<'a> = "uchar",
         tiles: usize,
         tile_length: usize,
         buckets: usize,
@@ -63,9 +64,9 @@ parameters! {
 }
 
 impl Executor<'_> {
-    /// Assigns `values`, which have the picks' type, if this way suits them. It tells whether it has,
+    /// Assigns `values`, which have the picks' type, if this way suits them. It gives the findings,
     /// unless it has not even tried.
-    pub(super) fn write_by_buckets(&self, picks: &Picks, values: &Array) -> Result<Option<bool>> {
+    pub(super) fn write_by_buckets(&self, picks: &Picks, values: &Array) -> Result<Option<u32>> {
         let (Picks { array, offsets, .. }, tuning, limits) = (picks, self.tuning(), self.limits());
         let (count, extent) = (offsets.len(), picks.places());
         let Pieces { piece, mut walk, .. } = self.pieces(picks, values)?;
@@ -107,7 +108,7 @@ impl Executor<'_> {
         let tiles = count.div_ceil(tile_length);
         let entries = self.output(&[count], DType::UInt32)?;
         let starts = self.output(&[tiles, buckets + 1], DType::UInt16)?;
-        let faults = self.output(&[tiles], DType::UInt8)?;
+        let faults = self.output(&[tiles + buckets], DType::UInt8)?;
         let sort = BucketSort {
             entries: Out(&entries),
             starts: Out(&starts),
@@ -135,6 +136,7 @@ impl Executor<'_> {
             source.define("BATCH", tuning.index_batch);
             source.define("BUCKET_PLACES", OWN_WORDS);
             source.name_step("scatter");
+            write_findings(source);
             source.parameters::<BucketWrite>();
             source.push(include_str!("faults.cl"));
         })?;
@@ -150,7 +152,7 @@ impl Executor<'_> {
             bucket_places,
             entries: In(&entries),
             starts: In(&starts),
-            faults: In(&faults),
+            faults: InOut(&faults),
             tiles,
             tile_length,
             buckets,
@@ -159,6 +161,6 @@ impl Executor<'_> {
         // SAFETY: the entries name picks and places that exist, and only those places are written.
         unsafe { self.launch_groups(&writer, buckets, &write) }?;
         let findings = self.to_vec::<u8>(&faults)?.into_iter().fold(0, |all, own| all | own);
-        self.has_written(picks, findings.into()).map(Some)
+        Ok(Some(findings.into()))
     }
 }

@@ -1,7 +1,7 @@
 // Each pick of an assignment claims its place, one of `plan.extent`, by the method `plan.method`.
 //
 // The host defines the elements `index` and `position`, the methods BITS, TABLE and HASHED_TABLE, and
-// the findings OUTSIDE and UNSUITED. It adds faults.cl. `claims` starts as zeros, and holds a word of
+// the findings. It adds faults.cl. `claims` starts as zeros, and holds a word of
 // findings, a byte for each pick that tells whether a later one overrules it, and the bits or the table.
 
 HELPER ulong place_of(const plan_t plan, __global const index_t *indices, ulong pick)
@@ -62,7 +62,7 @@ KERNEL void claim(PARAMETERS)
             }
         }
     }
-    findings = found_in_group(findings, &found);
+    findings = found_in_group(findings | (has_met_repeat ? REPEATS : 0), &found);
     if (get_local_id(0) == 0 && findings)
         atomic_or(claims, findings);
 }

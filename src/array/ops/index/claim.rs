@@ -4,7 +4,7 @@
 //! met a problem. So the device goes on while the host reads what it found.
 
 use super::Picks;
-use super::last::write_findings;
+use super::last::{REPEATS, write_findings};
 use super::transfer::{Claims, Transfer};
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::{Array, DType, Executor, Result};
@@ -42,13 +42,13 @@ pub(super) enum Method {
 }
 
 impl Executor<'_> {
-    /// Tells whether it has written, which with [`Method::Bits`] it has not if a place repeats.
+    /// Gives the findings. [`Method::Bits`] is unsuited if a place repeats.
     pub(super) fn claim_and_write(
         &self,
         picks: &Picks,
         values: &Array,
         method: Method,
-    ) -> Result<bool> {
+    ) -> Result<u32> {
         let (count, extent) = (picks.offsets.len(), picks.places());
         let may_be_overruled = matches!(method, Method::Table | Method::HashedTable);
         let table_start = 1 + if may_be_overruled { count.div_ceil(4) } else { 0 };
@@ -103,6 +103,6 @@ impl Executor<'_> {
         let checked = Picks { offsets, unchecked: None, ..picks.clone() };
         let claims = Claims { claims: In(&claims), may_be_overruled };
         self.transfer(&checked, values, Transfer::ClaimedScatter(claims))?;
-        self.has_written(picks, findings.map_or(Ok(0), |read| read.wait().map(|words| words[0]))?)
+        findings.map_or(Ok(REPEATS), |read| read.wait().map(|words| words[0]))
     }
 }

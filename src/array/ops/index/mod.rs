@@ -2,7 +2,7 @@
 //!
 //! Indices are checked, which waits for the device, and nothing is written to an array of the user's
 //! unless all of them are in bounds. One array of them is checked by the kernel that first needs it.
-//! Several are turned into offsets beforehand.
+//! Several are turned into offsets beforehand. What a check has shown is [`remembered`].
 
 mod buckets;
 mod claim;
@@ -12,6 +12,7 @@ mod last;
 mod mask;
 mod own_claims;
 mod piece;
+mod remembered;
 mod transfer;
 
 use std::hash::Hash;
@@ -28,6 +29,7 @@ use crate::array::{
     Array, DType, Error, Executor, Expr, ReduceOptions, Reduction, Result, Shape, Strides,
     broadcast_shapes, resolve_axis,
 };
+use remembered::{Indices, Known};
 use transfer::Transfer;
 
 parameters! {
@@ -106,6 +108,11 @@ impl<'a> Picks<'a> {
     /// Marks the offsets as indices along `axis`, which the kernel that uses them must check.
     fn unchecked_along(self, axis: usize) -> Self {
         Picks { unchecked: Some(Unchecked { axis, extent: self.array.shape()[axis] }), ..self }
+    }
+
+    /// Unchecked indices, if what is learnt of them can be remembered.
+    fn indices(&self) -> Option<Indices> {
+        Indices::of(&self.offsets, self.unchecked?.extent)
     }
 }
 
@@ -297,7 +304,12 @@ impl Executor<'_> {
         }
         let groups = self.walking_groups(offsets.len(), 1);
         let faults = self.output(&[groups], DType::UInt8)?;
+        let mut unknown = Vec::new();
         for (number, &index) in indices.iter().enumerate() {
+            let present = Indices::of(index, array.shape()[first + number]);
+            if present.as_ref().and_then(Indices::recall).is_none() {
+                unknown.push(present);
+            }
             let walk = self.walk_all(&shape, &[index.layout().broadcast_strides(&shape)?]);
             let kernel = ("locate", include_str!("locate.cl"));
             let (dtype, width) = (index.dtype(), self.tuning().group_width);
@@ -321,14 +333,14 @@ impl Executor<'_> {
             // byte of faults for each group.
             unsafe { self.launch_groups(&launcher, groups, &parameters) }?;
         }
-        match self.to_vec::<u8>(&faults)?.into_iter().filter(|&fault| fault != 0).min() {
-            None => Ok(offsets),
-            Some(fault) => {
-                let number = usize::from(fault) - 1;
-                let axis = first + number;
-                Err(self.out_of_bounds(indices[number], axis, array.shape()[axis])?)
-            }
+        let faults = if unknown.is_empty() { Vec::new() } else { self.to_vec::<u8>(&faults)? };
+        if let Some(fault) = faults.into_iter().filter(|&fault| fault != 0).min() {
+            let number = usize::from(fault) - 1;
+            let axis = first + number;
+            return Err(self.out_of_bounds(indices[number], axis, array.shape()[axis])?);
         }
+        unknown.into_iter().flatten().for_each(|indices| indices.remember(Known::InBounds));
+        Ok(offsets)
     }
 
     /// The error that names one of `indices` that does not fit `extent`.

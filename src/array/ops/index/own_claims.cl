@@ -1,7 +1,7 @@
 // The claims of all the picks of an assignment, in the local memory of one work-group.
 //
-// The host defines what transfer.cl needs, OWN_WORDS, the findings OUTSIDE and UNSUITED, and METHOD
-// as one of the four names below.
+// The host defines what transfer.cl needs, OWN_WORDS, the findings, and METHOD as one of the four names
+// below.
 
 #define NONE 0
 #define TABLE 1
@@ -14,11 +14,11 @@
 #define PLACE_OF(given) ((ulong)(given) + plan.below)
 #endif
 
-// Tells whether the place has been claimed before, unless the method can rule on that.
+// Tells whether the place has been claimed before. A table's entry is one more than its latest pick.
 HELPER bool claim(__local uint *claims, uint pick, uint place)
 {
 #if METHOD == TABLE
-    atomic_max(claims + place, pick);
+    return atomic_max(claims + place, pick + 1) != 0;
 #elif METHOD == BITS
     return atomic_or(claims + place / 32, 1u << place % 32) >> place % 32 & 1;
 #elif METHOD == SET
@@ -53,7 +53,7 @@ HELPER uint claim_all(const plan_t plan, __global const offset_t *offsets, __loc
             if (place >= plan.extent)
                 findings |= OUTSIDE;
             else if (first + k * WIDTH < picks)
-                findings |= claim(claims, first + k * WIDTH, place) ? UNSUITED : 0;
+                findings |= claim(claims, first + k * WIDTH, place) ? (METHOD == TABLE ? REPEATS : UNSUITED) : 0;
         }
     }
     return found_in_group(findings, found);

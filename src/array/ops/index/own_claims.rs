@@ -2,7 +2,7 @@
 //! in local memory, and so knows whether it may write.
 
 use super::Picks;
-use super::last::{OWN_WORDS, write_findings};
+use super::last::{OWN_WORDS, REPEATS, UNSUITED};
 use super::transfer::Transfer;
 use crate::array::codegen::params::{Out, parameters};
 use crate::array::codegen::source::Source;
@@ -36,20 +36,19 @@ impl OwnMethod {
     pub(super) fn write(self, source: &mut Source) {
         source.define("METHOD", self as usize);
         source.define("OWN_WORDS", OWN_WORDS);
-        write_findings(source);
         source.push(include_str!("own_claims.cl"));
     }
 }
 
 impl Executor<'_> {
-    /// Assigns `values`, which may be `alike` for all picks, if this way suits them. It tells
-    /// whether so.
+    /// Assigns `values`, which may be `alike` for all picks, if this way suits them. It gives
+    /// the findings.
     pub(super) fn claim_while_writing(
         &self,
         picks: &Picks,
         values: &Array,
         alike: bool,
-    ) -> Result<bool> {
+    ) -> Result<u32> {
         let (Picks { array, shape, offsets, .. }, tuning) = (picks, self.tuning());
         let (count, places) = (offsets.len(), picks.places());
         // One group may write while another still reads the indices.
@@ -58,18 +57,18 @@ impl Executor<'_> {
             && offsets.layout().is_dense(Order::C)
             && !offsets.may_overlap(array);
         let (method, words) = match () {
-            _ if !is_suited => return Ok(false),
+            _ if !is_suited => return Ok(UNSUITED),
             _ if alike => (OwnMethod::None, 0),
             _ if places <= OWN_WORDS => (OwnMethod::Table, places),
             _ if places <= 32 * OWN_WORDS => (OwnMethod::Bits, places.div_ceil(32)),
             _ if 2 * count <= OWN_WORDS && places < 1 << 31 => (OwnMethod::Set, OWN_WORDS),
-            _ => return Ok(false),
+            _ => return Ok(UNSUITED),
         };
         let findings = self.output(&[1], DType::UInt32)?;
         let below = picks.places_below();
         let claims = OwnClaims { findings: Out(&findings), picks: count, below, words };
         self.transfer(picks, values, Transfer::ClaimingScatter(method, claims))?;
         let may_refuse = picks.unchecked.is_some() || method != OwnMethod::Table;
-        self.has_written(picks, if may_refuse { self.item(&findings)? } else { 0 })
+        if may_refuse { self.item(&findings) } else { Ok(REPEATS) }
     }
 }

@@ -78,12 +78,12 @@ KERNEL void transfer(PARAMETERS)
     const uint problems = claim_all(plan, offsets, claims, &found);
     if (get_global_id(0) == 0)
         *findings = problems;
-    if (problems)
+    if (problems & ~REPEATS)
         return;
 #define IS_OVERRULED(pick) \
-    (METHOD == TABLE && claims[min(PLACE_OF(offsets[pick]), plan.extent - 1)] != (pick))
+    (METHOD == TABLE && claims[min(PLACE_OF(offsets[pick]), plan.extent - 1)] != (pick) + 1)
 #elif CLAIMED
-    if (claims[0] != 0)
+    if (claims[0] & ~REPEATS)
         return;
 #define IS_OVERRULED(pick) ((__global const uchar *)claims)[plan.may_be_overruled ? 4 + (pick) : 0]
 #else

@@ -1,7 +1,9 @@
 //! Moving the picked elements to or from a plain array.
 
+use super::last::write_findings;
 use super::own_claims::{OwnClaims, OwnMethod};
 use super::piece::{Piece, Pieces};
+use super::remembered::{Indices, Known};
 use super::{Picks, Unchecked};
 use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
 use crate::array::codegen::source::Source;
@@ -69,9 +71,9 @@ parameters! {
 
 /// Which way the elements go.
 pub(super) enum Transfer<'a> {
-    /// With unchecked picks, it waits for the device.
+    /// With unchecked picks that are not known to be in bounds, it waits for the device.
     Gather,
-    /// To checked picks whose order does not matter.
+    /// To picks that are known to be in bounds, and whose order does not matter.
     Scatter,
     /// To checked picks, one after another, which only a CPU does.
     OrderedScatter,
@@ -109,6 +111,7 @@ impl Form {
             _ => source.parameters::<Gather>(),
         }
         source.push(include_str!("faults.cl"));
+        write_findings(source);
         self.claiming.into_iter().for_each(|method| method.write(source));
     }
 }
@@ -182,6 +185,7 @@ impl Executor<'_> {
                 }
             };
         }
+        let indices = picks.indices();
         let faults = unchecked.map(|_| self.output(&[groups], DType::UInt8)).transpose()?;
         let gather = Gather {
             places,
@@ -192,14 +196,15 @@ impl Executor<'_> {
         // SAFETY: picks are elements of their array, or else the kernel holds them to their axis,
         // which is not empty. The other two are broadcast to the walk.
         unsafe { self.launch_groups(&launcher, groups, &gather) }?;
-        match (unchecked, faults) {
-            (&Some(Unchecked { axis, extent }), Some(faults))
-                if self.to_vec::<u8>(&faults)?.contains(&1) =>
-            {
-                Err(self.out_of_bounds(offsets, axis, extent)?)
+        if let (&Some(Unchecked { axis, extent }), Some(faults)) = (unchecked, faults)
+            && indices.as_ref().and_then(Indices::recall).is_none()
+        {
+            if self.to_vec::<u8>(&faults)?.contains(&1) {
+                return Err(self.out_of_bounds(offsets, axis, extent)?);
             }
-            _ => Ok(()),
+            indices.into_iter().for_each(|indices| indices.remember(Known::InBounds));
         }
+        Ok(())
     }
 
     /// Waits for the picks, and lists their bytes unless the offsets vary along an axis that is
