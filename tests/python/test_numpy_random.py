@@ -42,7 +42,7 @@ REAL = [
     ("noncentral_f", (3, 8, 40), stats.ncf(3, 8, 40)),
 ]
 WHOLE = [
-    *(("poisson", (mean,), stats.poisson(mean)) for mean in (0.01, 0.9, 1, 9.9, 10, 300, 1e9)),
+    *(("poisson", (mean,), stats.poisson(mean)) for mean in (0.01, 0.9, 1, 9.9, 23.9, 24, 300, 1e9)),
     *(("binomial", pair, stats.binom(*pair)) for pair in ((1, 0.5), (9, 0.8), (10**9, 0.25))),
     ("binomial", (10**12, 3e-12), stats.poisson(3)),
     ("negative_binomial", (2.5, 0.2), stats.nbinom(2.5, 0.2)),
@@ -139,7 +139,7 @@ def test_a_seed_gives_these_numbers_on_every_device():
         rng.gamma(2.5, size=3).get(), [0.40759, 0.65741, 2.38476], atol=1e-4
     )
     assert rng.integers(1000, size=4).tolist() == [113, 852, 844, 925]
-    assert rng.poisson(20, 4).tolist() == [12, 20, 17, 18]
+    assert rng.poisson(20, 4).tolist() == [31, 20, 22, 22]
     assert rng.permutation(6).tolist() == [4, 1, 3, 2, 0, 5]
 
 

@@ -7,7 +7,7 @@ use crate::selftest::{Outcome, Trial, host};
 const LEN: usize = 100_003;
 
 /// Parameters, with the mean and the variance that they give.
-const CASES: [(Law, &[f64], f64, f64); 10] = [
+const CASES: [(Law, &[f64], f64, f64); 11] = [
     (Exponential, &[2.0], 2.0, 4.0),
     (Wald, &[1.0, 4.0], 1.0, 0.25),
     (Gamma, &[0.5, 2.0], 1.0, 2.0),
@@ -15,6 +15,7 @@ const CASES: [(Law, &[f64], f64, f64); 10] = [
     (NoncentralChiSquare, &[3.0, 5.0], 8.0, 26.0),
     (Poisson, &[0.7], 0.7, 0.7),
     (Poisson, &[12.5], 12.5, 12.5),
+    (Poisson, &[24.5], 24.5, 24.5),
     (Poisson, &[1e9], 1e9, 1e9),
     (Binomial, &[100.0, 0.75], 75.0, 18.75),
     (Hypergeometric, &[10.0, 11.0, 7.0], 10.0 / 3.0, 11.0 / 9.0),

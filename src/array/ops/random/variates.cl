@@ -135,15 +135,16 @@ HELPER real_t surprise(real_t count, real_t mean, real_t excess)
     if (count <= 0)
         return count < 0 ? INFINITY : mean;
     const real_t t = excess / (count + mean), t2 = t * t;
-    real_t series = 0, ratio = 1;
+    real_t series = 0;
     for (int odd = 15; odd > 1; odd -= 2)
         series = t2 * (1 / REAL(odd) + series);
     const real_t deviance =
         fabs(t) < 0.1f ? t * (excess + 2 * count * series) : count * quick_log(count / mean) - excess;
     if (count < 16) {
+        real_t factorial = 1, power = 1;
         for (int k = 1; k < count; k++)
-            ratio *= k / count;
-        return deviance + quick_log(ratio) + count;
+            factorial *= k, power *= count;
+        return deviance + quick_log(factorial / power) + count;
     }
     const real_t inverse = 1 / (count * count);
     const real_t stirling = (REAL(1) / 12 - inverse * (REAL(1) / 360 - inverse / 1260)) / count;
@@ -154,13 +155,13 @@ HELPER long poisson(STREAM, real_t mean)
 {
     if (!(mean > 0))
         return 0;
-    if (mean < 10) {
+    if (mean < 24) {
         // Inversion. The upper tail comes from the least fractions, which are the finest.
         const real_t u = fractions(OWN_STREAM).x, power = mean < 1 ? expm1(-mean) : exp(-mean);
         const real_t positive = mean < 1 ? -power : 1 - power;
         real_t beyond = positive, chance = mean < 1 ? 1 + power : power;
         int count = 0;
-        while (u < beyond && chance > EPSILON / 8 * positive) {
+        while (u < beyond && (count < mean || chance > EPSILON / 8 * positive)) {
             chance *= mean / ++count;
             beyond -= chance;
         }
