@@ -22,20 +22,25 @@ def _is_sequence(value: Any) -> bool:
     )
 
 
-def _edges(a: Array, bins: Any, range: Any, is_range_weak: bool = True) -> Array:
-    """The edges that `bins` gives. A range of Python's numbers may take the type of `a`."""
-    if _is_sequence(bins):
-        edges = beside(a, bins)
-        _native.check_bin_edges(edges)
-        return edges
+def _equal_bins(a: Array, bins: Any, range: Any, is_range_weak: bool) -> tuple[Any, Any, Any]:
+    """Their rule, range and type. A range of Python's numbers may take the type of `a`."""
     bins = bins if isinstance(bins, str) else operator.index(bins)
     if range is None:
-        return _native.bin_edges(a, bins, None, None)
+        return bins, None, None
     low, high = range
     if is_range_weak and a.dtype.kind == "f" and {type(low), type(high)} <= {int, float}:
-        return _native.bin_edges(a, bins, (low, high), None)
+        return bins, (low, high), None
     dtype = common_dtype(*mixed(a, low, high), *([] if is_range_weak else [np.float64]))
-    return _native.bin_edges(a, bins, (plain_number(low), plain_number(high)), dtype)
+    return bins, (plain_number(low), plain_number(high)), dtype
+
+
+def _edges(a: Array, bins: Any, range: Any, is_range_weak: bool = True) -> Array:
+    """The edges that `bins` gives."""
+    if not _is_sequence(bins):
+        return _native.bin_edges(a, *_equal_bins(a, bins, range, is_range_weak))
+    edges = beside(a, bins)
+    _native.check_bin_edges(edges)
+    return edges
 
 
 def histogram_bin_edges(
@@ -63,6 +68,10 @@ def histogram(
     `bins` is their number, the name of a rule for it, or their edges.
     """
     a, weights = (operands(a)[0], None) if weights is None else operands(a, weights)
+    if weights is None and not _is_sequence(bins):
+        equal = _equal_bins(a, bins, range, True)
+        totals, edges = _native.histogram_in_equal_bins(a, *equal, bool(density))
+        return totals, edges
     edges = histogram_bin_edges(a, bins, range, weights)
     return _native.histogram([a], [edges], weights, bool(density)), edges
 

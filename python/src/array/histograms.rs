@@ -3,6 +3,7 @@
 use clkeep::array::{Bins, HistogramOptions, Side};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use super::call::Call;
 use super::class::ArrayBase;
@@ -11,7 +12,15 @@ use super::given::{arrays_of, optional_array};
 use super::{ArrayRef, Object};
 use crate::error::Raise;
 
-/// The edges of equal bins. `bins` is their number, or the name of a rule.
+/// `bins` is their number, or the name of a rule.
+fn bins_of(bins: &Object<'_>) -> PyResult<Bins> {
+    match bins.cast::<PyString>() {
+        Ok(name) => Bins::named(name.to_str()?).raise(),
+        Err(_) => Ok(Bins::Count(bins.extract::<isize>()?.max(0) as usize)),
+    }
+}
+
+/// The edges of equal bins.
 #[pyfunction]
 fn bin_edges<'py>(
     x: &ArrayRef<'py>,
@@ -19,12 +28,25 @@ fn bin_edges<'py>(
     range: Option<[f64; 2]>,
     dtype: Option<&Object<'py>>,
 ) -> PyResult<Object<'py>> {
-    let bins = match bins.extract::<String>() {
-        Ok(name) => Bins::named(&name).raise()?,
-        Err(_) => Bins::Count(bins.extract::<isize>()?.max(0) as usize),
-    };
+    let bins = bins_of(bins)?;
     let (values, dtype) = (ArrayBase::array(x)?, dtype.map(dtype_of).transpose()?);
     Call::new(x, None, None)?.run(|on| on.bin_edges(&values, bins, range, dtype))
+}
+
+/// How many of `x` lie in each of those bins, and their edges.
+#[pyfunction]
+fn histogram_in_equal_bins<'py>(
+    x: &ArrayRef<'py>,
+    bins: &Object<'py>,
+    range: Option<[f64; 2]>,
+    dtype: Option<&Object<'py>>,
+    density: bool,
+) -> PyResult<Vec<Object<'py>>> {
+    let (bins, options) = (bins_of(bins)?, HistogramOptions { weights: None, density });
+    let (values, dtype) = (ArrayBase::array(x)?, dtype.map(dtype_of).transpose()?);
+    Call::new(x, None, None)?.run_many(|on| {
+        on.histogram_in_equal_bins(&values, bins, range, dtype, options).map(Vec::from)
+    })
 }
 
 /// Waits, and raises unless `edges` are a vector in ascending order.
@@ -70,4 +92,4 @@ fn digitize<'py>(x: &ArrayRef<'py>, edges: &ArrayRef<'py>, right: bool) -> PyRes
     Call::new(x, None, None)?.run(|on| on.digitize(&values, &edges, closed))
 }
 
-register!(bin_edges, check_bin_edges, histogram, bincount, digitize);
+register!(bin_edges, check_bin_edges, histogram, histogram_in_equal_bins, bincount, digitize);

@@ -25,7 +25,19 @@ pub fn check(trial: &Trial) -> Outcome {
         trial.case(format!("bincount of {len} weights in {bins} bins"));
         trial.expect(&trial.on().bincount(&values, Some(&weights), bins)?, &sums)?;
     }
+    [7, 1001, 60_000].into_iter().try_for_each(|bins| beside_edges(trial, bins))?;
     [(257, 7), (LONG, 60_000)].into_iter().try_for_each(|(len, bins)| by_edges(trial, len, bins))
+}
+
+/// Each bin gets its lower edge, its middle, and the last number below its upper edge.
+fn beside_edges(trial: &Trial, bins: usize) -> Outcome {
+    trial.case(format!("histogram of the numbers beside the edges of {bins} equal bins"));
+    let (on, rule, range) = (trial.on(), Bins::Count(bins), Some([-0.7, 1.9]));
+    let edges = on.to_vec::<f32>(&on.bin_edges(&on.zeros(&[1], Float32)?, rule, range, None)?)?;
+    let inside = |ends: &[f32]| [ends[0], ends[0].midpoint(ends[1]), ends[1].next_down()];
+    let values = on.from_slice(&Vec::from_iter(edges.windows(2).flat_map(inside)))?;
+    let [found, _] = on.histogram_in_equal_bins(&values, rule, range, None, Default::default())?;
+    trial.expect(&found, &vec![Int(3); bins])
 }
 
 /// Whole numbers, some of them outside, between even edges and between those that are squares.

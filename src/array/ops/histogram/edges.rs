@@ -106,6 +106,18 @@ impl Executor<'_> {
         range: Option<[f64; 2]>,
         dtype: Option<DType>,
     ) -> Result<Array> {
+        self.equal_bins(values, bins, range, dtype).map(|(edges, _)| edges)
+    }
+
+    /// Those edges, and whether their roundings are small beside a bin.
+    #[track_caller]
+    pub(super) fn equal_bins(
+        &self,
+        values: &Array,
+        bins: Bins,
+        range: Option<[f64; 2]>,
+        dtype: Option<DType>,
+    ) -> Result<(Array, bool)> {
         let _caller = PinnedCaller::new();
         let dtype = self.inexact(dtype.unwrap_or(values.dtype()));
         if values.dtype().kind().max(dtype.kind()) > Kind::Float {
@@ -128,15 +140,16 @@ impl Executor<'_> {
             Ok((span, count))
         })?;
         let is_worth_a_launch = count >= self.tuning().tally_least_computed_edges;
-        if !is_worth_a_launch || span.working != DType::Float64 || !span.has_room_to_spare(count) {
-            return self.upload_reals(&span.edges(count)?, dtype);
+        let are_even = span.working.size() >= dtype.size() && span.has_room_to_spare(count);
+        if !is_worth_a_launch || span.working != DType::Float64 || !are_even {
+            return Ok((self.upload_reals(&span.edges(count)?, dtype)?, are_even));
         }
         let step = span.step(count);
         let edges = self.arange(span.first, step, count + 1, dtype)?;
         if round(count as f64 * step + span.first, dtype) != round(span.last, dtype) {
             self.assign(&edges.narrow(0, count..count + 1)?, span.last)?;
         }
-        Ok(edges)
+        Ok((edges, true))
     }
 
     fn span_of(&self, values: &Array, range: Option<[f64; 2]>, dtype: DType) -> Result<Span> {

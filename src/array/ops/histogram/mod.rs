@@ -8,6 +8,7 @@ use crate::array::{
     Array, DType, Error, Executor, Expr, Kind, Op, ReduceOptions, Reduction, Result, Shape, Side,
 };
 use crate::census::PinnedCaller;
+use edges::Bins;
 
 /// Bins are numbered in 32 bits, and one number stands for no bin.
 const MOST_BINS: usize = u32::MAX as usize - 1;
@@ -69,6 +70,33 @@ impl Executor<'_> {
         edges: &[&Array],
         options: HistogramOptions<'_>,
     ) -> Result<Array> {
+        self.totals_in_grid(coordinates, edges, false, options)
+    }
+
+    /// The [`histogram`](Self::histogram) of `values` between the edges that
+    /// [`bin_edges`](Self::bin_edges) gives, and those edges. It is faster than the two calls.
+    #[track_caller]
+    pub fn histogram_in_equal_bins(
+        &self,
+        values: &Array,
+        bins: Bins,
+        range: Option<[f64; 2]>,
+        dtype: Option<DType>,
+        options: HistogramOptions<'_>,
+    ) -> Result<[Array; 2]> {
+        let (edges, are_even) = self.equal_bins(values, bins, range, dtype)?;
+        Ok([self.totals_in_grid(&[values], &[&edges], are_even, options)?, edges])
+    }
+
+    /// Edges that `are_even` are within a few roundings of their type from being evenly spaced.
+    #[track_caller]
+    fn totals_in_grid(
+        &self,
+        coordinates: &[&Array],
+        edges: &[&Array],
+        are_even: bool,
+        options: HistogramOptions<'_>,
+    ) -> Result<Array> {
         let _caller = PinnedCaller::new();
         let is_vector = |edges: &&Array| edges.rank() == 1 && !edges.is_empty();
         if edges.is_empty() || coordinates.len() != edges.len() || !edges.iter().all(is_vector) {
@@ -83,8 +111,9 @@ impl Executor<'_> {
             // A CPU searches faster in a pass of its own, which runs in vectors.
             ([values], [edges], None) if !self.is_cpu() => {
                 let dtype = Expr::common_type(&[values.expr(), edges.expr()])?;
+                let are_even = are_even && edges.dtype() == dtype;
                 let (values, edges) = (self.flatten(values)?, self.contiguous_as(edges, dtype)?);
-                self.count_bins(&values, Some(&edges), cells)?
+                self.count_bins(&values, Some((&edges, are_even)), cells)?
             }
             _ => {
                 let mut bins: Option<Array> = None;

@@ -11,14 +11,17 @@
 
 #if HAS_EDGES
 
-// The last bin whose lower edge `value` reaches, or `length` if it is outside all.
+// The last bin whose lower edge `value` reaches, or `length` if it is outside all. Its
+// distance from `lowest` tells that within `doubt` bins.
 HELPER uint bin_of(edge_t value, __global const stored_edge_t *edges, uint length,
-                   edge_t lowest, edge_t highest, real_t bins_per_unit)
+                   edge_t lowest, edge_t highest, real_t bins_per_unit, real_t doubt)
 {
     // Most edges are evenly spaced, so the bin that they would give is tried first.
     const real_t guess = ((real_t)value - (real_t)lowest) * bins_per_unit;
     uint bin = min((uint)(guess > 0 ? (guess < 0x1p31f ? guess : 0x1p31f) : 0), length - 1);
     const bool is_inside = (value >= lowest) & (value <= highest);
+    if (is_inside & (fabs(guess - bin - 0.5f) < 0.5f - doubt))
+        return bin;
     const bool is_found = (load_edge(edges, bin) <= value)
                         & ((value < load_edge(edges, bin + 1)) | (bin == length - 1));
     if (is_inside & !is_found) {
@@ -28,7 +31,7 @@ HELPER uint bin_of(edge_t value, __global const stored_edge_t *edges, uint lengt
     }
     return is_inside ? bin : length;
 }
-#define BIN_OF(value) bin_of((edge_t)(value), edges, plan.length, lowest, highest, bins_per_unit)
+#define BIN_OF(value) bin_of((edge_t)(value), edges, plan.length, lowest, highest, bins_per_unit, doubt)
 
 #else
 #define BIN_OF(value) (uint)min((ulong)(value), plan.length)
@@ -57,6 +60,9 @@ KERNEL void tally(PARAMETERS)
 #if HAS_EDGES
     const edge_t lowest = load_edge(edges, 0), highest = load_edge(edges, plan.length);
     const real_t bins_per_unit = (real_t)plan.length / ((real_t)highest - (real_t)lowest);
+    // The roundings of an edge and of a guess add up to less than 12 of the greatest number's.
+    const real_t reach = fmax(fabs((real_t)lowest), fabs((real_t)highest));
+    const real_t doubt = plan.are_even ? (sizeof(real_t) == 4 ? 0x1p-19f : 0x1p-48f) * reach * bins_per_unit : 1;
 #endif
     __local uint own[OWN_BINS];
     const uint id = get_local_id(0), own_bins = plan.length <= OWN_BINS ? plan.length : 0;

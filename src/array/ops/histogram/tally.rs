@@ -42,6 +42,7 @@ parameters! {
         chunk_length: usize,
         /// One more than `length`, and contiguous.
         edges: Option<In<'a>> = "stored_edge_t",
+        are_even: bool,
     }
 }
 
@@ -79,11 +80,12 @@ impl Executor<'_> {
     }
 
     /// How many of the vector `values` are in each of `length` bins. They are the numbers of their
-    /// bins, unless a GPU is given contiguous `edges` of a type that holds them.
+    /// bins, unless a GPU is given contiguous `edges` of a type that holds them, and is told whether
+    /// they are even.
     pub(super) fn count_bins(
         &self,
         values: &Array,
-        edges: Option<&Array>,
+        edges: Option<(&Array, bool)>,
         length: usize,
     ) -> Result<Array> {
         if values.is_empty() || length == 0 {
@@ -100,7 +102,13 @@ impl Executor<'_> {
         Ok(totals)
     }
 
-    fn count_at_once(&self, values: &Array, edges: Option<&Array>, length: usize) -> Result<Array> {
+    fn count_at_once(
+        &self,
+        values: &Array,
+        edges: Option<(&Array, bool)>,
+        length: usize,
+    ) -> Result<Array> {
+        let (edges, are_even) = edges.unzip();
         let (tuning, dtypes) = (self.tuning(), (values.dtype(), edges.map(Array::dtype)));
         // A driver may need some local memory too.
         let room = self.limits().local_mem_size.saturating_sub(256) / 4;
@@ -124,7 +132,7 @@ impl Executor<'_> {
             })?;
         // A work-group's own counts should not outweigh the elements that go into them.
         let has_own_bins = self.is_cpu() || length <= most_own_bins(launcher.width);
-        let least = tuning.tally_run.max(if has_own_bins { length } else { 0 });
+        let least = if has_own_bins { tuning.tally_run.max(length) } else { launcher.width };
         let groups_per_unit = tuning.tally_items_per_unit.div_ceil(launcher.width);
         let (count, most) = (values.len(), self.limits().compute_units * groups_per_unit);
         let is_alone = has_own_bins && count <= launcher.width * tuning.tally_lone_run;
@@ -144,6 +152,7 @@ impl Executor<'_> {
             count,
             chunk_length,
             edges: edges.map(In),
+            are_even: are_even == Some(true),
         };
         // SAFETY: the kernel reads `count` values and the edges up to `length`. It counts only the
         // bins below that, in the totals or in the row of its chunk.
