@@ -12,8 +12,11 @@
 #define rint(x) __builtin_elementwise_roundeven(x)
 #endif
 
-// Its own becomes no vector. An infinity beside a NaN gives NaN here.
 #if defined(cl_khr_fp64) && (defined(__x86_64__) || defined(__aarch64__))
+// Processors divide doubles in vectors, but not integers. For those of 32 bits the floor is the same.
+#define floored_quotient(a, b) (int)floor((double)(a) / (double)(b))
+
+// Its own becomes no vector. An infinity beside a NaN gives NaN here.
 #undef hypot
 #define hypot(x, y) hypot_without_branches(x, y)
 

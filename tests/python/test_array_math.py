@@ -71,6 +71,17 @@ def test_hypot_of_doubles_keeps_its_precision_at_every_size(queue):
 @pytest.mark.fp64
 def test_powers_of_very_large_and_small_doubles(queue):
     compare(queue, "pow", np.array([[2e84], [-1.5e-94], [8e27]]), np.linspace(-2, 2, 9))
+    special = REALS.astype("d")
+    compare(queue, "pow", special[:, None], special)
+
+
+@pytest.mark.fp64
+def test_powers_of_doubles_keep_their_precision_up_to_the_ends_of_the_range(queue):
+    rng = np.random.default_rng(0)
+    bases = 1 + rng.uniform(-0.9, 9, 4000) * 10.0 ** rng.integers(-12, 1, 4000)
+    exponents = rng.uniform(-705, 705, 4000) / np.log(bases)
+    got = cla.to_device(queue, bases) ** cla.to_device(queue, exponents)
+    np.testing.assert_array_max_ulp(got.get(), bases**exponents, 3)
 
 
 @pytest.mark.parametrize("name", ["sqrt", "log", "exp", "cosh", "tanh", "asin", "acosh", "atanh"])

@@ -77,7 +77,9 @@ def zeros(
     like: ArrayLike = None,
 ) -> Array:
     """An array of zeros."""
-    return full(shape, 0.0, dtype, order, device=device, like=like)
+    result = empty(shape, dtype, order, device=device, like=like)
+    result[...] = 0.0
+    return result
 
 
 def ones(
@@ -89,7 +91,9 @@ def ones(
     like: ArrayLike = None,
 ) -> Array:
     """An array of ones."""
-    return full(shape, 1.0, dtype, order, device=device, like=like)
+    result = empty(shape, dtype, order, device=device, like=like)
+    result[...] = 1.0
+    return result
 
 
 def empty_like(

@@ -120,9 +120,11 @@ impl Source {
         Ok(format!("{{ {operands}\n{result}\n{lanes} }}\n"))
     }
 
-    /// The call of a function in `float_vectors.cl` that does the step of `node`, if there is one.
+    /// The call of a function in `float_vectors.cl` or `double_vectors.cl` that does the step of
+    /// `node`, if there is one.
     fn faster_call(&mut self, node: &Node, batch: usize) -> Option<&'static str> {
         let call = match node.step {
+            Step::Apply(Op::Pow, _) if node.dtype == DType::Float64 => "power_of_doubles(a, b)",
             _ if node.dtype == DType::Float64 => return None,
             Step::Apply(Op::Sin, _) => "sine_of_moderate(a, 0)",
             Step::Apply(Op::Cos, _) => "sine_of_moderate(a, 1)",
@@ -130,12 +132,17 @@ impl Source {
             Step::Apply(Op::Log1p, _) => "logarithm_of_one_plus(a)",
             _ => return None,
         };
-        if self.is_first_use("float_vectors.cl") {
-            self.push(&format!(
-                "typedef float{batch} floats_t;\ntypedef int{batch} ints_t;\n\
-                 #define as_floats as_float{batch}\n#define as_ints as_int{batch}"
-            ));
-            self.push(include_str!("float_vectors.cl"));
+        let (real, whole, text) = match node.dtype {
+            DType::Float64 => ("double", "long", include_str!("double_vectors.cl")),
+            _ => ("float", "int", include_str!("float_vectors.cl")),
+        };
+        if self.is_first_use(&format!("vectors of {real}")) {
+            for ty in [real, whole] {
+                self.push(&format!(
+                    "typedef {ty}{batch} {ty}s_t;\n#define as_{ty}s as_{ty}{batch}"
+                ));
+            }
+            self.push(text);
         }
         Some(call)
     }

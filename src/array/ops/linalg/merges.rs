@@ -44,6 +44,10 @@ impl Vectors for Multiplier<'_> {
         Basis::Host(side, vec![1.0; side])
     }
 
+    fn of_rows(&self, side: usize, rows: Vec<f64>) -> Basis {
+        Basis::Host(side, rows)
+    }
+
     fn are_wanted(&self) -> bool {
         self.1.is_some()
     }

@@ -7,6 +7,8 @@
 #if IS_ONE_VECTOR
 // The totals then stay in registers.
 #define EACH_LANE _Pragma("clang loop vectorize_width(COLUMNS)") for (long lane = 0; lane < COLUMNS; lane++)
+#elif IS_SCATTERED
+#define EACH_LANE UNROLL for (long lane = 0; lane < COLUMNS; lane++)
 #else
 #define EACH_LANE for (long lane = 0; lane < COLUMNS; lane++)
 #endif

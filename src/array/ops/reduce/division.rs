@@ -16,8 +16,9 @@ pub struct CpuForm {
     pub is_short: bool,
     /// A bit for each of the first operands whose fastest axis has stride one.
     pub unit_steps: u8,
-    /// The same for stride zero.
+    /// The same for strides zero and two. The latter is that of the parts of complex numbers.
     pub zero_steps: u8,
+    pub double_steps: u8,
 }
 
 /// Each work-group takes one chunk of one block of outputs.
@@ -88,14 +89,12 @@ impl Loops {
         let is_unit = |n: usize| fastest.len() <= 1 || fastest.strides[n].last() == Some(&1);
         let operands = 0..fastest.strides.len().min(8);
         let across = across.then(|| tuning.reduce_row_bytes / dtype.size().max(4));
-        let is_zero = |n: usize| !is_unit(n) && fastest.strides[n].last() == Some(&0);
         let unit_steps = operands.clone().map(|n| u8::from(is_unit(n)) << n).sum();
-        CpuForm {
-            across,
-            is_short,
-            unit_steps,
-            zero_steps: operands.map(|n| u8::from(is_zero(n)) << n).sum(),
-        }
+        let [zero_steps, double_steps] = [0, 2].map(|step| {
+            let has_it = |n: usize| !is_unit(n) && fastest.strides[n].last() == Some(&step);
+            operands.clone().map(|n| u8::from(has_it(n)) << n).sum()
+        });
+        CpuForm { across, is_short, unit_steps, zero_steps, double_steps }
     }
 
     pub fn divide_short_rows(&self, tuning: &Tuning) -> Division {

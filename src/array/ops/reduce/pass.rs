@@ -132,10 +132,12 @@ impl Form<'_> {
         let (nodes, dtype) = (self.formula.nodes(), self.formula.dtype());
         let is_costly = |node: &Node| matches!(node.step, Step::Apply(op, _) if op.is_costly());
         // Otherwise each lane would be a copy of much code.
-        let is_one_vector = nodes.len() <= 8
-            && !nodes.iter().any(is_costly)
-            && (cpu.unit_steps | cpu.zero_steps).count_ones() as usize == operands;
+        let is_simple = nodes.len() <= 8 && !nodes.iter().any(is_costly);
+        let is_known = |steps: u8| steps.count_ones() as usize == operands;
+        let is_one_vector = is_simple && is_known(cpu.unit_steps | cpu.zero_steps);
         source.define("IS_ONE_VECTOR", is_one_vector);
+        let is_scattered = !is_known(cpu.unit_steps | cpu.zero_steps | cpu.double_steps);
+        source.define("IS_SCATTERED", is_simple && is_scattered);
         let last = self.formula.node(self.formula.last()).step;
         let is_of_bools =
             matches!(last, Step::Cast(from) if self.formula.node(from).dtype == DType::Bool);
@@ -167,6 +169,7 @@ pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, 
     source.define("SHORT", tuning.reduce_short_outputs);
     source.define("UNIT_STEPS", cpu.unit_steps);
     source.define("ZERO_STEPS", cpu.zero_steps);
+    source.define("DOUBLE_STEPS", cpu.double_steps);
     source.define("FINDS_AFTERWARDS", cpu.across.is_none() && !cpu.is_short);
     source.push(include_str!("reduce.cl"));
     source.push(kernel);

@@ -8,14 +8,16 @@
 //   END(output, total), if the totals go through more steps in place of being stored
 //   the walks' KEPT_RANK and REDUCED_RANK, and ELEMENT(at) for the expression
 //   BATCH, for work-groups
-//   COLUMNS, SHORT (the short rows of a work-item), UNIT_STEPS and ZERO_STEPS, for CPUs
+//   COLUMNS, SHORT (the short rows of a work-item), UNIT_STEPS, ZERO_STEPS and DOUBLE_STEPS, for CPUs
 //   IS_ONE_VECTOR, if the lanes of a long row can be taken in one step
+//   IS_SCATTERED, if they could but for strides that the compiler does not know
 //   COUNTS, if it adds up bools as integers
 //   FINDS_AFTERWARDS, if the kernel merges values alone and then looks for their position
 
-// Operand n's stride along `axis`. Loads become vectors only where it is known to be 1 or 0.
+// Operand n's stride along `axis`. Loads become vectors only where it is known to be 0, 1 or 2.
 #define IS_AMONG(steps, n) (steps >> ((n) < 8 ? (n) : 8) & 1)
-#define STEP(axis, n) (IS_AMONG(UNIT_STEPS, n) ? 1 : IS_AMONG(ZERO_STEPS, n) ? 0 : plan.axis.strides[n])
+#define STEP(axis, n) \
+    (IS_AMONG(UNIT_STEPS, n) ? 1 : IS_AMONG(ZERO_STEPS, n) ? 0 : IS_AMONG(DOUBLE_STEPS, n) ? 2 : plan.axis.strides[n])
 #define LOCATE_OUTPUT(output) LOCATE(start, 0, plan.kept, KEPT_RANK, output)
 #define LOCATE_ELEMENT(flat) LOCATE(at, start[n], plan.reduced, REDUCED_RANK, flat)
 

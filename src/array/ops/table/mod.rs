@@ -180,9 +180,7 @@ impl Op {
 
     /// The body, if it is much faster on a CPU when `a` and `b` are vectors of `working`.
     pub(crate) fn vector_body(self, working: DType) -> Option<&'static str> {
-        // PoCL's `pow` of vectors of doubles is wrong for large and small bases.
-        let is_sound = (self, working) != (Op::Pow, DType::Float64);
-        let applies = self.row().is_library_call && working.kind() == Kind::Float && is_sound;
+        let applies = self.row().is_library_call && working.kind() == Kind::Float;
         self.body(working).ok().filter(|_| applies)
     }
 

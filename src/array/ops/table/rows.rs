@@ -59,7 +59,11 @@ operations! {
     Divide "divide" binary().float("a / b").complex(complex::DIVIDE);
     FloorDivide "floor_divide" binary()
         .unsigned("b == 0 ? 0 : a / b")
-        .signed("b == 0 ? 0 : b == -1 ? $negative(a) : a / b - (a % b != 0 && (a < 0) != (b < 0))")
+        .signed("if (b == 0 || b == -1) return b == 0 ? 0 : $negative(a);
+            #ifdef floored_quotient
+            if (sizeof(a) <= 4) return floored_quotient(a, b);
+            #endif
+            return a / b - (a % b != 0 && (a < 0) != (b < 0));")
         .float("if (!isfinite(a) || !isfinite(b) || b == 0) return floor(a / b);
             const $T rest = fmod(a, b);
             const $T whole = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));

@@ -4,8 +4,12 @@
 //! [`Secular`] solves. That needs only the first and the last element of each half's vectors, so the
 //! work here is quadratic. The whole vectors are left to [`Vectors`].
 
+use super::leaf::diagonalise;
 use super::secular::{Poles, Secular};
 use crate::array::Result;
+
+/// The most rows of a tridiagonal matrix that is not divided.
+const LEAF: usize = 32;
 
 /// Values, and the sets of vectors that go with them.
 pub type Spectrum<Basis, const SETS: usize> = (Vec<f64>, [Basis; SETS]);
@@ -19,6 +23,9 @@ pub trait Vectors {
 
     /// The identity with this many rows: none or one.
     fn unit(&self, side: usize) -> Self::Basis;
+
+    /// The vectors that are these `rows`, if vectors are wanted.
+    fn of_rows(&self, side: usize, rows: Vec<f64>) -> Self::Basis;
 
     fn are_wanted(&self) -> bool;
 
@@ -59,12 +66,17 @@ fn solve_tridiagonal<V: Vectors>(
     precision: f64,
     vectors: &V,
 ) -> Result<Solved<V::Basis>> {
-    if let [only, _] = *elements {
-        return Ok(Solved {
-            values: vec![only],
-            basis: vectors.unit(1),
-            ends: [vec![1.0], vec![1.0]],
-        });
+    let size = elements.len() / 2;
+    if size <= LEAF {
+        // Of vectors that are not wanted, only the ends are followed.
+        let columns =
+            if vectors.are_wanted() { Vec::from_iter(0..size) } else { vec![0, size - 1] };
+        let unit = |row| columns.iter().map(move |&column| f64::from(u8::from(row == column)));
+        let mut rows = Vec::from_iter((0..size).flat_map(unit));
+        let values = diagonalise(elements, &mut rows);
+        let end = |at: usize| rows.chunks(columns.len()).map(|row| row[at]).collect();
+        let ends = [end(0), end(columns.len() - 1)];
+        return Ok(Solved { values, basis: vectors.of_rows(size, rows), ends });
     }
     let cut = elements.len() / 4 * 2;
     let link = elements[cut - 1];

@@ -2,5 +2,6 @@
 
 pub mod divide;
 pub mod eigenvectors;
+mod leaf;
 mod schur;
 mod secular;
