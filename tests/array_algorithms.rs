@@ -6,7 +6,7 @@
 mod common;
 
 use clkeep::array::{
-    Array, Complex, DType, Direction, Element, Error, Executor, MAX_RANK, Op, ReduceOptions,
+    Array, Complex, DType, Direction, Element, Error, Executor, MAX_RANK, Op, Order, ReduceOptions,
     Reduction, Result, ScanOptions, Side,
 };
 use clkeep::{MemoryPool, SVMPool};
@@ -363,6 +363,54 @@ fn scattering_keeps_the_last_value_and_checks_bounds_first() {
         let error = on.scatter(&target, 0, &[&beyond], &on.from_slice(&[9f32, 9.0])?).unwrap_err();
         assert_eq!(error.to_string(), "index -301 is out of bounds for axis 0 with size 300");
         assert_eq!(on.to_vec::<f32>(&target)?, expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn what_is_known_of_indices_holds_only_for_that_view_and_axis_until_they_are_written() {
+    with_both_shapes(|on| {
+        let (target, values) = (on.zeros(&[4], DType::Int32)?, on.from_slice(&[1, 2, 3])?);
+        let all = on.from_slice(&[3i64, -2, 1, 1, 9])?;
+        let [distinct, repeating, beyond] = [0, 1, 2].map(|at| all.narrow(0, at..at + 3));
+        let (distinct, repeating, beyond) = (distinct?, repeating?, beyond?);
+        let is_refused = |array: &Array, picks: &Array| {
+            let results =
+                [on.gather(array, 0, &[picks]).map(drop), on.scatter(array, 0, &[picks], &values)];
+            results.iter().all(|result| matches!(result, Err(Error::Index(_))))
+        };
+        let assigned = |picks: &Array| {
+            on.assign(&target, 0)?;
+            on.scatter(&target, 0, &[picks], &values)?;
+            on.to_vec::<i32>(&target)
+        };
+        for _ in 0..2 {
+            assert_eq!(assigned(&distinct)?, [0, 3, 2, 1]);
+            assert_eq!(assigned(&repeating)?, [0, 3, 1, 0]);
+            assert!(is_refused(&target, &beyond));
+            assert!(is_refused(&target.narrow(0, 0..3)?, &distinct));
+        }
+        on.queue().write(all.memory(), 0, &[1i64])?;
+        assert_eq!(assigned(&distinct)?, [0, 3, 2, 0]);
+        on.assign(&all.narrow(0, 0..1)?, 4)?;
+        assert!(is_refused(&target, &distinct));
+        Ok(())
+    });
+}
+
+#[test]
+fn parts_of_any_extent_and_layout_are_joined_in_either_order() {
+    with_both_shapes(|on| {
+        let grid = upload(on, &Vec::from_iter(0..35), &[5, 7])?;
+        let turned = on.contiguous(&grid.transpose()?)?.transpose()?;
+        let parts = [grid.narrow(1, 0..1)?, turned.narrow(1, 1..5)?, grid.narrow(1, 5..7)?];
+        for order in [Order::C, Order::F] {
+            let joined = on.concat_in(&Vec::from_iter(&parts), 1, order)?;
+            assert_eq!(on.to_vec::<i32>(&joined)?, Vec::from_iter(0..35));
+        }
+        let rolled = on.roll(&grid.flip(0)?, &[2], Some(&[0]))?;
+        let rows = [1, 0, 4, 3, 2].into_iter().flat_map(|row| 7 * row..7 * row + 7);
+        assert_eq!(on.to_vec::<i32>(&rolled)?, Vec::from_iter(rows));
         Ok(())
     });
 }

@@ -53,8 +53,9 @@ fn old_tables_make_room_and_stay_whole_for_their_users() {
     common::with_queue(|queue| {
         let (pool, made) = (MemoryPool::for_queue(&queue)?, Cell::new(0));
         let on = Executor::new(&queue, &pool);
-        // Two of these fit in 64 MiB, and three do not.
-        let len = 6 << 20;
+        // Two of these fit, and three do not.
+        let room = (queue.context().max_alloc_size() / 32).max(64 << 20);
+        let len = room / 4 * 3 / 8;
         let first = counting(on, len, &made)?;
         for (extra, made_so_far) in [(1, 2), (2, 3), (1, 3), (2, 3), (0, 4)] {
             counting(on, len + extra, &made)?;

@@ -58,6 +58,7 @@ pub use ops::histogram::HistogramOptions;
 pub use ops::histogram::edges::Bins;
 pub use ops::index::key::Key;
 pub use ops::linalg::{Diagonal, Eigen, Factors, LeastSquares, Lu, MatrixNorm, Svd, Triangle};
+pub(crate) use ops::matmul::Tile;
 pub use ops::matmul::products::Contraction;
 pub use ops::quantile::QuantileOptions;
 pub use ops::quantile::method::QuantileMethod;

@@ -295,7 +295,7 @@ impl<'a> Command<'a> {
                 };
                 self.add_fences(&mut waits, &usage, after)?;
             }
-            is_plain &= usage.is_plain();
+            is_plain &= usage.is_plain(access == Access::Read);
             usages.push(usage);
         }
 

@@ -100,11 +100,11 @@ impl Usage {
         self.uses.iter_mut().filter(is_its).for_each(|entry| entry.inherited = number);
     }
 
-    /// Whether commands need not look at [`failed_bytes`](Self::failed_bytes), nor at whether they
-    /// may write.
+    /// Whether a command need not look at [`failed_bytes`](Self::failed_bytes), nor at whether it may
+    /// write.
     #[inline]
-    pub(crate) fn is_plain(&self) -> bool {
-        self.failed_bytes.is_none() && !self.is_read_only
+    pub(crate) fn is_plain(&self, only_reads: bool) -> bool {
+        self.failed_bytes.is_none() && (only_reads || !self.is_read_only)
     }
 
     /// Brings [`failed_bytes`](Self::failed_bytes) up to date, for a block of `size` bytes.

@@ -7,7 +7,7 @@ use opencl_sys as cl;
 use super::block::{Block, Resource};
 use super::image::read_layout;
 use super::{BUFFERS, Body, ImageLayout, ImageType, Inner, Memory, Owner, alignment_of};
-use crate::census::{Kind, Token};
+use crate::census::{Kind, PinnedCaller, Token};
 use crate::context::Context;
 use crate::driver::{Borrowed, Info, Owned, RawHandle, info, is_forked, kind};
 use crate::error::{Error, Result};
@@ -95,6 +95,21 @@ impl Memory {
             block.address = host;
             Ok(Arc::clone(&Self::of_block(&context, block, opaque).0))
         };
+        let memory = Self(BUFFERS.find_or(raw, make)?.into());
+        memory.mark_exported();
+        Ok(memory)
+    }
+
+    /// Like [`import`](Self::import), for a plain buffer of `context` that has this `size`.
+    #[track_caller]
+    pub(super) fn import_known(
+        handle: Owned<kind::Memory>,
+        context: &Context,
+        size: usize,
+    ) -> Result<Self> {
+        let (raw, _caller) = (handle.raw(), PinnedCaller::new());
+        let block = Block::new(Resource::Buffer(handle), size);
+        let make = || Ok(Arc::clone(&Self::of_block(context, block, None).0));
         let memory = Self(BUFFERS.find_or(raw, make)?.into());
         memory.mark_exported();
         Ok(memory)

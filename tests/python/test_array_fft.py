@@ -71,7 +71,9 @@ def test_one_array_through_every_kernel():
     check("irfft", noise((2501,), np.complex64))
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((270, 1000), 1), ((3 << 17,), 0), ((1400, 200), 0)])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((270, 1000), 1), ((400, 748), 1), ((3 << 17,), 0), ((1400, 200), 0)]
+)
 def test_large_jobs(shape, axis):
     """A GPU gives each of these kernels of its own."""
     check("fft", noise(shape, np.complex64), axis=axis)
@@ -83,8 +85,26 @@ def test_a_long_real_transform_mirrors_what_it_leaves_out(length):
     check("ihfft", noise((length - 7, 3), np.float32), n=length, axis=0)
 
 
-def test_a_chirp_that_is_too_long_to_keep():
-    check("fft", noise((524_309,), np.complex64))
+def test_a_real_transform_in_one_pass_mirrors_what_it_leaves_out():
+    check("rfft", noise((9, 512), np.float32))
+    check("rfft", noise((300, 900), np.float32))
+
+
+@pytest.mark.fp64
+def test_half_of_a_large_job_can_have_long_lines():
+    check("rfft", noise((106 * 47 * 53,), np.float64))
+
+
+def test_a_chirp_that_the_device_computes_serves_again():
+    x = noise((524_309,), np.complex64)
+    check("fft", x)
+    check("ifft", x)
+
+
+def test_a_real_chirp_is_padded_only_for_the_entries_that_are_kept():
+    for length in (1031, 2 * 1031):
+        check("rfft", noise((2, length), np.float32))
+        check("fft", noise((2, length), np.complex64))
 
 
 def test_what_must_be_real_is():

@@ -19,6 +19,9 @@ use crate::kernel_cache::CachedKernel;
 
 /// The work-items of a [warp](Warps).
 pub(crate) const WARP: usize = 32;
+/// The local memory that the work-groups on one of Hopper's compute units can have together, whatever
+/// OpenCL reports. They must [ask for its target](Executor::write_target).
+pub(crate) const HOPPERS_LOCAL_BYTES: usize = 220 << 10;
 
 /// A kernel, and the work-group size that it was compiled for.
 pub(crate) struct Launcher {
@@ -128,6 +131,15 @@ impl Executor<'_> {
             source.push(include_str!("warps.cl"));
         }
         warps.is_some()
+    }
+
+    /// Defines the statement `ASK_FOR_TARGET`. If `wanted`, it gives a kernel on Hopper that chip's own
+    /// instructions, and more than 48 KiB of local memory.
+    pub(crate) fn write_target(&self, source: &mut Source, wanted: bool) {
+        source.push(match wanted && self.tuning().is_hopper {
+            true => r#"#define ASK_FOR_TARGET asm volatile(".target sm_90a\n");"#,
+            false => "#define ASK_FOR_TARGET",
+        });
     }
 
     /// Launches `groups` work-groups, unless there are none.

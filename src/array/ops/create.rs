@@ -1,9 +1,7 @@
 //! Making arrays, from nothing and from other arrays.
 
 use crate::array::error::show;
-use crate::array::formula::{Formula, Step};
-use crate::array::layout::Shape;
-use crate::array::{Array, DType, Error, Executor, Expr, Kind, Layout, Op, Order, Result, Scalar};
+use crate::array::{Array, DType, Error, Executor, Layout, Op, Order, Result, Scalar};
 
 impl Executor<'_> {
     /// An array of zeros.
@@ -95,68 +93,5 @@ impl Executor<'_> {
     #[track_caller]
     pub fn reshape(&self, array: &Array, shape: &[usize]) -> Result<Array> {
         self.lazy().reshape(&array.into(), shape)?.into_stored()
-    }
-
-    /// Joins arrays along `axis`, in their common type.
-    #[track_caller]
-    pub fn concat(&self, arrays: &[&Array], axis: usize) -> Result<Array> {
-        self.concat_in(arrays, axis, Order::C)
-    }
-
-    /// Like [`concat`](Self::concat), into a new array in `order`.
-    #[track_caller]
-    pub fn concat_in(&self, arrays: &[&Array], axis: usize, order: Order) -> Result<Array> {
-        let first =
-            arrays.first().ok_or_else(|| Error::Value("there are no arrays to join".into()))?;
-        first.check_axis(axis, 0)?;
-        let mut shape = Shape::from_slice(first.shape());
-        shape[axis] = 0;
-        for array in arrays {
-            let agrees = |other: usize| other == axis || array.shape()[other] == shape[other];
-            if array.rank() != shape.len() || !(0..shape.len()).all(agrees) {
-                let (a, b) = (show(first.shape()), show(array.shape()));
-                return Err(Error::Shape(format!(
-                    "cannot join shapes {a} and {b} along axis {axis}"
-                )));
-            }
-            shape[axis] = shape[axis].saturating_add(array.shape()[axis]);
-        }
-        let parts: Vec<Expr> = arrays.iter().map(|array| array.expr()).collect();
-        let joined = self.output_in(&shape, Expr::common_type(&parts)?, order)?;
-        if self.copies_together(arrays) {
-            return self.copy_together(arrays, &joined, axis).map(|()| joined);
-        }
-        let mut start = 0;
-        for &array in arrays {
-            let end = start + array.shape()[axis];
-            self.assign(&joined.narrow(axis, start..end)?, array)?;
-            start = end;
-        }
-        Ok(joined)
-    }
-
-    /// Whether one kernel should copy all of `arrays`, which saves a GPU some launches.
-    fn copies_together(&self, arrays: &[&Array]) -> bool {
-        let first = arrays[0];
-        let is_alike = |it: &&Array| (it.dtype(), it.shape()) == (first.dtype(), first.shape());
-        !self.is_cpu()
-            && (2..=4).contains(&arrays.len())
-            && first.rank() <= 4
-            && first.dtype().kind() != Kind::Opaque
-            && !first.is_empty()
-            && arrays.iter().all(is_alike)
-    }
-
-    /// Copies each of those to its place along `axis` of the new array `joined`.
-    fn copy_together(&self, arrays: &[&Array], joined: &Array, axis: usize) -> Result<()> {
-        let (extent, mut formula) = (arrays[0].shape()[axis], Formula::default());
-        let (mut parts, mut places, mut results) = (Vec::new(), Vec::new(), Vec::new());
-        for (k, array) in arrays.iter().enumerate() {
-            parts.push(array.bits());
-            places.push(joined.narrow(axis, k * extent..(k + 1) * extent)?.bits());
-            results.push(formula.push(Step::Array(k as u16), parts[k].dtype()));
-        }
-        let expr = Expr::of_formula(&formula, &parts, std::iter::empty());
-        self.generate_several(&Vec::from_iter(&places), &results, &expr)
     }
 }

@@ -4,6 +4,7 @@ pub(super) mod arrange;
 mod bessel;
 mod check;
 mod clip;
+mod constants;
 mod create;
 pub mod custom;
 mod destination;

@@ -1,11 +1,7 @@
 //! Moving arrays between the host and the device.
 
-use std::any::TypeId;
-use std::hash::Hash;
-
 use crate::Transfer;
-use crate::array::{Array, Complex, DType, Element, Error, Executor, Kind, Layout, Order, Result};
-use crate::kernel_cache::Key;
+use crate::array::{Array, Complex, DType, Element, Error, Executor, Kind, Result};
 
 impl Executor<'_> {
     /// Uploads `values` as an array with one axis; [`Array::reshape`] gives it others.
@@ -16,38 +12,6 @@ impl Executor<'_> {
         let array = self.output(&[stored.len()], T::DTYPE)?;
         self.queue().write(array.memory(), 0, stored)?;
         Ok(array)
-    }
-
-    /// A read-only array with one axis, which the context keeps under `key`. `make` gives its
-    /// values, at least one, and is called only if they are not kept.
-    ///
-    /// A context keeps 64 MiB of these, and drops them when memory runs out. Keys of different types
-    /// never meet, so a type of your own keeps your tables apart from those of other code.
-    ///
-    /// ```
-    /// # let workspace = clkeep::array::Workspace::preferred()?;
-    /// # let on = workspace.executor();
-    /// #[derive(Hash)]
-    /// struct Squares(u32);
-    /// let squares = on.constant(&Squares(4), || (0..4u32).map(|n| n * n).collect())?;
-    /// assert_eq!(on.to_vec::<u32>(&squares)?, [0, 1, 4, 9]);
-    /// # Ok::<(), clkeep::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn constant<K: Hash + 'static, T: Element>(
-        &self,
-        key: &K,
-        make: impl FnOnce() -> Vec<T>,
-    ) -> Result<Array> {
-        check_element::<T>()?;
-        let mut words = Key::default();
-        (TypeId::of::<K>(), T::DTYPE, key).hash(&mut words);
-        let table = self
-            .queue()
-            .context()
-            .constant_table(words.words(), || T::as_stored(&make()).to_vec())?;
-        let layout = Layout::dense(&[table.size() / T::DTYPE.size()], Order::C)?;
-        Array::from_memory(table, T::DTYPE, layout)
     }
 
     /// Waits for `array` and downloads its elements in C order.
@@ -121,7 +85,7 @@ impl Executor<'_> {
 }
 
 /// Refuses an [`Element`] that would leave bytes of an array unwritten, or read those beside it.
-fn check_element<T: Element>() -> Result<()> {
+pub(super) fn check_element<T: Element>() -> Result<()> {
     if size_of::<T::Stored>() == T::DTYPE.size() {
         return Ok(());
     }

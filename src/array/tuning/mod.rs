@@ -29,16 +29,18 @@ macro_rules! table {
             pub is_cpu: bool,
             /// How kernels reach warps, if they may.
             pub warps: Option<Warps>,
+            /// Whether they may use what only NVIDIA's [Hopper](Device::is_hopper) has.
+            pub is_hopper: bool,
             $($(#[$doc])* pub $name: usize,)*
         }
 
-        const CPU: Tuning = Tuning { is_cpu: true, warps: None, $($name: $cpu,)* };
+        const CPU: Tuning = Tuning { is_cpu: true, warps: None, is_hopper: false, $($name: $cpu,)* };
 
         fn for_gpu(size: Size, warps: Option<Warps>) -> Tuning {
-            let mut tuning = Tuning { is_cpu: false, warps, $($name: $gpu,)* };
+            let mut tuning = Tuning { is_cpu: false, warps, is_hopper: false, $($name: $gpu,)* };
             $($(tuning.$name = size.$scale(tuning.$name);)?)*
             if let Some(Warps::Ptx(_)) = warps {
-                tuning.matmul_registers *= 2;
+                tuning.matmul_registers = 176;
             }
             tuning
         }
@@ -68,7 +70,10 @@ impl Tuning {
     fn derive(device: &Device, is_cpu: bool) -> Tuning {
         let limits = device.limits();
         let size = Size::of(limits.compute_units, limits.max_work_group_size);
-        if is_cpu { CPU } else { for_gpu(size, device.warps()) }
+        match is_cpu {
+            true => CPU,
+            false => Tuning { is_hopper: device.is_hopper(), ..for_gpu(size, device.warps()) },
+        }
     }
 }
 
@@ -92,6 +97,9 @@ table! {
     elementwise_least_run: 1 << 14, UNUSED;
     /// The most work-items. PoCL compiles a kernel again for grids of 65536 and more.
     elementwise_most_items: 1 << 12, UNUSED;
+
+    /// The most elements of two arrays that one launch joins.
+    join_small_pair: UNUSED, 1 << 21 => by_device;
 
     /// The separate totals that a work-item keeps for one output, which become vectors.
     reduce_lanes: 64, UNUSED;
@@ -301,7 +309,7 @@ table! {
     tally_least_computed_edges: 1000, 0;
 
     /// The four-byte registers that a work-item's sums and factors may take. NVIDIA's GPUs get
-    /// twice as many.
+    /// more.
     matmul_registers: UNUSED, 96;
     /// The extent along the summed axis of the panel that a lone work-item keeps in its cache.
     matmul_serial_depth: 192, 192;
@@ -345,10 +353,17 @@ table! {
     fft_cached_bytes: UNUSED, 16 << 20 => by_device;
     /// The work-groups to aim for, for each compute unit.
     fft_groups_per_unit: UNUSED, 2 => by_unit;
+    /// In a kernel for one length, the usual elements of a work-group and of a work-item.
+    fft_group_elements: UNUSED, 2048;
+    fft_item_elements: UNUSED, 8;
+    /// The length from which such a kernel gains from butterflies of 16.
+    fft_long_line: UNUSED, 1024;
+    /// The most work-items of a group.
+    fft_widest_group: UNUSED, 512;
     /// The fewest elements that are worth compiling a kernel for their length.
     fft_least_for_own_kernel: UNUSED, 1 << 18;
     /// The same for a power of two, of which there are few.
-    fft_least_for_common_kernel: UNUSED, 1 << 11;
+    fft_least_for_common_kernel: UNUSED, 1 << 10;
 
     /// The size of a work-group whose work-items each have a matrix, or a part of one, to themselves.
     linalg_solo_width: 1, 64;

@@ -21,7 +21,10 @@ pub fn check(trial: &Trial) -> Outcome {
     transform(trial, &trial.sample(Draw::Small, Float32, &[3, 15_000])?, 1)?;
     // A GPU compiles a kernel for each pass of these.
     transform(trial, &trial.sample(Draw::Small, Complex64, &[270, 1000])?, 1)?;
-    transform(trial, &trial.sample(Draw::Small, Complex64, &[1, 1 << 18])?, 1)
+    transform(trial, &trial.sample(Draw::Small, Complex64, &[1, 1 << 18])?, 1)?;
+    // Hopper takes this in one pass, with more local memory than other GPUs have.
+    transform(trial, &trial.sample(Draw::Small, Float32, &[3, 1 << 14])?, 1)?;
+    transform(trial, &trial.sample(Draw::Small, Float32, &[9, 512])?, 1)
 }
 
 fn transform(trial: &Trial, x: &Array, axis: usize) -> Outcome {

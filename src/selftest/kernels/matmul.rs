@@ -2,7 +2,7 @@
 
 use super::{describe, lines};
 use crate::array::DType::{Complex64, Complex128, Float16, Float32, Float64, Int8, Int64};
-use crate::array::{Array, DType, Scalar};
+use crate::array::{Array, DType, Op, Scalar, Tile};
 use crate::selftest::samples::Draw;
 use crate::selftest::{Outcome, Trial, host};
 
@@ -79,5 +79,21 @@ fn each_tile(trial: &Trial, dtype: DType) -> Outcome {
             }
         }
     }
+    tiles.into_iter().filter(|it| it.is_pipelined()).try_for_each(|it| crowd(trial, dtype, it))
+}
+
+/// A tile whose panels the hardware copies must also be right while many work-groups contend for a
+/// compute unit. Each row of `a` picks a row of `b`, the last terms of the sum among them.
+fn crowd(trial: &Trial, dtype: DType, tile: Tile) -> Outcome {
+    let (on, side, depth) = (trial.on(), 2000, 96);
+    trial.case(format!("{side} rows of {dtype}, by {tile:?}"));
+    let b = trial.sample(Draw::Small, dtype, &[depth, side])?;
+    let picked = on.from_slice(&Vec::from_iter((0..side).map(|row| (row % depth) as i64)))?;
+    let factor = if dtype == Complex128 { Scalar::Complex(1.0, 2.0) } else { 2.into() };
+    let a = on.eval(&on.gather(&on.eye(depth, depth, 0, dtype)?, 0, &[&picked])? * factor)?;
+    let Some(product) = on.product_by_tile([&a, &b], tile, 1)? else { return Ok(()) };
+    let rows = on.gather(&b, 0, &[&picked])?;
+    let differs = on.is_any(product.expr().binary(Op::NotEqual, &rows * factor))?;
+    trial.require(!differs, "some elements are wrong");
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! New arrangements of elements, built from views and copies. Negative axes count from the end.
 
+mod concat;
 mod differences;
 mod join;
 mod pad;

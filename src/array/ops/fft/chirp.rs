@@ -3,14 +3,14 @@
 
 use super::lengths::next_fast;
 use super::passes::{Mirror, Reading, Writing};
-use super::tables::fine_bits;
+use super::tables::{Table, fine_bits};
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::{Array, DType, Error, Executor, Result};
 
 /// Up to here the host sums the filter in a few milliseconds.
 const LONGEST_SUMMED_FILTER: usize = 1024;
-/// A longer chirp would crowd the context's tables, so the device computes it for each transform.
-const LONGEST_KEPT_CHIRP: usize = 1 << 19;
+/// The device computes a longer chirp sooner than the host.
+const LONGEST_CHIRP_OF_HOST: usize = 1 << 19;
 
 parameters! {
     struct Chirp<'a> {
@@ -31,23 +31,34 @@ impl Executor<'_> {
         writing: Writing,
     ) -> Result<Array> {
         let (length, dtype) = (reading.period, x.dtype().promote(DType::Complex64)?);
-        let padded = next_fast(2 * length - 1);
+        // The convolution may wrap round beyond the entries that are kept.
+        let reach = if length <= LONGEST_SUMMED_FILTER { length } else { writing.kept };
+        let mut padded = next_fast(length + reach - 1);
+        let sequences = x.len() / x.shape()[axis];
+        if !self.is_cpu() && !self.has_own_kernel(padded, sequences * padded) {
+            // Only a power of two gets kernels of its own.
+            padded = padded.next_power_of_two();
+        }
         if padded * dtype.size() > self.queue().context().max_alloc_size() {
             return Err(Error::Shape(format!(
                 "a transform of length {length} needs {padded} items of {dtype} in one allocation, \
                  which is more than the device allows"
             )));
         }
-        let chirp = match length > LONGEST_KEPT_CHIRP && u32::try_from(length).is_ok() {
-            true => self.computed_chirp(length, dtype)?,
+        let chirp = match length > LONGEST_CHIRP_OF_HOST && u32::try_from(length).is_ok() {
+            true => {
+                self.kept(&Table::Chirp(length), dtype, || self.computed_chirp(length, dtype))?
+            }
             false => self.chirp(length, dtype)?,
         };
         let whole = Writing::whole(padded);
         let filter = if length <= LONGEST_SUMMED_FILTER {
             self.filter(length, padded, dtype)?
         } else {
-            let mirrored = Reading { mirror: Mirror::Same, ..Reading::plain(padded) };
-            self.transform_in_passes(&chirp, (0, padded), mirrored, whole)?
+            let mirrored = Reading { mirror: Mirror::Same(length - 1), ..Reading::plain(padded) };
+            self.kept(&Table::Filter(length, padded), dtype, || {
+                self.transform_in_passes(&chirp, (0, padded), mirrored, whole)
+            })?
         };
         // Most of the division by the length comes early, so that nothing overflows on the way.
         let exact_scale = (padded.next_power_of_two() as f64).recip();

@@ -7,17 +7,30 @@
 //
 // A real transform of several passes is `halved`. Of the first pass's frequencies, the upper half are the
 // conjugates of the lower. So it stores only the `followed` lowest, the later passes take only the lines
-// that come from those, and the last also stores each result's conjugate where that is kept.
+// that come from those, and the last also stores each result's conjugate where that is kept. A
+// kernel for one length does the same with its stages if it `halves_within`, and uses LIVE places of a line.
 //
-// The host defines real_t, complex_t, BATCH_RANK and CAPACITY. If the settings are constants, it
-// also defines those, and STAGES.
+// The host defines real_t, complex_t, BATCH_RANK and CAPACITY. If the settings are constants, it also
+// defines those, PLACE_OF and STAGES. Those leave out a FIRST_RADIX and a LAST_RADIX that are above one:
+// such a butterfly is done between a work-item's loads, or its stores, and the buffer.
 
 #ifdef STAGES
 #define SETTING(name) FIXED_##name
 #define FOR_SHARES UNROLL for
+#define HALVES_WITHIN FIXED_halves_within
+// A number of the plan, for which a setting may name a constant.
+#define IF_ANY(setting, number, otherwise) (FIXED_##setting ? (idx_t)(number) : (otherwise))
+#define UNLESS(setting, number, constant) (FIXED_##setting ? (constant) : (idx_t)(number))
+#define LOAD(from) (FIXED_reads_real ? (complex_t)*(from) : *(__global const complex_t *)(from))
 #else
 #define SETTING(name) (int)plan.name
 #define FOR_SHARES for
+#define LIVE length
+#define HALVES_WITHIN false
+#define IF_ANY(setting, number, otherwise) (idx_t)(number)
+#define UNLESS(setting, number, constant) (idx_t)(number)
+#define PLACE_OF(frequency) (int)PART(places, frequency, 0)
+#define LOAD(from) (complex_t)(*(from), (from)[to_imaginary])
 #endif
 
 // Each choice has a loop over the work-item's lines to itself, so that a CPU can use vectors.
@@ -27,10 +40,14 @@
         const real_t x = real, y = imaginary, old = re[n];                                        \
         re[n] = old * x - im[n] * y, im[n] = old * y + im[n] * x;                                 \
     }
+#if SERIAL
 #define PART(table, at, part) ((__global const real_t *)table)[2 * (at) + part]
+#else
+#define PART(table, at, part) table[at].s##part
+#endif
 #define MULTIPLY_SUCCESSIVE(table)                                                                \
     {                                                                                             \
-        __global const real_t *factors = &PART(table, position[0], 0);                            \
+        __global const real_t *factors = (__global const real_t *)(table + position[0]);          \
         EACH MULTIPLY(factors[2 * n], factors[2 * n + 1])                                         \
     }
 
@@ -44,12 +61,13 @@
     real_t re[OWN_LINES], im[OWN_LINES];                                                          \
     for (int own = 0; own < OWN_LINES; own++) {                                                   \
         const uidx_t line = min(first_line + number + own, (idx_t)plan.lines - 1);                \
-        const uidx_t row = line / (uidx_t)plan.inner;                                             \
-        const uidx_t outer = row / (uidx_t)plan.lines_taken;                                      \
+        const uidx_t inner = IF_ANY(has_inner, plan.inner, 1), row = line / inner;                \
+        const uidx_t lines_taken = IF_ANY(is_part, plan.lines_taken, 1);                          \
+        const uidx_t outer = IF_ANY(has_outer, row / lines_taken, 0);                             \
         idx_t starts[OPERANDS];                                                                   \
-        LOCATE(starts, 0, plan.batch, BATCH_RANK, line - (row - outer) * (uidx_t)plan.inner)      \
+        LOCATE(starts, 0, plan.batch, BATCH_RANK, line - (row - outer) * inner)                   \
         start[own] = starts[operand];                                                             \
-        q[own] = row - outer * (uidx_t)plan.lines_taken;                                          \
+        q[own] = IF_ANY(is_part, row - outer * lines_taken, 0);                                   \
         if (SETTING(halved) && SETTING(turns_first))                                              \
             q[own] += (uidx_t)q[own] / (uidx_t)plan.followed * (idx_t)(plan.first_length - plan.followed); \
         r[own] = SETTING(turns_first) ? (uidx_t)q[own] % (uidx_t)plan.done : 0;                   \
@@ -74,7 +92,7 @@
 #define PREFETCH(pointer) {}
 #endif
 
-#define STAGE_ARGUMENTS buffer, twiddles, radix, gap, length, line_bits
+#define STAGE_ARGUMENTS buffer, twiddles, radix, gap, LIVE, line_bits
 // Runs one stage. A work-group's barriers stay outside all branches.
 #define RUN(value, is_wide, run_unrolled)                                                         \
     {                                                                                             \
@@ -102,78 +120,99 @@
 KERNEL void fft(PARAMETERS)
 {
     ARRAYS
+    ASK_FOR_TARGET
     SHARED cell_t buffer[CAPACITY];
     // An array's offset counts its elements, and a complex one is two of what these point to.
     input += SETTING(reads_real) ? 0 : plan.input_offset;
     output += plan.writes_real ? 0 : plan.output_offset;
+    __global const complex_t *const places = twiddles + plan.places_start;
+    __global const complex_t *const turns = twiddles + plan.turns_start;
+    const idx_t lines_per_sequence = IF_ANY(is_part, plan.lines_per_sequence, 1);
+    const idx_t done = IF_ANY(turns_first, plan.done, 1);
+    const idx_t output_stride = UNLESS(writes_dense, plan.output_stride, 2);
     const int length = SETTING(length), line_bits = SETTING(line_bits);
     const idx_t first_line = (idx_t)get_group_id(0) << line_bits;
+    int gap = length / FIRST_RADIX;
 
     {
         FIND_LINES(SETTING(reads_along), 0)
-        const idx_t period = plan.period, last = plan.available - 1, stride = plan.input_stride;
-        const idx_t middle = plan.mirror ? period / 2 : period;
+        const idx_t period = plan.period, last = plan.available - 1;
+        const idx_t stride = UNLESS(reads_dense, plan.input_stride, 2 - SETTING(reads_real));
+        const idx_t middle = plan.middle;
         const int to_imaginary = !SETTING(reads_real);
 #define FIRST_SOURCE(n) (start[n] + q[n] * stride)
         FIND_IF_ADJACENT(FIRST_SOURCE)
-        FOR_SHARES (int taken = 0; taken < length; taken += SHARES) {
+        FOR_SHARES (int taken = 0; taken < gap; taken += SHARES) {
             // Every load stays in bounds, whether or not its value is used.
-            const int j = min(first + taken, length - 1);
-            idx_t source[OWN_LINES];
-            EACH source[n] = position[n] = q[n] + j * (idx_t)plan.lines_per_sequence;
-            if (are_adjacent)
-                PREFETCH(input + start[0] + stride * (position[0] + AHEAD * (idx_t)plan.lines_per_sequence))
-            // Lines that are all padding, or have none, need no choice for each.
-            const bool is_plain = SETTING(prepares) && ARE_SUCCESSIVE && to_imaginary && !plan.mirror;
-            if (is_plain && position[0] > last) {
-                EACH PUT_ONE(j, number + n, 0, 0)
-                continue;
-            }
-            const bool prepares_each = SETTING(prepares) && !(is_plain && position[OWN_LINES - 1] <= last);
-            if (prepares_each)
-                EACH source[n] = position[n] > middle ? period - position[n] : position[n];
-            if (are_adjacent && to_imaginary && !prepares_each) {
-                __global const real_t *from = input + start[0] + stride * source[0];
-                EACH re[n] = from[2 * n], im[n] = from[2 * n + 1] * input_sign;
-                if (SETTING(prepares) && plan.has_input_factors)
-                    MULTIPLY_SUCCESSIVE(input_factors)
-            } else {
-                EACH {
-                    const idx_t at = start[n] + stride * (idx_t)min((uidx_t)source[n], (uidx_t)last);
-                    re[n] = input[at], im[n] = input[at + to_imaginary] * input_sign;
+            const int offset = min(first + taken, gap - 1);
+            real_t held_re[FIRST_RADIX], held_im[FIRST_RADIX];
+            UNROLL for (int k = 0; k < FIRST_RADIX; k++) {
+                const int j = offset + k * gap;
+                idx_t source[OWN_LINES];
+                EACH source[n] = position[n] = q[n] + j * lines_per_sequence;
+                if (are_adjacent)
+                    PREFETCH(input + start[0] + stride * (position[0] + AHEAD * lines_per_sequence))
+                // Lines that are all padding, or have none, need no choice for each.
+                const bool is_plain = SETTING(prepares) && ARE_SUCCESSIVE && to_imaginary && middle == period;
+                if (is_plain && position[0] > last) {
+                    EACH PUT_ONE(j, number + n, 0, 0)
+                    continue;
                 }
-            }
-            if (!to_imaginary)
-                EACH im[n] = 0;
-            if (prepares_each) {
-                if (plan.mirror < 0)
-                    EACH im[n] = source[n] == 0 || 2 * source[n] == period ? 0
-                                 : position[n] > middle ? -im[n] : im[n];
-                if (plan.has_input_factors)
+                const bool prepares_each = SETTING(prepares) && !(is_plain && position[OWN_LINES - 1] <= last);
+                if (prepares_each)
+                    EACH source[n] = position[n] > middle ? period - position[n] : position[n];
+                if (are_adjacent && to_imaginary && !prepares_each) {
+                    __global const real_t *from = input + start[0] + stride * source[0];
+                    EACH re[n] = from[2 * n], im[n] = from[2 * n + 1] * input_sign;
+                    if (SETTING(prepares) && plan.has_input_factors)
+                        MULTIPLY_SUCCESSIVE(input_factors)
+                } else {
                     EACH {
-                        const idx_t at = min(position[n], (idx_t)plan.last_input_factor);
-                        MULTIPLY(PART(input_factors, at, 0), PART(input_factors, at, 1))
+                        const idx_t inside = SETTING(prepares) ? min((uidx_t)source[n], (uidx_t)last) : source[n];
+                        const complex_t both = LOAD(input + start[n] + stride * inside);
+                        re[n] = both.x, im[n] = both.y * input_sign;
                     }
-                EACH {
-                    const bool is_padding = position[n] >= period || source[n] > last;
-                    re[n] = is_padding ? 0 : re[n], im[n] = is_padding ? 0 : im[n];
                 }
+                if (!to_imaginary)
+                    EACH im[n] = 0;
+                if (prepares_each) {
+                    if (plan.mirrors_conjugates)
+                        EACH im[n] = source[n] == 0 || 2 * source[n] == period ? 0
+                                     : position[n] > middle ? -im[n] : im[n];
+                    if (plan.has_input_factors)
+                        EACH {
+                            const idx_t at = min(position[n], (idx_t)plan.last_input_factor);
+                            MULTIPLY(PART(input_factors, at, 0), PART(input_factors, at, 1))
+                        }
+                    EACH {
+                        const bool is_padding = position[n] >= period || source[n] > last;
+                        re[n] = is_padding ? 0 : re[n], im[n] = is_padding ? 0 : im[n];
+                    }
+                }
+                if (SETTING(turns_first))
+                    EACH {
+                        const idx_t power = j * r[n], fines = (idx_t)1 << plan.fine_bits;
+                        const idx_t coarse = fines + (power >> plan.fine_bits), fine = power & (fines - 1);
+                        const real_t c = PART(turns, coarse, 0), s = PART(turns, coarse, 1);
+                        const real_t u = PART(turns, fine, 0), v = PART(turns, fine, 1);
+                        MULTIPLY(c + (c * u - s * v), s + (c * v + s * u))
+                    }
+                if (FIRST_RADIX > 1)
+                    held_re[k] = re[0], held_im[k] = im[0];
+                else if (first + taken < gap)
+                    EACH PUT_ONE(j, number + n, re[n], im[n])
             }
-            if (SETTING(turns_first))
-                EACH {
-                    const idx_t power = j * r[n], fines = (idx_t)1 << plan.fine_bits;
-                    const idx_t coarse = fines + (power >> plan.fine_bits), fine = power & (fines - 1);
-                    const real_t c = PART(turns, coarse, 0), s = PART(turns, coarse, 1);
-                    const real_t u = PART(turns, fine, 0), v = PART(turns, fine, 1);
-                    MULTIPLY(c + (c * u - s * v), s + (c * v + s * u))
-                }
-            if (first + taken < length)
-                EACH PUT_ONE(j, number + n, re[n], im[n])
+#if FIRST_RADIX > 1
+            if (first + taken < gap)
+                FOR_RADIX(butterfly, FIRST_RADIX)(held_re, held_im, offset, offset, number, false, 0, buffer,
+                                                  twiddles, FIRST_RADIX, gap, LIVE, line_bits);
+#endif
         }
     }
+    if (FIRST_RADIX > 1)
+        twiddles += FIRST_RADIX + (FIRST_RADIX - 1) * gap;
     SYNC
 
-    int gap = length;
 #ifdef STAGES
     STAGES
 #else
@@ -189,61 +228,82 @@ KERNEL void fft(PARAMETERS)
     FIND_LINES(SETTING(writes_along), 1)
     const int lines = min((idx_t)OWN_LINES, (idx_t)plan.lines - first_line - number);
     const idx_t half_way = plan.symmetric_period % 2 ? 0 : plan.symmetric_period / 2;
-#define FIRST_TARGET(n) (start[n] + ((q[n] - r[n]) * length + r[n]) * (idx_t)plan.output_stride)
+#define FIRST_TARGET(n) (start[n] + ((q[n] - r[n]) * length + r[n]) * output_stride)
     FIND_IF_ADJACENT(FIRST_TARGET)
     const int stored = SETTING(halved) && !SETTING(turns_first) ? plan.followed : length;
     int origin[OWN_LINES];
     if (SETTING(halved) && SETTING(finishes))
         EACH origin[n] = (uidx_t)r[n] % (uidx_t)plan.first_length;
-    FOR_SHARES (int taken = 0; taken < length; taken += SHARES) {
+    // The last butterflies each make the frequencies that share a remainder by `lows`.
+    const int lows = length / LAST_RADIX, live_lows = LIVE / LAST_RADIX;
+    FOR_SHARES (int taken = 0; taken < live_lows; taken += SHARES) {
         if (SETTING(halved) && taken >= stored)
             break;
-        const int k = min(first + taken, length - 1), place = places[k];
-        EACH {
-            GET_ONE(place, number + n, re[n], im[n])
-            position[n] = (q[n] - r[n]) * length + r[n] + k * (idx_t)plan.done;
+        int low = min(first + taken, live_lows - 1);
+        if (HALVES_WITHIN) {
+            origin[0] = (uint)low % (FIRST_RADIX / 2 + 1);
+            low = (uint)low / (FIRST_RADIX / 2 + 1) * FIRST_RADIX + origin[0];
         }
-        // Lines that are all cut off, or all kept, need no choice for each.
-        const bool is_plain = SETTING(finishes) && ARE_SUCCESSIVE && !SETTING(halved) && !plan.writes_real;
-        if (is_plain && position[0] >= (idx_t)plan.kept)
-            continue;
-        const bool finishes_each = SETTING(finishes) && !(is_plain && position[OWN_LINES - 1] < (idx_t)plan.kept);
-        if (SETTING(finishes) && !finishes_each && plan.has_output_factors) {
-            EACH im[n] = -im[n];
-            MULTIPLY_SUCCESSIVE(output_factors)
-        } else if (SETTING(finishes) && plan.has_output_factors)
+        const int place = PLACE_OF(low);
+#if LAST_RADIX > 1
+        real_t held_re[LAST_RADIX], held_im[LAST_RADIX], kept[LAST_RADIX][2];
+        UNROLL for (int k = 0; k < LAST_RADIX; k++)
+            GET(place, k, number, held_re[k], held_im[k])
+        FOR_RADIX(butterfly, LAST_RADIX)(held_re, held_im, place, 0, number, true, kept, buffer, twiddles,
+                                         LAST_RADIX, 1, length, line_bits);
+#endif
+        UNROLL for (int high = 0; high < LAST_RADIX; high++) {
+            const int k = low + high * lows;
             EACH {
-                const idx_t at = min(position[n], (idx_t)plan.last_output_factor);
-                im[n] = -im[n];
-                MULTIPLY(PART(output_factors, at, 0), PART(output_factors, at, 1))
+#if LAST_RADIX > 1
+                re[n] = kept[high][0], im[n] = kept[high][1];
+#else
+                GET_ONE(place, number + n, re[n], im[n])
+#endif
+                position[n] = (q[n] - r[n]) * length + r[n] + k * done;
             }
-        EACH re[n] *= output_scales.x, im[n] *= output_scales.y;
-        if (SETTING(finishes) && plan.symmetric_period)
-            EACH im[n] = position[n] == 0 || position[n] == half_way ? 0 : im[n];
-        if (SETTING(halved) && SETTING(finishes))
-            EACH {
-                const int twice = 2 * origin[n], most = plan.first_length;
-                if (twice > most)
-                    position[n] = plan.kept;
-                else if (position[n] >= (idx_t)plan.kept && twice > 0 && twice < most)
-                    position[n] = (idx_t)plan.symmetric_period - position[n], im[n] = -im[n];
-            }
+            // Lines that are all cut off, or all kept, need no choice for each.
+            const bool is_plain = SETTING(finishes) && ARE_SUCCESSIVE && !SETTING(halved) && !plan.writes_real;
+            if (is_plain && position[0] >= (idx_t)plan.kept)
+                continue;
+            const bool finishes_each = SETTING(finishes) && !(is_plain && position[OWN_LINES - 1] < (idx_t)plan.kept);
+            if (SETTING(finishes) && !finishes_each && plan.has_output_factors) {
+                EACH im[n] = -im[n];
+                MULTIPLY_SUCCESSIVE(output_factors)
+            } else if (SETTING(finishes) && plan.has_output_factors)
+                EACH {
+                    const idx_t at = min(position[n], (idx_t)plan.last_output_factor);
+                    im[n] = -im[n];
+                    MULTIPLY(PART(output_factors, at, 0), PART(output_factors, at, 1))
+                }
+            EACH re[n] *= output_scales.x, im[n] *= output_scales.y;
+            if (SETTING(finishes) && plan.symmetric_period)
+                EACH im[n] = position[n] == 0 || position[n] == half_way ? 0 : im[n];
+            if (SETTING(halved) && SETTING(finishes) || HALVES_WITHIN)
+                EACH {
+                    const int twice = 2 * origin[n], most = HALVES_WITHIN ? FIRST_RADIX : plan.first_length;
+                    if (twice > most)
+                        position[n] = plan.kept;
+                    else if (position[n] >= (idx_t)plan.kept && twice > 0 && twice < most)
+                        position[n] = (idx_t)plan.symmetric_period - position[n], im[n] = -im[n];
+                }
 
-#define TARGET (output + start[n] + position[n] * (idx_t)plan.output_stride)
-        if (first + taken >= stored)
-            continue;
-        else if (are_adjacent && !finishes_each) {
-            __global real_t *to = output + start[0] + position[0] * (idx_t)plan.output_stride;
-            EACH to[2 * n] = re[n], to[2 * n + 1] = im[n];
-        } else if (SERIAL && !SETTING(finishes)) {
-            // A copy of the last line stores the same values again.
-            UNROLL EACH *(__global complex_t *)TARGET = (complex_t)(re[n], im[n]);
-        } else if (SETTING(finishes) && plan.writes_real) {
-            EACH if (n < lines && position[n] < (idx_t)plan.kept)
-                *TARGET = re[n];
-        } else {
-            EACH if (n < lines && (!SETTING(finishes) || position[n] < (idx_t)plan.kept))
-                *(__global complex_t *)TARGET = (complex_t)(re[n], im[n]);
+#define TARGET (output + start[n] + position[n] * output_stride)
+            if (first + taken >= live_lows || k >= stored)
+                continue;
+            else if (are_adjacent && !finishes_each) {
+                __global real_t *to = output + start[0] + position[0] * output_stride;
+                EACH to[2 * n] = re[n], to[2 * n + 1] = im[n];
+            } else if (SERIAL && !SETTING(finishes)) {
+                // A copy of the last line stores the same values again.
+                UNROLL EACH *(__global complex_t *)TARGET = (complex_t)(re[n], im[n]);
+            } else if (SETTING(finishes) && plan.writes_real) {
+                EACH if (n < lines && position[n] < (idx_t)plan.kept)
+                    *TARGET = re[n];
+            } else {
+                EACH if (n < lines && (!SETTING(finishes) || position[n] < (idx_t)plan.kept))
+                    *(__global complex_t *)TARGET = (complex_t)(re[n], im[n]);
+            }
         }
     }
 }

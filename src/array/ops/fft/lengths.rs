@@ -1,13 +1,19 @@
 //! Splitting the length of a transform: into *passes* through global memory, each of which a
 //! work-group does in *stages* of butterflies.
 
+use smallvec::{SmallVec, smallvec};
+
+/// Factors of a length.
+pub type Factors = SmallVec<[usize; 24]>;
+
 /// A butterfly of a larger prime would take too long. Up to here it has half a chirp's error.
 pub const LARGEST_RADIX: usize = 127;
 
 /// The prime factors up to [`LARGEST_RADIX`], the largest first, and what is left of `length`.
-fn factorise(mut length: usize) -> (Vec<usize>, usize) {
-    let mut primes = Vec::new();
-    for divisor in 2..=LARGEST_RADIX {
+fn factorise(mut length: usize) -> (Factors, usize) {
+    let mut primes: Factors = smallvec![2; length.trailing_zeros() as usize];
+    length >>= length.trailing_zeros();
+    for divisor in (3..=LARGEST_RADIX).step_by(2) {
         if length == 1 {
             break;
         }
@@ -35,27 +41,32 @@ pub fn next_fast(least: usize) -> usize {
 }
 
 /// Few factors of a smooth `length` that are near one another, and at most `longest` unless prime.
-pub fn passes(length: usize, longest: usize) -> Vec<usize> {
+pub fn passes(length: usize, longest: usize) -> Factors {
     let (primes, _) = factorise(length);
     let share_out = |count: usize| {
-        let mut lengths = vec![1; count];
+        let mut lengths: Factors = smallvec![1; count];
         for prime in &primes {
             lengths.sort_unstable();
             lengths[0] *= prime;
         }
         lengths
     };
-    let fits = |lengths: &Vec<usize>| lengths.iter().all(|&it| it <= longest.max(LARGEST_RADIX));
+    let fits = |lengths: &Factors| lengths.iter().all(|&it| it <= longest.max(LARGEST_RADIX));
     (1..).map(share_out).find(fits).expect("each prime fits by itself")
 }
 
 /// The radices of the stages of a pass. Powers of two, up to `widest`, come first: the last stages
-/// touch neighbouring places, which an odd radix spreads over the banks of local memory.
-pub fn stages(length: usize, widest: usize) -> Vec<usize> {
+/// touch neighbouring places, which an odd radix spreads over the banks of local memory. Nine saves a
+/// stage, if it is not too wide.
+pub fn stages(length: usize, widest: usize) -> Factors {
     let bits = length.trailing_zeros();
     let count = bits.div_ceil(widest.ilog2());
     let powers = (0..count).rev().map(|stage| 1 << ((bits + stage) / count));
-    powers.chain(factorise(length >> bits).0).collect()
+    let (mut odd, mut nines) = (length >> bits, 0);
+    while widest >= 9 && odd.is_multiple_of(9) {
+        (odd, nines) = (odd / 9, nines + 1);
+    }
+    powers.chain(factorise(odd).0).chain(std::iter::repeat_n(9, nines)).collect()
 }
 
 #[cfg(test)]
@@ -73,7 +84,7 @@ mod tests {
                 assert_eq!(radices.iter().product::<usize>(), pass);
             }
         }
-        assert_eq!(passes(1 << 24, 512), [256; 3]);
+        assert_eq!(passes(1 << 24, 512)[..], [256; 3]);
         assert_eq!([1, 7, 121, 8197].map(next_fast), [1, 8, 125, 8640]);
     }
 }

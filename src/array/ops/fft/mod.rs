@@ -1,10 +1,13 @@
 //! Discrete Fourier transforms of any length.
 //!
-//! `lengths.rs` splits a length into passes and stages, `passes.rs` launches them, and `chirp.rs`
-//! turns a length with a large prime factor into a convolution that has none.
+//! `lengths.rs` splits a length into passes and stages, `groups.rs` shares a pass among work-groups,
+//! and `passes.rs` launches it. `chirp.rs` turns a length with a large prime factor into a
+//! convolution that has none.
 
 mod chirp;
 mod frequencies;
+mod groups;
+mod kernel;
 mod lengths;
 mod passes;
 mod tables;

@@ -6,9 +6,9 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use crate::array::{Array, Complex, DType, Executor, Result};
 
 #[derive(Hash)]
-enum Table {
-    Twiddles(Vec<usize>),
-    Places(Vec<usize>),
+pub(super) enum Table {
+    /// With a byte for each radix, and any period of turns.
+    Pass(u128, Option<usize>),
     Turns(usize),
     Chirp(usize),
     Filter(usize, usize),
@@ -23,7 +23,7 @@ fn root(k: usize, n: usize) -> Complex<f64> {
     Complex::new(re, im)
 }
 
-/// How many of an exponent's bits choose among the fine [turns](Executor::turns) of `period`.
+/// How many of an exponent's bits choose among the fine [`turns`] of `period`.
 pub fn fine_bits(period: usize) -> usize {
     period.ilog2() as usize / 2
 }
@@ -42,45 +42,25 @@ impl Executor<'_> {
         self.constant(&table, || values().into_iter().map(narrow).collect())
     }
 
-    /// For each stage in turn: the roots of unity of its radix, and then what each output but the
-    /// first is multiplied by, at each of the places between a butterfly's inputs.
-    pub(super) fn twiddles(&self, radices: &[usize], dtype: DType) -> Result<Array> {
-        self.complex_table(Table::Twiddles(radices.into()), dtype, || {
-            let (mut values, mut span) = (Vec::new(), radices.iter().product::<usize>());
-            for &radix in radices {
-                let gap = span / radix;
-                values.extend((0..radix).map(|k| root(k, radix)));
-                values.extend((1..radix).flat_map(|k| (0..gap).map(move |j| root(k * j, span))));
-                span = gap;
-            }
-            // A table cannot be empty.
-            values.push(root(0, 1));
-            values
-        })
+    /// All that a pass looks up, and where its places and its turns start. The twiddles come first.
+    pub(super) fn tables(
+        &self,
+        radices: &[usize],
+        period: Option<usize>,
+        dtype: DType,
+    ) -> Result<(Array, [usize; 2])> {
+        let length: usize = radices.iter().product();
+        // The stages' twiddles add up to one less than the length.
+        let places_start = radices.iter().sum::<usize>() + length - 1;
+        let key = radices.iter().fold(0, |packed, &radix| packed << 8 | radix as u128);
+        let table = self.complex_table(Table::Pass(key, period), dtype, || {
+            [twiddles(radices), places(radices), period.map_or(Vec::new(), turns)].concat()
+        })?;
+        Ok((table, [places_start, places_start + length]))
     }
 
-    /// Where the stages leave each frequency: at its number with the digits reversed.
-    pub(super) fn places(&self, radices: &[usize]) -> Result<Array> {
-        let reverse = |frequency: usize| {
-            let move_digit = |(place, rest), radix| (place * radix + rest % radix, rest / radix);
-            radices.iter().fold((0, frequency), move_digit).0 as u32
-        };
-        let length = radices.iter().product();
-        self.constant(&Table::Places(radices.into()), || (0..length).map(reverse).collect())
-    }
-
-    /// The roots of unity of a long `period` in two short lists: the fine steps less one, so that
-    /// they add next to no rounding, and then the coarse steps.
     pub(super) fn turns(&self, period: usize, dtype: DType) -> Result<Array> {
-        self.complex_table(Table::Turns(period), dtype, || {
-            let less_one = |k: usize| {
-                let half_sine = (PI * k as f64 / period as f64).sin();
-                Complex::new(-2.0 * half_sine * half_sine, root(k, period).im)
-            };
-            let step = 1 << fine_bits(period);
-            let coarse = (0..period).step_by(step).map(|k| root(k, period));
-            (0..step).map(less_one).chain(coarse).collect()
-        })
+        self.complex_table(Table::Turns(period), dtype, || turns(period))
     }
 
     /// `exp(-πi k² / length)` for each `k` below `length`.
@@ -106,6 +86,40 @@ impl Executor<'_> {
             (0..padded).map(entry).collect()
         })
     }
+}
+
+/// For each stage in turn: the roots of unity of its radix, and then what each output but the first
+/// is multiplied by, at each of the places between a butterfly's inputs.
+fn twiddles(radices: &[usize]) -> Vec<Complex<f64>> {
+    let (mut values, mut span) = (Vec::new(), radices.iter().product::<usize>());
+    for &radix in radices {
+        let gap = span / radix;
+        values.extend((0..radix).map(|k| root(k, radix)));
+        values.extend((1..radix).flat_map(|k| (0..gap).map(move |j| root(k * j, span))));
+        span = gap;
+    }
+    values
+}
+
+/// Where the stages leave each frequency: at its number with the digits reversed.
+fn places(radices: &[usize]) -> Vec<Complex<f64>> {
+    let reverse = |frequency: usize| {
+        let move_digit = |(place, rest), radix| (place * radix + rest % radix, rest / radix);
+        Complex::from(radices.iter().fold((0, frequency), move_digit).0 as f64)
+    };
+    (0..radices.iter().product()).map(reverse).collect()
+}
+
+/// The roots of unity of a long `period` in two short lists: the fine steps less one, so that they
+/// add next to no rounding, and then the coarse steps.
+fn turns(period: usize) -> Vec<Complex<f64>> {
+    let less_one = |k: usize| {
+        let half_sine = (PI * k as f64 / period as f64).sin();
+        Complex::new(-2.0 * half_sine * half_sine, root(k, period).im)
+    };
+    let step = 1 << fine_bits(period);
+    let coarse = (0..period).step_by(step).map(|k| root(k, period));
+    (0..step).map(less_one).chain(coarse).collect()
 }
 
 fn chirp(length: usize) -> Vec<Complex<f64>> {

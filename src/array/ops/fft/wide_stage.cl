@@ -2,7 +2,7 @@
 // takes pairs of outputs, `m` and `radix - m`, and holds them until all inputs have been read.
 
 // The radix is at least 7, so there are at most four pairs for seven places.
-#define MOST_PAIRS (CAPACITY / WIDTH * 4 / 7 + 1)
+#define MOST_PAIRS ((CAPACITY * 4 / 7 + WIDTH - 1) / WIDTH)
 
 // Unrolled, they stay in registers. A narrow group has too many for that.
 #if MOST_PAIRS <= 10
@@ -18,17 +18,15 @@
     const int m = pair / butterflies, butterfly = pair % butterflies;                             \
     const int offset = (uint)butterfly % (uint)gap, start = (butterfly - offset) * radix + offset;
 
-HELPER void compute_pairs(complex_t pairs[MOST_PAIRS][2], __local const cell_t *buffer,
-                          __global const complex_t *table, const int radix, const int gap,
-                          const int length, const int line_bits)
+HELPER void compute_pairs(complex_t pairs[MOST_PAIRS][2], STAGE_PARAMETERS)
 {
     EACH_PAIR {
         FIND_PAIR
         // Inputs k and radix - k meet conjugate roots, so only their sum and difference count.
-        complex_t even = CELL(start, OWN_LINE), odd = 0;
+        complex_t even = CELL(start, 0, OWN_LINE), odd = 0;
         int power = 0;
         for (int k = 1; k <= radix / 2; k++) {
-            const complex_t x = CELL(start + k * gap, OWN_LINE), y = CELL(start + (radix - k) * gap, OWN_LINE);
+            const complex_t x = CELL(start, k * gap, OWN_LINE), y = CELL(start, (radix - k) * gap, OWN_LINE);
             power += power + m < radix ? m : m - radix;
             const complex_t root = table[power];
             even += (x + y) * root.x, odd += (x - y) * root.y;
@@ -38,14 +36,13 @@ HELPER void compute_pairs(complex_t pairs[MOST_PAIRS][2], __local const cell_t *
     }
 }
 
-HELPER void put_pairs(complex_t pairs[MOST_PAIRS][2], __local cell_t *buffer,
-                      __global const complex_t *table, const int radix, const int gap,
-                      const int length, const int line_bits)
+HELPER void put_pairs(complex_t pairs[MOST_PAIRS][2], STAGE_PARAMETERS)
 {
+    const int line = OWN_LINE;
     EACH_PAIR {
         FIND_PAIR
-        EMIT(m, pairs[held][0].x, pairs[held][0].y)
+        EMIT(m, pairs[held][0].x, pairs[held][0].y, TO_BUFFER)
         if (m > 0)
-            EMIT(radix - m, pairs[held][1].x, pairs[held][1].y)
+            EMIT(radix - m, pairs[held][1].x, pairs[held][1].y, TO_BUFFER)
     }
 }

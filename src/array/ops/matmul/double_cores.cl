@@ -1,5 +1,11 @@
 // Multiplies two panels of doubles on NVIDIA's tensor cores, in full precision.
 
+// A panel lies as its operand does. The padding spreads its lines over the banks of local memory.
+typedef sum_t item_t;
+#define PANEL_AT(X, index, k) \
+    (X##_ALONG_DEPTH ? (index) * (DEPTH + 4) + (k) : (k) * (X##_EXTENT + (COMPLEX ? 2 : 4)) + (index))
+#define PANEL_ITEMS(X) (X##_ALONG_DEPTH ? PANEL_AT(X, X##_EXTENT, 0) : PANEL_AT(X, 0, DEPTH))
+
 #define BLOCK_SUMS(part) sums[i][j] part, sums[i][j + 1] part, sums[i + 1][j] part, sums[i + 1][j + 1] part
 #define SET_BLOCK(part, to) \
     sums[i][j] part = to.x, sums[i][j + 1] part = to.y, sums[i + 1][j] part = to.z, sums[i + 1][j + 1] part = to.w
@@ -54,3 +60,11 @@ HELPER void add_products(sum_t sums[ROWS][COLUMNS], const factors_t *of)
     EACH_BLOCK ADD_TERMS(, , of->b[j / 2])
 #endif
 }
+
+// NVIDIA's assembler (CUDA 13.0) lets arithmetic on doubles after the loop start before the last `mma` has
+// ended. Arithmetic on integers waits for it, and the assembler cannot know that this changes no bit.
+#if COMPLEX
+#define SETTLE(sum) sum = as_double2(as_ulong2(sum) ^ plan.pieces >> 63);
+#else
+#define SETTLE(sum) sum = as_double(as_ulong(sum) ^ plan.pieces >> 63);
+#endif

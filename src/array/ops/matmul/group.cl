@@ -1,6 +1,7 @@
 // What the kernels share in which a work-group computes a tile. Its work-items form a grid of DOWN by
 // ACROSS. A_ALONG_DEPTH and B_ALONG_DEPTH say whether an operand's nearest elements lie along the summed
 // axis. The file of the cores defines OWN_ROW and OWN_COLUMN, which place a work-item's sums in the tile.
+// An element of a panel has an *index* (its row of `a` or column of `b`) and a depth `k`.
 
 #define A_EXTENT (DOWN * ROWS)
 #define B_EXTENT (ACROSS * COLUMNS)

@@ -1,6 +1,6 @@
 //! The parameters and the source of the kernels that compute a product a tile at a time.
 
-use super::shapes::{Cores, HALF_STAGES, Tile};
+use super::shapes::{Cores, Tile};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::element::accumulator;
 use crate::array::codegen::inputs::Inputs;
@@ -86,8 +86,8 @@ pub(super) enum Style {
         tile: Tile,
         /// Whether each operand's nearest elements lie along the summed axis.
         along_depth: [bool; 2],
-        /// Whether rows of the operands, and of `c`, consist of aligned vectors.
-        loads_runs: bool,
+        /// Whether the lines of each operand, and the rows of `c`, are moved as aligned vectors.
+        loads_runs: [bool; 2],
         stores_runs: bool,
     },
 }
@@ -150,26 +150,34 @@ impl Form<'_> {
             Style::Group { tile, along_depth, loads_runs, stores_runs } => {
                 source.define("A_ALONG_DEPTH", along_depth[0]);
                 source.define("B_ALONG_DEPTH", along_depth[1]);
-                self.write_runs(source, tile, loads_runs, stores_runs);
-                Self::write_group(source, on, tile);
+                self.write_loads(source, tile, loads_runs);
+                self.write_stores(source, tile, stores_runs);
+                Self::write_group(source, on, tile, along_depth);
             }
         }
         Ok(())
     }
 
-    fn write_runs(&self, source: &mut Source, tile: Tile, loads_runs: bool, stores_runs: bool) {
+    fn write_loads(&self, source: &mut Source, tile: Tile, loads_runs: [bool; 2]) {
+        let [a, b] = loads_runs.map(|it| if it { WIDEST_LOAD / self.dtype.size() } else { 1 });
+        if tile.is_pipelined() {
+            source.define("A_RUN", a);
+            source.define("B_RUN", b);
+        } else {
+            source.define("RUN", a.min(b));
+            source.push(if a.min(b) > 1 { "typedef uint4 run_t;" } else { "typedef sum_t run_t;" });
+        }
+    }
+
+    fn write_stores(&self, source: &mut Source, tile: Tile, stores_runs: bool) {
         let longest = WIDEST_LOAD / accumulator(self.dtype).size();
         let own = if tile.is_plain() { longest.min(tile.part[1]) } else { 2 };
         source.define("OWN_RUN", own);
-        source.define("RUN", if loads_runs { longest } else { 1 });
-        source.push(if loads_runs { "typedef uint4 run_t;" } else { "typedef sum_t run_t;" });
         if stores_runs {
             let (real, sums) =
                 (self.result_type.real(), (0..own).map(|at| format!("(sums[{at}])")));
-            let store = match (tile.cores, self.result_type.kind()) {
-                (Cores::Halves, _) => {
-                    "*(__global uint *)(to) = pair_of_halves(sums[0], sums[1])".into()
-                }
+            let store = match (tile.takes_halves(), self.result_type.kind()) {
+                (true, _) => "*(__global uint *)(to) = pair_of_halves(sums[0], sums[1])".into(),
                 (_, Kind::Complex) => {
                     let parts = sums.flat_map(|sum| ["x", "y"].map(|part| format!("{sum}.{part}")));
                     source.store_vector(real, "(to)", &Vec::from_iter(parts))
@@ -180,28 +188,47 @@ impl Form<'_> {
         }
     }
 
-    fn write_group(source: &mut Source, on: &Executor, tile: Tile) {
+    fn write_group(source: &mut Source, on: &Executor, tile: Tile, along_depth: [bool; 2]) {
         source.define("DOWN", tile.grid[0]);
         source.define("ACROSS", tile.grid[1]);
-        source.define("STAGES", HALF_STAGES);
         source.push(include_str!("group.cl"));
         if !tile.is_plain() {
             on.write_warps(source, tile.width());
             source.push(include_str!("tensor_cores.cl"));
         }
-        let files: &[&str] = match tile.cores {
-            Cores::Plain => &[
-                include_str!("panels.cl"),
-                include_str!("plain_cores.cl"),
-                include_str!("shared.cl"),
-            ],
-            Cores::Doubles => &[
-                include_str!("panels.cl"),
-                include_str!("double_cores.cl"),
-                include_str!("shared.cl"),
-            ],
-            Cores::Halves => &[include_str!("halves.cl")],
-        };
-        files.iter().for_each(|file| source.push(file));
+        source.push(match tile.cores {
+            Cores::Plain => include_str!("plain_cores.cl"),
+            Cores::Doubles => include_str!("double_cores.cl"),
+            Cores::Halves => concat!(include_str!("halves.cl"), include_str!("half_cores.cl")),
+            Cores::WarpGroups => include_str!("halves.cl"),
+        });
+        if !tile.is_pipelined() {
+            return source.push(concat!(include_str!("panels.cl"), include_str!("shared.cl")));
+        }
+        source.define("STAGES", tile.stages);
+        on.write_target(source, true);
+        source.push(include_str!("copies.cl"));
+        if tile.cores == Cores::WarpGroups {
+            source.push(&warp_group_instruction(tile.part[1], along_depth));
+            source.push(include_str!("warp_groups.cl"));
+        } else {
+            source.push(include_str!("pipeline.cl"));
+        }
     }
+}
+
+/// Defines `ADD_TERMS` for work-items that have two rows of `columns` sums. It names each of them.
+fn warp_group_instruction(columns: usize, along_depth: [bool; 2]) -> String {
+    let count = 2 * columns;
+    let numbers = Vec::from_iter((0..count).map(|at| format!("%{at}"))).join(", ");
+    let sum = |at| format!(r#""+f"(sums[{}][{}])"#, at / 2 % 2, at / 4 * 2 + at % 2);
+    let sums = Vec::from_iter((0..count).map(sum)).join(", ");
+    let [turns_a, turns_b] = along_depth.map(|it| usize::from(!it));
+    let instruction = format!(
+        "wgmma.mma_async.sync.aligned.m64n{}k16.f32.f16.f16 {{{numbers}}}, %{count}, %{}, \
+         1, 1, 1, {turns_a}, {turns_b};",
+        4 * columns,
+        count + 1,
+    );
+    format!(r#"#define ADD_TERMS(a, b) asm volatile("{instruction}" : {sums} : "l"(a), "l"(b));"#)
 }

@@ -13,6 +13,7 @@ use crate::array::{
     Reduction, Result, Scalar, Shape, Storage, broadcast_shapes,
 };
 use crate::census::PinnedCaller;
+pub(crate) use shapes::Tile;
 pub(crate) use tiles::Ending;
 use tiles::matrix_strides;
 

@@ -1,11 +1,7 @@
 // The panels of `a` and `b` that a work-group keeps in local memory, DEPTH terms of the sum at a time.
-// An element of either has an *index* (its row of `a` or column of `b`) and a depth `k`.
 //
 // A work-item loads RUN neighbours at once, as a run_t. If RUN is above 1, the host has checked that
 // all runs are aligned and whole.
-
-// The padding spreads the rows of a panel over the banks of local memory.
-#define PANEL_AT(X, index, k) ((k) * (X##_EXTENT + (sizeof(sum_t) < 16 ? 4 : 2)) + (index))
 
 typedef union {
     run_t whole;
@@ -29,7 +25,7 @@ typedef union {
 
 // Declares what the work-item fetches of `x`. That stays zero beyond the matrix's edges.
 #define BEGIN_PANELS(x, X)                                                                        \
-    __local sum_t x##_panels[2][PANEL_AT(X, 0, DEPTH)] __attribute__((aligned(16)));               \
+    __local sum_t x##_panels[2][PANEL_ITEMS(X)] __attribute__((aligned(16)));                     \
     x += RUN_INDEX(X, 0) * plan.x##_stride + RUN_DEPTH(X, 0) * plan.x##_depth_stride;             \
     const long x##_step = WIDTH / IN_A_LINE(X) * (X##_ALONG_DEPTH ? plan.x##_stride : plan.x##_depth_stride); \
     fetched_t x##_next[FETCHES(X)];                                                               \

@@ -1,6 +1,7 @@
 //! The tiles that a GPU's work-group can compute, and the choice among them.
 
 use crate::array::codegen::element::accumulator;
+use crate::array::codegen::launcher::HOPPERS_LOCAL_BYTES;
 use crate::array::{DType, Executor, Kind};
 use crate::device::Warps;
 
@@ -11,6 +12,8 @@ pub(crate) enum Cores {
     /// NVIDIA's tensor cores, for doubles and for float16.
     Doubles,
     Halves,
+    /// Those for float16, as Hopper's groups of four warps drive them.
+    WarpGroups,
 }
 
 /// The part of a product that one work-group computes.
@@ -23,6 +26,8 @@ pub(crate) struct Tile {
     pub part: [usize; 2],
     /// The terms of the sum that a panel holds.
     pub depth: usize,
+    /// The pairs of panels that NVIDIA's hardware copies in turn. With none, work-items fetch them.
+    pub stages: usize,
     /// About how many terms a busy compute unit adds in a cycle. Only the ratios matter much.
     speed: usize,
     /// How many of them a compute unit has the registers for.
@@ -36,6 +41,7 @@ macro_rules! tiles {
             grid: $grid,
             part: $part,
             depth: $depth,
+            stages: 0,
             speed: $speed,
             resident: $resident,
         }),*]
@@ -44,40 +50,58 @@ macro_rules! tiles {
 
 /// For sums of four bytes. Wider ones get shallower panels.
 const PLAIN: &[Tile] = tiles! { Plain:
-    [8, 16], [16, 8], 16, 98, 2;
-    [16, 8], [8, 8], 16, 96, 3;
-    [8, 16], [8, 4], 16, 84, 4;
-    [8, 8], [4, 4], 16, 64, 8;
+    [16, 16], [8, 16], 8, 104, 1;
+    [8, 16], [8, 8], 16, 100, 3;
+    [8, 16], [8, 4], 16, 87, 4;
+    [8, 8], [4, 4], 16, 70, 8;
     [16, 16], [2, 2], 32, 40, 4;
-    [8, 8], [2, 2], 32, 24, 8;
+    [8, 8], [2, 2], 32, 28, 8;
 };
 const DOUBLES: &[Tile] = tiles! { Doubles:
-    [32, 8], [4, 8], 8, 100, 2;
-    [16, 8], [4, 8], 8, 88, 3;
-    [16, 8], [2, 4], 16, 44, 6;
+    [16, 16], [8, 8], 16, 117, 1;
+    [32, 8], [4, 8], 8, 105, 2;
+    [16, 8], [4, 8], 16, 106, 3;
+    [16, 8], [4, 4], 16, 75, 3;
+    [16, 8], [2, 4], 16, 65, 4;
 };
 const COMPLEX_DOUBLES: &[Tile] = tiles! { Doubles:
-    [16, 8], [4, 4], 8, 24, 3;
-    [16, 8], [2, 4], 8, 16, 4;
+    [32, 8], [4, 4], 8, 29, 2;
+    [16, 8], [4, 4], 8, 28, 3;
+    [16, 8], [2, 4], 8, 25, 4;
+    [8, 8], [2, 2], 16, 19, 5;
 };
 const HALVES: &[Tile] = tiles! { Halves:
-    [16, 8], [8, 16], 32, 800, 2;
-    [16, 8], [4, 8], 64, 400, 4;
+    [16, 8], [8, 16], 32, 650, 2;
+    [16, 8], [4, 8], 64, 500, 4;
 };
-/// The pairs of panels that `halves.cl` keeps.
-pub(super) const HALF_STAGES: usize = 3;
+const WARP_GROUPS: &[Tile] = tiles! { WarpGroups:
+    [64, 4], [2, 64], 64, 1150, 1;
+    [32, 4], [2, 32], 64, 800, 2;
+};
+/// The speed of a plain tile that would do nothing but multiply.
+const PEAK_SPEED: usize = 110;
+/// More stages gain nothing.
+const MOST_STAGES: usize = 4;
 
 /// The cycles that fetching a panel takes at the least, and that another command takes.
-const LATENCY: f64 = 800.0;
-const LAUNCH: f64 = 12_000.0;
+const LATENCY: f64 = 400.0;
+const LAUNCH: f64 = 15_000.0;
 /// The bytes that a compute unit moves through global memory in a cycle.
-const BYTES_PER_CYCLE: f64 = 12.0;
+const BYTES_PER_CYCLE: f64 = 24.0;
 /// Starting and storing a tile cost as much as this many more terms.
-const TERMS_OF_ENDS: usize = 16;
+const TERMS_OF_ENDS: usize = 48;
 
 impl Tile {
     pub fn is_plain(&self) -> bool {
         self.cores == Cores::Plain
+    }
+
+    pub fn takes_halves(&self) -> bool {
+        matches!(self.cores, Cores::Halves | Cores::WarpGroups)
+    }
+
+    pub fn is_pipelined(&self) -> bool {
+        self.stages > 0
     }
 
     pub fn width(&self) -> usize {
@@ -89,19 +113,25 @@ impl Tile {
         [0, 1].map(|axis| self.grid[axis] * self.part[axis])
     }
 
-    fn local_bytes(&self, sum: DType) -> usize {
-        let [rows, columns] = self.extents();
+    /// The most bytes that a pair of panels takes, with their padding.
+    fn stage_bytes(&self, sum: DType) -> usize {
+        let lines: usize = self.extents().iter().sum();
         match self.cores {
-            Cores::Halves => HALF_STAGES * self.depth * (rows + columns) * DType::Float16.size(),
-            _ => 2 * self.depth * (rows + columns + 8) * sum.size(),
+            Cores::Plain => self.depth * (lines + 8) * sum.size(),
+            Cores::Doubles => (self.depth + 4) * lines * sum.size(),
+            Cores::Halves | Cores::WarpGroups => self.depth * lines * DType::Float16.size(),
         }
     }
 
     /// A plain tile as it suits wider numbers, whose products take longer.
     fn widened(self, sum: DType) -> Tile {
         let words = sum.size() / 4;
-        let cost = if sum.kind() == Kind::Complex { 3 * words / 2 } else { words };
-        Tile { depth: (self.depth / words).max(8), speed: self.speed / cost, ..self }
+        let speed = match sum.kind() {
+            // Each pair of factors that it has read takes four multiplications.
+            Kind::Complex => self.speed * PEAK_SPEED / (words * (self.speed + PEAK_SPEED)),
+            _ => self.speed / words,
+        };
+        Tile { depth: (self.depth / words).max(8), speed, ..self }
     }
 }
 
@@ -114,7 +144,7 @@ pub(super) struct Job {
     pub extents: [usize; 3],
     /// Whether the sum may be cut into pieces, for different work-groups.
     pub may_split: bool,
-    /// The operands that [`Cores::Halves`] can read only from a copy.
+    /// The operands that the cores for float16 can read only from a copy.
     pub copies: usize,
 }
 
@@ -133,9 +163,19 @@ impl Executor<'_> {
             (rows * columns + 2 * (rows + columns)) * sum.size() <= 4 * tuning.matmul_registers
         };
         let plain = PLAIN.iter().copied().filter(fits_registers).map(move |it| it.widened(sum));
+        let newest = if tuning.is_hopper && dtype == DType::Float16 { WARP_GROUPS } else { &[] };
         let widest = if tuning.is_cpu { 0 } else { self.group_size(tuning.group_width) };
-        special.iter().copied().chain(plain).filter(move |tile| {
-            tile.width() <= widest && tile.local_bytes(sum) <= limits.local_mem_size
+        // A copy cannot widen numbers.
+        let can_copy = matches!(tuning.warps, Some(Warps::Ptx(80..))) && dtype.size() == sum.size();
+        newest.iter().chain(special).copied().chain(plain).filter_map(move |tile| {
+            let is_pipelined = can_copy || !tile.is_plain();
+            let bytes = match is_pipelined && tuning.is_hopper {
+                true => HOPPERS_LOCAL_BYTES / tile.resident,
+                false => limits.local_mem_size,
+            };
+            let fitting = bytes / tile.stage_bytes(sum);
+            let stages = if is_pipelined { fitting.min(MOST_STAGES) } else { 0 };
+            (tile.width() <= widest && fitting >= 2).then_some(Tile { stages, ..tile })
         })
     }
 
@@ -154,24 +194,21 @@ impl Executor<'_> {
         for tile in tiles {
             let [height, breadth] = tile.extents();
             let groups = matrices * rows.div_ceil(height) * columns.div_ceil(breadth);
-            let copying = match tile.cores {
-                Cores::Halves => {
+            let copying = match tile.takes_halves() {
+                true => {
                     copies as f64
                         * (LAUNCH + moving(matrices * (rows + columns) / 2 * depth, dtype))
                 }
-                _ => 0.0,
+                false => 0.0,
             };
             let most_pieces = if may_split { depth / (4 * tile.depth) } else { 1 };
-            for groups_per_unit in [0, 1, 2, 4, 8] {
+            for groups_per_unit in [0, 1, 2, 3, 4, 6, 8] {
                 let pieces = (groups_per_unit * units / groups).min(most_pieces).max(1);
-                // The tiles that the busiest unit gets. Those that start late are shared out unevenly.
-                let mut most = (groups * pieces).div_ceil(units);
-                if most > tile.resident {
-                    most = most.midpoint(most.next_multiple_of(tile.resident));
-                }
+                // The tiles that the busiest unit gets.
+                let most = (groups * pieces).div_ceil(units);
                 // The cycles for one term of them all.
                 let term = (most * height * breadth) as f64 / tile.speed as f64;
-                let step = (term * tile.depth as f64).max(LATENCY) + LATENCY / 4.0;
+                let step = (term * tile.depth as f64).max(LATENCY) + LATENCY / 2.0;
                 let adding = match pieces {
                     1 => 0.0,
                     _ => LAUNCH + moving(pieces * matrices * rows * columns, accumulator(dtype)),

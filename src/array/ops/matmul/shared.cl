@@ -1,4 +1,4 @@
-// A work-group computes one tile from the panels of `panels.cl`, with the functions of its cores.
+// A work-group computes one tile from the panels of `panels.cl`, with the functions of `plain_cores.cl`.
 
 #define FETCH_IF(is_left) if (is_left) { FETCH(a, A, rows, DEPTH) FETCH(b, B, columns, DEPTH) }
 
@@ -24,8 +24,8 @@ KERNEL void matmul(PARAMETERS)
     read_factors(factors, a_panels[0], b_panels[0], 0);
     // One pair of panels is multiplied while the next is fetched, and likewise each step's factors.
     for (int left = whole_depth - first, panel = 0; left >= 0; left -= DEPTH) {
-        UNROLL for (uint step = 1; step < DEPTH / STEP; step++) {
-            read_factors(factors + step % 2, a_panels[panel], b_panels[panel], step * STEP);
+        UNROLL for (uint step = 1; step < DEPTH; step++) {
+            read_factors(factors + step % 2, a_panels[panel], b_panels[panel], step);
             add_products(sums, factors + (step - 1) % 2);
         }
         panel ^= 1;

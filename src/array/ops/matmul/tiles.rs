@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::kernel::{Accumulate, Continue, Factors, Form, Multiply, Style};
-use super::shapes::{Cores, Job, Tile};
+use super::shapes::{Job, Tile};
 use super::{Product, transpose_matrices};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::element::accumulator;
@@ -195,7 +195,7 @@ impl Executor<'_> {
         tile: Tile,
         pieces: usize,
     ) -> Result<bool> {
-        let is_for_halves = tile.cores == Cores::Halves;
+        let is_for_halves = tile.takes_halves();
         let realigned = |it| (is_for_halves && !suits_half_cores(it)).then(|| self.realigned(it));
         let copies = [realigned(a).transpose()?, realigned(b).transpose()?];
         let (a, b) = (copies[0].as_ref().unwrap_or(a), copies[1].as_ref().unwrap_or(b));
@@ -206,15 +206,24 @@ impl Executor<'_> {
 
         let (last, size) = (c.rank() - 1, c.dtype().size());
         let (run, axes) = (WIDEST_LOAD / size, [a, b].map(nearest_axis));
+        let along_depth = [axes[0] == last, axes[1] != last];
         // Small tiles gain too little for a second kernel.
         let moves_runs = run > 1 && size == accumulator(c.dtype()).size() && tile.part[1] >= 4;
-        let loads_runs = moves_runs && has_runs(a, axes[0], run) && has_runs(b, axes[1], run);
+        let loads_runs = match tile.is_pipelined() {
+            _ if is_for_halves => [true; 2],
+            // Plain cores have a row of their panels for each term, and a copy cannot turn a run.
+            true => [(a, 0), (b, 1)].map(|(operand, at)| {
+                moves_runs
+                    && !(tile.is_plain() && along_depth[at])
+                    && has_aligned_lines(operand, axes[at], run)
+            }),
+            false => [moves_runs && has_runs(a, axes[0], run) && has_runs(b, axes[1], run); 2],
+        };
         let stores_runs = match is_for_halves {
             _ if pieces > 1 => false,
             true => has_runs(c, last, 2),
-            false => loads_runs && has_runs(c, last, run),
+            false => moves_runs && (tile.is_pipelined() || loads_runs[0]) && has_runs(c, last, run),
         };
-        let along_depth = [axes[0] == last, axes[1] != last];
         let style = Style::Group { tile, along_depth, loads_runs, stores_runs };
         // SAFETY: the caller's promise, and the style is true of the arrays.
         unsafe { self.multiply_in_pieces(c, ending, [a, b], style, pieces) }
