@@ -82,7 +82,7 @@ pub use context::Context;
 pub use device::{Device, DeviceType, Feature, Limits, Partition, SVMCapabilities};
 pub use driver::{Info, RawHandle, library_path, set_fallback_library};
 pub use error::{Error, Result};
-pub use event::{Completion, Event, Pending, Status};
+pub use event::{Completion, Event, Pending, Receipt, Status};
 pub use kernel::{
     AddressSpace, Arg, Kernel, NDRange, NumberKind, NumberType, ObjectType, Parameter, TypeLayout,
 };

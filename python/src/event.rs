@@ -1,9 +1,9 @@
 //! `Event`, `UserEvent` and `NannyEvent`.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use clkeep::sync::Mutex;
-use clkeep::{Error, Event, Queue, Status, sys};
+use clkeep::{Error, Event, Queue, Receipt, SpinMutex, Status, sys};
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{PyObject, PyObject_CallObject};
 use pyo3::prelude::*;
@@ -21,23 +21,54 @@ use crate::wrapper::{import, ours, wrapper};
 
 /// The state of a command.
 #[pyclass(name = "Event", module = "clkeep", frozen, subclass, weakref)]
-pub(crate) struct PyEvent(pub(crate) Event);
+pub(crate) struct PyEvent(Origin);
 
-wrapper!(PyEvent);
+enum Origin {
+    Made(Event),
+    /// A kernel's launch, whose receipt gives way to an event at its first use.
+    Launch(SpinMutex<Option<Arc<Receipt>>>, OnceLock<Event>),
+}
+
+wrapper!(PyEvent, info_of_command);
 
 impl PyEvent {
+    #[inline]
     pub(crate) fn wrap(event: Event) -> Self {
-        Self(event)
+        Self(Origin::Made(event))
     }
 
     /// The event of a command, if that was enqueued.
     #[inline]
     pub(crate) fn of(enqueued: clkeep::Result<Event>) -> PyResult<Self> {
-        enqueued.raise().map(Self)
+        enqueued.raise().map(Self::wrap)
+    }
+
+    #[inline]
+    pub(crate) fn of_launch(receipt: Receipt) -> Self {
+        Self(Origin::Launch(SpinMutex::new(Some(receipt.into())), OnceLock::new()))
     }
 
     fn handle(&self) -> PyResult<&Event> {
-        Ok(&self.0)
+        let (receipt, event) = match &self.0 {
+            Origin::Made(event) => return Ok(event),
+            Origin::Launch(receipt, event) => (receipt, event),
+        };
+        let unused = receipt.lock().clone();
+        if let Some(unused) = unused {
+            let _ = event.set(unused.event().raise()?);
+            receipt.lock().take();
+        }
+        Ok(event.get().expect("the receipt goes only once the event is there"))
+    }
+
+    /// The marker that stands for a launch answers as the launch's own event would.
+    fn info_of_command(&self, param: u32) -> PyResult<Vec<u8>> {
+        match (&self.0, param) {
+            (Origin::Launch(..), sys::CL_EVENT_COMMAND_TYPE) => {
+                Ok(sys::CL_COMMAND_NDRANGE_KERNEL.to_ne_bytes().into())
+            }
+            _ => self.handle()?.info(param).raise(),
+        }
     }
 }
 
@@ -47,19 +78,19 @@ impl PyEvent {
     #[staticmethod]
     #[pyo3(signature = (int_ptr_value, retain=true))]
     fn from_int_ptr(int_ptr_value: usize, retain: bool) -> PyResult<Self> {
-        import!(Event, int_ptr_value, retain).map(Self)
+        import!(Event, int_ptr_value, retain).map(Self::wrap)
     }
 
     /// Waits until the command has ended, and raises if it failed. Ctrl-C interrupts this.
-    fn wait(&self) -> PyResult<()> {
-        self.0.wait().raise()
+    pub(crate) fn wait(&self) -> PyResult<()> {
+        self.handle()?.wait().raise()
     }
 
     #[getter]
     fn command_queue(&self, py: Python<'_>) -> PyResult<Option<PyQueue>> {
-        let queue = match self.0.queue() {
+        let queue = match self.handle()?.queue() {
             Some(queue) => queue.clone(),
-            None => match self.0.info(sys::CL_EVENT_COMMAND_QUEUE).raise()? {
+            None => match self.handle()?.info(sys::CL_EVENT_COMMAND_QUEUE).raise()? {
                 0 => return Ok(None),
                 foreign => import!(Queue, foreign, true)?,
             },
@@ -69,7 +100,7 @@ impl PyEvent {
 
     #[getter]
     fn command_execution_status(&self) -> PyResult<i32> {
-        self.0.status().raise().map(Status::code)
+        self.handle()?.status().raise().map(Status::code)
     }
 
     /// Calls `cb(status)` once the command has reached the status `type`, or has failed.
@@ -90,15 +121,15 @@ impl PyEvent {
                 }
             });
         };
-        self.0.on_status(Status::from_code(r#type), run).raise()
+        self.handle()?.on_status(Status::from_code(r#type), run).raise()
     }
 
     fn _profiling_info(&self, param: u32) -> PyResult<u64> {
-        self.0.profiling_info(param).raise()
+        self.handle()?.profiling_info(param).raise()
     }
 
-    fn __repr__(&self) -> String {
-        format!("<clkeep.{:?}>", self.0)
+    fn __repr__(&self) -> PyResult<String> {
+        Ok(format!("<clkeep.{:?}>", self.handle()?))
     }
 }
 
@@ -138,12 +169,12 @@ impl PyUserEvent {
     #[new]
     fn new(#[pyo3(from_py_with = ours)] context: &PyContext) -> PyResult<PyClassInitializer<Self>> {
         let event = Event::user(context.handle()?).raise()?;
-        Ok(PyClassInitializer::from(PyEvent(event)).add_subclass(Self))
+        Ok(PyClassInitializer::from(PyEvent::wrap(event)).add_subclass(Self))
     }
 
     /// Opens the gate with `COMPLETE`, or fails its commands with a negative status.
     fn set_status(this: &Bound<'_, Self>, status: i32) -> PyResult<()> {
-        this.as_super().get().0.set_status(Status::from_code(status)).raise()
+        this.as_super().get().handle()?.set_status(Status::from_code(status)).raise()
     }
 }
 
@@ -182,7 +213,7 @@ impl PyNannyEvent {
     ) -> PyResult<Py<Self>> {
         let watched = ward.map(|ward| Arc::new(Mutex::new(Some((event.clone(), ward)))));
         watched.iter().for_each(|it| event.keep_until_ended(ReleaseWard(Arc::downgrade(it))));
-        Py::new(py, PyClassInitializer::from(PyEvent(event)).add_subclass(Self(watched)))
+        Py::new(py, PyClassInitializer::from(PyEvent::wrap(event)).add_subclass(Self(watched)))
     }
 }
 
@@ -233,7 +264,7 @@ pub(crate) fn wait_list(wait_for: WaitFor<'_, '_>) -> PyResult<SmallVec<[Event; 
     let Some(events) = wait_for.filter(|events| !events.is_none()) else {
         return Ok(SmallVec::new());
     };
-    events.try_iter()?.map(|event| Ok(ours::<&PyEvent, _>(&event?)?.0.clone())).collect()
+    events.try_iter()?.map(|event| Ok(ours::<&PyEvent, _>(&event?)?.handle()?.clone())).collect()
 }
 
 /// Waits for every event, and raises if one failed. Ctrl-C interrupts this.

@@ -1,7 +1,7 @@
 //! `Kernel`, and launching one.
 
 use clkeep::check::is_enabled;
-use clkeep::{Arg, Command, Kernel, NDRange, SVMAllocation, sys};
+use clkeep::{Arg, Command, Kernel, NDRange, Receipt, SVMAllocation, sys};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -83,7 +83,13 @@ impl PyKernel {
         }
         let _views = is_enabled().then(|| views_among(objects.iter().skip(LEADING).enumerate()));
         // SAFETY: as in PyOpenCL, the user vouches for their own kernel.
-        PyEvent::of(unsafe { self.kernel.enqueue(command.with_event(), range, &args) })
+        unsafe {
+            let Some(mut receipt) = Receipt::if_cheaper(command.queue()) else {
+                return PyEvent::of(self.kernel.enqueue(command.with_event(), range, &args));
+            };
+            self.kernel.enqueue(command.with_receipt(&mut receipt), range, &args).raise()?;
+            Ok(PyEvent::of_launch(receipt))
+        }
     }
 }
 

@@ -84,11 +84,11 @@ fn copy_region(
         })
     });
     let no_device = || PyTypeError::new_err("neither side of the copy is device memory");
-    let event = PyEvent::of(enqueued.ok_or_else(no_device)?)?;
+    let event = enqueued.ok_or_else(no_device)?.raise()?;
     match (source, target) {
-        (Host(_), _) => host_transfer_event(event.0, &src.0, is_blocking),
-        (_, Host(_)) => host_transfer_event(event.0, &dest.0, is_blocking),
-        _ => Py::new(py, event).map(Py::into_any),
+        (Host(_), _) => host_transfer_event(event, &src.0, is_blocking),
+        (_, Host(_)) => host_transfer_event(event, &dest.0, is_blocking),
+        _ => Py::new(py, PyEvent::wrap(event)).map(Py::into_any),
     }
 }
 

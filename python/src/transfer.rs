@@ -84,7 +84,7 @@ fn copy_memory(
                 bytes,
             ))?;
             if is_blocking && to.memory.is_svm() {
-                event.0.wait().raise()?;
+                event.wait()?;
             }
             return Py::new(py, event).map(Py::into_any);
         }

@@ -36,7 +36,7 @@ pub use transfer::Transfer;
 
 use crate::driver::{EnqueueArgs, enqueue, refuse_if_forked};
 use crate::error::Result;
-use crate::event::Event;
+use crate::event::{Event, Receipt};
 use crate::lifetime::{After, BareEvent, Guard, Stamp, Usage, Waits, pending};
 use crate::memory::Memory;
 use crate::queue::Queue;
@@ -97,6 +97,7 @@ pub struct Command<'a> {
     queue: &'a Queue,
     after: &'a [Event],
     wants_event: bool,
+    receipt: Option<&'a Receipt>,
     ordered: bool,
     /// Whether it is deferred work: see [`late`](Self::late).
     is_late: bool,
@@ -120,6 +121,7 @@ impl Queue {
             queue: self,
             after: &[],
             wants_event: false,
+            receipt: None,
             ordered: true,
             is_late: false,
             is_unseen: false,
@@ -136,6 +138,13 @@ impl<'a> Command<'a> {
     /// Makes the command wait for these events as well.
     pub fn after(self, events: &'a [Event]) -> Self {
         Self { after: events, ..self }
+    }
+
+    /// Lets `receipt`, a new one for this queue, stand for the command's event.
+    #[inline]
+    pub fn with_receipt(self, receipt: &'a mut Receipt) -> Self {
+        assert!(receipt.is_new_on(self.queue), "a receipt serves one command of its own queue");
+        Self { receipt: Some(receipt), ..self }
     }
 
     /// Makes the `submit` methods give `Some` event.

@@ -35,7 +35,8 @@ impl Command<'_> {
         // A command that may fail can end before those ahead of it, so they need a fence of their
         // own.
         let may_fail = gated || risks.is_some();
-        let issued = state.timeline.submit(may_fail, polled, |_, tracked, overtaken| {
+        let slot = self.receipt.map(|receipt| &receipt.slot);
+        let issued = state.timeline.submit(may_fail, polled, slot, |_, tracked, overtaken| {
             list.extend(overtaken.map(|event| event.raw()));
             let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());
             let args = EnqueueArgs {

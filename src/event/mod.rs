@@ -2,6 +2,7 @@
 
 mod future;
 mod pending_value;
+mod receipt;
 mod remembered;
 mod setter;
 
@@ -13,6 +14,7 @@ use opencl_sys as cl;
 
 pub use future::Completion;
 pub use pending_value::Pending;
+pub use receipt::Receipt;
 pub(crate) use setter::EventSetter;
 
 use crate::census::settings::is_checking;

@@ -54,7 +54,7 @@ type Line = Timeline<Arc<Device>>;
 /// Returns the command's number and its position.
 fn submit(timeline: &Line, gated: bool) -> (u64, usize) {
     let mut position = 0;
-    let submitted = timeline.submit(gated, false, |device, tracked, _| {
+    let submitted = timeline.submit(gated, false, None, |device, tracked, _| {
         position = device.marker()?;
         Ok(tracked.then_some(position))
     });
@@ -100,6 +100,21 @@ fn a_fence_never_lands_behind_a_later_gated_command() {
         let fence = timeline.blocker(number).unwrap().expect("nothing has run");
         let gated = gated.join().unwrap();
         assert!(gated < position || fence < gated);
+    });
+}
+
+#[test]
+fn an_owed_fence_covers_its_command_and_no_later_one() {
+    model(true, |device, timeline| {
+        let other = spawn(device, timeline, |_, timeline| submit(timeline, false).1);
+        let (slot, mut position) = (Default::default(), 0);
+        let enqueue = |device: &Arc<Device>, _, _: Option<&usize>| {
+            position = device.marker()?;
+            Ok(None)
+        };
+        timeline.submit(false, false, Some(&slot), enqueue).unwrap();
+        assert_eq!(timeline.fence_for(&slot).unwrap().1, position + 1);
+        other.join().unwrap();
     });
 }
 

@@ -41,5 +41,6 @@ pub(crate) use queue_state::{QueueHooks, QueueState, Stamp, Stamps};
 pub(crate) use risks::{Progress, Risks};
 pub(crate) use runs::Runs;
 pub(crate) use throttle::Throttle;
+pub(crate) use timeline::FenceSlot;
 pub(crate) use usage::{After, Guard, Usage, UsageLock};
 pub(crate) use write_notes::{NotedWrite, RememberedEvent, WriteNotes};

@@ -194,7 +194,7 @@ impl QueueState {
     /// On an exported queue, enqueues a marker that stands for the commands of other code.
     pub(crate) fn mark_foreign_work(&self) -> Result<()> {
         if self.exported.load(Ordering::Relaxed) {
-            self.timeline.submit(self.gates.has_unset(), true, |queue, _, overtaken| {
+            self.timeline.submit(self.gates.has_unset(), true, None, |queue, _, overtaken| {
                 queue.marker_after(overtaken).map(Some)
             })?;
         }

@@ -4,10 +4,14 @@
 //! event as a *fence*, a new marker if need be. Commands are *tracked*, each with an event of its
 //! own, where a later event cannot stand for them: on out-of-order queues, and while a
 //! user event is unset, since a late marker could land behind that gate.
+//!
+//! The latest command may be *owed* a fence: it gets one before the next command, if its
+//! [slot](FenceSlot) is still alive then.
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
 use crate::error::Result;
 use crate::sync::modelled::AtomicU64;
@@ -15,6 +19,12 @@ use crate::sync::{Mutex, rank};
 
 /// The most commands that are enqueued without a flush, so that the device starts on them.
 const FLUSH_EVERY: u32 = 32;
+/// How often [`Timeline::expects_no_use`] says no: at first, and after an owed fence was needed.
+const FIRST_DOUBTS: u32 = 64;
+const LATER_DOUBTS: u32 = 1024;
+
+/// Gets a fence that ends with one command and covers no later one, and the fence's number.
+pub(crate) type FenceSlot<F> = OnceLock<(u64, F)>;
 
 /// The driver's side of a timeline.
 pub(crate) trait Stream {
@@ -59,6 +69,8 @@ pub(crate) struct Timeline<S: Stream> {
     in_order: bool,
     /// All commands up to this number have ended. Written only under the lock.
     completed: AtomicU64,
+    /// Only a hint, so threads may lose each other's changes.
+    doubts: AtomicU32,
     state: Mutex<State<S>, rank::Timeline>,
 }
 
@@ -70,13 +82,15 @@ struct State<S: Stream> {
     fences: VecDeque<(u64, S::Fence)>,
     /// The number of fences at which ended ones are next looked for behind an unfinished one.
     compact_at: usize,
+    owed: Option<Weak<FenceSlot<S::Fence>>>,
 }
 
 impl<S: Stream> Timeline<S> {
     pub(crate) fn new(stream: S, in_order: bool) -> Self {
-        let state =
-            State { stream, submitted: 0, unflushed: 0, fences: VecDeque::new(), compact_at: 0 };
-        Self { in_order, completed: AtomicU64::new(0), state: Mutex::new(state) }
+        let (fences, owed) = Default::default();
+        let state = State { stream, submitted: 0, unflushed: 0, fences, compact_at: 0, owed };
+        let (completed, doubts) = (AtomicU64::new(0), FIRST_DOUBTS.into());
+        Self { in_order, completed, doubts, state: Mutex::new(state) }
     }
 
     /// A timeline that holds one given event, and that event's number.
@@ -101,15 +115,20 @@ impl<S: Stream> Timeline<S> {
     ///
     /// One that will be `polled` is tracked too, to save the marker. `enqueue` is told whether the
     /// timeline needs an event, and of any fence that it must add to its wait list to stay in order.
+    /// A `slot`, which needs a queue that is in order, gets the command's event or is owed a fence.
     #[inline]
     pub(crate) fn submit(
         &self,
         gated: bool,
         polled: bool,
+        slot: Option<&Arc<FenceSlot<S::Fence>>>,
         enqueue: impl FnOnce(&S, bool, Option<&S::Fence>) -> Result<Option<S::Fence>>,
     ) -> Result<(u64, Option<S::Fence>)> {
         let state = &mut *self.state.lock();
         self.retire_fences(state);
+        if state.owed.is_some() {
+            self.pay_owed(state)?;
+        }
         if gated && self.in_order {
             self.ensure_fence(state)?;
         }
@@ -118,11 +137,58 @@ impl<S: Stream> Timeline<S> {
             if self.in_order && state.fences.len() > 1 { state.overtaken() } else { None };
         let fence = enqueue(&state.stream, tracked, overtaken)?;
         let number = state.count(fence.as_ref().filter(|_| tracked).cloned());
+        match (slot, &fence) {
+            (Some(slot), Some(fence)) => _ = slot.set((number, fence.clone())),
+            (Some(slot), None) => state.owed = Some(Arc::downgrade(slot)),
+            (None, _) => {}
+        }
         if state.unflushed >= FLUSH_EVERY && !gated {
             // The command is enqueued either way, and whoever waits for it flushes again.
             let _ = state.flush();
         }
         Ok((number, fence))
+    }
+
+    /// Whether nobody is likely to need the next command's event.
+    #[inline]
+    pub(crate) fn expects_no_use(&self) -> bool {
+        let doubts = self.doubts.load(Ordering::Relaxed);
+        self.doubts.store(doubts.saturating_sub(1), Ordering::Relaxed);
+        doubts == 0
+    }
+
+    /// What `slot` has, or else now gets.
+    pub(crate) fn fence_for(&self, slot: &FenceSlot<S::Fence>) -> Result<(u64, S::Fence)> {
+        self.fill(&mut self.state.lock(), slot).cloned()
+    }
+
+    /// Gives the latest command any fence that it is owed, before other code enqueues more.
+    pub(crate) fn settle(&self) -> Result<()> {
+        self.pay_owed(&mut self.state.lock())
+    }
+
+    #[inline]
+    fn pay_owed(&self, state: &mut State<S>) -> Result<()> {
+        if let Some(slot) = state.owed.as_ref().and_then(Weak::upgrade) {
+            self.fill(state, &slot)?;
+        }
+        state.owed = None;
+        Ok(())
+    }
+
+    #[cold]
+    fn fill<'s>(
+        &self,
+        state: &mut State<S>,
+        slot: &'s FenceSlot<S::Fence>,
+    ) -> Result<&'s (u64, S::Fence)> {
+        if let Some(filled) = slot.get() {
+            return Ok(filled);
+        }
+        self.doubts.store(LATER_DOUBTS, Ordering::Relaxed);
+        let marker = state.stream.marker()?;
+        let number = state.count(Some(marker.clone()));
+        Ok(slot.get_or_init(|| (number, marker)))
     }
 
     /// A flushed, unfinished event that must end before command `number` has surely ended,

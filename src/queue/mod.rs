@@ -188,6 +188,10 @@ impl Queue {
     /// From now on clkeep assumes that the queue may hold commands which it has not seen.
     pub fn as_raw(&self) -> RawHandle {
         if !self.0.state.exported.swap(true, Ordering::Relaxed) {
+            if !crate::driver::is_forked() {
+                // If this fails, a later marker still ends no sooner than its command.
+                let _ = self.0.state.timeline.settle();
+            }
             self.context().gates().note_lent_queue();
             REGISTRY.insert(self.raw(), &self.0);
         }

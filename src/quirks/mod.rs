@@ -72,6 +72,12 @@ impl Driver {
         self == Self::Nvidia
     }
 
+    /// Whether an event adds much to the time of a launch, and a marker behind it no more than that.
+    #[inline]
+    pub(crate) fn has_dear_events(self) -> bool {
+        self == Self::Nvidia
+    }
+
     /// The text of one of clkeep's own programs, as the driver must get it.
     pub(crate) fn own_program(self, text: String) -> String {
         match self {

@@ -42,7 +42,10 @@ REAL = [
     ("noncentral_f", (3, 8, 40), stats.ncf(3, 8, 40)),
 ]
 WHOLE = [
-    *(("poisson", (mean,), stats.poisson(mean)) for mean in (0.01, 0.9, 1, 9.9, 23.9, 24, 300, 1e9)),
+    *(
+        ("poisson", (mean,), stats.poisson(mean))
+        for mean in (0.01, 0.9, 1, 9.9, 23.9, 24, 300, 1e9)
+    ),
     *(("binomial", pair, stats.binom(*pair)) for pair in ((1, 0.5), (9, 0.8), (10**9, 0.25))),
     ("binomial", (10**12, 3e-12), stats.poisson(3)),
     ("negative_binomial", (2.5, 0.2), stats.nbinom(2.5, 0.2)),

@@ -10,9 +10,18 @@ use pyo3::prelude::*;
 use crate::error::refusal;
 
 /// Gives a class equality, a hash, `int_ptr`, the audit's id and raw info queries. The class has
-/// `handle()`, which gives its core handle. Two wrappers of one object are equal.
+/// `handle()`, which gives its core handle. Two wrappers of one object are equal. A method that is
+/// named answers the queries in the driver's place.
 macro_rules! wrapper {
     ($class:ident) => {
+        impl $class {
+            fn drivers_info(&self, param: u32) -> PyResult<Vec<u8>> {
+                $crate::error::Raise::raise(self.handle()?.info(param))
+            }
+        }
+        wrapper!($class, drivers_info);
+    };
+    ($class:ident, $info:ident) => {
         #[pymethods]
         impl $class {
             /// The driver's handle as an integer, valid for as long as this object is.
@@ -27,7 +36,7 @@ macro_rules! wrapper {
             }
 
             fn _info(&self, param: u32) -> PyResult<Vec<u8>> {
-                $crate::error::Raise::raise(self.handle()?.info(param))
+                self.$info(param)
             }
 
             fn __eq__(&self, other: &Self) -> PyResult<bool> {
