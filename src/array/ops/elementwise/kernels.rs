@@ -6,7 +6,7 @@ use super::plan::{Access, Form, Plan, Style};
 use crate::array::codegen::element::{lane, load, store};
 use crate::array::codegen::source::Source;
 use crate::array::formula::{Formula, Step};
-use crate::array::{DType, Result};
+use crate::array::{DType, Kind, Result};
 
 /// The kernel's name, which profilers show.
 pub fn name(formula: &Formula) -> &'static str {
@@ -114,12 +114,30 @@ impl Writer<'_> {
 
     /// The element of `operand` at `distance` from its pointer.
     fn load(&self, operand: usize, distance: &str) -> String {
-        load(self.dtypes[operand], &format!("p{operand}"), distance)
+        let Some([real, imaginary]) = self.parts(operand, distance) else {
+            return load(self.dtypes[operand], &format!("p{operand}"), distance);
+        };
+        format!("({})({real}, {imaginary})", self.types[operand])
+    }
+
+    /// The two parts of that element, if it is complex and this is a CPU's loop. A compiler makes
+    /// vectors only of a loop that has none.
+    fn parts(&self, operand: usize, distance: &str) -> Option<[String; 2]> {
+        let is_in_a_loop = matches!(self.form.style, Style::Runs { .. });
+        let real = self.types[operand].strip_suffix('2')?;
+        (is_in_a_loop && self.dtypes[operand].kind() == Kind::Complex).then(|| {
+            [0, 1].map(|part| format!("((global {real} *)(p{operand} + ({distance})))[{part}]"))
+        })
     }
 
     /// Statements that store `value(output)` at `distance(output)` from each output's pointer.
     fn store(&self, distance: impl Fn(usize) -> String, value: impl Fn(usize) -> String) -> String {
-        let one = |k| store(self.dtypes[k], &format!("p{k}"), &distance(k), &value(k)) + ";";
+        let one = |k| match (self.parts(k, &distance(k)), value(k)) {
+            (Some([real, imaginary]), value) => {
+                format!("{real} = ({value}).x; {imaginary} = ({value}).y;")
+            }
+            (None, value) => store(self.dtypes[k], &format!("p{k}"), &distance(k), &value) + ";",
+        };
         self.outputs().map(one).collect()
     }
 

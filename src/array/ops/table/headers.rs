@@ -16,7 +16,7 @@ const COMPLEX_OPS: [Op; 13] = {
 impl Source {
     /// Appends a header. The caller has appended those that it names, so the program reads no file.
     pub(crate) fn push_header(&mut self, header: &str) {
-        // The disk cache passes over any source with the word "include" in it, even in a comment.
+        // The disk cache passes over any source that may include a file.
         let code = header.lines().filter(|line| !line.contains("include"));
         self.push(&Vec::from_iter(code).join("\n"));
     }

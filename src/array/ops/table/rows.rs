@@ -52,8 +52,10 @@ const fn binary() -> Row {
 
 // Signed overflow is undefined in OpenCL C, so integer arithmetic goes through `$U`.
 operations! {
-    Add "add" binary().bool("a | b").integer("($U)a + ($U)b").inexact("a + b");
-    Subtract "subtract" binary().no_bool().integer("($U)a - ($U)b").inexact("a - b");
+    Add "add" binary().bool("a | b").integer("($U)a + ($U)b").float("a + b")
+        .complex("($T)(a.x + b.x, a.y + b.y)");
+    Subtract "subtract" binary().no_bool().integer("($U)a - ($U)b").float("a - b")
+        .complex("($T)(a.x - b.x, a.y - b.y)");
     Multiply "multiply" binary().bool("a & b").integer("($U)a * ($U)b").float("a * b")
         .complex("($T)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x)");
     Divide "divide" binary().float("a / b").complex(complex::DIVIDE);
