@@ -91,8 +91,13 @@ def array_rows(
     yield from row("cumsum", "cumsum", [a], lambda: a.cumsum(dtype=float))
     yield from row("sort, int32", "sort", [keys], lambda: np.sort(keys))
     yield from row("matmul", "matmul", [p, q], lambda: p @ q)
+    if "NumPy" not in libraries:  # which would take minutes
+        hp, hq = p.astype("e"), q.astype("e")
+        yield from row("matmul, float16", "matmul", [hp, hq], lambda: hp.astype("f") @ hq)
     odd = a[: size // 2 - 37].astype(float)
     if own.upload(a[:1]).queue.device.double_fp_config:
+        wide = [p.astype(float), q.astype(float)]
+        yield from row("matmul, float64", "matmul", wide, lambda: wide[0] @ wide[1])
         yield from row("sum, float64, odd size", "sum", [odd], odd.sum)
         yield from row("cumsum, float64, odd size", "cumsum", [odd], odd.cumsum)
 
