@@ -75,15 +75,17 @@ compat: build .compat/pyopencl-$(PYOPENCL)
 		pyopencl==$(PYOPENCL)
 	tar -xzf $@.tar.gz -C .compat
 
+# This stops NumPy's idle threads from spinning through clkeep's turn.
+bench sweep: export OPENBLAS_THREAD_TIMEOUT = 20
+
 # Peers that are installed in .venv take part. Options: make bench ARGS="--only sum"
 bench: build
 	cargo build --release --package clkeep-bench --features peers
 	$(ON_DRIVER) "$(BIN)/python" benches/run.py --rust target/release/clkeep-bench $(ARGS)
 
 # Random operations beside the peers, worst first. Options: make sweep ARGS="--seed 7 --most 1e7"
-# The variable stops NumPy's idle threads from spinning through clkeep's turn.
 sweep: build
-	OPENBLAS_THREAD_TIMEOUT=20 $(ON_DRIVER) "$(BIN)/python" benches/sweep.py $(ARGS)
+	$(ON_DRIVER) "$(BIN)/python" benches/sweep.py $(ARGS)
 
 # Needs `chromium` on the PATH, or its path in CHROMIUM.
 test-browser: build

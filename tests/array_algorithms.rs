@@ -559,6 +559,20 @@ fn a_complex_matrix_multiplies_a_vector_on_either_side() {
 }
 
 #[test]
+fn a_complex_matrix_multiplies_a_vector_with_gaps() {
+    with_cpu_kernels(|on| {
+        let numbers =
+            |len| Vec::from_iter(whole_numbers(len).into_iter().map(|re| Complex::new(re, 1.0)));
+        let (matrix, pairs) = (numbers(9 * 4001), numbers(2 * 4001));
+        let vector = upload(on, &pairs, &[4001, 2])?.narrow(1, 0..1)?;
+        let product = on.matmul(&upload(on, &matrix, &[9, 4001])?, &vector)?;
+        let firsts = Vec::from_iter(pairs.into_iter().step_by(2));
+        assert_eq!(on.to_vec::<Complex<f32>>(&product)?, host_product(&matrix, &firsts, 4001, 1));
+        Ok(())
+    });
+}
+
+#[test]
 fn complex_products_read_transposed_operands() {
     with_both_shapes(|on| {
         let host: Vec<_> =

@@ -11,8 +11,8 @@ use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::params::{In, InOut, Number, Out};
 use crate::array::codegen::walk::Walk;
 use crate::array::{
-    Array, DType, Error, Executor, Expr, Kind, MAX_RANK, ReduceOptions, Reduction, Result, Scalar,
-    Shape, Strides,
+    Array, DType, Error, Executor, Expr, Kind, MAX_RANK, Order, ReduceOptions, Reduction, Result,
+    Scalar, Shape, Strides,
 };
 use crate::memory::WIDEST_LOAD;
 
@@ -152,6 +152,13 @@ impl Executor<'_> {
             Style::Tiny(job.extents)
         } else if is_complex && rows == 1 {
             let along_depth = nearest_axis(b) != b.rank() - 1;
+            let has_gaps = job.extents[1] > 1 && matrix_strides(a)[1] != 1;
+            if along_depth && has_gaps && matrix_strides(b)[0] == 1 && columns > 1 {
+                // Each column reads the row again, and can take it as vectors only from a copy.
+                let row = self.eval_in(&a.unrepeated(0..a.rank() - 2)?, Order::C)?;
+                // SAFETY: the copy has the shape and the type of `a`, and is new.
+                return unsafe { self.multiply_tiles(c, ending, &row.broadcast_to(a.shape())?, b) };
+            }
             // Whole sums need no room for totals, and fewer of them share out better.
             let bytes = self.tuning().matmul_row_bytes / if along_depth { 8 } else { 1 };
             Style::OneRow { columns: bytes / job.dtype.size(), along_depth }
