@@ -41,7 +41,8 @@ TOO_SLOW_ON_MESA := beyond_32_bits beyond_one_launch more_than_2_to_the_31 a_lon
 # This allocates gigabytes that it never touches, but llvmpipe clears each new buffer.
 TOO_LARGE_ON_MESA := the_pools_of_a_device_share_one_cap
 # Version 26 crashes a forked child as it exits, in plain C too.
-CRASH_ON_MESA_26 := a_forked_child_cannot_use_an_array a_child_can_drop_what_it_inherited
+CRASH_ON_MESA_26 := a_forked_child_cannot_use_an_array a_child_can_drop_what_it_inherited \
+    a_forked_child_cannot_make_a_late_event
 NOT_ON_MESA = $(TOO_SLOW_ON_MESA) $(TOO_LARGE_ON_MESA) $(if $(filter 26-%,$*),$(CRASH_ON_MESA_26))
 MESA_RUNS := $(foreach language,python rust,$(addprefix mesa-$(language)-,25-gpu 26-gpu 26-cpu))
 
