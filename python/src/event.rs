@@ -128,8 +128,8 @@ impl PyEvent {
         self.handle()?.profiling_info(param).raise()
     }
 
-    fn __repr__(&self) -> PyResult<String> {
-        Ok(format!("<clkeep.{:?}>", self.handle()?))
+    fn __repr__(&self) -> String {
+        self.handle().map_or("<clkeep.Event>".into(), |event| format!("<clkeep.{event:?}>"))
     }
 }
 

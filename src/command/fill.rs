@@ -117,7 +117,7 @@ impl Command<'_> {
             let risks =
                 gated.then(|| self.queue.state().risks_of_next((CALL, None), waits.iter(), None));
             let (number, event) =
-                self.send((CALL, None), touches, &waits, gated, has_next, risks, enqueue)?;
+                self.send((CALL, None), touches, &waits, gated, (has_next, None), risks, enqueue)?;
             if let Some(event) = event.clone().filter(|_| gated) {
                 let write = RiskyWrite { event, stamp: self.queue.state().stamp(number) };
                 usage.failed_bytes.get_or_insert_default().add_risky_write(0..bytes, write, &waits);

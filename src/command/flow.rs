@@ -108,7 +108,8 @@ impl<'a> Command<'a> {
     ) -> Result<(Issued, bool)> {
         let (assessment, risks) = self.assess(name, touches, (blocks, usages), waits, gated)?;
         let at_risk = risks.is_some();
-        let issued = self.send(name, touches, waits, gated, self.wants_event, risks, enqueue)?;
+        let answer = (self.wants_event, self.receipt);
+        let issued = self.send(name, touches, waits, gated, answer, risks, enqueue)?;
         self.record_writes(assessment, usages, waits, &issued, at_risk);
         Ok((issued, at_risk))
     }

@@ -310,7 +310,8 @@ impl<'a> Command<'a> {
 
         let (name, mut may_fail) = ((call, kernel), false);
         let (number, event) = if is_plain && !self.queue.context().gates().has_losses() {
-            self.send(name, touches, &waits, false, self.wants_event, None, enqueue)?
+            let answer = (self.wants_event, self.receipt);
+            self.send(name, touches, &waits, false, answer, None, enqueue)?
         } else {
             let (mut enqueue, locked) = (Some(enqueue), (&blocks, &mut usages[..]));
             let once =
@@ -394,7 +395,7 @@ impl<'a> Command<'a> {
         let send = |enqueue: &dyn Fn(&EnqueueArgs) -> Result<()>| -> Result<Stamp> {
             let (name, mut waits) = (("moving a buffer to the device", None), Waits::new());
             self.add_fences(&mut waits, usage, After::All)?;
-            let (number, _) = self.send(name, &[], &waits, false, false, None, enqueue)?;
+            let (number, _) = self.send(name, &[], &waits, false, (false, None), None, enqueue)?;
             usage.record(self.queue.state(), number, After::Inherited);
             Ok(self.queue.state().stamp(number))
         };

@@ -7,11 +7,13 @@ use smallvec::SmallVec;
 use super::{Access, Command, Issued, enqueue_marker};
 use crate::driver::{EnqueueArgs, Owned, kind, list_ptr};
 use crate::error::{Error, Result};
+use crate::event::Receipt;
 use crate::lifetime::{BareEvent, QueueHooks, Risks, Waits};
 use crate::memory::Memory;
 
 impl Command<'_> {
-    /// Hands a command to the driver. One that has `risks` gets an event.
+    /// Hands a command to the driver. One that has `risks` gets an event. A helper that goes before
+    /// the caller's command must not take its receipt.
     #[inline(always)]
     #[allow(clippy::too_many_arguments, reason = "it is inlined, and they share no purpose")]
     pub(super) fn send(
@@ -20,7 +22,7 @@ impl Command<'_> {
         touches: &[(&Memory, Access)],
         waits: &Waits,
         gated: bool,
-        wants_event: bool,
+        (wants_event, receipt): (bool, Option<&Receipt>),
         risks: Option<Box<Risks>>,
         enqueue: impl FnOnce(&EnqueueArgs) -> Result<()>,
     ) -> Result<Issued> {
@@ -35,7 +37,7 @@ impl Command<'_> {
         // A command that may fail can end before those ahead of it, so they need a fence of their
         // own.
         let may_fail = gated || risks.is_some();
-        let slot = self.receipt.map(|receipt| &receipt.slot);
+        let slot = receipt.map(|receipt| &receipt.slot);
         let issued = state.timeline.submit(may_fail, polled, slot, |_, tracked, overtaken| {
             list.extend(overtaken.map(|event| event.raw()));
             let (mut event, has_event) = (null_mut(), tracked || wants_event || log.is_some());

@@ -322,6 +322,8 @@ impl<S: Stream> Timeline<S> {
 
     /// Makes sure that the last command has ended or has a fence.
     fn ensure_fence(&self, state: &mut State<S>) -> Result<()> {
+        // The fence that tells how a command has ended must be the one in its slot.
+        self.pay_owed(state)?;
         let fenced = state.fences.back().is_some_and(|(number, _)| *number == state.submitted);
         if !fenced && !self.is_known_complete(state.submitted) {
             let marker = state.stream.marker()?;

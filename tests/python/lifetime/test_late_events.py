@@ -9,6 +9,7 @@ import clkeep as cl
 
 from .harness import (
     COMPLETE,
+    READ_WRITE,
     books,
     filled,
     in_child,
@@ -94,6 +95,25 @@ def test_a_launch_behind_a_failed_user_event_fails_its_own_event():
     gate.set_status(-7)
     with pytest.raises(cl.RuntimeError):
         later.wait()
+
+
+@isolated
+def test_a_command_that_prepares_the_memory_does_not_take_the_late_event():
+    queue, _, _ = warmed_up()
+    kernel, zeros = mix_kernel(queue.context), filled(queue, 0)
+    part = cl.Buffer(queue.context, READ_WRITE, zeros.size + 1024)[1024:]
+    steer("hold=lazy")
+    mix(kernel, queue, part, zeros, 1).wait()
+    assert books()["unfinished"] == 0
+
+
+@isolated
+def test_a_late_event_has_ended_once_its_queue_has_finished():
+    queue, launch, _ = warmed_up()
+    event = launch()
+    queue.finish()
+    steer("hold=all")
+    assert event.command_execution_status == COMPLETE
 
 
 @isolated
