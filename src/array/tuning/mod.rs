@@ -236,6 +236,10 @@ table! {
     /// The chunks to aim for then, for each compute unit, and the shortest.
     select_chunks_per_unit: 2, 4 => by_unit;
     select_least_chunk: 1 << 15, 4096;
+    /// The shortest row that one work-item partitions. Vectors sort shorter ones as fast.
+    partition_least_row: 512, UNUSED;
+    /// The compute units for each row beyond which a sort, which uses them all, is faster.
+    partition_units_per_row: 8, UNUSED;
     /// The neighbours among which a work-item looks for distinct values at once, up to 32.
     unique_items: 32, 8;
     /// The chunks to aim for then, for each compute unit.

@@ -1,5 +1,5 @@
 //! Sorts of short rows and of long ones: in local memory, by radix, or by merging in vectors.
-//! Medians of long rows, which need no sort.
+//! Medians and partitions of long rows, which need no sort.
 
 use super::{axis_last, describe, lines};
 use crate::array::DType::{self, *};
@@ -23,6 +23,25 @@ pub fn check_values(trial: &Trial) -> Outcome {
             median(trial, &trial.sample(Draw::Wide, dtype, &shape)?)?;
         }
     }
+    partition(trial, &trial.sample(Draw::Special, Float32, &[33, 700])?, 200)
+}
+
+/// Sorting each side of `place` must give the whole line in order.
+fn partition(trial: &Trial, matrix: &Array, place: usize) -> Outcome {
+    trial.case(format!("partition of {} along axis 1", describe(matrix)));
+    let sort = |part: &mut [Scalar]| part.sort_by(|&a, &b| host::order(a, b));
+    let mut found = lines(trial, &trial.on().partition(matrix, &[place as isize], 1)?, 1)?;
+    for line in &mut found {
+        sort(&mut line[..place]);
+        sort(&mut line[place + 1..]);
+    }
+    let mut expected = lines(trial, matrix, 1)?;
+    expected.iter_mut().for_each(|line| sort(line));
+    let mut pairs = found.iter().flatten().zip(expected.iter().flatten());
+    trial.require(
+        pairs.all(|(&a, &b)| host::order(a, b).is_eq()),
+        "an element is on the wrong side",
+    );
     Ok(())
 }
 

@@ -4,7 +4,7 @@
 //! long rows of one or two bytes, and otherwise [merges] in its vectors. As in NumPy, NaN is greater
 //! than every number and the two zeros are equal.
 //!
-//! A median of long rows needs no sort: see [select].
+//! A median of long rows needs no sort: see [select]. Nor does a CPU's [partial] order.
 
 mod by_keys;
 mod merges;
