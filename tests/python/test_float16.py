@@ -116,3 +116,22 @@ def test_layouts_conversions_and_algorithms():
             for got, value in zip(results, [*exact, wider.cumsum(1), wider.mean(0)], strict=True):
                 assert got.dtype == numpy.float16
                 numpy.testing.assert_allclose(got.get(), value, 2**-10, 1e-4)
+
+
+@wide
+def test_large_products_of_any_views_are_exact():
+    """These are large enough for the tiles that Hopper's copy engine fills."""
+    rng = numpy.random.default_rng(2)
+    hosts = [rng.integers(-2, 3, (2, 1608, 1608)).astype("f2") for _ in range(2)]
+    programs = [
+        lambda xp, a, b: a[:, :, :1400] @ b[:, :1400],
+        lambda xp, a, b: a[0].T @ b[1, :1501].T,
+        lambda xp, a, b: a[0, ::-1, 8:1043] @ b[:, 1:1036, 3:],
+        lambda xp, a, b: xp.broadcast_to(a[0, 0], a[0].shape) @ b[0].T,
+        lambda xp, a, b: xp.maximum(a[0, :, :904] @ b[0, :904] + b[1, 0], 0),
+        lambda xp, a, b: a.reshape(201, -1) @ b.reshape(-1, 201),
+    ]
+    for program in programs:
+        expected = program(numpy, *(host.astype("f4") for host in hosts)).astype("f2")
+        for _ in range(3):
+            numpy.testing.assert_array_equal(program(np, *map(np.asarray, hosts)), expected)

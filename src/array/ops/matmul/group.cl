@@ -18,7 +18,9 @@
 #define IS_INSIDE (OWN_ROW(i) < rows && OWN_COLUMN(j) < columns)
 
 // If the host defines `store_run`, that writes OWN_RUN neighbouring columns at once.
-#ifdef store_run
+#if STORES_CHUNKS
+#define STORE_SUMS STORE_CHUNKS
+#elif defined(store_run)
 #define STORE_SUMS \
     EACH_SUM(OWN_RUN) if (IS_INSIDE) store_run(c + PLACE(OWN_ROW(i), OWN_COLUMN(j)), (sums[i] + j));
 #else

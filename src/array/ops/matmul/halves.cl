@@ -19,3 +19,24 @@ HELPER uint pair_of_halves(float first, float second)
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
     return pair;
 }
+
+// Four neighbouring lanes each have a pair of halves of four chunks. They trade those for a whole chunk each.
+HELPER uint4 trade_pairs(uint4 pairs)
+{
+    uint4 chunk = pairs;
+    uint2 traded = LANE & 1 ? chunk.even : chunk.odd;
+    traded = (uint2)(warp_read(traded.x, LANE ^ 1), warp_read(traded.y, LANE ^ 1));
+    chunk = LANE & 1 ? (uint4)(traded.x, chunk.y, traded.y, chunk.w) : (uint4)(chunk.x, traded.x, chunk.z, traded.y);
+    traded = LANE & 2 ? chunk.lo : chunk.hi;
+    traded = (uint2)(warp_read(traded.x, LANE ^ 2), warp_read(traded.y, LANE ^ 2));
+    return LANE & 2 ? (uint4)(traded, chunk.hi) : (uint4)(chunk.lo, traded);
+}
+
+#define PAIR(j) pair_of_halves(sums[i][j], sums[i][j + 1])
+#define STORE_CHUNKS                                                                              \
+    EACH_SUM(8) {                                                                                 \
+        const uint4 chunk = trade_pairs((uint4)(PAIR(j), PAIR(j + 2), PAIR(j + 4), PAIR(j + 6))); \
+        const uint first = OWN_COLUMN(j) + LANE % 4 * 6;                                          \
+        if (OWN_ROW(i) < rows && first < columns)                                                 \
+            *(__global uint4 *)(c + PLACE(OWN_ROW(i), first)) = chunk;                            \
+    }

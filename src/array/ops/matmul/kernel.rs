@@ -11,6 +11,9 @@ use crate::array::formula::Formula;
 use crate::array::{DType, Executor, Kind, Result};
 use crate::memory::WIDEST_LOAD;
 
+/// The size and the alignment of what describes an operand to Hopper's copy engine.
+pub(super) const MAP_BYTES: usize = 128;
+
 parameters! {
     pub(super) struct Factors<'a> {
         a: In<'a> = "stored_factor_t",
@@ -39,6 +42,8 @@ parameters! {
     pub(super) struct Multiply<'a> {
         factors: Factors<'a>,
         c: Out<'a> = "stored_value_t",
+        /// Room for each work-group's maps, if it uses Hopper's copy engine.
+        maps: Option<Out<'a>> = "uchar",
     }
 }
 
@@ -89,6 +94,8 @@ pub(super) enum Style {
         /// Whether the lines of each operand, and the rows of `c`, are moved as aligned vectors.
         loads_runs: [bool; 2],
         stores_runs: bool,
+        /// Whether the rows of `c` are whole chunks of float16.
+        stores_chunks: bool,
     },
 }
 
@@ -147,11 +154,12 @@ impl Form<'_> {
                 source.define("MATRICES", tuning.matmul_tiny_run);
                 source.push(include_str!("tiny.cl"));
             }
-            Style::Group { tile, along_depth, loads_runs, stores_runs } => {
+            Style::Group { tile, along_depth, loads_runs, stores_runs, stores_chunks } => {
                 source.define("A_ALONG_DEPTH", along_depth[0]);
                 source.define("B_ALONG_DEPTH", along_depth[1]);
                 self.write_loads(source, tile, loads_runs);
                 self.write_stores(source, tile, stores_runs);
+                source.define("STORES_CHUNKS", stores_chunks);
                 Self::write_group(source, on, tile, along_depth);
             }
         }
@@ -207,12 +215,12 @@ impl Form<'_> {
         }
         source.define("STAGES", tile.stages);
         on.write_target(source, true);
-        source.push(include_str!("copies.cl"));
-        if tile.cores == Cores::WarpGroups {
+        if tile.uses_copy_engine() {
+            source.define("MAP_BYTES", MAP_BYTES);
             source.push(&warp_group_instruction(tile.part[1], along_depth));
-            source.push(include_str!("warp_groups.cl"));
+            source.push(concat!(include_str!("copy_engine.cl"), include_str!("warp_groups.cl")));
         } else {
-            source.push(include_str!("pipeline.cl"));
+            source.push(concat!(include_str!("copies.cl"), include_str!("pipeline.cl")));
         }
     }
 }

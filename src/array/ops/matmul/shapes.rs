@@ -75,8 +75,8 @@ const HALVES: &[Tile] = tiles! { Halves:
     [16, 8], [4, 8], 64, 500, 4;
 };
 const WARP_GROUPS: &[Tile] = tiles! { WarpGroups:
-    [64, 4], [2, 64], 64, 1150, 1;
-    [32, 4], [2, 32], 64, 800, 2;
+    [64, 4], [2, 64], 64, 1400, 1;
+    [64, 4], [2, 32], 64, 1100, 2;
 };
 /// The speed of a plain tile that would do nothing but multiply.
 const PEAK_SPEED: usize = 110;
@@ -98,6 +98,10 @@ impl Tile {
 
     pub fn takes_halves(&self) -> bool {
         matches!(self.cores, Cores::Halves | Cores::WarpGroups)
+    }
+
+    pub fn uses_copy_engine(&self) -> bool {
+        self.cores == Cores::WarpGroups
     }
 
     pub fn is_pipelined(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::kernel::{Accumulate, Continue, Factors, Form, Multiply, Style};
+use super::kernel::{Accumulate, Continue, Factors, Form, MAP_BYTES, Multiply, Style};
 use super::shapes::{Job, Tile};
 use super::{Product, transpose_matrices};
 use crate::array::codegen::args::IndexWidth;
@@ -62,7 +62,9 @@ fn has_runs(array: &Array, axis: usize, run: usize) -> bool {
 const HALF_CHUNK: usize = WIDEST_LOAD / 2;
 
 fn suits_half_cores(operand: &Array) -> bool {
-    has_aligned_lines(operand, nearest_axis(operand), HALF_CHUNK)
+    let axis = nearest_axis(operand);
+    let pitch = matrix_strides(operand)[operand.rank() - 1 - axis];
+    has_aligned_lines(operand, axis, HALF_CHUNK) && pitch >= operand.shape()[axis] as isize
 }
 
 fn job_of(c: &Array, ending: Ending, a: &Array, b: &Array) -> Job {
@@ -231,7 +233,8 @@ impl Executor<'_> {
             true => has_runs(c, last, 2),
             false => moves_runs && (tile.is_pipelined() || loads_runs[0]) && has_runs(c, last, run),
         };
-        let style = Style::Group { tile, along_depth, loads_runs, stores_runs };
+        let stores_chunks = is_for_halves && stores_runs && has_runs(c, last, HALF_CHUNK);
+        let style = Style::Group { tile, along_depth, loads_runs, stores_runs, stores_chunks };
         // SAFETY: the caller's promise, and the style is true of the arrays.
         unsafe { self.multiply_in_pieces(c, ending, [a, b], style, pieces) }
     }
@@ -244,7 +247,8 @@ impl Executor<'_> {
         }
         let distinct = operand.unrepeated(0..last - 1)?;
         let mut padded = Shape::from_slice(distinct.shape());
-        padded[last] = padded[last].next_multiple_of(HALF_CHUNK);
+        padded[last] =
+            padded[last].next_multiple_of(if padded[last] >= 256 { 64 } else { HALF_CHUNK });
         let copy = self.output(&padded, operand.dtype())?.narrow(last, 0..operand.shape()[last])?;
         self.assign(&copy, &distinct)?;
         copy.broadcast_to(operand.shape())
@@ -336,6 +340,14 @@ impl Executor<'_> {
             _ => pieces * batch.len() * self.tiles_of_matrix(style, [rows, columns]),
         };
 
+        let maps = matches!(style, Style::Group { tile, .. } if tile.uses_copy_engine())
+            .then(|| self.output(&[groups, 2, MAP_BYTES], DType::UInt8))
+            .transpose()?;
+        if maps.as_ref().is_some_and(|maps| !maps.memory().is_aligned_to(MAP_BYTES)) {
+            return Ok(false);
+        }
+        let maps = maps.as_ref().map(Out);
+
         let ([a_stride, a_depth_stride], [b_depth_stride, b_stride]) =
             (matrix_strides(a), matrix_strides(b));
         let factors = Factors {
@@ -358,7 +370,7 @@ impl Executor<'_> {
         unsafe {
             match ending {
                 Ending::Store => {
-                    self.launch_groups(&launcher, groups, &Multiply { factors, c: Out(c) })
+                    self.launch_groups(&launcher, groups, &Multiply { factors, c: Out(c), maps })
                 }
                 Ending::Accumulate(scale) => {
                     let scale = Number(scale, c.dtype());
@@ -373,7 +385,7 @@ impl Executor<'_> {
                         shape: [rows, columns][..].into(),
                         strides: strides.iter().map(|own| own[own.len() - 2..].into()).collect(),
                     };
-                    let multiply = Multiply { factors, c: Out(c) };
+                    let multiply = Multiply { factors, c: Out(c), maps };
                     let inputs = Inputs::of(expr, IndexWidth::Wide);
                     self.launch_groups(&launcher, groups, &Continue { multiply, matrices, inputs })
                 }
