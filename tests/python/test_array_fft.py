@@ -90,6 +90,22 @@ def test_a_real_transform_in_one_pass_mirrors_what_it_leaves_out():
     check("rfft", noise((300, 900), np.float32))
 
 
+def test_few_long_lines_are_shared_out():
+    """A GPU folds the first pass of these into the second."""
+    check("fft", noise((2, 3000), np.complex64))
+    check("rfft", noise((2401,), np.float32))
+    check("irfft", noise((1501,), np.complex64))
+    check("ifft", noise((1500, 3), np.complex64), axis=0)
+    check("fft", noise((2 * 16384,), np.complex64), slice(None, None, -2))
+
+
+def test_a_short_chirp_along_any_axis():
+    """A GPU does both of its transforms in one launch."""
+    check("fft", noise((257, 6), np.complex64), axis=0)
+    check("irfft", noise((4, 132), np.complex64))
+    check("rfft", noise((700, 263), np.float32))
+
+
 @pytest.mark.fp64
 def test_half_of_a_large_job_can_have_long_lines():
     check("rfft", noise((106 * 47 * 53,), np.float64))

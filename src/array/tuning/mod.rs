@@ -264,7 +264,7 @@ table! {
     /// The same of those that claim places for an assignment.
     index_claim_groups_per_unit: UNUSED, 8 => by_unit;
     /// The most picks, and the most elements, for which each work-group makes all claims itself.
-    index_most_own_claims: UNUSED, 1 << 15;
+    index_most_own_claims: UNUSED, 3 << 14;
     index_most_for_own_claims: UNUSED, 1 << 22 => by_device;
     /// The size of such a group, and of one that sorts picks into buckets or writes one of those.
     index_wide_group: UNUSED, 1024;
@@ -366,6 +366,8 @@ table! {
     fft_widest_group: UNUSED, 512;
     /// The fewest elements that are worth compiling a kernel for their length.
     fft_least_for_own_kernel: UNUSED, 1 << 18;
+    /// The same for long lines, of which too few would share that job to keep the device busy.
+    fft_least_for_long_kernel: UNUSED, 1 << 16;
     /// The same for a power of two, of which there are few.
     fft_least_for_common_kernel: UNUSED, 1 << 10;
 

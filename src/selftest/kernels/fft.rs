@@ -22,6 +22,9 @@ pub fn check(trial: &Trial) -> Outcome {
     // A GPU compiles a kernel for each pass of these.
     transform(trial, &trial.sample(Draw::Small, Complex64, &[270, 1000])?, 1)?;
     transform(trial, &trial.sample(Draw::Small, Complex64, &[1, 1 << 18])?, 1)?;
+    // It shares these few lines out, and does both transforms of this chirp in one launch.
+    transform(trial, &trial.sample(Draw::Small, Float32, &[1, 3000])?, 1)?;
+    transform(trial, &trial.sample(Draw::Small, Complex64, &[700, 263])?, 1)?;
     // Hopper takes this in one pass, with more local memory than other GPUs have.
     transform(trial, &trial.sample(Draw::Small, Float32, &[3, 1 << 14])?, 1)?;
     transform(trial, &trial.sample(Draw::Small, Float32, &[9, 512])?, 1)

@@ -1,6 +1,7 @@
 //! Bluestein's algorithm. As `jk = (j² + k² - (k - j)²) / 2`, a transform is a convolution with a
 //! chirp, between two products with it. The convolution can be padded to a fast length.
 
+use super::kernel::filter_scale;
 use super::lengths::next_fast;
 use super::passes::{Mirror, Reading, Writing};
 use super::tables::{Table, fine_bits};
@@ -35,7 +36,7 @@ impl Executor<'_> {
         let reach = if length <= LONGEST_SUMMED_FILTER { length } else { writing.kept };
         let mut padded = next_fast(length + reach - 1);
         let sequences = x.len() / x.shape()[axis];
-        if !self.is_cpu() && !self.has_own_kernel(padded, sequences * padded) {
+        if !self.is_cpu() && !self.has_own_kernel(padded, sequences * padded, dtype) {
             // Only a power of two gets kernels of its own.
             padded = padded.next_power_of_two();
         }
@@ -60,16 +61,16 @@ impl Executor<'_> {
                 self.transform_in_passes(&chirp, (0, padded), mirrored, whole)
             })?
         };
-        // Most of the division by the length comes early, so that nothing overflows on the way.
-        let exact_scale = (padded.next_power_of_two() as f64).recip();
-        let filtered = self.transform_in_passes(
-            x,
-            (axis, padded),
-            Reading { factors: Some(&chirp), ..reading },
-            Writing { factors: Some(&filter), scale: exact_scale, ..whole },
-        )?;
-        let scale = writing.scale / (padded as f64 * exact_scale);
+        let (reading, early_scale) =
+            (Reading { factors: Some(&chirp), ..reading }, filter_scale(padded));
+        let scale = writing.scale / (padded as f64 * early_scale);
         let writing = Writing { factors: Some(&chirp), scale, ..writing };
+        if self.can_filter(x, (axis, padded), dtype) {
+            let reading = Reading { filter: Some(&filter), ..reading };
+            return self.transform_in_passes(x, (axis, padded), reading, writing);
+        }
+        let filtering = Writing { factors: Some(&filter), scale: early_scale, ..whole };
+        let filtered = self.transform_in_passes(x, (axis, padded), reading, filtering)?;
         self.transform_in_passes(&filtered, (axis, padded), Reading::plain(padded), writing)
     }
 

@@ -10,9 +10,16 @@
 // that come from those, and the last also stores each result's conjugate where that is kept. A
 // kernel for one length does the same with its stages if it `halves_within`, and uses LIVE places of a line.
 //
+// If there are two passes and the second FOLDS, there is no launch for the first. Each line sums for
+// itself the one frequency of it that it needs. That reads the whole sequence, but lets several compute
+// units share it in one launch.
+//
+// A kernel for one length that CONVOLVES goes on from the transform as convolve.cl describes.
+//
 // The host defines real_t, complex_t, BATCH_RANK and CAPACITY. If the settings are constants, it also
 // defines those, PLACE_OF and STAGES. Those leave out a FIRST_RADIX and a LAST_RADIX that are above one:
-// such a butterfly is done between a work-item's loads, or its stores, and the buffer.
+// such a butterfly is done between a work-item's loads, or its stores, and the buffer. FINAL_RADIX is
+// the one before the stores.
 
 #ifdef STAGES
 #define SETTING(name) FIXED_##name
@@ -92,6 +99,26 @@
 #define PREFETCH(pointer) {}
 #endif
 
+// Between these two, an element is read from `position` into `re` and `im`.
+#if FOLDS
+#define BEGIN_FOLD                                                                                \
+    complex_t sum = 0;                                                                            \
+    int power = 0;                                                                                \
+    _Pragma("unroll 8") for (int part = 0; part < SETTING(folded); part++) {                      \
+        position[0] = j + part * length;
+#define END_FOLD                                                                                  \
+        const complex_t root = roots[power];                                                      \
+        EACH MULTIPLY(root.x, root.y)                                                             \
+        sum += (complex_t)(re[0], im[0]);                                                         \
+        power += power + r[0] < SETTING(folded) ? r[0] : r[0] - SETTING(folded);                  \
+    }                                                                                             \
+    re[0] = sum.x, im[0] = sum.y;
+#else
+#define BEGIN_FOLD
+#define END_FOLD
+#define PREPARES SETTING(prepares)
+#endif
+
 #define STAGE_ARGUMENTS buffer, twiddles, radix, gap, LIVE, line_bits
 // Runs one stage. A work-group's barriers stay outside all branches.
 #define RUN(value, is_wide, run_unrolled)                                                         \
@@ -124,9 +151,10 @@ KERNEL void fft(PARAMETERS)
     SHARED cell_t buffer[CAPACITY];
     // An array's offset counts its elements, and a complex one is two of what these point to.
     input += SETTING(reads_real) ? 0 : plan.input_offset;
-    output += plan.writes_real ? 0 : plan.output_offset;
+    output += SETTING(writes_real) ? 0 : plan.output_offset;
     __global const complex_t *const places = twiddles + plan.places_start;
     __global const complex_t *const turns = twiddles + plan.turns_start;
+    __global const complex_t *const roots = twiddles + plan.roots_start;
     const idx_t lines_per_sequence = IF_ANY(is_part, plan.lines_per_sequence, 1);
     const idx_t done = IF_ANY(turns_first, plan.done, 1);
     const idx_t output_stride = UNLESS(writes_dense, plan.output_stride, 2);
@@ -148,27 +176,29 @@ KERNEL void fft(PARAMETERS)
             real_t held_re[FIRST_RADIX], held_im[FIRST_RADIX];
             UNROLL for (int k = 0; k < FIRST_RADIX; k++) {
                 const int j = offset + k * gap;
-                idx_t source[OWN_LINES];
-                EACH source[n] = position[n] = q[n] + j * lines_per_sequence;
+                EACH position[n] = q[n] + j * lines_per_sequence;
                 if (are_adjacent)
                     PREFETCH(input + start[0] + stride * (position[0] + AHEAD * lines_per_sequence))
                 // Lines that are all padding, or have none, need no choice for each.
-                const bool is_plain = SETTING(prepares) && ARE_SUCCESSIVE && to_imaginary && middle == period;
+                const bool is_plain = PREPARES && ARE_SUCCESSIVE && to_imaginary && !SETTING(mirrors);
                 if (is_plain && position[0] > last) {
                     EACH PUT_ONE(j, number + n, 0, 0)
                     continue;
                 }
-                const bool prepares_each = SETTING(prepares) && !(is_plain && position[OWN_LINES - 1] <= last);
-                if (prepares_each)
+                const bool prepares_each = PREPARES && !(is_plain && position[OWN_LINES - 1] <= last);
+                BEGIN_FOLD
+                idx_t source[OWN_LINES];
+                EACH source[n] = position[n];
+                if (prepares_each && SETTING(mirrors))
                     EACH source[n] = position[n] > middle ? period - position[n] : position[n];
                 if (are_adjacent && to_imaginary && !prepares_each) {
                     __global const real_t *from = input + start[0] + stride * source[0];
                     EACH re[n] = from[2 * n], im[n] = from[2 * n + 1] * input_sign;
-                    if (SETTING(prepares) && plan.has_input_factors)
+                    if (SETTING(has_input_factors))
                         MULTIPLY_SUCCESSIVE(input_factors)
                 } else {
                     EACH {
-                        const idx_t inside = SETTING(prepares) ? min((uidx_t)source[n], (uidx_t)last) : source[n];
+                        const idx_t inside = PREPARES ? min((uidx_t)source[n], (uidx_t)last) : source[n];
                         const complex_t both = LOAD(input + start[n] + stride * inside);
                         re[n] = both.x, im[n] = both.y * input_sign;
                     }
@@ -176,10 +206,10 @@ KERNEL void fft(PARAMETERS)
                 if (!to_imaginary)
                     EACH im[n] = 0;
                 if (prepares_each) {
-                    if (plan.mirrors_conjugates)
+                    if (SETTING(mirrors_conjugates))
                         EACH im[n] = source[n] == 0 || 2 * source[n] == period ? 0
                                      : position[n] > middle ? -im[n] : im[n];
-                    if (plan.has_input_factors)
+                    if (SETTING(has_input_factors))
                         EACH {
                             const idx_t at = min(position[n], (idx_t)plan.last_input_factor);
                             MULTIPLY(PART(input_factors, at, 0), PART(input_factors, at, 1))
@@ -189,6 +219,7 @@ KERNEL void fft(PARAMETERS)
                         re[n] = is_padding ? 0 : re[n], im[n] = is_padding ? 0 : im[n];
                     }
                 }
+                END_FOLD
                 if (SETTING(turns_first))
                     EACH {
                         const idx_t power = j * r[n], fines = (idx_t)1 << plan.fine_bits;
@@ -215,6 +246,12 @@ KERNEL void fft(PARAMETERS)
 
 #ifdef STAGES
     STAGES
+#if CONVOLVES
+    filter_lines(buffer, twiddles, filter, length, line_bits);
+    SYNC
+    STAGES_BACK
+    twiddles -= FIRST_RADIX + (FIRST_RADIX - 1) * gap;
+#endif
 #else
     for (ulong radices = plan.radices; radices; radices >>= 8)
         RUN(radices & 255, radix > 5 && radix != 8,
@@ -235,7 +272,7 @@ KERNEL void fft(PARAMETERS)
     if (SETTING(halved) && SETTING(finishes))
         EACH origin[n] = (uidx_t)r[n] % (uidx_t)plan.first_length;
     // The last butterflies each make the frequencies that share a remainder by `lows`.
-    const int lows = length / LAST_RADIX, live_lows = LIVE / LAST_RADIX;
+    const int lows = length / FINAL_RADIX, live_lows = LIVE / FINAL_RADIX;
     FOR_SHARES (int taken = 0; taken < live_lows; taken += SHARES) {
         if (SETTING(halved) && taken >= stored)
             break;
@@ -245,17 +282,15 @@ KERNEL void fft(PARAMETERS)
             low = (uint)low / (FIRST_RADIX / 2 + 1) * FIRST_RADIX + origin[0];
         }
         const int place = PLACE_OF(low);
-#if LAST_RADIX > 1
-        real_t held_re[LAST_RADIX], held_im[LAST_RADIX], kept[LAST_RADIX][2];
-        UNROLL for (int k = 0; k < LAST_RADIX; k++)
-            GET(place, k, number, held_re[k], held_im[k])
-        FOR_RADIX(butterfly, LAST_RADIX)(held_re, held_im, place, 0, number, true, kept, buffer, twiddles,
-                                         LAST_RADIX, 1, length, line_bits);
+#if FINAL_RADIX > 1
+        real_t kept[FINAL_RADIX][2];
+        FOR_RADIX(closing_butterfly, FINAL_RADIX)(kept, CONVOLVES ? low : place, CONVOLVES ? low : 0, number, buffer,
+                                                  twiddles, FINAL_RADIX, CONVOLVES ? lows : 1, length, line_bits);
 #endif
-        UNROLL for (int high = 0; high < LAST_RADIX; high++) {
+        UNROLL for (int high = 0; high < FINAL_RADIX; high++) {
             const int k = low + high * lows;
             EACH {
-#if LAST_RADIX > 1
+#if FINAL_RADIX > 1
                 re[n] = kept[high][0], im[n] = kept[high][1];
 #else
                 GET_ONE(place, number + n, re[n], im[n])
@@ -263,21 +298,21 @@ KERNEL void fft(PARAMETERS)
                 position[n] = (q[n] - r[n]) * length + r[n] + k * done;
             }
             // Lines that are all cut off, or all kept, need no choice for each.
-            const bool is_plain = SETTING(finishes) && ARE_SUCCESSIVE && !SETTING(halved) && !plan.writes_real;
+            const bool is_plain = SETTING(finishes) && ARE_SUCCESSIVE && !SETTING(halved) && !SETTING(writes_real);
             if (is_plain && position[0] >= (idx_t)plan.kept)
                 continue;
             const bool finishes_each = SETTING(finishes) && !(is_plain && position[OWN_LINES - 1] < (idx_t)plan.kept);
-            if (SETTING(finishes) && !finishes_each && plan.has_output_factors) {
+            if (!finishes_each && SETTING(has_output_factors)) {
                 EACH im[n] = -im[n];
                 MULTIPLY_SUCCESSIVE(output_factors)
-            } else if (SETTING(finishes) && plan.has_output_factors)
+            } else if (SETTING(has_output_factors))
                 EACH {
                     const idx_t at = min(position[n], (idx_t)plan.last_output_factor);
                     im[n] = -im[n];
                     MULTIPLY(PART(output_factors, at, 0), PART(output_factors, at, 1))
                 }
             EACH re[n] *= output_scales.x, im[n] *= output_scales.y;
-            if (SETTING(finishes) && plan.symmetric_period)
+            if (SETTING(finishes) && SETTING(has_real_ends))
                 EACH im[n] = position[n] == 0 || position[n] == half_way ? 0 : im[n];
             if (SETTING(halved) && SETTING(finishes) || HALVES_WITHIN)
                 EACH {
@@ -297,7 +332,7 @@ KERNEL void fft(PARAMETERS)
             } else if (SERIAL && !SETTING(finishes)) {
                 // A copy of the last line stores the same values again.
                 UNROLL EACH *(__global complex_t *)TARGET = (complex_t)(re[n], im[n]);
-            } else if (SETTING(finishes) && plan.writes_real) {
+            } else if (SETTING(writes_real)) {
                 EACH if (n < lines && position[n] < (idx_t)plan.kept)
                     *TARGET = re[n];
             } else {

@@ -1,9 +1,15 @@
 //! How the lines of a pass are shared among work-groups, and which butterflies those do.
 
 use super::kernel::{LOCAL_BYTES, VECTOR_BYTES, WIDEST_UNROLLED};
-use super::lengths::{Factors, stages};
+use super::lengths::{Factors, divisors, stages, work_per_element};
 use crate::array::codegen::launcher::{HOPPERS_LOCAL_BYTES, WARP};
 use crate::array::{DType, Executor};
+
+/// In the unit of [`work_per_element`]: what another launch costs, what a fold costs for each byte
+/// that every work-item reads, and what is worth compiling a kernel that folds.
+const LAUNCH: usize = 96_000;
+const FOLDING_BYTE: usize = 80;
+const LEAST_GAIN: usize = 9000;
 
 /// What one work-group does.
 pub struct Group {
@@ -17,10 +23,14 @@ pub struct Group {
 
 impl Executor<'_> {
     /// Whether a job of so many `elements` is worth a kernel for its `length`.
-    pub(super) fn has_own_kernel(&self, length: usize, elements: usize) -> bool {
+    pub(super) fn has_own_kernel(&self, length: usize, elements: usize, dtype: DType) -> bool {
+        let tuning = self.tuning();
+        let is_long_line =
+            (tuning.fft_long_line..=self.fft_capacity(dtype, true)).contains(&length);
         let least = match length.is_power_of_two() {
-            true => self.tuning().fft_least_for_common_kernel,
-            false => self.tuning().fft_least_for_own_kernel,
+            true => tuning.fft_least_for_common_kernel,
+            false if is_long_line => tuning.fft_least_for_long_kernel,
+            false => tuning.fft_least_for_own_kernel,
         };
         !self.is_cpu() && elements >= least
     }
@@ -35,17 +45,53 @@ impl Executor<'_> {
         1 << (bytes / dtype.size()).ilog2()
     }
 
+    /// The length of a first pass that the second should do while it reads, or one. Otherwise the
+    /// transform of these `sequences` takes so many `passes`.
+    pub(super) fn length_to_fold(
+        &self,
+        [sequences, whole]: [usize; 2],
+        passes: usize,
+        are_rows: bool,
+        dtype: DType,
+    ) -> usize {
+        let (tuning, capacity) = (self.tuning(), self.fft_capacity(dtype, false));
+        // A kernel of its own is quick, unless the line is so long that its parts get such kernels too.
+        let is_quick = passes == 1
+            && self.has_own_kernel(whole, sequences * whole, dtype)
+            && (whole <= capacity || !whole.is_power_of_two());
+        if self.is_cpu() || is_quick {
+            return 1;
+        }
+        let together = if are_rows { 1 } else { tuning.fft_least_burst / dtype.size() };
+        let most = self.limits().compute_units / sequences.div_ceil(together);
+        if most < 2 {
+            return 1;
+        }
+        let parts = divisors(whole, most.min(whole / WARP));
+        let whole_work = work_per_element(whole);
+        let cost = |(folded, own_work): (usize, usize)| {
+            let elements = whole / folded * together;
+            let rounds = folded * elements.div_ceil(tuning.fft_widest_group);
+            elements * (whole_work - own_work) + rounds * FOLDING_BYTE * dtype.size()
+        };
+        let unfolded = if passes == 1 { cost((1, 0)).saturating_sub(LEAST_GAIN) } else { LAUNCH };
+        let fitting = parts.into_iter().filter(|(folded, _)| whole / folded * together <= capacity);
+        let best = fitting.map(|part| (cost(part), part.0)).min();
+        best.filter(|&(cost, _)| cost < unfolded).map_or(1, |(_, folded)| folded)
+    }
+
     /// For a pass of `lines` of this `length`. Unless they `are_rows`, neighbouring elements belong
     /// to different lines.
     pub(super) fn group_for(
         &self,
         [lines, length]: [usize; 2],
         are_rows: bool,
+        folds: bool,
         dtype: DType,
     ) -> Group {
         // A pass that leaves out half of a large job may have lines that only such a kernel holds.
-        let is_fixed =
-            self.has_own_kernel(length, lines * length) || length > self.fft_capacity(dtype, false);
+        let is_fixed = self.has_own_kernel(length, lines * length, dtype)
+            || length > self.fft_capacity(dtype, false);
         assert!(length <= self.fft_capacity(dtype, is_fixed), "a line must fit the buffer");
         let tuning = self.tuning();
         let is_long = is_fixed && length >= tuning.fft_long_line;
@@ -56,6 +102,12 @@ impl Executor<'_> {
         }
 
         let filling = |burst: usize| if are_rows { 1 } else { burst / dtype.size() };
+        if folds {
+            // Each work-item has many loads for one element.
+            let (lines, widest) = (filling(tuning.fft_least_burst), tuning.fft_widest_group);
+            let width = if is_fixed { (lines * length).clamp(WARP, widest) } else { widest };
+            return Group { is_fixed, lines, width: width.next_power_of_two(), radices };
+        }
         let usual = self.fft_capacity(dtype, false) / length;
         let (wanted, least) = match is_fixed {
             true => {

@@ -18,6 +18,12 @@ pub const LOCAL_BYTES: usize = 32 << 10;
 /// A lone work-item's vector, with a lane for each line.
 pub const VECTOR_BYTES: usize = 64;
 
+/// The power of two that does most of a convolution's division by its `length`. It comes with the
+/// filter, so that nothing overflows on the way.
+pub fn filter_scale(length: usize) -> f64 {
+    (length.next_power_of_two() as f64).recip()
+}
+
 /// Declares the numbers that a kernel for one large job has as constants, and any other reads from
 /// its plan. The kernel writes `SETTING(name)`.
 macro_rules! settings {
@@ -59,12 +65,22 @@ settings! {
     reads_real,
     /// Whether the input has to be padded, mirrored or multiplied.
     prepares,
+    has_input_factors,
+    /// Whether a sequence ends with the mirror image of its start, and whether that is conjugated.
+    mirrors,
+    mirrors_conjugates,
+    /// The length of a first pass that it does while it reads, or one.
+    folded,
     /// Whether it is not the first pass.
     turns_first,
     /// Whether a line's elements are nearer one another in the input than neighbouring lines are.
     reads_along,
     /// Whether the result has to be cut, multiplied or made real.
     finishes,
+    has_output_factors,
+    /// Whether the entries at zero and at half of `symmetric_period` are real, and whether all are.
+    has_real_ends,
+    writes_real,
     writes_along,
     /// Whether it leaves out what follows from the symmetry of a real transform.
     halved,
@@ -94,13 +110,15 @@ parameters! {
     pub(super) struct Pass<'a> {
         output: Out<'a> = "real_t",
         input: In<'a> = "real_t",
-        /// The twiddles, and from these positions the places and the turns.
+        /// The twiddles, and from these positions the places, the turns and a folded pass's roots.
         twiddles: In<'a> = "complex_t",
         places_start: usize,
         turns_start: usize,
+        roots_start: usize,
         /// Without factors, these are any table, and the last positions in them are zero.
         input_factors: In<'a> = "complex_t",
         output_factors: In<'a> = "complex_t",
+        filter: In<'a> = "complex_t",
         /// For the imaginary parts.
         input_sign: Number = "real_t",
         /// For the real and the imaginary parts.
@@ -127,14 +145,10 @@ parameters! {
         period: usize,
         /// After this position, a sequence is the mirror image of its start.
         middle: usize,
-        mirrors_conjugates: bool,
-        has_input_factors: bool,
         last_input_factor: usize,
         kept: usize,
-        has_output_factors: bool,
         last_output_factor: usize,
         symmetric_period: usize,
-        writes_real: bool,
     }
 }
 
@@ -150,6 +164,10 @@ pub struct Form<'a> {
     pub has_wide_stage: bool,
     /// Whether a GPU has to spread the buffer's cells over its banks.
     pub scatters: bool,
+    /// If it folds, whether it also prepares. Its loads can overlap only with no choice between them.
+    pub folding: Option<bool>,
+    /// Whether it filters the transform and transforms it again. It is then fixed.
+    pub convolves: bool,
     /// The settings and the radices, if they are constants.
     pub fixed: Option<(Settings, &'a [usize])>,
 }
@@ -176,6 +194,9 @@ impl Form<'_> {
         source.define("IS_FIXED", self.fixed.is_some());
         source.define("IS_POWER_OF_TWO", length.is_some_and(usize::is_power_of_two));
         source.define("SCATTERS", self.scatters);
+        source.define("FOLDS", self.folding.is_some());
+        source.define("CONVOLVES", self.convolves);
+        self.folding.into_iter().for_each(|prepares| source.define("PREPARES", prepares));
         on.write_target(source, !is_cpu && self.capacity * self.dtype.size() > LOCAL_BYTES);
         source.parameters::<Pass>();
         source.push(include_str!("buffer.cl"));
@@ -200,7 +221,10 @@ impl Form<'_> {
                 (format!("({place}) * {radix} + (uint)(k) / {done} % {radix}"), done * radix)
             });
             source.push(&format!("#define PLACE_OF(k) {}", reversed.0));
-            if let [radix @ ..=WIDEST_UNROLLED, rest @ ..] = radices {
+            // A fold gives each work-item enough loads for one element.
+            if let ([radix @ ..=WIDEST_UNROLLED, rest @ ..], false) =
+                (radices, self.folding.is_some())
+            {
                 (first, radices) = (*radix, rest);
             }
             if let [rest @ .., radix @ ..=WIDEST_UNROLLED] = radices {
@@ -211,9 +235,17 @@ impl Form<'_> {
                 false => format!("RUN({radix}, true, ) "),
             };
             source.push(&format!("#define STAGES {}", radices.iter().map(run).collect::<String>()));
+            let back = radices.iter().rev().map(|radix| format!("RUN_BACK({radix}) "));
+            source.push(&format!("#define STAGES_BACK {}", back.collect::<String>()));
+            source
+                .push(&format!("#define FILTER_SCALE {:e}{suffix}", filter_scale(settings.length)));
         }
         source.define("FIRST_RADIX", first);
         source.define("LAST_RADIX", last);
+        source.define("FINAL_RADIX", if self.convolves { first } else { last });
+        if self.convolves {
+            source.push(include_str!("convolve.cl"));
+        }
         source.push(include_str!("fft.cl"));
     }
 }

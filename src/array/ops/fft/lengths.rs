@@ -31,6 +31,36 @@ pub fn is_smooth(length: usize) -> bool {
     factorise(length).1 == 1
 }
 
+/// What a prime factor of its length costs a work-group for each element. A stage of eight counts as
+/// three.
+fn work_of(prime: usize) -> usize {
+    match prime {
+        2 => 1,
+        3 | 5 => 3,
+        _ => 3 + 3 * prime / 4,
+    }
+}
+
+/// The same for all factors of a smooth `length`, with loading and storing.
+pub fn work_per_element(length: usize) -> usize {
+    factorise(length).0.into_iter().map(work_of).sum::<usize>() + 6
+}
+
+/// The divisors of a smooth `length` up to `most`, and one. Each comes with the work of its factors.
+pub fn divisors(length: usize, most: usize) -> SmallVec<[(usize, usize); 32]> {
+    let mut all: SmallVec<_> = smallvec![(1, 0)];
+    for equals in factorise(length).0.chunk_by(PartialEq::eq) {
+        for at in 0..all.len() {
+            let (mut divisor, mut work) = all[at];
+            for &prime in equals {
+                (divisor, work) = (divisor * prime, work + work_of(prime));
+                all.extend((divisor <= most).then_some((divisor, work)));
+            }
+        }
+    }
+    all
+}
+
 /// The least length from `least` on whose only prime factors are 2, 3 and 5.
 pub fn next_fast(least: usize) -> usize {
     let multiples = |first: usize, factor: usize| {

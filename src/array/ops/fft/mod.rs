@@ -125,7 +125,7 @@ impl Executor<'_> {
             };
             // The inverse is the conjugate of the transform of the conjugates.
             let mirror = if form == Form::HalfToReal { Mirror::Conjugates } else { Mirror::None };
-            let reading = Reading { period: length, mirror, conjugates: inverse, factors: None };
+            let reading = Reading { mirror, conjugates: inverse, ..Reading::plain(length) };
             let writing = Writing {
                 kept: if form == Form::RealToHalf { length / 2 + 1 } else { length },
                 is_real: form == Form::HalfToReal,

@@ -6,7 +6,7 @@
 
 use super::groups::Group;
 use super::kernel::{COMMON_RADICES, Form, Pass, Settings, VECTOR_BYTES, WIDEST_UNROLLED};
-use super::lengths;
+use super::lengths::{self, Factors};
 use super::tables::fine_bits;
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::params::{In, Number, Out};
@@ -31,11 +31,14 @@ pub struct Reading<'a> {
     pub conjugates: bool,
     /// Contiguous, with one for each position of the period. They come last.
     pub factors: Option<&'a Array>,
+    /// With one for each frequency, the sequence is then transformed, conjugated, and multiplied by
+    /// these and by their [scale](super::kernel::filter_scale). See [`Executor::can_filter`].
+    pub filter: Option<&'a Array>,
 }
 
 impl Reading<'_> {
     pub fn plain(period: usize) -> Self {
-        Reading { period, mirror: Mirror::None, conjugates: false, factors: None }
+        Reading { period, mirror: Mirror::None, conjugates: false, factors: None, filter: None }
     }
 }
 
@@ -77,9 +80,48 @@ struct Step {
     followed: usize,
     /// Whether the input is real, and only the lower half of its transform is kept.
     is_symmetric: bool,
+    /// The length of a first pass that this one does while it reads, or one.
+    folded: usize,
+}
+
+/// Whether the lines along `axis` are rows of the result.
+fn is_innermost(x: &Array, axis: usize) -> bool {
+    x.shape()[axis + 1..].iter().all(|&extent| extent == 1)
 }
 
 impl Executor<'_> {
+    /// The lengths of the passes of a transform along `axis` of `x`, and the bytes of their bursts.
+    fn passes_for(
+        &self,
+        x: &Array,
+        (axis, whole): (usize, usize),
+        dtype: DType,
+    ) -> (Factors, usize) {
+        let (elements, tuning) = (x.len() / x.shape()[axis] * whole, self.tuning());
+        let is_cached = elements * dtype.size() <= tuning.fft_cached_bytes;
+        let burst = if is_cached { tuning.fft_least_burst } else { tuning.fft_burst };
+        let capacity = self.fft_capacity(dtype, self.has_own_kernel(whole, elements, dtype));
+        // Where a line's elements are far apart, a group needs several lines to use whole bursts.
+        let longest = match burst / dtype.size() {
+            _ if self.is_cpu() || (is_innermost(x, axis) && whole <= capacity) => capacity,
+            _ if whole <= capacity * dtype.size() / tuning.fft_least_burst => whole,
+            lines => capacity / lines,
+        };
+        (lengths::passes(whole, longest), burst)
+    }
+
+    /// Whether a transform's [`Reading`] can have a filter. Its length has no prime factor above five,
+    /// and takes several stages.
+    pub(super) fn can_filter(
+        &self,
+        x: &Array,
+        (axis, whole): (usize, usize),
+        dtype: DType,
+    ) -> bool {
+        self.has_own_kernel(whole, x.len() / x.shape()[axis] * whole, dtype)
+            && self.passes_for(x, (axis, whole), dtype).0.len() == 1
+    }
+
     /// The transform of a smooth `length` along `axis` of `x`, which is not empty.
     pub(super) fn transform_in_passes(
         &self,
@@ -88,34 +130,36 @@ impl Executor<'_> {
         reading: Reading,
         writing: Writing,
     ) -> Result<Array> {
-        let (dtype, tuning) = (x.dtype().promote(DType::Complex64)?, self.tuning());
-        let elements = x.len() / x.shape()[axis] * whole;
-        let is_cached = elements * dtype.size() <= tuning.fft_cached_bytes;
-        let burst = if is_cached { tuning.fft_least_burst } else { tuning.fft_burst };
-        let is_last_axis = x.shape()[axis + 1..].iter().all(|&extent| extent == 1);
-        let capacity = self.fft_capacity(dtype, self.has_own_kernel(whole, elements));
-        // Where a line's elements are far apart, a group needs several lines to use whole bursts.
-        let longest = match burst / dtype.size() {
-            _ if self.is_cpu() || (is_last_axis && whole <= capacity) => capacity,
-            _ if whole <= capacity * dtype.size() / tuning.fft_least_burst => whole,
-            lines => capacity / lines,
+        let dtype = x.dtype().promote(DType::Complex64)?;
+        let (mut lengths, burst) = self.passes_for(x, (axis, whole), dtype);
+        let job = [x.len() / x.shape()[axis], whole];
+        let folded = match reading.filter {
+            None => self.length_to_fold(job, lengths.len(), is_innermost(x, axis), dtype),
+            Some(_) => 1,
         };
-        let lengths = lengths::passes(whole, longest);
+        if folded > 1 {
+            lengths = [folded, whole / folded][..].into();
+        }
         let first_length = lengths[0];
         let is_symmetric = x.dtype().kind() == Kind::Float
             && reading.factors.is_none()
             && (writing.symmetric_period, writing.kept) == (Some(whole), whole / 2 + 1);
         // Lines that are taken together stay neighbours.
-        let together = if self.is_cpu() { 2 * VECTOR_BYTES } else { burst } / dtype.size();
+        let together = match folded {
+            1 if self.is_cpu() => 2 * VECTOR_BYTES / dtype.size(),
+            1 => burst / dtype.size(),
+            _ => 1,
+        };
         let followed = match is_symmetric && lengths.len() > 1 {
             true => (first_length / 2 + 1).next_multiple_of(together).min(first_length),
             false => first_length,
         };
-        let (mut x, mut done) = (x.clone(), 1);
-        for length in lengths {
-            let reading = if done == 1 { reading } else { Reading::plain(whole) };
+        let (mut x, mut done) = (x.clone(), folded);
+        for &length in &lengths[usize::from(folded > 1)..] {
+            let reading = if done == folded { reading } else { Reading::plain(whole) };
             let writing = if done * length == whole { writing } else { Writing::whole(whole) };
-            let step = Step { axis, whole, done, length, first_length, followed, is_symmetric };
+            let step =
+                Step { axis, whole, done, length, first_length, followed, is_symmetric, folded };
             x = self.run_pass(&x, step, reading, writing)?;
             done *= length;
         }
@@ -123,7 +167,7 @@ impl Executor<'_> {
     }
 
     fn run_pass(&self, x: &Array, step: Step, reading: Reading, writing: Writing) -> Result<Array> {
-        let Step { axis, whole, done, length, first_length, followed, is_symmetric } = step;
+        let Step { axis, whole, done, length, first_length, followed, is_symmetric, folded } = step;
         let dtype = x.dtype().promote(DType::Complex64)?;
         let mut shape = Shape::from_slice(x.shape());
         shape[axis] = writing.kept;
@@ -138,10 +182,12 @@ impl Executor<'_> {
         let (inner, lines) =
             (shape[axis + 1..].iter().product::<usize>(), batch.len() * lines_taken);
         let line_distance = batch.strides[0][batch.rank() - 1].unsigned_abs();
-        let reads_along = length == whole && strides[0][axis].unsigned_abs() < line_distance;
-        let are_rows = length == whole && inner == 1 && (reads_along || lines == 1);
+        let is_only = length * folded == whole;
+        let reads_along = is_only
+            && (strides[0][axis].unsigned_abs() < line_distance || (folded > 1 && inner == 1));
+        let are_rows = is_only && inner == 1 && (reads_along || lines == 1);
         let Group { is_fixed, lines: taken, width, radices } =
-            self.group_for([lines, length], are_rows, dtype);
+            self.group_for([lines, length], are_rows, folded > 1, dtype);
         batch.pad_to(match batch.rank() {
             1 if is_fixed => 1,
             1 | 2 => 2,
@@ -156,6 +202,10 @@ impl Executor<'_> {
             line_bits: 0,
             reads_real: (x.dtype().kind() == Kind::Float).into(),
             prepares: (available < whole || reading.mirror != Mirror::None).into(),
+            has_input_factors: reading.factors.is_some().into(),
+            mirrors: (reading.mirror != Mirror::None).into(),
+            mirrors_conjugates: (reading.mirror == Mirror::Conjugates).into(),
+            folded,
             turns_first: (done > 1).into(),
             reads_along: reads_along.into(),
             finishes: (writing.kept < whole
@@ -163,6 +213,9 @@ impl Executor<'_> {
                 || writing.factors.is_some()
                 || writing.symmetric_period.is_some())
             .into(),
+            has_output_factors: writing.factors.is_some().into(),
+            has_real_ends: writing.symmetric_period.is_some().into(),
+            writes_real: writing.is_real.into(),
             writes_along: (done == 1 && inner == 1).into(),
             halved: (followed < first_length).into(),
             halves_within: (is_symmetric
@@ -201,6 +254,8 @@ impl Executor<'_> {
                 && (length.is_power_of_two()
                     || ((length / radices[0]) << with_lines(width).line_bits).is_multiple_of(8)),
             has_wide_stage: self.is_cpu() || !radices.iter().all(is_unrolled),
+            folding: (folded > 1).then_some(settings.prepares == 1),
+            convolves: reading.filter.is_some(),
             fixed: is_fixed.then(|| (with_lines(width), &radices[..])),
         };
         let launcher = self.wide_launcher("fft", &form(width), width, |source, width| {
@@ -209,7 +264,8 @@ impl Executor<'_> {
         })?;
 
         let period = (done > 1).then_some(done * length);
-        let (twiddles, [places_start, turns_start]) = self.tables(&radices, period, dtype)?;
+        let (twiddles, [places_start, turns_start, roots_start]) =
+            self.tables(&radices, period, folded, dtype)?;
         let sign = |conjugates| if conjugates { -1.0 } else { 1.0 };
         let last = |factors: Option<&Array>| factors.map_or(0, |factors| factors.len() - 1);
         let (settings, scale) = (with_lines(launcher.width), writing.scale);
@@ -219,8 +275,10 @@ impl Executor<'_> {
             twiddles: In(&twiddles),
             places_start,
             turns_start,
+            roots_start,
             input_factors: In(reading.factors.unwrap_or(&twiddles)),
             output_factors: In(writing.factors.unwrap_or(&twiddles)),
+            filter: In(reading.filter.unwrap_or(&twiddles)),
             input_sign: Number(Scalar::Float(sign(reading.conjugates)), dtype.real()),
             output_scales: Number(Scalar::Complex(scale, scale * sign(writing.conjugates)), dtype),
             settings,
@@ -243,14 +301,10 @@ impl Executor<'_> {
                 Mirror::Same(middle) => middle,
                 Mirror::Conjugates => reading.period / 2,
             },
-            mirrors_conjugates: reading.mirror == Mirror::Conjugates,
-            has_input_factors: reading.factors.is_some(),
             last_input_factor: last(reading.factors),
             kept: writing.kept,
-            has_output_factors: writing.factors.is_some(),
             last_output_factor: last(writing.factors),
             symmetric_period: writing.symmetric_period.unwrap_or(0),
-            writes_real: writing.is_real,
         };
         // SAFETY: the walk stays among the sequences. Along the axis, reads stay below `available`
         // and each position below `kept` is written once. The lines fit the buffer, and the tables

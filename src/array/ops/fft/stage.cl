@@ -80,6 +80,21 @@ HELPER void FOR_RADIX(stage, UNROLLED)(STAGE_PARAMETERS)
     }
 }
 
+#if IS_FIXED
+// Gives the outputs of a butterfly whose twiddles, if it has any, come before it.
+HELPER void FOR_RADIX(closing_butterfly, UNROLLED)(lanes_t (*kept)[2], const int start, const int offset,
+                                                   const int line, STAGE_PARAMETERS)
+{
+    lanes_t re[ROOM], im[ROOM];
+#define TO_INPUT(k, u, v) re[k] = u, im[k] = v;
+    FOR (int k = 0; k < RADIX; k++) {
+        GET(start, k * gap, line, re[k], im[k])
+        EMIT(k, re[k], im[k], TO_INPUT)
+    }
+    FOR_RADIX(butterfly, UNROLLED)(re, im, start, 0, line, true, kept, buffer, table, radix, 1, length, line_bits);
+}
+#endif
+
 #undef FOR
 #undef ROOM
 #undef RADIX

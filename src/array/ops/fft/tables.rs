@@ -7,8 +7,8 @@ use crate::array::{Array, Complex, DType, Executor, Result};
 
 #[derive(Hash)]
 pub(super) enum Table {
-    /// With a byte for each radix, and any period of turns.
-    Pass(u128, Option<usize>),
+    /// With a byte for each radix, any period of turns, and the length of a folded pass.
+    Pass(u128, Option<usize>, usize),
     Turns(usize),
     Chirp(usize),
     Filter(usize, usize),
@@ -42,21 +42,25 @@ impl Executor<'_> {
         self.constant(&table, || values().into_iter().map(narrow).collect())
     }
 
-    /// All that a pass looks up, and where its places and its turns start. The twiddles come first.
+    /// All that a pass looks up, and where its places, its turns and the roots of a `folded` pass start.
+    /// The twiddles come first.
     pub(super) fn tables(
         &self,
         radices: &[usize],
         period: Option<usize>,
+        folded: usize,
         dtype: DType,
-    ) -> Result<(Array, [usize; 2])> {
+    ) -> Result<(Array, [usize; 3])> {
         let length: usize = radices.iter().product();
         // The stages' twiddles add up to one less than the length.
         let places_start = radices.iter().sum::<usize>() + length - 1;
         let key = radices.iter().fold(0, |packed, &radix| packed << 8 | radix as u128);
-        let table = self.complex_table(Table::Pass(key, period), dtype, || {
-            [twiddles(radices), places(radices), period.map_or(Vec::new(), turns)].concat()
+        let table = self.complex_table(Table::Pass(key, period, folded), dtype, || {
+            let roots = (0..folded).map(|k| root(k, folded)).collect();
+            [twiddles(radices), places(radices), period.map_or(Vec::new(), turns), roots].concat()
         })?;
-        Ok((table, [places_start, places_start + length]))
+        let starts = [places_start, places_start + length, table.len() - folded];
+        Ok((table, starts))
     }
 
     pub(super) fn turns(&self, period: usize, dtype: DType) -> Result<Array> {
