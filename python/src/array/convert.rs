@@ -200,9 +200,9 @@ pub(crate) fn shape_of(object: &Bound<'_, PyAny>) -> PyResult<Shape> {
         PyValueError::new_err(format!("a shape is made of non-negative integers, not {object:?}"))
     };
     // An array with no axes can be iterated over, but it has no length.
-    match object.len() {
-        Ok(_) => object.try_iter()?.map(|extent| extent?.extract().map_err(refuse)).collect(),
-        Err(_) => Ok(Shape::from_slice(&[object.extract().map_err(refuse)?])),
+    match !object.is_exact_instance_of::<PyInt>() && object.len().is_ok() {
+        true => object.try_iter()?.map(|extent| extent?.extract().map_err(refuse)).collect(),
+        false => Ok(Shape::from_slice(&[object.extract().map_err(refuse)?])),
     }
 }
 

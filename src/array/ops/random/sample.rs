@@ -119,7 +119,7 @@ impl Executor<'_> {
             return Err(Error::Type(format!("{name} has {wanted} parameters, not {given}")));
         }
         for (&input, &(parameter, domain)) in parameters.iter().zip(wanted) {
-            self.check_parameter(&format!("{parameter} of {name}"), input, domain)?;
+            self.check_parameter(format_args!("{parameter} of {name}"), input, domain)?;
         }
         self.check_together(law, parameters)?;
         let numbers: Vec<_> = parameters.iter().filter_map(as_number).collect();
@@ -188,7 +188,12 @@ impl Executor<'_> {
     }
 
     /// Refuses a parameter, which messages call `name`, that is outside `domain`.
-    pub(super) fn check_parameter(&self, name: &str, input: Input, domain: Domain) -> Result<()> {
+    pub(super) fn check_parameter(
+        &self,
+        name: impl std::fmt::Display,
+        input: Input,
+        domain: Domain,
+    ) -> Result<()> {
         let is_outside = match input {
             _ if kind_of(input) > Kind::Float => {
                 return Err(Error::Type(format!("{name} must be real")));
@@ -225,6 +230,10 @@ impl Executor<'_> {
             (numbers.len() == parameters.len()).then(|| is_wrong(&numbers))
         };
         let (on_host, is_wrong, rule) = match law {
+            // The commonest law need not build an expression.
+            Law::Uniform if numbers.len() == 2 && (numbers[1] - numbers[0]).is_finite() => {
+                return Ok(());
+            }
             Law::Uniform => (
                 on_host(|it| !(it[1] - it[0]).is_finite()),
                 !(at(1) - at(0)).unary(Op::Isfinite),
