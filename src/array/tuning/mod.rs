@@ -365,11 +365,11 @@ table! {
     /// The most work-items of a group.
     fft_widest_group: UNUSED, 512;
     /// The fewest elements that are worth compiling a kernel for their length.
-    fft_least_for_own_kernel: UNUSED, 1 << 18;
-    /// The same for long lines, of which too few would share that job to keep the device busy.
-    fft_least_for_long_kernel: UNUSED, 1 << 16;
+    fft_least_for_own_kernel: UNUSED, 1 << 16;
     /// The same for a power of two, of which there are few.
     fft_least_for_common_kernel: UNUSED, 1 << 10;
+    /// The fewest elements of a convolution that is not padded to a power of two.
+    fft_least_for_close_padding: UNUSED, 1 << 18;
 
     /// The size of a work-group whose work-items each have a matrix, or a part of one, to themselves.
     linalg_solo_width: 1, 64;

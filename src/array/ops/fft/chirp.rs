@@ -36,8 +36,8 @@ impl Executor<'_> {
         let reach = if length <= LONGEST_SUMMED_FILTER { length } else { writing.kept };
         let mut padded = next_fast(length + reach - 1);
         let sequences = x.len() / x.shape()[axis];
-        if !self.is_cpu() && !self.has_own_kernel(padded, sequences * padded, dtype) {
-            // Only a power of two gets kernels of its own.
+        if !self.is_cpu() && sequences * padded < self.tuning().fft_least_for_close_padding {
+            // Many lengths then share their kernels.
             padded = padded.next_power_of_two();
         }
         if padded * dtype.size() > self.queue().context().max_alloc_size() {

@@ -23,14 +23,10 @@ pub struct Group {
 
 impl Executor<'_> {
     /// Whether a job of so many `elements` is worth a kernel for its `length`.
-    pub(super) fn has_own_kernel(&self, length: usize, elements: usize, dtype: DType) -> bool {
-        let tuning = self.tuning();
-        let is_long_line =
-            (tuning.fft_long_line..=self.fft_capacity(dtype, true)).contains(&length);
+    pub(super) fn has_own_kernel(&self, length: usize, elements: usize) -> bool {
         let least = match length.is_power_of_two() {
-            true => tuning.fft_least_for_common_kernel,
-            false if is_long_line => tuning.fft_least_for_long_kernel,
-            false => tuning.fft_least_for_own_kernel,
+            true => self.tuning().fft_least_for_common_kernel,
+            false => self.tuning().fft_least_for_own_kernel,
         };
         !self.is_cpu() && elements >= least
     }
@@ -57,7 +53,7 @@ impl Executor<'_> {
         let (tuning, capacity) = (self.tuning(), self.fft_capacity(dtype, false));
         // A kernel of its own is quick, unless the line is so long that its parts get such kernels too.
         let is_quick = passes == 1
-            && self.has_own_kernel(whole, sequences * whole, dtype)
+            && self.has_own_kernel(whole, sequences * whole)
             && (whole <= capacity || !whole.is_power_of_two());
         if self.is_cpu() || is_quick {
             return 1;
@@ -90,8 +86,8 @@ impl Executor<'_> {
         dtype: DType,
     ) -> Group {
         // A pass that leaves out half of a large job may have lines that only such a kernel holds.
-        let is_fixed = self.has_own_kernel(length, lines * length, dtype)
-            || length > self.fft_capacity(dtype, false);
+        let is_fixed =
+            self.has_own_kernel(length, lines * length) || length > self.fft_capacity(dtype, false);
         assert!(length <= self.fft_capacity(dtype, is_fixed), "a line must fit the buffer");
         let tuning = self.tuning();
         let is_long = is_fixed && length >= tuning.fft_long_line;

@@ -100,7 +100,7 @@ impl Executor<'_> {
         let (elements, tuning) = (x.len() / x.shape()[axis] * whole, self.tuning());
         let is_cached = elements * dtype.size() <= tuning.fft_cached_bytes;
         let burst = if is_cached { tuning.fft_least_burst } else { tuning.fft_burst };
-        let capacity = self.fft_capacity(dtype, self.has_own_kernel(whole, elements, dtype));
+        let capacity = self.fft_capacity(dtype, self.has_own_kernel(whole, elements));
         // Where a line's elements are far apart, a group needs several lines to use whole bursts.
         let longest = match burst / dtype.size() {
             _ if self.is_cpu() || (is_innermost(x, axis) && whole <= capacity) => capacity,
@@ -118,7 +118,7 @@ impl Executor<'_> {
         (axis, whole): (usize, usize),
         dtype: DType,
     ) -> bool {
-        self.has_own_kernel(whole, x.len() / x.shape()[axis] * whole, dtype)
+        self.has_own_kernel(whole, x.len() / x.shape()[axis] * whole)
             && self.passes_for(x, (axis, whole), dtype).0.len() == 1
     }
 

@@ -71,12 +71,12 @@ const COMPLEX_DOUBLES: &[Tile] = tiles! { Doubles:
     [8, 8], [2, 2], 16, 19, 5;
 };
 const HALVES: &[Tile] = tiles! { Halves:
-    [16, 8], [8, 16], 32, 650, 2;
-    [16, 8], [4, 8], 64, 500, 4;
+    [16, 8], [8, 16], 32, 900, 2;
+    [16, 8], [4, 8], 64, 760, 4;
 };
 const WARP_GROUPS: &[Tile] = tiles! { WarpGroups:
-    [64, 4], [2, 64], 64, 1400, 1;
-    [64, 4], [2, 32], 64, 1100, 2;
+    [64, 4], [2, 64], 64, 1900, 1;
+    [64, 4], [2, 32], 64, 1500, 2;
 };
 /// The speed of a plain tile that would do nothing but multiply.
 const PEAK_SPEED: usize = 110;
@@ -88,8 +88,6 @@ const LATENCY: f64 = 400.0;
 const LAUNCH: f64 = 15_000.0;
 /// The bytes that a compute unit moves through global memory in a cycle.
 const BYTES_PER_CYCLE: f64 = 24.0;
-/// Starting and storing a tile cost as much as this many more terms.
-const TERMS_OF_ENDS: usize = 48;
 
 impl Tile {
     pub fn is_plain(&self) -> bool {
@@ -115,6 +113,16 @@ impl Tile {
     /// Its rows and its columns.
     pub fn extents(&self) -> [usize; 2] {
         [0, 1].map(|axis| self.grid[axis] * self.part[axis])
+    }
+
+    /// Starting and storing it cost as much as this many more terms.
+    fn terms_of_ends(&self) -> usize {
+        match self.cores {
+            Cores::Plain | Cores::Doubles => 48,
+            Cores::Halves => 180,
+            // Another tile on its compute unit can run meanwhile.
+            Cores::WarpGroups => 80 + 360 / self.resident,
+        }
     }
 
     /// The most bytes that a pair of panels takes, with their padding.
@@ -194,6 +202,8 @@ impl Executor<'_> {
         let moving = |elements: usize, dtype: DType| {
             2.0 * elements as f64 * dtype.size() as f64 / (BYTES_PER_CYCLE * units as f64)
         };
+        // Pieces are added up by one launch, and rounded to float16 by another.
+        let launches = if dtype == DType::Float16 { 2.0 } else { 1.0 };
         let mut best = None;
         for tile in tiles {
             let [height, breadth] = tile.extents();
@@ -215,10 +225,13 @@ impl Executor<'_> {
                 let step = (term * tile.depth as f64).max(LATENCY) + LATENCY / 2.0;
                 let adding = match pieces {
                     1 => 0.0,
-                    _ => LAUNCH + moving(pieces * matrices * rows * columns, accumulator(dtype)),
+                    _ => {
+                        launches * LAUNCH
+                            + moving(pieces * matrices * rows * columns, accumulator(dtype))
+                    }
                 };
                 let steps = depth.div_ceil(pieces * tile.depth) as f64;
-                let cycles = steps * step + TERMS_OF_ENDS as f64 * term + adding + copying;
+                let cycles = steps * step + tile.terms_of_ends() as f64 * term + adding + copying;
                 if best.is_none_or(|(least, _)| cycles < least) {
                     best = Some((cycles, (tile, pieces)));
                 }

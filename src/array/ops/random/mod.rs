@@ -199,7 +199,8 @@ impl Executor<'_> {
         let is_threefry = from.is_threefry();
         let form = Form { is_threefry, transform: distribution.transform, dtype: numbers.dtype() };
         let tuning = self.tuning();
-        let launcher = self.launcher("random", &form, tuning.group_width, |source, _| {
+        let launcher = self.launcher("random", &form, tuning.group_width, |source, width| {
+            self.write_warps(source, width);
             source.define("BLOCKS", tuning.random_blocks);
             form.write(source);
             Ok(())

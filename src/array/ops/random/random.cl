@@ -1,7 +1,7 @@
 // Fills an array with random numbers, in blocks of four. A work-item makes BLOCKS of them.
 //
 // The host defines value_t and its vectors value2_t and value4_t, convert_value4, VALUE_BYTES,
-// BLOCKS, and DISTRIBUTION as one of the three names below.
+// BLOCKS, HAS_WARPS, and DISTRIBUTION as one of the three names below.
 
 #define UNIFORM_REAL 0
 #define NORMAL 1
@@ -16,6 +16,21 @@
 #else
 #define FRACTIONS (convert_value4(DRAW(0)) * 0x1p-32f)
 #define LEAST_FRACTION 0x1p-33f
+#endif
+
+#if HAS_WARPS
+// A store moves 16 bytes for each lane, and memory is slow to take half of 32. So two lanes store the
+// first one's block together, and then the second one's.
+HELPER void store_with_neighbour(__global uint4 *to, uint8 words)
+{
+    const uint other = LANE ^ 1, is_second = LANE & 1;
+    const uint4 given = is_second ? words.lo : words.hi;
+    const uint4 taken = (uint4) (warp_read(given.x, other), warp_read(given.y, other),
+                                 warp_read(given.z, other), warp_read(given.w, other));
+    to -= is_second;
+    to[0] = is_second ? taken : words.lo;
+    to[2] = is_second ? words.hi : taken;
+}
 #endif
 
 KERNEL void random(PARAMETERS)
@@ -70,6 +85,12 @@ KERNEL void random(PARAMETERS)
 #endif
         }
         const value4_t values = convert_value4(origin + offset);
+#endif
+#if HAS_WARPS && VALUE_BYTES == 8
+        if (plan.is_aligned && 4 * (block | (WARP - 1)) + 4 <= plan.count) {
+            store_with_neighbour((__global uint4 *) out + 2 * block, as_uint8(values));
+            continue;
+        }
 #endif
         if (BLOCKS == 1 && plan.is_aligned && 4 * block + 4 <= plan.count) {
             ((__global value4_t *) out)[block] = values;

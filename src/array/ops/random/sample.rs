@@ -152,7 +152,7 @@ impl Executor<'_> {
                 "integers need whole bounds and a type of theirs, not {dtype}"
             )));
         };
-        let refusal = format!("the bounds must have an integer between them, and fit {dtype}");
+        let refusal = || format!("the bounds must have an integer between them, and fit {dtype}");
         let beyond = i128::from(has_endpoint);
         if let [Some(low), Some(high)] = [&low, &high].map(as_number) {
             let [first, last] = [low, high].map(|it| it.as_int().unwrap_or(it.parts().0 as i128));
@@ -160,7 +160,7 @@ impl Executor<'_> {
             if shape.contains(&0) {
                 return self.output(shape, dtype);
             } else if first < least || end <= first || end > greatest + 1 {
-                return Err(Error::Value(format!("{refusal}, unlike {low} and {high}")));
+                return Err(Error::Value(format!("{}, unlike {low} and {high}", refusal())));
             }
             let stored = if dtype == DType::Bool { DType::UInt8 } else { dtype };
             let distribution = Distribution::uniform(Scalar::Int(first), Scalar::Int(end), stored)?;
@@ -180,7 +180,7 @@ impl Executor<'_> {
             || is_beyond(high, Op::Greater, greatest + 1 - beyond)?
             || self.is_any(low.expr().binary(is_empty, high.expr()))?
         {
-            return Err(Error::Value(refusal));
+            return Err(Error::Value(refusal()));
         }
         let wholes = [low, high, Input::Number(Scalar::Int(beyond))];
         let law = (Family::Counting, INTEGERS, self.default_float());
