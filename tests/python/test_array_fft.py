@@ -99,6 +99,11 @@ def test_few_long_lines_are_shared_out():
     check("fft", noise((2 * 16384,), np.complex64), slice(None, None, -2))
 
 
+def test_a_mean_costs_a_shared_line_no_accuracy():
+    """A large GPU folds over a hundred terms of this."""
+    check("fft", noise((1 << 16,), np.complex64) + 100)
+
+
 def test_a_short_chirp_along_any_axis():
     """A GPU does both of its transforms in one launch."""
     check("fft", noise((257, 6), np.complex64), axis=0)

@@ -16,10 +16,10 @@
 //
 // A kernel for one length that CONVOLVES goes on from the transform as convolve.cl describes.
 //
-// The host defines real_t, complex_t, BATCH_RANK and CAPACITY. If the settings are constants, it also
-// defines those, PLACE_OF and STAGES. Those leave out a FIRST_RADIX and a LAST_RADIX that are above one:
-// such a butterfly is done between a work-item's loads, or its stores, and the buffer. FINAL_RADIX is
-// the one before the stores.
+// The host defines real_t, complex_t, BATCH_RANK, CAPACITY, CONVOLVES and FOLDS, and with a fold PREPARES
+// in place of that setting. If the settings are constants, it also defines those, PLACE_OF and STAGES.
+// Those leave out a FIRST_RADIX and a LAST_RADIX that are above one: such a butterfly is done between a
+// work-item's loads, or its stores, and the buffer. FINAL_RADIX is the one before the stores.
 
 #ifdef STAGES
 #define SETTING(name) FIXED_##name
@@ -99,18 +99,20 @@
 #define PREFETCH(pointer) {}
 #endif
 
-// Between these two, an element is read from `position` into `re` and `im`.
+// Between these two, an element is read from `position` into `re` and `im`. A fold has up to a hundred
+// terms or so, whose roundings Kahan's sum keeps from piling up.
 #if FOLDS
 #define BEGIN_FOLD                                                                                \
-    complex_t sum = 0;                                                                            \
+    complex_t sum = 0, lost = 0;                                                                  \
     int power = 0;                                                                                \
-    _Pragma("unroll 8") for (int part = 0; part < SETTING(folded); part++) {                      \
+    _Pragma("unroll 8") for (int part = 0; part < done; part++) {                                 \
         position[0] = j + part * length;
 #define END_FOLD                                                                                  \
         const complex_t root = roots[power];                                                      \
         EACH MULTIPLY(root.x, root.y)                                                             \
-        sum += (complex_t)(re[0], im[0]);                                                         \
-        power += power + r[0] < SETTING(folded) ? r[0] : r[0] - SETTING(folded);                  \
+        const complex_t term = (complex_t)(re[0], im[0]) + lost, total = sum + term;              \
+        lost = term - (total - sum), sum = total;                                                 \
+        power += power + r[0] < done ? r[0] : r[0] - done;                                        \
     }                                                                                             \
     re[0] = sum.x, im[0] = sum.y;
 #else

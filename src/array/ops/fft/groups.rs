@@ -51,7 +51,8 @@ impl Executor<'_> {
         dtype: DType,
     ) -> usize {
         let (tuning, capacity) = (self.tuning(), self.fft_capacity(dtype, false));
-        // A kernel of its own is quick, unless the line is so long that its parts get such kernels too.
+        // One pass in a kernel of its own is quick. The exception is a power of two that only Hopper's
+        // larger buffer holds, since its parts get such kernels too.
         let is_quick = passes == 1
             && self.has_own_kernel(whole, sequences * whole)
             && (whole <= capacity || !whole.is_power_of_two());

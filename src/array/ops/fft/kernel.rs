@@ -69,8 +69,6 @@ settings! {
     /// Whether a sequence ends with the mirror image of its start, and whether that is conjugated.
     mirrors,
     mirrors_conjugates,
-    /// The length of a first pass that it does while it reads, or one.
-    folded,
     /// Whether it is not the first pass.
     turns_first,
     /// Whether a line's elements are nearer one another in the input than neighbouring lines are.

@@ -205,7 +205,6 @@ impl Executor<'_> {
             has_input_factors: reading.factors.is_some().into(),
             mirrors: (reading.mirror != Mirror::None).into(),
             mirrors_conjugates: (reading.mirror == Mirror::Conjugates).into(),
-            folded,
             turns_first: (done > 1).into(),
             reads_along: reads_along.into(),
             finishes: (writing.kept < whole

@@ -20,8 +20,7 @@ HELPER void write_map(ulong map, uint draft, __global const item_t *start, uint 
     warp_barrier();
     if (LANE == 0) {
         SET_TO(global_address, "%1", "b64", "l"(start))
-        // Two axes of 16-bit items, in lines whose chunks are in the order of `halves.cl`.
-        SET_FIELD(rank, "1")
+        SET_FIELD(rank, "1") // One less than the axes.
         SET_FIELD(box_dim, "0, 64")
         SET_TO(box_dim, "1, %1", "b32", "r"(box_lines))
         SET_TO(global_dim, "0, %1", "b32", "r"(items))
@@ -29,10 +28,10 @@ HELPER void write_map(ulong map, uint draft, __global const item_t *start, uint 
         SET_TO(global_stride, "0, %1", "b64", "l"(pitch * (long)sizeof(item_t)))
         SET_FIELD(element_stride, "0, 1")
         SET_FIELD(element_stride, "1, 1")
-        SET_FIELD(elemtype, "1")
+        SET_FIELD(elemtype, "1") // 16 bits.
         SET_FIELD(interleave_layout, "0")
-        SET_FIELD(swizzle_mode, "3")
-        SET_FIELD(fill_mode, "0")
+        SET_FIELD(swizzle_mode, "3") // The order of chunks that `halves.cl` has.
+        SET_FIELD(fill_mode, "0") // Zeros.
     }
     warp_barrier();
     asm volatile("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned "

@@ -17,7 +17,8 @@
         UNROLL for (uint j = 0; j < COLUMNS; j += step)
 #define IS_INSIDE (OWN_ROW(i) < rows && OWN_COLUMN(j) < columns)
 
-// If the host defines `store_run`, that writes OWN_RUN neighbouring columns at once.
+// Tiles of float16 may store whole chunks. Otherwise, if the host defines `store_run`, that writes
+// OWN_RUN neighbouring columns at once.
 #if STORES_CHUNKS
 #define STORE_SUMS STORE_CHUNKS
 #elif defined(store_run)

@@ -32,11 +32,12 @@ HELPER uint4 trade_pairs(uint4 pairs)
     return LANE & 2 ? (uint4)(traded, chunk.hi) : (uint4)(chunk.lo, traded);
 }
 
+// Stores the sums 16 bytes at a time. A lane's first pair is 2 columns after its neighbour's, and its chunk 8.
 #define PAIR(j) pair_of_halves(sums[i][j], sums[i][j + 1])
 #define STORE_CHUNKS                                                                              \
     EACH_SUM(8) {                                                                                 \
         const uint4 chunk = trade_pairs((uint4)(PAIR(j), PAIR(j + 2), PAIR(j + 4), PAIR(j + 6))); \
-        const uint first = OWN_COLUMN(j) + LANE % 4 * 6;                                          \
+        const uint first = OWN_COLUMN(j) + LANE % 4 * (8 - 2);                                    \
         if (OWN_ROW(i) < rows && first < columns)                                                 \
             *(__global uint4 *)(c + PLACE(OWN_ROW(i), first)) = chunk;                            \
     }

@@ -51,6 +51,7 @@ parameters! {
     pub(super) struct Accumulate<'a> {
         factors: Factors<'a>,
         c: InOut<'a> = "stored_value_t",
+        maps: Option<Out<'a>> = "uchar",
         scale: Number = "value_t",
     }
 }

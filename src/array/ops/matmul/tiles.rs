@@ -60,7 +60,10 @@ fn has_runs(array: &Array, axis: usize, run: usize) -> bool {
 
 /// The float16 in one load of the tensor cores' kernel.
 const HALF_CHUNK: usize = WIDEST_LOAD / 2;
+/// Those in a line of NVIDIA's caches.
+const CACHED_HALVES: usize = 64;
 
+/// The copy engine also needs lines that ascend, and do not overlap.
 fn suits_half_cores(operand: &Array) -> bool {
     let axis = nearest_axis(operand);
     let pitch = matrix_strides(operand)[operand.rank() - 1 - axis];
@@ -247,8 +250,9 @@ impl Executor<'_> {
         }
         let distinct = operand.unrepeated(0..last - 1)?;
         let mut padded = Shape::from_slice(distinct.shape());
-        padded[last] =
-            padded[last].next_multiple_of(if padded[last] >= 256 { 64 } else { HALF_CHUNK });
+        // Lines that start where the cache's do are read fastest. Short ones would waste too much.
+        let unit = if padded[last] >= 4 * CACHED_HALVES { CACHED_HALVES } else { HALF_CHUNK };
+        padded[last] = padded[last].next_multiple_of(unit);
         let copy = self.output(&padded, operand.dtype())?.narrow(last, 0..operand.shape()[last])?;
         self.assign(&copy, &distinct)?;
         copy.broadcast_to(operand.shape())
@@ -377,7 +381,7 @@ impl Executor<'_> {
                     self.launch_groups(
                         &launcher,
                         groups,
-                        &Accumulate { factors, c: InOut(c), scale },
+                        &Accumulate { factors, c: InOut(c), maps, scale },
                     )
                 }
                 Ending::Epilogue(expr, _) => {

@@ -25,6 +25,7 @@ KERNEL void matmul(PARAMETERS)
     ARRAYS
     __local uint4 stages[STAGES * STAGE_ITEMS / 8] __attribute__((aligned(1024)));
     __local uint4 drafts[2][MAP_BYTES / 16] __attribute__((aligned(MAP_BYTES)));
+    // Each stage's barrier waits for two arrivals, one for each operand, and for their bytes.
     __local ulong arrivals[STAGES];
     ASK_FOR_TARGET
     FIND_TILE(A_EXTENT, B_EXTENT)

@@ -86,7 +86,7 @@ KERNEL void random(PARAMETERS)
         }
         const value4_t values = convert_value4(origin + offset);
 #endif
-#if HAS_WARPS && VALUE_BYTES == 8
+#if HAS_WARPS && BLOCKS == 1 && VALUE_BYTES == 8
         if (plan.is_aligned && 4 * (block | (WARP - 1)) + 4 <= plan.count) {
             store_with_neighbour((__global uint4 *) out + 2 * block, as_uint8(values));
             continue;

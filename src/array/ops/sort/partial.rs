@@ -15,7 +15,7 @@ parameters! {
         flip: usize,
         /// The rows of one work-item.
         chunk_rows: usize,
-        /// They ascend. Any beyond the last are no places.
+        /// They ascend. Those that are not needed are `length`.
         place_0: usize,
         place_1: usize,
         place_2: usize,
@@ -86,6 +86,7 @@ impl Executor<'_> {
         let launcher = self.launcher("partition", &(keys, with_positions), 1, |source, _| {
             keys.declare(source);
             source.define("POSITIONS", with_positions);
+            source.define("MOST_PLACES", MOST_PLACES);
             source.parameters::<Partition>();
             source.push(include_str!("partition.cl"));
             Ok(())

@@ -1,6 +1,6 @@
 // A work-item partitions whole rows in place, by Hoare's selection with pivots from a sample.
 //
-// The host defines POSITIONS if each element's position in its row is to move with it.
+// The host defines MOST_PLACES, and POSITIONS if each element's position in its row is to move with it.
 
 #define BATCH 32
 #define MOST_SAMPLES 64
@@ -76,7 +76,7 @@ KERNEL void partition(PARAMETERS)
         for (ulong at = 0; POSITIONS && at < length; at++)
             positions[row * length + at] = at;
         ulong first = 0;
-        ROLLED for (uint number = 0; number < 3; number++) {
+        ROLLED for (uint number = 0; number < MOST_PLACES; number++) {
             const ulong place = number == 0 ? plan.place_0 : number == 1 ? plan.place_1 : plan.place_2;
             if (place >= first && place < length)
                 select_place(values + row * length, positions + row * length, first, length, place, plan.flip);
