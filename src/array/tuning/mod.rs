@@ -117,6 +117,8 @@ table! {
     /// The small elements that a work-item fetches at once. Wide or costly ones get a half or a
     /// quarter.
     reduce_batch: UNUSED, 16;
+    /// The same of those that fill no such batch.
+    reduce_rest_batch: UNUSED, 4;
     /// The work-groups to aim for, for each compute unit.
     reduce_groups_per_unit: 4, 64 => by_unit;
     /// The fewest elements that a work-item merges into one total, if there are more to share out.

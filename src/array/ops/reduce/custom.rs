@@ -232,9 +232,10 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
                 zero_steps: 0,
                 double_steps: 0,
             };
+            // The user's code may write, so it runs once for each element.
             match is_cpu {
                 true => write_cpu_kernel(source, along, at_once, tuning),
-                false => write_gpu_kernel(source, at_once),
+                false => write_gpu_kernel(source, at_once, 1),
             }
         };
         // Drivers take some local memory for themselves.

@@ -34,9 +34,18 @@ KERNEL void reduce(PARAMETERS)
                 PUT(batch, i & (i - 1), merge(GET(batch, i & (i - 1)), GET(batch, i)));
             total = merge(total, GET(batch, 0));
         }
-        for (; flat < end; flat += lanes) {
-            LOCATE_ELEMENT(flat)
-            total = merge(total, FETCH(AT, flat));
+        // The rest, which is all of a short row. Fetching an element again keeps branches from
+        // between the loads.
+        for (; flat < end; flat += REST_BATCH * lanes) {
+            ROW(__private, rest, REST_BATCH);
+            UNROLL for (uint i = 0; i < REST_BATCH; i++) {
+                const uidx_t inside = flat + i * lanes < end ? flat + i * lanes : flat;
+                LOCATE_ELEMENT(inside)
+                PUT(rest, i, FETCH(AT, inside));
+            }
+            UNROLL for (uint i = 0; i < REST_BATCH; i++)
+                if (flat + i * lanes < end)
+                    total = merge(total, GET(rest, i));
         }
     }
     for (uint gap = lanes / 2; gap > 0; gap /= 2) {

@@ -98,11 +98,15 @@ struct Form<'a> {
 }
 
 impl Form<'_> {
+    /// Whether an element takes little code to fetch.
+    fn is_plain(&self) -> bool {
+        self.formula.nodes().len() <= 3 && self.ranks[1] == 1 && !self.reads_parts
+    }
+
     /// How many elements a GPU work-item fetches at once. Each is a copy of the formula.
     fn batch(&self, tuning: &Tuning) -> usize {
-        let is_plain = self.formula.nodes().len() <= 3 && self.ranks[1] == 1 && !self.reads_parts;
         match self.formula.dtype().size() {
-            _ if !is_plain => tuning.reduce_batch / 4,
+            _ if !self.is_plain() => tuning.reduce_batch / 4,
             ..=4 if !self.reduction.finds_position() => tuning.reduce_batch,
             _ => tuning.reduce_batch / 2,
         }
@@ -126,7 +130,8 @@ impl Form<'_> {
             false => source.parameters::<MergeInputs>(),
         }
         let Some(cpu) = self.cpu else {
-            write_gpu_kernel(source, self.batch(tuning));
+            let rest_batch = if self.is_plain() { tuning.reduce_rest_batch } else { 1 };
+            write_gpu_kernel(source, self.batch(tuning), rest_batch);
             return Ok(());
         };
         let (nodes, dtype) = (self.formula.nodes(), self.formula.dtype());
@@ -152,8 +157,10 @@ impl Form<'_> {
     }
 }
 
-/// Adds the kernel for a GPU, whose work-items fetch `batch` elements at once.
-pub(super) fn write_gpu_kernel(source: &mut Source, batch: usize) {
+/// Adds the kernel for a GPU, whose work-items fetch `batch` elements at once, and of those that are left
+/// `rest_batch`. If that is above one, some elements are computed twice.
+pub(super) fn write_gpu_kernel(source: &mut Source, batch: usize, rest_batch: usize) {
+    source.define("REST_BATCH", rest_batch);
     source.define("BATCH", batch);
     source.push(concat!(include_str!("reduce.cl"), include_str!("groups.cl")));
 }

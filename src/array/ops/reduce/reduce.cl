@@ -7,7 +7,7 @@
 //   IDENTITY and combine(), or precedes() to find positions, or DEVIATIONS and READS_PARTS
 //   END(output, total), if the totals go through more steps in place of being stored
 //   the walks' KEPT_RANK and REDUCED_RANK, and ELEMENT(at) for the expression
-//   BATCH, for work-groups
+//   BATCH and REST_BATCH, for work-groups
 //   COLUMNS, SHORT (the short rows of a work-item), UNIT_STEPS, ZERO_STEPS and DOUBLE_STEPS, for CPUs
 //   IS_ONE_VECTOR, if the lanes of a long row can be taken in one step
 //   IS_SCATTERED, if they could but for strides that the compiler does not know
