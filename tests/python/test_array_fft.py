@@ -90,6 +90,14 @@ def test_a_real_transform_in_one_pass_mirrors_what_it_leaves_out():
     check("rfft", noise((300, 900), np.float32))
 
 
+def test_real_rows_of_any_view_are_taken_in_pairs():
+    """A CPU does so with long rows of an even length."""
+    x = noise((3, 20, 4203), np.float32)
+    for view in [np.s_[..., 1:], np.s_[::-1, :, :3000], np.s_[..., ::2], np.s_[0, 0, :2062]]:
+        check("rfft", x, view)
+    check("ihfft", x, n=2050, norm="ortho")
+
+
 def test_few_long_lines_are_shared_out():
     """A GPU folds the first pass of these into the second."""
     check("fft", noise((2, 3000), np.complex64))

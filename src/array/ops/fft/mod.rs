@@ -2,13 +2,14 @@
 //!
 //! `lengths.rs` splits a length into passes and stages, `groups.rs` shares a pass among work-groups,
 //! and `passes.rs` launches it. `chirp.rs` turns a length with a large prime factor into a
-//! convolution that has none.
+//! convolution that has none, and `packed.rs` a CPU's real transform into a complex one.
 
 mod chirp;
 mod frequencies;
 mod groups;
 mod kernel;
 mod lengths;
+mod packed;
 mod passes;
 mod tables;
 
@@ -134,7 +135,10 @@ impl Executor<'_> {
                 scale,
                 conjugates: inverse,
             };
-            x = self.transform_axis(&x, (axis, length), reading, writing)?;
+            x = match form == Form::RealToHalf && self.suits_packing(&x, (axis, length)) {
+                true => self.transform_packed(&x, length, writing),
+                false => self.transform_axis(&x, (axis, length), reading, writing),
+            }?;
         }
         Ok(x)
     }
