@@ -141,6 +141,12 @@ table! {
     reduce_least_rereads: 4, UNUSED;
     reduce_least_to_copy: 1 << 16, UNUSED;
 
+    /// The rows, of 16 elements at least, whose extreme elements have a kernel of their own to find
+    /// them, and the smallest array that is worth compiling it.
+    extremes_least_row: 16, UNUSED;
+    extremes_longest_row: 4096, UNUSED;
+    extremes_least_array: 1 << 15, UNUSED;
+
     /// The shortest row for which one kernel takes totals and what follows from them.
     rows_shortest: 16, 2;
     /// The longest. It should stay in a cache from one sweep to the next.

@@ -59,6 +59,7 @@ pub fn check_positions(trial: &Trial) -> Outcome {
         for len in LENGTHS {
             reduce(trial, reduction, &trial.sample(draw, dtype, &[len])?, 0)?;
         }
+        reduce(trial, reduction, &trial.sample(draw, dtype, &[330, 101])?, 1)?;
     }
     layouts(trial, ArgMax)
 }

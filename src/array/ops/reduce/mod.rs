@@ -5,6 +5,7 @@
 pub(super) mod custom;
 mod division;
 mod ending;
+mod extremes;
 mod pass;
 mod reduction;
 pub(in crate::array) mod statistics;
@@ -157,8 +158,15 @@ impl Executor<'_> {
             return self.output(&result_shape, result_type);
         }
 
-        let sink = Sink::Totals(&result_shape, to.direct(result_type, input.arrays()));
-        self.reduce_axes(reduction, &input, &shape, &axes, sink)
+        let given = to.direct(result_type, input.arrays());
+        if let Some(array) = input.as_array().filter(|_| reduction.finds_position())
+            && let Some(matrix) = self.rows_for_extremes(array, &axes)?
+        {
+            let positions = self.output_or(given, &result_shape, result_type)?;
+            self.find_extremes(&positions, &matrix, reduction == Reduction::ArgMax)?;
+            return Ok(positions);
+        }
+        self.reduce_axes(reduction, &input, &shape, &axes, Sink::Totals(&result_shape, given))
     }
 
     #[track_caller]

@@ -1,0 +1,22 @@
+"""`argmin` and `argmax` of many rows of middling length, for which a CPU has a kernel."""
+
+import numpy as np
+import pytest
+
+import clkeep.numpy as cnp
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.uint64, np.int8])
+def test_the_first_extreme_or_nan_of_each_row_is_found(dtype):
+    rng = np.random.default_rng(3)
+    # Ties are common, and the unsigned numbers use their top bit.
+    host = rng.integers(-20, 20, (3, 800, 70)).astype(dtype)
+    if dtype is np.float32:
+        host[0][rng.random((800, 70)) < 0.02] = np.nan
+        host[1] = rng.choice([0.0, -0.0], (800, 70))
+        host[2, :2] = [[np.inf], [-np.inf]]
+    array = cnp.asarray(host)
+    for view in [np.s_[...], np.s_[..., 3:19], np.s_[::-1, ::-1, 1:34]]:
+        for name in ("argmin", "argmax"):
+            found = getattr(cnp, name)(array[view], axis=-1)
+            np.testing.assert_array_equal(found, getattr(np, name)(host[view], axis=-1))
