@@ -112,6 +112,8 @@ table! {
     /// The bytes of the outputs that a work-item takes through the rows together. Their totals
     /// should stay in the first-level cache.
     reduce_row_bytes: 16 << 10, UNUSED;
+    /// The fewest such bytes, if there are many rows.
+    reduce_least_row_bytes: 32, UNUSED;
     /// The most neighbouring outputs that a work-group takes.
     reduce_columns: UNUSED, 64;
     /// The small elements that a work-item fetches at once. Wide or costly ones get a half or a

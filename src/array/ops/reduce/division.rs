@@ -82,7 +82,12 @@ impl Loops {
     pub fn cpu_form(&self, tuning: &Tuning, dtype: DType) -> CpuForm {
         let (length, has_many) = (self.reduced.len(), self.kept.len() > 1);
         let is_short = has_many && self.reduced.rank() == 1 && length < tuning.reduce_short_row;
-        let across = self.run_across() || (has_many && !is_short && length < tuning.reduce_lanes);
+        // A few long columns fill no vector side by side, so each is taken by itself.
+        let is_narrow = self.kept.len().saturating_mul(dtype.size().max(4))
+            < tuning.reduce_least_row_bytes
+            && length >= tuning.reduce_least_work;
+        let across = (self.run_across() && !is_narrow)
+            || (has_many && !is_short && length < tuning.reduce_lanes);
         let is_short = is_short && !across;
         let fastest = if across { &self.kept } else { &self.reduced };
         // A single element is as good as contiguous, which saves a variant.
