@@ -229,37 +229,38 @@ impl Executor<'_> {
         let on_host = |is_wrong: fn(&[f64]) -> bool| {
             (numbers.len() == parameters.len()).then(|| is_wrong(&numbers))
         };
-        let (on_host, is_wrong, rule) = match law {
-            // The commonest law need not build an expression.
-            Law::Uniform if numbers.len() == 2 && (numbers[1] - numbers[0]).is_finite() => {
-                return Ok(());
-            }
+        // Only parameters that are arrays need the expression.
+        let (on_host, is_wrong, rule): (_, &dyn Fn() -> _, _) = match law {
             Law::Uniform => (
                 on_host(|it| !(it[1] - it[0]).is_finite()),
-                !(at(1) - at(0)).unary(Op::Isfinite),
+                &|| !(at(1) - at(0)).unary(Op::Isfinite),
                 "a finite range",
             ),
             Law::Triangular => (
                 on_host(|it| !(it[0] <= it[1] && it[1] <= it[2] && it[0] < it[2])),
-                !(at(0).binary(Op::LessEqual, at(1))
-                    & at(1).binary(Op::LessEqual, at(2))
-                    & at(0).binary(Op::Less, at(2))),
+                &|| {
+                    !(at(0).binary(Op::LessEqual, at(1))
+                        & at(1).binary(Op::LessEqual, at(2))
+                        & at(0).binary(Op::Less, at(2)))
+                },
                 "left below right, and the mode between them",
             ),
             Law::Hypergeometric => (
                 on_host(|it| it[0].trunc() + it[1].trunc() < it[2].trunc()),
-                (at(0) + at(1)).binary(Op::Less, at(2)),
+                &|| (at(0) + at(1)).binary(Op::Less, at(2)),
                 "a sample that is no larger than ngood + nbad",
             ),
             Law::NegativeBinomial => (
                 on_host(|it| (it[0] + 10.0 * it[0].sqrt()) * (1.0 - it[1]) / it[1] > GREATEST_MEAN),
-                ((at(0) + at(0).unary(Op::Sqrt) * 10) * (1 - at(1)) / at(1))
-                    .binary(Op::Greater, GREATEST_MEAN),
+                &|| {
+                    ((at(0) + at(0).unary(Op::Sqrt) * 10) * (1 - at(1)) / at(1))
+                        .binary(Op::Greater, GREATEST_MEAN)
+                },
                 "a smaller n or a greater p, for its counts to fit int64",
             ),
             _ => return Ok(()),
         };
-        match on_host.map_or_else(|| self.is_any(is_wrong), Ok)? {
+        match on_host.map_or_else(|| self.is_any(is_wrong()), Ok)? {
             true => Err(Error::Value(format!("{} needs {rule}", law.name()))),
             false => Ok(()),
         }
