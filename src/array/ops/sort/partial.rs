@@ -24,6 +24,8 @@ parameters! {
 
 /// With more places, a sort is as fast.
 const MOST_PLACES: usize = 3;
+/// The elements that have a bit each in one of the kernel's masks. No row may be shorter.
+const BLOCK: usize = 64;
 
 impl Executor<'_> {
     /// A copy in which each of `places` along `axis` has the element that a sort would put there,
@@ -58,7 +60,7 @@ impl Executor<'_> {
             && array.dtype().kind() <= Kind::Float
             && places.len() <= MOST_PLACES
             && !array.is_empty()
-            && length >= tuning.partition_least_row
+            && length >= tuning.partition_least_row.max(BLOCK)
             && self.limits().compute_units <= array.len() / length * tuning.partition_units_per_row;
         if !selects {
             let sort = if with_positions { Self::argsort } else { Self::sort };
@@ -87,6 +89,7 @@ impl Executor<'_> {
             keys.declare(source);
             source.define("POSITIONS", with_positions);
             source.define("MOST_PLACES", MOST_PLACES);
+            source.define("BLOCK", BLOCK);
             source.parameters::<Partition>();
             source.push(include_str!("partition.cl"));
             Ok(())
@@ -107,7 +110,7 @@ impl Executor<'_> {
             place_1,
             place_2,
         };
-        // SAFETY: both arrays have these rows, and the kernel passes over places beyond them.
+        // SAFETY: both arrays have these rows of a block or more, and the kernel passes over places beyond them.
         unsafe { self.launch_groups(&launcher, rows.div_ceil(chunk_rows), &parameters) }?;
         Ok(positions.unwrap_or(values))
     }

@@ -1,8 +1,7 @@
 // A work-item partitions whole rows in place, by Hoare's selection with pivots from a sample.
 //
-// The host defines MOST_PLACES, and POSITIONS if each element's position in its row is to move with it.
+// The host defines BLOCK, MOST_PLACES, and POSITIONS if each element's position in its row is to move with it.
 
-#define BATCH 32
 #define MOST_SAMPLES 64
 // After so many rounds, the samples are taken to mislead. Halving the range of keys must end too.
 #define MOST_GUESSES 48
@@ -28,15 +27,58 @@ HELPER word_t guess_pivot(__global const bits_t *elements, ulong count, ulong ra
     return pivot;
 }
 
-// The low elements so far end at `split`. A swap for each element costs less than a mispredicted branch.
-#define SWAP(type, array, at) { const type moved = array[at]; array[at] = array[split], array[split] = moved; }
-#define MOVE(at, is_low)                                                                          \
-    {                                                                                             \
-        SWAP(bits_t, values, at)                                                                  \
-        if (POSITIONS)                                                                            \
-            SWAP(long, positions, at)                                                             \
-        split += is_low;                                                                          \
+// A bit for each element of a block whose key is above the pivot. Vectors make these comparisons.
+HELPER ulong find_high(__global const bits_t *block, word_t pivot, word_t flip)
+{
+    const uint lanes = 8 * sizeof(word_t);
+    ulong mask = 0;
+    UNROLL for (uint first = 0; first < BLOCK; first += lanes) {
+        word_t bits = 0;
+        for (uint i = 0; i < lanes; i++)
+            bits |= sort_key(block[first + i], flip) > pivot ? (word_t)1 << i : 0;
+        mask |= (ulong)bits << first;
     }
+    return mask;
+}
+
+#define LOWEST_BIT(mask) popcount(~mask & (mask - 1))
+#define SWAP(type, array) { const type moved = array[one]; array[one] = array[other], array[other] = moved; }
+// Swaps the elements that `early` and `late` mark in the blocks that start there, until either has none.
+#define SWAP_MARKED(early_block, late_block)                                                      \
+    ROLLED for (uint left = min(popcount(early), popcount(late)); left > 0; left--) {             \
+        const ulong one = early_block + LOWEST_BIT(early), other = late_block + LOWEST_BIT(late); \
+        SWAP(bits_t, values)                                                                      \
+        if (POSITIONS)                                                                            \
+            SWAP(long, positions)                                                                 \
+        early &= early - 1, late &= late - 1;                                                     \
+    }
+
+// The lowest `count` bits, from none to all.
+HELPER ulong low_bits(ulong count) { return count < BLOCK ? (1UL << count) - 1 : ~0UL; }
+
+// Moves the elements from `first` to `end` whose keys are above the pivot behind the others, and gives
+// where they start. No branch depends on one element (Edelkamp and Weiss, 2016). The row has at least a block.
+HELPER ulong split_range(__global bits_t *values, __global long *positions, ulong first, ulong end,
+                         word_t pivot, word_t flip)
+{
+    // The elements of the first block and of the last that are on the wrong side.
+    ulong early = 0, late = 0;
+    while (end - first > BLOCK) {
+        const ulong size = min((end - first) / 2, (ulong)BLOCK);
+        if (!early || size < BLOCK)
+            early = find_high(values + first, pivot, flip) & low_bits(size);
+        if (!late || size < BLOCK)
+            late = ~find_high(values + end - BLOCK, pivot, flip) & ~low_bits(BLOCK - size);
+        SWAP_MARKED(first, end - BLOCK)
+        first += early ? 0 : size, end -= late ? 0 : size;
+    }
+    // One block of the row covers the rest.
+    const ulong block = max(end, (ulong)BLOCK) - BLOCK, high = find_high(values + block, pivot, flip);
+    const ulong inside = low_bits(end - block) & ~low_bits(first - block), split = end - popcount(high & inside);
+    early = high & inside & low_bits(split - block), late = ~high & inside & ~low_bits(split - block);
+    SWAP_MARKED(block, block)
+    return split;
+}
 
 // Rearranges the elements from `first` to `end` round `place`.
 HELPER void select_place(__global bits_t *values, __global long *positions, ulong first, ulong end,
@@ -48,19 +90,7 @@ HELPER void select_place(__global bits_t *values, __global long *positions, ulon
         const word_t pivot = round < MOST_GUESSES
             ? min(guess_pivot(values + first, end - first, place - first, flip, round), most - 1)
             : least + (most - least) / 2;
-        ulong split = first, at = first;
-        for (; at + BATCH <= end; at += BATCH) {
-            // Vectors make these comparisons.
-            word_t are_low[BATCH];
-            for (uint i = 0; i < BATCH; i++)
-                are_low[i] = sort_key(values[at + i], flip) <= pivot;
-            UNROLL for (uint i = 0; i < BATCH; i++)
-                MOVE(at + i, ((volatile word_t *)are_low)[i])
-        }
-        for (; at < end; at++) {
-            const bool is_low = sort_key(values[at], flip) <= pivot;
-            MOVE(at, is_low)
-        }
+        const ulong split = split_range(values, positions, first, end, pivot, flip);
         if (place < split)
             end = split, most = pivot;
         else
