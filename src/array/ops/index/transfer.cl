@@ -49,7 +49,13 @@ KERNEL void transfer(PARAMETERS)
     ulong position = get_group_id(0) / plan.owners * plan.chunk_length;
     const ulong end = min(position + plan.chunk_length, plan.count);
     EACH_RUN(position, end, {
-        if (STEP(1) != 0) {
+        if (SCATTER && ITEMS == 1 && STEP(0) == 0 && STEP(1) == 1) {
+            // Stores that miss the cache fill the processor's queue. This loop needs so few registers
+            // that it adds none for spilling them.
+            __global const item_t *from = FROM(0, at[2]);
+            ROLLED for (long i = at[1]; i < at[1] + run; i++, from += STEP(2))
+                *TO(at[0] + STEP_TO(i), 0) = *from;
+        } else if (STEP(1) != 0) {
             _Pragma("unroll 4") for (long i = 0; i < run; i++) {
                 long start = 0;
                 UNROLL for (long k = 0; k < ITEMS; k++) {

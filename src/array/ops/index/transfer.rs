@@ -150,7 +150,12 @@ impl Executor<'_> {
             groups = count.div_ceil(launcher.width).min(self.limits().compute_units);
         }
         if let Transfer::OrderedScatter = way {
+            // Owners of rows that interleave would fight over their cache lines.
+            let mut axes = array.shape().iter().zip(array.layout().strides());
             let has_long_rows = !piece.is_loose
+                && axes.all(|(&extent, step)| {
+                    extent == 1 || step.abs() >= walk.strides[0][inner].abs()
+                })
                 && walk.strides[1][inner] == 0
                 && walk.shape[inner] * array.dtype().size() >= tuning.index_least_own_row;
             owners = if has_long_rows { self.limits().compute_units.min(groups) } else { 1 };
