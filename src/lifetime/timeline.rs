@@ -19,9 +19,11 @@ use crate::sync::{Mutex, rank};
 
 /// The most commands that are enqueued without a flush, so that the device starts on them.
 const FLUSH_EVERY: u32 = 32;
-/// How often [`Timeline::expects_no_use`] says no: at first, and after an owed fence was needed.
+/// How often [`Timeline::expects_no_use`] says no: at first, and after two owed fences were needed
+/// within a few commands. Markers that are farther apart cost less than an event for each command.
 const FIRST_DOUBTS: u32 = 64;
 const LATER_DOUBTS: u32 = 1024;
+const FEW_COMMANDS: u64 = 8;
 
 /// Gets a fence that ends with one command and covers no later one, and the fence's number.
 pub(crate) type FenceSlot<F> = OnceLock<(u64, F)>;
@@ -83,12 +85,15 @@ struct State<S: Stream> {
     /// The number of fences at which ended ones are next looked for behind an unfinished one.
     compact_at: usize,
     owed: Option<Weak<FenceSlot<S::Fence>>>,
+    /// The number of the latest marker that paid such a debt.
+    last_paid: u64,
 }
 
 impl<S: Stream> Timeline<S> {
     pub(crate) fn new(stream: S, in_order: bool) -> Self {
-        let (fences, owed) = Default::default();
-        let state = State { stream, submitted: 0, unflushed: 0, fences, compact_at: 0, owed };
+        let (fences, owed, last_paid) = Default::default();
+        let state =
+            State { stream, submitted: 0, unflushed: 0, fences, compact_at: 0, owed, last_paid };
         let (completed, doubts) = (AtomicU64::new(0), FIRST_DOUBTS.into());
         Self { in_order, completed, doubts, state: Mutex::new(state) }
     }
@@ -185,9 +190,11 @@ impl<S: Stream> Timeline<S> {
         if let Some(filled) = slot.get() {
             return Ok(filled);
         }
-        self.doubts.store(LATER_DOUBTS, Ordering::Relaxed);
         let marker = state.stream.marker()?;
         let number = state.count(Some(marker.clone()));
+        if number - std::mem::replace(&mut state.last_paid, number) <= FEW_COMMANDS {
+            self.doubts.store(LATER_DOUBTS, Ordering::Relaxed);
+        }
         Ok(slot.get_or_init(|| (number, marker)))
     }
 

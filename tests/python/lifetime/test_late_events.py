@@ -121,7 +121,19 @@ def test_a_queue_whose_events_are_used_gets_them_with_each_launch():
     _, launch, _ = warmed_up()
     steer("reset")
     cl.wait_for_events([launch() for _ in range(20)])
-    assert 1 <= books()["calls.clEnqueueMarkerWithWaitList"] <= 2
+    assert 1 <= books()["calls.clEnqueueMarkerWithWaitList"] <= 3
+
+
+@isolated
+def test_an_event_that_is_used_now_and_then_costs_the_others_nothing():
+    _, launch, _ = warmed_up()
+    steer("reset")
+    for _ in range(5):
+        for _ in range(20):
+            launch()
+        launch().wait()
+    assert books()["calls.clEnqueueMarkerWithWaitList"] == 5
+    assert books()["calls.clReleaseEvent"] <= 5
 
 
 @isolated
