@@ -8,6 +8,7 @@ import pytest
 
 import clkeep as cl
 import clkeep.array as cla
+import clkeep.numpy as cnp
 from clkeep import clmath
 
 from .harness import (
@@ -108,6 +109,17 @@ def test_indices_that_have_been_checked_need_no_second_wait():
     again = array[picks]
     steer("hold=no open")
     assert again.get().tolist() == [1, 1, 1]
+
+
+@isolated
+def test_positions_that_a_sort_or_a_mask_gave_need_no_wait():
+    values = cnp.asarray([3.0, 1.0, 2.0, 0.0])
+    order, (found,) = cnp.argsort(values), cnp.nonzero(values)
+    steer("hold=all")
+    greatest, others = values[order[::-1][:2]], values[found]
+    values.device.queue.flush()
+    steer("hold=no open")
+    assert (greatest.tolist(), others.tolist()) == ([3, 2], [3, 1, 2])
 
 
 @isolated

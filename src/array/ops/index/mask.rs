@@ -6,7 +6,7 @@ use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
-use crate::array::ops::index::Picks;
+use crate::array::ops::index::{Picks, note_positions};
 use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, Strides};
 use crate::census::PinnedCaller;
 
@@ -70,6 +70,14 @@ impl Executor<'_> {
     #[track_caller]
     pub fn nonzero(&self, input: &Array) -> Result<Vec<Array>> {
         let _caller = PinnedCaller::new();
+        let indices = self.indices_of_true(input)?;
+        for (along, &extent) in indices.iter().zip(input.shape()) {
+            note_positions(along, extent, extent == input.len());
+        }
+        Ok(indices)
+    }
+
+    fn indices_of_true(&self, input: &Array) -> Result<Vec<Array>> {
         if input.rank() == 0 {
             return Err(Error::Shape("nonzero needs an array with at least one axis".into()));
         }

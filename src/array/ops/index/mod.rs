@@ -29,6 +29,7 @@ use crate::array::{
     Array, DType, Error, Executor, Expr, ReduceOptions, Reduction, Result, Shape, Strides,
     broadcast_shapes, resolve_axis,
 };
+pub(super) use remembered::note_positions;
 use remembered::{Indices, Known};
 use transfer::Transfer;
 

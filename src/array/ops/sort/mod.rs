@@ -15,6 +15,7 @@ mod select;
 mod tiles;
 
 use super::destination::Destination;
+use super::index::note_positions;
 use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, resolve_axis};
 use crate::census::PinnedCaller;
 use passes::Sorted;
@@ -54,7 +55,11 @@ impl Executor<'_> {
     /// The `Int64` positions along `axis` that put `input` in order.
     #[track_caller]
     pub fn argsort(&self, input: &Array, axis: isize, direction: Direction) -> Result<Array> {
-        self.contiguous(&self.sort_along(Destination::New, input, axis, direction, true)?)
+        let order =
+            self.contiguous(&self.sort_along(Destination::New, input, axis, direction, true)?)?;
+        let length = input.shape()[resolve_axis(axis, input.rank())?];
+        note_positions(&order, length, length == order.len());
+        Ok(order)
     }
 
     /// Like [`argsort`](Self::argsort), into a view of the same shape, converting to its type.
