@@ -41,8 +41,13 @@ pub(crate) fn can_interrupt() -> bool {
 }
 
 /// Polls until `poll` gives a value, or the hook interrupts. It spins for `spin`, and then naps.
-pub(crate) fn poll_until<T>(
-    spin: Duration,
+pub(crate) fn poll_until<T>(spin: Duration, poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    poll_with(|waited| pause(spin, waited), poll)
+}
+
+/// The same with other steps `between_polls`, which are told the time so far.
+pub(crate) fn poll_with<T>(
+    mut between_polls: impl FnMut(Duration),
     mut poll: impl FnMut() -> Result<Option<T>>,
 ) -> Result<T> {
     const BETWEEN_CHECKS: Duration = Duration::from_millis(30);
@@ -54,11 +59,8 @@ pub(crate) fn poll_until<T>(
                 let (found, waited) = (poll(), start.elapsed());
                 if !matches!(found, Ok(None)) || waited >= next_check {
                     return found;
-                } else if waited < spin {
-                    std::thread::yield_now();
-                } else {
-                    nap(waited);
                 }
+                between_polls(waited);
             }
         })?;
         match (found, HOOK.get()) {
@@ -67,6 +69,11 @@ pub(crate) fn poll_until<T>(
             (None, None) => {}
         }
     }
+}
+
+/// Lets other threads run, and naps once the time `waited` is past `spin`.
+pub(crate) fn pause(spin: Duration, waited: Duration) {
+    if waited < spin { std::thread::yield_now() } else { nap(waited) }
 }
 
 /// Sleeps for a sixty-fourth of the time `waited` so far, which bounds both the delay that polling

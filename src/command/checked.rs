@@ -164,6 +164,6 @@ impl Queue {
             };
             Ok((!is_running || is_hopeless()).then_some(!is_running))
         };
-        ask()?.map_or_else(|| poll_until(self.state().spin, ask), Ok)
+        ask()?.map_or_else(|| poll_until(self.state().patience.spin(), ask), Ok)
     }
 }

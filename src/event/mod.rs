@@ -25,7 +25,7 @@ use crate::driver::{Owned, RawHandle, checked, info, kind};
 use crate::driver::{is_forked, refuse_if_forked};
 use crate::error::{Error, Result};
 use crate::handle::{Registry, handle, importable, queryable};
-use crate::lifetime::{BareEvent, Cause, Stamp, Stamps, callback, pending};
+use crate::lifetime::{BareEvent, Cause, Patience, Stamp, Stamps, callback, pending};
 use crate::profile::Stopwatch;
 use crate::queue::Queue;
 
@@ -246,7 +246,7 @@ impl Event {
     fn outcome(&self) -> Result<i32> {
         let _timed = self.stopwatch();
         self.flush()?;
-        self.0.bare.wait(self.queue().map_or(Duration::ZERO, |queue| queue.state().spin))
+        self.0.bare.wait(self.queue().map_or(Patience::Naps, |queue| queue.state().patience))
     }
 
     /// Times a wait for the command.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use opencl_sys as cl;
 
-use super::{Cause, Failure, Risks};
+use super::{Cause, Failure, Patience, Risks};
 use crate::blocking;
 use crate::driver::{Owned, RawHandle, checked, create, kind};
 use crate::error::{Error, Result};
@@ -120,12 +120,10 @@ impl BareEvent {
     }
 
     /// Waits for the outcome of a flushed command. The wait hook may interrupt this.
-    pub(crate) fn wait(&self, spin: Duration) -> Result<i32> {
+    pub(crate) fn wait(self: &Arc<Self>, patience: Patience) -> Result<i32> {
         match self.poll()? {
             Some(outcome) => Ok(outcome),
-            None if self.must_poll || blocking::can_interrupt() => {
-                blocking::poll_until(spin, || self.poll())
-            }
+            None if self.must_poll || blocking::can_interrupt() => patience.poll_to_outcome(self),
             None => blocking::block(|| self.wait_in_driver()),
         }
     }
@@ -179,7 +177,7 @@ impl BareEvent {
         Ok(time)
     }
 
-    fn wait_in_driver(&self) -> Result<i32> {
+    pub(super) fn wait_in_driver(&self) -> Result<i32> {
         const FAILED: i32 = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
         // SAFETY: the list holds one live event.
         match unsafe { checked!(clWaitForEvents(1, &self.raw())) } {
@@ -209,6 +207,11 @@ impl BareEvent {
         let first =
             self.outcome.compare_exchange(UNKNOWN, outcome, Ordering::AcqRel, Ordering::Acquire);
         first.err().unwrap_or(outcome)
+    }
+
+    /// Whether a wait inside the driver is sure to return.
+    pub(super) fn ends_by_itself(&self) -> bool {
+        !self.must_poll && self.risks.is_none()
     }
 
     pub(super) fn risks(&self) -> Option<&Risks> {

@@ -4,13 +4,12 @@ use std::ops::RangeInclusive;
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use super::risks::GateSet;
 use super::timeline::{Stream, Timeline};
-use super::{BareEvent, Failure, Gates, Order, QueueFailures, Risks};
+use super::{BareEvent, Failure, Gates, Order, Patience, QueueFailures, Risks};
 use crate::driver::{Owned, RawHandle, checked, kind, list_ptr};
 use crate::error::{Error, Result};
 use crate::sync::{Mutex, rank};
@@ -130,8 +129,7 @@ pub(crate) struct QueueState {
     pub(crate) failures: Arc<QueueFailures>,
     /// The gates that its commands may be waiting for.
     may_wait_for: Mutex<GateSet, rank::QueueGates>,
-    /// How long a polling wait spins before it sleeps.
-    pub(crate) spin: Duration,
+    pub(crate) patience: Patience,
     /// Whether other code has the queue's handle, and may enqueue commands that we do not see.
     pub(crate) exported: AtomicBool,
     pub(crate) order: Order,
@@ -142,7 +140,7 @@ impl QueueState {
         gates: &Arc<Gates>,
         queue: Owned<kind::Queue>,
         in_order: bool,
-        spin: Duration,
+        patience: Patience,
         hooks: Arc<dyn QueueHooks>,
     ) -> Arc<Self> {
         let (gates, failures) = (gates.clone(), Arc::<QueueFailures>::default());
@@ -154,7 +152,7 @@ impl QueueState {
         };
         let (timeline, (may_wait_for, exported, order)) =
             (Timeline::new(stream, in_order), Default::default());
-        Arc::new(Self { timeline, gates, failures, may_wait_for, spin, exported, order })
+        Arc::new(Self { timeline, gates, failures, may_wait_for, patience, exported, order })
     }
 
     /// The risks of the next command, which depends on `events`. `inherited` is the failure of its
@@ -237,12 +235,19 @@ impl Stamp {
         let (gates, failures) = (gates.clone(), Arc::<QueueFailures>::default());
         let may_wait_for = event.risks().map(|risks| risks.may_wait_for.clone());
         let may_wait_for = Mutex::new(may_wait_for.unwrap_or_default());
-        let (handle, hooks, spin, exported, order) = Default::default();
+        let (handle, hooks, patience, exported, order) = Default::default();
         let stream =
             DriverQueue { handle, hooks, gates: gates.clone(), failures: failures.clone() };
         let (timeline, number) = Timeline::of_one(stream, event);
-        let queue =
-            Arc::new(QueueState { timeline, gates, failures, may_wait_for, spin, exported, order });
+        let queue = Arc::new(QueueState {
+            timeline,
+            gates,
+            failures,
+            may_wait_for,
+            patience,
+            exported,
+            order,
+        });
         Self { queue, number }
     }
 
@@ -269,7 +274,7 @@ impl Stamp {
     pub(crate) fn wait(&self) -> Result<i32> {
         let (mut worst, _timed) = (0, crate::profile::Stopwatch::waiting("memory in use"));
         while let Some(fence) = self.queue.timeline.blocker(self.number)? {
-            worst = worst.min(fence.wait(self.queue.spin)?);
+            worst = worst.min(fence.wait(self.queue.patience)?);
         }
         Ok(worst)
     }

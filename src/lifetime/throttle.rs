@@ -121,7 +121,7 @@ fn wait_unless_stuck(stamp: &Stamp) -> Result<bool> {
         stamp.may_be_gated()
             || (stamp.gates().has_lent_queue() && start.elapsed() > PATIENCE_IF_LENT)
     };
-    poll_until(stamp.queue.spin, || {
+    poll_until(stamp.queue.patience.spin(), || {
         let has_ended = stamp.queue.timeline.blocker(stamp.number)?.is_none();
         Ok((has_ended || is_stuck()).then_some(has_ended))
     })

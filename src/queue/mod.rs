@@ -4,7 +4,6 @@ mod timing;
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use opencl_sys as cl;
 
@@ -326,13 +325,12 @@ impl Inner {
         properties: QueueProperties,
         asked: Option<Asked>,
     ) -> Arc<Self> {
-        // A thread that spins takes a core away from a CPU device, and costs a GPU nothing.
-        let spin = Duration::from_micros(if device.limits().is_cpu { 100 } else { 5000 });
+        let patience = device.driver().patience(device.limits().is_cpu);
         let in_order = !properties.contains(QueueProperties::OUT_OF_ORDER);
         let bits = timing::for_driver(properties, &asked).bits();
         let quirks = QueueQuirks::new(context.quirks(), Borrowed(device.raw()), bits);
         let raw = Borrowed(handle.raw());
-        let state = QueueState::new(context.gates(), handle, in_order, spin, quirks.clone());
+        let state = QueueState::new(context.gates(), handle, in_order, patience, quirks.clone());
         context.queues().add(&state);
         let token = Token::new(Kind::Queue, 0, &[context.id()]);
         let log =

@@ -36,6 +36,7 @@ pub(crate) use queue::QueueQuirks;
 
 use crate::driver::EnqueueArgs;
 use crate::error::Result;
+use crate::lifetime::Patience;
 
 impl Driver {
     /// `data`, in memory that the driver can upload from.
@@ -76,6 +77,16 @@ impl Driver {
     #[inline]
     pub(crate) fn has_dear_events(self) -> bool {
         self == Self::Nvidia
+    }
+
+    /// The way to wait that costs this driver's device least.
+    pub(crate) fn patience(self, is_cpu: bool) -> Patience {
+        match self {
+            _ if !is_cpu => Patience::SpinsLong,
+            Self::Pocl => Patience::SetsAlarm,
+            Self::IntelCpu => Patience::SendsStandIn,
+            _ => Patience::SpinsBriefly,
+        }
     }
 
     /// The text of one of clkeep's own programs, as the driver must get it.

@@ -138,6 +138,37 @@ def test_ctrl_c_interrupts_every_wait_and_the_queue_goes_on(out_of_order):
             assert (read(queue, memory) == 7).all()
 
 
+@pytest.mark.parametrize("platform", ["Intel(R)", "real"])
+@isolated
+def test_ctrl_c_interrupts_each_way_to_wait_for_a_cpu(platform):
+    steer(f"platform={platform}")
+    queue = new_queue()
+    memory = filled(queue, 7)
+    steer("hold=all")
+    event = fill(queue, memory, 8)
+    assert_interrupted(event.wait)
+    assert_interrupted(queue.finish)
+    opener = threading.Timer(0.05, steer, ["hold=no open"])
+    opener.start()
+    assert (read(queue, memory) == 8).all()
+    opener.join()
+
+
+@isolated
+def test_intels_driver_gets_a_thread_to_put_to_work_during_a_wait():
+    steer("platform=Intel(R)")
+    queue = new_queue()
+    memory = filled(queue, 7)
+    steer("hold=all reset")
+    event = fill(queue, memory, 8)
+    opener = threading.Timer(0.3, steer, ["hold=no open"])
+    opener.start()
+    event.wait()
+    opener.join()
+    # Polling all the while would ask nearly a thousand times.
+    assert books()["calls.clGetEventInfo"] < 300
+
+
 @isolated
 def test_ctrl_c_interrupts_the_waits_that_nobody_asked_for():
     queue = new_queue()

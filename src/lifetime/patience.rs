@@ -1,0 +1,98 @@
+//! How a wait passes its time if it must not block inside the driver, as when Ctrl-C may end it.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use opencl_sys as cl;
+use parking_lot::Condvar;
+
+use super::BareEvent;
+use super::stand_in::StandIn;
+use crate::blocking::{pause, poll_until, poll_with};
+use crate::driver::{RawHandle, checked};
+use crate::error::Result;
+use crate::sync::{GlobalMutex, rank};
+
+/// Some drivers never call back for a command that fails.
+const LONGEST_SLEEP: Duration = Duration::from_millis(2);
+/// Waking a stand-in takes about this long.
+const SPIN_BEFORE_STAND_IN: Duration = Duration::from_micros(30);
+
+/// How often a driver has called back. So it is lent nothing that it could leak.
+static RINGS: GlobalMutex<u64, rank::DriverCallback> = GlobalMutex::new(0);
+static RUNG: Condvar = Condvar::new();
+
+/// The way to wait for one device.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Patience {
+    #[default]
+    Naps,
+    /// A thread that spins learns of the end soonest, and costs a GPU nothing.
+    SpinsLong,
+    /// It takes a core away from a CPU device.
+    SpinsBriefly,
+    /// It sleeps at once until the driver calls back. Threads that wake while it still runs would
+    /// crowd onto the other cores.
+    SetsAlarm,
+    /// The driver leaves a core for the thread that waits in it, and gives that work.
+    SendsStandIn,
+}
+
+impl Patience {
+    /// How long a loop that polls should spin before its first nap.
+    pub(crate) fn spin(self) -> Duration {
+        Duration::from_micros(match self {
+            Self::Naps => 0,
+            Self::SpinsLong => 5000,
+            _ => 100,
+        })
+    }
+
+    /// Polls for the outcome of a flushed command. The wait hook may interrupt this.
+    pub(super) fn poll_to_outcome(self, event: &Arc<BareEvent>) -> Result<i32> {
+        match self {
+            Self::SetsAlarm => self.sleep_until_called(event),
+            Self::SendsStandIn if event.ends_by_itself() => self.wait_for_stand_in(event),
+            _ => poll_until(self.spin(), || event.poll()),
+        }
+    }
+
+    fn sleep_until_called(self, event: &BareEvent) -> Result<i32> {
+        let mut alarm = set_alarm(event);
+        let between_polls = |waited| {
+            // Once any alarm has rung, the rest is an ordinary wait.
+            let Some(before) = alarm else { return pause(self.spin(), waited) };
+            let mut rings = RINGS.lock();
+            rings.wait_while(&RUNG, Instant::now() + LONGEST_SLEEP, |rings| *rings == before);
+            alarm.take_if(|_| *rings != before);
+        };
+        poll_with(between_polls, || event.poll())
+    }
+
+    fn wait_for_stand_in(self, event: &Arc<BareEvent>) -> Result<i32> {
+        let (start, mut stand_in) = (Instant::now(), None);
+        poll_until(self.spin(), || {
+            if stand_in.is_none() && start.elapsed() > SPIN_BEFORE_STAND_IN {
+                stand_in = StandIn::send(event);
+            }
+            // It must have left the driver before the program can end.
+            let is_away = stand_in.as_ref().is_some_and(|it| !it.is_back_soon());
+            if is_away { Ok(None) } else { event.poll() }
+        })
+    }
+}
+
+/// Gives the rings so far, unless the driver refuses.
+fn set_alarm(event: &BareEvent) -> Option<u64> {
+    extern "C" fn ring(_: RawHandle, _: i32, _: *mut c_void) {
+        *RINGS.lock() += 1;
+        RUNG.notify_all();
+    }
+    let before = *RINGS.lock();
+    // SAFETY: the event is alive, and the callback reads through no pointer.
+    unsafe { checked!(clSetEventCallback(event.raw(), cl::CL_COMPLETE, Some(ring), null_mut())) }
+        .is_ok()
+        .then_some(before)
+}
