@@ -18,6 +18,22 @@ pub(crate) fn load(dtype: DType, pointer: &str, index: &str) -> String {
     tidy(dtype, format!("(({pointer})[{index}])"))
 }
 
+/// The places of the two parts of that element, if it is complex. A CPU's compiler makes vectors only of
+/// a loop that has none, and so of none that loads such an element whole.
+pub(crate) fn parts(dtype: DType, pointer: &str, index: &str) -> Option<[String; 2]> {
+    let real = if dtype.needs_fp64() { "double" } else { "float" };
+    let part = |part| format!("((global {real} *)(({pointer}) + ({index})))[{part}]");
+    (dtype.kind() == Kind::Complex).then(|| [0, 1].map(part))
+}
+
+/// Like [`load`], but it takes a complex element by its [`parts`].
+pub(crate) fn load_by_parts(dtype: DType, pointer: &str, index: &str) -> String {
+    let Some([real, imaginary]) = parts(dtype, pointer, index) else {
+        return load(dtype, pointer, index);
+    };
+    format!("({})({real}, {imaginary})", if dtype.needs_fp64() { "double2" } else { "float2" })
+}
+
 /// The code that stores `value`, of the computed type, at `index` from `pointer`.
 pub(crate) fn store(dtype: DType, pointer: &str, index: &str, value: &str) -> String {
     if dtype == DType::Float16 {

@@ -27,6 +27,15 @@ impl Source {
     /// Prepares for a block that has [`Inputs`]. It defines `ELEMENT(at)`, the value of `formula`
     /// when `at(k)` is the distance of array `k`'s element from its first.
     pub fn inputs(&mut self, formula: &Formula) -> Result<()> {
+        self.inputs_loaded_by(formula, load)
+    }
+
+    /// The same, with the code that `load` gives for a type, a pointer and an index.
+    pub fn inputs_loaded_by(
+        &mut self,
+        formula: &Formula,
+        load: fn(DType, &str, &str) -> String,
+    ) -> Result<()> {
         self.formula("element", formula)?;
         let parameters = self.input_parameters(formula, "");
         let element = formula.call("element", |k, dtype| {

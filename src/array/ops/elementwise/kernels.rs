@@ -3,10 +3,10 @@
 //! The outputs are the first operands, and the formula's arrays follow. The walk is named `w`.
 
 use super::plan::{Access, Form, Plan, Style};
-use crate::array::codegen::element::{lane, load, store};
+use crate::array::codegen::element::{lane, load, load_by_parts, parts, store};
 use crate::array::codegen::source::Source;
 use crate::array::formula::{Formula, Step};
-use crate::array::{DType, Kind, Result};
+use crate::array::{DType, Result};
 
 /// The kernel's name, which profilers show.
 pub fn name(formula: &Formula) -> &'static str {
@@ -83,6 +83,7 @@ impl Writer<'_> {
             let offset = match self.form.access[operand] {
                 Access::Unit if self.inner == 0 => "w_i0".into(),
                 Access::Fixed if self.inner == 0 => "0".into(),
+                Access::Double if self.inner == 0 => "2 * w_i0".into(),
                 _ => format!("w_o{operand}"),
             };
             code += &match (operand.checked_sub(self.results.len()), self.form.access[operand]) {
@@ -105,6 +106,7 @@ impl Writer<'_> {
         match self.form.access[operand] {
             Access::Unit => steps.into(),
             Access::Fixed => "0".into(),
+            Access::Double => format!("2 * {steps}"),
             Access::Output(output) => self.along(output, steps),
             Access::Strided | Access::Transposed => {
                 format!("{steps} * w_s{operand}_{}", self.inner)
@@ -114,25 +116,19 @@ impl Writer<'_> {
 
     /// The element of `operand` at `distance` from its pointer.
     fn load(&self, operand: usize, distance: &str) -> String {
-        let Some([real, imaginary]) = self.parts(operand, distance) else {
-            return load(self.dtypes[operand], &format!("p{operand}"), distance);
-        };
-        format!("({})({real}, {imaginary})", self.types[operand])
+        let load = if self.loops() { load_by_parts } else { load };
+        load(self.dtypes[operand], &format!("p{operand}"), distance)
     }
 
-    /// The two parts of that element, if it is complex and this is a CPU's loop. A compiler makes
-    /// vectors only of a loop that has none.
-    fn parts(&self, operand: usize, distance: &str) -> Option<[String; 2]> {
-        let is_in_a_loop = matches!(self.form.style, Style::Runs { .. });
-        let real = self.types[operand].strip_suffix('2')?;
-        (is_in_a_loop && self.dtypes[operand].kind() == Kind::Complex).then(|| {
-            [0, 1].map(|part| format!("((global {real} *)(p{operand} + ({distance})))[{part}]"))
-        })
+    /// Whether it is a CPU's loop, which the compiler should make vectors of.
+    fn loops(&self) -> bool {
+        matches!(self.form.style, Style::Runs { .. })
     }
 
     /// Statements that store `value(output)` at `distance(output)` from each output's pointer.
     fn store(&self, distance: impl Fn(usize) -> String, value: impl Fn(usize) -> String) -> String {
-        let one = |k| match (self.parts(k, &distance(k)), value(k)) {
+        let parts = |k| parts(self.dtypes[k], &format!("p{k}"), &distance(k));
+        let one = |k| match (parts(k).filter(|_| self.loops()), value(k)) {
             (Some([real, imaginary]), value) => {
                 format!("{real} = ({value}).x; {imaginary} = ({value}).y;")
             }
@@ -154,7 +150,11 @@ impl Writer<'_> {
     fn run(&self, count: &str) -> String {
         let results = self.compute("r", |operand| self.load(operand, &self.along(operand, "i")));
         let store = self.store(|k| self.along(k, "i"), |k| format!("r{k}"));
-        format!("for (idx_t i = 0; i < {count}; i++) {{ {results}{store} }}")
+        // Such a loop does not become vectors, and counting would take as long as its work.
+        let is_light =
+            self.form.access.contains(&Access::Strided) && self.formula.nodes().len() <= 3;
+        let unroll = if is_light { "_Pragma(\"unroll 4\") " } else { "" };
+        format!("{unroll}for (idx_t i = 0; i < {count}; i++) {{ {results}{store} }}")
     }
 
     /// Like [`run`](Self::run), with each step done for `batch` elements at a time.

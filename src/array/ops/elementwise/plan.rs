@@ -15,6 +15,8 @@ pub enum Access {
     Unit,
     /// Not at all.
     Fixed,
+    /// To every second element, as the parts of complex numbers do. A CPU can make vectors of those.
+    Double,
     /// By any step.
     Strided,
     /// By a long step, with a shorter one in the next loop out; it is read a tile at a time.
@@ -70,6 +72,7 @@ impl Plan {
                 _ if walk.len() == 1 => Access::Unit,
                 (_, Some(1)) => Access::Unit,
                 (_, Some(0)) => Access::Fixed,
+                (_, Some(2)) if on.is_cpu() => Access::Double,
                 _ => Access::Strided,
             }
         };

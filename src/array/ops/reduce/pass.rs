@@ -4,6 +4,7 @@ use super::Reduction;
 use super::division::{CpuForm, Division, Loops};
 use super::ending::{Ending, EndingArguments, EndingForm};
 use crate::array::codegen::args::IndexWidth;
+use crate::array::codegen::element::{load, load_by_parts};
 use crate::array::codegen::inputs::Inputs;
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
@@ -116,7 +117,10 @@ impl Form<'_> {
         let operands = self.formula.array_types().count();
         source.walks(operands, self.index);
         self.reduction.declare(source, self.formula.dtype())?;
-        source.inputs(self.formula)?;
+        source.inputs_loaded_by(
+            self.formula,
+            if self.cpu.is_some() { load_by_parts } else { load },
+        )?;
         source.name_step(self.reduction.name());
         source.define("READS_PARTS", self.reads_parts);
         match &self.ending {
@@ -150,9 +154,13 @@ impl Form<'_> {
             "COUNTS",
             self.reduction == Reduction::Sum && dtype.is_integer() && is_of_bools,
         );
-        // Of wide totals, only half as many fit the registers.
-        let is_wide = is_one_vector && dtype.size() == 8 && dtype.kind() != Kind::Complex;
-        write_cpu_kernel(source, cpu, tuning.reduce_lanes >> usize::from(is_wide), tuning);
+        if self.reduction == Reduction::Sum && dtype.kind() == Kind::Complex {
+            let part = source.ty(dtype.real());
+            source.push(&format!("#define PART_T {part}"));
+        }
+        // Of wide totals, fewer fit the registers.
+        let widths = if is_one_vector { dtype.size().div_ceil(4) } else { 1 };
+        write_cpu_kernel(source, cpu, tuning.reduce_lanes / widths, tuning);
         Ok(())
     }
 }

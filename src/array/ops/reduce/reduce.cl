@@ -12,6 +12,7 @@
 //   IS_ONE_VECTOR, if the lanes of a long row can be taken in one step
 //   IS_SCATTERED, if they could but for strides that the compiler does not know
 //   COUNTS, if it adds up bools as integers
+//   PART_T, the type of a complex number's parts, if it adds those up on a CPU
 //   FINDS_AFTERWARDS, if the kernel merges values alone and then looks for their position
 
 // Operand n's stride along `axis`. Loads become vectors only where it is known to be 0, 1 or 2.
@@ -122,15 +123,23 @@ HELPER total_t merge(total_t a, total_t b)
 HELPER value_t combine(value_t a, value_t b) { return precedes(b, a) ? b : a; }
 #endif
 typedef value_t total_t;
-#define merge combine
-#define append combine
 #define NOTHING IDENTITY
 #define FETCH(at, flat) ELEMENT(at)
 #define VALUE(total) (total)
 #define STORE(output, total) store_value(values, RESULT(output), total)
+#define append merge
+#ifdef PART_T
+// Loops become vectors only if they treat the parts apart.
+HELPER total_t merge(total_t a, total_t b) { return (total_t)(a.x + b.x, a.y + b.y); }
+#define ROW(space, row, length) space PART_T row##_reals[length], row##_imaginaries[length]
+#define GET(row, i) (total_t)(row##_reals[i], row##_imaginaries[i])
+#define PUT(row, i, total) { const total_t put = (total); row##_reals[i] = put.x; row##_imaginaries[i] = put.y; }
+#else
+#define merge combine
 #define ROW(space, row, length) space total_t row[length]
 #define GET(row, i) row[i]
 #define PUT(row, i, total) row[i] = (total)
+#endif
 
 #endif
 
