@@ -6,16 +6,17 @@ import numpy as np
 
 from clkeep import _native
 from clkeep.array_api._array import Array
-from clkeep.numpy._convert import ArrayLike, asarray, cast, with_rank
+from clkeep.numpy._convert import ArrayLike, asarray, ascontiguousarray, cast, with_rank
 from clkeep.numpy._creation import arange, zeros
 
 __all__ = ["packbits", "unpackbits"]
 
 
-def _shifts(a: Array, bitorder: str) -> Array:
+def _shifts(bitorder: str) -> slice:
+    """Picks from the numbers below eight how far each bit of a byte is from the lowest."""
     if bitorder not in ("big", "little"):
         raise ValueError(f"bitorder must be 'big' or 'little', not {bitorder!r}")
-    return arange(8, dtype=np.uint8, like=a)[:: -1 if bitorder == "big" else 1]
+    return slice(None, None, -1 if bitorder == "big" else 1)
 
 
 def _rows(a: Array, axis: int | None) -> Array:
@@ -34,10 +35,12 @@ def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") ->
     """The truth of each element along `axis` as a bit of a `uint8`."""
     if (a := asarray(a)).dtype.kind not in "biu":
         raise TypeError(f"packbits takes bools or integers, not {a.dtype}")
-    rows = _rows(cast(a, bool), axis)
+    rows = _rows(a != 0, axis)
     count = -(-rows.shape[-1] // 8)
-    bits = _with_length(rows, 8 * count).reshape(*rows.shape[:-1], count, 8)
-    return _native.moveaxis((bits << _shifts(a, bitorder)).sum(-1, np.uint8), -1, axis or 0)
+    words = ascontiguousarray(_with_length(rows, 8 * count)).view(np.uint64)
+    # The product has the lowest bit of each of a word's bytes in its highest byte.
+    factor = sum(1 << (56 - 8 * at + shift) for at, shift in enumerate(range(8)[_shifts(bitorder)]))
+    return _native.moveaxis(cast((words * factor) >> 56, np.uint8), -1, axis or 0)
 
 
 def unpackbits(
@@ -48,7 +51,8 @@ def unpackbits(
         raise TypeError(f"unpackbits takes uint8, not {a.dtype}")
     rows = _rows(a, axis)
     length = 8 * rows.shape[-1]
-    bits = ((rows[..., None] >> _shifts(a, bitorder)) & 1).reshape(*rows.shape[:-1], length)
+    shifts = arange(8, dtype=np.uint8, like=a)[_shifts(bitorder)]
+    bits = ((rows[..., None] >> shifts) & 1).reshape(*rows.shape[:-1], length)
     if count is not None and count < -length:
         raise ValueError(f"cannot leave out {-count} of {length} bits")
     return _native.moveaxis(bits if count is None else _with_length(bits, count), -1, axis or 0)
