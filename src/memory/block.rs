@@ -56,6 +56,8 @@ pub(crate) struct Block {
     pub(super) added_flags: u64,
     /// Whether it is a buffer with the flag `READ_ONLY`.
     pub(crate) kernels_only_read: bool,
+    /// Whether the context keeps its buffer among its tables, so that dropping it frees nothing.
+    pub(super) is_table: bool,
     /// Unique to this block. It counts down from `u64::MAX`, so it differs from every audit id too.
     pub(super) serial: u64,
     /// Left by its last owner, while it is in a pool.
@@ -86,6 +88,7 @@ impl Block {
             serial,
             spare_cell,
             class: 0,
+            is_table: false,
             checked: is_checking().then(Box::default),
         })
     }
@@ -194,7 +197,9 @@ impl Block {
             Resource::Svm(_) => true,
         };
         let (stamps, deletion) = (usage.stamps(After::All), usage.deletion.take());
-        context.throttle().add(&stamps, self.capacity);
+        if !self.is_table {
+            context.throttle().add(&stamps, self.capacity);
+        }
         if must_wait && !stamps.is_empty() {
             context.keep_pending(
                 stamps,

@@ -74,7 +74,7 @@ impl Context {
         let retain = |table: &Table| (unsafe { Owned::retain(table.handle.raw()) }, table.size);
         let kept = self.tables().lock().by_key.get(key).map(retain);
         let Some((handle, size)) = kept else { return Ok(None) };
-        let buffer = Buffer::try_from(Memory::import_known(handle?, self, size)?)?;
+        let buffer = Buffer::try_from(Memory::import_table(handle?, self, size)?)?;
         buffer.set_read_only();
         Ok(Some(buffer))
     }

@@ -100,15 +100,16 @@ impl Memory {
         Ok(memory)
     }
 
-    /// Like [`import`](Self::import), for a plain buffer of `context` that has this `size`.
+    /// Like [`import`](Self::import), for one of the tables of `context`, which has this `size`.
     #[track_caller]
-    pub(super) fn import_known(
+    pub(super) fn import_table(
         handle: Owned<kind::Memory>,
         context: &Context,
         size: usize,
     ) -> Result<Self> {
         let (raw, _caller) = (handle.raw(), PinnedCaller::new());
-        let block = Block::new(Resource::Buffer(handle), size);
+        let mut block = Block::new(Resource::Buffer(handle), size);
+        block.is_table = true;
         let make = || Ok(Arc::clone(&Self::of_block(context, block, None).0));
         let memory = Self(BUFFERS.find_or(raw, make)?.into());
         memory.mark_exported();
