@@ -14,7 +14,7 @@
 
 #if defined(cl_khr_fp64) && (defined(__x86_64__) || defined(__aarch64__))
 // Processors divide doubles in vectors, but not integers. For those of 32 bits the floor is the same.
-#define floored_quotient(a, b) (int)floor((double)(a) / (double)(b))
+#define floored_quotient(a, b) floor((double)(a) / (double)(b))
 
 // Its own becomes no vector. An infinity beside a NaN gives NaN here.
 #undef hypot

@@ -59,9 +59,17 @@ operations! {
     Multiply "multiply" binary().bool("a & b").integer("($U)a * ($U)b").float("a * b")
         .complex("($T)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x)");
     Divide "divide" binary().float("a / b").complex(complex::DIVIDE);
+    // Floats divide faster, and in vectors. Adding a half keeps a quotient of 16 bits much farther from a
+    // whole number than any rounding could move it.
     FloorDivide "floor_divide" binary()
-        .unsigned("b == 0 ? 0 : a / b")
+        .unsigned("if (b == 0) return 0;
+            if (sizeof(a) <= 2) return (int)((a + 0.5f) / b);
+            #ifdef floored_quotient
+            if (sizeof(a) <= 4) return floored_quotient(a, b);
+            #endif
+            return a / b;")
         .signed("if (b == 0 || b == -1) return b == 0 ? 0 : $negative(a);
+            if (sizeof(a) <= 2) return (int)floor((a + (b < 0 ? -0.5f : 0.5f)) / b);
             #ifdef floored_quotient
             if (sizeof(a) <= 4) return floored_quotient(a, b);
             #endif
@@ -72,8 +80,9 @@ operations! {
             return whole == 0 ? copysign(($T)0, a / b) : whole;");
     /// The result has the sign of the divisor.
     Remainder "remainder" binary()
-        .unsigned("b == 0 ? 0 : a % b")
+        .unsigned("b == 0 ? 0 : a - $floor_divide(a, b) * b")
         .signed("if (b == 0 || b == -1) return 0;
+            if (sizeof(a) <= 4) return ($U)a - ($U)$floor_divide(a, b) * ($U)b;
             const $T rest = a % b;
             return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;")
         .float("const $T rest = fmod(a, b);
