@@ -286,8 +286,12 @@ impl<M: Storage> Array<M> {
             if layout.strides[last] != 1 && layout.shape[last] > 1 && !self.is_empty() {
                 return Err(refuse("its last axis has gaps"));
             }
-            for stride in &mut layout.strides[..last] {
-                *stride = rescale(*stride)?;
+            for (stride, &extent) in layout.strides[..last].iter_mut().zip(self.shape()) {
+                let is_stepped_along = extent > 1 && !self.is_empty();
+                *stride = match rescale(*stride) {
+                    Err(_) if !is_stepped_along => 1,
+                    rescaled => rescaled?,
+                };
             }
             layout.strides[last] = 1;
             layout.shape[last] = rescale(layout.shape[last] as isize)? as usize;

@@ -35,7 +35,8 @@ def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") ->
     """The truth of each element along `axis` as a bit of a `uint8`."""
     if (a := asarray(a)).dtype.kind not in "biu":
         raise TypeError(f"packbits takes bools or integers, not {a.dtype}")
-    rows = _rows(a != 0, axis)
+    # A view can have any byte for true, and a computed bool is one.
+    rows = _rows(cast(a, bool) & True, axis)
     count = -(-rows.shape[-1] // 8)
     words = ascontiguousarray(_with_length(rows, 8 * count)).view(np.uint64)
     # The product has the lowest bit of each of a word's bytes in its highest byte.
