@@ -20,7 +20,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(2);
 /// Waking a stand-in takes about this long.
 const SPIN_BEFORE_STAND_IN: Duration = Duration::from_micros(30);
 
-/// How often a driver has called back. So it is lent nothing that it could leak.
+/// How often a driver has called back. It is global, so that a callback needs no pointer.
 static RINGS: GlobalMutex<u64, rank::DriverCallback> = GlobalMutex::new(0);
 static RUNG: Condvar = Condvar::new();
 
@@ -77,7 +77,7 @@ impl Patience {
             if stand_in.is_none() && start.elapsed() > SPIN_BEFORE_STAND_IN {
                 stand_in = StandIn::send(event);
             }
-            // It must have left the driver before the program can end.
+            // The program may end right after this wait, and then no thread should be in the driver.
             let is_away = stand_in.as_ref().is_some_and(|it| !it.is_back_soon());
             if is_away { Ok(None) } else { event.poll() }
         })

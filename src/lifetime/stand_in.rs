@@ -10,6 +10,8 @@ use super::BareEvent;
 use crate::sync::{GlobalMutex, rank};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(30);
+/// The driver runs kernels on this thread, with their private memory on its stack.
+const STACK_BYTES: usize = 64 << 20;
 
 struct State {
     /// It is started when first needed, and then sleeps between its errands.
@@ -32,7 +34,10 @@ impl StandIn {
     pub(super) fn send(event: &Arc<BareEvent>) -> Option<Self> {
         let mut state = STATE.lock();
         if state.thread.is_none() {
-            let started = std::thread::Builder::new().name("clkeep-wait".into()).spawn(run_errands);
+            let started = std::thread::Builder::new()
+                .name("clkeep-wait".into())
+                .stack_size(STACK_BYTES)
+                .spawn(run_errands);
             state.thread = started.ok().map(|handle| handle.thread().clone());
         }
         let thread = state.thread.clone().filter(|_| state.sent == state.back)?;
