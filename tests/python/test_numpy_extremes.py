@@ -20,3 +20,9 @@ def test_the_first_extreme_or_nan_of_each_row_is_found(dtype):
         for name in ("argmin", "argmax"):
             found = getattr(cnp, name)(array[view], axis=-1)
             np.testing.assert_array_equal(found, getattr(np, name)(host[view], axis=-1))
+
+
+def test_all_true_bytes_are_equal():
+    host = np.random.default_rng(0).integers(0, 5, (2000, 40), np.uint8)
+    found = cnp.asarray(host).view(bool).argmax(1)
+    np.testing.assert_array_equal(found, (host != 0).argmax(1))

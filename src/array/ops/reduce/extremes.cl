@@ -1,14 +1,19 @@
 // A work-item finds the first best element of each of its rows, which have 16 elements or more. A NaN
 // beats all others.
 //
-// The host defines item_t, the comparison BEATS, and the names of two types of one size:
+// The host defines item_t, IS_BOOL, the comparison BEATS, and the names of two types of one size:
 // VALUE holds an item, and INDEX is an integer.
 
 #define JOINED(name, lanes) name##lanes
 #define VECTOR(name, lanes) JOINED(name, lanes)
 #define CONVERT_TO(name) convert_##name##16
 #define CONVERT(name) CONVERT_TO(name)
+#if IS_BOOL
+// Any byte but zero is true.
+#define LOAD(at) min(CONVERT(VALUE)(vload16(0, elements + (at))), 1)
+#else
 #define LOAD(at) CONVERT(VALUE)(vload16(0, elements + (at)))
+#endif
 // Declares `name`1, the best of the lanes of `name`16.
 #define HALVE(type, name, from, to, beats) \
     const type name##to = name##from.hi beats name##from.lo ? name##from.hi : name##from.lo;

@@ -48,6 +48,7 @@ impl Executor<'_> {
                 "typedef {item} item_t;\n#define VALUE {value}\n#define INDEX {index}"
             ));
             source.push(if is_greatest { "#define BEATS >" } else { "#define BEATS <" });
+            source.define("IS_BOOL", dtype == DType::Bool);
             source.parameters::<Extremes>();
             source.push(include_str!("extremes.cl"));
             Ok(())
