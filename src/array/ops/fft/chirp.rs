@@ -78,8 +78,7 @@ impl Executor<'_> {
     fn computed_chirp(&self, length: usize, dtype: DType) -> Result<Array> {
         let launcher =
             self.launcher("chirp", &dtype, self.tuning().pointwise_width, |source, _| {
-                let complex = source.ty(dtype);
-                source.push(&format!("typedef {complex} complex_t;"));
+                self.write_tables(source, dtype);
                 source.parameters::<Chirp>();
                 source.push(include_str!("chirp.cl"));
                 Ok(())

@@ -47,11 +47,6 @@
         const real_t x = real, y = imaginary, old = re[n];                                        \
         re[n] = old * x - im[n] * y, im[n] = old * y + im[n] * x;                                 \
     }
-#if SERIAL
-#define PART(table, at, part) ((__global const real_t *)table)[2 * (at) + part]
-#else
-#define PART(table, at, part) table[at].s##part
-#endif
 #define MULTIPLY_SUCCESSIVE(table)                                                                \
     {                                                                                             \
         __global const real_t *factors = (__global const real_t *)(table + position[0]);          \
@@ -137,7 +132,7 @@
 #define END_WIDE stage_0(STAGE_ARGUMENTS)
 #elif HAS_WIDE_STAGE
 #define BEGIN_WIDE(is_wide)                                                                       \
-    complex_t pairs[MOST_PAIRS][2];                                                               \
+    complex_t pairs[MOST_TASKS][PAIRS][2];                                                        \
     if (is_wide) compute_pairs(pairs, STAGE_ARGUMENTS);                                           \
     SYNC
 #define END_WIDE put_pairs(pairs, STAGE_ARGUMENTS)
@@ -224,11 +219,9 @@ KERNEL void fft(PARAMETERS)
                 END_FOLD
                 if (SETTING(turns_first))
                     EACH {
-                        const idx_t power = j * r[n], fines = (idx_t)1 << plan.fine_bits;
-                        const idx_t coarse = fines + (power >> plan.fine_bits), fine = power & (fines - 1);
-                        const real_t c = PART(turns, coarse, 0), s = PART(turns, coarse, 1);
-                        const real_t u = PART(turns, fine, 0), v = PART(turns, fine, 1);
-                        MULTIPLY(c + (c * u - s * v), s + (c * v + s * u))
+                        real_t root_re, root_im;
+                        FIND_TURN(idx_t, j * r[n], root_re, root_im)
+                        MULTIPLY(root_re, root_im)
                     }
                 if (FIRST_RADIX > 1)
                     held_re[k] = re[0], held_im[k] = im[0];

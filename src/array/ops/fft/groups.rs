@@ -1,7 +1,7 @@
 //! How the lines of a pass are shared among work-groups, and which butterflies those do.
 
 use super::kernel::{LOCAL_BYTES, VECTOR_BYTES, WIDEST_UNROLLED};
-use super::lengths::{Factors, divisors, stages, work_per_element};
+use super::lengths::{Factors, divisors, largest_prime, passes, stages, work_per_element};
 use crate::array::codegen::launcher::{HOPPERS_LOCAL_BYTES, WARP};
 use crate::array::{DType, Executor};
 
@@ -39,6 +39,24 @@ impl Executor<'_> {
             false => self.limits().local_mem_size.min(LOCAL_BYTES),
         };
         1 << (bytes / dtype.size()).ilog2()
+    }
+
+    /// `lengths`, or more passes if a few work-groups would take longer over their large primes than
+    /// those launches do. The job has so many `elements`.
+    pub(super) fn spread_passes(&self, lengths: Factors, elements: usize, dtype: DType) -> Factors {
+        let longest = lengths.iter().copied().max().unwrap_or(1);
+        if self.is_cpu() || lengths.len() < 2 || largest_prime(longest) <= WIDEST_UNROLLED {
+            return lengths;
+        }
+        let together = self.tuning().fft_least_burst / dtype.size();
+        let share = elements / self.limits().compute_units;
+        let cost = |lengths: &Factors| -> usize {
+            let of_pass =
+                |&length| LAUNCH + share.max(together * length) * work_per_element(length);
+            lengths.iter().map(of_pass).sum()
+        };
+        let shorter = passes(lengths.iter().product(), longest - 1);
+        if cost(&shorter) < cost(&lengths) { shorter } else { lengths }
     }
 
     /// The length of a first pass that the second should do while it reads, or one. Otherwise the

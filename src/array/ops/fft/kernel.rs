@@ -171,12 +171,12 @@ pub struct Form<'a> {
 }
 
 impl Form<'_> {
-    pub fn write(&self, source: &mut Source, on: &Executor) {
+    pub fn write(&self, source: &mut Source, on: &Executor, width: usize) {
         let is_cpu = on.is_cpu();
-        let (real, complex) = (source.ty(self.dtype.real()), source.ty(self.dtype));
+        let real = source.ty(self.dtype.real());
         let lanes = (VECTOR_BYTES / self.dtype.real().size()).to_string();
         let lanes = if is_cpu { &lanes } else { "" };
-        source.push(&format!("typedef {real} real_t;\ntypedef {complex} complex_t;"));
+        on.write_tables(source, self.dtype);
         source.push(&format!("typedef {real}{lanes} lanes_t;"));
         let suffix = if self.dtype.needs_fp64() { "" } else { "f" };
         for k in 1..4 {
@@ -185,7 +185,6 @@ impl Form<'_> {
         source.walks(2, self.index);
         source.define("BATCH_RANK", self.batch_rank);
         source.define("CAPACITY", self.capacity);
-        source.define("SERIAL", is_cpu);
         source.define("LARGEST_RADIX", LARGEST_RADIX);
         source.define("HAS_WIDE_STAGE", self.has_wide_stage);
         let length = self.fixed.map(|(settings, _)| settings.length);
@@ -209,7 +208,7 @@ impl Form<'_> {
             source.push(include_str!("stage.cl"));
         }
         if self.has_wide_stage && !is_cpu {
-            source.push(include_str!("wide_stage.cl"));
+            self.write_wide_stage(source, width);
         }
         let (mut first, mut last) = (1, 1);
         if let Some((settings, mut radices)) = self.fixed {
@@ -245,5 +244,19 @@ impl Form<'_> {
             source.push(include_str!("convolve.cl"));
         }
         source.push(include_str!("fft.cl"));
+    }
+
+    fn write_wide_stage(&self, source: &mut Source, width: usize) {
+        // A kernel for any length has small jobs, which more tasks spread better.
+        let pairs = if self.fixed.is_some() { 4 } else { 2 };
+        let is_used = |radix: &usize| match self.fixed {
+            Some((_, radices)) => *radix > WIDEST_UNROLLED && radices.contains(radix),
+            None => (2..*radix).all(|divisor| !radix.is_multiple_of(divisor)),
+        };
+        let tasks = |radix: usize| self.capacity / radix * (radix / 2 / pairs + 1);
+        let most = (7..=LARGEST_RADIX).filter(is_used).map(tasks).max().unwrap_or(1);
+        source.define("PAIRS", pairs);
+        source.define("MOST_TASKS", most.div_ceil(width));
+        source.push(include_str!("wide_stage.cl"));
     }
 }

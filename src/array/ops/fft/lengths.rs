@@ -31,6 +31,11 @@ pub fn is_smooth(length: usize) -> bool {
     factorise(length).1 == 1
 }
 
+/// The largest factor of a smooth `length`, or one.
+pub fn largest_prime(length: usize) -> usize {
+    factorise(length).0.first().copied().unwrap_or(1)
+}
+
 /// What a prime factor of its length costs a work-group for each element. A stage of eight counts as
 /// three.
 fn work_of(prime: usize) -> usize {

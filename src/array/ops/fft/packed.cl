@@ -3,7 +3,7 @@
 KERNEL void unpack(PARAMETERS)
 {
     ARRAYS
-    const ulong pairs = plan.pairs, fines = 1ul << plan.fine_bits, in_a_row = pairs / 2 + 1;
+    const ulong pairs = plan.pairs, in_a_row = pairs / 2 + 1;
     const ulong first = get_group_id(0) * plan.chunk_length;
     ulong left = min(plan.chunk_length, plan.rows * in_a_row - first), k = first % in_a_row;
     input += first / in_a_row * pairs, output += first / in_a_row * (pairs + 1);
@@ -13,8 +13,8 @@ KERNEL void unpack(PARAMETERS)
             // The transforms of the elements at even positions, and of those at odd ones.
             const complex_t even = (complex_t)(own.x + mirrored.x, own.y - mirrored.y);
             const complex_t odd = (complex_t)(own.y + mirrored.y, mirrored.x - own.x);
-            const complex_t coarse = turns[fines + (k >> plan.fine_bits)], fine = turns[k & (fines - 1)];
-            const complex_t root = coarse + (coarse.xx * fine + coarse.yy * (complex_t)(-fine.y, fine.x));
+            complex_t root;
+            FIND_TURN(ulong, k, root.x, root.y)
             const complex_t turned = root.xx * odd + root.yy * (complex_t)(-odd.y, odd.x);
             const complex_t low = even + turned, high = even - turned;
             output[pairs - k] = (complex_t)(high.x, k ? -high.y * sign : 0);

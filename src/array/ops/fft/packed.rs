@@ -54,8 +54,7 @@ impl Executor<'_> {
         )?;
 
         let launcher = self.launcher("unpack", &dtype, 1, |source, _| {
-            let (real, complex) = (source.ty(dtype.real()), source.ty(dtype));
-            source.push(&format!("typedef {real} real_t;\ntypedef {complex} complex_t;"));
+            self.write_tables(source, dtype);
             source.parameters::<Unpack>();
             source.push(include_str!("packed.cl"));
             Ok(())

@@ -107,7 +107,7 @@ impl Executor<'_> {
             _ if whole <= capacity * dtype.size() / tuning.fft_least_burst => whole,
             lines => capacity / lines,
         };
-        (lengths::passes(whole, longest), burst)
+        (self.spread_passes(lengths::passes(whole, longest), elements, dtype), burst)
     }
 
     /// Whether a transform's [`Reading`] can have a filter. Its length has no prime factor above five,
@@ -258,7 +258,7 @@ impl Executor<'_> {
             fixed: is_fixed.then(|| (with_lines(width), &radices[..])),
         };
         let launcher = self.wide_launcher("fft", &form(width), width, |source, width| {
-            form(width).write(source, self);
+            form(width).write(source, self, width);
             Ok(())
         })?;
 

@@ -3,6 +3,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
+use crate::array::codegen::source::Source;
 use crate::array::{Array, Complex, DType, Executor, Result};
 
 #[derive(Hash)]
@@ -29,6 +30,14 @@ pub fn fine_bits(period: usize) -> usize {
 }
 
 impl Executor<'_> {
+    /// Adds `tables.cl`, and the types of a transform in the complex `dtype`.
+    pub(super) fn write_tables(&self, source: &mut Source, dtype: DType) {
+        let (real, complex) = (source.ty(dtype.real()), source.ty(dtype));
+        source.push(&format!("typedef {real} real_t;\ntypedef {complex} complex_t;"));
+        source.define("SERIAL", self.is_cpu());
+        source.push(include_str!("tables.cl"));
+    }
+
     fn complex_table(
         &self,
         table: Table,
