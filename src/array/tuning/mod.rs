@@ -95,6 +95,9 @@ table! {
     elementwise_library_lanes: 16, UNUSED;
     /// The fewest elements worth giving to another thread.
     elementwise_least_run: 1 << 14, UNUSED;
+    /// The fewest elements, and readings of each, that repay copying a strided vector which they share.
+    elementwise_least_to_copy: 1 << 17, 1 << 22 => by_device;
+    elementwise_least_rereads: 8, 8;
     /// The most work-items. PoCL compiles a kernel again for grids of 65536 and more.
     elementwise_most_items: 1 << 12, UNUSED;
 
@@ -109,6 +112,11 @@ table! {
     reduce_short_outputs: 128, UNUSED;
     /// Those totals.
     reduce_short_lanes: 8, UNUSED;
+    /// The rows of middling length that a work-item reads side by side, and the bytes of each one's totals.
+    reduce_abreast: 4, UNUSED;
+    reduce_abreast_bytes: 64, UNUSED;
+    /// The fewest elements that are worth a kernel for that, and a work-item of it.
+    reduce_least_abreast: 1 << 15, UNUSED;
     /// The bytes of the outputs that a work-item takes through the rows together. Their totals
     /// should stay in the first-level cache.
     reduce_row_bytes: 16 << 10, UNUSED;
@@ -142,6 +150,13 @@ table! {
     /// The fewest outputs, and elements in all, that repay copying a strided operand which they share.
     reduce_least_rereads: 4, UNUSED;
     reduce_least_to_copy: 1 << 16, UNUSED;
+    /// The fewest elements that repay a launch which puts totals in order, so that the outputs can be
+    /// visited as they lie in memory.
+    reduce_least_to_reorder: 1 << 15, 1 << 21 => by_device;
+    /// The bytes of a row that is read as fast whichever output comes next.
+    reduce_least_lone_row: 256, 64;
+    /// The most such rows that may interleave.
+    reduce_interleaved_rows: 3, 1;
 
     /// The rows, of 16 elements at least, whose extreme elements have a kernel of their own to find
     /// them, and the smallest array that is worth compiling it.

@@ -126,6 +126,22 @@ impl Executor<'_> {
         self.generate_several(&[out], &[expr.formula().last()], expr)
     }
 
+    /// Whether `array` is a vector with gaps that is stretched over a large `out`, as a column of a
+    /// matrix is in an outer product. Its elements then fill neither vectors nor lines of a cache.
+    fn is_reread_with_gaps(&self, array: &Array, out: &Array) -> bool {
+        let tuning = self.tuning();
+        if out.len() < tuning.elementwise_least_to_copy {
+            return false;
+        }
+        let axes = array.shape().iter().rev().zip(array.layout().strides().iter().rev());
+        let axes = axes.zip(out.layout().strides().iter().rev());
+        let mut moving = axes.filter(|((extent, step), _)| **extent > 1 && **step != 0);
+        let (Some(((extent, step), out_step)), None) = (moving.next(), moving.next()) else {
+            return false;
+        };
+        *out_step == 1 && step.abs() > 2 && extent * tuning.elementwise_least_rereads <= out.len()
+    }
+
     /// Computes the steps `results` of `expr` into `outs`, which have their types and one shape.
     /// Each array of `expr` either coincides with an output or is apart from them all.
     pub(crate) fn generate_several(
@@ -134,6 +150,15 @@ impl Executor<'_> {
         results: &[u16],
         expr: &Expr,
     ) -> Result<()> {
+        let is_worth_copying = |array: &Array| self.is_reread_with_gaps(array, outs[0]);
+        if expr.arrays().iter().any(|array| is_worth_copying(array)) {
+            let dense = |&array: &&Array| match is_worth_copying(array) {
+                true => self.eval_in(&array.unrepeated(0..array.rank())?, Order::C),
+                false => Ok(array.clone()),
+            };
+            let arrays = expr.arrays().iter().map(dense).collect::<Result<Vec<_>>>()?;
+            return self.generate_several(outs, results, &expr.with_arrays(&arrays));
+        }
         let width = IndexWidth::covering(outs[0].len(), expr.arrays().iter().chain(outs).copied());
 
         let mut group = self.group_size(self.tuning().group_width);

@@ -228,6 +228,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
             let along = CpuForm {
                 across: None,
                 is_short: false,
+                abreast: None,
                 unit_steps,
                 zero_steps: 0,
                 double_steps: 0,

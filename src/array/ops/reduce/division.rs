@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::Reduction;
 use crate::array::codegen::walk::Walk;
 use crate::array::tuning::Tuning;
-use crate::array::{DType, Expr, Result, Shape};
+use crate::array::{DType, Expr, Layout, Result, Shape};
 
 /// How a CPU work-item is vectorised.
 #[derive(Clone, Copy, Hash)]
@@ -14,6 +14,9 @@ pub struct CpuForm {
     pub across: Option<usize>,
     /// Otherwise, whether each output has one short run, so that a work-item takes many in turn.
     pub is_short: bool,
+    /// Whether it takes a few rows side by side instead. If so, there is a bit for each operand that has
+    /// one row for them all.
+    pub abreast: Option<u8>,
     /// A bit for each of the first operands whose fastest axis has stride one.
     pub unit_steps: u8,
     /// The same for strides zero and two. The latter is that of the parts of complex numbers.
@@ -68,6 +71,36 @@ impl Loops {
         self.kept.len() > 1 && distance(&self.kept) < distance(&self.reduced)
     }
 
+    /// The kept axes from the farthest in memory to the nearest, if visiting the outputs in that
+    /// order saves more than it then costs to put them in their own.
+    pub fn better_order(
+        &self,
+        input: &Expr,
+        shape: &[usize],
+        axes: &[usize],
+        tuning: &Tuning,
+    ) -> Option<Shape> {
+        let elements = self.kept.len().saturating_mul(self.reduced.len());
+        if self.kept.rank() == 1 || elements < tuning.reduce_least_to_reorder {
+            return None;
+        }
+        // An operand that is broadcast is small, and stays in a cache.
+        let is_whole = |layout: &&Layout| layout.shape() == shape && !layout.repeats();
+        let whole = || input.arrays().iter().map(|array| array.layout()).filter(is_whole);
+        let distance =
+            |axis: usize| -> usize { whole().map(|it| it.strides()[axis].unsigned_abs()).sum() };
+        let long_axes = (0..shape.len()).filter(|&axis| shape[axis] > 1);
+        let mut kept: Shape = long_axes.clone().filter(|axis| !axes.contains(axis)).collect();
+        let (usual, nearest) = (*kept.last()?, long_axes.min_by_key(|&axis| distance(axis))?);
+        kept.sort_by_key(|&axis| Reverse(distance(axis)));
+        let is_long_row = |&axis: &usize| {
+            distance(axis) <= tuning.reduce_interleaved_rows * distance(nearest)
+                && shape[axis] * input.dtype().size() >= tuning.reduce_least_lone_row
+        };
+        let has_long_rows = axes.iter().any(is_long_row);
+        (kept.last() != Some(&usual) && !has_long_rows).then_some(kept)
+    }
+
     /// Whether many outputs on a CPU read the same elements of `operand`, which are too far apart to
     /// become vectors. Such is a column that multiplies a matrix.
     pub fn rereads_with_gaps(&self, operand: usize, tuning: &Tuning) -> bool {
@@ -82,9 +115,14 @@ impl Loops {
     pub fn cpu_form(&self, tuning: &Tuning, dtype: DType) -> CpuForm {
         let (length, has_many) = (self.reduced.len(), self.kept.len() > 1);
         let is_short = has_many && self.reduced.rank() == 1 && length < tuning.reduce_short_row;
-        // A few long columns fill no vector side by side, so each is taken by itself.
-        let is_narrow = self.kept.len().saturating_mul(dtype.size().max(4))
-            < tuning.reduce_least_row_bytes
+        // A few long columns fill no vector side by side, so each is taken by itself, unless every
+        // element would then cost a line of the cache.
+        let is_short_of_a_vector = |items: usize| {
+            items.saturating_mul(dtype.size().max(4)) < tuning.reduce_least_row_bytes
+        };
+        let mut pitches = self.reduced.strides.iter().filter_map(|strides| strides.last());
+        let is_narrow = is_short_of_a_vector(self.kept.len())
+            && pitches.all(|pitch| is_short_of_a_vector(pitch.unsigned_abs() / 2))
             && length >= tuning.reduce_least_work;
         let across = (self.run_across() && !is_narrow)
             || (has_many && !is_short && length < tuning.reduce_lanes);
@@ -99,7 +137,27 @@ impl Loops {
             let has_it = |n: usize| !is_unit(n) && fastest.strides[n].last() == Some(&step);
             operands.clone().map(|n| u8::from(has_it(n)) << n).sum()
         });
-        CpuForm { across, is_short, unit_steps, zero_steps, double_steps }
+        CpuForm { across, is_short, abreast: None, unit_steps, zero_steps, double_steps }
+    }
+
+    /// What [`CpuForm::abreast`] should be, if the lanes of a row are one vector.
+    pub fn abreast(&self, cpu: CpuForm, tuning: &Tuning, dtype: DType) -> Option<u8> {
+        let lanes = tuning.reduce_abreast_bytes / dtype.size();
+        let is_suited = cpu.across.is_none()
+            && !cpu.is_short
+            && self.reduced.rank() == 1
+            && (1..=2 * tuning.reduce_lane_run).contains(&(self.reduced.len() / lanes))
+            && self.kept.shape[self.kept.rank() - 1] >= 2 * tuning.reduce_abreast
+            && self.kept.len() * self.reduced.len() >= tuning.reduce_least_abreast;
+        let operands = self.kept.strides.iter().take(8).enumerate();
+        is_suited.then(|| operands.map(|(n, own)| u8::from(own.last() == Some(&0)) << n).sum())
+    }
+
+    pub fn divide_rows_abreast(&self, tuning: &Tuning) -> Division {
+        let (extent, length) = (self.kept.shape[self.kept.rank() - 1], self.reduced.len());
+        let share = (tuning.reduce_least_abreast / length).max(4 * tuning.reduce_abreast);
+        let blocks = self.kept.len() / extent * extent.div_ceil(share);
+        Division { blocks, chunk_length: length, ..Default::default() }
     }
 
     pub fn divide_short_rows(&self, tuning: &Tuning) -> Division {

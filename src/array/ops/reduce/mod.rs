@@ -15,6 +15,7 @@ mod without_nan;
 use std::hash::Hash;
 
 use super::destination::Destination;
+use crate::array::codegen::walk::Walk;
 use crate::array::error::show;
 use crate::array::{Array, DType, Error, Executor, Expr, Result, Shape, Storage, resolve_axes};
 use crate::kernel_cache::Key;
@@ -179,6 +180,9 @@ impl Executor<'_> {
         sink: Sink,
     ) -> Result<Array> {
         let loops = Loops::over(reduction, input, shape, axes.into())?;
+        if let Some(order) = loops.better_order(input, shape, axes, self.tuning()) {
+            return self.reduce_in_order(reduction, input, (shape, &order), loops, sink);
+        }
         let is_worth_copying = |operand| loops.rereads_with_gaps(operand, self.tuning());
         if !(0..input.arrays().len()).any(is_worth_copying) {
             return self.reduce_loops(reduction, input, &loops, Earlier::Nothing, sink);
@@ -193,6 +197,35 @@ impl Executor<'_> {
         let input = input.with_arrays(&arrays);
         let loops = Loops::over(reduction, &input, shape, axes.into())?;
         self.reduce_loops(reduction, &input, &loops, Earlier::Nothing, sink)
+    }
+
+    /// Visits the kept axes of `shape` in this `order`, and then puts the totals in their own.
+    #[track_caller]
+    fn reduce_in_order(
+        &self,
+        reduction: Reduction,
+        input: &Expr,
+        (shape, order): (&[usize], &[usize]),
+        loops: Loops,
+        sink: Sink,
+    ) -> Result<Array> {
+        let kept = Walk::over(shape, &input.strides(shape)?, order.iter().copied());
+        let visited: Shape = order.iter().map(|&axis| shape[axis]).collect();
+        let (loops, first) = (Loops { kept, ..loops }, Sink::Totals(&visited, None));
+        let totals = self.reduce_loops(reduction, input, &loops, Earlier::Nothing, first)?;
+        let mut back = Vec::from_iter(0..order.len());
+        back.sort_by_key(|&at| order[at]);
+        let totals = totals.permute(&back)?;
+        let Sink::Totals(shape, given) = sink else {
+            // Only a reduction's kernel has an ending, so this one merges each total with nothing.
+            let again =
+                if reduction == Reduction::SquaredDeviations { Reduction::Sum } else { reduction };
+            let loops = Loops::over(again, &totals.expr(), totals.shape(), Shape::new())?;
+            return self.reduce_loops(again, &totals.expr(), &loops, Earlier::Nothing, sink);
+        };
+        let result = self.output_or(given, shape, totals.dtype())?;
+        self.assign(&result.reshape(totals.shape())?, &totals)?;
+        Ok(result)
     }
 
     /// Reduces `input` in its own type, and hands each total to `ending`.

@@ -113,6 +113,30 @@ impl Form<'_> {
         }
     }
 
+    /// Whether a CPU can afford a copy of the formula for each lane.
+    fn is_simple(&self) -> bool {
+        let is_costly = |node: &Node| matches!(node.step, Step::Apply(op, _) if op.is_costly());
+        self.formula.nodes().len() <= 8 && !self.formula.nodes().iter().any(is_costly)
+    }
+
+    /// Whether `steps` has a bit for each operand.
+    fn knows(&self, steps: u8) -> bool {
+        steps.count_ones() as usize == self.formula.array_types().count()
+    }
+
+    /// Whether the lanes of a row can be taken in one step.
+    fn is_one_vector(&self, cpu: CpuForm) -> bool {
+        self.is_simple() && self.knows(cpu.unit_steps | cpu.zero_steps)
+    }
+
+    /// Whether it adds up bools as integers.
+    fn counts(&self) -> bool {
+        let last = self.formula.node(self.formula.last()).step;
+        matches!(last, Step::Cast(from) if self.formula.node(from).dtype == DType::Bool)
+            && self.reduction == Reduction::Sum
+            && self.formula.dtype().is_integer()
+    }
+
     fn write(&self, source: &mut Source, tuning: &Tuning) -> Result<()> {
         let operands = self.formula.array_types().count();
         source.walks(operands, self.index);
@@ -138,29 +162,22 @@ impl Form<'_> {
             write_gpu_kernel(source, self.batch(tuning), rest_batch);
             return Ok(());
         };
-        let (nodes, dtype) = (self.formula.nodes(), self.formula.dtype());
-        let is_costly = |node: &Node| matches!(node.step, Step::Apply(op, _) if op.is_costly());
-        // Otherwise each lane would be a copy of much code.
-        let is_simple = nodes.len() <= 8 && !nodes.iter().any(is_costly);
-        let is_known = |steps: u8| steps.count_ones() as usize == operands;
-        let is_one_vector = is_simple && is_known(cpu.unit_steps | cpu.zero_steps);
+        let (dtype, is_one_vector) = (self.formula.dtype(), self.is_one_vector(cpu));
         source.define("IS_ONE_VECTOR", is_one_vector);
-        let is_scattered = !is_known(cpu.unit_steps | cpu.zero_steps | cpu.double_steps);
-        source.define("IS_SCATTERED", is_simple && is_scattered);
-        let last = self.formula.node(self.formula.last()).step;
-        let is_of_bools =
-            matches!(last, Step::Cast(from) if self.formula.node(from).dtype == DType::Bool);
-        source.define(
-            "COUNTS",
-            self.reduction == Reduction::Sum && dtype.is_integer() && is_of_bools,
-        );
+        let is_scattered = !self.knows(cpu.unit_steps | cpu.zero_steps | cpu.double_steps);
+        source.define("IS_SCATTERED", self.is_simple() && is_scattered);
+        source.define("COUNTS", self.counts());
         if self.reduction == Reduction::Sum && dtype.kind() == Kind::Complex {
             let part = source.ty(dtype.real());
             source.push(&format!("#define PART_T {part}"));
         }
         // Of wide totals, fewer fit the registers.
         let widths = if is_one_vector { dtype.size().div_ceil(4) } else { 1 };
-        write_cpu_kernel(source, cpu, tuning.reduce_lanes / widths, tuning);
+        let lanes = match cpu.abreast {
+            Some(_) => tuning.reduce_abreast_bytes / dtype.size(),
+            None => tuning.reduce_lanes / widths,
+        };
+        write_cpu_kernel(source, cpu, lanes, tuning);
         Ok(())
     }
 }
@@ -175,10 +192,15 @@ pub(super) fn write_gpu_kernel(source: &mut Source, batch: usize, rest_batch: us
 
 /// Adds the kernel for a CPU, which keeps this many `lanes` along a long row.
 pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, tuning: &Tuning) {
-    let (columns, kernel) = match cpu.across {
-        Some(columns) => (columns, include_str!("across.cl")),
-        None if cpu.is_short => (tuning.reduce_short_lanes, include_str!("short.cl")),
-        None => (lanes, include_str!("along.cl")),
+    let (columns, kernel) = match (cpu.across, cpu.abreast) {
+        (Some(columns), _) => (columns, include_str!("across.cl")),
+        (None, Some(shared_rows)) => {
+            source.define("ABREAST", tuning.reduce_abreast);
+            source.define("SHARED_ROWS", shared_rows);
+            (lanes, include_str!("abreast.cl"))
+        }
+        _ if cpu.is_short => (tuning.reduce_short_lanes, include_str!("short.cl")),
+        _ => (lanes, include_str!("along.cl")),
     };
     source.define("COLUMNS", columns);
     source.define("SHORT", tuning.reduce_short_outputs);
@@ -204,7 +226,7 @@ impl Executor<'_> {
     ) -> Result<Array> {
         let (outputs, length, tuning) = (loops.kept.len(), loops.reduced.len(), self.tuning());
         let has_parts = reduction == Reduction::SquaredDeviations;
-        let cpu = self.is_cpu().then(|| loops.cpu_form(tuning, input.dtype()));
+        let mut cpu = self.is_cpu().then(|| loops.cpu_form(tuning, input.dtype()));
         let mut form = Form {
             reduction,
             formula: input.formula(),
@@ -214,8 +236,17 @@ impl Executor<'_> {
             reads_parts: has_parts && matches!(earlier, Earlier::Pass(_)),
             ending: None,
         };
+        if let Some(cpu) = cpu.as_mut().filter(|cpu| form.is_one_vector(**cpu))
+            && !has_parts
+            && !reduction.finds_position()
+            && !form.counts()
+        {
+            cpu.abreast = loops.abreast(*cpu, tuning, input.dtype());
+            form.cpu = Some(*cpu);
+        }
         let (units, batch) = (self.limits().compute_units, form.batch(tuning));
         let divide = |width| match cpu {
+            Some(cpu) if cpu.abreast.is_some() => loops.divide_rows_abreast(tuning),
             Some(cpu) if cpu.is_short => loops.divide_short_rows(tuning),
             Some(cpu) => loops.divide_for_cpu(tuning, cpu.across, units),
             None => loops.divide_for_gpu(tuning, width, batch, units),
