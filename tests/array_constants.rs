@@ -68,3 +68,19 @@ fn old_tables_make_room_and_stay_whole_for_their_users() {
         Ok(())
     });
 }
+
+#[test]
+fn a_table_beyond_the_usual_room_stays_beside_a_smaller_one() {
+    common::with_queue(|queue| {
+        let (pool, made) = (MemoryPool::for_queue(&queue)?, Cell::new(0));
+        let on = Executor::new(&queue, &pool);
+        let room = (queue.context().max_alloc_size() / 32).max(64 << 20);
+        let largest = (queue.device().limits().global_mem_size / 20).max(64 << 20);
+        let len = largest.min(room + room / 4) / 4;
+        for len in [len / 2, len, len / 2, len] {
+            counting(on, len, &made)?;
+        }
+        assert_eq!(made.get(), 2);
+        Ok(())
+    });
+}

@@ -15,6 +15,9 @@ use crate::sync::Mutex;
 /// unused for longest goes first.
 const LEAST_ROOM: usize = 64 << 20;
 const SHARE_OF_ALLOCATION: usize = 32;
+/// One table may take this share of a device's memory. While it stays, there is room for as much again,
+/// so that a huge transform keeps what it needs, and many others do not pile up.
+const SHARE_OF_MEMORY: usize = 20;
 /// What a table counts as at the least, since no driver allocates less than a page or so.
 const LEAST_BYTES: usize = 4 << 10;
 
@@ -32,24 +35,30 @@ impl Table {
 struct Tables {
     by_key: LruCache<Box<[u64]>, Table>,
     bytes: usize,
+    /// The bytes of the largest table, or less once a larger one has gone.
+    largest: usize,
 }
 
 impl Default for Tables {
     fn default() -> Self {
-        Tables { by_key: LruCache::unbounded(), bytes: 0 }
+        Tables { by_key: LruCache::unbounded(), bytes: 0, largest: 0 }
     }
 }
 
 impl Tables {
     /// Returns the tables that made room, to be released outside the lock.
     fn insert(&mut self, key: &[u64], table: Table, room: usize) -> Vec<Table> {
-        self.bytes += table.bytes();
+        let newest = table.bytes();
+        (self.bytes, self.largest) = (self.bytes + newest, self.largest.max(newest));
         let mut evicted = Vec::from_iter(self.by_key.put(key.into(), table));
         self.bytes -= evicted.first().map_or(0, Table::bytes);
-        while self.bytes > room
+        while self.bytes > room.max(2 * self.largest)
             && let Some((_, oldest)) = self.by_key.pop_lru()
         {
             self.bytes -= oldest.bytes();
+            if oldest.bytes() == self.largest {
+                self.largest = newest;
+            }
             evicted.push(oldest);
         }
         evicted
@@ -61,9 +70,10 @@ impl Context {
         self.table_cache().get()
     }
 
-    /// The bytes that its tables may take.
-    pub(crate) fn room_for_tables(&self) -> usize {
-        LEAST_ROOM.max(self.max_alloc_size() / SHARE_OF_ALLOCATION)
+    /// The bytes of the largest table that it keeps.
+    pub(crate) fn largest_table(&self) -> usize {
+        let least = self.devices().iter().map(|device| device.limits().global_mem_size).min();
+        LEAST_ROOM.max(least.unwrap_or(0) / SHARE_OF_MEMORY)
     }
 
     /// The table that `key` stands for, if it is kept.
@@ -83,8 +93,9 @@ impl Context {
     /// users wait for no command.
     pub(crate) fn keep_table(&self, key: &[u64], buffer: &Buffer) -> Result<()> {
         buffer.set_read_only();
-        let (size, room) = (buffer.size(), self.room_for_tables());
-        if size <= room {
+        let (size, room) =
+            (buffer.size(), LEAST_ROOM.max(self.max_alloc_size() / SHARE_OF_ALLOCATION));
+        if size <= self.largest_table() {
             // SAFETY: the buffer is alive.
             let handle = unsafe { Owned::retain(buffer.as_raw()) }?;
             let evicted = self.tables().lock().insert(key, Table { handle, size }, room);

@@ -79,7 +79,7 @@ def test_large_jobs(shape, axis):
     check("fft", noise(shape, np.complex64), axis=axis)
 
 
-@pytest.mark.parametrize("length", [4100, 15_000, 3**9, 127 * 127])
+@pytest.mark.parametrize("length", [4100, 15_000, 3**9, 127 * 127, 41**3])
 def test_a_long_real_transform_mirrors_what_it_leaves_out(length):
     check("rfft", noise((2, length), np.float32))
     check("ihfft", noise((length - 7, 3), np.float32), n=length, axis=0)

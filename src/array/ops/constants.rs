@@ -23,8 +23,9 @@ impl Executor<'_> {
     /// A read-only array with one axis, which the context keeps under `key`. `make` gives its
     /// values, at least one, and is called only if they are not kept.
     ///
-    /// A context keeps 64 MiB of these, or 1/32 of its largest allocation if that is more, and drops
-    /// them when memory runs out. Keys of different types never meet, so a type of your own keeps
+    /// A context keeps 64 MiB of these, 1/32 of its largest allocation or twice the largest of them,
+    /// whichever is most, and drops them when memory runs out. It keeps none that takes more than 64 MiB
+    /// and 1/20 of a device's memory. Keys of different types never meet, so a type of your own keeps
     /// your tables apart from those of other code.
     ///
     /// ```
@@ -72,7 +73,7 @@ impl Executor<'_> {
         }
         let computed = compute()?;
         let bytes = computed.len() * dtype.size();
-        if 2 * bytes > context.room_for_tables() || context.is_gated() {
+        if bytes > context.largest_table() || context.is_gated() {
             return Ok(computed);
         }
         let table = Buffer::new(context, bytes)?;

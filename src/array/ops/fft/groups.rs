@@ -10,6 +10,8 @@ use crate::array::{DType, Executor};
 const LAUNCH: usize = 96_000;
 const FOLDING_BYTE: usize = 80;
 const LEAST_GAIN: usize = 9000;
+/// Another pass also costs planning, and a trip through memory.
+const PASS: usize = 2 * LAUNCH;
 
 /// What one work-group does.
 pub struct Group {
@@ -41,18 +43,31 @@ impl Executor<'_> {
         1 << (bytes / dtype.size()).ilog2()
     }
 
+    /// The fewest neighbouring bytes that a job of so many `elements` should move together.
+    pub(super) fn fft_burst_for(&self, elements: usize, dtype: DType) -> usize {
+        let tuning = self.tuning();
+        let is_cached = elements * dtype.size() <= tuning.fft_cached_bytes;
+        if is_cached { tuning.fft_least_burst } else { tuning.fft_burst }
+    }
+
     /// `lengths`, or more passes if a few work-groups would take longer over their large primes than
-    /// those launches do. The job has so many `elements`.
-    pub(super) fn spread_passes(&self, lengths: Factors, elements: usize, dtype: DType) -> Factors {
+    /// those launches do. The job has so many `elements`, and its sequences may be rows.
+    pub(super) fn spread_passes(
+        &self,
+        lengths: Factors,
+        elements: usize,
+        are_rows: bool,
+        dtype: DType,
+    ) -> Factors {
         let longest = lengths.iter().copied().max().unwrap_or(1);
-        if self.is_cpu() || lengths.len() < 2 || largest_prime(longest) <= WIDEST_UNROLLED {
+        if self.is_cpu() || largest_prime(longest) <= WIDEST_UNROLLED {
             return lengths;
         }
         let together = self.tuning().fft_least_burst / dtype.size();
         let share = elements / self.limits().compute_units;
         let cost = |lengths: &Factors| -> usize {
-            let of_pass =
-                |&length| LAUNCH + share.max(together * length) * work_per_element(length);
+            let together = if are_rows && lengths.len() == 1 { 1 } else { together };
+            let of_pass = |&length| PASS + share.max(together * length) * work_per_element(length);
             lengths.iter().map(of_pass).sum()
         };
         let shorter = passes(lengths.iter().product(), longest - 1);
@@ -136,7 +151,7 @@ impl Executor<'_> {
         let share = (lines / (tuning.fft_groups_per_unit * units).max(1)).max(least / length);
         let taken = wanted
             .min(share)
-            .max(filling(tuning.fft_least_burst))
+            .max(filling(self.fft_burst_for(lines * length, dtype)))
             .min(lines.next_power_of_two())
             .min(self.fft_capacity(dtype, is_fixed) / length)
             .clamp(1, tuning.group_width);

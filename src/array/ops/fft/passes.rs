@@ -98,8 +98,7 @@ impl Executor<'_> {
         dtype: DType,
     ) -> (Factors, usize) {
         let (elements, tuning) = (x.len() / x.shape()[axis] * whole, self.tuning());
-        let is_cached = elements * dtype.size() <= tuning.fft_cached_bytes;
-        let burst = if is_cached { tuning.fft_least_burst } else { tuning.fft_burst };
+        let burst = self.fft_burst_for(elements, dtype);
         let capacity = self.fft_capacity(dtype, self.has_own_kernel(whole, elements));
         // Where a line's elements are far apart, a group needs several lines to use whole bursts.
         let longest = match burst / dtype.size() {
@@ -107,7 +106,15 @@ impl Executor<'_> {
             _ if whole <= capacity * dtype.size() / tuning.fft_least_burst => whole,
             lines => capacity / lines,
         };
-        (self.spread_passes(lengths::passes(whole, longest), elements, dtype), burst)
+        (
+            self.spread_passes(
+                lengths::passes(whole, longest),
+                elements,
+                is_innermost(x, axis),
+                dtype,
+            ),
+            burst,
+        )
     }
 
     /// Whether a transform's [`Reading`] can have a filter. Its length has no prime factor above five,
