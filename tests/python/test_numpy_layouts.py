@@ -41,3 +41,10 @@ def test_rows_that_a_cpu_reads_side_by_side_keep_their_own_totals(dtype):
         ours, theirs = device[view], host[view]
         np.testing.assert_array_equal(ours @ ours[0, 0], theirs @ theirs[0, 0])
         np.testing.assert_array_equal((ours - 9).max(2), (theirs - 9).max(2))
+
+
+def test_a_large_product_of_matrices_with_gaps():
+    host = np.random.default_rng(5).integers(-9, 9, (1030, 2062)).astype(np.float32)
+    device = cnp.asarray(host)
+    product = device[:, ::2] @ device[::-1, ::-2].T
+    np.testing.assert_array_equal(product, host[:, ::2].copy() @ host[::-1, ::-2].T.copy())

@@ -364,6 +364,9 @@ table! {
     matmul_least_thin_work: 1 << 15, UNUSED;
     /// A sum longer than this is split among work-groups, if few outputs would leave units idle.
     matmul_long_depth: 4096, 4096;
+    /// The fewest uses of each element, and terms in all, that repay copying an operand with gaps.
+    matmul_least_uses_to_copy: UNUSED, 512;
+    matmul_least_work_to_copy: UNUSED, 1 << 30 => by_device;
     /// The shortest part of such a sum.
     matmul_least_part: 1024, 1024;
     /// The work-groups that splitting aims for, for each compute unit.

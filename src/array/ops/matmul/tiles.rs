@@ -208,8 +208,18 @@ impl Executor<'_> {
         pieces: usize,
     ) -> Result<bool> {
         let is_for_halves = tile.takes_halves();
-        let realigned = |it| (is_for_halves && !suits_half_cores(it)).then(|| self.realigned(it));
-        let copies = [realigned(a).transpose()?, realigned(b).transpose()?];
+        let (tuning, &[rows, columns]) = (self.tuning(), c.shape().last_chunk().expect("two axes"));
+        // The tiles read an operand again and again, and with it any gaps between its elements.
+        let has_dear_gaps = |it: &Array, uses: usize| {
+            it.layout().strides()[nearest_axis(it)].abs() > 1
+                && uses >= tuning.matmul_least_uses_to_copy
+                && it.len().saturating_mul(uses) >= tuning.matmul_least_work_to_copy
+        };
+        let realigned = |it, uses| {
+            let needs_it = is_for_halves && !suits_half_cores(it);
+            (needs_it || has_dear_gaps(it, uses)).then(|| self.realigned(it)).transpose()
+        };
+        let copies = [realigned(a, columns)?, realigned(b, rows)?];
         let (a, b) = (copies[0].as_ref().unwrap_or(a), copies[1].as_ref().unwrap_or(b));
         if is_for_halves && !(suits_half_cores(a) && suits_half_cores(b)) {
             // The allocator does not align the copies.
@@ -242,7 +252,7 @@ impl Executor<'_> {
         unsafe { self.multiply_in_pieces(c, ending, [a, b], style, pieces) }
     }
 
-    /// A copy of a stack of float16 that suits the tensor cores. What is broadcast stays so.
+    /// A copy of a stack whose lines are dense, and suit the cores for float16. What is broadcast stays so.
     fn realigned(&self, operand: &Array) -> Result<Array> {
         let last = operand.rank() - 1;
         if nearest_axis(operand) != last {
