@@ -31,7 +31,9 @@ fn each_handle_of_ocl_core_owns_one_reference() {
     common::with_queue(|queue| {
         let context = queue.context();
         let program = Program::new(context, "kernel void nothing(int unused) {}")?;
-        let (kernel, buffer) = (program.kernel("nothing")?, Buffer::new(context, 64)?);
+        let kernel = program.kernel("nothing")?;
+        // A blank one is zeroed when it is lent, and the driver counts that command's reference too.
+        let buffer = Buffer::from_slice(context, &[0u8; 64])?;
         let event = Event::user(context)?;
         event.set_status(clkeep::Status::Complete)?;
         there_and_back::<ocl::Context, Context>(context, || {
