@@ -165,8 +165,10 @@ def test_intels_driver_gets_a_thread_to_put_to_work_during_a_wait():
     opener.start()
     event.wait()
     opener.join()
-    # Polling all the while would ask nearly a thousand times.
-    assert books()["calls.clGetEventInfo"] < 300
+    assert (read(queue, memory) == 8).all()
+    if queue.device.type & cl.device_type.CPU:
+        # Polling all the while, as for a GPU, would ask nearly a thousand times.
+        assert books()["calls.clGetEventInfo"] < 300
 
 
 @isolated
