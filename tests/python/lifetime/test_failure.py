@@ -1,10 +1,12 @@
 """When a driver call fails the error surfaces, nothing leaks, and the objects stay usable."""
 
 import gc
+import itertools
 import os
 import queue as queues
 import re
 import tempfile
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -33,39 +35,51 @@ from .harness import (
 STATUS = cl.status_code.DEVICE_NOT_AVAILABLE
 
 
+def calls_so_far():
+    calls = re.findall(r"calls\.(\w+) (\d+)", books().text)
+    return Counter({function: int(count) for function, count in calls})
+
+
 def sweep(context, program):
     """Fail each driver call of `program` in turn, and return the functions that were reported.
 
-    The program makes each call through `step`, which repeats one that fails.
+    The program makes each call through `step`, which repeats one that fails. Driver calls are
+    counted from the start of a step, since those of an earlier wait depend on the scheduler.
     """
     errors, surfaced, spare = [], set(), new_queue(context)
 
-    def step(call, *arguments, **options):
-        try:
-            return call(*arguments, **options)
-        except cl.Error as error:
-            errors.append((error.routine, error.code))
-        return call(*arguments, **options)
+    def run(before_step):
+        numbers = itertools.count()
 
-    def run():
+        def step(call, *arguments, **options):
+            before_step(next(numbers))
+            try:
+                return call(*arguments, **options)
+            except cl.Error as error:
+                errors.append((error.routine, error.code))
+            return call(*arguments, **options)
+
         program(step)
         steer("fail=no")
         gc.collect()
 
+    def run_with(fault, from_step):
+        run(lambda number: number == from_step and steer(fault))
+
     gc.freeze()
-    run()
-    steer("reset")
-    run()
-    baseline, calls = books()["live"], re.findall(r"calls\.(\w+) (\d+)", books().text)
-    for function, count in calls:
-        # How often a wait polls depends on the scheduler.
-        for nth in range(1, 1 + min(int(count), 40)):
-            steer(f"fail={nth} function={function} status={STATUS}")
-            run()
-            assert errors in ([], [(function, STATUS)]), (function, nth, errors)
-            surfaced.update(routine for routine, _ in errors)
-            errors.clear()
-            eventually(spare, lambda: books()["live"] <= baseline)
+    run(lambda _: None)
+    counts = []
+    run(lambda _: counts.append(calls_so_far()))
+    baseline = books()["live"]
+    for number, (before, after) in enumerate(itertools.pairwise([*counts, calls_so_far()])):
+        for function, count in (after - before).items():
+            # A wait may poll thousands of times.
+            for nth in range(1, 1 + min(count, 10)):
+                run_with(f"fail={nth} function={function} status={STATUS}", number)
+                assert errors in ([], [(function, STATUS)]), (number, function, nth, errors)
+                surfaced.update(routine for routine, _ in errors)
+                errors.clear()
+                eventually(spare, lambda: books()["live"] <= baseline)
     gc.unfreeze()
     return surfaced
 
@@ -107,7 +121,8 @@ def test_each_call_of_a_program_with_kernels_may_fail(kind):
         "clSetUserEventStatus",
         "clCreateCommandQueue",
     }
-    assert sweep(context, program) >= expected
+    missed = expected - sweep(context, program)
+    assert not missed, missed
 
 
 @isolated
