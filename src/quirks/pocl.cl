@@ -13,8 +13,22 @@
 #endif
 
 #if defined(cl_khr_fp64) && (defined(__x86_64__) || defined(__aarch64__))
-// Processors divide doubles in vectors, but not integers. For those of 32 bits the floor is the same.
-#define floored_quotient(a, b) floor((double)(a) / (double)(b))
+// Processors divide integers slowly, and in no vectors. These multiply by a reciprocal, which a loop that
+// keeps its divisor finds once. The divisor is not zero, nor minus one.
+#define floored_quotient(a, b) (sizeof(a) <= 4 ? quotient_of_words(a, b) : quotient_of_longs(a, b))
+
+// Adding a half keeps the quotient much farther from a whole number than any rounding could move it.
+#define quotient_of_words(a, b) (long)floor(((double)(a) + ((b) < 0 ? -0.5 : 0.5)) * (1.0 / (b)))
+#define quotient_of_longs(a, b) quotient_by_signs(abs(a), abs(b), ((a) < 0) != ((b) < 0))
+
+static inline ulong quotient_by_signs(ulong dividend, ulong divisor, bool is_negative)
+{
+    dividend += is_negative ? divisor - 1 : 0;
+    // The product falls short by one at most.
+    const ulong low = mul_hi(dividend, ULONG_MAX / divisor);
+    const ulong quotient = low + (dividend - low * divisor >= divisor);
+    return is_negative ? 0 - quotient : quotient;
+}
 
 // Its own becomes no vector. An infinity beside a NaN gives NaN here.
 #undef hypot

@@ -1,4 +1,4 @@
-"""Integers of up to 32 bits may be divided as floats."""
+"""Integers may be divided as floats, or by reciprocals."""
 
 import numpy as np
 import pytest
@@ -18,3 +18,24 @@ def test_quotients_and_remainders_are_exact(dtype):
     device = cnp.asarray(a)
     np.testing.assert_array_equal(device[:, None] // device, expected[0])
     np.testing.assert_array_equal(device[:, None] % device, expected[1])
+
+
+def of_every_size(rng, dtype, count):
+    """Both ends of the type's range, and numbers of any count of bits."""
+    info = np.iinfo(dtype)
+    numbers = rng.integers(info.min, info.max, count, dtype, endpoint=True)
+    numbers >>= rng.integers(0, info.bits, count, dtype)
+    numbers[:4] = info.min, info.min + 1, info.max - 1, info.max
+    return numbers
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_quotients_are_exact_next_to_each_multiple(dtype):
+    rng = np.random.default_rng(0)
+    divisors = of_every_size(rng, dtype, 300)[:, None]
+    dividends = of_every_size(rng, dtype, 200)
+    with np.errstate(all="ignore"):
+        multiples = dividends // divisors * divisors
+        near = np.hstack([multiples - 1, multiples, multiples + 1, dividends + 0 * divisors])
+        expected = np.divmod(near, divisors)
+    np.testing.assert_array_equal(cnp.divmod(cnp.asarray(near), cnp.asarray(divisors)), expected)

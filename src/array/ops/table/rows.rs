@@ -59,19 +59,20 @@ operations! {
     Multiply "multiply" binary().bool("a & b").integer("($U)a * ($U)b").float("a * b")
         .complex("($T)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x)");
     Divide "divide" binary().float("a / b").complex(complex::DIVIDE);
-    // Floats divide faster, and in vectors. Adding a half keeps a quotient of 16 bits much farther from a
-    // whole number than any rounding could move it.
+    // Floats divide faster, and in vectors, and a loop that keeps its divisor finds the reciprocal once.
+    // Adding a half keeps a quotient of 16 bits much farther from a whole number than any rounding could
+    // move it.
     FloorDivide "floor_divide" binary()
         .unsigned("if (b == 0) return 0;
-            if (sizeof(a) <= 2) return (int)((a + 0.5f) / b);
+            if (sizeof(a) <= 2) return (int)((a + 0.5f) * (1.0f / b));
             #ifdef floored_quotient
-            if (sizeof(a) <= 4) return floored_quotient(a, b);
+            return floored_quotient(a, b);
             #endif
             return a / b;")
         .signed("if (b == 0 || b == -1) return b == 0 ? 0 : $negative(a);
-            if (sizeof(a) <= 2) return (int)floor((a + (b < 0 ? -0.5f : 0.5f)) / b);
+            if (sizeof(a) <= 2) return (int)floor((a + (b < 0 ? -0.5f : 0.5f)) * (1.0f / b));
             #ifdef floored_quotient
-            if (sizeof(a) <= 4) return floored_quotient(a, b);
+            return floored_quotient(a, b);
             #endif
             return a / b - (a % b != 0 && (a < 0) != (b < 0));")
         .float("if (!isfinite(a) || !isfinite(b) || b == 0) return floor(a / b);
@@ -82,7 +83,10 @@ operations! {
     Remainder "remainder" binary()
         .unsigned("b == 0 ? 0 : a - $floor_divide(a, b) * b")
         .signed("if (b == 0 || b == -1) return 0;
-            if (sizeof(a) <= 4) return ($U)a - ($U)$floor_divide(a, b) * ($U)b;
+            #ifndef floored_quotient
+            if (sizeof(a) <= 4)
+            #endif
+                return ($U)a - ($U)$floor_divide(a, b) * ($U)b;
             const $T rest = a % b;
             return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;")
         .float("const $T rest = fmod(a, b);
