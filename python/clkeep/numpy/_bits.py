@@ -7,16 +7,16 @@ import numpy as np
 from clkeep import _native
 from clkeep.array_api._array import Array
 from clkeep.numpy._convert import ArrayLike, asarray, ascontiguousarray, cast, with_rank
-from clkeep.numpy._creation import arange, zeros
+from clkeep.numpy._creation import zeros
 
 __all__ = ["packbits", "unpackbits"]
 
 
-def _shifts(bitorder: str) -> slice:
-    """Picks from the numbers below eight how far each bit of a byte is from the lowest."""
+def _shifts(bitorder: str) -> range:
+    """How far each bit of a byte is from the lowest."""
     if bitorder not in ("big", "little"):
         raise ValueError(f"bitorder must be 'big' or 'little', not {bitorder!r}")
-    return slice(None, None, -1 if bitorder == "big" else 1)
+    return range(8)[:: -1 if bitorder == "big" else 1]
 
 
 def _rows(a: Array, axis: int | None) -> Array:
@@ -40,7 +40,7 @@ def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") ->
     count = -(-rows.shape[-1] // 8)
     words = ascontiguousarray(_with_length(rows, 8 * count)).view(np.uint64)
     # The product has the lowest bit of each of a word's bytes in its highest byte.
-    factor = sum(1 << (56 - 8 * at + shift) for at, shift in enumerate(range(8)[_shifts(bitorder)]))
+    factor = sum(1 << (56 - 8 * at + shift) for at, shift in enumerate(_shifts(bitorder)))
     return _native.moveaxis(cast((words * factor) >> 56, np.uint8), -1, axis or 0)
 
 
@@ -52,8 +52,11 @@ def unpackbits(
         raise TypeError(f"unpackbits takes uint8, not {a.dtype}")
     rows = _rows(a, axis)
     length = 8 * rows.shape[-1]
-    shifts = arange(8, dtype=np.uint8, like=a)[_shifts(bitorder)]
-    bits = ((rows[..., None] >> shifts) & 1).reshape(*rows.shape[:-1], length)
+    # Each byte of a word gets a copy and keeps its own bit, which the sum carries to its highest.
+    ones = 0x0101_0101_0101_0101
+    places = sum(1 << (8 * at + shift) for at, shift in enumerate(_shifts(bitorder)))
+    words = (((cast(rows, np.uint64) * ones & places) + 0x7F * ones) >> 7) & ones
+    bits = ascontiguousarray(words).view(np.uint8)
     if count is not None and count < -length:
         raise ValueError(f"cannot leave out {-count} of {length} bits")
     return _native.moveaxis(bits if count is None else _with_length(bits, count), -1, axis or 0)
