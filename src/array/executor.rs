@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::codegen::args::Args;
-use super::codegen::replay::Witness;
+use super::codegen::recording::{Origin, Witness};
 use super::codegen::source::Source;
 use super::error::show;
 use super::tuning::Tuning;
@@ -85,6 +85,13 @@ impl<'a> Executor<'a> {
         Executor { witness: Some(witness), ..self }
     }
 
+    #[inline]
+    pub(super) fn tell_witness(&self, note: impl FnOnce(&mut Witness)) {
+        if let Some(witness) = self.witness {
+            note(&mut witness.borrow_mut());
+        }
+    }
+
     pub(crate) fn is_cpu(&self) -> bool {
         self.tuning.is_cpu
     }
@@ -160,6 +167,9 @@ impl<'a> Executor<'a> {
         if array.memory().size() == array.memory().root().size() {
             // SAFETY: the caller writes before reading.
             unsafe { array.memory().assume_init() };
+            self.tell_witness(|it| {
+                it.note_array(&array, Origin::New(array.layout().clone(), dtype))
+            });
         }
         Ok(array)
     }
@@ -212,7 +222,7 @@ impl<'a> Executor<'a> {
         enqueue: impl FnOnce(Command<'a>) -> crate::Result<Option<Event>>,
     ) -> Result<()> {
         let command = self.queue.command().after(self.wait_for).late(self.is_late);
-        self.witness.iter().for_each(|witness| witness.borrow_mut().note_command());
+        self.tell_witness(Witness::note_command);
         match self.last_event {
             Some(slot) => slot.set(enqueue(command.wanting_event())?),
             None => drop(enqueue(command)?),
@@ -237,7 +247,7 @@ impl<'a> Executor<'a> {
                  {limit}; split it into steps with fewer operands"
             )));
         }
-        self.witness.iter().for_each(|it| it.borrow_mut().note_launch(kernel, range, args));
+        self.tell_witness(|it| it.note_launch(kernel, range, args));
         let mut list: SmallVec<[Arg; 24]> = SmallVec::new();
         args.iter().for_each(|arg| list.push(arg));
         // SAFETY: the caller vouches for the kernel.

@@ -136,6 +136,17 @@ impl<'a> Args<'a> {
         is_many.then(|| self.list.iter().fold(plan, place)).filter(|&bytes| bytes > limit)
     }
 
+    /// Whether each array is either read, or written whole without being read.
+    pub(super) fn only_reads_or_fills(&self) -> bool {
+        let does_more = |argument: &Argument| {
+            matches!(
+                argument,
+                Argument::Changed(_) | Argument::Picked(..) | Argument::Plain(Arg::Write(_))
+            )
+        };
+        !self.list.iter().any(does_more)
+    }
+
     /// The bytes that the launch reads and writes.
     pub fn spans(&self) -> Vec<Span> {
         let of = |argument: &Argument| match argument {

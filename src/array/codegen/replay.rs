@@ -1,87 +1,27 @@
 //! Launching again what a loop has just launched, without planning it again.
 //!
-//! Planning a launch takes about a third as long as the launch. It depends on the operands' types,
+//! Planning a launch takes a third as long as the launch, or more. It depends on the operands' types,
 //! layouts, alignments and numbers, and on no address, so a context keeps its latest plans under
-//! those.
+//! those. `recording.rs` writes them down.
 
 use std::cell::RefCell;
 use std::hash::Hash;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::args::Args;
-use crate::array::{Array, DType, Executor, Layout, Result};
+use super::recording::{Argument, Launch, Origin, Recording, Witness};
+use crate::Arg;
+use crate::array::{Array, Executor, Result};
 use crate::driver::refuse_if_forked;
-use crate::kernel_cache::{CachedKernel, Key};
+use crate::kernel_cache::Key;
 use crate::memory::WIDEST_LOAD;
-use crate::{Arg, NDRange};
 
-/// A launch that names its memory by an `M`.
-struct Launch<M> {
-    kernel: Arc<CachedKernel>,
-    range: NDRange,
-    arguments: Vec<RecordedArg<M>>,
-}
-
-enum RecordedArg<M> {
-    Output(M),
-    Input(M),
-    Value(SmallVec<[u8; 16]>),
-}
-
-/// A launch that fills a new array. It names memory by the position of an input.
-struct Recording {
-    launch: Launch<usize>,
-    layout: Layout,
-    dtype: DType,
-}
-
-/// The commands that an executor has enqueued.
-#[derive(Default)]
-pub(crate) struct Witness {
-    commands: usize,
-    /// It names memory by its id.
-    last_launch: Option<Launch<u64>>,
-}
-
-impl Witness {
-    pub fn note_command(&mut self) {
-        self.commands += 1;
-    }
-
-    pub fn note_launch(&mut self, kernel: &Arc<CachedKernel>, range: &NDRange, args: &Args) {
-        let arguments = args.iter().map(|arg| match arg {
-            Arg::Write(memory) => Some(RecordedArg::Output(memory.id())),
-            Arg::Read(memory) => Some(RecordedArg::Input(memory.id())),
-            Arg::Value(bytes) | Arg::Number { bytes, .. } => {
-                Some(RecordedArg::Value(SmallVec::from_slice(bytes)))
-            }
-            _ => None,
-        });
-        let launch = |arguments| Launch { kernel: kernel.clone(), range: range.clone(), arguments };
-        self.last_launch = arguments.collect::<Option<_>>().map(launch);
-    }
-
-    /// There is one if the only command was a launch that made `out` from `inputs`.
-    fn into_recording(self, out: &Array, inputs: &[&Array]) -> Option<Recording> {
-        let Launch { kernel, range, arguments } =
-            self.last_launch.filter(|_| self.commands == 1)?;
-        let position = |id| inputs.iter().position(|input| input.memory().id() == id);
-        let arguments = arguments.into_iter().map(|argument| match argument {
-            RecordedArg::Output(id) => (id == out.memory().id()).then_some(RecordedArg::Output(0)),
-            RecordedArg::Input(id) => position(id).map(RecordedArg::Input),
-            RecordedArg::Value(bytes) => Some(RecordedArg::Value(bytes)),
-        });
-        let launch = Launch { kernel, range, arguments: arguments.collect::<Option<_>>()? };
-        let (layout, dtype) = (out.layout().clone(), out.dtype());
-        is_usual(out, inputs).then_some(Recording { launch, layout, dtype })
-    }
-}
+/// The arrays that a recording names besides the inputs, each while it is needed.
+type Own = SmallVec<[Option<Array>; 1]>;
 
 impl Executor<'_> {
-    /// Does `work`, which makes a new array from `inputs`. If that took one launch the last time,
-    /// it only repeats the launch. `key` has all else that the plan depends on.
+    /// Does `work`, which makes a new array from `inputs`. If that took nothing but a few launches the
+    /// last time, it only repeats those. `key` has all else that the plan depends on.
     #[track_caller]
     #[inline]
     pub(crate) fn replaying(
@@ -94,32 +34,80 @@ impl Executor<'_> {
         (self.is_cpu(), self.queue().device().id()).hash(key);
         inputs.iter().for_each(|input| describe(input, inputs, key));
         let kept = self.queue().context().kernels();
-        if let Some(recording) = kept.recall::<Recording>(key) {
-            // SAFETY: the array is returned only if the command that fills it is enqueued.
-            let out = unsafe { self.allocate_uninit(recording.layout.clone(), recording.dtype) }?;
-            if is_usual(&out, inputs) {
-                // SAFETY: the key has the types and layouts that it was recorded with.
-                return unsafe { self.replay(&recording.launch, &out, inputs) }.map(|()| out);
-            }
+        if let Some(recording) = kept.recall::<Recording>(key)
+            // SAFETY: the key has the types and layouts that it was recorded with.
+            && let Some(out) = unsafe { self.replay(&recording, inputs) }?
+        {
+            return Ok(out);
         }
-        let (witness, _caller) = (RefCell::default(), crate::census::PinnedCaller::new());
+        let _caller = crate::census::PinnedCaller::new();
+        // Any outer work that is being recorded sees none of this, and so is not repeated either.
+        self.tell_witness(Witness::note_other_work);
+        let witness = RefCell::new(Witness::new(inputs));
         let out = work(&self.witnessed(&witness))?;
-        if let Some(recording) = witness.into_inner().into_recording(&out, inputs) {
+        if let Some(recording) = witness.into_inner().into_recording(&out) {
             kept.remember(key, recording);
         }
         Ok(out)
     }
 
+    /// It gives up if a table has gone, or if new memory is not like the recorded one. By then it has
+    /// written nothing but arrays of its own.
+    ///
     /// # Safety
-    /// `out` and `inputs` have the types and layouts of the recorded launch.
-    unsafe fn replay(&self, launch: &Launch<usize>, out: &Array, inputs: &[&Array]) -> Result<()> {
+    /// `inputs` have the types and layouts of the recorded ones.
+    #[track_caller]
+    #[inline]
+    unsafe fn replay(&self, recording: &Recording, inputs: &[&Array]) -> Result<Option<Array>> {
+        let mut own = Own::new();
+        for launch in &recording.launches {
+            for origin in &launch.needs {
+                let array = match origin {
+                    Origin::Table(key, dtype) => self.table_under(key, *dtype)?,
+                    Origin::New(layout, dtype) => {
+                        // SAFETY: this launch fills it, and nothing reads it unless that is enqueued.
+                        let new = unsafe { self.allocate_uninit(layout.clone(), *dtype) }?;
+                        Some(new).filter(|new| is_usual(new, inputs))
+                    }
+                };
+                let Some(array) = array else { return Ok(None) };
+                own.push(Some(array));
+            }
+            // SAFETY: all arrays are like the recorded ones.
+            unsafe { self.launch_again(launch, inputs, &own) }?;
+            launch.done_with.iter().for_each(|&at| own[at] = None);
+        }
+        Ok(own[recording.result].take())
+    }
+
+    /// # Safety
+    /// The arrays have the types and layouts of the recorded ones.
+    #[inline]
+    unsafe fn launch_again(&self, launch: &Launch, inputs: &[&Array], own: &Own) -> Result<()> {
+        let own = |at: usize| own[at].as_ref().expect("an array stays until its last launch");
         let mut args = SmallVec::<[Arg; 16]>::new();
         args.extend(launch.arguments.iter().map(|argument| match argument {
-            RecordedArg::Output(_) => Arg::Write(out.memory()),
-            RecordedArg::Input(index) => Arg::Read(inputs[*index].memory()),
-            RecordedArg::Value(bytes) => Arg::Value(bytes),
+            Argument::Input(at) => Arg::Read(inputs[*at].memory()),
+            Argument::Read(at) => Arg::Read(own(*at).memory()),
+            Argument::Filled(at) => Arg::Write(own(*at).memory()),
+            Argument::Value(bytes) => Arg::Value(bytes),
         }));
-        let spans = || inputs.iter().map(|it| it.span_read()).chain([out.span_written()]).collect();
+        let spans = || {
+            let mut spans = Vec::new();
+            for argument in launch.distinct_arguments() {
+                match *argument {
+                    // Other inputs may be other views of this memory.
+                    Argument::Input(at) => {
+                        let views = inputs.iter().filter(|it| it.memory() == inputs[at].memory());
+                        spans.extend(views.map(|view| view.span_read()));
+                    }
+                    Argument::Read(at) => spans.push(own(at).span_read()),
+                    Argument::Filled(at) => spans.push(own(at).span_written()),
+                    Argument::Value(_) => {}
+                }
+            }
+            spans
+        };
         // SAFETY: the kernel visits the same positions as then, which are elements of these arrays.
         self.submit(|command| unsafe {
             launch.kernel.bare.launch(command.over(&spans), &launch.range, &args)
@@ -136,10 +124,10 @@ fn describe(input: &Array, inputs: &[&Array], key: &mut Key) {
     layout.shape().iter().zip(layout.strides()).for_each(|axis| axis.hash(key));
 }
 
-/// Whether the output is aligned and in no input's block, as it is unless an allocator hands out
+/// Whether a `new` array is aligned and in no input's block, as it is unless an allocator hands out
 /// parts of one.
 #[inline]
-fn is_usual(out: &Array, inputs: &[&Array]) -> bool {
-    out.memory().alignment() == WIDEST_LOAD
-        && inputs.iter().all(|input| !input.memory().shares_block_with(out.memory()))
+fn is_usual(new: &Array, inputs: &[&Array]) -> bool {
+    new.memory().alignment() == WIDEST_LOAD
+        && inputs.iter().all(|input| !input.memory().shares_block_with(new.memory()))
 }

@@ -4,6 +4,7 @@ use std::any::TypeId;
 use std::hash::Hash;
 
 use super::transfer::check_element;
+use crate::array::codegen::recording::{Origin, Witness};
 use crate::array::{Array, DType, Element, Executor, Layout, Order, Result};
 use crate::kernel_cache::Key;
 use crate::{Buffer, MemFlags};
@@ -20,6 +21,15 @@ fn as_vector(table: Buffer, dtype: DType) -> Result<Array> {
 }
 
 impl Executor<'_> {
+    /// The vector that the context has under `key`, if it still does.
+    #[track_caller]
+    pub(in crate::array) fn table_under(&self, key: &[u64], dtype: DType) -> Result<Option<Array>> {
+        let Some(table) = self.queue().context().kept_table(key)? else { return Ok(None) };
+        let table = as_vector(table, dtype)?;
+        self.tell_witness(|it| it.note_array(&table, Origin::Table(key.into(), dtype)));
+        Ok(Some(table))
+    }
+
     /// A read-only array with one axis, which the context keeps under `key`. `make` gives its
     /// values, at least one, and is called only if they are not kept.
     ///
@@ -45,8 +55,8 @@ impl Executor<'_> {
     ) -> Result<Array> {
         check_element::<T>()?;
         let (context, key) = (self.queue().context(), key_of(key, T::DTYPE));
-        if let Some(table) = context.kept_table(key.words())? {
-            return as_vector(table, T::DTYPE);
+        if let Some(table) = self.table_under(key.words(), T::DTYPE)? {
+            return Ok(table);
         }
         // No lock is held, so two threads may both make it.
         let (values, flags) = (make(), MemFlags::READ_ONLY | MemFlags::COPY_HOST_PTR);
@@ -68,9 +78,10 @@ impl Executor<'_> {
         compute: impl FnOnce() -> Result<Array>,
     ) -> Result<Array> {
         let (context, key) = (self.queue().context(), key_of(key, dtype));
-        if let Some(table) = context.kept_table(key.words())? {
-            return as_vector(table, dtype);
+        if let Some(table) = self.table_under(key.words(), dtype)? {
+            return Ok(table);
         }
+        self.tell_witness(Witness::note_other_work);
         let computed = compute()?;
         let bytes = computed.len() * dtype.size();
         if bytes > context.largest_table() || context.is_gated() {

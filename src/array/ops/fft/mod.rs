@@ -13,13 +13,16 @@ mod packed;
 mod passes;
 mod tables;
 
+use std::hash::Hash;
+
 use crate::array::error::show;
 use crate::array::{Array, DType, Error, Executor, Kind, Result, Shape, resolve_axis};
 use crate::census::PinnedCaller;
+use crate::kernel_cache::Key;
 use passes::{Mirror, Reading, Writing};
 
 /// Which of a transform and its inverse is divided by the length.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum FftNorm {
     /// The inverse.
     #[default]
@@ -50,7 +53,7 @@ impl<'a> FftOptions<'a> {
 }
 
 /// What a transform takes and gives along its last axis.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 enum Form {
     Complex,
     /// Real numbers to the first half of a sequence with conjugate symmetry.
@@ -108,7 +111,18 @@ impl Executor<'_> {
 
     #[track_caller]
     fn fourier(&self, x: &Array, form: Form, inverse: bool, options: FftOptions) -> Result<Array> {
-        let _caller = PinnedCaller::new();
+        let (_caller, mut key) = (PinnedCaller::new(), Key::default());
+        (2u8, form, inverse, options.axes, options.lengths, options.norm).hash(&mut key);
+        self.replaying(&mut key, &[x], |on| on.transform_axes(x, form, inverse, options))
+    }
+
+    fn transform_axes(
+        &self,
+        x: &Array,
+        form: Form,
+        inverse: bool,
+        options: FftOptions,
+    ) -> Result<Array> {
         let dtype = self.solver_type(x.dtype())?;
         if form == Form::RealToHalf && dtype.kind() == Kind::Complex {
             return Err(Error::Type(format!("a real transform cannot take {dtype}: use fft")));
