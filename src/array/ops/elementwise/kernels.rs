@@ -39,7 +39,7 @@ pub fn write(source: &mut Source, plan: &Plan, formula: &Formula, results: &[u16
         Style::Runs(batch) => writer.runs(source, batch)?,
         Style::Vectors(lanes) => writer.vectors(source, lanes),
         Style::Elements(each) => writer.elements(each),
-        Style::Tiles(edge) => writer.tiles(edge),
+        Style::Tiles(edge) => writer.tiles(source, edge),
     };
     // An input that is an output is read through that, so no written element has two names.
     let inputs = source.input_parameters(formula, "restrict");
@@ -122,7 +122,7 @@ impl Writer<'_> {
 
     /// Whether it is a CPU's loop, which the compiler should make vectors of.
     fn loops(&self) -> bool {
-        matches!(self.form.style, Style::Runs { .. })
+        matches!((self.form.style, self.form.group), (Style::Runs(_), _) | (Style::Tiles(_), 1))
     }
 
     /// Statements that store `value(output)` at `distance(output)` from each output's pointer.
@@ -259,11 +259,31 @@ impl Writer<'_> {
         )
     }
 
+    /// Fills a CPU's tile for `operand` in vectors if it can, and else by the loops `singly`.
+    fn fill_tile(&self, operand: usize, edge: usize, singly: &str) -> String {
+        let [step, pitch] = [self.inner - 1, self.inner].map(|at| format!("w_s{operand}_{at}"));
+        let singly = format!("{{ PREFETCH_NEXT_TILE(p{operand}, {pitch}, {edge}) {singly} }}");
+        let lane = match self.dtypes[operand] {
+            DType::Complex64 => "ulong",
+            DType::Bool | DType::Float16 | DType::Complex128 | DType::Opaque(_) => return singly,
+            _ => &self.types[operand],
+        };
+        format!(
+            "if ({step} == 1 && height >= 8 && width >= 8) {{
+                TURN_BLOCKS({lane}, tile{operand}, p{operand}, {pitch}, {edge})
+            }} else {singly}"
+        )
+    }
+
     /// Transposed inputs are read along their short steps into tiles, and used from there.
-    fn tiles(&self, edge: usize) -> String {
+    fn tiles(&self, source: &mut Source, edge: usize) -> String {
         let (inner, outer, group) = (self.inner, self.inner - 1, self.form.group);
         let is_cpu = group == 1;
         let turns = edge * edge / group;
+        if is_cpu {
+            source
+                .push(concat!(include_str!("../../codegen/prefetch.cl"), include_str!("tiles.cl")));
+        }
         // Visits the cells `(r, c)` of a tile so that neighbours differ in `fast`. On a GPU, loads
         // are all in flight at once only if no branch separates them, so a work-item that is
         // outside the array moves to its edge; `(row, column)` is where it was.
@@ -299,7 +319,11 @@ impl Writer<'_> {
                 // The extra column keeps a column's elements in different banks.
                 let space = if is_cpu { "" } else { "local" };
                 declarations += &format!("{space} {ty} tile{operand}[{edge}][{edge} + 1];\n");
-                staging += &format!("tile{operand}[row][column] = {};\n", direct(operand));
+                let copy = format!("tile{operand}[row][column] = {};\n", direct(operand));
+                staging += &match is_cpu {
+                    true => self.fill_tile(operand, edge, &sweep(columns, rows, &copy)),
+                    false => copy,
+                };
                 format!("tile{operand}[row][column]")
             } else if is_cpu || operand > self.results.len() + 2 {
                 direct(operand)
@@ -340,7 +364,7 @@ impl Writer<'_> {
             }}",
             self.pointers(&format!("(band / down * rows + top) * w_n{inner} + left")),
             sweep(rows, columns, &early),
-            sweep(columns, rows, &staging),
+            if is_cpu { staging } else { sweep(columns, rows, &staging) },
             sweep(rows, columns, &store)
         )
     }

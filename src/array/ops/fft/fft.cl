@@ -84,12 +84,11 @@
 // Whether they are also successive lines of one sequence, whose positions follow one another.
 #define ARE_SUCCESSIVE (are_adjacent && q[OWN_LINES - 1] - q[0] == OWN_LINES - 1)
 
-// A processor does not foresee steps as long as those between a line's elements. Any address will do.
+// How many of a line's elements ahead a CPU fetches.
 #define AHEAD 8
-#if SERIAL && (defined(__x86_64__) || defined(__aarch64__))
+#if SERIAL
 #define PREFETCH(pointer) \
-    UNROLL for (int byte = 0; byte <= sizeof(cell_t); byte += 64) \
-        __builtin_prefetch((const void *)((size_t)(pointer) + byte));
+    UNROLL for (int byte = 0; byte <= sizeof(cell_t); byte += 64) PREFETCH_LINE((size_t)(pointer) + byte)
 #else
 #define PREFETCH(pointer) {}
 #endif

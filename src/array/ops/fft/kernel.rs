@@ -243,7 +243,7 @@ impl Form<'_> {
         if self.convolves {
             source.push(include_str!("convolve.cl"));
         }
-        source.push(include_str!("fft.cl"));
+        source.push(concat!(include_str!("../../codegen/prefetch.cl"), include_str!("fft.cl")));
     }
 
     fn write_wide_stage(&self, source: &mut Source, width: usize) {

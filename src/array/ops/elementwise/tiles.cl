@@ -1,0 +1,32 @@
+// How a CPU fills a tile of `height` x `width` from a transposed operand. The tile's columns start `pitch`
+// apart at `from`, and those of the next tile `edge` columns later.
+
+#define UNROLL _Pragma("unroll")
+#define IN_NEXT_TILE(from, pitch, edge, row, column) \
+    ((size_t)from + (((size_t)(column) + edge) * pitch + (row)) * sizeof(*from))
+
+#define PREFETCH_NEXT_TILE(from, pitch, edge)                                                     \
+    for (int column = 0; column < width; column++)                                                \
+        for (int row = 0; row < height; row += (63 + sizeof(*from)) / sizeof(*from))              \
+            PREFETCH_LINE(IN_NEXT_TILE(from, pitch, edge, row, column))
+
+// Turns blocks of 8 x 8 in vectors of `lane`, if the columns have no gaps. The last blocks overlap those
+// before them, so both sides must be at least eight.
+#define TURN_BLOCKS(lane, tile, from, pitch, edge)                                                \
+    for (int column = 0; column < width; column += 8)                                             \
+        for (int row = 0; row < height; row += 8) {                                               \
+            const int c = min(column, width - 8), r = min(row, height - 8);                       \
+            lane##8 lines[8], dealt[8];                                                           \
+            UNROLL for (int k = 0; k < 8; k++) {                                                  \
+                lines[k] = vload8(0, (global const lane *)(from + ((c + k) * pitch + r)));        \
+                PREFETCH_LINE(IN_NEXT_TILE(from, pitch, edge, r, c + k))                          \
+            }                                                                                     \
+            UNROLL for (int round = 0; round < 3; round++) {                                      \
+                UNROLL for (int k = 0; k < 4; k++) {                                              \
+                    dealt[k] = (lane##8)(lines[2 * k].even, lines[2 * k + 1].even);               \
+                    dealt[k + 4] = (lane##8)(lines[2 * k].odd, lines[2 * k + 1].odd);             \
+                }                                                                                 \
+                UNROLL for (int k = 0; k < 8; k++) lines[k] = dealt[k];                           \
+            }                                                                                     \
+            UNROLL for (int k = 0; k < 8; k++) vstore8(lines[k], 0, (lane *)&tile[r + k][c]);     \
+        }
