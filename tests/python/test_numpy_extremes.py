@@ -1,4 +1,4 @@
-"""`argmin` and `argmax` of many rows of middling length, for which a CPU has a kernel."""
+"""The least and the greatest elements of many rows, and where they are."""
 
 import numpy as np
 import pytest
@@ -26,3 +26,15 @@ def test_all_true_bytes_are_equal():
     host = np.random.default_rng(0).integers(0, 5, (2000, 40), np.uint8)
     found = cnp.asarray(host).view(bool).argmax(1)
     np.testing.assert_array_equal(found, (host != 0).argmax(1))
+
+
+@pytest.mark.filterwarnings("ignore:All-NaN")
+@pytest.mark.parametrize("name", ["nanmin", "nanmax"])
+def test_only_a_slice_of_nothing_but_nans_has_no_extreme_number(name):
+    rng = np.random.default_rng(1)
+    host = rng.choice([np.nan, np.nan, np.inf, -np.inf, 1, 2], (600, 700)).astype(np.float32)
+    host[3] = host[:, 4] = np.nan
+    host[5, 5:], host[6, 5:], host[5:7, :5] = np.inf, -np.inf, np.nan
+    for view, axis in (host, 0), (host, 1), (host[:, :3], 1), (host, None):
+        found = getattr(cnp, name)(cnp.asarray(view), axis)
+        np.testing.assert_array_equal(found, getattr(np, name)(view, axis))

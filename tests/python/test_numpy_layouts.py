@@ -48,3 +48,27 @@ def test_a_large_product_of_matrices_with_gaps():
     device = cnp.asarray(host)
     product = device[:, ::2] @ device[::-1, ::-2].T
     np.testing.assert_array_equal(product, host[:, ::2].copy() @ host[::-1, ::-2].T.copy())
+
+
+@pytest.mark.parametrize(("dtype", "columns"), [("f4", 3), ("u1", 7), ("c8", 2)])
+def test_each_column_of_a_tall_narrow_matrix_keeps_its_own_total(dtype, columns):
+    host = np.random.default_rng(6).integers(0, 9, (2 * 8192 + 261, columns)).astype(dtype)
+    weights = host[:, 0].copy()
+    for rows in np.s_[:], np.s_[4:8197]:
+        found = []
+        for xp in np, cnp:
+            a, v = xp.asarray(host)[rows], xp.asarray(weights)[rows]
+            found.append([a.sum(0), v @ a, (a * a[5]).sum(0)])
+        np.testing.assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "f4", "i8", "c8"])
+def test_a_transposed_operand_is_turned_up_to_its_edges(dtype):
+    host = np.random.default_rng(7).integers(-99, 99, (2, 139, 75)).astype(dtype)
+    if dtype == "c8":
+        host.imag = host.real[::-1]
+    device = cnp.asarray(host)
+    for view in np.s_[...], np.s_[:, :3:-1, 5:], np.s_[:, 1:130, ::2]:
+        ours, theirs = device[view].mT, host[view].mT
+        np.testing.assert_array_equal(ours.copy(), theirs)
+        np.testing.assert_array_equal(ours + cnp.asarray(theirs[0].copy()), theirs + theirs[0])

@@ -117,6 +117,9 @@ table! {
     reduce_abreast_bytes: 64, UNUSED;
     /// The fewest elements that are worth a kernel for that, and a work-item of it.
     reduce_least_abreast: 1 << 15, UNUSED;
+    /// The most columns of a tall matrix whose totals it keeps in registers, and the rows that it takes.
+    reduce_narrow_columns: 7, UNUSED;
+    reduce_narrow_chunk: 8192, UNUSED;
     /// The bytes of the outputs that a work-item takes through the rows together. Their totals
     /// should stay in the first-level cache.
     reduce_row_bytes: 16 << 10, UNUSED;

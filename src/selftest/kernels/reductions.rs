@@ -20,6 +20,7 @@ pub fn check_values(trial: &Trial) -> Outcome {
         (Prod, Complex64, Draw::Factors),
         (Min, Int16, Draw::Wide),
         (Max, Float32, Draw::Special),
+        (NanMin, Float32, Draw::Special),
     ];
     for (reduction, dtype, draw) in kinds.into_iter().filter(|kind| trial.can_compute(kind.1)) {
         for len in LENGTHS {
@@ -102,6 +103,11 @@ fn reference(reduction: Reduction, line: &[Scalar]) -> Scalar {
         Any => values.any(host::is_true).into(),
         All => values.all(host::is_true).into(),
         Min | Max => line[extreme()],
+        NanMin | NanMax => {
+            let numbers: Vec<_> = values.filter(|&x| !host::is_nan(x)).collect();
+            let plain = if reduction == NanMin { Min } else { Max };
+            if numbers.is_empty() { line[0] } else { reference(plain, &numbers) }
+        }
         ArgMin | ArgMax => host::index(extreme()),
         SquaredDeviations => {
             let values = values.map(|value| value.parts().0);

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::division::{CpuForm, Loops};
+use super::division::{CpuForm, Loops, Share};
 use super::pass::{Merge, write_cpu_kernel, write_gpu_kernel};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::params::{In, RestIsIdle, parameters};
@@ -145,7 +145,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
             let loops = Loops { kept: Walk::flat(1, 1), reduced };
             let units = on.limits().compute_units;
             let mut division = match on.is_cpu() {
-                true => loops.divide_for_cpu(tuning, None, units),
+                true => loops.divide_for_cpu(tuning, Share::Along, units),
                 false => loops.divide_for_gpu(tuning, launcher.width, self.at_once(on), units),
             };
             if on.is_cpu() {
@@ -225,14 +225,7 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
                 _ => "#define ELEMENT(at) partials[at(0)]",
             });
             let unit_steps = u8::from(kernel > 0 || !has_step);
-            let along = CpuForm {
-                across: None,
-                is_short: false,
-                abreast: None,
-                unit_steps,
-                zero_steps: 0,
-                double_steps: 0,
-            };
+            let along = CpuForm { share: Share::Along, unit_steps, zero_steps: 0, double_steps: 0 };
             // The user's code may write, so it runs once for each element.
             match is_cpu {
                 true => write_cpu_kernel(source, along, at_once, tuning),

@@ -5,23 +5,50 @@ use std::cmp::Reverse;
 use super::Reduction;
 use crate::array::codegen::walk::Walk;
 use crate::array::tuning::Tuning;
-use crate::array::{DType, Expr, Layout, Result, Shape};
+use crate::array::{DType, Expr, Layout, Result, Shape, Strides};
+
+/// What a CPU work-item takes.
+#[derive(Clone, Copy, Hash, PartialEq)]
+pub enum Share {
+    /// A chunk of one output.
+    Along,
+    /// Many outputs in turn, each of which has one short run.
+    Short,
+    /// This many outputs, if the fastest axis is a kept one.
+    Across(usize),
+    /// A few rows at a time, side by side. There is a bit for each operand that has one row for them all.
+    Abreast { shared_rows: u8 },
+    /// A chunk of all the columns of a narrow matrix. The bits are the same.
+    Narrow { columns: usize, fixed_rows: u8 },
+}
 
 /// How a CPU work-item is vectorised.
 #[derive(Clone, Copy, Hash)]
 pub struct CpuForm {
-    /// If the fastest axis is a kept one, how many outputs a work-item takes.
-    pub across: Option<usize>,
-    /// Otherwise, whether each output has one short run, so that a work-item takes many in turn.
-    pub is_short: bool,
-    /// Whether it takes a few rows side by side instead. If so, there is a bit for each operand that has
-    /// one row for them all.
-    pub abreast: Option<u8>,
+    pub share: Share,
     /// A bit for each of the first operands whose fastest axis has stride one.
     pub unit_steps: u8,
     /// The same for strides zero and two. The latter is that of the parts of complex numbers.
     pub zero_steps: u8,
     pub double_steps: u8,
+}
+
+impl CpuForm {
+    /// The form whose vectors run along the last axis of `fastest`.
+    fn along(fastest: &Walk, share: Share) -> CpuForm {
+        // A single element is as good as contiguous, which saves a variant.
+        let [unit_steps, zero_steps, double_steps] = match fastest.len() {
+            0 | 1 => [u8::MAX >> (8 - fastest.strides.len().clamp(1, 8)), 0, 0],
+            _ => [1, 0, 2].map(|step| with_step(fastest, step)),
+        };
+        CpuForm { share, unit_steps, zero_steps, double_steps }
+    }
+}
+
+/// A bit for each of the first eight operands that has this `step` along the last axis of `walk`.
+fn with_step(walk: &Walk, step: isize) -> u8 {
+    let operands = walk.strides.iter().take(8).enumerate();
+    operands.map(|(n, own)| u8::from(own.last() == Some(&step)) << n).sum()
 }
 
 /// Each work-group takes one chunk of one block of outputs.
@@ -126,58 +153,61 @@ impl Loops {
             && length >= tuning.reduce_least_work;
         let across = (self.run_across() && !is_narrow)
             || (has_many && !is_short && length < tuning.reduce_lanes);
-        let is_short = is_short && !across;
-        let fastest = if across { &self.kept } else { &self.reduced };
-        // A single element is as good as contiguous, which saves a variant.
-        let is_unit = |n: usize| fastest.len() <= 1 || fastest.strides[n].last() == Some(&1);
-        let operands = 0..fastest.strides.len().min(8);
-        let across = across.then(|| tuning.reduce_row_bytes / dtype.size().max(4));
-        let unit_steps = operands.clone().map(|n| u8::from(is_unit(n)) << n).sum();
-        let [zero_steps, double_steps] = [0, 2].map(|step| {
-            let has_it = |n: usize| !is_unit(n) && fastest.strides[n].last() == Some(&step);
-            operands.clone().map(|n| u8::from(has_it(n)) << n).sum()
-        });
-        CpuForm { across, is_short, abreast: None, unit_steps, zero_steps, double_steps }
+        match (across, is_short) {
+            (true, _) => {
+                let columns = tuning.reduce_row_bytes / dtype.size().max(4);
+                CpuForm::along(&self.kept, Share::Across(columns))
+            }
+            (false, true) => CpuForm::along(&self.reduced, Share::Short),
+            (false, false) => CpuForm::along(&self.reduced, Share::Along),
+        }
     }
 
-    /// What [`CpuForm::abreast`] should be, if the lanes of a row are one vector.
-    pub fn abreast(&self, cpu: CpuForm, tuning: &Tuning, dtype: DType) -> Option<u8> {
+    /// Rows side by side, if that suits them. The lanes of each must be one vector.
+    pub fn abreast(&self, tuning: &Tuning, dtype: DType) -> Option<Share> {
         let lanes = tuning.reduce_abreast_bytes / dtype.size();
-        let is_suited = cpu.across.is_none()
-            && !cpu.is_short
-            && self.reduced.rank() == 1
+        let is_suited = self.reduced.rank() == 1
             && (1..=2 * tuning.reduce_lane_run).contains(&(self.reduced.len() / lanes))
             && self.kept.shape[self.kept.rank() - 1] >= 2 * tuning.reduce_abreast
             && self.kept.len() * self.reduced.len() >= tuning.reduce_least_abreast;
-        let operands = self.kept.strides.iter().take(8).enumerate();
-        is_suited.then(|| operands.map(|(n, own)| u8::from(own.last() == Some(&0)) << n).sum())
+        is_suited.then(|| Share::Abreast { shared_rows: with_step(&self.kept, 0) })
     }
 
-    pub fn divide_rows_abreast(&self, tuning: &Tuning) -> Division {
-        let (extent, length) = (self.kept.shape[self.kept.rank() - 1], self.reduced.len());
-        let share = (tuning.reduce_least_abreast / length).max(4 * tuning.reduce_abreast);
-        let blocks = self.kept.len() / extent * extent.div_ceil(share);
-        Division { blocks, chunk_length: length, ..Default::default() }
-    }
-
-    pub fn divide_short_rows(&self, tuning: &Tuning) -> Division {
-        let extent = self.kept.shape[self.kept.rank() - 1];
-        let blocks = self.kept.len() / extent * extent.div_ceil(tuning.reduce_short_outputs);
-        Division { blocks, chunk_length: tuning.reduce_short_row, ..Default::default() }
-    }
-
-    pub fn divide_for_cpu(&self, tuning: &Tuning, across: Option<usize>, units: usize) -> Division {
-        let (outputs, length) = (self.kept.len(), self.reduced.len());
-        let Some(columns) = across else {
-            let chunk_length = tuning.reduce_lane_run * tuning.reduce_lanes;
-            return Division { blocks: outputs, chunk_length, ..Default::default() };
+    /// Columns side by side, if each operand is a narrow matrix with no gaps, a column or a row.
+    pub fn narrow(&self, tuning: &Tuning) -> Option<CpuForm> {
+        let columns = self.kept.len();
+        let has_known_steps = |(across, down): (&Strides, &Strides)| match (&across[..], &down[..])
+        {
+            ([1], &[pitch]) => pitch == 0 || pitch == columns as isize,
+            steps => matches!(steps, ([0], [0 | 1])),
         };
+        let is_suited = (2..=tuning.reduce_narrow_columns).contains(&columns)
+            && self.reduced.len() >= tuning.reduce_least_work
+            && self.kept.strides.iter().zip(&self.reduced.strides).all(has_known_steps);
+        let share = Share::Narrow { columns, fixed_rows: with_step(&self.reduced, 0) };
+        is_suited.then(|| CpuForm::along(&self.kept, share))
+    }
+
+    pub fn divide_for_cpu(&self, tuning: &Tuning, share: Share, units: usize) -> Division {
+        let (outputs, length) = (self.kept.len(), self.reduced.len());
         let extent = self.kept.shape[self.kept.rank() - 1];
-        let blocks = outputs / extent * extent.div_ceil(columns);
-        let chunk_length = length
-            .div_ceil((tuning.reduce_groups_per_unit * units).div_ceil(blocks))
-            .clamp(tuning.reduce_least_run, tuning.reduce_longest_run)
-            .max(tuning.reduce_least_work / extent);
+        let blocks_of = |each: usize| outputs / extent * extent.div_ceil(each);
+        let (blocks, chunk_length) = match share {
+            Share::Along => (outputs, tuning.reduce_lane_run * tuning.reduce_lanes),
+            Share::Short => (blocks_of(tuning.reduce_short_outputs), tuning.reduce_short_row),
+            Share::Abreast { .. } => {
+                let rows = (tuning.reduce_least_abreast / length).max(4 * tuning.reduce_abreast);
+                (blocks_of(rows), length)
+            }
+            Share::Narrow { .. } => (1, tuning.reduce_narrow_chunk),
+            Share::Across(columns) => {
+                let blocks = blocks_of(columns);
+                let chunk_length = length
+                    .div_ceil((tuning.reduce_groups_per_unit * units).div_ceil(blocks))
+                    .clamp(tuning.reduce_least_run, tuning.reduce_longest_run);
+                (blocks, chunk_length.max(tuning.reduce_least_work / extent))
+            }
+        };
         Division { blocks, chunk_length, ..Default::default() }
     }
 

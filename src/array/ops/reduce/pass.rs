@@ -1,7 +1,7 @@
 //! Running `reduce.cl`, again on its own partial results until one is left for each output.
 
 use super::Reduction;
-use super::division::{CpuForm, Division, Loops};
+use super::division::{CpuForm, Division, Loops, Share};
 use super::ending::{Ending, EndingArguments, EndingForm};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::element::{load, load_by_parts};
@@ -137,6 +137,22 @@ impl Form<'_> {
             && self.formula.dtype().is_integer()
     }
 
+    /// How a CPU takes `loops`.
+    fn for_cpu(&self, loops: &Loops, tuning: &Tuning) -> CpuForm {
+        let (dtype, reduction) = (self.formula.dtype(), self.reduction);
+        let usual = loops.cpu_form(tuning, dtype);
+        let merges_plainly = !(reduction == Reduction::SquaredDeviations
+            || reduction.finds_position()
+            || self.counts());
+        if !(merges_plainly && self.is_simple()) {
+            usual
+        } else if usual.share == Share::Along && self.is_one_vector(usual) {
+            CpuForm { share: loops.abreast(tuning, dtype).unwrap_or(usual.share), ..usual }
+        } else {
+            loops.narrow(tuning).unwrap_or(usual)
+        }
+    }
+
     fn write(&self, source: &mut Source, tuning: &Tuning) -> Result<()> {
         let operands = self.formula.array_types().count();
         source.walks(operands, self.index);
@@ -173,9 +189,9 @@ impl Form<'_> {
         }
         // Of wide totals, fewer fit the registers.
         let widths = if is_one_vector { dtype.size().div_ceil(4) } else { 1 };
-        let lanes = match cpu.abreast {
-            Some(_) => tuning.reduce_abreast_bytes / dtype.size(),
-            None => tuning.reduce_lanes / widths,
+        let lanes = match cpu.share {
+            Share::Abreast { .. } => tuning.reduce_abreast_bytes / dtype.size(),
+            _ => tuning.reduce_lanes / widths,
         };
         write_cpu_kernel(source, cpu, lanes, tuning);
         Ok(())
@@ -192,22 +208,26 @@ pub(super) fn write_gpu_kernel(source: &mut Source, batch: usize, rest_batch: us
 
 /// Adds the kernel for a CPU, which keeps this many `lanes` along a long row.
 pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, tuning: &Tuning) {
-    let (columns, kernel) = match (cpu.across, cpu.abreast) {
-        (Some(columns), _) => (columns, include_str!("across.cl")),
-        (None, Some(shared_rows)) => {
+    let (columns, kernel) = match cpu.share {
+        Share::Along => (lanes, include_str!("along.cl")),
+        Share::Short => (tuning.reduce_short_lanes, include_str!("short.cl")),
+        Share::Across(columns) => (columns, include_str!("across.cl")),
+        Share::Abreast { shared_rows } => {
             source.define("ABREAST", tuning.reduce_abreast);
             source.define("SHARED_ROWS", shared_rows);
             (lanes, include_str!("abreast.cl"))
         }
-        _ if cpu.is_short => (tuning.reduce_short_lanes, include_str!("short.cl")),
-        _ => (lanes, include_str!("along.cl")),
+        Share::Narrow { columns, fixed_rows } => {
+            source.define("FIXED_ROWS", fixed_rows);
+            (columns, include_str!("narrow.cl"))
+        }
     };
     source.define("COLUMNS", columns);
     source.define("SHORT", tuning.reduce_short_outputs);
     source.define("UNIT_STEPS", cpu.unit_steps);
     source.define("ZERO_STEPS", cpu.zero_steps);
     source.define("DOUBLE_STEPS", cpu.double_steps);
-    source.define("FINDS_AFTERWARDS", cpu.across.is_none() && !cpu.is_short);
+    source.define("FINDS_AFTERWARDS", cpu.share == Share::Along);
     source.push(include_str!("reduce.cl"));
     source.push(kernel);
 }
@@ -226,29 +246,20 @@ impl Executor<'_> {
     ) -> Result<Array> {
         let (outputs, length, tuning) = (loops.kept.len(), loops.reduced.len(), self.tuning());
         let has_parts = reduction == Reduction::SquaredDeviations;
-        let mut cpu = self.is_cpu().then(|| loops.cpu_form(tuning, input.dtype()));
         let mut form = Form {
             reduction,
             formula: input.formula(),
             ranks: [loops.kept.rank(), loops.reduced.rank()],
             index: IndexWidth::Wide,
-            cpu,
+            cpu: None,
             reads_parts: has_parts && matches!(earlier, Earlier::Pass(_)),
             ending: None,
         };
-        if let Some(cpu) = cpu.as_mut().filter(|cpu| form.is_one_vector(**cpu))
-            && !has_parts
-            && !reduction.finds_position()
-            && !form.counts()
-        {
-            cpu.abreast = loops.abreast(*cpu, tuning, input.dtype());
-            form.cpu = Some(*cpu);
-        }
+        let cpu = self.is_cpu().then(|| form.for_cpu(loops, tuning));
+        form.cpu = cpu;
         let (units, batch) = (self.limits().compute_units, form.batch(tuning));
         let divide = |width| match cpu {
-            Some(cpu) if cpu.abreast.is_some() => loops.divide_rows_abreast(tuning),
-            Some(cpu) if cpu.is_short => loops.divide_short_rows(tuning),
-            Some(cpu) => loops.divide_for_cpu(tuning, cpu.across, units),
+            Some(cpu) => loops.divide_for_cpu(tuning, cpu.share, units),
             None => loops.divide_for_gpu(tuning, width, batch, units),
         };
         let is_one_chunk = |width| length <= divide(width).chunk_length;

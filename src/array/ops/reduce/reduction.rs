@@ -25,10 +25,14 @@ pub enum Reduction {
     ArgMax,
     /// The sum of the squared distances to the mean, of real floating-point numbers.
     SquaredDeviations,
+    /// The least element that is not NaN, or NaN if there is none.
+    NanMin,
+    /// The greatest element that is not NaN, or NaN if there is none.
+    NanMax,
 }
 
 impl Reduction {
-    const NAMES: [(Reduction, &'static str); 9] = [
+    const NAMES: [(Reduction, &'static str); 11] = [
         (Reduction::Sum, "sum"),
         (Reduction::Prod, "prod"),
         (Reduction::Min, "min"),
@@ -38,6 +42,8 @@ impl Reduction {
         (Reduction::ArgMin, "argmin"),
         (Reduction::ArgMax, "argmax"),
         (Reduction::SquaredDeviations, "squared_deviations"),
+        (Reduction::NanMin, "nanmin"),
+        (Reduction::NanMax, "nanmax"),
     ];
 
     /// The reduction that NumPy calls `name`.
@@ -61,7 +67,12 @@ impl Reduction {
     }
 
     pub(super) fn picks_element(self) -> bool {
-        matches!(self, Reduction::Min | Reduction::Max) || self.finds_position()
+        matches!(self, Reduction::Min | Reduction::NanMin | Reduction::ArgMin)
+            || self.picks_greatest()
+    }
+
+    pub(super) fn picks_greatest(self) -> bool {
+        matches!(self, Reduction::Max | Reduction::NanMax | Reduction::ArgMax)
     }
 
     /// The type in which elements of `input` are merged.
@@ -93,13 +104,14 @@ impl Reduction {
 
     /// The element that changes nothing, in OpenCL C.
     pub(crate) fn identity(self, dtype: DType) -> String {
-        let least = matches!(self, Reduction::Max | Reduction::ArgMax);
+        let least = self.picks_greatest();
         match (self, dtype.integer_range()) {
             (Reduction::Prod, _) if dtype.kind() == Kind::Complex => "1, 0".into(),
             (Reduction::Sum | Reduction::Any, _) => "0".into(),
             (Reduction::Prod | Reduction::All, _) => "1".into(),
             (_, Some((low, high))) => format!("{}UL", if least { low } else { high } as u64),
             _ if dtype == DType::Bool => u8::from(!least).to_string(),
+            (Reduction::NanMin | Reduction::NanMax, _) => "NAN".into(),
             _ => if least { "-INFINITY" } else { "INFINITY" }.into(),
         }
     }
@@ -111,6 +123,8 @@ impl Reduction {
             Reduction::Prod => Op::Multiply,
             Reduction::Min => Op::Minimum,
             Reduction::Max => Op::Maximum,
+            Reduction::NanMin => Op::Fmin,
+            Reduction::NanMax => Op::Fmax,
             Reduction::Any => Op::LogicalOr,
             Reduction::All => Op::LogicalAnd,
             Reduction::ArgMin | Reduction::ArgMax | Reduction::SquaredDeviations => {

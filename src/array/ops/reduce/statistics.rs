@@ -188,7 +188,7 @@ impl Executor<'_> {
     ) -> Result<Array> {
         let (initial, input): (Scalar, Expr) = (initial.into(), input.into());
         let merge = reduction.merging_op()?;
-        if matches!(reduction, Reduction::Min | Reduction::Max) && input.shape()?.contains(&0) {
+        if reduction.picks_element() && input.shape()?.contains(&0) {
             // Only a sum of nothing exists, and it has the right shape.
             let dtype = options.dtype.or(Some(input.dtype()));
             let result = self.reduce(Reduction::Sum, input, ReduceOptions { dtype, ..options })?;

@@ -19,7 +19,7 @@ fn is_counted<'a>(array: &'a LazyArray, mask: Option<&'a LazyArray>) -> Result<L
 
 /// A number that changes no result of `reduction`.
 fn neutral<'a, M: Storage>(reduction: Reduction, dtype: DType) -> Expr<'a, M> {
-    let is_least = matches!(reduction, Reduction::Max | Reduction::ArgMax);
+    let is_least = reduction.picks_greatest();
     let number: Scalar = match (reduction, dtype.integer_range()) {
         (Reduction::Sum | Reduction::Any, _) => false.into(),
         (Reduction::Prod | Reduction::All, _) => true.into(),
@@ -54,6 +54,11 @@ impl LazyExecutor<'_> {
         }
         // As an element, a NaN would be left out.
         let initial = initial.filter(|initial| !(picks && initial.parts().0.is_nan()));
+        if picks && !reduction.finds_position() && mask.is_none() && initial.is_none() {
+            let pick =
+                if reduction.picks_greatest() { Reduction::NanMax } else { Reduction::NanMin };
+            return self.reduce(pick, array, options);
+        }
         self.on_one_array_state(array, |array| {
             let counts = is_counted(array, mask)?;
             let terms = counts.clone().select(array, neutral(reduction, array.dtype()));
