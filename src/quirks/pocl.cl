@@ -47,3 +47,12 @@ static inline __attribute__((overloadable)) double hypot_without_branches(double
     return sqrt(x * scale * (x * scale) + y * scale * (y * scale)) * back;
 }
 #endif
+
+#ifdef __AVX512F__
+// A comparison's bytes come from a masked load of a constant. While all are false, nothing brings that page
+// into memory, and each load of it takes a hundred times as long. So a work-item first reads a neighbour.
+static __constant uchar among_the_constants = 1;
+#define TOUCH_CONSTANTS (get_local_size(0) == 1 ? *(volatile __constant uchar *)&among_the_constants : 0)
+#define get_global_id(axis) (TOUCH_CONSTANTS, get_global_id(axis))
+#define get_group_id(axis) (TOUCH_CONSTANTS, get_group_id(axis))
+#endif
