@@ -72,3 +72,13 @@ def test_a_transposed_operand_is_turned_up_to_its_edges(dtype):
         ours, theirs = device[view].mT, host[view].mT
         np.testing.assert_array_equal(ours.copy(), theirs)
         np.testing.assert_array_equal(ours + cnp.asarray(theirs[0].copy()), theirs + theirs[0])
+
+
+@pytest.mark.parametrize("length", [37, 1333])
+@pytest.mark.parametrize("step", [2, -3])
+def test_rows_with_gaps_are_reduced_to_their_ends(length, step):
+    host = np.random.default_rng(8).integers(-99, 99, (9, abs(step) * length)).astype(np.float32)
+    ours, theirs = cnp.asarray(host)[:, ::step], host[:, ::step]
+    for name in "sum", "argmax", "var":
+        expected = getattr(theirs, name)(1)
+        np.testing.assert_allclose(getattr(ours, name)(1), expected, 1e-5 * (name == "var"))

@@ -1,6 +1,6 @@
 // The reduction of a CPU, if the fastest axis is a kept one.
 
-#define AT(n) (at[n] + column * STEP(kept[KEPT_RANK - 1], n))
+#define AT(n) at[n] + column * STEP(kept[KEPT_RANK - 1], n)
 #define AT_FIRST(n) (start[n] + column * STEP(kept[KEPT_RANK - 1], n))
 // Rows are first gathered in short runs, so that no total takes many roundings.
 #define RUN 32

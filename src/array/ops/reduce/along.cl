@@ -1,10 +1,12 @@
 // The reduction of a CPU, if the fastest axis is a reduced one.
 
-#define AT(n) (at[n] + (done + lane) * STEP(reduced[REDUCED_RANK - 1], n))
+#define ALONG(n) STEP(reduced[REDUCED_RANK - 1], n)
+#define AT(n) (at[n] + done * ALONG(n)) + lane * ALONG(n)
 #define AT_FIRST(n) start[n]
 // The elements from `flat` that lie along that axis.
 #define RUN_LENGTH min(end - flat, extent - flat % extent)
-#if IS_ONE_VECTOR
+#define STAGED 256
+#if IS_ONE_VECTOR || IS_STAGED
 // The totals then stay in registers.
 #define EACH_LANE _Pragma("clang loop vectorize_width(COLUMNS)") for (long lane = 0; lane < COLUMNS; lane++)
 #elif IS_SCATTERED
@@ -61,6 +63,16 @@ KERNEL void reduce(PARAMETERS)
             EACH_LANE counts[lane] += (ushort)ELEMENT(AT);
         for (long lane = 0; lane < COLUMNS && done > 0; lane++)
             totals[lane] += counts[lane];
+#elif IS_STAGED
+        while (done + COLUMNS <= run) {
+            ROW(__private, terms, STAGED);
+            const long count = min((long)STAGED, (run - done) / COLUMNS * COLUMNS);
+            for (long lane = 0; lane < count; lane++)
+                PUT(terms, lane, FETCH(AT, flat + done + lane));
+            for (long first = 0; first < count; first += COLUMNS)
+                EACH_LANE APPEND(totals, lane, GET(terms, first + lane));
+            done += count;
+        }
 #else
         for (; done + COLUMNS <= run; done += COLUMNS)
             EACH_LANE APPEND(totals, lane, FETCH(AT, flat + done + lane));

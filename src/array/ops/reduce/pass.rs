@@ -157,10 +157,8 @@ impl Form<'_> {
         let operands = self.formula.array_types().count();
         source.walks(operands, self.index);
         self.reduction.declare(source, self.formula.dtype())?;
-        source.inputs_loaded_by(
-            self.formula,
-            if self.cpu.is_some() { load_by_parts } else { load },
-        )?;
+        source
+            .inputs_loaded_by(self.formula, if self.cpu.is_some() { load_in_loop } else { load })?;
         source.name_step(self.reduction.name());
         source.define("READS_PARTS", self.reads_parts);
         match &self.ending {
@@ -182,6 +180,8 @@ impl Form<'_> {
         source.define("IS_ONE_VECTOR", is_one_vector);
         let is_scattered = !self.knows(cpu.unit_steps | cpu.zero_steps | cpu.double_steps);
         source.define("IS_SCATTERED", self.is_simple() && is_scattered);
+        let reads_complex = self.formula.array_types().any(|it| it.kind() == Kind::Complex);
+        source.define("MAY_STAGE", !self.counts() && (!is_one_vector || reads_complex));
         source.define("COUNTS", self.counts());
         if self.reduction == Reduction::Sum && dtype.kind() == Kind::Complex {
             let part = source.ty(dtype.real());
@@ -196,6 +196,12 @@ impl Form<'_> {
         write_cpu_kernel(source, cpu, lanes, tuning);
         Ok(())
     }
+}
+
+/// A CPU's load, which adds the terms of `index` to the pointer one by one. Only if the last is a plain
+/// multiple of a loop's counter does the compiler shuffle vectors of every second element, and gather none.
+fn load_in_loop(dtype: DType, pointer: &str, index: &str) -> String {
+    load_by_parts(dtype, &format!("{pointer} + {index}"), "0")
 }
 
 /// Adds the kernel for a GPU, whose work-items fetch `batch` elements at once, and of those that are left
@@ -224,6 +230,7 @@ pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, 
     };
     source.define("COLUMNS", columns);
     source.define("SHORT", tuning.reduce_short_outputs);
+    source.define("SHORT_ROW", tuning.reduce_short_row);
     source.define("UNIT_STEPS", cpu.unit_steps);
     source.define("ZERO_STEPS", cpu.zero_steps);
     source.define("DOUBLE_STEPS", cpu.double_steps);

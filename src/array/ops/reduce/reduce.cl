@@ -8,9 +8,11 @@
 //   END(output, total), if the totals go through more steps in place of being stored
 //   the walks' KEPT_RANK and REDUCED_RANK, and ELEMENT(at) for the expression
 //   BATCH and REST_BATCH, for work-groups
-//   COLUMNS, SHORT (the short rows of a work-item), UNIT_STEPS, ZERO_STEPS and DOUBLE_STEPS, for CPUs
+//   COLUMNS, UNIT_STEPS, ZERO_STEPS and DOUBLE_STEPS, for CPUs
+//   SHORT, the short rows of a work-item, and SHORT_ROW, a length that they stay below
 //   IS_ONE_VECTOR, if the lanes of a long row can be taken in one step
 //   IS_SCATTERED, if they could but for strides that the compiler does not know
+//   MAY_STAGE, if they cannot or are complex, and are no type of the user's
 //   COUNTS, if it adds up bools as integers
 //   PART_T, the type of a complex number's parts, if it adds those up on a CPU
 //   FINDS_AFTERWARDS, if the kernel merges values alone and then looks for their position
@@ -21,6 +23,12 @@
     (IS_AMONG(UNIT_STEPS, n) ? 1 : IS_AMONG(ZERO_STEPS, n) ? 0 : IS_AMONG(DOUBLE_STEPS, n) ? 2 : plan.axis.strides[n])
 #define LOCATE_OUTPUT(output) LOCATE(start, 0, plan.kept, KEPT_RANK, output)
 #define LOCATE_ELEMENT(flat) LOCATE(at, start[n], plan.reduced, REDUCED_RANK, flat)
+
+// Staged elements are first put side by side, in a loop of their own that the compiler makes the best of.
+// Scattered ones are sooner taken singly, but for AVX-512 it would gather those, and the totals too.
+#if MAY_STAGE && (!IS_SCATTERED || defined(__AVX512F__))
+#define IS_STAGED 1
+#endif
 
 #define FIRST (chunk * plan.chunk_length)
 

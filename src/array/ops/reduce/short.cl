@@ -1,7 +1,9 @@
 // The reduction of a CPU, for many short rows.
 
 #define AT_FIRST(n) (start[n] + column * plan.kept[KEPT_RANK - 1].strides[n])
-#define AT(n) (AT_FIRST(n) + (flat) * STEP(reduced[0], n))
+#define AT(n) AT_FIRST(n) + flat * STEP(reduced[0], n)
+// Vectors across the turns of such a loop would have to be gathered.
+#define IN_TURN _Pragma("clang loop vectorize(disable) unroll(disable)")
 
 // Each output has one short run, and so one chunk. A work-item takes SHORT neighbouring outputs in turn.
 KERNEL void reduce(PARAMETERS)
@@ -18,25 +20,33 @@ KERNEL void reduce(PARAMETERS)
     // Storing each output's lanes side by side is what makes the compiler see a vector in them.
     ROW(__private, kept, SHORT * COLUMNS);
     for (long column = 0; column < columns && whole > 0; column++) {
+#if IS_STAGED
+        ROW(__private, terms, SHORT_ROW);
+        for (long flat = 0; flat < whole; flat++)
+            PUT(terms, flat, FETCH(AT, flat));
+#define TERM GET(terms, flat)
+#else
+#define TERM FETCH(AT, flat)
+#endif
         ROW(__private, totals, COLUMNS);
         UNROLL for (long lane = 0; lane < COLUMNS; lane++)
             PUT(totals, lane, NOTHING);
-        ROLLED for (long done = 0; done < whole; done += COLUMNS)
+        IN_TURN for (long done = 0; done < whole; done += COLUMNS)
             UNROLL for (long lane = 0; lane < COLUMNS; lane++) {
                 const long flat = done + lane;
-                APPEND(totals, lane, FETCH(AT, flat));
+                APPEND(totals, lane, TERM);
             }
         UNROLL for (long lane = 0; lane < COLUMNS; lane++)
             PUT(kept, column * COLUMNS + lane, GET(totals, lane));
     }
-    ROLLED for (long column = 0, lanes = 0; column < columns; column++, lanes += COLUMNS) {
+    IN_TURN for (long column = 0, lanes = 0; column < columns; column++, lanes += COLUMNS) {
         total_t total = NOTHING;
         if (whole > 0) {
             UNROLL for (uint i = COLUMNS - 1; i > 0; i--)
                 PUT(kept, lanes + (i & (i - 1)), merge(GET(kept, lanes + (i & (i - 1))), GET(kept, lanes + i)));
             total = GET(kept, lanes);
         }
-        ROLLED for (long flat = whole; flat < length; flat++)
+        IN_TURN for (long flat = whole; flat < length; flat++)
             total = append(total, FETCH(AT, flat));
         STORE(output + column, total);
     }
