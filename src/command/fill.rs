@@ -164,7 +164,8 @@ impl Fill<'_> {
     fn enqueue(&self, args: &EnqueueArgs, piece: usize) -> Result<()> {
         let (memory, start) = (self.memory, self.offset + piece * LONGEST_FILL);
         let bytes = (self.offset + self.bytes - start).min(LONGEST_FILL);
-        let (width, pattern) = (self.pattern.len(), self.pattern.as_ptr().cast());
+        let pattern = memory.context().driver().fastest_pattern(self.pattern);
+        let (width, pattern) = (pattern.len(), pattern.as_ptr().cast());
         // SAFETY: the pieces are inside the memory and apart, and the driver copies the pattern
         // during the call.
         unsafe {

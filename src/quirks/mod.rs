@@ -89,6 +89,12 @@ impl Driver {
         }
     }
 
+    /// A pattern that fills as `pattern` does. PoCL is several times as fast with a single byte.
+    pub(crate) fn fastest_pattern(self, pattern: &[u8]) -> &[u8] {
+        let is_one_byte = || pattern.iter().all(|&byte| byte == pattern[0]);
+        if self.is_pocl() && is_one_byte() { &pattern[..1] } else { pattern }
+    }
+
     /// The text of one of clkeep's own programs, as the driver must get it.
     pub(crate) fn own_program(self, text: String) -> String {
         match self {

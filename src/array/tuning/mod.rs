@@ -98,6 +98,8 @@ table! {
     /// The fewest elements, and readings of each, that repay copying a strided vector which they share.
     elementwise_least_to_copy: 1 << 17, 1 << 22 => by_device;
     elementwise_least_rereads: 8, 8;
+    /// The bytes from which a kernel fills faster than the driver, with a number whose own bytes differ.
+    elementwise_least_mixed_fill: 1 << 19, usize::MAX;
     /// The most work-items. PoCL compiles a kernel again for grids of 65536 and more.
     elementwise_most_items: 1 << 12, UNUSED;
 

@@ -93,8 +93,10 @@ impl Executor<'_> {
             return Ok(());
         }
         let is_dense = out.is_contiguous() || out.layout().is_dense(Order::F);
-        // A kernel does a long fill in one pass.
-        if !is_dense || span.end > LONGEST_FILL {
+        // A kernel does a long fill in one pass. A CPU's driver is quick only if all bytes are equal.
+        let is_mixed = item[..dtype.size()].iter().any(|&byte| byte != item[0]);
+        let is_slow = is_mixed && span.len() >= self.tuning().elementwise_least_mixed_fill;
+        if !is_dense || is_slow || span.end > LONGEST_FILL {
             return self.generate(out, &Expr::from(value).cast(dtype));
         }
         let pattern: [u8; 16] = std::array::from_fn(|at| item[at % dtype.size()]);

@@ -17,6 +17,8 @@ pub enum Access {
     Fixed,
     /// To every second element, as the parts of complex numbers do. A CPU can make vectors of those.
     Double,
+    /// From one element to the one before. A CPU can make vectors of those too.
+    Backward,
     /// By any step.
     Strided,
     /// By a long step, with a shorter one in the next loop out; it is read a tile at a time.
@@ -73,6 +75,7 @@ impl Plan {
                 (_, Some(1)) => Access::Unit,
                 (_, Some(0)) => Access::Fixed,
                 (_, Some(2)) if on.is_cpu() => Access::Double,
+                (_, Some(-1)) if on.is_cpu() => Access::Backward,
                 _ => Access::Strided,
             }
         };
