@@ -83,8 +83,7 @@ impl Writer<'_> {
             let offset = match self.form.access[operand] {
                 Access::Unit if self.inner == 0 => "w_i0".into(),
                 Access::Fixed if self.inner == 0 => "0".into(),
-                Access::Double if self.inner == 0 => "2 * w_i0".into(),
-                Access::Backward if self.inner == 0 => "-w_i0".into(),
+                Access::Short(step) if self.inner == 0 => format!("{step} * w_i0"),
                 _ => format!("w_o{operand}"),
             };
             code += &match (operand.checked_sub(self.results.len()), self.form.access[operand]) {
@@ -107,8 +106,7 @@ impl Writer<'_> {
         match self.form.access[operand] {
             Access::Unit => steps.into(),
             Access::Fixed => "0".into(),
-            Access::Double => format!("2 * {steps}"),
-            Access::Backward => format!("-{steps}"),
+            Access::Short(step) => format!("{step} * {steps}"),
             Access::Output(output) => self.along(output, steps),
             Access::Strided | Access::Transposed => {
                 format!("{steps} * w_s{operand}_{}", self.inner)

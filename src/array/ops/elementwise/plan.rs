@@ -15,10 +15,9 @@ pub enum Access {
     Unit,
     /// Not at all.
     Fixed,
-    /// To every second element, as the parts of complex numbers do. A CPU can make vectors of those.
-    Double,
-    /// From one element to the one before. A CPU can make vectors of those too.
-    Backward,
+    /// Backwards, or by a few elements, as the parts of complex numbers and of pixels do. A CPU can make
+    /// vectors of those if it knows the step.
+    Short(i8),
     /// By any step.
     Strided,
     /// By a long step, with a shorter one in the next loop out; it is read a tile at a time.
@@ -74,8 +73,7 @@ impl Plan {
                 _ if walk.len() == 1 => Access::Unit,
                 (_, Some(1)) => Access::Unit,
                 (_, Some(0)) => Access::Fixed,
-                (_, Some(2)) if on.is_cpu() => Access::Double,
-                (_, Some(-1)) if on.is_cpu() => Access::Backward,
+                (_, Some(&step @ -1..=4)) if on.is_cpu() => Access::Short(step as i8),
                 _ => Access::Strided,
             }
         };
