@@ -84,6 +84,17 @@ def test_powers_of_doubles_keep_their_precision_up_to_the_ends_of_the_range(queu
     np.testing.assert_array_max_ulp(got.get(), bases**exponents, 3)
 
 
+def test_powers_of_floats_keep_their_precision_up_to_the_ends_of_the_range(queue):
+    rng = np.random.default_rng(0)
+    near_one = 1 + rng.uniform(-0.9, 9, 2000) * 10.0 ** rng.integers(-5, 1, 2000)
+    bases = np.concatenate([near_one, 10 ** rng.uniform(-37, 38, 2000)]).astype(np.float32)
+    bases = bases[bases != 1]
+    exponents = (rng.uniform(-87, 88, len(bases)) / np.log(bases)).astype(np.float32)
+    got = cla.to_device(queue, bases) ** cla.to_device(queue, exponents)
+    # OpenCL lets a driver's own function be this far off.
+    np.testing.assert_array_max_ulp(got.get(), (bases.astype("d") ** exponents).astype("f"), 16)
+
+
 @pytest.mark.parametrize("name", ["sqrt", "log", "exp", "cosh", "tanh", "asin", "acosh", "atanh"])
 def test_complex_function(queue, name):
     values = np.empty((len(REALS), len(REALS)), np.complex64)

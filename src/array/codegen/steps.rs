@@ -120,12 +120,13 @@ impl Source {
         Ok(format!("{{ {operands}\n{result}\n{lanes} }}\n"))
     }
 
-    /// The call of a function in `float_vectors.cl` or `double_vectors.cl` that does the step of
-    /// `node`, if there is one.
+    /// The call of a function in one of this folder's `.cl` files that does the step of `node`,
+    /// if there is one.
     fn faster_call(&mut self, node: &Node, batch: usize) -> Option<&'static str> {
         let call = match node.step {
             Step::Apply(Op::Pow, _) if node.dtype == DType::Float64 => "power_of_doubles(a, b)",
             _ if node.dtype == DType::Float64 => return None,
+            Step::Apply(Op::Pow, _) => "power_of_floats(a, b)",
             Step::Apply(Op::Sin, _) => "sine_of_moderate(a, 0)",
             Step::Apply(Op::Cos, _) => "sine_of_moderate(a, 1)",
             Step::Apply(Op::Tanh, _) => "hyperbolic_tangent(a)",
@@ -143,6 +144,10 @@ impl Source {
                 ));
             }
             self.push(text);
+        }
+        if call.starts_with("power_of_floats") && self.is_first_use("float_power.cl") {
+            self.push(&format!("#define WIDE(name) name##{batch}"));
+            self.push(include_str!("float_power.cl"));
         }
         Some(call)
     }
