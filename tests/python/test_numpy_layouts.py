@@ -62,6 +62,15 @@ def test_each_column_of_a_tall_narrow_matrix_keeps_its_own_total(dtype, columns)
         np.testing.assert_array_equal(*found)
 
 
+@pytest.mark.parametrize(("dtype", "columns"), [("f4", 3), ("u1", 4)])
+def test_each_row_of_a_tall_narrow_matrix_keeps_its_own_total(dtype, columns):
+    host = np.random.default_rng(6).integers(0, 9, (2 * 8192 + 3, columns)).astype(dtype)
+    a = cnp.asarray(host)[2:]
+    np.testing.assert_array_equal(a @ a[5], host[2:] @ host[7])
+    np.testing.assert_array_equal(a.argmax(1), host[2:].argmax(1))
+    np.testing.assert_allclose(a.var(1), host[2:].var(1), 1e-5)
+
+
 @pytest.mark.parametrize("dtype", ["i1", "f4", "i8", "c8"])
 def test_a_transposed_operand_is_turned_up_to_its_edges(dtype):
     host = np.random.default_rng(7).integers(-99, 99, (2, 139, 75)).astype(dtype)

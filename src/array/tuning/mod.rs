@@ -122,6 +122,8 @@ table! {
     /// The most columns of a tall matrix whose totals it keeps in registers, and the rows that it takes.
     reduce_narrow_columns: 7, UNUSED;
     reduce_narrow_chunk: 8192, UNUSED;
+    /// The most columns of one whose rows it merges in vectors.
+    reduce_point_columns: 4, UNUSED;
     /// The bytes of the outputs that a work-item takes through the rows together. Their totals
     /// should stay in the first-level cache.
     reduce_row_bytes: 16 << 10, UNUSED;

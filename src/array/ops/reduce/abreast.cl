@@ -1,10 +1,8 @@
 // The reduction of a CPU, for many rows of middling length whose lanes are one vector. ABREAST of them are
 // read side by side, so that the processor fetches them together and reads what they share once.
-//
-// The host also defines ABREAST, and SHARED_ROWS: a bit for each operand that has one row for them all.
 
-#define PITCH(n) (IS_AMONG(SHARED_ROWS, n) ? 0 : plan.kept[KEPT_RANK - 1].strides[n])
-#define AT_FIRST(n) (start[n] + min(column + row, columns - 1) * PITCH(n))
+#define GAP(n) (IS_AMONG(SHARED_ROWS, n) ? 0 : plan.kept[KEPT_RANK - 1].strides[n])
+#define AT_FIRST(n) (start[n] + min(column + row, columns - 1) * GAP(n))
 #define AT(n) (firsts[row][n] + (done + lane) * STEP(reduced[0], n))
 #define EACH_LANE _Pragma("clang loop vectorize_width(COLUMNS)") for (long lane = 0; lane < COLUMNS; lane++)
 #define EACH_ROW UNROLL for (long row = 0; row < ABREAST; row++)

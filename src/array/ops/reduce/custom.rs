@@ -225,7 +225,13 @@ static inline clk_value clk_combine(CLK_PARAMS clk_value clk_left, clk_value clk
                 _ => "#define ELEMENT(at) partials[at(0)]",
             });
             let unit_steps = u8::from(kernel > 0 || !has_step);
-            let along = CpuForm { share: Share::Along, unit_steps, zero_steps: 0, double_steps: 0 };
+            let along = CpuForm {
+                share: Share::Along,
+                unit_steps,
+                zero_steps: 0,
+                double_steps: 0,
+                shared_rows: 0,
+            };
             // The user's code may write, so it runs once for each element.
             match is_cpu {
                 true => write_cpu_kernel(source, along, at_once, tuning),

@@ -16,10 +16,12 @@ pub enum Share {
     Short,
     /// This many outputs, if the fastest axis is a kept one.
     Across(usize),
-    /// A few rows at a time, side by side. There is a bit for each operand that has one row for them all.
-    Abreast { shared_rows: u8 },
-    /// A chunk of all the columns of a narrow matrix. The bits are the same.
-    Narrow { columns: usize, fixed_rows: u8 },
+    /// A few rows at a time, side by side.
+    Abreast,
+    /// A chunk of each of these few columns of a tall matrix.
+    Narrow(usize),
+    /// Many whole rows of such a matrix.
+    Points(usize),
 }
 
 /// How a CPU work-item is vectorised.
@@ -31,6 +33,8 @@ pub struct CpuForm {
     /// The same for strides zero and two. The latter is that of the parts of complex numbers.
     pub zero_steps: u8,
     pub double_steps: u8,
+    /// The same for having one row for all, if the kernel takes several rows together.
+    pub shared_rows: u8,
 }
 
 impl CpuForm {
@@ -41,7 +45,20 @@ impl CpuForm {
             0 | 1 => [u8::MAX >> (8 - fastest.strides.len().clamp(1, 8)), 0, 0],
             _ => [1, 0, 2].map(|step| with_step(fastest, step)),
         };
-        CpuForm { share, unit_steps, zero_steps, double_steps }
+        CpuForm { share, unit_steps, zero_steps, double_steps, shared_rows: 0 }
+    }
+
+    /// The form for a tall matrix, if each operand is the whole of it with no gaps, one row or one column.
+    fn of_narrow(rows: &Walk, columns: &Walk, share: Share, tuning: &Tuning) -> Option<CpuForm> {
+        let has_known_steps = |(down, across): (&Strides, &Strides)| match (&down[..], &across[..])
+        {
+            (&[pitch], [1]) => pitch == 0 || pitch == columns.len() as isize,
+            steps => matches!(steps, ([0 | 1], [0])),
+        };
+        let is_suited = rows.len() >= tuning.reduce_least_work
+            && rows.strides.iter().zip(&columns.strides).all(has_known_steps);
+        is_suited
+            .then(|| CpuForm { shared_rows: with_step(rows, 0), ..CpuForm::along(columns, share) })
     }
 }
 
@@ -164,28 +181,31 @@ impl Loops {
     }
 
     /// Rows side by side, if that suits them. The lanes of each must be one vector.
-    pub fn abreast(&self, tuning: &Tuning, dtype: DType) -> Option<Share> {
+    pub fn abreast(&self, along: CpuForm, tuning: &Tuning, dtype: DType) -> Option<CpuForm> {
         let lanes = tuning.reduce_abreast_bytes / dtype.size();
         let is_suited = self.reduced.rank() == 1
             && (1..=2 * tuning.reduce_lane_run).contains(&(self.reduced.len() / lanes))
             && self.kept.shape[self.kept.rank() - 1] >= 2 * tuning.reduce_abreast
             && self.kept.len() * self.reduced.len() >= tuning.reduce_least_abreast;
-        is_suited.then(|| Share::Abreast { shared_rows: with_step(&self.kept, 0) })
+        is_suited.then(|| CpuForm {
+            share: Share::Abreast,
+            shared_rows: with_step(&self.kept, 0),
+            ..along
+        })
     }
 
-    /// Columns side by side, if each operand is a narrow matrix with no gaps, a column or a row.
+    /// The form for merging each of a few long columns, if that is the work.
     pub fn narrow(&self, tuning: &Tuning) -> Option<CpuForm> {
-        let columns = self.kept.len();
-        let has_known_steps = |(across, down): (&Strides, &Strides)| match (&across[..], &down[..])
-        {
-            ([1], &[pitch]) => pitch == 0 || pitch == columns as isize,
-            steps => matches!(steps, ([0], [0 | 1])),
-        };
-        let is_suited = (2..=tuning.reduce_narrow_columns).contains(&columns)
-            && self.reduced.len() >= tuning.reduce_least_work
-            && self.kept.strides.iter().zip(&self.reduced.strides).all(has_known_steps);
-        let share = Share::Narrow { columns, fixed_rows: with_step(&self.reduced, 0) };
-        is_suited.then(|| CpuForm::along(&self.kept, share))
+        let columns =
+            Some(self.kept.len()).filter(|it| (2..=tuning.reduce_narrow_columns).contains(it))?;
+        CpuForm::of_narrow(&self.reduced, &self.kept, Share::Narrow(columns), tuning)
+    }
+
+    /// The same for merging each of many very short rows.
+    pub fn points(&self, tuning: &Tuning) -> Option<CpuForm> {
+        let columns =
+            Some(self.reduced.len()).filter(|it| (2..=tuning.reduce_point_columns).contains(it))?;
+        CpuForm::of_narrow(&self.kept, &self.reduced, Share::Points(columns), tuning)
     }
 
     pub fn divide_for_cpu(&self, tuning: &Tuning, share: Share, units: usize) -> Division {
@@ -195,11 +215,12 @@ impl Loops {
         let (blocks, chunk_length) = match share {
             Share::Along => (outputs, tuning.reduce_lane_run * tuning.reduce_lanes),
             Share::Short => (blocks_of(tuning.reduce_short_outputs), tuning.reduce_short_row),
-            Share::Abreast { .. } => {
+            Share::Abreast => {
                 let rows = (tuning.reduce_least_abreast / length).max(4 * tuning.reduce_abreast);
                 (blocks_of(rows), length)
             }
-            Share::Narrow { .. } => (1, tuning.reduce_narrow_chunk),
+            Share::Narrow(_) => (1, tuning.reduce_narrow_chunk),
+            Share::Points(_) => (blocks_of(tuning.reduce_narrow_chunk), length),
             Share::Across(columns) => {
                 let blocks = blocks_of(columns);
                 let chunk_length = length

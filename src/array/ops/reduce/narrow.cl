@@ -1,10 +1,8 @@
 // The reduction of a CPU down a tall matrix of a few columns, which fill no vector. Their totals stay in
 // registers, and the matrix is read once.
-//
-// The host also defines FIXED_ROWS: a bit for each operand that has one row for them all.
 
 #define AT_FIRST(n) (start[n] + column * STEP(kept[0], n))
-#define AT(n) (AT_FIRST(n) + row * (IS_AMONG(FIXED_ROWS, n) ? 0 : IS_AMONG(UNIT_STEPS, n) ? COLUMNS : 1))
+#define AT(n) (AT_FIRST(n) + row * PITCH(n))
 #define EACH_COLUMN UNROLL for (long column = 0; column < COLUMNS; column++)
 #define EACH_LANE UNROLL for (long lane = 0; lane < 2 * COLUMNS; lane++)
 // Rows are first gathered in runs, so that no total takes many roundings.

@@ -144,13 +144,14 @@ impl Form<'_> {
         let merges_plainly = !(reduction == Reduction::SquaredDeviations
             || reduction.finds_position()
             || self.counts());
-        if !(merges_plainly && self.is_simple()) {
-            usual
-        } else if usual.share == Share::Along && self.is_one_vector(usual) {
-            CpuForm { share: loops.abreast(tuning, dtype).unwrap_or(usual.share), ..usual }
-        } else {
-            loops.narrow(tuning).unwrap_or(usual)
-        }
+        let special = match usual.share {
+            _ if !self.is_simple() => None,
+            Share::Short => loops.points(tuning),
+            _ if !merges_plainly => None,
+            Share::Along if self.is_one_vector(usual) => loops.abreast(usual, tuning, dtype),
+            _ => loops.narrow(tuning),
+        };
+        special.unwrap_or(usual)
     }
 
     fn write(&self, source: &mut Source, tuning: &Tuning) -> Result<()> {
@@ -190,7 +191,7 @@ impl Form<'_> {
         // Of wide totals, fewer fit the registers.
         let widths = if is_one_vector { dtype.size().div_ceil(4) } else { 1 };
         let lanes = match cpu.share {
-            Share::Abreast { .. } => tuning.reduce_abreast_bytes / dtype.size(),
+            Share::Abreast => tuning.reduce_abreast_bytes / dtype.size(),
             _ => tuning.reduce_lanes / widths,
         };
         write_cpu_kernel(source, cpu, lanes, tuning);
@@ -218,16 +219,12 @@ pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, 
         Share::Along => (lanes, include_str!("along.cl")),
         Share::Short => (tuning.reduce_short_lanes, include_str!("short.cl")),
         Share::Across(columns) => (columns, include_str!("across.cl")),
-        Share::Abreast { shared_rows } => {
-            source.define("ABREAST", tuning.reduce_abreast);
-            source.define("SHARED_ROWS", shared_rows);
-            (lanes, include_str!("abreast.cl"))
-        }
-        Share::Narrow { columns, fixed_rows } => {
-            source.define("FIXED_ROWS", fixed_rows);
-            (columns, include_str!("narrow.cl"))
-        }
+        Share::Abreast => (lanes, include_str!("abreast.cl")),
+        Share::Narrow(columns) => (columns, include_str!("narrow.cl")),
+        Share::Points(columns) => (columns, include_str!("points.cl")),
     };
+    source.define("ABREAST", tuning.reduce_abreast);
+    source.define("SHARED_ROWS", cpu.shared_rows);
     source.define("COLUMNS", columns);
     source.define("SHORT", tuning.reduce_short_outputs);
     source.define("SHORT_ROW", tuning.reduce_short_row);

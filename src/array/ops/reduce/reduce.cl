@@ -8,8 +8,9 @@
 //   END(output, total), if the totals go through more steps in place of being stored
 //   the walks' KEPT_RANK and REDUCED_RANK, and ELEMENT(at) for the expression
 //   BATCH and REST_BATCH, for work-groups
-//   COLUMNS, UNIT_STEPS, ZERO_STEPS and DOUBLE_STEPS, for CPUs
+//   COLUMNS, ABREAST, UNIT_STEPS, ZERO_STEPS and DOUBLE_STEPS, for CPUs
 //   SHORT, the short rows of a work-item, and SHORT_ROW, a length that they stay below
+//   SHARED_ROWS, with a bit for each operand that has one row for all
 //   IS_ONE_VECTOR, if the lanes of a long row can be taken in one step
 //   IS_SCATTERED, if they could but for strides that the compiler does not know
 //   MAY_STAGE, if they cannot or are complex, and are no type of the user's
@@ -21,6 +22,8 @@
 #define IS_AMONG(steps, n) (steps >> ((n) < 8 ? (n) : 8) & 1)
 #define STEP(axis, n) \
     (IS_AMONG(UNIT_STEPS, n) ? 1 : IS_AMONG(ZERO_STEPS, n) ? 0 : IS_AMONG(DOUBLE_STEPS, n) ? 2 : plan.axis.strides[n])
+// From one row of a narrow matrix to the next. An operand is the whole of it, one row or one column.
+#define PITCH(n) (IS_AMONG(SHARED_ROWS, n) ? 0 : IS_AMONG(UNIT_STEPS, n) ? COLUMNS : 1)
 #define LOCATE_OUTPUT(output) LOCATE(start, 0, plan.kept, KEPT_RANK, output)
 #define LOCATE_ELEMENT(flat) LOCATE(at, start[n], plan.reduced, REDUCED_RANK, flat)
 
