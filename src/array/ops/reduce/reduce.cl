@@ -15,6 +15,7 @@
 //   IS_SCATTERED, if they could but for strides that the compiler does not know
 //   MAY_STAGE, if they cannot or are complex, and are no type of the user's
 //   COUNTS, if it adds up bools as integers
+//   BEATS, the comparison by which a CPU picks among floats, if NaN wins
 //   PART_T, the type of a complex number's parts, if it adds those up on a CPU
 //   FINDS_AFTERWARDS, if the kernel merges values alone and then looks for their position
 
@@ -130,7 +131,11 @@ HELPER total_t merge(total_t a, total_t b)
 
 #else
 
-#ifdef FIND_POSITION
+#if defined(BEATS)
+// A processor has an instruction for the second choice, and need not wait for `a` to make the first.
+#undef combine
+HELPER value_t combine(value_t a, value_t b) { return b != b ? (value_t)NAN : b BEATS a ? b : a; }
+#elif defined(FIND_POSITION)
 HELPER value_t combine(value_t a, value_t b) { return precedes(b, a) ? b : a; }
 #endif
 typedef value_t total_t;
