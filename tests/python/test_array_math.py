@@ -69,6 +69,15 @@ def test_hypot_of_doubles_keeps_its_precision_at_every_size(queue):
 
 
 @pytest.mark.fp64
+def test_log1p_of_doubles_keeps_its_precision_at_every_size(queue):
+    sizes = np.geomspace(1e-300, 1e300, 20_000)
+    values = np.concatenate([sizes, -sizes[sizes < 1], sizes[sizes < 1] - 1, REALS])
+    got = _native.elementwise("log1p", cla.to_device(queue, values)).get()
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(got, np.log1p(values), rtol=1e-15)
+
+
+@pytest.mark.fp64
 def test_powers_of_very_large_and_small_doubles(queue):
     compare(queue, "pow", np.array([[2e84], [-1.5e-94], [8e27]]), np.linspace(-2, 2, 9))
     special = REALS.astype("d")

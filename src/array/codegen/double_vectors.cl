@@ -1,5 +1,13 @@
-// The power of vectors of doubles, for CPUs. PoCL's is wrong for large and small bases, and its power of
-// single numbers takes twenty times as long. The host defines doubles_t, longs_t, as_doubles and as_longs.
+// Functions of vectors of doubles, for CPUs. The host defines doubles_t, longs_t, as_doubles and as_longs.
+
+// The second term makes up for what the sum rounded away.
+static inline doubles_t logarithm_of_one_plus_doubles(doubles_t x)
+{
+    const doubles_t sum = 1 + x, plain = log(sum);
+    return sum == 1 ? x : isfinite(plain) ? plain + (x - (sum - 1)) / sum : plain;
+}
+
+// PoCL's power is wrong for large and small bases, and that of single numbers takes twenty times as long.
 //
 // A `high` and a `low` part stand for their exact sum, which gives the logarithm the extra bits that a
 // large exponent needs. The error is below one unit of the last place, and exact powers come out exactly.

@@ -125,6 +125,9 @@ impl Source {
     fn faster_call(&mut self, node: &Node, batch: usize) -> Option<&'static str> {
         let call = match node.step {
             Step::Apply(Op::Pow, _) if node.dtype == DType::Float64 => "power_of_doubles(a, b)",
+            Step::Apply(Op::Log1p, _) if node.dtype == DType::Float64 => {
+                "logarithm_of_one_plus_doubles(a)"
+            }
             _ if node.dtype == DType::Float64 => return None,
             Step::Apply(Op::Pow, _) => "power_of_floats(a, b)",
             Step::Apply(Op::Sin, _) => "sine_of_moderate(a, 0)",
