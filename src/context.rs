@@ -56,6 +56,7 @@ struct Inner {
     _sub_devices: Option<SubDeviceHold>,
     devices: Vec<Device>,
     max_alloc_size: usize,
+    least_memory: usize,
     svm: SVMCapabilities,
     token: Token,
 }
@@ -145,6 +146,11 @@ impl Context {
     /// The largest single allocation that all of its devices allow, in bytes.
     pub fn max_alloc_size(&self) -> usize {
         self.0.max_alloc_size
+    }
+
+    /// The bytes of memory of the device that has fewest.
+    pub(crate) fn least_memory(&self) -> usize {
+        self.0.least_memory
     }
 
     /// The kinds of shared virtual memory that all of its devices have.
@@ -315,6 +321,7 @@ impl Inner {
             devices.iter().filter(|it| it.parent().is_some() && it.limits().version >= (3, 0));
         let (gates, queues) = Default::default();
         let (driver, raw) = (devices[0].driver(), Borrowed(handle.raw()));
+        let least_memory = limits().map(|limits| limits.global_mem_size).min().unwrap_or(0);
         Ok(Arc::new(Self {
             // SAFETY: they are alive, and have OpenCL 3.0.
             _sub_devices: unsafe { SubDeviceHold::new(&handle, sub_devices.map(Device::raw)) }?,
@@ -329,9 +336,8 @@ impl Inner {
             queues,
             pools: Mutex::default(),
             ledger: Ledger::default(),
-            throttle: Throttle::new(
-                limits().map(|limits| limits.global_mem_size).min().unwrap_or(0),
-            ),
+            throttle: Throttle::new(least_memory),
+            least_memory,
             handle,
             max_alloc_size: limits().map(|limits| limits.max_alloc_size).min().unwrap_or(0),
             svm: limits().fold(SVMCapabilities::all(), |shared, limits| shared & limits.svm),

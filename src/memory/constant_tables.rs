@@ -72,8 +72,7 @@ impl Context {
 
     /// The bytes of the largest table that it keeps.
     pub(crate) fn largest_table(&self) -> usize {
-        let least = self.devices().iter().map(|device| device.limits().global_mem_size).min();
-        LEAST_ROOM.max(least.unwrap_or(0) / SHARE_OF_MEMORY)
+        LEAST_ROOM.max(self.least_memory() / SHARE_OF_MEMORY)
     }
 
     /// The table that `key` stands for, if it is kept.

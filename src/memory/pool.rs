@@ -53,10 +53,8 @@ impl BusyBlock {
 impl Pool {
     #[track_caller]
     fn new(kind: Kind, allocator: &Arc<AnyAllocator>, classes: SizeClasses) -> Arc<Self> {
-        let memory =
-            allocator.context.devices().iter().map(|device| device.limits().global_mem_size);
         let pool = Arc::new(Self {
-            free_lists: FreeLists::new(memory.min().unwrap_or(0) / 4),
+            free_lists: FreeLists::new(allocator.context.least_memory() / 4),
             classes,
             token: Token::new(kind, 0, &[allocator.token.id()]),
             allocator: allocator.clone(),
