@@ -44,6 +44,27 @@ impl Span {
     pub(crate) fn overwriting(self, runs: Runs) -> Span {
         Span { runs: Some(runs.into()), ..self }
     }
+
+    /// Where it lies in `memory`, which has it, unless it overwrites runs.
+    pub(crate) fn place_in(&self, memory: &Memory) -> Option<Place> {
+        let offset = self.bytes.start - memory.offset_in_block();
+        let place = Place { offset, bytes: self.bytes.len(), flow: self.flow, used: self.used };
+        self.runs.is_none().then_some(place)
+    }
+}
+
+/// A [`Span`] without its memory, for the same command on other memory.
+pub(crate) struct Place {
+    offset: usize,
+    bytes: usize,
+    flow: Flow,
+    used: usize,
+}
+
+impl Place {
+    pub(crate) fn span_in(&self, memory: &Memory) -> Span {
+        memory.span(self.offset, self.bytes, self.flow).using(self.used)
+    }
 }
 
 /// Lists a command's spans. It is called only when they matter.

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub(crate) use fill::widest_pattern;
-pub(crate) use flow::{Flow, Span, Spans};
+pub(crate) use flow::{Flow, Place, Span, Spans};
 pub use mapped::{Mapped, MappedMut};
 use mapping::check_guards;
 pub use mapping::{MapFlags, Mapping};

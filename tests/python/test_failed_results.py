@@ -153,6 +153,15 @@ def test_a_transform_of_a_failed_array_fails_to_its_last_byte(queue):
         float(xp.imag(spectrum)[-1])
 
 
+def test_a_repeated_transform_fails_or_not_as_the_first_does(queue):
+    good, bad = (cla.to_device(queue, np.ones(8192, np.float32)) for _ in range(2))
+    abandon(queue, lambda on, gates: bad[:1].fill(1, on, gates))
+    for _ in range(4):
+        assert complex(xp.fft.rfft(xp.asarray(good), n=4096)[0]) == 4096
+        with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
+            complex(xp.fft.rfft(xp.asarray(bad), n=4096)[-1])
+
+
 def test_failed_values_mend_nothing(queue):
     x, values = failed(queue), failed(queue, 4)
     x[::2] = 5

@@ -37,6 +37,19 @@ enum Argument<'a> {
     Value([u8; 16], usize),
 }
 
+impl<'a> Argument<'a> {
+    fn array(&self) -> Option<&'a Array> {
+        match *self {
+            Argument::Read(array)
+            | Argument::Overwritten(array)
+            | Argument::Changed(array)
+            | Argument::Picked(array, _)
+            | Argument::StandIn(array) => Some(array),
+            Argument::Plain(_) | Argument::Value(..) => None,
+        }
+    }
+}
+
 /// Arguments in the order of a kernel's parameters.
 #[derive(Default)]
 pub(crate) struct Args<'a> {
@@ -136,19 +149,13 @@ impl<'a> Args<'a> {
         is_many.then(|| self.list.iter().fold(plan, place)).filter(|&bytes| bytes > limit)
     }
 
-    /// Whether each array is either read, or written whole without being read.
-    pub(super) fn only_reads_or_fills(&self) -> bool {
-        let does_more = |argument: &Argument| {
-            matches!(
-                argument,
-                Argument::Changed(_) | Argument::Picked(..) | Argument::Plain(Arg::Write(_))
-            )
-        };
-        !self.list.iter().any(does_more)
-    }
-
     /// The bytes that the launch reads and writes.
     pub fn spans(&self) -> Vec<Span> {
+        self.spans_by_array().map(|(_, span)| span).collect()
+    }
+
+    /// The same, each with its array if it has one.
+    pub(super) fn spans_by_array(&self) -> impl Iterator<Item = (Option<&'a Array>, Span)> {
         let of = |argument: &Argument| match argument {
             Argument::Read(array) => [Some(array.span_read()), None],
             Argument::Overwritten(array) => [Some(array.span_written()), None],
@@ -163,9 +170,13 @@ impl<'a> Args<'a> {
             }
             Argument::Plain(_) | Argument::StandIn(_) | Argument::Value(..) => [None, None],
         };
-        let (counted, rest) = self.list.split_at(self.uncounted_from.unwrap_or(self.list.len()));
-        let rest = rest.iter().flat_map(of).flatten().map(|span| span.using(0));
-        counted.iter().flat_map(of).flatten().chain(rest).collect()
+        let counted = self.uncounted_from.unwrap_or(self.list.len());
+        self.list.iter().enumerate().flat_map(move |(at, argument)| {
+            let spans = of(argument).into_iter().flatten();
+            spans.map(move |span| {
+                (argument.array(), if at < counted { span } else { span.using(0) })
+            })
+        })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Arg<'_>> {

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 
 use super::args::Args;
 use crate::array::{Array, DType, Layout};
+use crate::command::Place;
 use crate::kernel_cache::CachedKernel;
 use crate::memory::WIDEST_LOAD;
-use crate::{Arg, NDRange};
+use crate::{Arg, Memory, NDRange};
 
 /// Longer work takes so long that its planning does not count.
 const MOST_LAUNCHES: usize = 16;
@@ -16,19 +17,24 @@ const MOST_LAUNCHES: usize = 16;
 /// Where an array comes from that is no input. Those are the recording's *own*, and are numbered in the
 /// order in which launches need them.
 pub(crate) enum Origin {
-    /// It is allocated, and the launch that first needs it fills it.
+    /// It is allocated, for the launches to fill.
     New(Layout, DType),
     /// The context keeps it under these words.
     Table(Box<[u64]>, DType),
 }
 
-#[derive(PartialEq)]
-pub(super) enum Argument {
+/// The memory of one of the arrays.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Slot {
     /// The first of the inputs that has this memory.
     Input(usize),
-    /// These two name own arrays.
-    Read(usize),
-    Filled(usize),
+    Own(usize),
+}
+
+pub(super) enum Argument {
+    Read(Slot),
+    /// Only own arrays are written.
+    Written(usize),
     Value(SmallVec<[u8; 16]>),
 }
 
@@ -36,19 +42,20 @@ pub(super) struct Launch {
     pub kernel: Arc<CachedKernel>,
     pub range: NDRange,
     pub arguments: Vec<Argument>,
+    /// The bytes that it reads and writes.
+    pub places: Vec<(Slot, Place)>,
     /// The own arrays that no earlier launch has used, and those that no later one does.
-    pub needs: SmallVec<[Origin; 1]>,
+    pub needs: Needs,
     pub done_with: SmallVec<[usize; 2]>,
 }
 
-impl Launch {
-    pub fn distinct_arguments(&self) -> impl Iterator<Item = &Argument> {
-        let arguments = self.arguments.iter().enumerate();
-        arguments.filter(|(at, it)| !self.arguments[..*at].contains(it)).map(|(_, it)| it)
-    }
+type Needs = SmallVec<[Origin; 1]>;
 
+impl Launch {
     fn uses(&self, own: usize) -> bool {
-        [Argument::Read(own), Argument::Filled(own)].iter().any(|it| self.arguments.contains(it))
+        self.arguments.iter().any(|argument| {
+            matches!(*argument, Argument::Read(Slot::Own(at)) | Argument::Written(at) if at == own)
+        })
     }
 }
 
@@ -94,35 +101,48 @@ impl Witness {
     }
 
     pub fn note_launch(&mut self, kernel: &Arc<CachedKernel>, range: &NDRange, args: &Args) {
-        self.is_spoiled |= self.launches.len() == MOST_LAUNCHES || !args.only_reads_or_fills();
-        if self.is_spoiled {
-            return;
+        let has_room = !self.is_spoiled && self.launches.len() < MOST_LAUNCHES;
+        match has_room.then(|| self.describe(kernel, range, args)).flatten() {
+            Some(launch) => self.launches.push(launch),
+            None => self.note_other_work(),
         }
-        let (first_new, mut needs) = (self.own.len(), SmallVec::new());
+    }
+
+    fn describe(
+        &mut self,
+        kernel: &Arc<CachedKernel>,
+        range: &NDRange,
+        args: &Args,
+    ) -> Option<Launch> {
+        let mut needs = Needs::new();
+        let mut slot_of = |memory: &Memory| self.slot_of(memory.id(), &mut needs);
         let arguments = args.iter().map(|arg| match arg {
-            Arg::Read(memory) => match self.inputs.iter().position(|&id| id == memory.id()) {
-                Some(at) => Some(Argument::Input(at)),
-                None => self.number_of(memory.id(), &mut needs).map(Argument::Read),
+            Arg::Read(memory) => slot_of(memory).map(Argument::Read),
+            Arg::Write(memory) => match slot_of(memory)? {
+                Slot::Own(at) => Some(Argument::Written(at)),
+                Slot::Input(_) => None,
             },
-            Arg::Write(memory) => {
-                let at = self.number_of(memory.id(), &mut needs);
-                at.filter(|&at| at >= first_new).map(Argument::Filled)
-            }
             Arg::Value(bytes) | Arg::Number { bytes, .. } => Some(Argument::Value(bytes.into())),
             _ => None,
         });
-        let Some(arguments) = arguments.collect() else { return self.note_other_work() };
+        let arguments = arguments.collect::<Option<_>>()?;
+        let places = args.spans_by_array().map(|(array, span)| {
+            let memory = array?.memory();
+            slot_of(memory).zip(span.place_in(memory))
+        });
+        let places = places.collect::<Option<_>>()?;
         let (kernel, range) = (kernel.clone(), range.clone());
-        self.launches.push(Launch { kernel, range, arguments, needs, done_with: SmallVec::new() });
+        Some(Launch { kernel, range, arguments, places, needs, done_with: SmallVec::new() })
     }
 
-    /// That of an own array. If this is its first use, its origin joins `needs`.
-    fn number_of(&mut self, id: u64, needs: &mut SmallVec<[Origin; 1]>) -> Option<usize> {
-        self.own.iter().position(|&own| own == id).or_else(|| {
+    /// If this is the first use of an own array, its origin joins `needs`.
+    fn slot_of(&mut self, id: u64, needs: &mut Needs) -> Option<Slot> {
+        let among = |ids: &[u64]| ids.iter().position(|&known| known == id);
+        among(&self.inputs).map(Slot::Input).or(among(&self.own).map(Slot::Own)).or_else(|| {
             let at = self.unused.iter().position(|(unused, _)| *unused == id)?;
             needs.push(self.unused.remove(at).1);
             self.own.push(id);
-            Some(self.own.len() - 1)
+            Some(Slot::Own(self.own.len() - 1))
         })
     }
 

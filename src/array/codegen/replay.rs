@@ -9,7 +9,7 @@ use std::hash::Hash;
 
 use smallvec::SmallVec;
 
-use super::recording::{Argument, Launch, Origin, Recording, Witness};
+use super::recording::{Argument, Launch, Origin, Recording, Slot, Witness};
 use crate::Arg;
 use crate::array::{Array, Executor, Result};
 use crate::driver::refuse_if_forked;
@@ -65,7 +65,7 @@ impl Executor<'_> {
                 let array = match origin {
                     Origin::Table(key, dtype) => self.table_under(key, *dtype)?,
                     Origin::New(layout, dtype) => {
-                        // SAFETY: this launch fills it, and nothing reads it unless that is enqueued.
+                        // SAFETY: the launches fill it as they did then, and an error drops it.
                         let new = unsafe { self.allocate_uninit(layout.clone(), *dtype) }?;
                         Some(new).filter(|new| is_usual(new, inputs))
                     }
@@ -84,30 +84,17 @@ impl Executor<'_> {
     /// The arrays have the types and layouts of the recorded ones.
     #[inline]
     unsafe fn launch_again(&self, launch: &Launch, inputs: &[&Array], own: &Own) -> Result<()> {
-        let own = |at: usize| own[at].as_ref().expect("an array stays until its last launch");
+        let memory = |slot: Slot| match slot {
+            Slot::Input(at) => inputs[at].memory(),
+            Slot::Own(at) => own[at].as_ref().expect("it stays until its last launch").memory(),
+        };
         let mut args = SmallVec::<[Arg; 16]>::new();
         args.extend(launch.arguments.iter().map(|argument| match argument {
-            Argument::Input(at) => Arg::Read(inputs[*at].memory()),
-            Argument::Read(at) => Arg::Read(own(*at).memory()),
-            Argument::Filled(at) => Arg::Write(own(*at).memory()),
+            Argument::Read(slot) => Arg::Read(memory(*slot)),
+            Argument::Written(at) => Arg::Write(memory(Slot::Own(*at))),
             Argument::Value(bytes) => Arg::Value(bytes),
         }));
-        let spans = || {
-            let mut spans = Vec::new();
-            for argument in launch.distinct_arguments() {
-                match *argument {
-                    // Other inputs may be other views of this memory.
-                    Argument::Input(at) => {
-                        let views = inputs.iter().filter(|it| it.memory() == inputs[at].memory());
-                        spans.extend(views.map(|view| view.span_read()));
-                    }
-                    Argument::Read(at) => spans.push(own(at).span_read()),
-                    Argument::Filled(at) => spans.push(own(at).span_written()),
-                    Argument::Value(_) => {}
-                }
-            }
-            spans
-        };
+        let spans = || launch.places.iter().map(|(slot, it)| it.span_in(memory(*slot))).collect();
         // SAFETY: the kernel visits the same positions as then, which are elements of these arrays.
         self.submit(|command| unsafe {
             launch.kernel.bare.launch(command.over(&spans), &launch.range, &args)
