@@ -56,6 +56,7 @@ impl CpuForm {
             steps => matches!(steps, ([0 | 1], [0])),
         };
         let is_suited = rows.len() >= tuning.reduce_least_work
+            && rows.strides.len() <= u8::BITS as usize
             && rows.strides.iter().zip(&columns.strides).all(has_known_steps);
         is_suited
             .then(|| CpuForm { shared_rows: with_step(rows, 0), ..CpuForm::along(columns, share) })

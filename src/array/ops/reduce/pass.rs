@@ -188,10 +188,9 @@ impl Form<'_> {
             let part = source.ty(dtype.real());
             source.push(&format!("#define PART_T {part}"));
         }
-        match (self.reduction, dtype.kind()) {
-            (Reduction::Min | Reduction::ArgMin, Kind::Float) => source.push("#define BEATS <"),
-            (Reduction::Max | Reduction::ArgMax, Kind::Float) => source.push("#define BEATS >"),
-            _ => {}
+        if dtype.kind() == Kind::Float && self.reduction.finds_position() {
+            let sign = if self.reduction.picks_greatest() { '>' } else { '<' };
+            source.push(&format!("#define BEATS {sign}"));
         }
         // Of wide totals, fewer fit the registers.
         let widths = if is_one_vector { dtype.size().div_ceil(4) } else { 1 };

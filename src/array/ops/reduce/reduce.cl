@@ -7,6 +7,7 @@
 //   IDENTITY and combine(), or precedes() to find positions, or DEVIATIONS and READS_PARTS
 //   END(output, total), if the totals go through more steps in place of being stored
 //   the walks' KEPT_RANK and REDUCED_RANK, and ELEMENT(at) for the expression
+//     (`at(n)` may be a sum without brackets, whose terms a CPU adds to a pointer one by one)
 //   BATCH and REST_BATCH, for work-groups
 //   COLUMNS, ABREAST, UNIT_STEPS, ZERO_STEPS and DOUBLE_STEPS, for CPUs
 //   SHORT, the short rows of a work-item, and SHORT_ROW, a length that they stay below
@@ -15,7 +16,7 @@
 //   IS_SCATTERED, if they could but for strides that the compiler does not know
 //   MAY_STAGE, if they cannot or are complex, and are no type of the user's
 //   COUNTS, if it adds up bools as integers
-//   BEATS, the comparison by which a CPU picks among floats, if NaN wins
+//   BEATS, the comparison by which a CPU finds positions among floats
 //   PART_T, the type of a complex number's parts, if it adds those up on a CPU
 //   FINDS_AFTERWARDS, if the kernel merges values alone and then looks for their position
 
@@ -133,7 +134,6 @@ HELPER total_t merge(total_t a, total_t b)
 
 #if defined(BEATS)
 // A processor has an instruction for the second choice, and need not wait for `a` to make the first.
-#undef combine
 HELPER value_t combine(value_t a, value_t b) { return b != b ? (value_t)NAN : b BEATS a ? b : a; }
 #elif defined(FIND_POSITION)
 HELPER value_t combine(value_t a, value_t b) { return precedes(b, a) ? b : a; }

@@ -81,14 +81,7 @@ operations! {
             return whole == 0 ? copysign(($T)0, a / b) : whole;");
     /// The result has the sign of the divisor.
     Remainder "remainder" binary()
-        .unsigned("b == 0 ? 0 : a - $floor_divide(a, b) * b")
-        .signed("if (b == 0 || b == -1) return 0;
-            #ifndef floored_quotient
-            if (sizeof(a) <= 4)
-            #endif
-                return ($U)a - ($U)$floor_divide(a, b) * ($U)b;
-            const $T rest = a % b;
-            return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;")
+        .integer("b == 0 ? 0 : ($U)a - ($U)$floor_divide(a, b) * ($U)b")
         .float("const $T rest = fmod(a, b);
             return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;");
     /// The result has the sign of the dividend.
