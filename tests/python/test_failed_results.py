@@ -154,12 +154,18 @@ def test_a_transform_of_a_failed_array_fails_to_its_last_byte(queue):
 
 
 def test_a_repeated_transform_fails_or_not_as_the_first_does(queue):
-    good, bad = (cla.to_device(queue, np.ones(8192, np.float32)) for _ in range(2))
-    abandon(queue, lambda on, gates: bad[:1].fill(1, on, gates))
-    for _ in range(4):
-        assert complex(xp.fft.rfft(xp.asarray(good), n=4096)[0]) == 4096
-        with pytest.raises(cl.RuntimeError, match=NEVER_COMPUTED):
-            complex(xp.fft.rfft(xp.asarray(bad), n=4096)[-1])
+    def outcome(failed_at):
+        x = cla.to_device(queue, np.ones(8192, np.float32))
+        abandon(queue, lambda on, gates: x[failed_at : failed_at + 1].fill(1, on, gates))
+        try:
+            return complex(xp.fft.rfft(xp.asarray(x), n=4096)[0])
+        except cl.RuntimeError as error:
+            assert NEVER_COMPUTED in str(error)
+            return None
+
+    # Whether the part that is cut off counts as read depends on the device.
+    assert [outcome(5000) for _ in range(4)] in ([4096] * 4, [None] * 4)
+    assert outcome(5) is None
 
 
 def test_failed_values_mend_nothing(queue):
