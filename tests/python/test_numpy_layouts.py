@@ -91,3 +91,10 @@ def test_rows_with_gaps_are_reduced_to_their_ends(length, step):
     for name in "sum", "argmax", "var":
         expected = getattr(theirs, name)(1)
         np.testing.assert_allclose(getattr(ours, name)(1), expected, 1e-5 * (name == "var"))
+
+
+def test_a_function_of_every_second_element_skips_the_others():
+    host = np.arange(2 * 64 + 1, dtype=np.float32) ** 2
+    for start in 0, 1, 2:
+        roots = cnp.sqrt(cnp.asarray(host)[start::2])
+        np.testing.assert_allclose(roots, np.arange(start, len(host), 2), 1e-6)

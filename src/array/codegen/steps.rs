@@ -47,13 +47,15 @@ impl Source {
     }
 
     /// The same as arrays of `batch` elements. A short batch is padded with its first element, so
-    /// that a result does not depend on where its element is.
+    /// that a result does not depend on where its element is. `vector` may have better code for a whole
+    /// batch of a given step than one that lists its elements.
     pub fn batched_steps(
         &mut self,
         formula: &Formula,
         results: &[u16],
         batch: usize,
         given: Given,
+        vector: &dyn Fn(u16) -> Option<String>,
     ) -> Result<String> {
         let each = each_of(batch);
         let [mut declared, mut whole, mut padded, mut computed]: [String; 4] = Default::default();
@@ -69,7 +71,8 @@ impl Source {
                 Some(value) => {
                     let element = |k: usize| given(at, &k.to_string()).unwrap_or_default();
                     declared += &format!("{ty}{batch} loaded{at};\n");
-                    whole += &format!("loaded{at} = {};\n", vector_of(&ty, batch, element));
+                    let loaded = vector(at).unwrap_or_else(|| vector_of(&ty, batch, element));
+                    whole += &format!("loaded{at} = {loaded};\n");
                     padded += &format!(
                         "{{ {ty} few[{batch}];
                         _Pragma(\"nounroll\") for (int k = 0; k < {batch}; k++) few[k] = {value};

@@ -157,15 +157,26 @@ impl Writer<'_> {
         format!("{unroll}for (idx_t i = 0; i < {count}; i++) {{ {results}{store} }}")
     }
 
+    /// The `batch` floats of `operand` from `i` on, if they are every second one. A compiler would gather
+    /// them. The two vectors overlap, so that neither goes beyond the last.
+    fn every_second(&self, operand: usize, batch: usize) -> Option<String> {
+        let is_float = matches!(self.dtypes[operand], DType::Float32 | DType::Float64);
+        let half = |from: usize| format!("vload{batch}(0, p{operand} + (2 * i + {from}))");
+        (is_float && self.form.access[operand] == Access::Short(2)).then(|| {
+            format!("({}{batch})({}.even, {}.odd)", self.types[operand], half(0), half(batch - 1))
+        })
+    }
+
     /// Like [`run`](Self::run), with each step done for `batch` elements at a time.
     fn batched_run(&self, source: &mut Source, batch: usize) -> Result<String> {
         let distance = |operand, k: &str| self.along(operand, &format!("(i + {k})"));
-        let given = |at: u16, k: &str| {
-            let Step::Array(array) = self.formula.node(at).step else { return None };
-            let operand = self.results.len() + usize::from(array);
-            Some(self.load(operand, &distance(operand, k)))
+        let operand_of = |at: u16| match self.formula.node(at).step {
+            Step::Array(array) => Some(self.results.len() + usize::from(array)),
+            _ => None,
         };
-        let steps = source.batched_steps(self.formula, self.results, batch, &given)?;
+        let given = |at: u16, k: &str| operand_of(at).map(|it| self.load(it, &distance(it, k)));
+        let vector = |at: u16| self.every_second(operand_of(at)?, batch);
+        let steps = source.batched_steps(self.formula, self.results, batch, &given, &vector)?;
         let stores = source.batched_uses(self.formula, self.results, batch, &|k, value_of| {
             self.store(|output| distance(output, k), |output| value_of(self.results[output]))
         });

@@ -165,7 +165,7 @@ impl<'a> Writer<'a> {
             let value = match node.vector_form().filter(|_| self.tuning.is_cpu) {
                 Some(_) => {
                     let batch = self.tuning.elementwise_library_lanes;
-                    let steps = source.batched_steps(formula, &[at], batch, &given)?;
+                    let steps = source.batched_steps(formula, &[at], batch, &given, &|_| None)?;
                     format!("const int left = {batch};\n{steps}r{at} = v{at}[0];")
                 }
                 None => source.steps(formula, &[at], &given)? + &format!("r{at} = v{at};"),
@@ -211,7 +211,8 @@ impl<'a> Writer<'a> {
         };
         let code = if is_batched {
             let batch = self.tuning.elementwise_library_lanes;
-            let steps = source.batched_steps(formula, &wanted(&stored), batch, &given)?;
+            let steps =
+                source.batched_steps(formula, &wanted(&stored), batch, &given, &|_| None)?;
             let uses = source.batched_uses(formula, &wanted(&stored), batch, &|k, value_of| {
                 uses(&format!("i + {k}"), &format!("[{k}]"), value_of)
             });
