@@ -74,7 +74,7 @@ def sweep(context, program):
     for number, (before, after) in enumerate(itertools.pairwise([*counts, calls_so_far()])):
         for function, count in (after - before).items():
             # A wait may poll thousands of times.
-            for nth in range(1, 1 + min(count, 10)):
+            for nth in range(1, 1 + min(count, 40)):
                 run_with(f"fail={nth} function={function} status={STATUS}", number)
                 assert errors in ([], [(function, STATUS)]), (number, function, nth, errors)
                 surfaced.update(routine for routine, _ in errors)
