@@ -24,7 +24,7 @@ pub(crate) enum Origin {
 }
 
 /// The memory of one of the arrays.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Slot {
     /// The first of the inputs that has this memory.
     Input(usize),

@@ -25,8 +25,7 @@ KERNEL void reduce(PARAMETERS)
         ROW(__private, runs, 2 * COLUMNS);
         EACH_LANE PUT(runs, lane, NOTHING);
         const long last = min(done + RUN, end) - 2;
-        // Vectors down a column would have to be gathered.
-        _Pragma("clang loop vectorize(disable) unroll(disable)") for (; done <= last; done += 2)
+        IN_TURN for (; done <= last; done += 2)
             EACH_LANE {
                 const long row = done + lane / COLUMNS, column = lane % COLUMNS;
                 APPEND(runs, lane, FETCH(AT, row));

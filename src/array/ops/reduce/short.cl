@@ -2,8 +2,6 @@
 
 #define AT_FIRST(n) (start[n] + column * plan.kept[KEPT_RANK - 1].strides[n])
 #define AT(n) AT_FIRST(n) + flat * STEP(reduced[0], n)
-// Vectors across the turns of such a loop would have to be gathered.
-#define IN_TURN _Pragma("clang loop vectorize(disable) unroll(disable)")
 
 // Each output has one short run, and so one chunk. A work-item takes SHORT neighbouring outputs in turn.
 KERNEL void reduce(PARAMETERS)
