@@ -63,10 +63,10 @@ impl Hash for Node {
 }
 
 impl Node {
-    /// The operands and the code of a step that is worth doing on vectors: see [`Op::vector_body`].
-    pub fn vector_form(&self) -> Option<(&[u16], &'static str)> {
+    /// The operation and the operands of a step that [gains from vectors](Op::gains_from_vectors).
+    pub fn vector_form(&self) -> Option<(Op, &[u16])> {
         let Step::Apply(op, operands) = &self.step else { return None };
-        Some((&operands[..op.arity()], op.vector_body(self.dtype)?))
+        op.gains_from_vectors(self.dtype).then(|| (*op, &operands[..op.arity()]))
     }
 }
 

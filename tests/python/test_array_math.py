@@ -9,6 +9,7 @@ from clkeep import _native, clmath
 
 MAGNITUDES = [0, 1e-30, 1e-5, 0.5, 1, 1.5, 2.5, 7, 30, 1e10, 1e30, np.inf, np.nan]
 REALS = np.array([*MAGNITUDES, *(-value for value in MAGNITUDES)], np.float32)
+REAL_TYPES = [np.float32, pytest.param(np.float64, marks=pytest.mark.fp64)]
 
 
 def compare(queue, name, *operands):
@@ -20,7 +21,9 @@ def compare(queue, name, *operands):
         np.testing.assert_allclose(part(got), part(expected), rtol=1e-5, atol=1e-35)
 
 
-@pytest.mark.parametrize("name", ["sin", "tan", "expm1", "log1p", "tanh", "atanh", "round"])
+@pytest.mark.parametrize(
+    "name", ["sin", "tan", "expm1", "log1p", "log2", "cbrt", "sinh", "tanh", "atanh", "round"]
+)
 def test_real_function(queue, name):
     # Small values lie next to huge ones, which some drivers' vector functions get wrong.
     compare(queue, name, np.stack([REALS, REALS[::-1], np.roll(REALS, 4)], axis=-1))
@@ -45,7 +48,42 @@ def test_a_function_keeps_its_precision_at_every_size(queue, name):
     np.testing.assert_array_max_ulp(got, expected, 5)
 
 
-@pytest.mark.parametrize("name", ["remainder", "pow", "maximum", "logaddexp", "hypot"])
+@pytest.mark.parametrize("dtype", REAL_TYPES)
+@pytest.mark.parametrize("name", ["expm1", "sinh", "cosh", "log2", "cbrt"])
+def test_a_function_keeps_its_precision_until_it_overflows(queue, name, dtype):
+    limits = np.finfo(dtype)
+    largest = np.log(limits.max) + {"expm1": -0.01, "sinh": 0.68, "cosh": 0.68}.get(name, np.inf)
+    sizes = np.geomspace(limits.tiny * 4, min(largest, limits.max / 2), 10_000)
+    sizes = np.concatenate([sizes, np.linspace(0.01, 3, 3000), sizes[-1] - np.linspace(0, 3, 99)])
+    values = np.concatenate([sizes, sizes if name == "log2" else -sizes]).astype(dtype)
+    got = _native.elementwise(name, cla.to_device(queue, values)).get()
+    np.testing.assert_array_max_ulp(got, getattr(np, name)(values.astype("g")).astype(dtype), 5)
+
+
+@pytest.mark.parametrize("dtype", REAL_TYPES)
+def test_whole_logarithms_are_exact(queue, dtype):
+    exponents = np.arange(np.finfo(dtype).minexp, np.finfo(dtype).maxexp)
+    powers = cla.to_device(queue, np.ldexp(dtype(1), exponents))
+    np.testing.assert_array_equal(_native.elementwise("log2", powers).get(), exponents)
+
+
+@pytest.mark.parametrize("dtype", REAL_TYPES)
+@pytest.mark.parametrize("name", ["fmod", "remainder", "floor_divide"])
+def test_division_of_floats_is_exact_next_to_each_multiple(queue, name, dtype):
+    limits, divisors = np.finfo(dtype), np.random.default_rng(0).standard_normal(3000, dtype)
+    # Small quotients come first, so that whole vectors have no large one.
+    multiples = divisors * np.round(2 ** np.linspace(-2, limits.nmant + 9, 3000)).astype(dtype)
+    dividends = np.stack([multiples, -multiples, multiples * (1 - limits.eps)])
+    got = _native.elementwise(name, *(cla.to_device(queue, it) for it in (dividends, divisors)))
+    got, expected = got.get(), getattr(np, name)(dividends, divisors)
+    # Larger quotients depend on how a device rounds a division.
+    is_sure = np.abs(expected) < 2.0 ** (limits.nmant - 3)
+    np.testing.assert_array_equal(got[is_sure], expected[is_sure])
+    np.testing.assert_array_equal(np.signbit(got), np.signbit(expected))
+    np.testing.assert_array_max_ulp(got, expected, 8)
+
+
+@pytest.mark.parametrize("name", ["remainder", "fmod", "pow", "maximum", "logaddexp", "hypot"])
 def test_real_function_of_two(queue, name):
     compare(queue, name, REALS[:, None], REALS)
 

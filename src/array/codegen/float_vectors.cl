@@ -39,7 +39,7 @@ floats_t hyperbolic_tangent(floats_t x)
 }
 
 // 1 + x is a power of two times 1 + f, whose logarithm is twice the inverse tanh of f / (2 + f).
-floats_t logarithm_of_one_plus(floats_t x)
+floats_t logarithm_of_one_plus_floats(floats_t x)
 {
 #pragma OPENCL FP_CONTRACT ON
     const ints_t doublings = ((as_ints(1 + x) & INT_MAX) - as_int(M_SQRT1_2_F)) >> 23;

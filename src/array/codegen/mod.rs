@@ -4,6 +4,7 @@ pub(crate) mod args;
 pub(crate) mod element;
 pub(crate) mod inputs;
 pub(crate) mod launcher;
+mod own_functions;
 pub(crate) mod params;
 pub(crate) mod recording;
 mod replay;

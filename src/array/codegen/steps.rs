@@ -6,7 +6,7 @@
 //! that for a full one, or the two are merged into loads of single elements.
 
 use super::source::Source;
-use crate::array::formula::{Formula, Node, Step};
+use crate::array::formula::Formula;
 use crate::array::{DType, Kind, Op, Result};
 
 /// The code for a step's value at the distance `k` from the current element, unless it is computed.
@@ -88,7 +88,7 @@ impl Source {
     fn batched_step(&mut self, formula: &Formula, at: u16, batch: usize) -> Result<String> {
         let (node, each) = (formula.node(at), each_of(batch));
         let singly = format!("v{at}[k] = {};", self.step(formula, node, "[k]")?);
-        let Some((operands, call)) = node.vector_form() else {
+        let Some((op, operands)) = node.vector_form() else {
             return Ok(format!("{each} {singly}\n"));
         };
         let ty = self.ty(node.dtype);
@@ -96,10 +96,11 @@ impl Source {
             format!("{ty}{batch} {name} = {};", vector_of(&ty, batch, |k| format!("v{from}[{k}]")))
         };
         let operands: String = ["a", "b"].iter().zip(operands).map(gather).collect();
-        let call = self.faster_call(node, batch).unwrap_or(call);
-        let result = match node.step {
+        let own = self.own_call(op, node.dtype, batch);
+        let call = own.as_deref().map_or_else(|| op.body(node.dtype), Ok)?;
+        let result = match op {
             // In PoCL's trigonometry, one huge lane spoils the results of the small ones.
-            Step::Apply(op @ (Op::Sin | Op::Cos | Op::Tan), _) => format!(
+            Op::Sin | Op::Cos | Op::Tan => format!(
                 "const {ty}{batch} angles = a;
                 a = fabs(angles) < 1e6f ? angles : ({ty}{batch})0;
                 {ty}{batch} result = {call};
@@ -121,41 +122,6 @@ impl Source {
             lanes += &format!("{each} v{at}[k] = {rounded};");
         }
         Ok(format!("{{ {operands}\n{result}\n{lanes} }}\n"))
-    }
-
-    /// The call of a function in one of this folder's `.cl` files that does the step of `node`,
-    /// if there is one.
-    fn faster_call(&mut self, node: &Node, batch: usize) -> Option<&'static str> {
-        let call = match node.step {
-            Step::Apply(Op::Pow, _) if node.dtype == DType::Float64 => "power_of_doubles(a, b)",
-            Step::Apply(Op::Log1p, _) if node.dtype == DType::Float64 => {
-                "logarithm_of_one_plus_doubles(a)"
-            }
-            _ if node.dtype == DType::Float64 => return None,
-            Step::Apply(Op::Pow, _) => "power_of_floats(a, b)",
-            Step::Apply(Op::Sin, _) => "sine_of_moderate(a, 0)",
-            Step::Apply(Op::Cos, _) => "sine_of_moderate(a, 1)",
-            Step::Apply(Op::Tanh, _) => "hyperbolic_tangent(a)",
-            Step::Apply(Op::Log1p, _) => "logarithm_of_one_plus(a)",
-            _ => return None,
-        };
-        let (real, whole, text) = match node.dtype {
-            DType::Float64 => ("double", "long", include_str!("double_vectors.cl")),
-            _ => ("float", "int", include_str!("float_vectors.cl")),
-        };
-        if self.is_first_use(&format!("vectors of {real}")) {
-            for ty in [real, whole] {
-                self.push(&format!(
-                    "typedef {ty}{batch} {ty}s_t;\n#define as_{ty}s as_{ty}{batch}"
-                ));
-            }
-            self.push(text);
-        }
-        if call.starts_with("power_of_floats") && self.is_first_use("float_power.cl") {
-            self.push(&format!("#define WIDE(name) name##{batch}"));
-            self.push(include_str!("float_power.cl"));
-        }
-        Some(call)
     }
 
     /// Runs `uses` of the steps `results` for each element of a batch that exists.

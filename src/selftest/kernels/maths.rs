@@ -13,7 +13,7 @@ const TOLERANCE: f64 = 32.0;
 /// An operation and its reference. Those of one operand ignore the second.
 type Function<T> = (Op, fn(T, T) -> T);
 
-const REAL: [Function<f64>; 13] = [
+const REAL: [Function<f64>; 15] = [
     (Op::Divide, |a, b| a / b),
     (Op::Exp, |a, _| a.exp()),
     (Op::Log, |a, _| a.ln()),
@@ -27,6 +27,8 @@ const REAL: [Function<f64>; 13] = [
     (Op::Tanh, |a, _| a.tanh()),
     (Op::Log1p, |a, _| a.ln_1p()),
     (Op::Hypot, f64::hypot),
+    (Op::Cbrt, |a, _| a.cbrt()),
+    (Op::Fmod, |a, b| a % b),
 ];
 
 const COMPLEX: [Function<Complex>; 4] = [

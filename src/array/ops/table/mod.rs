@@ -98,7 +98,8 @@ impl Row {
         self.kinds(Kind::Float, Kind::Float, body)
     }
 
-    /// Real floating point, by a costly library call. The body is right for vectors too.
+    /// Real floating point, by a costly library call. The body is right for vectors too, unless
+    /// `codegen/own_functions.rs` has a function for those.
     const fn library(mut self, body: &'static str) -> Row {
         self.is_library_call = true;
         self.float(body)
@@ -178,10 +179,9 @@ impl Op {
         if body.is_empty() { Err(self.refusal(working)) } else { Ok(body) }
     }
 
-    /// The body, if it is much faster on a CPU when `a` and `b` are vectors of `working`.
-    pub(crate) fn vector_body(self, working: DType) -> Option<&'static str> {
-        let applies = self.row().is_library_call && working.kind() == Kind::Float;
-        self.body(working).ok().filter(|_| applies)
+    /// Whether it is much faster on a CPU when `a` and `b` are vectors of `working`.
+    pub(crate) fn gains_from_vectors(self, working: DType) -> bool {
+        self.row().is_library_call && working.kind() == Kind::Float
     }
 
     /// Whether it takes many instructions, as a division of integers or a logarithm does.

@@ -75,18 +75,19 @@ operations! {
             return floored_quotient(a, b);
             #endif
             return a / b - (a % b != 0 && (a < 0) != (b < 0));")
-        .float("if (!isfinite(a) || !isfinite(b) || b == 0) return floor(a / b);
+        .library("if (!isfinite(a) || !isfinite(b) || b == 0) return floor(a / b);
             const $T rest = fmod(a, b);
-            const $T whole = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
+            const $T rough = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
+            const $T whole = floor(rough) + (rough - floor(rough) > 0.5f);
             return whole == 0 ? copysign(($T)0, a / b) : whole;");
     /// The result has the sign of the divisor.
     Remainder "remainder" binary()
         .integer("b == 0 ? 0 : ($U)a - ($U)$floor_divide(a, b) * ($U)b")
-        .float("const $T rest = fmod(a, b);
+        .library("const $T rest = fmod(a, b);
             return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;");
     /// The result has the sign of the dividend.
     Fmod "fmod" binary()
-        .unsigned("$remainder(a, b)").signed("b == 0 || b == -1 ? 0 : a % b").float("fmod(a, b)");
+        .unsigned("$remainder(a, b)").signed("b == 0 || b == -1 ? 0 : a % b").library("fmod(a, b)");
     /// An integer to a negative power is rounded towards zero.
     Pow "pow" binary()
         .integer("$U power = 1, base = a;
@@ -193,7 +194,7 @@ operations! {
     Log2 "log2" unary().library("log2(a)").complex("$log(a) * $M_LOG2E");
     Log10 "log10" unary().library("log10(a)").complex("$log(a) * $M_LOG10E");
     Log1p "log1p" unary().library("a == 0 ? a : log1p(a)").complex(complex::LOG1P);
-    Logaddexp "logaddexp" binary().float("a == b ? a + $M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)))");
+    Logaddexp "logaddexp" binary().library("a == b ? a + $M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)))");
     Logaddexp2 "logaddexp2" binary()
         .float("a == b ? a + 1 : fmax(a, b) + log1p(exp2(-fabs(a - b))) * $M_LOG2E");
 
