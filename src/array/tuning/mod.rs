@@ -86,8 +86,8 @@ table! {
 
     /// The longest edge of a tile of a transposed operand. Long edges make better use of bursts.
     elementwise_tile_edge: 64, 64;
-    /// An innermost loop that is shorter goes in tiles, which find their rows without dividing.
-    elementwise_short_row: 16, UNUSED;
+    /// An innermost loop that is shorter is taken several turns at a time. It is at most 32.
+    elementwise_short_row: 32, UNUSED;
     /// The elements that a work-item takes when it cannot load vectors.
     elementwise_unroll: UNUSED, 4;
     /// The elements that are passed to the maths library at once. The code for sines takes it to
@@ -325,6 +325,12 @@ table! {
     search_sampled_batch: UNUSED, 4;
     search_sampled_width: UNUSED, 1024;
     search_groups_per_unit: UNUSED, 2;
+    /// The fewest integers for which a table is made of the set that they are looked for in.
+    search_least_for_marks: 1 << 12, usize::MAX;
+    /// The bytes of such a table that stay in a cache, and those for each member that beat a search
+    /// even if they do not.
+    search_cached_marks: 1 << 18, UNUSED;
+    search_marks_per_member: 256, UNUSED;
     /// The numbers that a work-item draws from a law.
     random_variates: 128, 1;
     /// The blocks of four random numbers that a work-item makes.
@@ -334,13 +340,13 @@ table! {
     /// The fewest elements that a work-group counts for a histogram.
     tally_run: 1 << 15, 4096;
     /// The size of that group.
-    tally_width: 1, 1024;
+    tally_width: UNUSED, 1024;
     /// The most elements for each of its work-items with which it counts alone, and saves a fill.
-    tally_lone_run: 0, 16;
+    tally_lone_run: UNUSED, 16;
     /// The elements that a work-item fetches at once then.
     tally_batch: UNUSED, 4;
     /// The most such work-items, for each compute unit.
-    tally_items_per_unit: 1, 2048 => by_unit;
+    tally_items_per_unit: UNUSED, 2048 => by_unit;
     /// The fewest edges that a device has sooner by computing them than from the host.
     tally_least_computed_edges: 1000, 0;
 

@@ -18,7 +18,10 @@ pub fn check(trial: &Trial) -> Outcome {
         .into_iter()
         .try_for_each(|len| search(trial, Float32, Draw::Special, len, LONG))?;
     LENGTHS.into_iter().try_for_each(|len| repeat(trial, len))?;
-    LENGTHS.into_iter().try_for_each(|len| isin(trial, len))?;
+    LENGTHS.into_iter().try_for_each(|len| isin(trial, Int16, Draw::Small, len, 17))?;
+    [17, 255]
+        .into_iter()
+        .try_for_each(|members| isin(trial, Float32, Draw::Special, LONG, members))?;
     LENGTHS.into_iter().try_for_each(|len| unique(trial, len))?;
     few_distinct(trial)
 }
@@ -66,10 +69,10 @@ fn repeat(trial: &Trial, len: usize) -> Outcome {
     trial.expect(&trial.on().repeat(&input, &counts, 0)?, &expected)
 }
 
-fn isin(trial: &Trial, len: usize) -> Outcome {
-    trial.case(format!("isin of int16[{len}]"));
-    let elements = trial.sample(Draw::Small, Int16, &[len])?;
-    let set = trial.sample(Draw::Small, Int16, &[17])?;
+fn isin(trial: &Trial, dtype: DType, draw: Draw, len: usize, members: usize) -> Outcome {
+    trial.case(format!("isin of {dtype}[{len}] among {members}"));
+    let elements = trial.sample(draw, dtype, &[len])?;
+    let set = trial.sample(draw, dtype, &[members])?;
     let members = trial.read(&set)?;
     let expected: Vec<_> =
         trial.read(&elements)?.iter().map(|element| members.contains(element).into()).collect();

@@ -2,7 +2,7 @@
 //!
 //! The outputs are the first operands, and the formula's arrays follow. The walk is named `w`.
 
-use super::plan::{Access, Form, Plan, Style};
+use super::plan::{Access, Form, MOST_LISTED, Plan, Style};
 use crate::array::codegen::element::{lane, load, load_by_parts, parts, store};
 use crate::array::codegen::source::Source;
 use crate::array::formula::{Formula, Step};
@@ -36,7 +36,7 @@ pub fn write(source: &mut Source, plan: &Plan, formula: &Formula, results: &[u16
         inner: usize::from(form.walk.rank) - 1,
     };
     let body = match form.style {
-        Style::Runs(batch) => writer.runs(source, batch)?,
+        Style::Runs(batch) | Style::Rows(batch) => writer.runs(source, batch)?,
         Style::Vectors(lanes) => writer.vectors(source, lanes),
         Style::Elements(each) => writer.elements(each),
         Style::Tiles(edge) => writer.tiles(source, edge),
@@ -104,9 +104,10 @@ impl Writer<'_> {
     /// The distance to the element of `operand` that is `steps` further along the innermost loop.
     fn along(&self, operand: usize, steps: &str) -> String {
         match self.form.access[operand] {
-            Access::Unit => steps.into(),
+            Access::Unit | Access::Repeated => steps.into(),
             Access::Fixed => "0".into(),
             Access::Short(step) => format!("{step} * {steps}"),
+            Access::Listed => format!("listed{operand}[{steps}]"),
             Access::Output(output) => self.along(output, steps),
             Access::Strided | Access::Transposed => {
                 format!("{steps} * w_s{operand}_{}", self.inner)
@@ -116,13 +117,19 @@ impl Writer<'_> {
 
     /// The element of `operand` at `distance` from its pointer.
     fn load(&self, operand: usize, distance: &str) -> String {
+        if self.form.access[operand] == Access::Repeated {
+            return format!("listed{operand}[{distance}]");
+        }
         let load = if self.loops() { load_by_parts } else { load };
         load(self.dtypes[operand], &format!("p{operand}"), distance)
     }
 
     /// Whether it is a CPU's loop, which the compiler should make vectors of.
     fn loops(&self) -> bool {
-        matches!((self.form.style, self.form.group), (Style::Runs(_), _) | (Style::Tiles(_), 1))
+        matches!(
+            (self.form.style, self.form.group),
+            (Style::Runs(_) | Style::Rows(_), _) | (Style::Tiles(_), 1)
+        )
     }
 
     /// Statements that store `value(output)` at `distance(output)` from each output's pointer.
@@ -188,15 +195,43 @@ impl Writer<'_> {
         ))
     }
 
+    /// Statements that list what `operand` needs for each position of a run, which starts a row.
+    fn list(&self, operand: usize) -> Option<String> {
+        let (inner, outer) = (self.inner, self.inner.checked_sub(1)?);
+        let in_row = format!("column * w_s{operand}_{inner}");
+        let (ty, entry) = match self.form.access[operand] {
+            Access::Listed => {
+                ("idx_t", format!("min(row, rows - 1) * w_s{operand}_{outer} + {in_row}"))
+            }
+            Access::Repeated => {
+                let k = operand - self.results.len();
+                let element = load(self.dtypes[operand], &format!("in{k} + in{k}_at"), &in_row);
+                (self.types[operand].as_str(), element)
+            }
+            _ => return None,
+        };
+        Some(format!(
+            "{ty} listed{operand}[{MOST_LISTED}];
+            for (idx_t i = 0, row = 0, column = 0; i < run; i++) {{
+                listed{operand}[i] = {entry};
+                if (++column == w_n{inner}) row++, column = 0;
+            }}\n"
+        ))
+    }
+
     fn runs(&self, source: &mut Source, batch: usize) -> Result<String> {
         let is_batched = self.formula.calls_library();
         let run = if is_batched { self.batched_run(source, batch)? } else { self.run("count") };
-        let count = match self.inner {
-            0 => "end - at".into(),
-            inner => format!("min(end - at, w_n{inner} - w_i{inner})"),
+        let count = match (self.inner, self.form.style) {
+            (0, _) => "end - at".into(),
+            (inner, Style::Rows(_)) => {
+                format!("min(min(end - at, run), (rows - w_i{}) * w_n{inner})", inner - 1)
+            }
+            (inner, _) => format!("min(end - at, w_n{inner} - w_i{inner})"),
         };
+        let lists: String = (0..self.types.len()).filter_map(|it| self.list(it)).collect();
         Ok(format!(
-            "idx_t at = (idx_t)get_global_id(0) * chunk;
+            "{lists}idx_t at = (idx_t)get_global_id(0) * chunk;
             const idx_t end = min(at + chunk, n);
             while (at < end) {{
                 {}

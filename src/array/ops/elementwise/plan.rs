@@ -22,6 +22,10 @@ pub enum Access {
     Strided,
     /// By a long step, with a shorter one in the next loop out; it is read a tile at a time.
     Transposed,
+    /// Through several short rows, by distances that a CPU has listed.
+    Listed,
+    /// Through one short row again and again. A CPU has listed the elements of a run.
+    Repeated,
     /// It is an input that is also this output.
     Output(usize),
 }
@@ -31,6 +35,8 @@ pub enum Style {
     /// A CPU work-item takes a long run of positions, in loops that the compiler vectorises.
     /// It passes this many elements to the maths library at once.
     Runs(usize),
+    /// The same, where one turn of the innermost loop is too short, and a run takes several.
+    Rows(usize),
     /// A GPU work-item takes one aligned vector of this many elements.
     Vectors(usize),
     /// A GPU work-item takes this many elements, each next to those of its neighbours.
@@ -38,6 +44,9 @@ pub enum Style {
     /// A work-group takes square tiles, with this edge, of the two innermost loops.
     Tiles(usize),
 }
+
+/// The most elements of a run in [`Style::Rows`].
+pub const MOST_LISTED: usize = 512;
 
 /// All that a kernel's source depends on, besides its formula.
 #[derive(Debug, Hash)]
@@ -55,7 +64,7 @@ pub struct Plan {
     pub form: Form,
     pub walk: Walk,
     /// The kernel's last arguments, by the names that the code of its style uses.
-    pub counts: SmallVec<[(&'static str, usize); 3]>,
+    pub counts: SmallVec<[(&'static str, usize); 4]>,
     pub range: NDRange,
 }
 
@@ -86,8 +95,9 @@ impl Plan {
             && let Some(edge) = arrange_tiles(on, &mut walk, outs.len(), &arrays, &mut access)
         {
             Style::Tiles(edge)
-        } else if may_tile && on.is_cpu() && has_many_short_rows(&walk, tuning) {
-            Style::Tiles(tuning.elementwise_tile_edge)
+        } else if on.is_cpu() && has_many_short_rows(&walk, tuning) {
+            join_rows(&walk, &arrays, &mut access);
+            Style::Rows(tuning.elementwise_library_lanes)
         } else if on.is_cpu() {
             Style::Runs(tuning.elementwise_library_lanes)
         } else {
@@ -107,6 +117,15 @@ impl Plan {
             Style::Runs(_) => {
                 let chunk = len.div_ceil(most_items).max(least_run).next_multiple_of(64);
                 (len.div_ceil(chunk), smallvec![("n", len), ("chunk", chunk)])
+            }
+            Style::Rows(batch) => {
+                let (rows, columns) = (walk.shape[walk.rank() - 2], walk.shape[walk.rank() - 1]);
+                // Whole rows and whole batches, and enough to outweigh finding where they start.
+                let run = batch * columns * 8usize.div_ceil(columns);
+                assert!(run <= MOST_LISTED, "rows of {columns} are not short");
+                let chunk = len.div_ceil(most_items).max(least_run).next_multiple_of(run);
+                let counts = smallvec![("n", len), ("chunk", chunk), ("rows", rows), ("run", run)];
+                (len.div_ceil(chunk), counts)
             }
             Style::Vectors(each) | Style::Elements(each) => {
                 (len.div_ceil(each).next_multiple_of(group), smallvec![("n", len)])
@@ -134,6 +153,19 @@ fn has_many_short_rows(walk: &Walk, tuning: &Tuning) -> bool {
     let short = tuning.elementwise_short_row;
     matches!(walk.shape[..], [.., rows, columns] if columns < short && rows * columns >= short)
         && walk.len() >= tuning.elementwise_least_run
+}
+
+/// Makes `access` hold along the two innermost loops together.
+fn join_rows(walk: &Walk, arrays: &[&Array], access: &mut [Access]) {
+    let inner = walk.rank() - 1;
+    for ((access, strides), array) in access.iter_mut().zip(&walk.strides).zip(arrays) {
+        let continues = strides[inner - 1] == strides[inner] * walk.shape[inner] as isize;
+        if !continues && !matches!(access, Access::Output(_)) {
+            let is_one_row = strides[..inner].iter().all(|&stride| stride == 0);
+            let is_number = array.dtype().kind() != Kind::Opaque;
+            *access = if is_one_row && is_number { Access::Repeated } else { Access::Listed };
+        }
+    }
 }
 
 /// The length of the vectors that all operands can be loaded in, if any.

@@ -1,6 +1,7 @@
 //! Counting values by the bin that they fall in.
 
 pub(in crate::array) mod edges;
+mod rows;
 mod tally;
 
 use crate::array::error::show;

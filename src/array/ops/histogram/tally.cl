@@ -1,11 +1,10 @@
-// Counts how often each bin below `length` occurs. Integers add up alike in any order.
+// Counts on a GPU how often each bin below `length` occurs. Integers add up alike in any order.
 //
-// The host defines the element `value`, BATCH, OWN_BINS, and OWN_ROWS and HAS_EDGES (0 or 1).
+// The host defines the element `value`, BATCH, OWN_BINS, and HAS_EDGES (0 or 1).
 // Without edges, a value is the number of its bin. With them, it defines the element `edge`, which
 // values are compared in, and real_t.
 //
 // A work-group takes one chunk. With at most OWN_BINS bins, it counts in memory of its own first.
-// A CPU's work-item has a row of `counts` to itself instead, since its atomic additions are slow.
 
 #define VALUE(at) load_value(values, (long)(at) * plan.step)
 
@@ -37,7 +36,7 @@ HELPER uint bin_of(edge_t value, __global const stored_edge_t *edges, uint lengt
 #define BIN_OF(value) (uint)min((ulong)(value), plan.length)
 #endif
 
-// A GPU counts in the low halves of 64-bit totals.
+// It counts in the low halves of 64-bit totals.
 #ifdef __ENDIAN_LITTLE__
 #define LOW_HALF(bin) (counts + 2 * (ulong)(bin))
 #else
@@ -49,14 +48,6 @@ KERNEL void tally(PARAMETERS)
     ARRAYS
     const ulong first = get_group_id(0) * plan.chunk_length;
     const ulong end = min(first + plan.chunk_length, plan.count);
-#if OWN_ROWS
-    counts += get_group_id(0) * plan.length;
-    for (ulong at = first; at < end; at++) {
-        const ulong bin = VALUE(at);
-        if (bin < plan.length)
-            counts[bin]++;
-    }
-#else
 #if HAS_EDGES
     const edge_t lowest = load_edge(edges, 0), highest = load_edge(edges, plan.length);
     const real_t bins_per_unit = (real_t)plan.length / ((real_t)highest - (real_t)lowest);
@@ -87,5 +78,4 @@ KERNEL void tally(PARAMETERS)
             ((__global ulong *)counts)[bin] = own[bin];
         else if (own[bin] > 0)
             atomic_add(LOW_HALF(bin), own[bin]);
-#endif
 }

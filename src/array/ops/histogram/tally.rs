@@ -1,7 +1,7 @@
 //! Totals by bin, with the same bits on every run.
 //!
-//! Counts are sums of integers. Weights are sorted by bin, and then summed in a tree
-//! whose shape depends on the data alone.
+//! Counts are sums of integers. Unless a CPU adds weights [in turn](super::rows), they are sorted by
+//! bin, and then summed in a tree whose shape depends on the data alone.
 
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::ops::sort::SortJob;
@@ -72,9 +72,10 @@ impl Executor<'_> {
             Some(weights) if bins.is_empty() || length == 0 => {
                 self.zeros(&[length], weights.dtype())
             }
-            Some(weights) => {
-                self.weigh_bins(&self.contiguous_as(bins, DType::UInt32)?, weights, length)
-            }
+            Some(weights) => match self.type_for_adding_in_turn(weights.dtype()) {
+                Some(adding) => self.tally_in_rows(bins, Some(weights), length, adding),
+                None => self.weigh_bins(&self.contiguous_as(bins, DType::UInt32)?, weights, length),
+            },
             None => self.count_bins(bins, None, length),
         }
     }
@@ -93,7 +94,10 @@ impl Executor<'_> {
         }
         let count_from = |start| {
             let part = values.narrow(0, start..values.len().min(start + MOST_AT_ONCE))?;
-            self.count_at_once(&part, edges, length)
+            match self.is_cpu() {
+                true => self.tally_in_rows(&part, None, length, DType::UInt32),
+                false => self.count_in_groups(&part, edges, length),
+            }
         };
         let totals = count_from(0)?;
         for start in (MOST_AT_ONCE..values.len()).step_by(MOST_AT_ONCE) {
@@ -102,7 +106,7 @@ impl Executor<'_> {
         Ok(totals)
     }
 
-    fn count_at_once(
+    fn count_in_groups(
         &self,
         values: &Array,
         edges: Option<(&Array, bool)>,
@@ -125,22 +129,20 @@ impl Executor<'_> {
                 source.define("HAS_EDGES", edges.is_some());
                 source.define("BATCH", tuning.tally_batch);
                 source.define("OWN_BINS", most_own_bins(width));
-                source.define("OWN_ROWS", self.is_cpu());
                 source.parameters::<Tally>();
                 source.push(include_str!("tally.cl"));
                 Ok(())
             })?;
         // A work-group's own counts should not outweigh the elements that go into them.
-        let has_own_bins = self.is_cpu() || length <= most_own_bins(launcher.width);
+        let has_own_bins = length <= most_own_bins(launcher.width);
         let least = if has_own_bins { tuning.tally_run.max(length) } else { launcher.width };
         let groups_per_unit = tuning.tally_items_per_unit.div_ceil(launcher.width);
         let (count, most) = (values.len(), self.limits().compute_units * groups_per_unit);
         let is_alone = has_own_bins && count <= launcher.width * tuning.tally_lone_run;
         let chunks = if is_alone { 1 } else { (count / least).clamp(1, most) };
         let chunk_length = count.div_ceil(chunks).next_multiple_of(launcher.width);
-        let totals = match self.is_cpu() {
-            true => self.zeros(&[chunks, length], DType::UInt32)?,
-            false if is_alone => self.output(&[length], DType::Int64)?,
+        let totals = match is_alone {
+            true => self.output(&[length], DType::Int64)?,
             false => self.zeros(&[length], DType::Int64)?,
         };
         let (counts, groups) = (totals.reinterpret(DType::UInt32)?, count.div_ceil(chunk_length));
@@ -155,7 +157,7 @@ impl Executor<'_> {
             are_even: are_even == Some(true),
         };
         // SAFETY: the kernel reads `count` values and the edges up to `length`. It counts only the
-        // bins below that, in the totals or in the row of its chunk.
+        // bins below that.
         unsafe {
             match is_alone {
                 true => {
@@ -166,11 +168,7 @@ impl Executor<'_> {
                 }
             }
         }?;
-        let options = ReduceOptions { dtype: Some(DType::Int64), ..ReduceOptions::along(&[0]) };
-        match self.is_cpu() && chunks > 1 {
-            true => self.reduce(Reduction::Sum, &totals, options),
-            false => self.contiguous_as(&totals.reshape(&[length])?, DType::Int64),
-        }
+        Ok(totals)
     }
 
     fn weigh_bins(&self, bins: &Array, weights: &Array, length: usize) -> Result<Array> {

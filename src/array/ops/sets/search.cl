@@ -1,6 +1,9 @@
 // Binary search of each value in one sorted, contiguous row, in the order that sorting gives.
 //
-// The host defines the element `value`, BATCH, and COMPLEX and FLOAT (0 or 1).
+// The host defines the element `value`, BATCH, and COMPLEX, FLOAT, PRESENCE and MARKS (0 or 1).
+// With PRESENCE an answer is whether the row has the value, and otherwise where it belongs.
+
+#define FEW_MEMBERS 48
 
 // NaN follows every number.
 #define LESS(a, b) (((a) < (b)) | (((b) != (b)) & ((a) == (a))))
@@ -17,6 +20,12 @@ HELPER bool precedes(value_t a, value_t b)
 #endif
 }
 
+#if COMPLEX
+#define EQUAL(a, b) all((a) == (b))
+#else
+#define EQUAL(a, b) ((a) == (b))
+#endif
+
 #define IS_PASSED(at) ((plan.is_right & !precedes(value, load_value(sorted, at))) \
                        | (!plan.is_right & precedes(load_value(sorted, at), value)))
 
@@ -30,6 +39,26 @@ KERNEL void search(PARAMETERS)
     const long count = BATCH == 1 ? 1 : min((ulong)BATCH, plan.count - start);
     // Only a work-item that takes one value may have them apart.
     values += (long)start * plan.step;
+#if MARKS
+    const ulong least = load_value(sorted, 0), span = load_value(sorted, plan.length - 1) - least;
+    if (span < plan.room - 1) {
+        for (long i = 0; i < count; i++)
+            answers[start + i] = marks[min(load_value(values, i) - least, span + 1)];
+        return;
+    }
+#endif
+#if PRESENCE && BATCH > 1
+    // Comparing with each of a few is faster than searching them.
+    if (plan.length <= FEW_MEMBERS && count == BATCH) {
+        uint is_there[BATCH] = {0};
+        ROLLED for (ulong at = 0; at < plan.length; at++)
+            for (long i = 0; i < BATCH; i++)
+                is_there[i] |= EQUAL(load_value(sorted, at), load_value(values, i));
+        for (long i = 0; i < BATCH; i++)
+            answers[start + i] = is_there[i];
+        return;
+    }
+#endif
     long found[BATCH];
     uint are_known = FLOAT;
 #if FLOAT
@@ -54,6 +83,12 @@ KERNEL void search(PARAMETERS)
                 found[i] += IS_PASSED(found[i] + left / 2 - 1) ? left / 2 : 0;
             }
     }
-    for (long i = 0; i < count; i++)
-        places[start + i] = found[i];
+    for (long i = 0; i < count; i++) {
+#if PRESENCE
+        const value_t value = load_value(values, i), nearest = load_value(sorted, min((ulong)found[i], plan.length - 1));
+        answers[start + i] = EQUAL(nearest, value);
+#else
+        answers[start + i] = found[i];
+#endif
+    }
 }

@@ -1,7 +1,7 @@
 // As search.cl, for many real values on a GPU. Each work-group keeps the last element of every
 // `plan.gap` in local memory, where most steps of the searches are then made.
 //
-// The host defines the element `value`, BATCH, SAMPLES and FLOAT (0 or 1).
+// The host defines the element `value`, BATCH, SAMPLES, and FLOAT and PRESENCE (0 or 1).
 // The row has fewer than 2^31 elements.
 
 // This keeps samples that are a power of two apart in different banks.
@@ -47,6 +47,10 @@ KERNEL void search_sampled(PARAMETERS)
                 found[k] += (at < length) & IS_PASSED(entry) ? left / 2 : 0;
             }
         EACH_VALUE if (first + k * crew < plan.count)
-            places[first + k * crew] = is_nan[k] & (plan.is_right != 0) ? length : found[k];
+#if PRESENCE
+            answers[first + k * crew] = !is_nan[k] & (load_value(sorted, min(found[k], length - 1)) == batch[k]);
+#else
+            answers[first + k * crew] = is_nan[k] & (plan.is_right != 0) ? length : found[k];
+#endif
     }
 }

@@ -79,6 +79,15 @@ HELPER void merge(__global slot_t *to, long count, __global const slot_t *from,
 {
     ROLLED for (long done = 0; done < count; done += TILE) {
         const slot_t a_left = LESSER(a_end - a, TILE), b_left = LESSER(b_end - b, TILE);
+        // Where values repeat or are already in order, a whole tile comes before all that the other has.
+        const bool is_a_first = (a_left == TILE) & ((b_left == 0) | (from[a + TILE - 1] <= from[b]));
+        const bool is_b_first = (b_left == TILE) & ((a_left == 0) | (from[b + TILE - 1] < from[a]));
+        if (is_a_first | is_b_first) {
+            EACH_VECTOR store_vector(load_vector(v, from + (is_a_first ? a : b)), v, to + done);
+            a += is_a_first ? TILE : 0;
+            b += is_a_first ? 0 : TILE;
+            continue;
+        }
         vector_t tile[VECTORS], others[VECTORS], taken = 0;
         EACH_VECTOR {
             tile[v] = load_vector(v, from + a);

@@ -1,0 +1,52 @@
+"""Long arrays with few distinct values, for which sorts, searches and counts have short cuts."""
+
+import numpy as np
+import pytest
+
+import clkeep.numpy as cnp
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i8", "u8"])
+def test_membership_holds_at_the_ends_of_a_range_of_any_length(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    # A table of 20,000 bytes is the longest for this many elements.
+    spans = [span for span in (0, 70, 19_998, 19_999, 20_000, high - low) if span <= high - low]
+    for span in spans:
+        for least in low, high - span:
+            for count in 2, 60:
+                members = [least + span * at // (count - 1) for at in range(count)]
+                near = [it + step for it in [*members, low, high] for step in (-1, 0, 1)]
+                elements = RNG.choice(
+                    np.array([it for it in near if low <= it <= high], dtype), 5000
+                )
+                members = np.array(members, dtype)
+                found = cnp.isin(cnp.asarray(elements), cnp.asarray(members))
+                np.testing.assert_array_equal(found, np.isin(elements, members, kind="sort"))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+@pytest.mark.parametrize("count", [4, 80])
+def test_nan_is_no_member_and_the_zeros_are_one(dtype, count):
+    members = np.array([np.nan, -0.0, np.inf, *range(3, count)], dtype)
+    elements = RNG.choice(np.array([np.nan, 0, np.inf, -np.inf, 1, 3, 90], dtype), 5001)
+    found = cnp.isin(cnp.asarray(elements), cnp.asarray(members))
+    np.testing.assert_array_equal(found, (elements[:, None] == members).any(1))
+
+
+def test_many_small_weights_lose_no_precision():
+    values = RNG.integers(0, 3, 1_000_001).astype(np.float32)
+    weights = np.full(2 * len(values), 0.1, np.float32)
+    found, _ = cnp.histogram(cnp.asarray(values), 3, (0, 3), weights=cnp.asarray(weights)[::-2])
+    assert found.dtype == np.float32
+    np.testing.assert_allclose(found, np.bincount(values.astype(int)) * 0.1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "f4"])
+def test_sorting_runs_that_need_no_merging_is_stable(dtype):
+    rising = np.arange(150_001)
+    for host in RNG.integers(0, 3, len(rising)), rising // 300, -rising, rising % 70_000:
+        array = cnp.asarray(host.astype(dtype))
+        np.testing.assert_array_equal(cnp.sort(array), np.sort(host))
+        np.testing.assert_array_equal(cnp.argsort(array), np.argsort(host, kind="stable"))
