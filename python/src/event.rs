@@ -261,10 +261,13 @@ pub(crate) type WaitFor<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 
 #[inline]
 pub(crate) fn wait_list(wait_for: WaitFor<'_, '_>) -> PyResult<SmallVec<[Event; 4]>> {
-    let Some(events) = wait_for.filter(|events| !events.is_none()) else {
-        return Ok(SmallVec::new());
-    };
-    events.try_iter()?.map(|event| Ok(ours::<&PyEvent, _>(&event?)?.handle()?.clone())).collect()
+    let mut list = SmallVec::new();
+    let Some(events) = wait_for.filter(|events| !events.is_none()) else { return Ok(list) };
+    // `collect` would ask Python for a length, which takes longer than all the rest.
+    for event in events.try_iter()? {
+        list.push(ours::<&PyEvent, _>(&event?)?.handle()?.clone());
+    }
+    Ok(list)
 }
 
 /// Waits for every event, and raises if one failed. Ctrl-C interrupts this.

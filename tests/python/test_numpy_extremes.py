@@ -38,3 +38,17 @@ def test_only_a_slice_of_nothing_but_nans_has_no_extreme_number(name):
     for view, axis in (host, 0), (host, 1), (host[:, :3], 1), (host, None):
         found = getattr(cnp, name)(cnp.asarray(view), axis)
         np.testing.assert_array_equal(found, getattr(np, name)(view, axis))
+
+
+def test_a_mask_is_read_as_far_as_its_first_deciding_element():
+    # Each row has its first true element elsewhere, and the last row has none.
+    firsts = np.array([0, 63, 255, 256, 257, 511, 513, 5000, 16_384, 39_999, 40_000])
+    rng, places = np.random.default_rng(0), np.arange(40_000)
+    host = (places == firsts[:, None]) | (places > firsts[:, None]) & (rng.random(40_000) < 0.5)
+    mask = cnp.asarray(host)
+    for view in np.s_[:], np.s_[7:8], np.s_[9:10], np.s_[10:], np.s_[:, 1::3]:
+        ours, theirs = mask[view], host[view]
+        for axis in 1, None:
+            np.testing.assert_array_equal(ours.any(axis), theirs.any(axis))
+            np.testing.assert_array_equal(ours.argmax(axis), theirs.argmax(axis))
+            np.testing.assert_array_equal((~ours).all(axis), (~theirs).all(axis))

@@ -98,3 +98,25 @@ def test_a_function_of_every_second_element_skips_the_others():
     for start in 0, 1, 2:
         roots = cnp.sqrt(cnp.asarray(host)[start::2])
         np.testing.assert_allclose(roots, np.arange(start, len(host), 2), 1e-6)
+
+
+@pytest.mark.parametrize("columns", [3, 17, 31])
+def test_short_rows_are_taken_several_at_a_time(columns):
+    host = np.random.default_rng(7).integers(1, 99, (5, 1301, columns + 2)).astype(np.float32)
+    found = []
+    for xp in np, cnp:
+        whole = xp.array(host)
+        a = whole[..., 1:-1]
+        results = [a - a[0, 0], a[::-1, :7].repeat(200, 0) % a[0, :7, :1], a.copy() // a[:, :1]]
+        a += a[1, 2].copy()
+        found.append([*results, whole])
+    for expected, got in zip(*found, strict=True):
+        np.testing.assert_array_equal(got, expected)
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_a_running_sum_keeps_fortran_order(axis):
+    found = cnp.cumulative_sum(cnp.asarray(HOST[0]).T, axis=axis, include_initial=True)
+    expected = np.cumulative_sum(HOST[0].T, axis=axis, include_initial=True)
+    np.testing.assert_array_equal(found, expected)
+    assert found.flags.f_contiguous

@@ -11,12 +11,20 @@ from clkeep.numpy._creation import zeros
 
 __all__ = ["packbits", "unpackbits"]
 
+#: A word whose eight bytes are one.
+ONES = 0x0101_0101_0101_0101
+
 
 def _shifts(bitorder: str) -> range:
     """How far each bit of a byte is from the lowest."""
     if bitorder not in ("big", "little"):
         raise ValueError(f"bitorder must be 'big' or 'little', not {bitorder!r}")
     return range(8)[:: -1 if bitorder == "big" else 1]
+
+
+def _truths(words: Array) -> Array:
+    """The words with each byte replaced by its highest bit."""
+    return (words >> 7) & ONES
 
 
 def _rows(a: Array, axis: int | None) -> Array:
@@ -35,10 +43,11 @@ def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") ->
     """The truth of each element along `axis` as a bit of a `uint8`."""
     if (a := asarray(a)).dtype.kind not in "biu":
         raise TypeError(f"packbits takes bools or integers, not {a.dtype}")
-    # A view can have any byte for true, and a computed bool is one.
-    rows = _rows(cast(a, bool) & True, axis)
+    rows = _rows(cast(a, bool), axis)
     count = -(-rows.shape[-1] // 8)
     words = ascontiguousarray(_with_length(rows, 8 * count)).view(np.uint64)
+    # A view can have any byte for true.
+    words = _truths((words & 0x7F * ONES) + 0x7F * ONES | words)
     # The product has the lowest bit of each of a word's bytes in its highest byte.
     factor = sum(1 << (56 - 8 * at + shift) for at, shift in enumerate(_shifts(bitorder)))
     return _native.moveaxis(cast((words * factor) >> 56, np.uint8), -1, axis or 0)
@@ -53,9 +62,8 @@ def unpackbits(
     rows = _rows(a, axis)
     length = 8 * rows.shape[-1]
     # Each byte of a word gets a copy and keeps its own bit, which the sum carries to its highest.
-    ones = 0x0101_0101_0101_0101
     places = sum(1 << (8 * at + shift) for at, shift in enumerate(_shifts(bitorder)))
-    words = (((cast(rows, np.uint64) * ones & places) + 0x7F * ones) >> 7) & ones
+    words = _truths((cast(rows, np.uint64) * ONES & places) + 0x7F * ONES)
     bits = ascontiguousarray(words).view(np.uint8)
     if count is not None and count < -length:
         raise ValueError(f"cannot leave out {-count} of {length} bits")

@@ -1,7 +1,8 @@
 //! Reductions, statistics and running totals. Results are like `x`.
 
 use clkeep::array::{
-    self, Error, LazyArray, LazyExecutor, ReduceOptions, Reduction, ScanOptions, VarianceOptions,
+    self, Array, Error, LazyArray, LazyExecutor, Order, ReduceOptions, Reduction, ScanOptions,
+    VarianceOptions, resolve_axis,
 };
 use pyo3::prelude::*;
 
@@ -102,7 +103,8 @@ fn variance<'py>(
     reduce_with(x, |on, input| if root { on.std(input, options) } else { on.var(input, options) })
 }
 
-/// The running `"sum"` or `"prod"` along `axis`, or of the flattened array.
+/// The running `"sum"` or `"prod"` along `axis`, or of the flattened array. Outside `clkeep.array` it
+/// keeps Fortran order, which saves a copy.
 #[pyfunction]
 #[pyo3(signature = (name, x, axis, dtype=None, include_initial=false, *, queue=None))]
 fn cumulative<'py>(
@@ -115,12 +117,21 @@ fn cumulative<'py>(
 ) -> PyResult<Object<'py>> {
     let input = ArrayBase::array(x)?;
     let options = ScanOptions { dtype: dtype.map(dtype_of).transpose()?, include_initial };
-    Call::new(x, queue, None)?.run(|on| {
+    let call = Call::new(x, queue, None)?;
+    let follows_order = call.conventions() == Conventions::ArrayApi;
+    call.run(|on| {
         let (input, axis) = on.axis_or_flattened(&input, axis)?;
-        match Reduction::named(name)? {
-            Reduction::Sum => on.cumulative_sum(&input, axis, options),
-            Reduction::Prod => on.cumulative_prod(&input, axis, options),
+        let scan = |input: &Array, axis| match Reduction::named(name)? {
+            Reduction::Sum => on.cumulative_sum(input, axis, options),
+            Reduction::Prod => on.cumulative_prod(input, axis, options),
             _ => Err(Error::Value(format!("there is no cumulative {name}"))),
+        };
+        match follows_order && input.expr().order() == Order::F {
+            true => {
+                let from_the_end = -1 - resolve_axis(axis, input.rank())? as isize;
+                scan(&input.transpose()?, from_the_end)?.transpose()
+            }
+            false => scan(&input, axis),
         }
     })
 }

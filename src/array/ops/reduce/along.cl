@@ -52,9 +52,19 @@ KERNEL void reduce(PARAMETERS)
     ROW(__private, totals, COLUMNS);
     for (long lane = 0; lane < COLUMNS; lane++)
         PUT(totals, lane, NOTHING);
-    for (ulong flat = FIRST; flat < end; flat += RUN_LENGTH) {
+    for (ulong flat = FIRST, run_length; flat < end; flat += run_length) {
         LOCATE_ELEMENT(flat)
-        const long run = RUN_LENGTH;
+        run_length = RUN_LENGTH;
+#if STOPS_EARLY
+        // It looks at the totals each time that it has doubled what it has read. That keeps the lanes.
+        run_length = min(run_length, ((flat - FIRST) / STAGED + 1) * STAGED);
+        uchar is_decided = 0;
+        for (long lane = 0; lane < COLUMNS; lane++)
+            is_decided |= totals[lane] ^ IDENTITY;
+        if (is_decided)
+            break;
+#endif
+        const long run = run_length;
         long done = 0;
 #if COUNTS
         // Many more of these fit in a vector, and no chunk has the elements to overflow one.

@@ -233,6 +233,15 @@ impl Loops {
         Division { blocks, chunk_length, ..Default::default() }
     }
 
+    /// Only as many chunks [along](Share::Along) each row as keep a CPU busy, since each stops by
+    /// itself.
+    pub fn divide_in_few(&self, tuning: &Tuning, units: usize) -> Division {
+        let usual = self.divide_for_cpu(tuning, Share::Along, units);
+        let chunks = (tuning.reduce_groups_per_unit * units).div_ceil(usual.blocks);
+        let chunk_length = self.reduced.len().div_ceil(chunks).max(usual.chunk_length);
+        Division { chunk_length, ..usual }
+    }
+
     pub fn divide_for_gpu(
         &self,
         tuning: &Tuning,

@@ -137,6 +137,11 @@ impl Form<'_> {
             && self.formula.dtype().is_integer()
     }
 
+    /// Whether a CPU reads a long row only until an element has decided its total.
+    fn stops_early(&self) -> bool {
+        self.formula.dtype() == DType::Bool
+    }
+
     /// How a CPU takes `loops`.
     fn for_cpu(&self, loops: &Loops, tuning: &Tuning) -> CpuForm {
         let (dtype, reduction) = (self.formula.dtype(), self.reduction);
@@ -148,6 +153,11 @@ impl Form<'_> {
             _ if !self.is_simple() => None,
             Share::Short => loops.points(tuning),
             _ if !merges_plainly => None,
+            Share::Along
+                if self.stops_early() && loops.reduced.len() >= tuning.reduce_least_work =>
+            {
+                None
+            }
             Share::Along if self.is_one_vector(usual) => loops.abreast(usual, tuning, dtype),
             _ => loops.narrow(tuning),
         };
@@ -184,6 +194,7 @@ impl Form<'_> {
         let reads_complex = self.formula.array_types().any(|it| it.kind() == Kind::Complex);
         source.define("MAY_STAGE", !self.counts() && (!is_one_vector || reads_complex));
         source.define("COUNTS", self.counts());
+        source.define("STOPS_EARLY", self.stops_early());
         if self.reduction == Reduction::Sum && dtype.kind() == Kind::Complex {
             let part = source.ty(dtype.real());
             source.push(&format!("#define PART_T {part}"));
@@ -266,7 +277,11 @@ impl Executor<'_> {
         let cpu = self.is_cpu().then(|| form.for_cpu(loops, tuning));
         form.cpu = cpu;
         let (units, batch) = (self.limits().compute_units, form.batch(tuning));
+        let stops_early = form.stops_early();
         let divide = |width| match cpu {
+            Some(cpu) if stops_early && cpu.share == Share::Along => {
+                loops.divide_in_few(tuning, units)
+            }
             Some(cpu) => loops.divide_for_cpu(tuning, cpu.share, units),
             None => loops.divide_for_gpu(tuning, width, batch, units),
         };
