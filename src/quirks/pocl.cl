@@ -12,6 +12,15 @@
 #define rint(x) __builtin_elementwise_roundeven(x)
 #endif
 
+// Its own convert one half at a time, and the compiler's become vectors.
+#if defined(__F16C__) && __has_builtin(__builtin_load_halff)
+#undef vload_half
+#undef vstore_half_rte
+#define vload_half(index, pointer) __builtin_load_halff((pointer) + (index))
+#define vstore_half_rte(value, index, pointer) __builtin_store_halff(value, (pointer) + (index))
+#define nearest_half(x) ({ ushort bits; vstore_half_rte(x, 0, (half *)&bits); vload_half(0, (half *)&bits); })
+#endif
+
 #if defined(cl_khr_fp64) && (defined(__x86_64__) || defined(__aarch64__))
 // Processors divide integers slowly, and in no vectors. These multiply by a reciprocal, which a loop that
 // keeps its divisor finds once. The divisor is not zero, nor minus one.

@@ -5,6 +5,9 @@
 // so this rounds the bits.
 float round_to_half(float x)
 {
+#ifdef nearest_half
+    return nearest_half(x);
+#endif
     const float magnitude = fabs(x);
     const uint bits = as_uint(magnitude);
     const float normal = as_float((bits + 0xfff + (bits >> 13 & 1)) & ~0x1fffu);
