@@ -101,6 +101,7 @@ impl Driver {
             Self::Rusticl => mesa::with_calls_inlined(&text),
             Self::Oclgrind => oclgrind::without_restrict(&text),
             Self::Pocl => pocl::with_faster_functions(&text),
+            Self::Nvidia => nvidia::with_whole_vectors_of_halves(&text),
             _ => text,
         }
     }

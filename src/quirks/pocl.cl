@@ -18,7 +18,7 @@
 #undef vstore_half_rte
 #define vload_half(index, pointer) __builtin_load_halff((pointer) + (index))
 #define vstore_half_rte(value, index, pointer) __builtin_store_halff(value, (pointer) + (index))
-#define nearest_half(x) ({ ushort bits; vstore_half_rte(x, 0, (half *)&bits); vload_half(0, (half *)&bits); })
+#define CONVERTS_HALVES_IN_REGISTERS
 #endif
 
 #if defined(cl_khr_fp64) && (defined(__x86_64__) || defined(__aarch64__))

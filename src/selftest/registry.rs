@@ -21,6 +21,7 @@ const PARTS: &[(&str, Check)] = &[
     ("argsort", kernels::sorts::check_positions),
     ("sets", kernels::sets::check),
     ("histograms", kernels::histograms::check),
+    ("signals", kernels::signals::check),
     ("indexing", kernels::indexing::check),
     ("matmul", kernels::matmul::check),
     ("fft", kernels::fft::check),

@@ -2,18 +2,21 @@
 // stays in a register or is stored and loaded again.
 
 // The half that is nearest to `x`, or on a tie the even one. Drivers may simplify sums of floats,
-// so this rounds the bits.
+// so this rounds the bits, unless the driver is known to convert faster.
 float round_to_half(float x)
 {
-#ifdef nearest_half
-    return nearest_half(x);
-#endif
+#ifdef CONVERTS_HALVES_IN_REGISTERS
+    ushort stored;
+    vstore_half_rte(x, 0, (half *)&stored);
+    return vload_half(0, (half *)&stored);
+#else
     const float magnitude = fabs(x);
     const uint bits = as_uint(magnitude);
     const float normal = as_float((bits + 0xfff + (bits >> 13 & 1)) & ~0x1fffu);
     const float subnormal = rint(magnitude * 0x1p24f) * 0x1p-24f;
     const float rounded = magnitude < 0x1p-14f ? subnormal : magnitude < 65520.0f ? normal : INFINITY;
     return x != x ? x : copysign(rounded, x);
+#endif
 }
 
 // The half that follows `from` on the way to `to`.

@@ -9,5 +9,7 @@
 #define UNROLL _Pragma("unroll")
 // For a loop whose copies would only take longer to compile.
 #define ROLLED _Pragma("nounroll")
+// For one whose body is a CPU's vector. Vectors across its turns would have to be gathered.
+#define IN_TURN _Pragma("clang loop vectorize(disable) unroll(disable)")
 // Helpers take private arrays and contain barriers, so they must become part of their kernel.
 #define HELPER static inline __attribute__((always_inline))

@@ -14,6 +14,10 @@ use crate::lifetime::Gates;
 /// The most bytes that a driver is asked to fill. NVIDIA's hangs or fails at 2 GiB.
 pub(crate) const LONGEST_FILL: usize = 1 << 30;
 
+pub(super) fn with_whole_vectors_of_halves(text: &str) -> String {
+    format!("{}{text}", include_str!("halves.cl"))
+}
+
 /// Whether a build may have failed only because it was asked to keep signatures. The assembler
 /// rejects that of a kernel which has no parameters.
 pub(crate) fn rejects_signatures(log: &str) -> bool {

@@ -21,6 +21,7 @@ pub mod ranges;
 pub mod reductions;
 pub mod scans;
 pub mod sets;
+pub mod signals;
 pub mod sorts;
 pub mod transfers;
 

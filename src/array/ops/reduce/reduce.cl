@@ -36,9 +36,6 @@
 #define IS_STAGED 1
 #endif
 
-// Vectors across the turns of such a loop would have to be gathered.
-#define IN_TURN _Pragma("clang loop vectorize(disable) unroll(disable)")
-
 #define FIRST (chunk * plan.chunk_length)
 
 // After the first pass, a position is that of an earlier chunk, and `origins` has what it found.

@@ -1,11 +1,25 @@
-//! Convolution and correlation of vectors, as one reduction over sliding windows.
+//! Convolution and correlation of vectors, by direct sums over sliding windows.
 
+use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
 use crate::array::{
     Array, DType, Error, Executor, Expr, Input, Kind, Layout, Op, PadMode, ReduceOptions,
     Reduction, Result,
 };
 use crate::census::PinnedCaller;
+
+parameters! {
+    /// All are contiguous.
+    struct Slide<'a> {
+        results: Out<'a> = "stored_value_t",
+        count: isize,
+        vector: In<'a> = "stored_item_t",
+        length: isize,
+        margin: isize,
+        taps: In<'a> = "stored_value_t",
+        width: isize,
+    }
+}
 
 /// Which shifts of one vector against another give an element of the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +78,57 @@ impl Executor<'_> {
             Overlap::Same => [width / 2, (width - 1) / 2],
             Overlap::Valid => [0; 2],
         };
+        let (taps, tuning) = (self.contiguous_as(&short.flip(0)?, working)?, self.tuning());
+        let has_many_short_windows =
+            width <= tuning.slide_widest && long.len() >= tuning.slide_least_per_tap * width;
+        let sums = match has_many_short_windows {
+            true => self.sum_each_window(&self.contiguous(long)?, &taps, margins)?,
+            false => self.reduce_windows(long, &taps, margins)?,
+        };
+        self.contiguous_as(&sums, dtype)
+    }
+
+    /// Gives each work-item a few whole windows of `long`, which has `margins` at its ends.
+    fn sum_each_window(&self, long: &Array, taps: &Array, margins: [usize; 2]) -> Result<Array> {
+        let (item, working, tuning) = (long.dtype(), taps.dtype(), self.tuning());
+        let each = tuning.slide_bytes / working.size().max(4);
+        let launcher =
+            self.launcher("slide", &(item, working), tuning.group_width, |source, _| {
+                for op in [Op::Add, Op::Multiply] {
+                    let function = source.op(op, working)?;
+                    source.push(&format!("#define {} {function}", op.name()));
+                }
+                let converted = source.cast("x", item, working);
+                source.push(&format!("#define convert(x) ({converted})"));
+                source.element("item", item);
+                source.element("value", working);
+                source.define("EACH", each);
+                source.parameters::<Slide>();
+                source.push(include_str!("slide.cl"));
+                Ok(())
+            })?;
+        let count = margins[0] + long.len() + margins[1] + 1 - taps.len();
+        let results = self.output(&[count], working)?;
+        let parameters = Slide {
+            results: Out(&results),
+            count: count as isize,
+            vector: In(long),
+            length: long.len() as isize,
+            margin: margins[0] as isize,
+            taps: In(taps),
+            width: taps.len() as isize,
+        };
+        // SAFETY: a work-item checks its places and its results, unless all its windows lie inside the
+        // vector. Each of those has a result.
+        unsafe {
+            self.launch_groups(&launcher, count.div_ceil(each * launcher.width), &parameters)
+        }?;
+        Ok(results)
+    }
+
+    /// The same by a reduction, which shares out the terms of a window too.
+    fn reduce_windows(&self, long: &Array, taps: &Array, margins: [usize; 2]) -> Result<Array> {
+        let (width, working) = (taps.len(), taps.dtype());
         let padded_windows = |vector: &Array| {
             let zeros = PadMode::Constant(&[[Input::Number(false.into()); 2]]);
             let padded = if margins == [0; 2] {
@@ -73,16 +138,16 @@ impl Executor<'_> {
             };
             windows(&padded, width)
         };
-        let (rows, taps) = (padded_windows(long)?, self.contiguous_as(&short.flip(0)?, working)?);
+        let rows = padded_windows(long)?;
         // A zero of the margin would turn an infinite tap into NaN, so those terms are left out.
-        let is_inside = (dtype.is_inexact() && margins != [0; 2])
+        let is_inside = (working.is_inexact() && margins != [0; 2])
             .then(|| padded_windows(&self.full(long.shape(), true, DType::Bool)?))
             .transpose()?;
-        let mut terms = rows.expr().cast(working) * &taps;
+        let mut terms = rows.expr().cast(working) * taps;
         if let Some(is_inside) = &is_inside {
             terms = is_inside.expr().select(terms, 0);
         }
         let options = ReduceOptions { dtype: Some(working), ..ReduceOptions::along(&[1]) };
-        self.contiguous_as(&self.reduce(Reduction::Sum, terms, options)?, dtype)
+        self.reduce(Reduction::Sum, terms, options)
     }
 }

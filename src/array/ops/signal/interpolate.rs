@@ -1,10 +1,31 @@
 //! Linear interpolation between samples.
 
+use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::error::show;
 use crate::array::{
-    Array, DType, Direction, Error, Executor, Expr, Input, Kind, Op, Order, PadMode, Result, Side,
+    Array, DType, Direction, Error, Executor, Input, Kind, Order, PadMode, Result, Side,
 };
 use crate::census::PinnedCaller;
+
+parameters! {
+    /// All are contiguous, but that `results` and `values` are one of this many `parts`.
+    struct Lines<'a> {
+        results: Out<'a> = "real_t",
+        points: In<'a> = "real_t",
+        /// How many of the `places` each point has reached.
+        passed: In<'a> = "long",
+        count: usize,
+        places: In<'a> = "real_t",
+        values: In<'a> = "real_t",
+        /// The position of the last sample.
+        last: isize,
+        parts: usize,
+        is_imaginary: bool,
+        /// The results beyond the samples.
+        to_the_left: In<'a> = "real_t",
+        to_the_right: In<'a> = "real_t",
+    }
+}
 
 /// What [`Executor::interpolate`] gives beyond the samples.
 #[derive(Clone, Copy, Debug)]
@@ -75,11 +96,6 @@ impl Executor<'_> {
         outside: [Option<Input>; 2],
     ) -> Result<Array> {
         let passed = self.searchsorted(places, points, Side::Right)?;
-        let neighbours = |samples: &Array| -> Result<[Array; 2]> {
-            let at = |back: i64| self.take_clamped(samples, 0, &passed - back);
-            Ok([at(1)?, at(0)?])
-        };
-        let (x, [x0, x1]) = (points, &neighbours(places)?);
         let ends = [0, values.len() - 1].map(|at| values.index(&[(at as isize).into()]));
         let mut beyond = Vec::new();
         for (given, end) in outside.into_iter().zip(ends) {
@@ -87,22 +103,31 @@ impl Executor<'_> {
             beyond.push(given.unwrap_or(end)?.reshape(&[])?.parts()?);
         }
         let result = self.output(points.shape(), values.dtype())?;
-        for (part, (values, out)) in values.parts()?.iter().zip(&result.parts()?).enumerate() {
-            let [y0, y1] = &neighbours(values)?;
-            let is = |a, op, b| Expr::from(a).binary(op, Expr::from(b));
-            let slope = (y1 - y0) / (x1 - x0);
-            let (forwards, backwards) = (slope.clone() * (x - x0) + y0, slope * (x - x1) + y1);
-            // Next to an infinite sample, a line may be defined from one of its ends only.
-            let backwards = is(y0, Op::Equal, y1).select(y0, backwards);
-            let line = forwards.clone().unary(Op::Isnan).select(backwards, forwards);
-            let inside = is(x, Op::Equal, x0).select(y0, line);
-            let inside = is(x, Op::Greater, x1).select(&beyond[1][part], inside);
-            let mut value = is(x, Op::Less, x0).select(&beyond[0][part], inside);
-            if places.len() > 1 {
-                value =
-                    x.expr().unary(Op::Isnan).select(if part == 0 { f64::NAN } else { 0.0 }, value);
-            }
-            self.assign(out, value)?;
+        let real = points.dtype();
+        let launcher =
+            self.launcher("interpolate", &real, self.tuning().pointwise_width, |source, _| {
+                source.element("real", real);
+                source.parameters::<Lines>();
+                source.push(include_str!("interpolate.cl"));
+                Ok(())
+            })?;
+        let parts = values.parts()?;
+        for (part, (values, out)) in parts.iter().zip(&result.parts()?).enumerate() {
+            let lines = Lines {
+                results: Out(out),
+                points: In(points),
+                passed: In(&passed),
+                count: points.len(),
+                places: In(places),
+                values: In(values),
+                last: places.len() as isize - 1,
+                parts: parts.len(),
+                is_imaginary: part == 1,
+                to_the_left: In(&beyond[0][part]),
+                to_the_right: In(&beyond[1][part]),
+            };
+            // SAFETY: each point has a place and a result, and the places are held to the samples.
+            unsafe { self.launch_items(&launcher, points.len(), &lines) }?;
         }
         Ok(result)
     }
