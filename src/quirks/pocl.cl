@@ -12,11 +12,12 @@
 #define rint(x) __builtin_elementwise_roundeven(x)
 #endif
 
-// Its own convert one half at a time, and the compiler's become vectors.
+// Its own convert one half at a time, and the compiler's become vectors. Clearing a bit that is zero
+// anyway keeps the compiler from comparing the halves themselves, which it would do one at a time.
 #if defined(__F16C__) && __has_builtin(__builtin_load_halff)
 #undef vload_half
 #undef vstore_half_rte
-#define vload_half(index, pointer) __builtin_load_halff((pointer) + (index))
+#define vload_half(index, pointer) as_float(as_uint(__builtin_load_halff((pointer) + (index))) & ~1u)
 #define vstore_half_rte(value, index, pointer) __builtin_store_halff(value, (pointer) + (index))
 #define CONVERTS_HALVES_IN_REGISTERS
 #endif

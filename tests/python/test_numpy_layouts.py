@@ -100,7 +100,7 @@ def test_a_function_of_every_second_element_skips_the_others():
         np.testing.assert_allclose(roots, np.arange(start, len(host), 2), 1e-6)
 
 
-@pytest.mark.parametrize("columns", [3, 17, 31])
+@pytest.mark.parametrize("columns", [3, 16, 31])
 def test_short_rows_are_taken_several_at_a_time(columns):
     host = np.random.default_rng(7).integers(1, 99, (5, 1301, columns + 2)).astype(np.float32)
     found = []
@@ -109,6 +109,7 @@ def test_short_rows_are_taken_several_at_a_time(columns):
         a = whole[..., 1:-1]
         results = [a - a[0, 0], a[::-1, :7].repeat(200, 0) % a[0, :7, :1], a.copy() // a[:, :1]]
         a += a[1, 2].copy()
+        a %= a[..., :1] + 1
         found.append([*results, whole])
     for expected, got in zip(*found, strict=True):
         np.testing.assert_array_equal(got, expected)
@@ -119,4 +120,7 @@ def test_a_running_sum_keeps_fortran_order(axis):
     found = cnp.cumulative_sum(cnp.asarray(HOST[0]).T, axis=axis, include_initial=True)
     expected = np.cumulative_sum(HOST[0].T, axis=axis, include_initial=True)
     np.testing.assert_array_equal(found, expected)
+    assert found.flags.f_contiguous
+    found = cnp.nancumsum(cnp.asarray(HOST[0]).T, axis)
+    np.testing.assert_array_equal(found, HOST[0].T.cumsum(axis))
     assert found.flags.f_contiguous

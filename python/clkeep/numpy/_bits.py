@@ -45,7 +45,11 @@ def packbits(a: ArrayLike, /, axis: int | None = None, bitorder: str = "big") ->
         raise TypeError(f"packbits takes bools or integers, not {a.dtype}")
     rows = _rows(cast(a, bool), axis)
     count = -(-rows.shape[-1] // 8)
-    words = ascontiguousarray(_with_length(rows, 8 * count)).view(np.uint64)
+    rows = ascontiguousarray(_with_length(rows, 8 * count))
+    try:
+        words = rows.view(np.uint64)
+    except ValueError:  # it starts inside a word
+        words = rows.copy().view(np.uint64)
     # A view can have any byte for true.
     words = _truths((words & 0x7F * ONES) + 0x7F * ONES | words)
     # The product has the lowest bit of each of a word's bytes in its highest byte.

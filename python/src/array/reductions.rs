@@ -104,7 +104,7 @@ fn variance<'py>(
 }
 
 /// The running `"sum"` or `"prod"` along `axis`, or of the flattened array. Outside `clkeep.array` it
-/// keeps Fortran order, which saves a copy.
+/// keeps Fortran order.
 #[pyfunction]
 #[pyo3(signature = (name, x, axis, dtype=None, include_initial=false, *, queue=None))]
 fn cumulative<'py>(
@@ -126,14 +126,21 @@ fn cumulative<'py>(
             Reduction::Prod => on.cumulative_prod(input, axis, options),
             _ => Err(Error::Value(format!("there is no cumulative {name}"))),
         };
-        match follows_order && input.expr().order() == Order::F {
-            true => {
-                let from_the_end = -1 - resolve_axis(axis, input.rank())? as isize;
-                scan(&input.transpose()?, from_the_end)?.transpose()
-            }
-            false => scan(&input, axis),
-        }
+        if follows_order { keeping_fortran_order(&input, axis, scan) } else { scan(&input, axis) }
     })
+}
+
+/// Runs `scan` so that an `input` in Fortran order needs no copy, and gives a result in that order.
+pub(super) fn keeping_fortran_order(
+    input: &Array,
+    axis: isize,
+    scan: impl FnOnce(&Array, isize) -> array::Result<Array>,
+) -> array::Result<Array> {
+    if input.expr().order() == Order::C {
+        return scan(input, axis);
+    }
+    let from_the_end = -1 - resolve_axis(axis, input.rank())? as isize;
+    scan(&input.transpose()?, from_the_end)?.transpose()
 }
 
 /// The running sum in the type of `x`. It waits, and raises if a sum does not fit.

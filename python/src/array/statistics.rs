@@ -10,6 +10,7 @@ use super::call::Call;
 use super::class::ArrayBase;
 use super::convert::{Integers, axes_of, dtype_of, scalar_of};
 use super::given::optional_array;
+use super::reductions::keeping_fortran_order;
 use super::{ArrayRef, Object};
 use crate::error::Raise;
 
@@ -104,7 +105,9 @@ fn nan_cumulative<'py>(
     let input = ArrayBase::array(x)?;
     Call::new(x, None, None)?.run(|on| {
         let (input, axis) = on.axis_or_flattened(&input, axis)?;
-        on.nan_cumulative(Reduction::named(name)?, &input, axis, options)
+        keeping_fortran_order(&input, axis, |input, axis| {
+            on.nan_cumulative(Reduction::named(name)?, input, axis, options)
+        })
     })
 }
 

@@ -86,7 +86,8 @@ table! {
 
     /// The longest edge of a tile of a transposed operand. Long edges make better use of bursts.
     elementwise_tile_edge: 64, 64;
-    /// An innermost loop that is shorter is taken several turns at a time. It is at most 32.
+    /// An innermost loop that is shorter is taken several turns at a time. Sixteen such turns must fit
+    /// the kernel's lists, which have 512 entries.
     elementwise_short_row: 32, UNUSED;
     /// The elements that a work-item takes when it cannot load vectors.
     elementwise_unroll: UNUSED, 4;
@@ -325,6 +326,8 @@ table! {
     search_sampled_batch: UNUSED, 4;
     search_sampled_width: UNUSED, 1024;
     search_groups_per_unit: UNUSED, 2;
+    /// The most members of a set that a value is compared with in turn, in place of a search.
+    search_few_members: 48, UNUSED;
     /// The fewest integers for which a table is made of the set that they are looked for in.
     search_least_for_marks: 1 << 12, usize::MAX;
     /// The bytes of such a table that stay in a cache, and those for each member that beat a search

@@ -1,4 +1,5 @@
-// NVIDIA's driver moves a vector of halves one element at a time, which takes over twice as long.
+// NVIDIA's driver moves a vector of halves one element at a time, which takes over twice as long. These
+// take only pointers to global memory.
 
 #define LOAD_HALVES(lanes, index, pointer)                                                        \
     ({                                                                                            \

@@ -96,8 +96,7 @@ impl Plan {
         {
             Style::Tiles(edge)
         } else if on.is_cpu() && has_many_short_rows(&walk, tuning) {
-            join_rows(&walk, &arrays, &mut access);
-            Style::Rows(tuning.elementwise_library_lanes)
+            style_for_short_rows(&walk, &arrays, &mut access, !may_tile, tuning)
         } else if on.is_cpu() {
             Style::Runs(tuning.elementwise_library_lanes)
         } else {
@@ -153,6 +152,29 @@ fn has_many_short_rows(walk: &Walk, tuning: &Tuning) -> bool {
     let short = tuning.elementwise_short_row;
     matches!(walk.shape[..], [.., rows, columns] if columns < short && rows * columns >= short)
         && walk.len() >= tuning.elementwise_least_run
+}
+
+/// How a CPU takes many short rows, with the `access` for that.
+fn style_for_short_rows(
+    walk: &Walk,
+    arrays: &[&Array],
+    access: &mut [Access],
+    calls_library: bool,
+    tuning: &Tuning,
+) -> Style {
+    let (columns, batch) = (walk.shape[walk.rank() - 1], tuning.elementwise_library_lanes);
+    let mut joined = SmallVec::<[Access; 8]>::from_slice(access);
+    join_rows(walk, arrays, &mut joined);
+    // Listed elements are fetched one by one, which pays only if it fills the library's batches.
+    let fills_batches = calls_library && !columns.is_multiple_of(batch);
+    if fills_batches || !joined.contains(&Access::Listed) {
+        access.copy_from_slice(&joined);
+        Style::Rows(batch)
+    } else if columns < batch {
+        Style::Tiles(tuning.elementwise_tile_edge)
+    } else {
+        Style::Runs(batch)
+    }
 }
 
 /// Makes `access` hold along the two innermost loops together.

@@ -39,13 +39,13 @@ KERNEL void matmul(PARAMETERS)
                     by_imaginary[j] += imaginaries * terms;
                 }
             }
-            sum_t sums[LINES];
-            UNROLL for (uint j = 0; j < LINES; j++) {
-                const run_t run = {by_real[j] + turned(by_imaginary[j])};
-                sums[j] = run.terms[0];
-                UNROLL for (uint i = 1; i < IN_A_VECTOR; i++)
-                    sums[j] += run.terms[i];
-            }
+            sum_t sums[LINES] = {0};
+            if (k > done)
+                UNROLL for (uint j = 0; j < LINES; j++) {
+                    const run_t run = {by_real[j] + turned(by_imaginary[j])};
+                    UNROLL for (uint i = 0; i < IN_A_VECTOR; i++)
+                        sums[j] += run.terms[i];
+                }
             ROLLED for (; k < end; k++) {
                 const sum_t factor = load_term(a, k * plan.a_depth_stride);
                 UNROLL for (uint j = 0; j < LINES; j++)

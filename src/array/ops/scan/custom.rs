@@ -256,6 +256,7 @@ impl<'a> Chunks<'a> {
             wrapped: None,
             output_pitch: length,
             outer: 1,
+            rows_each: 1,
             length,
             inner: 1,
             chunk_length,

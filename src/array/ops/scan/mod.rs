@@ -39,6 +39,8 @@ parameters! {
         /// The distance between the output's rows, each of which may follow an initial element.
         output_pitch: usize,
         outer: usize,
+        /// The rows that a lone work-item takes in turn.
+        rows_each: usize,
         length: usize,
         inner: usize,
         chunk_length: usize,
@@ -242,7 +244,10 @@ impl Executor<'_> {
             self.scan(Destination::New, op, &totals, 1, options, None)
         });
         let carries = carries.transpose()?;
-        let groups = style.groups(self, launcher.width, outer * chunks, [chunk_length, inner]);
+        let rows_each =
+            if self.is_cpu() { tuning.scan_least_run.div_ceil(length * inner) } else { 1 };
+        let walks = outer.div_ceil(rows_each) * chunks;
+        let groups = style.groups(self, launcher.width, walks, [chunk_length, inner]);
         let scanned = output.narrow(axis, shape[axis] - length..shape[axis])?;
         let chunks = Chunks {
             output: Out(&scanned),
@@ -251,6 +256,7 @@ impl Executor<'_> {
             wrapped: wrapped.map(InOut),
             output_pitch: shape[axis] * inner,
             outer,
+            rows_each,
             length,
             inner,
             chunk_length,

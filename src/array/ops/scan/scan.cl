@@ -39,63 +39,66 @@ HELPER int wraps(value_t sum, value_t item)
 #define BATCH 8
 #define CARRIED(c) (CARRIES ? combine(carry[c], total[c]) : total[c])
 
-// Each work-item walks down one chunk of COLUMNS neighbouring columns.
+// Each work-item walks down one chunk of COLUMNS neighbouring columns. One that is alone may take several rows.
 KERNEL void scan(PARAMETERS)
 {
     ARRAYS
     const ulong blocks = (plan.inner + COLUMNS - 1) / COLUMNS;
     const ulong column = get_global_id(0) % blocks * COLUMNS;
     const ulong chunk = get_global_id(0) / blocks % plan.chunks;
-    const ulong row = get_global_id(0) / blocks / plan.chunks;
-    if (row >= plan.outer)
+    const ulong first_row = get_global_id(0) / blocks / plan.chunks * (WIDTH == 1 ? plan.rows_each : 1);
+    if (first_row >= plan.outer)
         return;
     const uint columns = COLUMNS == 1 ? 1 : min((ulong)COLUMNS, plan.inner - column);
     const ulong first = chunk * plan.chunk_length;
     const ulong count = min(plan.chunk_length, plan.length - first);
     const ulong step = STEP(plan.inner);
-    ulong at = row * ROW_STEP + first * step + column * COLUMN_STEP;
-    output += row * plan.output_pitch + first * plan.inner + column;
-
-    // The carry is kept apart, so that a large one does not swallow small elements.
-    value_t carry[COLUMNS], total[COLUMNS];
     int has_wrapped = 0;
-    for (uint c = 0; c < columns; c++) {
-        total[c] = INPUT(at + c * COLUMN_STEP);
-        carry[c] = IDENTITY;
-#if CARRIES
-        for (ulong k = FIRST_CARRY; k < chunk; k++)
-            carry[c] = combine(carry[c], load_value(carries, (row * (plan.chunks - 1) + k) * plan.inner + column + c));
-#endif
-        const value_t result = CARRIED(c);
-        has_wrapped |= wraps(result, total[c]);
-        store_value(output, c, result);
-    }
-    ulong i = 1;
-#if CARRIES && COLUMNS == 1 && WIDTH > 1
-    // Loads that are issued together wait for memory together.
-    for (; i + BATCH <= count; i += BATCH) {
-        value_t items[BATCH];
-        UNROLL for (uint k = 0; k < BATCH; k++)
-            items[k] = INPUT(at + (k + 1) * step);
-        at += BATCH * step;
-        UNROLL for (uint k = 0; k < BATCH; k++) {
-            output += plan.inner;
-            total[0] = combine(total[0], items[k]);
-            const value_t result = CARRIED(0);
-            has_wrapped |= wraps(result, items[k]);
-            store_value(output, 0, result);
-        }
-    }
-#endif
-    for (; i < count; i++) {
-        at += step;
-        output += plan.inner;
+    const ulong end_row = WIDTH == 1 ? min(first_row + plan.rows_each, plan.outer) : first_row + 1;
+    for (ulong row = first_row; row < end_row; row++) {
+        ulong at = row * ROW_STEP + first * step + column * COLUMN_STEP;
+        __global stored_value_t *to = output + row * plan.output_pitch + first * plan.inner + column;
+
+        // The carry is kept apart, so that a large one does not swallow small elements.
+        value_t carry[COLUMNS], total[COLUMNS];
         for (uint c = 0; c < columns; c++) {
-            const value_t item = INPUT(at + c * COLUMN_STEP);
-            total[c] = combine(total[c], item);
+            total[c] = INPUT(at + c * COLUMN_STEP);
+            carry[c] = IDENTITY;
+#if CARRIES
+            for (ulong k = FIRST_CARRY; k < chunk; k++)
+                carry[c] = combine(carry[c], load_value(carries, (row * (plan.chunks - 1) + k) * plan.inner + column + c));
+#endif
             const value_t result = CARRIED(c);
-            has_wrapped |= wraps(result, item);
-            store_value(output, c, result);
+            has_wrapped |= wraps(result, total[c]);
+            store_value(to, c, result);
+        }
+        ulong i = 1;
+#if CARRIES && COLUMNS == 1 && WIDTH > 1
+        // Loads that are issued together wait for memory together.
+        for (; i + BATCH <= count; i += BATCH) {
+            value_t items[BATCH];
+            UNROLL for (uint k = 0; k < BATCH; k++)
+                items[k] = INPUT(at + (k + 1) * step);
+            at += BATCH * step;
+            UNROLL for (uint k = 0; k < BATCH; k++) {
+                to += plan.inner;
+                total[0] = combine(total[0], items[k]);
+                const value_t result = CARRIED(0);
+                has_wrapped |= wraps(result, items[k]);
+                store_value(to, 0, result);
+            }
+        }
+#endif
+        for (; i < count; i++) {
+            at += step;
+            to += plan.inner;
+            for (uint c = 0; c < columns; c++) {
+                const value_t item = INPUT(at + c * COLUMN_STEP);
+                total[c] = combine(total[c], item);
+                const value_t result = CARRIED(c);
+                has_wrapped |= wraps(result, item);
+                store_value(to, c, result);
+            }
         }
     }
     if (has_wrapped)

@@ -1,9 +1,7 @@
 // Binary search of each value in one sorted, contiguous row, in the order that sorting gives.
 //
-// The host defines the element `value`, BATCH, and COMPLEX, FLOAT, PRESENCE and MARKS (0 or 1).
+// The host defines the element `value`, BATCH, FEW_MEMBERS, and COMPLEX, FLOAT, PRESENCE and MARKS (0 or 1).
 // With PRESENCE an answer is whether the row has the value, and otherwise where it belongs.
-
-#define FEW_MEMBERS 48
 
 // NaN follows every number.
 #define LESS(a, b) (((a) < (b)) | (((b) != (b)) & ((a) == (a))))

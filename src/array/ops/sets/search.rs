@@ -101,6 +101,7 @@ impl Executor<'_> {
             source.define("MARKS", marks.is_some());
             source.element("answer", answer);
             source.define("BATCH", batch);
+            source.define("FEW_MEMBERS", tuning.search_few_members);
             source.define("SAMPLES", samples);
             source.element("value", dtype);
             source.parameters::<Search>();
