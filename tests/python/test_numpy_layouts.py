@@ -33,6 +33,17 @@ def test_a_column_can_be_stretched_over_the_rows_of_a_large_array():
     np.testing.assert_array_equal(device, host - host[:, 5])
 
 
+def test_a_transposed_matrix_can_be_stretched_over_a_large_stack():
+    rng = np.random.default_rng(0)
+    left, right = (rng.integers(-99, 99, (rows, 2000), np.int32) for rows in (130, 17))
+    expected = left.T[:, :, None] * right.T[:, None]
+    a, b = cnp.asarray(left).T, cnp.asarray(right).T
+    np.testing.assert_array_equal(cnp.einsum("ij,ik->ijk", a, b), expected)
+    # The neighbours of this result are along its middle axis.
+    out = cnp.empty((2000, 17, 130), np.int32).swapaxes(1, 2)
+    np.testing.assert_array_equal(cnp.multiply(a[:, :, None], b[:, None], out=out), expected)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.int16])
 def test_rows_that_a_cpu_reads_side_by_side_keep_their_own_totals(dtype):
     host = np.random.default_rng(4).integers(-9, 9, (3, 41, 704)).astype(dtype)

@@ -96,7 +96,7 @@ table! {
     elementwise_library_lanes: 16, UNUSED;
     /// The fewest elements worth giving to another thread.
     elementwise_least_run: 1 << 14, UNUSED;
-    /// The fewest elements, and readings of each, that repay copying a strided vector which they share.
+    /// The fewest elements, and readings of each, that repay copying a strided operand which they share.
     elementwise_least_to_copy: 1 << 17, 1 << 22 => by_device;
     elementwise_least_rereads: 8, 8;
     /// The bytes from which a kernel fills faster than the driver, with a number whose own bytes differ.

@@ -128,20 +128,27 @@ impl Executor<'_> {
         self.generate_several(&[out], &[expr.formula().last()], expr)
     }
 
-    /// Whether `array` is a vector with gaps that is stretched over a large `out`, as a column of a
-    /// matrix is in an outer product. Its elements then fill neither vectors nor lines of a cache.
-    fn is_reread_with_gaps(&self, array: &Array, out: &Array) -> bool {
+    /// The axis of `array` that runs along the neighbours of a large `out`, if it has gaps there and
+    /// is stretched over `out`, as a column of a matrix is in an outer product. Its elements then fill
+    /// neither vectors nor lines of a cache.
+    fn axis_reread_with_gaps(&self, array: &Array, out: &Array) -> Option<usize> {
         let tuning = self.tuning();
         if out.len() < tuning.elementwise_least_to_copy {
-            return false;
+            return None;
         }
-        let axes = array.shape().iter().rev().zip(array.layout().strides().iter().rev());
-        let axes = axes.zip(out.layout().strides().iter().rev());
-        let mut moving = axes.filter(|((extent, step), _)| **extent > 1 && **step != 0);
-        let (Some(((extent, step), out_step)), None) = (moving.next(), moving.next()) else {
-            return false;
-        };
-        *out_step == 1 && step.abs() > 2 && extent * tuning.elementwise_least_rereads <= out.len()
+        let (shape, steps) = (array.shape(), array.layout().strides());
+        let moving = || (0..array.rank()).filter(|&axis| shape[axis] > 1 && steps[axis] != 0);
+        let out_step = |axis: usize| out.layout().strides()[out.rank() + axis - array.rank()];
+        let elements: usize = moving().map(|axis| shape[axis]).product();
+        moving()
+            .find(|&axis| out_step(axis) == 1 && steps[axis].abs() > 2)
+            .filter(|_| elements <= out.len() / tuning.elementwise_least_rereads)
+    }
+
+    /// A copy of the distinct elements of `array`, which are neighbours along `axis`.
+    fn without_gaps_along(&self, array: &Array, axis: usize) -> Result<Array> {
+        let (distinct, last) = (array.unrepeated(0..array.rank())?, array.rank() - 1);
+        self.eval_in(&distinct.move_axis(axis, last)?, Order::C)?.move_axis(last, axis)
     }
 
     /// Computes the steps `results` of `expr` into `outs`, which have their types and one shape.
@@ -152,11 +159,11 @@ impl Executor<'_> {
         results: &[u16],
         expr: &Expr,
     ) -> Result<()> {
-        let is_worth_copying = |array: &Array| self.is_reread_with_gaps(array, outs[0]);
-        if expr.arrays().iter().any(|array| is_worth_copying(array)) {
-            let dense = |&array: &&Array| match is_worth_copying(array) {
-                true => self.eval_in(&array.unrepeated(0..array.rank())?, Order::C),
-                false => Ok(array.clone()),
+        let gaps = |array: &Array| self.axis_reread_with_gaps(array, outs[0]);
+        if expr.arrays().iter().any(|array| gaps(array).is_some()) {
+            let dense = |&array: &&Array| match gaps(array) {
+                Some(axis) => self.without_gaps_along(array, axis),
+                None => Ok(array.clone()),
             };
             let arrays = expr.arrays().iter().map(dense).collect::<Result<Vec<_>>>()?;
             return self.generate_several(outs, results, &expr.with_arrays(&arrays));
