@@ -3,8 +3,8 @@
 use super::source::Source;
 use crate::array::{DType, Op};
 
-/// A file, and the name under which a source remembers having it.
-macro_rules! file {
+/// A file's name, by which a source remembers having it, and its text.
+macro_rules! named_text {
     ($name:literal) => {
         ($name, include_str!($name))
     };
@@ -18,7 +18,7 @@ impl Source {
         let (real, whole) = if is_double { ("double", "long") } else { ("float", "int") };
         let shared = |name: &str| {
             let operands = ["a", "b"][..op.arity()].join(", ");
-            (format!("{name}_{real}s({operands})"), Some(file!("real_vectors.cl")))
+            (format!("{name}_{real}s({operands})"), Some(named_text!("real_vectors.cl")))
         };
         let (call, extra) = match op {
             Op::Cbrt => shared("cube_root"),
@@ -33,7 +33,7 @@ impl Source {
             Op::Log1p => (format!("logarithm_of_one_plus_{real}s(a)"), None),
             Op::Pow if is_double => ("power_of_doubles(a, b)".into(), None),
             _ if is_double => return None,
-            Op::Pow => ("power_of_floats(a, b)".into(), Some(file!("float_power.cl"))),
+            Op::Pow => ("power_of_floats(a, b)".into(), Some(named_text!("float_power.cl"))),
             Op::Sin => ("sine_of_moderate(a, 0)".into(), None),
             Op::Cos => ("sine_of_moderate(a, 1)".into(), None),
             Op::Tan => ("sine_of_moderate(a, 0) / sine_of_moderate(a, 1)".into(), None),
