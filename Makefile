@@ -33,7 +33,9 @@ demo: build
 	$(ON_DRIVER) "$(BIN)/python" examples/batches.py $(ARGS)
 
 # The parts run side by side, since each spends much of its time in a compiler on one core.
+# Cargo makes `target` by renaming a new folder onto it, which would take it from under `loom`.
 test:
+	mkdir -p target
 	$(MAKE) --jobs --no-print-directory $(WHOLE_OUTPUTS) test-rust loom test-python
 
 # Installs a driver if there is none, before several targets try to at once.
