@@ -50,3 +50,58 @@ def test_sorting_runs_that_need_no_merging_is_stable(dtype):
         array = cnp.asarray(host.astype(dtype))
         np.testing.assert_array_equal(cnp.sort(array), np.sort(host))
         np.testing.assert_array_equal(cnp.argsort(array), np.argsort(host, kind="stable"))
+
+
+def drawn_from(count, dtype, shape):
+    """Repeats of `count` values, among them the ends of the type and floats that tie."""
+    if np.dtype(dtype).kind == "f":
+        values = [-0.0, 0.0, np.nan, -np.nan, -np.inf, np.inf, *range(1, count)]
+    else:
+        values = [np.iinfo(dtype).max, np.iinfo(dtype).min, *range(1, count)]
+    return RNG.choice(np.array(values[:count], dtype), shape)
+
+
+def assert_same_bits(found, expected):
+    bits = f"u{expected.itemsize}"
+    np.testing.assert_array_equal(np.asarray(found).view(bits), expected.view(bits))
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u8", "f4"])
+@pytest.mark.parametrize("shape", [(1, 200_003), (1, 32_768), (19, 5003), (3, 70_001)])
+def test_a_sort_of_few_values_keeps_their_bits_and_the_order_of_ties(dtype, shape):
+    for count in 1, 2, 6, 19, 33, 270, 500:
+        host = drawn_from(count, dtype, shape)
+        if count == 6:
+            # One row has a value that comes late, and another has too many from its middle on.
+            host[0, -1] = 77
+            host[1:2, shape[1] // 2 :] = np.arange(shape[1] - shape[1] // 2)
+        array = cnp.asarray(host)
+        assert_same_bits(cnp.sort(array), np.sort(host, kind="stable"))
+        falling = np.sort(host[:, ::-1], kind="stable")[:, ::-1]
+        assert_same_bits(cnp.sort(array, descending=True), np.ascontiguousarray(falling))
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i8", "f4"])
+@pytest.mark.parametrize("equal_nan", [True, False])
+def test_few_values_are_found_with_their_first_places_and_their_inverse(dtype, equal_nan):
+    wanted = {"return_index": True, "return_inverse": True, "return_counts": True}
+    for count in 2, 7, 40, 1500:
+        host = drawn_from(count, dtype, (331, 302))
+        host[200, 7] = host[-1, -1] = 2000
+        values, firsts, inverse, counts = cnp.unique(
+            cnp.asarray(host).T, equal_nan=equal_nan, **wanted
+        )
+        expected = np.unique(host.T, equal_nan=equal_nan, **wanted)
+        assert_same_bits(values, expected[0])
+        for found, right in zip((firsts, inverse, counts), expected[1:], strict=True):
+            np.testing.assert_array_equal(found, right)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f4"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_place_among_a_few_takes_ties_and_nan_into_account(dtype, side):
+    elements = drawn_from(12, dtype, 1001)
+    for count in 1, 8, 48:
+        edges = np.sort(drawn_from(9, dtype, count))
+        found = cnp.searchsorted(cnp.asarray(edges), cnp.asarray(elements), side)
+        np.testing.assert_array_equal(found, np.searchsorted(edges, elements, side))

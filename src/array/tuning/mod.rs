@@ -252,6 +252,13 @@ table! {
     sort_tile_vectors: 8, UNUSED;
     /// The bytes that a work-item sorts by itself. Twice that should stay in its own cache.
     sort_piece_bytes: 256 << 10, UNUSED;
+    /// The most entries of a row that a sort counts in place of merging, and the most chunks that share
+    /// them. Putting them in order takes quadratic time.
+    sort_most_counted: 768, UNUSED;
+    sort_counted_chunks: 8, UNUSED;
+    /// The shortest row that is worth the attempt, and its elements for each entry.
+    sort_least_counted_row: 2048, UNUSED;
+    sort_least_repeats: 256, UNUSED;
     /// The elements that a work-item takes at once in a radix pass, if one has four bytes with its
     /// position, if it has eight, and if it has more.
     sort_radix_items: 8, 25;
@@ -280,11 +287,13 @@ table! {
     /// The shortest.
     unique_least_chunk: 1 << 14, 2048;
     /// The most elements for which the results get room for all, which saves a wait.
-    unique_small_array: 0, 4096;
+    unique_small_array: 4096, 4096;
     /// The fewest elements that a work-item hashes, in the hope that few are distinct.
     unique_least_to_hash: 1 << 15, usize::MAX;
     /// The most distinct values that it then keeps, below 65535. They should stay in its cache.
     unique_most_hashed: 1 << 15, UNUSED;
+    /// As many of those as fill these vectors are sooner compared with each element than hashed.
+    unique_compared_vectors: 2, UNUSED;
 
     /// The picks that a work-item locates or moves.
     index_run: 1 << 14, UNUSED;
@@ -328,6 +337,8 @@ table! {
     search_groups_per_unit: UNUSED, 2;
     /// The most members of a set that a value is compared with in turn, in place of a search.
     search_few_members: 48, UNUSED;
+    /// The same for finding a place among floats, where a guess is often right.
+    search_few_edges: 8, UNUSED;
     /// The fewest integers for which a table is made of the set that they are looked for in.
     search_least_for_marks: 1 << 12, usize::MAX;
     /// The bytes of such a table that stay in a cache, and those for each member that beat a search

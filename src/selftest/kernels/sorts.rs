@@ -88,6 +88,8 @@ fn inputs(
         }
     }
     check(&trial.sample(Draw::Special, Float32, &[170_001])?, 0, Descending)?;
+    // A CPU counts these.
+    check(&trial.sample(Draw::Small, Float32, &[70_001])?, 0, Ascending)?;
     if let Some(&wide) = dtypes.last().filter(|&&dtype| trial.can_compute(dtype)) {
         check(&trial.sample(Draw::Special, wide, &[70_001])?, 0, Ascending)?;
         check(&trial.sample(Draw::Special, wide, &[39, 10_001])?, 1, Descending)?;

@@ -2,7 +2,6 @@
 
 pub(in crate::array) mod algebra;
 mod entries;
-mod repeats;
 mod runs;
 mod search;
 

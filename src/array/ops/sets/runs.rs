@@ -1,8 +1,8 @@
 //! The distinct values of an array, from the runs of equal elements that sorting makes.
 
-use super::Unique;
+use super::{Side, Unique};
 use crate::array::codegen::params::{In, InOut, Out, parameters};
-use crate::array::ops::sort::Wanted;
+use crate::array::ops::sort::{Repeats, Wanted};
 use crate::array::{Array, DType, Direction, Executor, Op, Reduction, Result, ScanOptions};
 use crate::census::PinnedCaller;
 
@@ -59,7 +59,7 @@ impl Executor<'_> {
     pub fn unique_values_with(&self, input: &Array, equal_nan: bool) -> Result<Array> {
         let _caller = PinnedCaller::new();
         let few = self.without_most_repeats(input, equal_nan)?;
-        let input = few.as_ref().map_or(input, |(values, _)| values);
+        let input = few.as_ref().map_or(input, |few| &few.values);
         let sorted = self.sort_before_waiting(input, Wanted::Values)?;
         Ok(self.runs(sorted.values(), equal_nan, false, None)?.values)
     }
@@ -69,20 +69,13 @@ impl Executor<'_> {
     #[track_caller]
     pub fn unique_counts(&self, input: &Array, equal_nan: bool) -> Result<(Array, Array)> {
         let _caller = PinnedCaller::new();
-        let Some((values, weights)) = self.without_most_repeats(input, equal_nan)? else {
-            let sorted = self.sort_before_waiting(input, Wanted::Values)?;
-            let runs = self.runs(sorted.values(), equal_nan, true, None)?;
-            return Ok((runs.values, self.gaps(&runs.bounds.expect("they were asked for"))?));
-        };
-        let (sorted, order) = self.sort_with_positions(&values, Direction::Ascending)?;
-        let runs = self.runs(&sorted, equal_nan, true, None)?;
-        let options = ScanOptions { dtype: None, include_initial: true };
-        let before =
-            self.cumulative_sum(&self.take_along_unchecked(&weights, &order)?, 0, options)?;
-        // SAFETY: a bound is at most the number of weights, and there is one more sum than that.
-        let bounds =
-            unsafe { self.take_unchecked(&before, 0, &runs.bounds.expect("they were asked for"))? };
-        Ok((runs.values, self.gaps(&bounds)?))
+        if let Some(few) = self.without_most_repeats(input, equal_nan)? {
+            let (runs, counts) = self.runs_of_repeats(&few, equal_nan)?;
+            return Ok((runs.values, counts));
+        }
+        let sorted = self.sort_before_waiting(input, Wanted::Values)?;
+        let runs = self.runs(sorted.values(), equal_nan, true, None)?;
+        Ok((runs.values, self.gaps(&runs.bounds.expect("they were asked for"))?))
     }
 
     /// The distinct values of `input`, with where and how often they occur. Every NaN is distinct.
@@ -95,12 +88,40 @@ impl Executor<'_> {
     #[track_caller]
     pub fn unique_all_with(&self, input: &Array, equal_nan: bool) -> Result<Unique> {
         let _caller = PinnedCaller::new();
+        self.on_one_state(input, |input| match self.without_most_repeats(input, equal_nan)? {
+            Some(few) => self.unique_from_repeats(input, &few, equal_nan),
+            None => self.unique_by_sorting(input, equal_nan),
+        })
+    }
+
+    fn unique_by_sorting(&self, input: &Array, equal_nan: bool) -> Result<Unique> {
         let (sorted, order) = self.sort_before_waiting(input, Wanted::Both)?.with_positions();
         let runs = self.runs(&sorted, equal_nan, true, Some(&order))?;
         let (bounds, (indices, inverse)) =
             runs.bounds.zip(runs.indices_and_inverse).expect("they were asked for");
         let (inverse, counts) = (inverse.reshape(input.shape())?, self.gaps(&bounds)?);
         Ok(Unique { values: runs.values, indices, inverse, counts })
+    }
+
+    fn unique_from_repeats(&self, input: &Array, few: &Repeats, equal_nan: bool) -> Result<Unique> {
+        let (runs, counts) = self.runs_of_repeats(few, equal_nan)?;
+        let (first_entries, _) = runs.indices_and_inverse.expect("they were asked for");
+        let indices = self.take_along_unchecked(&few.firsts, &first_entries)?;
+        let inverse = self.searchsorted(&runs.values, input, Side::Left)?;
+        Ok(Unique { values: runs.values, indices, inverse, counts })
+    }
+
+    /// All about the runs of the sorted entries, and how many elements each run stands for.
+    fn runs_of_repeats(&self, few: &Repeats, equal_nan: bool) -> Result<(Runs, Array)> {
+        let (sorted, order) = self.sort_with_positions(&few.values, Direction::Ascending)?;
+        let runs = self.runs(&sorted, equal_nan, true, Some(&order))?;
+        let options = ScanOptions { dtype: None, include_initial: true };
+        let before =
+            self.cumulative_sum(&self.take_along_unchecked(&few.weights, &order)?, 0, options)?;
+        let bounds = runs.bounds.as_ref().expect("they were asked for");
+        // SAFETY: a bound is at most the number of weights, and there is one more sum than that.
+        let counts = self.gaps(&unsafe { self.take_unchecked(&before, 0, bounds)? })?;
+        Ok((runs, counts))
     }
 
     fn gaps(&self, bounds: &Array) -> Result<Array> {

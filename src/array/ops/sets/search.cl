@@ -45,15 +45,17 @@ KERNEL void search(PARAMETERS)
         return;
     }
 #endif
-#if PRESENCE && BATCH > 1
+#if BATCH > 1
     // Comparing with each of a few is faster than searching them.
     if (plan.length <= FEW_MEMBERS && count == BATCH) {
-        uint is_there[BATCH] = {0};
+        uint hits[BATCH] = {0};
         ROLLED for (ulong at = 0; at < plan.length; at++)
-            for (long i = 0; i < BATCH; i++)
-                is_there[i] |= EQUAL(load_value(sorted, at), load_value(values, i));
+            for (long i = 0; i < BATCH; i++) {
+                const value_t value = load_value(values, i);
+                hits[i] += PRESENCE ? EQUAL(load_value(sorted, at), value) : IS_PASSED(at);
+            }
         for (long i = 0; i < BATCH; i++)
-            answers[start + i] = is_there[i];
+            answers[start + i] = PRESENCE ? hits[i] != 0 : hits[i];
         return;
     }
 #endif

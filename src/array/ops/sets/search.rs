@@ -101,7 +101,9 @@ impl Executor<'_> {
             source.define("MARKS", marks.is_some());
             source.element("answer", answer);
             source.define("BATCH", batch);
-            source.define("FEW_MEMBERS", tuning.search_few_members);
+            let guesses = dtype.is_inexact() && !asks_presence;
+            let few = if guesses { tuning.search_few_edges } else { tuning.search_few_members };
+            source.define("FEW_MEMBERS", few);
             source.define("SAMPLES", samples);
             source.element("value", dtype);
             source.parameters::<Search>();

@@ -1,6 +1,7 @@
 //! Launching `sort_merge.cl`, which sorts contiguous rows of real numbers in a CPU's vectors.
 
 use super::passes::{Keys, Rows, SortJob, Sorted, Wanted};
+use super::repeats::ChunkRepeats;
 use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::source::Source;
@@ -25,6 +26,12 @@ parameters! {
         positions: Option<Out<'a>> = "long",
         /// The order of 64-bit keys by their low half.
         origins: Option<In<'a>> = "long",
+        /// The arrays of [`ChunkRepeats`], and how many chunks and entries each row has in them.
+        values: Option<In<'a>> = "bits_t",
+        weights: Option<In<'a>> = "long",
+        used: Option<In<'a>> = "uint",
+        chunks: usize,
+        entries: usize,
     }
 }
 
@@ -70,8 +77,19 @@ impl Form {
         if self.keys.is_float && !self.with_positions {
             source.push(include_str!("sort_ties.cl"));
         }
+        source.push(include_str!("sort_slots.cl"));
+        source.push(include_str!("sort_networks.cl"));
+        source.push(include_str!("sort_repeats.cl"));
         source.push(include_str!("sort_merge.cl"));
     }
+}
+
+/// What an earlier launch has found out about the rows.
+#[derive(Clone, Copy, Default)]
+struct Known<'a> {
+    /// The order of 64-bit keys by their low half.
+    origins: Option<&'a Array>,
+    repeats: Option<&'a ChunkRepeats>,
 }
 
 /// Where the last pass of a sort puts the values and their positions.
@@ -96,14 +114,32 @@ impl Executor<'_> {
             false => None,
         };
         if let Some(order) = &by_low_half {
-            self.merge_passes(&launcher, form, rows, None, (None, Some(order)))?;
+            self.merge_passes(&launcher, form, rows, Known::default(), (None, Some(order)))?;
         }
+        let repeats = if with_positions { None } else { self.repeats_to_sort(rows)? };
+        let known = Known { origins: by_low_half.as_ref(), repeats: repeats.as_ref() };
         let results = (sorted.values.as_ref(), sorted.positions.as_ref());
-        let passes = self.merge_passes(&launcher, form, rows, by_low_half.as_ref(), results)?;
+        let passes = self.merge_passes(&launcher, form, rows, known, results)?;
         if passes > 1 && keys.is_float && !with_positions {
             self.restore_ties(keys, rows, sorted.values())?;
         }
         Ok(sorted)
+    }
+
+    /// Counts the values of long rows, in the hope that they are few. The merges look at the outcome, so
+    /// nothing waits for it.
+    fn repeats_to_sort(&self, rows: Rows) -> Result<Option<ChunkRepeats>> {
+        let tuning = self.tuning();
+        if rows.length < tuning.sort_least_counted_row
+            || rows.rows * rows.length < tuning.unique_least_to_hash
+        {
+            return Ok(None);
+        }
+        let chunks =
+            self.limits().compute_units.div_ceil(rows.rows).min(tuning.sort_counted_chunks);
+        let matrix = rows.input.0.reshape(&[rows.rows, rows.length])?;
+        let room = (tuning.sort_most_counted / chunks).min(rows.length / tuning.sort_least_repeats);
+        self.count_repeats(&matrix, chunks, room, true).map(Some)
     }
 
     /// Sorts the pieces, merges them until each row is one run, and tells how many passes it took.
@@ -112,7 +148,7 @@ impl Executor<'_> {
         launcher: &Launcher,
         form: Form,
         rows: Rows,
-        origins: Option<&Array>,
+        Known { origins, repeats }: Known,
         (output, positions): Results,
     ) -> Result<usize> {
         let (tuning, units) = (self.tuning(), self.limits().compute_units);
@@ -149,10 +185,16 @@ impl Executor<'_> {
                 output: output.filter(|_| is_last).map(Out),
                 positions: positions.filter(|_| is_last).map(Out),
                 origins: origins.map(In),
+                values: repeats.map(|it| In(&it.entries.values)),
+                weights: repeats.map(|it| In(&it.entries.weights)),
+                used: repeats.map(|it| In(&it.used)),
+                chunks: repeats.map_or(0, |it| it.used.len() / rows.rows),
+                entries: repeats.map_or(0, |it| it.entries.values.len() / rows.rows),
             };
             // SAFETY: each work-item has its own scratch and pieces, and runs have the spare tile
             // that is read beyond them and ignored. Places and origins are permutations of a row,
-            // since they are only ever moved, in memory that nothing else can change.
+            // since they are only ever moved, in memory that nothing else can change. The weights of a
+            // row add up to its length.
             unsafe { self.launch_groups(launcher, items, &parameters)? };
             runs = merged;
         }

@@ -1,8 +1,8 @@
 //! Stable sorting along an axis.
 //!
 //! A GPU sorts short rows and small arrays in [tiles], and others by [radix]. A CPU uses radix for
-//! long rows of one or two bytes, and otherwise [merges] in its vectors. As in NumPy, NaN is greater
-//! than every number and the two zeros are equal.
+//! long rows of one or two bytes, and otherwise [merges] in its vectors, unless a long row is all
+//! [repeats] of a few values. As in NumPy, NaN is greater than every number and the two zeros are equal.
 //!
 //! A median of long rows needs no sort: see [select]. Nor does a CPU's [partial] order.
 
@@ -11,6 +11,7 @@ mod merges;
 mod partial;
 mod passes;
 mod radix;
+mod repeats;
 mod select;
 mod tiles;
 
@@ -20,6 +21,7 @@ use crate::array::{Array, DType, Error, Executor, Expr, Kind, Op, Result, resolv
 use crate::census::PinnedCaller;
 use passes::Sorted;
 pub(super) use passes::{SortJob, Wanted, infinity_bits};
+pub(super) use repeats::Repeats;
 
 /// Which way to sort. Equal elements keep their order either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
