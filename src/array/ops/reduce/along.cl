@@ -15,16 +15,28 @@
 #define EACH_LANE for (long lane = 0; lane < COLUMNS; lane++)
 #endif
 
-#ifdef FIND_POSITION
-// Where `extreme` first is, counted from the chunk's start. Only the lanes that have it are read again.
+// Sets `position` to where `extreme` first is, counted from the chunk's start. Only the `count` lanes that
+// have it, the `holders`, are read again.
+#if IS_STORED
+#define FIND(extreme, position)                                                                   \
+    for (ulong flat = FIRST; flat < end; flat += RUN_LENGTH) {                                    \
+        LOCATE_ELEMENT(flat)                                                                      \
+        const long run = RUN_LENGTH;                                                              \
+        long earliest = run;                                                                      \
+        ROLLED for (uint k = 0; k < count; k++)                                                   \
+            for (long done = 0, lane = holders[k]; done + lane < earliest; done += COLUMNS)       \
+                if (!precedes(extreme, ELEMENT(AT))) {                                            \
+                    earliest = done + lane;                                                       \
+                    break;                                                                        \
+                }                                                                                 \
+        if (earliest < run) {                                                                     \
+            position = flat + earliest - FIRST;                                                   \
+            break;                                                                                \
+        }                                                                                         \
+    }
+#else
 // A driver's function may round differently this time, so the best that is seen will do.
 #define FIND(extreme, position)                                                                   \
-    uchar holders[COLUMNS];                                                                       \
-    uint count = 0;                                                                               \
-    ROLLED for (uint lane = 0; lane < COLUMNS; lane++) {                                          \
-        holders[count] = lane;                                                                    \
-        count += !precedes(extreme, totals[lane]);                                                \
-    }                                                                                             \
     value_t best = IDENTITY;                                                                      \
     for (ulong flat = FIRST; flat < end && precedes(extreme, best); flat += RUN_LENGTH) {         \
         LOCATE_ELEMENT(flat)                                                                      \
@@ -98,6 +110,12 @@ KERNEL void reduce(PARAMETERS)
         for (long lane = 0; lane < gap; lane++)
             PUT(folded, lane, merge(GET(folded, lane), GET(folded, lane + gap)));
 #ifdef FIND_POSITION
+    uchar holders[COLUMNS];
+    uint count = 0;
+    ROLLED for (uint lane = 0; lane < COLUMNS; lane++) {
+        holders[count] = lane;
+        count += !precedes(folded[0], totals[lane]);
+    }
     long position = 0;
     FIND(folded[0], position)
     STORE_FOUND(output, folded[0], position);

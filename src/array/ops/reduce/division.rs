@@ -12,6 +12,8 @@ use crate::array::{DType, Expr, Layout, Result, Shape, Strides};
 pub enum Share {
     /// A chunk of one output.
     Along,
+    /// The same, but only until an element has decided its total.
+    UntilDecided,
     /// Many outputs in turn, each of which has one short run.
     Short,
     /// This many outputs, if the fastest axis is a kept one.
@@ -213,8 +215,14 @@ impl Loops {
         let (outputs, length) = (self.kept.len(), self.reduced.len());
         let extent = self.kept.shape[self.kept.rank() - 1];
         let blocks_of = |each: usize| outputs / extent * extent.div_ceil(each);
+        let usual_chunk = tuning.reduce_lane_run * tuning.reduce_lanes;
+        let even_chunk = |blocks: usize| {
+            length.div_ceil((tuning.reduce_groups_per_unit * units).div_ceil(blocks))
+        };
         let (blocks, chunk_length) = match share {
-            Share::Along => (outputs, tuning.reduce_lane_run * tuning.reduce_lanes),
+            Share::Along => (outputs, usual_chunk),
+            // Each chunk stops by itself, so there are only as many as keep the device busy.
+            Share::UntilDecided => (outputs, even_chunk(outputs).max(usual_chunk)),
             Share::Short => (blocks_of(tuning.reduce_short_outputs), tuning.reduce_short_row),
             Share::Abreast => {
                 let rows = (tuning.reduce_least_abreast / length).max(4 * tuning.reduce_abreast);
@@ -224,22 +232,12 @@ impl Loops {
             Share::Points(_) => (blocks_of(tuning.reduce_narrow_chunk), length),
             Share::Across(columns) => {
                 let blocks = blocks_of(columns);
-                let chunk_length = length
-                    .div_ceil((tuning.reduce_groups_per_unit * units).div_ceil(blocks))
-                    .clamp(tuning.reduce_least_run, tuning.reduce_longest_run);
+                let chunk_length =
+                    even_chunk(blocks).clamp(tuning.reduce_least_run, tuning.reduce_longest_run);
                 (blocks, chunk_length.max(tuning.reduce_least_work / extent))
             }
         };
         Division { blocks, chunk_length, ..Default::default() }
-    }
-
-    /// Only as many chunks [along](Share::Along) each row as keep a CPU busy, since each stops by
-    /// itself.
-    pub fn divide_in_few(&self, tuning: &Tuning, units: usize) -> Division {
-        let usual = self.divide_for_cpu(tuning, Share::Along, units);
-        let chunks = (tuning.reduce_groups_per_unit * units).div_ceil(usual.blocks);
-        let chunk_length = self.reduced.len().div_ceil(chunks).max(usual.chunk_length);
-        Division { chunk_length, ..usual }
     }
 
     pub fn divide_for_gpu(

@@ -161,7 +161,10 @@ impl Form<'_> {
             Share::Along if self.is_one_vector(usual) => loops.abreast(usual, tuning, dtype),
             _ => loops.narrow(tuning),
         };
-        special.unwrap_or(usual)
+        special.unwrap_or(match usual.share {
+            Share::Along if self.stops_early() => CpuForm { share: Share::UntilDecided, ..usual },
+            _ => usual,
+        })
     }
 
     fn write(&self, source: &mut Source, tuning: &Tuning) -> Result<()> {
@@ -194,7 +197,7 @@ impl Form<'_> {
         let reads_complex = self.formula.array_types().any(|it| it.kind() == Kind::Complex);
         source.define("MAY_STAGE", !self.counts() && (!is_one_vector || reads_complex));
         source.define("COUNTS", self.counts());
-        source.define("STOPS_EARLY", self.stops_early());
+        source.define("IS_STORED", self.formula.nodes().len() == 1);
         if self.reduction == Reduction::Sum && dtype.kind() == Kind::Complex {
             let part = source.ty(dtype.real());
             source.push(&format!("#define PART_T {part}"));
@@ -231,7 +234,7 @@ pub(super) fn write_gpu_kernel(source: &mut Source, batch: usize, rest_batch: us
 /// Adds the kernel for a CPU, which keeps this many `lanes` along a long row.
 pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, tuning: &Tuning) {
     let (columns, kernel) = match cpu.share {
-        Share::Along => (lanes, include_str!("along.cl")),
+        Share::Along | Share::UntilDecided => (lanes, include_str!("along.cl")),
         Share::Short => (tuning.reduce_short_lanes, include_str!("short.cl")),
         Share::Across(columns) => (columns, include_str!("across.cl")),
         Share::Abreast => (lanes, include_str!("abreast.cl")),
@@ -246,7 +249,8 @@ pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, 
     source.define("UNIT_STEPS", cpu.unit_steps);
     source.define("ZERO_STEPS", cpu.zero_steps);
     source.define("DOUBLE_STEPS", cpu.double_steps);
-    source.define("FINDS_AFTERWARDS", cpu.share == Share::Along);
+    source.define("STOPS_EARLY", cpu.share == Share::UntilDecided);
+    source.define("FINDS_AFTERWARDS", matches!(cpu.share, Share::Along | Share::UntilDecided));
     source.push(include_str!("reduce.cl"));
     source.push(kernel);
 }
@@ -277,11 +281,7 @@ impl Executor<'_> {
         let cpu = self.is_cpu().then(|| form.for_cpu(loops, tuning));
         form.cpu = cpu;
         let (units, batch) = (self.limits().compute_units, form.batch(tuning));
-        let stops_early = form.stops_early();
         let divide = |width| match cpu {
-            Some(cpu) if stops_early && cpu.share == Share::Along => {
-                loops.divide_in_few(tuning, units)
-            }
             Some(cpu) => loops.divide_for_cpu(tuning, cpu.share, units),
             None => loops.divide_for_gpu(tuning, width, batch, units),
         };

@@ -16,6 +16,7 @@
 //   IS_SCATTERED, if they could but for strides that the compiler does not know
 //   MAY_STAGE, if they cannot or are complex, and are no type of the user's
 //   COUNTS, if it adds up bools as integers
+//   IS_STORED, if the expression is one array
 //   STOPS_EARLY, if the totals are bools, which one element that is not the identity decides
 //   BEATS, the comparison by which a CPU finds positions among floats
 //   PART_T, the type of a complex number's parts, if it adds those up on a CPU
