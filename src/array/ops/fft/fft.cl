@@ -89,8 +89,14 @@
 #if SERIAL
 #define PREFETCH(pointer) \
     UNROLL for (int byte = 0; byte <= sizeof(cell_t); byte += 64) PREFETCH_LINE((size_t)(pointer) + byte)
+// A processor sees no pattern in short rows that are taken side by side. So each of their elements
+// fetches a share of the rows that follow.
+#define PREFETCH_ROWS(array, stride, element)                                                     \
+    if (stride <= 2 && lines_per_sequence == 1 && length <= 256)                                  \
+        PREFETCH(array + start[0] + stride * OWN_LINES * (max(length, 4 * AHEAD) + element))
 #else
 #define PREFETCH(pointer) {}
+#define PREFETCH_ROWS(array, stride, element)
 #endif
 
 // Between these two, an element is read from `position` into `re` and `im`. A fold has up to a hundred
@@ -175,6 +181,7 @@ KERNEL void fft(PARAMETERS)
                 EACH position[n] = q[n] + j * lines_per_sequence;
                 if (are_adjacent)
                     PREFETCH(input + start[0] + stride * (position[0] + AHEAD * lines_per_sequence))
+                PREFETCH_ROWS(input, stride, j)
                 // Lines that are all padding, or have none, need no choice for each.
                 const bool is_plain = PREPARES && ARE_SUCCESSIVE && to_imaginary && !SETTING(mirrors);
                 if (is_plain && position[0] > last) {
@@ -317,6 +324,7 @@ KERNEL void fft(PARAMETERS)
                         position[n] = (idx_t)plan.symmetric_period - position[n], im[n] = -im[n];
                 }
 
+            PREFETCH_ROWS(output, output_stride, k)
 #define TARGET (output + start[n] + position[n] * output_stride)
             if (first + taken >= live_lows || k >= stored)
                 continue;
