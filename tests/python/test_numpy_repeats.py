@@ -105,3 +105,22 @@ def test_a_place_among_a_few_takes_ties_and_nan_into_account(dtype, side):
         edges = np.sort(drawn_from(9, dtype, count))
         found = cnp.searchsorted(cnp.asarray(edges), cnp.asarray(elements), side)
         np.testing.assert_array_equal(found, np.searchsorted(edges, elements, side))
+
+
+@pytest.mark.parametrize("most", [2, 12, 700, 40_000])
+def test_each_entry_is_repeated_as_often_as_its_count_says(most):
+    counts = RNG.integers(0, most, 100_000 // most + 5)
+    counts[[0, 2, -1]] = 0
+    matrix = RNG.integers(-99, 99, (len(counts), 3)).astype("i2")
+    views = [(lambda m: m[::-1, 1], 0), (lambda m: m[:, :1].T, 1), (lambda m: m, 0)]
+    for view, axis in views:
+        found = cnp.repeat(view(cnp.asarray(matrix)), cnp.asarray(counts), axis)
+        np.testing.assert_array_equal(found, np.repeat(view(matrix), counts, axis), strict=True)
+
+
+@pytest.mark.parametrize("bins", [1, 2, 256, 257])
+def test_few_bins_of_a_long_vector_get_all_their_elements(bins):
+    values, weights = RNG.integers(0, bins, 300_003), RNG.integers(-9, 9, 300_003).astype("f4")
+    np.testing.assert_array_equal(cnp.bincount(cnp.asarray(values)), np.bincount(values))
+    found = cnp.bincount(cnp.asarray(values), cnp.asarray(weights))
+    np.testing.assert_array_equal(found, np.bincount(values, weights))

@@ -1,12 +1,21 @@
-//! Totals by bin on a CPU, where each thread keeps a row of its own.
+//! Totals by bin on a CPU, where each thread keeps rows of its own.
 
 use crate::array::codegen::params::{In, InOut, parameters};
 use crate::array::{Array, DType, Executor, Kind, Op, ReduceOptions, Reduction, Result};
+
+/// The bytes between rows, so that no two threads write to one line of a cache.
+const GAP: usize = 128;
+/// The most bins for which a thread takes several rows in turn, and how many.
+const FEW_BINS: usize = 256;
+const TURNS: usize = 4;
 
 parameters! {
     struct TallyRows<'a> {
         totals: InOut<'a> = "total_t",
         length: usize,
+        /// From one row to the next, and the rows of a chunk, which are a power of two.
+        pitch: usize,
+        turns: usize,
         /// Vectors of `count` elements, each with its step.
         bins: In<'a> = "stored_bin_t",
         step: isize,
@@ -53,11 +62,15 @@ impl Executor<'_> {
         let (count, least) = (bins.len(), self.tuning().tally_run.max(length));
         let chunk_length = count.div_ceil((count / least).clamp(1, self.limits().compute_units));
         let chunks = count.div_ceil(chunk_length);
-        let totals = self.zeros(&[chunks, length], adding)?;
+        let turns = if length <= FEW_BINS && count >= least { TURNS } else { 1 };
+        let pitch = if chunks > 1 { length + GAP / adding.size() } else { length };
+        let totals = self.zeros(&[chunks * turns, pitch], adding)?;
         let step = |vector: &Array| vector.layout().strides()[0];
         let parameters = TallyRows {
             totals: InOut(&totals),
             length,
+            pitch,
+            turns,
             bins: In(bins),
             step: step(bins),
             weights: weights.map(In),
@@ -66,15 +79,15 @@ impl Executor<'_> {
             chunk_length,
         };
         // SAFETY: the kernel reads `count` elements of each vector, and adds only to the bins below
-        // `length` in the row of its chunk.
+        // `length` in the rows of its chunk.
         unsafe { self.launch_groups(&launcher, chunks, &parameters) }?;
         let options = ReduceOptions {
             dtype: Some(weights.map_or(DType::Int64, |_| adding)),
             ..ReduceOptions::along(&[0])
         };
-        let sums = match chunks {
+        let sums = match chunks * turns {
             1 => totals.reshape(&[length])?,
-            _ => self.reduce(Reduction::Sum, &totals, options)?,
+            _ => self.reduce(Reduction::Sum, &totals.narrow(1, 0..length)?, options)?,
         };
         self.contiguous_as(&sums, weights.map_or(DType::Int64, Array::dtype))
     }
