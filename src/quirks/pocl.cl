@@ -24,14 +24,16 @@
 
 #if defined(cl_khr_fp64) && (defined(__x86_64__) || defined(__aarch64__))
 // Processors divide integers slowly, and in no vectors. These multiply by a reciprocal, which a loop that
-// keeps its divisor finds once. The divisor is not zero, nor minus one.
-#define floored_quotient(a, b) (sizeof(a) <= 4 ? quotient_of_words(a, b) : quotient_of_longs(a, b))
+// keeps its divisor finds once, provided that no branch comes before it. Dividing by zero gives zero.
+#define floored_quotient(a, b) \
+    ((sizeof(a) <= 4 ? quotient_of_words(a, b | (b == 0)) : quotient_of_longs(a, b | (b == 0))) & -(long)(b != 0))
 
 // Adding a half keeps the quotient much farther from a whole number than any rounding could move it.
 #define quotient_of_words(a, b) (long)floor(((double)(a) + ((b) < 0 ? -0.5 : 0.5)) * (1.0 / (b)))
 #define quotient_of_longs(a, b) quotient_by_signs(abs(a), abs(b), ((a) < 0) != ((b) < 0))
 
-static inline ulong quotient_by_signs(ulong dividend, ulong divisor, bool is_negative)
+static inline __attribute__((always_inline))
+ulong quotient_by_signs(ulong dividend, ulong divisor, bool is_negative)
 {
     dividend += is_negative ? divisor - 1 : 0;
     // The product falls short by one at most.

@@ -39,3 +39,13 @@ def test_quotients_are_exact_next_to_each_multiple(dtype):
         near = np.hstack([multiples - 1, multiples, multiples + 1, dividends + 0 * divisors])
         expected = np.divmod(near, divisors)
     np.testing.assert_array_equal(cnp.divmod(cnp.asarray(near), cnp.asarray(divisors)), expected)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8", "u8"])
+def test_divisors_that_stay_the_same_may_be_zero_or_minus_one(dtype):
+    host = of_every_size(np.random.default_rng(1), dtype, 1000)
+    for divisor in np.array([0, -1, 1, 7, -7]).astype(dtype):
+        with np.errstate(all="ignore"):
+            expected = host // divisor + host % divisor // 3
+        device = cnp.asarray(host)
+        np.testing.assert_array_equal(device // divisor + device % divisor // 3, expected)

@@ -197,8 +197,9 @@ impl Source {
             .map(|(dtype, letter, at)| format!("{} {letter}{at}", self.ty(dtype)))
             .collect();
         let (result, first) = (self.ty(formula.node(results[0]).dtype), results[0]);
+        // A CPU's loop that called it would make no vectors, and repeat the steps that do not change.
         self.push(&format!(
-            "{result} {name}({}) {{\n{body}return v{first};\n}}",
+            "static inline __attribute__((always_inline))\n{result} {name}({}) {{\n{body}return v{first};\n}}",
             parameters.join(", ")
         ));
         Ok(())

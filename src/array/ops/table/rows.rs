@@ -63,17 +63,17 @@ operations! {
     // Adding a half keeps a quotient of 16 bits much farther from a whole number than any rounding could
     // move it.
     FloorDivide "floor_divide" binary()
-        .unsigned("if (b == 0) return 0;
+        .unsigned("#ifdef floored_quotient
+            if (sizeof(a) > 2) return floored_quotient(a, b);
+            #endif
+            if (b == 0) return 0;
             if (sizeof(a) <= 2) return (int)((a + 0.5f) * (1.0f / b));
-            #ifdef floored_quotient
-            return floored_quotient(a, b);
-            #endif
             return a / b;")
-        .signed("if (b == 0 || b == -1) return b == 0 ? 0 : $negative(a);
-            if (sizeof(a) <= 2) return (int)floor((a + (b < 0 ? -0.5f : 0.5f)) * (1.0f / b));
-            #ifdef floored_quotient
-            return floored_quotient(a, b);
+        .signed("#ifdef floored_quotient
+            if (sizeof(a) > 2) return floored_quotient(a, b);
             #endif
+            if (b == 0 || b == -1) return b == 0 ? 0 : $negative(a);
+            if (sizeof(a) <= 2) return (int)floor((a + (b < 0 ? -0.5f : 0.5f)) * (1.0f / b));
             return a / b - (a % b != 0 && (a < 0) != (b < 0));")
         .library("if (!isfinite(a) || !isfinite(b) || b == 0) return floor(a / b);
             const $T rest = fmod(a, b);
@@ -82,7 +82,7 @@ operations! {
             return whole == 0 ? copysign(($T)0, a / b) : whole;");
     /// The result has the sign of the divisor.
     Remainder "remainder" binary()
-        .integer("b == 0 ? 0 : ($U)a - ($U)$floor_divide(a, b) * ($U)b")
+        .integer("(b == 0 ? 0 : ($U)a) - ($U)$floor_divide(a, b) * ($U)b")
         .library("const $T rest = fmod(a, b);
             return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;");
     /// The result has the sign of the dividend.
