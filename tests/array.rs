@@ -6,19 +6,9 @@ use clkeep::array::{
     Array, Complex, DType, Error, Executor, Expr, Index, Input, Layout, Op, Order,
 };
 use clkeep::{MemoryPool, Queue, SVMPool};
-use common::with_queue;
+use common::{with_both_shapes, with_queue};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
-
-/// Runs a test with the kernels for CPUs and with those for GPUs.
-fn with_both_shapes(test: impl Fn(Executor<'_>) -> Outcome + Send + 'static) {
-    with_queue(move |queue| {
-        let pool = MemoryPool::for_queue(&queue)?;
-        [true, false]
-            .into_iter()
-            .try_for_each(|cpu| test(Executor::new(&queue, &pool).with_cpu_kernels(cpu)))
-    });
-}
 
 fn with_executor(test: impl FnOnce(Executor<'_>) -> Outcome + Send + 'static) {
     with_queue(move |queue| test(Executor::new(&queue, &MemoryPool::for_queue(&queue)?)));

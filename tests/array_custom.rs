@@ -2,26 +2,16 @@
 
 mod common;
 
+use clkeep::Arg;
 use clkeep::array::DType::{Float32, Int32, Int64, UInt32};
 use clkeep::array::custom::{
     CType, Elementwise, Indexing, Indices, Parameter, Reduce, ReduceCode, Scan, ScanCode, Signature,
 };
-use clkeep::array::{Direction, Error, Executor, Index, Result};
-use clkeep::{Arg, MemoryPool};
+use clkeep::array::{Direction, Error, Index, Result};
+use common::with_both_shapes;
 
 /// Just off the edges of runs, tiles and chunks.
 const LENGTHS: [usize; 8] = [0, 1, 10, 65, 2305, 4096, 8193, 20_001];
-
-fn with_both_shapes(test: fn(&Executor) -> Result<()>) {
-    common::with_queue(move |queue| {
-        let pool = MemoryPool::for_queue(&queue)?;
-        for cpu in [true, false] {
-            println!("with the kernels for {}", if cpu { "CPUs" } else { "GPUs" });
-            test(&Executor::new(&queue, &pool).with_cpu_kernels(cpu))?;
-        }
-        Ok(())
-    });
-}
 
 fn numbers(length: usize) -> Vec<i32> {
     (0..length as u32).map(|at| (at.wrapping_mul(0x9e37_79b9) >> 22) as i32 - 512).collect()
@@ -41,10 +31,14 @@ fn statements_run_over_views_and_ranges() {
         let every_other = Indices { start: 3, step: -2, count: 2 };
         // SAFETY: the code uses no elements but those at `i`.
         unsafe {
-            scale()?.run(on, &[(&odd).into(), 10.into(), (&x.flip(0)?).into()], None)?;
+            scale()?.run(&on, &[(&odd).into(), 10.into(), (&x.flip(0)?).into()], None)?;
             assert_eq!(on.to_vec::<i32>(&y)?, [0, 40, 0, 30, 0, 20, 0, 10]);
             let k = Arg::value(&-1i32).into();
-            scale()?.run(on, &[(&y).into(), k, Arg::Read(x.memory()).into()], Some(every_other))?;
+            scale()?.run(
+                &on,
+                &[(&y).into(), k, Arg::Read(x.memory()).into()],
+                Some(every_other),
+            )?;
         }
         assert_eq!(on.to_vec::<i32>(&y)?, [0, -2, 0, -4, 0, 20, 0, 10]);
         Ok(())
@@ -68,7 +62,7 @@ fn bad_arguments_are_refused_by_name() {
             (&[(&same).into(), k, y], "broadcast"),
         ] {
             // SAFETY: as above.
-            let error = unsafe { scale()?.run(on, arguments, None) }.expect_err(cause);
+            let error = unsafe { scale()?.run(&on, arguments, None) }.expect_err(cause);
             assert!(error.to_string().contains(cause), "{error}");
         }
         assert!(matches!(
@@ -84,7 +78,7 @@ fn a_fault_in_the_code_is_reported() {
     with_both_shapes(|on| {
         let code = ReduceCode { map: "1", combine: "a + unheard_of", neutral: "0" };
         let error =
-            Reduce::new(Signature::new("faulty", []), Int32, code)?.compile(on).unwrap_err();
+            Reduce::new(Signature::new("faulty", []), Int32, code)?.compile(&on).unwrap_err();
         let text = error.to_string();
         assert!(text.contains("unheard_of"), "{text}");
         Ok(())
@@ -109,7 +103,7 @@ fn structs_are_reduced_whatever_their_names() {
         let summary = Reduce::new(signature, CType::named("value_t", 8), code)?;
         for host in LENGTHS.map(numbers) {
             // SAFETY: the code uses no element but `values[i]`.
-            let result = unsafe { summary.run(on, &[(&on.from_slice(&host)?).into()], None) }?;
+            let result = unsafe { summary.run(&on, &[(&on.from_slice(&host)?).into()], None) }?;
             let found = on.to_vec::<i32>(&result.reshape(&[1])?.reinterpret(Int32)?)?;
             let low = host.iter().copied().min().unwrap_or(i32::MAX);
             assert_eq!(found, [3 * host.iter().sum::<i32>(), low]);
@@ -128,9 +122,9 @@ fn a_reduction_needs_no_array_and_may_write_into_its_input() {
         let x = on.from_slice(&[1, 2, 3])?;
         // SAFETY: the code uses no element but `x[i]`.
         unsafe {
-            let sum = of_indices.run(on, &[], Some((-5..100_000).into()))?;
+            let sum = of_indices.run(&on, &[], Some((-5..100_000).into()))?;
             assert_eq!(on.to_vec::<i64>(&sum)?, [(-5..100_000).sum::<i64>()]);
-            total.run_into(on, &x.narrow(0, 1..2)?, &[(&x).into()], None)?;
+            total.run_into(&on, &x.narrow(0, 1..2)?, &[(&x).into()], None)?;
         }
         assert_eq!(on.to_vec::<i32>(&x)?, [1, 6, 3]);
         Ok(())
@@ -155,7 +149,7 @@ fn a_scan_joins_only_neighbours_and_needs_no_identity() {
         for length in LENGTHS {
             let runs = on.zeros(&[length], UInt32)?;
             // SAFETY: `faults` has one element, which is changed atomically.
-            unsafe { scan.run(on, &[(&runs).into(), (&faults).into()], None) }?;
+            unsafe { scan.run(&on, &[(&runs).into(), (&faults).into()], None) }?;
             assert!(
                 on.to_vec::<u32>(&runs)?
                     .into_iter()
@@ -182,7 +176,7 @@ fn segments_are_scanned_in_place() {
         for host in LENGTHS.map(numbers) {
             let (x, mut sum) = (on.from_slice(&host)?, None);
             // SAFETY: the code uses no element but `x[i]`.
-            unsafe { scan.run(on, &[(&x).into()], None) }?;
+            unsafe { scan.run(&on, &[(&x).into()], None) }?;
             let expected = host.iter().map(|&value| {
                 let before = sum.filter(|_| value <= 509);
                 sum = Some(before.unwrap_or(0) + value);

@@ -2,24 +2,14 @@
 
 mod common;
 
-use clkeep::MemoryPool;
 use clkeep::array::{
     Array, Complex, DType, Direction, Error, Executor, Expr, Op, ReduceOptions, Reduction, Result,
     ScanOptions,
 };
+use common::with_both_shapes;
 
 /// What the memory around a view holds.
 const UNTOUCHED: i32 = 77;
-
-fn with_both_tunings(test: fn(Executor) -> Result<()>) {
-    common::with_queue(move |queue| {
-        let pool = MemoryPool::for_queue(&queue)?;
-        for cpu in [true, false] {
-            test(Executor::new(&queue, &pool).with_cpu_kernels(cpu))?;
-        }
-        Ok(())
-    });
-}
 
 /// Small whole numbers in no order, whose sums are exact.
 fn numbers(len: usize) -> Vec<f32> {
@@ -67,7 +57,7 @@ fn check_views(on: Executor, expected: &Array, write: impl Fn(&Array) -> Result<
 
 #[test]
 fn reductions() {
-    with_both_tunings(|on| {
+    with_both_shapes(|on| {
         let options = ReduceOptions { keep_dims: true, ..ReduceOptions::along(&[1]) };
         // The long rows take two passes.
         for input in [matrix(on, 3, 90)?, matrix(on, 3, 20_001)?] {
@@ -82,7 +72,7 @@ fn reductions() {
 
 #[test]
 fn running_sums() {
-    with_both_tunings(|on| {
+    with_both_shapes(|on| {
         let input = matrix(on, 2, 4100)?;
         for include_initial in [false, true] {
             let options = ScanOptions { dtype: None, include_initial };
@@ -98,7 +88,7 @@ fn running_sums() {
 
 #[test]
 fn sorts_and_gathers() {
-    with_both_tunings(|on| {
+    with_both_shapes(|on| {
         let up = Direction::Ascending;
         for (input, axis) in
             [(matrix(on, 3, 40)?, 0), (matrix(on, 3, 40)?, 1), (matrix(on, 2, 2100)?, 1)]
@@ -113,13 +103,14 @@ fn sorts_and_gathers() {
         let (input, picks) = (matrix(on, 5, 4)?, on.from_slice(&[4i64, 0, -2])?);
         check_views(on, &on.gather(&input, 0, &[&picks])?, |out| {
             on.gather_into(out, &input, 0, &[&picks])
-        })
+        })?;
+        Ok(())
     });
 }
 
 #[test]
 fn a_view_may_overlap_the_input() {
-    with_both_tunings(|on| {
+    with_both_shapes(|on| {
         let fresh = || on.from_slice(&[3.0f32, 1.0, 2.0, 5.0]);
         let x = fresh()?;
         on.sort_into(&x, &x, 0, Direction::Descending)?;
@@ -141,7 +132,7 @@ fn a_view_may_overlap_the_input() {
 
 #[test]
 fn products_are_written_and_accumulated() {
-    with_both_tunings(|on| {
+    with_both_shapes(|on| {
         // Tiles, tiles with several panels on a CPU, and a reduction.
         for [rows, depth, columns] in [[67, 9, 33], [9, 200, 70], [3, 5, 4]] {
             let (a, b) = (matrix(on, rows, depth)?, matrix(on, depth, columns)?);
@@ -156,7 +147,7 @@ fn products_are_written_and_accumulated() {
 
 #[test]
 fn blocks_of_one_matrix_update_another() {
-    with_both_tunings(|on| {
+    with_both_shapes(|on| {
         let (size, cut) = (40, 9);
         let mut host = numbers(size * size);
         let whole = on.from_slice(&host)?.reshape(&[size, size])?;
@@ -175,7 +166,7 @@ fn blocks_of_one_matrix_update_another() {
 
 #[test]
 fn stacks_of_complex_and_small_integers_accumulate() {
-    with_both_tunings(|on| {
+    with_both_shapes(|on| {
         let stack = matrix(on, 30, 10)?.reshape(&[3, 10, 10])?;
         let complex = on.eval(&stack * Complex::new(1.0, 2.0))?;
         let small = on.eval(stack.expr().cast(DType::Int8))?;

@@ -5,7 +5,8 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
-use clkeep::{Context, Queue};
+use clkeep::array::Executor;
+use clkeep::{Context, MemoryPool, Queue};
 
 /// The time limit of an ordinary test.
 pub const LIMIT: Duration =
@@ -42,6 +43,19 @@ pub fn with_queue(
     test: impl FnOnce(Queue) -> Result<(), Box<dyn std::error::Error>> + Send + 'static,
 ) {
     within(LIMIT, || test(queue()).unwrap_or_else(|error| panic!("{error}")));
+}
+
+/// Runs a test with the array kernels for CPUs, and with those for GPUs.
+pub fn with_both_shapes(
+    test: impl Fn(Executor) -> Result<(), Box<dyn std::error::Error>> + Send + 'static,
+) {
+    with_queue(move |queue| {
+        let pool = MemoryPool::for_queue(&queue)?;
+        [true, false].into_iter().try_for_each(|is_cpu| {
+            println!("with the kernels for {}", if is_cpu { "CPUs" } else { "GPUs" });
+            test(Executor::new(&queue, &pool).with_cpu_kernels(is_cpu))
+        })
+    });
 }
 
 /// Like [`with_queue`], while no other test runs. A snapshot starts every context's deferred work,
