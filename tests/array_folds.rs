@@ -32,6 +32,22 @@ fn folds_agree_with_a_loop() {
 }
 
 #[test]
+fn each_pick_takes_its_value_in_turn_even_if_that_is_in_the_target() {
+    common::with_both_shapes(|on| {
+        let before = Vec::from_iter((0..3000i64).map(|at| at * at % 1009));
+        let picks = Vec::from_iter((0..3000).map(|at| at * 7 % 1013 % 40));
+        let mut expected = before.clone();
+        for (&pick, value) in picks.iter().zip(&before) {
+            expected[2999 - pick as usize] -= value;
+        }
+        let (array, picks) = (on.from_slice(&before)?, on.from_slice::<i32>(&picks)?);
+        on.apply_at(Op::Subtract, &array.flip(0)?, &[(&picks).into()], Some(&array))?;
+        assert_eq!(on.to_vec::<i64>(&array)?, expected);
+        Ok(())
+    });
+}
+
+#[test]
 fn mistakes_are_refused() {
     common::with_queue(|queue| {
         let pool = MemoryPool::for_queue(&queue)?;

@@ -3,12 +3,13 @@
 //! A work-item merges one run of elements. If the grouping does not matter, the totals of blocks
 //! are found first, so that no work-item takes more steps than a few times the root of the length.
 
+mod at;
+
 use crate::array::codegen::params::{In, Out, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::error::show;
 use crate::array::{
-    Array, DType, Direction, Error, Executor, Expr, Key, Layout, Op, ReduceOptions, Reduction,
-    Result, Shape, resolve_axis,
+    Array, DType, Error, Executor, Op, ReduceOptions, Reduction, Result, Shape, resolve_axis,
 };
 use crate::census::PinnedCaller;
 
@@ -163,62 +164,6 @@ impl Executor<'_> {
             let blocks = totals.map(|totals| self.accumulate(op, &totals, axis)).transpose()?;
             self.fold_pass(merge, &input, at, Pass::Running { blocks: blocks.as_ref() })
         })
-    }
-
-    /// `array[key] = op(array[key], values)`, once for each time that an element is picked and in
-    /// that order: NumPy's `ufunc.at`. An operation with one operand takes no values.
-    ///
-    /// The result does not depend on the order in which work-items run. This waits for the device.
-    ///
-    /// ```
-    /// # use clkeep::array::{DType, Op, Workspace};
-    /// # let workspace = Workspace::preferred()?;
-    /// # let on = workspace.executor();
-    /// let (counts, bins) = (on.zeros(&[3], DType::Int32)?, on.from_slice(&[2i64, 0, 2])?);
-    /// on.apply_at(Op::Add, &counts, &[(&bins).into()], Some(&on.from_slice(&[1i32])?))?;
-    /// assert_eq!(on.to_vec::<i32>(&counts)?, [1, 0, 2]);
-    /// # Ok::<(), clkeep::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn apply_at(
-        &self,
-        op: Op,
-        array: &Array,
-        key: &[Key<'_>],
-        values: Option<&Array>,
-    ) -> Result<()> {
-        let _caller = PinnedCaller::new();
-        array.check_writable()?;
-        let operands: Vec<Expr> = [array].into_iter().chain(values).map(Expr::from).collect();
-        Expr::apply(op, &operands).check()?;
-        let common = Expr::common_type(&operands[op.promoted_operands()])?;
-        let working = match op.working_type(common)? {
-            dtype if self.limits().has_fp64 => dtype,
-            dtype => dtype.single(),
-        };
-
-        let picks = self.picked_offsets(array, key)?;
-        let values = values.map(|values| values.broadcast_to(picks.shape())).transpose()?;
-        if picks.is_empty() {
-            return Ok(());
-        }
-        // The picks of each element become a run, in their first order.
-        let (grouped, order) =
-            self.sort_with_positions(&self.flatten(&picks)?, Direction::Ascending)?;
-        let starts = self.true_positions(&self.run_starts(&grouped)?)?;
-        let targets = self.take_along_unchecked(&grouped, &starts)?;
-        let items = match values {
-            Some(values) => {
-                let values = self.contiguous_as(&values, op.operand_type(1, working))?;
-                self.take_along_unchecked(&self.flatten(&values)?, &order)?
-            }
-            None => order,
-        };
-        let merge = Merge { op, total: array.dtype(), item: items.dtype(), working };
-        let span = array.layout().span();
-        let spanned = array.with_layout(Layout::new(&[span.len()], &[1], span.start)?)?;
-        let seeds = self.take(&spanned, &targets, None)?;
-        self.put(&spanned, &targets, &self.merge_runs(merge, &items, 0, &starts, Some(&seeds))?)
     }
 
     #[track_caller]
