@@ -135,3 +135,11 @@ def test_a_running_sum_keeps_fortran_order(axis):
     found = cnp.nancumsum(cnp.asarray(HOST[0]).T, axis)
     np.testing.assert_array_equal(found, HOST[0].T.cumsum(axis))
     assert found.flags.f_contiguous
+
+
+@pytest.mark.parametrize("shifts", [(1, -1, 0), (20, 0, 64), (-3, 59, 5)])
+def test_a_large_array_rolls_along_several_axes_at_once(shifts):
+    host = np.arange(41 * 60 * 71, dtype=np.int32).reshape(41, 60, 71)
+    for view in (lambda a: a), (lambda a: a.T), (lambda a: a[::-1, :, 1:]):
+        found = cnp.roll(view(cnp.asarray(host)), shifts, (0, 1, 2))
+        np.testing.assert_array_equal(found, np.roll(view(host), shifts, (0, 1, 2)))

@@ -157,6 +157,21 @@ def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     return a[along(axis, stays)]
 
 
+def _longer(a: Array, axis: int, count: int) -> Array:
+    """A new array like `a`, with room for `count` more entries along `axis`."""
+    return empty((*a.shape[:axis], a.shape[axis] + count, *a.shape[axis + 1 :]), a.dtype, like=a)
+
+
+def _insert_together(a: Array, axis: int, place: int, values: Array) -> Array:
+    """A copy with all the entries of `values` before one place, which may count from the end."""
+    start, count = place + a.shape[axis] if place < 0 else place, values.shape[axis]
+    result = _longer(a, axis, count)
+    result[along(axis, slice(start))] = a[along(axis, slice(start))]
+    result[along(axis, slice(start, start + count))] = values
+    result[along(axis, slice(start + count, None))] = a[along(axis, slice(start, None))]
+    return result
+
+
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> Array:
     """A copy with `values` before the entries along `axis` that `obj` picks."""
     a, axis = _with_axis(arr, axis)
@@ -168,17 +183,17 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
     places = cast(as_indices(obj, a.device), np.int64)
     if places.ndim > 1:
         raise ValueError(f"the places to insert at must be a vector, not shape {places.shape}")
-    if ((places < -length) | (places > length)).any():
+    where = places.item() if places.size == 1 else places
+    if np.any((where < -length) | (where > length)):
         raise IndexError(f"a place to insert at is outside axis {axis} with size {length}")
     if places.size == 1:
         values = with_rank(values, a.ndim)
         values = values if places.ndim else _native.moveaxis(values, 0, axis)
-        places = _native.array_broadcast(places, values.shape[axis])
+        return _insert_together(a, axis, where, values)
     places = elementwise("where", places < 0, places + length, places)
     # Each moves up by the number of those that go before it.
     places += _native.argsort(_native.argsort(places))
-    shape = (*a.shape[:axis], length + places.size, *a.shape[axis + 1 :])
-    result, is_old = empty(shape, a.dtype, like=a), ones(shape[axis], bool, like=a)
+    result, is_old = _longer(a, axis, places.size), ones(length + places.size, bool, like=a)
     is_old[places] = False
     result[along(axis, places)], result[along(axis, is_old)] = values, a
     return result

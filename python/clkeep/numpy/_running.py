@@ -100,4 +100,4 @@ def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None
         if part is not None:
             check_cast((part := beside(flat, part)).dtype, flat.dtype, "same_kind")
             parts.append(cast(part, flat.dtype))
-    return _native.array_concat(parts, None)
+    return _native.array_concat(parts, None) if len(parts) > 1 else parts[0]

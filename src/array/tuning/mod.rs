@@ -106,6 +106,8 @@ table! {
 
     /// The most elements of two arrays that one launch joins.
     join_small_pair: UNUSED, 1 << 21 => by_device;
+    /// The fewest elements, on average, for which each block of a rolled array gets a launch.
+    roll_least_block: 1 << 14, usize::MAX;
 
     /// The separate totals that a work-item keeps for one output, which become vectors.
     reduce_lanes: 64, UNUSED;

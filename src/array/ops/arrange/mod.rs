@@ -105,14 +105,31 @@ impl Executor<'_> {
         if distances.iter().all(|&distance| distance == 0) {
             return self.eval_in(array, order);
         }
+        let moves = Vec::from_iter(distances.into_iter().enumerate().filter(|&(_, by)| by > 0));
         self.on_one_state(array, |array| {
+            if array.len() >> moves.len() >= self.tuning().roll_least_block {
+                let rolled = self.output_in(array.shape(), array.dtype(), order)?;
+                return self.roll_by_blocks(&rolled, array, &moves).map(|()| rolled);
+            }
             let mut rolled = array.clone();
-            for (axis, &distance) in distances.iter().enumerate().filter(|(_, by)| **by > 0) {
+            for &(axis, distance) in &moves {
                 let (end, cut) = (array.shape()[axis], array.shape()[axis] - distance);
                 let (tail, head) = (rolled.narrow(axis, cut..end)?, rolled.narrow(axis, 0..cut)?);
                 rolled = self.concat_in(&[&tail, &head], axis, order)?;
             }
             Ok(rolled)
+        })
+    }
+
+    /// Cuts `array` in two for each move along an axis, and copies each block to its place in `out`.
+    /// That takes more launches than one move after another, but moves each element only once.
+    fn roll_by_blocks(&self, out: &Array, array: &Array, moves: &[(usize, usize)]) -> Result<()> {
+        let Some((&(axis, distance), others)) = moves.split_first() else {
+            return self.assign(out, array);
+        };
+        let (end, cut) = (array.shape()[axis], array.shape()[axis] - distance);
+        [(0..distance, cut..end), (distance..end, 0..cut)].into_iter().try_for_each(|(to, from)| {
+            self.roll_by_blocks(&out.narrow(axis, to)?, &array.narrow(axis, from)?, others)
         })
     }
 }
