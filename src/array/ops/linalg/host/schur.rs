@@ -71,6 +71,17 @@ impl<T: Number> Reflector<T> {
     }
 
     fn apply_from_left(&self, a: &mut Square<T>, columns: Range<usize>) {
+        // Nearly all steps of the iteration have three rows, which one pass can take together.
+        if let [p, q, r] = self.v[..] {
+            let (top, rest) = a.elements[self.start * a.side..].split_at_mut(a.side);
+            let (middle, bottom) = rest.split_at_mut(a.side);
+            let [top, middle, bottom] = [top, middle, bottom].map(|row| &mut row[columns.clone()]);
+            for ((x, y), z) in top.iter_mut().zip(middle).zip(bottom) {
+                let weight = p.conj() * *x + q.conj() * *y + r.conj() * *z;
+                (*x, *y, *z) = (*x - p * weight, *y - q * weight, *z - r * weight);
+            }
+            return;
+        }
         let mut weights = vec![T::zero(); columns.len()];
         for (row, v) in (self.start..).zip(&self.v) {
             let pairs = weights.iter_mut().zip(a.part_of_row(row, columns.clone()));
