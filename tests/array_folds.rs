@@ -7,12 +7,10 @@ use clkeep::array::{DType, Error, Executor, Op};
 
 #[test]
 fn folds_agree_with_a_loop() {
-    common::with_queue(|queue| {
-        let pool = MemoryPool::for_queue(&queue)?;
-        let on = Executor::new(&queue, &pool);
+    common::with_both_shapes(|on| {
         let xor: fn(i64, i64) -> i64 = |a, b| a ^ b;
         for (op, merge) in [(Op::BitwiseXor, xor), (Op::Subtract, |a, b| a - b)] {
-            for len in [1, 64, 65, 5000] {
+            for len in [1, 47, 64, 65, 5000] {
                 let values: Vec<i64> = (0..len).map(|at| at * at % 1009).collect();
                 let total = |run: &[i64]| run.iter().copied().reduce(merge).unwrap();
                 let array = on.from_slice(&values)?;

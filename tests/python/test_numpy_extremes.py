@@ -52,3 +52,14 @@ def test_a_mask_is_read_as_far_as_its_first_deciding_element():
             np.testing.assert_array_equal(ours.any(axis), theirs.any(axis))
             np.testing.assert_array_equal(ours.argmax(axis), theirs.argmax(axis))
             np.testing.assert_array_equal((~ours).all(axis), (~theirs).all(axis))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+@pytest.mark.parametrize("name", ["add", "maximum", "fmin"])
+def test_runs_of_every_length_are_merged_whole(name, dtype):
+    starts = np.cumsum([0, *range(1, 70), 300, 1000, 31, 4000])
+    host = np.random.default_rng(0).integers(-50, 50, starts[-1] + 33).astype(dtype)
+    if dtype == "f4":
+        host[[40, 2000, 3000, -1]] = np.nan
+    found = getattr(cnp, name).reduceat(cnp.asarray(host), starts)
+    np.testing.assert_array_equal(found, getattr(np, name).reduceat(host, starts), strict=True)

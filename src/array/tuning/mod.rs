@@ -111,6 +111,8 @@ table! {
 
     /// The separate totals that a work-item keeps for one output, which become vectors.
     reduce_lanes: 64, UNUSED;
+    /// The same for a run of a fold.
+    fold_lanes: 16, 1;
     /// The length below which a work-item takes many rows in turn, with fewer totals for each.
     reduce_short_row: 512, UNUSED;
     /// Those rows.

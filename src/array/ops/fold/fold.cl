@@ -2,6 +2,31 @@
 // Each work-item takes one run of one column.
 //
 // The host defines the elements `value` and `input`, convert(), combine(), and RUNNING (0 or 1).
+// LANES is above one if a CPU may merge a run in any order, with that many totals side by side.
+
+#if !RUNNING
+// Merges the elements from `at` up to `end` into `total`.
+HELPER value_t take_in(value_t total, __global const stored_input_t *items, long at, long end, long step)
+{
+#if LANES > 1
+    if (step == 1 && end - at >= 2 * LANES) {
+        value_t totals[LANES];
+        for (long lane = 0; lane < LANES; lane++)
+            totals[lane] = load_input(items, at + lane);
+        IN_TURN for (at += LANES; at + LANES <= end; at += LANES)
+            _Pragma("clang loop vectorize_width(LANES)") for (long lane = 0; lane < LANES; lane++)
+                totals[lane] = combine(totals[lane], load_input(items, at + lane));
+        UNROLL for (long gap = LANES / 2; gap > 0; gap /= 2)
+            for (long lane = 0; lane < gap; lane++)
+                totals[lane] = combine(totals[lane], totals[lane + gap]);
+        total = combine(total, totals[0]);
+    }
+#endif
+    for (; at < end; at++)
+        total = combine(total, load_input(items, at * step));
+    return total;
+}
+#endif
 
 KERNEL void fold(PARAMETERS)
 {
@@ -34,17 +59,13 @@ KERNEL void fold(PARAMETERS)
         total = load_value(seeds, id);
     else
         at++;
-    ulong next_block = (at + plan.block_length - 1) / plan.block_length;
-    while (at < end) {
-        if (plan.has_blocks && at == next_block * plan.block_length && end - at >= plan.block_length) {
-            total = combine(total, load_input(blocks, first_block + next_block * plan.inner));
-            at += plan.block_length;
-            next_block++;
-        } else {
-            total = combine(total, load_input(input, first + at * plan.inner));
-            at++;
-        }
+    const ulong first_whole = (at + plan.block_length - 1) / plan.block_length;
+    if (plan.has_blocks && (first_whole + 1) * plan.block_length <= end) {
+        total = take_in(total, input + first, at, first_whole * plan.block_length, plan.inner);
+        total = take_in(total, blocks + first_block, first_whole, end / plan.block_length, plan.inner);
+        at = end - end % plan.block_length;
     }
+    total = take_in(total, input + first, at, end, plan.inner);
     store_value(output, id, total);
 #endif
 }

@@ -63,18 +63,20 @@ impl Merge {
         Ok(Merge { op, total: dtype, item: dtype, working })
     }
 
-    /// The length of the blocks that an axis of `length` is cut into.
-    fn block_length(self, length: usize) -> usize {
+    /// Whether neither the grouping of the elements matters, nor their order.
+    fn is_free_to_regroup(self) -> bool {
         use Op::*;
         let is_associative =
             matches!(self.op, Add | Multiply | Logaddexp | Logaddexp2 | Hypot | Gcd)
                 || matches!(self.op, Maximum | Minimum | Fmax | Fmin)
                 || matches!(self.op, LogicalAnd | LogicalOr | LogicalXor)
                 || matches!(self.op, BitwiseAnd | BitwiseOr | BitwiseXor);
-        match is_associative && self.total == self.item {
-            true => length.isqrt().max(SHORTEST_BLOCK),
-            false => length,
-        }
+        is_associative && self.total == self.item
+    }
+
+    /// The length of the blocks that an axis of `length` is cut into.
+    fn block_length(self, length: usize) -> usize {
+        if self.is_free_to_regroup() { length.isqrt().max(SHORTEST_BLOCK) } else { length }
     }
 
     fn declare(self, source: &mut Source) -> Result<()> {
@@ -217,6 +219,8 @@ impl Executor<'_> {
         let launcher = self.launcher("fold", &(merge, is_running), width, |source, _| {
             merge.declare(source)?;
             source.define("RUNNING", is_running);
+            let has_lanes = merge.is_free_to_regroup() && !merge.op.is_costly();
+            source.define("LANES", if has_lanes { self.tuning().fold_lanes } else { 1 });
             source.parameters::<Fold>();
             source.push(include_str!("fold.cl"));
             Ok(())
