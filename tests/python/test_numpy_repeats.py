@@ -124,3 +124,23 @@ def test_few_bins_of_a_long_vector_get_all_their_elements(bins):
     np.testing.assert_array_equal(cnp.bincount(cnp.asarray(values)), np.bincount(values))
     found = cnp.bincount(cnp.asarray(values), cnp.asarray(weights))
     np.testing.assert_array_equal(found, np.bincount(values, weights))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i8"])
+@pytest.mark.parametrize("shape", [(1, 100_002), (17, 2050)])
+@pytest.mark.parametrize("descending", [False, True])
+def test_one_element_out_of_order_is_noticed_wherever_it_is(dtype, shape, descending):
+    length, sign = shape[1], -1 if descending else 1
+    for place in None, 1, 256, 257, length // 2, length // 2 + 1, length - 1:
+        host = np.tile(sign * (np.arange(length) // 3 - 99), (shape[0], 1)).astype(dtype)
+        if place:
+            host[-1, place] = -sign * 1000
+        found = cnp.argsort(cnp.asarray(host), descending=descending)
+        np.testing.assert_array_equal(found, np.argsort(sign * host, kind="stable"))
+
+
+def test_distinct_values_that_are_in_order_stay_where_they_are():
+    host = np.arange(70_001) * 3
+    values, firsts = cnp.unique(cnp.asarray(host), return_index=True)
+    np.testing.assert_array_equal(values, host)
+    np.testing.assert_array_equal(firsts, np.arange(len(host)))

@@ -256,12 +256,12 @@ table! {
     sort_tile_vectors: 8, UNUSED;
     /// The bytes that a work-item sorts by itself. Twice that should stay in its own cache.
     sort_piece_bytes: 256 << 10, UNUSED;
-    /// The most entries of a row that a sort counts in place of merging, and the most chunks that share
-    /// them. Putting them in order takes quadratic time.
+    /// The shortest row that it first looks at for a short cut, and the most chunks that it does so in.
+    sort_least_surveyed_row: 2048, UNUSED;
+    sort_surveyed_chunks: 8, UNUSED;
+    /// The most entries of a row that it counts in place of merging, since putting them in order takes
+    /// quadratic time, and the fewest elements for each.
     sort_most_counted: 768, UNUSED;
-    sort_counted_chunks: 8, UNUSED;
-    /// The shortest row that is worth the attempt, and its elements for each entry.
-    sort_least_counted_row: 2048, UNUSED;
     sort_least_repeats: 256, UNUSED;
     /// The elements that a work-item takes at once in a radix pass, if one has four bytes with its
     /// position, if it has eight, and if it has more.

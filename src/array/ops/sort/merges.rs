@@ -1,7 +1,7 @@
 //! Launching `sort_merge.cl`, which sorts contiguous rows of real numbers in a CPU's vectors.
 
 use super::passes::{Keys, Rows, SortJob, Sorted, Wanted};
-use super::repeats::ChunkRepeats;
+use super::survey::Survey;
 use crate::array::codegen::launcher::Launcher;
 use crate::array::codegen::params::{In, InOut, Out, parameters};
 use crate::array::codegen::source::Source;
@@ -26,10 +26,10 @@ parameters! {
         positions: Option<Out<'a>> = "long",
         /// The order of 64-bit keys by their low half.
         origins: Option<In<'a>> = "long",
-        /// The arrays of [`ChunkRepeats`], and how many chunks and entries each row has in them.
+        /// The arrays of a [`Survey`], and how many chunks and entries each row has in them.
+        needed: Option<In<'a>> = "uint",
         values: Option<In<'a>> = "bits_t",
         weights: Option<In<'a>> = "long",
-        used: Option<In<'a>> = "uint",
         chunks: usize,
         entries: usize,
     }
@@ -79,17 +79,17 @@ impl Form {
         }
         source.push(include_str!("sort_slots.cl"));
         source.push(include_str!("sort_networks.cl"));
-        source.push(include_str!("sort_repeats.cl"));
+        source.push(include_str!("sort_survey.cl"));
         source.push(include_str!("sort_merge.cl"));
     }
 }
 
 /// What an earlier launch has found out about the rows.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Known<'a> {
     /// The order of 64-bit keys by their low half.
     origins: Option<&'a Array>,
-    repeats: Option<&'a ChunkRepeats>,
+    survey: Option<&'a Survey>,
 }
 
 /// Where the last pass of a sort puts the values and their positions.
@@ -113,11 +113,12 @@ impl Executor<'_> {
             true => Some(self.output(input.shape(), DType::Int64)?),
             false => None,
         };
+        let survey = self.survey(rows, keys, with_positions)?;
+        let mut known = Known { origins: None, survey: survey.as_ref() };
         if let Some(order) = &by_low_half {
-            self.merge_passes(&launcher, form, rows, Known::default(), (None, Some(order)))?;
+            self.merge_passes(&launcher, form, rows, known, (None, Some(order)))?;
+            known.origins = Some(order);
         }
-        let repeats = if with_positions { None } else { self.repeats_to_sort(rows)? };
-        let known = Known { origins: by_low_half.as_ref(), repeats: repeats.as_ref() };
         let results = (sorted.values.as_ref(), sorted.positions.as_ref());
         let passes = self.merge_passes(&launcher, form, rows, known, results)?;
         if passes > 1 && keys.is_float && !with_positions {
@@ -126,29 +127,13 @@ impl Executor<'_> {
         Ok(sorted)
     }
 
-    /// Counts the values of long rows, in the hope that they are few. The merges look at the outcome, so
-    /// nothing waits for it.
-    fn repeats_to_sort(&self, rows: Rows) -> Result<Option<ChunkRepeats>> {
-        let tuning = self.tuning();
-        if rows.length < tuning.sort_least_counted_row
-            || rows.rows * rows.length < tuning.unique_least_to_hash
-        {
-            return Ok(None);
-        }
-        let chunks =
-            self.limits().compute_units.div_ceil(rows.rows).min(tuning.sort_counted_chunks);
-        let matrix = rows.input.0.reshape(&[rows.rows, rows.length])?;
-        let room = (tuning.sort_most_counted / chunks).min(rows.length / tuning.sort_least_repeats);
-        self.count_repeats(&matrix, chunks, room, true).map(Some)
-    }
-
     /// Sorts the pieces, merges them until each row is one run, and tells how many passes it took.
     fn merge_passes(
         &self,
         launcher: &Launcher,
         form: Form,
         rows: Rows,
-        Known { origins, repeats }: Known,
+        Known { origins, survey }: Known,
         (output, positions): Results,
     ) -> Result<usize> {
         let (tuning, units) = (self.tuning(), self.limits().compute_units);
@@ -168,6 +153,7 @@ impl Executor<'_> {
         let scratch = self.output(&[items, 2, pitch.max(tile) + tile], form.slot)?;
 
         let passes = 1 + pieces.next_power_of_two().ilog2() as usize;
+        let repeats = survey.and_then(|survey| survey.entries.as_ref());
         let mut runs = None;
         for pass in 0..passes {
             let is_last = pass + 1 == passes;
@@ -185,11 +171,11 @@ impl Executor<'_> {
                 output: output.filter(|_| is_last).map(Out),
                 positions: positions.filter(|_| is_last).map(Out),
                 origins: origins.map(In),
-                values: repeats.map(|it| In(&it.entries.values)),
-                weights: repeats.map(|it| In(&it.entries.weights)),
-                used: repeats.map(|it| In(&it.used)),
-                chunks: repeats.map_or(0, |it| it.used.len() / rows.rows),
-                entries: repeats.map_or(0, |it| it.entries.values.len() / rows.rows),
+                needed: survey.map(|it| In(&it.needed)),
+                values: repeats.map(|it| In(&it.values)),
+                weights: repeats.map(|it| In(&it.weights)),
+                chunks: survey.map_or(0, |it| it.needed.len() / rows.rows),
+                entries: repeats.map_or(0, |it| it.values.len() / rows.rows),
             };
             // SAFETY: each work-item has its own scratch and pieces, and runs have the spare tile
             // that is read beyond them and ignored. Places and origins are permutations of a row,

@@ -1,8 +1,8 @@
 //! Stable sorting along an axis.
 //!
 //! A GPU sorts short rows and small arrays in [tiles], and others by [radix]. A CPU uses radix for
-//! long rows of one or two bytes, and otherwise [merges] in its vectors, unless a long row is all
-//! [repeats] of a few values. As in NumPy, NaN is greater than every number and the two zeros are equal.
+//! long rows of one or two bytes, and otherwise [merges] in its vectors, unless a [survey] finds a
+//! short cut. As in NumPy, NaN is greater than every number and the two zeros are equal.
 //!
 //! A median of long rows needs no sort: see [select]. Nor does a CPU's [partial] order.
 
@@ -13,6 +13,7 @@ mod passes;
 mod radix;
 mod repeats;
 mod select;
+mod survey;
 mod tiles;
 
 use super::destination::Destination;

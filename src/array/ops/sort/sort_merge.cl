@@ -1,7 +1,7 @@
 // A merge sort in vectors, for work-items that work alone.
 //
 // A row is cut into *pieces* that fit a cache. The first launch sorts each piece, and each later one merges
-// pairs of sorted runs, a piece at a time. The host adds sort_slots.cl, sort_networks.cl and sort_repeats.cl.
+// pairs of sorted runs, a piece at a time. The host adds sort_slots.cl, sort_networks.cl and sort_survey.cl.
 
 KERNEL void sort_merge(PARAMETERS)
 {
@@ -21,11 +21,20 @@ KERNEL void sort_merge(PARAMETERS)
         __global slot_t *slots = scratch, *spare = scratch + room;
         uint has_ties = 0;
 
-        if (!POSITIONS && has_few_values(plan, used, row)) {
-            if (!plan.has_merged)
-                spell_out(slots, start, count, values + row * plan.entries, weights + row * plan.entries,
-                          plan.entries, flip);
+        if (has_short_cut(plan, needed, row)) {
+            if (plan.has_merged)
+                continue;
+#if POSITIONS
+            for (long i = start; i < start + count; i++)
+                positions[row * length + i] = i;
+            for (long i = start; i < start + count && plan.has_output; i++)
+                output[row * length + i] = input[row * length + i];
+            continue;
+#else
+            spell_out(slots, start, count, values + row * plan.entries, weights + row * plan.entries,
+                      plan.entries, flip);
             has_ties = plan.pieces == 1;
+#endif
         } else if (plan.has_runs) {
             const long run = plan.run, pair = start / (2 * run) * (2 * run), done = start - pair;
             const long middle = LESSER(run, length - pair), last = LESSER(2 * run, length - pair);

@@ -1,14 +1,14 @@
-// A row for which repeats.cl has made `entries` needs no merges: its sorted slots follow from those.
+// What takes the place of merges, in a row for which survey.rs has found a short cut.
 
-HELPER bool has_few_values(const plan_t plan, __global const uint *used, long row)
+HELPER bool has_short_cut(const plan_t plan, __global const uint *needed, long row)
 {
-    bool has_room = plan.has_used;
+    bool has_room = plan.has_needed;
     IN_TURN for (ulong chunk = 0; chunk < plan.chunks; chunk++)
-        has_room &= used[row * plan.chunks + chunk] <= plan.entries / plan.chunks;
+        has_room &= needed[row * plan.chunks + chunk] <= plan.entries / plan.chunks;
     return has_room;
 }
 
-// Writes `count` of the row's sorted slots, from the one at `start`.
+// Writes `count` of the row's sorted slots, from the one at `start`. The entries are those of repeats.cl.
 HELPER void spell_out(__global slot_t *to, long start, long count, __global const bits_t *values,
                       __global const long *weights, long entries, word_t flip)
 {
