@@ -63,3 +63,9 @@ def test_runs_of_every_length_are_merged_whole(name, dtype):
         host[[40, 2000, 3000, -1]] = np.nan
     found = getattr(cnp, name).reduceat(cnp.asarray(host), starts)
     np.testing.assert_array_equal(found, getattr(np, name).reduceat(host, starts), strict=True)
+
+
+def test_neighbours_in_a_run_make_up_for_one_another():
+    factors, terms = np.tile(np.float32([1e10, 1e-10]), 100), np.tile(np.float16([3e4, -3e4]), 100)
+    np.testing.assert_allclose(cnp.multiply.reduceat(cnp.asarray(factors), [0]), [1], rtol=1e-4)
+    np.testing.assert_array_equal(cnp.add.reduceat(cnp.asarray(terms), [0]), [0])

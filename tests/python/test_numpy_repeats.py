@@ -85,7 +85,7 @@ def test_a_sort_of_few_values_keeps_their_bits_and_the_order_of_ties(dtype, shap
 @pytest.mark.parametrize("equal_nan", [True, False])
 def test_few_values_are_found_with_their_first_places_and_their_inverse(dtype, equal_nan):
     wanted = {"return_index": True, "return_inverse": True, "return_counts": True}
-    for count in 2, 7, 40, 1500:
+    for count in 2, 7, 40, 900, 1500:
         host = drawn_from(count, dtype, (331, 302))
         host[200, 7] = host[-1, -1] = 2000
         values, firsts, inverse, counts = cnp.unique(
@@ -101,7 +101,7 @@ def test_few_values_are_found_with_their_first_places_and_their_inverse(dtype, e
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_place_among_a_few_takes_ties_and_nan_into_account(dtype, side):
     elements = drawn_from(12, dtype, 1001)
-    for count in 1, 8, 48:
+    for count in 1, 8, 24:
         edges = np.sort(drawn_from(9, dtype, count))
         found = cnp.searchsorted(cnp.asarray(edges), cnp.asarray(elements), side)
         np.testing.assert_array_equal(found, np.searchsorted(edges, elements, side))
@@ -118,7 +118,7 @@ def test_each_entry_is_repeated_as_often_as_its_count_says(most):
         np.testing.assert_array_equal(found, np.repeat(view(matrix), counts, axis), strict=True)
 
 
-@pytest.mark.parametrize("bins", [1, 2, 256, 257])
+@pytest.mark.parametrize("bins", [1, 2, 128, 129])
 def test_few_bins_of_a_long_vector_get_all_their_elements(bins):
     values, weights = RNG.integers(0, bins, 300_003), RNG.integers(-9, 9, 300_003).astype("f4")
     np.testing.assert_array_equal(cnp.bincount(cnp.asarray(values)), np.bincount(values))

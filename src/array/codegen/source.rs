@@ -197,7 +197,8 @@ impl Source {
             .map(|(dtype, letter, at)| format!("{} {letter}{at}", self.ty(dtype)))
             .collect();
         let (result, first) = (self.ty(formula.node(results[0]).dtype), results[0]);
-        // A CPU's loop that called it would make no vectors, and repeat the steps that do not change.
+        // Left to itself, a CPU's compiler calls a long formula. The loop round that then makes no
+        // vectors, and repeats the steps that do not change.
         self.push(&format!(
             "static inline __attribute__((always_inline))\n{result} {name}({}) {{\n{body}return v{first};\n}}",
             parameters.join(", ")

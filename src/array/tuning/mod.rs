@@ -296,8 +296,10 @@ table! {
     unique_least_to_hash: 1 << 15, usize::MAX;
     /// The most distinct values that it then keeps, below 65535. They should stay in its cache.
     unique_most_hashed: 1 << 15, UNUSED;
-    /// As many of those as fill these vectors are sooner compared with each element than hashed.
-    unique_compared_vectors: 2, UNUSED;
+    /// The most, of four bytes and of eight, among which it sooner searches for each element than sorts
+    /// them all with their positions.
+    unique_most_searched: 8, UNUSED;
+    unique_most_searched_wide: 1024, UNUSED;
 
     /// The picks that a work-item locates or moves.
     index_run: 1 << 14, UNUSED;
@@ -341,8 +343,9 @@ table! {
     search_groups_per_unit: UNUSED, 2;
     /// The most members of a set that a value is compared with in turn, in place of a search.
     search_few_members: 48, UNUSED;
-    /// The same for finding a place among floats, where a guess is often right.
-    search_few_edges: 8, UNUSED;
+    /// The same for finding a place among integers, and among floats, where a guess is often right.
+    search_few_integers: 24, UNUSED;
+    search_few_floats: 8, UNUSED;
     /// The fewest integers for which a table is made of the set that they are looked for in.
     search_least_for_marks: 1 << 12, usize::MAX;
     /// The bytes of such a table that stay in a cache, and those for each member that beat a search

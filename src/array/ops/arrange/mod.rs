@@ -107,7 +107,7 @@ impl Executor<'_> {
         }
         let moves = Vec::from_iter(distances.into_iter().enumerate().filter(|&(_, by)| by > 0));
         self.on_one_state(array, |array| {
-            if array.len() >> moves.len() >= self.tuning().roll_least_block {
+            if moves.len() <= 3 && array.len() >> moves.len() >= self.tuning().roll_least_block {
                 let rolled = self.output_in(array.shape(), array.dtype(), order)?;
                 return self.roll_by_blocks(&rolled, array, &moves).map(|()| rolled);
             }

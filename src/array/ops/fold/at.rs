@@ -64,7 +64,8 @@ impl Executor<'_> {
         let merge = Merge { op, total: array.dtype(), item: items.dtype(), working };
         let span = array.layout().span();
         let spanned = array.with_layout(Layout::new(&[span.len()], &[1], span.start)?)?;
-        match self.is_cpu() {
+        // Sorting the picks costs a CPU more than using one core does, unless each step is slow.
+        match self.is_cpu() && !op.is_costly() {
             true => self.apply_in_turn(merge, &spanned, &picks, &items),
             false => self.apply_in_runs(merge, &spanned, &picks, &items),
         }

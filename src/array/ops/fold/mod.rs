@@ -63,7 +63,7 @@ impl Merge {
         Ok(Merge { op, total: dtype, item: dtype, working })
     }
 
-    /// Whether neither the grouping of the elements matters, nor their order.
+    /// Whether neighbours may be merged first, which changes roundings at most.
     fn is_free_to_regroup(self) -> bool {
         use Op::*;
         let is_associative =
@@ -72,6 +72,17 @@ impl Merge {
                 || matches!(self.op, LogicalAnd | LogicalOr | LogicalXor)
                 || matches!(self.op, BitwiseAnd | BitwiseOr | BitwiseXor);
         is_associative && self.total == self.item
+    }
+
+    /// Whether a run may be dealt out to lanes. That parts neighbours that make up for one another, so
+    /// a product of floats or a sum of float16 would soon overflow.
+    fn suits_lanes(self) -> bool {
+        let may_overflow = match self.op {
+            Op::Multiply => self.total.is_inexact(),
+            Op::Add => self.total == DType::Float16,
+            _ => false,
+        };
+        self.is_free_to_regroup() && !self.op.is_costly() && !may_overflow
     }
 
     /// The length of the blocks that an axis of `length` is cut into.
@@ -219,8 +230,7 @@ impl Executor<'_> {
         let launcher = self.launcher("fold", &(merge, is_running), width, |source, _| {
             merge.declare(source)?;
             source.define("RUNNING", is_running);
-            let has_lanes = merge.is_free_to_regroup() && !merge.op.is_costly();
-            source.define("LANES", if has_lanes { self.tuning().fold_lanes } else { 1 });
+            source.define("LANES", if merge.suits_lanes() { self.tuning().fold_lanes } else { 1 });
             source.parameters::<Fold>();
             source.push(include_str!("fold.cl"));
             Ok(())

@@ -6,16 +6,15 @@ use crate::array::{Array, DType, Executor, Kind, Op, ReduceOptions, Reduction, R
 /// The bytes between rows, so that no two threads write to one line of a cache.
 const GAP: usize = 128;
 /// The most bins for which a thread takes several rows in turn, and how many.
-const FEW_BINS: usize = 256;
+const FEW_BINS: usize = 128;
 const TURNS: usize = 4;
 
 parameters! {
     struct TallyRows<'a> {
         totals: InOut<'a> = "total_t",
         length: usize,
-        /// From one row to the next, and the rows of a chunk, which are a power of two.
+        /// From one row to the next.
         pitch: usize,
-        turns: usize,
         /// Vectors of `count` elements, each with its step.
         bins: In<'a> = "stored_bin_t",
         step: isize,
@@ -46,7 +45,10 @@ impl Executor<'_> {
         length: usize,
         adding: DType,
     ) -> Result<Array> {
-        let key = (bins.dtype(), weights.map(Array::dtype), adding);
+        // A row should not outweigh the elements that go into it.
+        let (count, least) = (bins.len(), self.tuning().tally_run.max(length));
+        let turns = if length <= FEW_BINS && count >= least { TURNS } else { 1 };
+        let key = (bins.dtype(), weights.map(Array::dtype), adding, turns);
         let launcher = self.launcher("tally_rows", &key, 1, |source, _| {
             let term = key.1.map_or("1".into(), |from| source.cast("weight", from, adding));
             let add = source.op(Op::Add, adding)?;
@@ -54,15 +56,13 @@ impl Executor<'_> {
             source.element("bin", key.0);
             source.element("weight", key.1.unwrap_or(adding));
             source.element("total", adding);
+            source.define("TURNS", turns);
             source.parameters::<TallyRows>();
             source.push(include_str!("rows.cl"));
             Ok(())
         })?;
-        // A row should not outweigh the elements that go into it.
-        let (count, least) = (bins.len(), self.tuning().tally_run.max(length));
         let chunk_length = count.div_ceil((count / least).clamp(1, self.limits().compute_units));
         let chunks = count.div_ceil(chunk_length);
-        let turns = if length <= FEW_BINS && count >= least { TURNS } else { 1 };
         let pitch = if chunks > 1 { length + GAP / adding.size() } else { length };
         let totals = self.zeros(&[chunks * turns, pitch], adding)?;
         let step = |vector: &Array| vector.layout().strides()[0];
@@ -70,7 +70,6 @@ impl Executor<'_> {
             totals: InOut(&totals),
             length,
             pitch,
-            turns,
             bins: In(bins),
             step: step(bins),
             weights: weights.map(In),

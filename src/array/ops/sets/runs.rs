@@ -58,7 +58,7 @@ impl Executor<'_> {
     #[track_caller]
     pub fn unique_values_with(&self, input: &Array, equal_nan: bool) -> Result<Array> {
         let _caller = PinnedCaller::new();
-        let few = self.without_most_repeats(input, equal_nan)?;
+        let few = self.without_most_repeats(input, self.tuning().unique_most_hashed, equal_nan)?;
         let input = few.as_ref().map_or(input, |few| &few.values);
         let sorted = self.sort_before_waiting(input, Wanted::Values)?;
         Ok(self.runs(sorted.values(), equal_nan, false, None)?.values)
@@ -69,7 +69,8 @@ impl Executor<'_> {
     #[track_caller]
     pub fn unique_counts(&self, input: &Array, equal_nan: bool) -> Result<(Array, Array)> {
         let _caller = PinnedCaller::new();
-        if let Some(few) = self.without_most_repeats(input, equal_nan)? {
+        let room = self.tuning().unique_most_hashed;
+        if let Some(few) = self.without_most_repeats(input, room, equal_nan)? {
             let (runs, counts) = self.runs_of_repeats(&few, equal_nan)?;
             return Ok((runs.values, counts));
         }
@@ -88,9 +89,16 @@ impl Executor<'_> {
     #[track_caller]
     pub fn unique_all_with(&self, input: &Array, equal_nan: bool) -> Result<Unique> {
         let _caller = PinnedCaller::new();
-        self.on_one_state(input, |input| match self.without_most_repeats(input, equal_nan)? {
-            Some(few) => self.unique_from_repeats(input, &few, equal_nan),
-            None => self.unique_by_sorting(input, equal_nan),
+        let room = match input.dtype().size() {
+            8 => self.tuning().unique_most_searched_wide,
+            4 => self.tuning().unique_most_searched,
+            _ => 0,
+        };
+        self.on_one_state(input, |input| {
+            match self.without_most_repeats(input, room, equal_nan)? {
+                Some(few) => self.unique_from_repeats(input, &few, equal_nan),
+                None => self.unique_by_sorting(input, equal_nan),
+            }
         })
     }
 

@@ -1,6 +1,6 @@
 // Binary search of each value in one sorted, contiguous row, in the order that sorting gives.
 //
-// The host defines the element `value`, BATCH, FEW_MEMBERS, and COMPLEX, FLOAT, PRESENCE and MARKS (0 or 1).
+// The host defines the element `value`, BATCH, FEW, and COMPLEX, FLOAT, PRESENCE and MARKS (0 or 1).
 // With PRESENCE an answer is whether the row has the value, and otherwise where it belongs.
 
 // NaN follows every number.
@@ -47,7 +47,7 @@ KERNEL void search(PARAMETERS)
 #endif
 #if BATCH > 1
     // Comparing with each of a few is faster than searching them.
-    if (plan.length <= FEW_MEMBERS && count == BATCH) {
+    if (plan.length <= FEW && count == BATCH) {
         uint hits[BATCH] = {0};
         ROLLED for (ulong at = 0; at < plan.length; at++)
             for (long i = 0; i < BATCH; i++) {

@@ -101,9 +101,12 @@ impl Executor<'_> {
             source.define("MARKS", marks.is_some());
             source.element("answer", answer);
             source.define("BATCH", batch);
-            let guesses = dtype.is_inexact() && !asks_presence;
-            let few = if guesses { tuning.search_few_edges } else { tuning.search_few_members };
-            source.define("FEW_MEMBERS", few);
+            let few = match question {
+                Question::Presence => tuning.search_few_members,
+                _ if dtype.is_inexact() => tuning.search_few_floats,
+                _ => tuning.search_few_integers,
+            };
+            source.define("FEW", few);
             source.define("SAMPLES", samples);
             source.element("value", dtype);
             source.parameters::<Search>();

@@ -179,8 +179,7 @@ impl Executor<'_> {
             };
             // SAFETY: each work-item has its own scratch and pieces, and runs have the spare tile
             // that is read beyond them and ignored. Places and origins are permutations of a row,
-            // since they are only ever moved, in memory that nothing else can change. The weights of a
-            // row add up to its length.
+            // since they are only ever moved, in memory that nothing else can change.
             unsafe { self.launch_groups(launcher, items, &parameters)? };
             runs = merged;
         }

@@ -48,19 +48,22 @@ pub(super) struct ChunkRepeats {
 }
 
 impl Executor<'_> {
-    /// A much shorter vector of entries for all of `input`. It may wait for the device, and still give
-    /// none.
+    /// A much shorter vector of entries for all of `input`, unless a chunk has more than `room`
+    /// distinct values. It may wait for the device, and still give none.
     pub(crate) fn without_most_repeats(
         &self,
         input: &Array,
+        room: usize,
         equal_nan: bool,
     ) -> Result<Option<Repeats>> {
-        let tuning = self.tuning();
-        if input.len() < tuning.unique_least_to_hash || input.dtype().kind() > Kind::Float {
+        if input.len() < self.tuning().unique_least_to_hash
+            || room == 0
+            || input.dtype().kind() > Kind::Float
+        {
             return Ok(None);
         }
         let row = self.contiguous(input)?.reshape(&[1, input.len()])?;
-        let (chunks, room) = (self.limits().compute_units, tuning.unique_most_hashed);
+        let chunks = self.limits().compute_units;
         let ChunkRepeats { entries, used } = self.count_repeats(&row, chunks, room, equal_nan)?;
         let most = self.to_vec::<u32>(&used)?.into_iter().max().unwrap_or(0) as usize;
         if most > entries.values.shape()[2] {
@@ -83,7 +86,7 @@ impl Executor<'_> {
         let (tuning, dtype) = (self.tuning(), matrix.dtype());
         let launcher = self.launcher("repeats", &dtype.bits(), 1, |source, _| {
             source.element("bits", dtype.bits());
-            source.define("FEW", tuning.unique_compared_vectors * self.lanes(dtype.size()));
+            source.define("FEW", self.lanes(dtype.size()));
             source.parameters::<CountRepeats>();
             source.push(include_str!("repeats.cl"));
             Ok(())

@@ -1,5 +1,5 @@
-//! A first look at a CPU's long rows, which may show that they need no merges. Those read its outcome on
-//! the device, so nothing waits for it.
+//! A first look at a CPU's long rows, which may show that they need no merges. The merging kernel reads
+//! the outcome itself, so nothing waits for it.
 
 use super::passes::{Keys, Rows};
 use super::repeats::{ChunkRepeats, Repeats};
