@@ -33,7 +33,7 @@ RUST_ARRAYS := $(patsubst tests/%.rs,--test %,$(wildcard tests/array*.rs))
 RUST_LIFETIME := $(addprefix --test ,handles images lifetime memory model)
 PYTHON_ARRAYS := $(wildcard tests/python/test_array*.py) $(patsubst %,tests/python/test_%.py, \
     algorithms bessel builder_compilers builders_on_the_engine clrandom elementwise \
-    numpy numpy_answers reduction_and_scan select_sort_and_lists)
+    numpy numpy_answers numpy_division numpy_repeats reduction_and_scan select_sort_and_lists)
 PYTHON_LIFETIME := $(LIFETIME) $(patsubst %,tests/python/test_%.py,failed_results images lost_queue)
 # These count to 2^31, fill gigabytes or fork hundreds of times, for up to a minute each.
 TOO_SLOW_ON_MESA := beyond_32_bits beyond_one_launch more_than_2_to_the_31 a_long_fill_is \

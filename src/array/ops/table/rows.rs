@@ -80,9 +80,13 @@ operations! {
             const $T rough = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
             const $T whole = floor(rough) + (rough - floor(rough) > 0.5f);
             return whole == 0 ? copysign(($T)0, a / b) : whole;");
+    // The first form has no branch before the reciprocal. With 8 bits it would crash Mesa 25.0's compiler.
     /// The result has the sign of the divisor.
     Remainder "remainder" binary()
-        .integer("(b == 0 ? 0 : ($U)a) - ($U)$floor_divide(a, b) * ($U)b")
+        .integer("#ifdef floored_quotient
+            if (sizeof(a) > 2) return (b == 0 ? 0 : ($U)a) - ($U)floored_quotient(a, b) * ($U)b;
+            #endif
+            return b == 0 ? 0 : ($U)a - ($U)$floor_divide(a, b) * ($U)b;")
         .library("const $T rest = fmod(a, b);
             return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;");
     /// The result has the sign of the dividend.
