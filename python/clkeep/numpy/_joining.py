@@ -189,7 +189,7 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
     if places.size == 1:
         values = with_rank(values, a.ndim)
         values = values if places.ndim else _native.moveaxis(values, 0, axis)
-        return _insert_together(a, axis, where, values)
+        return _insert_together(a, axis, int(where), values)
     places = elementwise("where", places < 0, places + length, places)
     # Each moves up by the number of those that go before it.
     places += _native.argsort(_native.argsort(places))
