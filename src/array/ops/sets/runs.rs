@@ -94,15 +94,13 @@ impl Executor<'_> {
             4 => self.tuning().unique_most_searched,
             _ => 0,
         };
-        self.on_one_state(input, |input| {
-            match self.without_most_repeats(input, room, equal_nan)? {
-                Some(few) => self.unique_from_repeats(input, &few, equal_nan),
-                None => self.unique_by_sorting(input, equal_nan),
-            }
-        })
-    }
-
-    fn unique_by_sorting(&self, input: &Array, equal_nan: bool) -> Result<Unique> {
+        let from_repeats = self.on_one_state(input, |input| {
+            let few = self.without_most_repeats(input, room, equal_nan)?;
+            few.map(|few| self.unique_from_repeats(input, &few, equal_nan)).transpose()
+        })?;
+        if let Some(unique) = from_repeats {
+            return Ok(unique);
+        }
         let (sorted, order) = self.sort_before_waiting(input, Wanted::Both)?.with_positions();
         let runs = self.runs(&sorted, equal_nan, true, Some(&order))?;
         let (bounds, (indices, inverse)) =

@@ -40,13 +40,6 @@ pub(crate) struct Repeats {
     pub firsts: Array,
 }
 
-/// The repeats of each chunk of some rows, in the shape (rows, chunks, room).
-pub(super) struct ChunkRepeats {
-    pub entries: Repeats,
-    /// The entries that each chunk has used, or more than it has room for if it gave up.
-    pub used: Array,
-}
-
 impl Executor<'_> {
     /// A much shorter vector of entries for all of `input`, unless a chunk has more than `room`
     /// distinct values. It may wait for the device, and still give none.
@@ -64,7 +57,7 @@ impl Executor<'_> {
         }
         let row = self.contiguous(input)?.reshape(&[1, input.len()])?;
         let chunks = self.limits().compute_units;
-        let ChunkRepeats { entries, used } = self.count_repeats(&row, chunks, room, equal_nan)?;
+        let (entries, used) = self.count_repeats(&row, chunks, room, equal_nan)?;
         let most = self.to_vec::<u32>(&used)?.into_iter().max().unwrap_or(0) as usize;
         if most > entries.values.shape()[2] {
             return Ok(None);
@@ -76,13 +69,16 @@ impl Executor<'_> {
 
     /// Cuts each row of a contiguous matrix of real numbers into up to `chunks`, with up to `room`
     /// entries each. A row must have enough elements for one.
+    ///
+    /// It gives the entries in the shape (rows, chunks, room), and how many each chunk has used. That
+    /// is more than it has room for if it gave up.
     pub(super) fn count_repeats(
         &self,
         matrix: &Array,
         chunks: usize,
         room: usize,
         equal_nan: bool,
-    ) -> Result<ChunkRepeats> {
+    ) -> Result<(Repeats, Array)> {
         let (tuning, dtype) = (self.tuning(), matrix.dtype());
         let launcher = self.launcher("repeats", &dtype.bits(), 1, |source, _| {
             source.element("bits", dtype.bits());
@@ -122,6 +118,6 @@ impl Executor<'_> {
         // SAFETY: each work-item has its own part of every array. Its table never fills, since it
         // gives up when its entries do.
         unsafe { self.launch_groups(&launcher, used.len(), &parameters)? };
-        Ok(ChunkRepeats { entries, used })
+        Ok((entries, used))
     }
 }

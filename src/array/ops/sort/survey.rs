@@ -2,7 +2,7 @@
 //! the outcome itself, so nothing waits for it.
 
 use super::passes::{Keys, Rows};
-use super::repeats::{ChunkRepeats, Repeats};
+use super::repeats::Repeats;
 use crate::array::codegen::params::{Out, parameters};
 use crate::array::{Array, DType, Executor, Result};
 
@@ -45,8 +45,8 @@ impl Executor<'_> {
         }
         let matrix = rows.input.0.reshape(&[rows.rows, rows.length])?;
         let room = (tuning.sort_most_counted / chunks).min(rows.length / tuning.sort_least_repeats);
-        let ChunkRepeats { entries, used } = self.count_repeats(&matrix, chunks, room, true)?;
-        Ok(Some(Survey { needed: used, entries: Some(entries) }))
+        let (entries, needed) = self.count_repeats(&matrix, chunks, room, true)?;
+        Ok(Some(Survey { needed, entries: Some(entries) }))
     }
 
     /// For each of the `chunks` of each row, one unless it is in order up to the start of the next.
