@@ -371,12 +371,14 @@ table! {
     /// The fewest edges that a device has sooner by computing them than from the host.
     tally_least_computed_edges: 1000, 0;
 
-    /// The most taps of a convolution whose work-items take whole windows, and the fewest elements
-    /// for each tap. With fewer, too many windows reach into the margins, or too few are left.
-    slide_widest: 4096, 4096;
-    slide_least_per_tap: 128, 128;
+    /// The most taps of a convolution whose work-items take whole windows.
+    slide_widest: 4096, 256;
+    /// The fewest elements for each tap. With fewer, too many windows reach into the margins.
+    slide_least_per_tap: 128, UNUSED;
+    /// The windows that keep a GPU busy enough with any number of taps.
+    slide_least_windows: UNUSED, 1 << 15 => by_device;
     /// The bytes of such a work-item's sums.
-    slide_bytes: 256, 16;
+    slide_bytes: 256, 64;
 
     /// The four-byte registers that a work-item's sums and factors may take. NVIDIA's GPUs get
     /// more.

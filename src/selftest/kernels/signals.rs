@@ -7,8 +7,8 @@ use crate::selftest::samples::{Draw, LENGTHS};
 use crate::selftest::{Outcome, Trial, host};
 
 pub fn check(trial: &Trial) -> Outcome {
-    // Work-items take whole windows of the longer vectors.
-    for (len, width) in [(100, 7), (128, 1), (1027, 4), (20_001, 70)] {
+    // Work-items take whole windows, unless those are few and long.
+    for (len, width) in [(100, 7), (128, 1), (300, 290), (1027, 4), (20_001, 70)] {
         for dtype in [Float32, Int16] {
             trial.case(format!("convolution of {dtype}[{len}] and {width} taps"));
             let [a, b] = [len, width].map(|len| trial.sample(Draw::Small, dtype, &[len]));

@@ -79,47 +79,69 @@ impl Executor<'_> {
             Overlap::Valid => [0; 2],
         };
         let (taps, tuning) = (self.contiguous_as(&short.flip(0)?, working)?, self.tuning());
-        let has_many_short_windows =
-            width <= tuning.slide_widest && long.len() >= tuning.slide_least_per_tap * width;
-        let sums = match has_many_short_windows {
-            true => self.sum_each_window(&self.contiguous(long)?, &taps, margins)?,
+        let count = margins[0] + long.len() + margins[1] + 1 - width;
+        let has_many_windows = match self.is_cpu() {
+            true => {
+                width <= tuning.slide_widest && long.len() >= tuning.slide_least_per_tap * width
+            }
+            false => width <= tuning.slide_widest || count >= tuning.slide_least_windows,
+        };
+        let sums = match has_many_windows {
+            true => self.sum_each_window(&self.contiguous(long)?, &taps, margins[0], count)?,
             false => self.reduce_windows(long, &taps, margins)?,
         };
         self.contiguous_as(&sums, dtype)
     }
 
-    /// Gives each work-item a few whole windows of `long`, which has `margins` at its ends.
-    fn sum_each_window(&self, long: &Array, taps: &Array, margins: [usize; 2]) -> Result<Array> {
+    /// Gives each work-item a few of the `count` windows, the first of which starts `margin` before `long`.
+    fn sum_each_window(
+        &self,
+        long: &Array,
+        taps: &Array,
+        margin: usize,
+        count: usize,
+    ) -> Result<Array> {
         let (item, working, tuning) = (long.dtype(), taps.dtype(), self.tuning());
-        let each = tuning.slide_bytes / working.size().max(4);
+        let each = (tuning.slide_bytes / working.size().max(4)) | usize::from(!self.is_cpu());
         let launcher =
             self.launcher("slide", &(item, working), tuning.group_width, |source, _| {
-                for op in [Op::Add, Op::Multiply] {
-                    let function = source.op(op, working)?;
-                    source.push(&format!("#define {} {function}", op.name()));
-                }
-                let converted = source.cast("x", item, working);
-                source.push(&format!("#define convert(x) ({converted})"));
+                let (add, multiply) =
+                    (source.op(Op::Add, working)?, source.op(Op::Multiply, working)?);
+                // A compiler may round only once within one expression.
+                let term = match working.kind() {
+                    Kind::Float => "((a) * (b) + (c))".into(),
+                    _ => format!("add(c, {multiply}(a, b))"),
+                };
+                let (is_nan, converted) =
+                    (source.op(Op::Isnan, working)?, source.cast("x", item, working));
+                source.push(&format!(
+                    "#define add {add}\n#define multiply_add(a, b, c) {term}\n\
+                     #define HAS_NAN {is_nan}\n#define convert(x) ({converted})"
+                ));
                 source.element("item", item);
                 source.element("value", working);
                 source.define("EACH", each);
+                source.define("STAGE", 32 * each);
                 source.parameters::<Slide>();
-                source.push(include_str!("slide.cl"));
+                source.push(include_str!("windows.cl"));
+                source.push(match self.is_cpu() {
+                    true => include_str!("slide.cl"),
+                    false => include_str!("slide_tile.cl"),
+                });
                 Ok(())
             })?;
-        let count = margins[0] + long.len() + margins[1] + 1 - taps.len();
         let results = self.output(&[count], working)?;
         let parameters = Slide {
             results: Out(&results),
             count: count as isize,
             vector: In(long),
             length: long.len() as isize,
-            margin: margins[0] as isize,
+            margin: margin as isize,
             taps: In(taps),
             width: taps.len() as isize,
         };
         // SAFETY: a work-item checks its places and its results, unless all its windows lie inside the
-        // vector. Each of those has a result.
+        // vector. Each of those has a result. A GPU's tile takes less than 32 KiB.
         unsafe {
             self.launch_groups(&launcher, count.div_ceil(each * launcher.width), &parameters)
         }?;
