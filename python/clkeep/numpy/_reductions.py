@@ -102,13 +102,12 @@ def _neutral(op: str, initial: Any) -> Any:
 
 def _folded(op: str, a: Array, axis: Axes, keepdims: bool, initial: Any) -> Array:
     axes = sorted(axes_of(a, axis))
-    kept = [each for each in range(a.ndim) if each not in axes]
-    shape, length = [a.shape[each] for each in kept], math.prod(a.shape[each] for each in axes)
-    rows = a.transpose(axes + kept).reshape(length, *shape)
-    if initial is not None:
-        first = _native.array_broadcast(beside(a, initial), (1, *shape))
-        rows = _native.array_concat([first, rows], 0)
-    result = _native.fold(op, rows, 0)
+    # The axes become one, in the place of the first.
+    at = axes[0] if axes else 0
+    later = [each for each in range(at, a.ndim) if each not in axes]
+    length = math.prod(a.shape[each] for each in axes)
+    shape = (*a.shape[:at], length, *(a.shape[each] for each in later))
+    result = _native.fold(op, a.transpose([*range(at), *axes, *later]).reshape(shape), at, initial)
     return _native.expand_dims(result, axes) if keepdims else result
 
 

@@ -5,14 +5,20 @@ use pyo3::prelude::*;
 
 use super::call::Call;
 use super::class::ArrayBase;
+use super::convert::scalar_of;
 use super::indexing::{entries_of, key_of};
 use super::{ArrayRef, Object};
 
-/// The elements along `axis` merged by the operation `name`.
+/// The elements along `axis` merged by the operation `name`, after `initial` if there is one.
 #[pyfunction]
-fn fold<'py>(name: &str, x: &ArrayRef<'py>, axis: isize) -> PyResult<Object<'py>> {
-    let input = ArrayBase::array(x)?;
-    Call::new(x, None, None)?.run(|on| on.fold(Op::named(name)?, &input, axis))
+fn fold<'py>(
+    name: &str,
+    x: &ArrayRef<'py>,
+    axis: isize,
+    initial: Option<&Object<'py>>,
+) -> PyResult<Object<'py>> {
+    let (input, initial) = (ArrayBase::array(x)?, initial.map(scalar_of).transpose()?);
+    Call::new(x, None, None)?.run(|on| on.fold_from(initial, Op::named(name)?, &input, axis))
 }
 
 /// The same from each of `starts` up to the next.

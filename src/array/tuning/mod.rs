@@ -107,12 +107,16 @@ table! {
     /// The most elements of two arrays that one launch joins.
     join_small_pair: UNUSED, 1 << 21 => by_device;
     /// The fewest elements, on average, for which each block of a rolled array gets a launch.
-    roll_least_block: 1 << 14, usize::MAX;
+    roll_least_block: 1 << 14, 1 << 19 => by_device;
 
     /// The separate totals that a work-item keeps for one output, which become vectors.
     reduce_lanes: 64, UNUSED;
     /// The same for a run of a fold.
     fold_lanes: 16, 1;
+    /// The elements of a fold's block, as a power of two.
+    fold_block_bits: 11, 4;
+    /// The words of totals by place that are cleared and read sooner than a few picks are sorted.
+    at_small_table: UNUSED, 1 << 24 => by_device;
     /// The length below which a work-item takes many rows in turn, with fewer totals for each.
     reduce_short_row: 512, UNUSED;
     /// Those rows.

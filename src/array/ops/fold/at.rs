@@ -1,21 +1,47 @@
 //! Merging values into the elements that a key picks, as often as it picks them.
 
-use super::Merge;
+use super::{Merge, Runs};
 use crate::array::codegen::params::{In, InOut, parameters};
-use crate::array::{Array, DType, Direction, Executor, Expr, Key, Layout, Op, Order, Result};
+use crate::array::ops::index::key::PickedRows;
+use crate::array::{Array, DType, Direction, Executor, Expr, Key, Kind, Layout, Op, Order, Result};
 use crate::census::PinnedCaller;
 
 parameters! {
     struct InTurn<'a> {
         target: InOut<'a> = "stored_value_t",
         length: usize,
-        /// Contiguous positions in the target.
-        picks: In<'a> = "long",
-        count: usize,
-        /// One for each pick, `step` apart.
-        items: In<'a> = "stored_input_t",
-        step: isize,
+        /// Contiguous.
+        starts: In<'a> = "long",
+        gap: isize,
+        items: Items<'a>,
     }
+}
+
+parameters! {
+    /// A matrix of `count` elements.
+    pub(super) struct Items<'a> {
+        items: In<'a> = "stored_input_t",
+        count: usize,
+        columns: usize,
+        row_step: isize,
+        column_step: isize,
+    }
+}
+
+impl<'a> Items<'a> {
+    pub fn of(matrix: &'a Array) -> Self {
+        let (count, columns, steps) = (matrix.len(), matrix.shape()[1], matrix.layout().strides());
+        Items { items: In(matrix), count, columns, row_step: steps[0], column_step: steps[1] }
+    }
+}
+
+/// A matrix of items, and their places in a vector. Each row has one of the vector `starts`, and goes
+/// on from there in steps of `gap`.
+#[derive(Clone)]
+pub(super) struct Placed {
+    pub items: Array,
+    pub starts: Array,
+    pub gap: isize,
 }
 
 impl Executor<'_> {
@@ -51,44 +77,49 @@ impl Executor<'_> {
             dtype => dtype.single(),
         };
 
-        let picks = self.picked_offsets(array, key)?;
-        let values = values.map(|values| values.broadcast_to(picks.shape())).transpose()?;
-        if picks.is_empty() {
+        let PickedRows { shape, starts, gap } = self.picked_rows(array, key)?;
+        let item = op.operand_type(1, working);
+        let values = match values {
+            Some(values) if values.dtype() == item => values.broadcast_to(&shape)?,
+            Some(values) => self.eval(values.expr().cast(item))?.broadcast_to(&shape)?,
+            None => self.zeros(&[], item)?.broadcast_to(&shape)?,
+        };
+        if values.is_empty() {
             return Ok(());
         }
-        let picks = self.flatten(&picks)?;
-        let items = match values {
-            Some(values) => self.items_apart_from(array, &values, op.operand_type(1, working))?,
-            None => picks.clone(),
-        };
-        let merge = Merge { op, total: array.dtype(), item: items.dtype(), working };
+        let items = self.reshape(&values, &[starts.len(), values.len() / starts.len()])?;
         let span = array.layout().span();
         let spanned = array.with_layout(Layout::new(&[span.len()], &[1], span.start)?)?;
+        let merge = Merge { op, total: array.dtype(), item: items.dtype(), working };
+        let placed = Placed { items, starts, gap };
         // Sorting the picks costs a CPU more than using one core does, unless each step is slow.
         match self.is_cpu() && !op.is_costly() {
-            true => self.apply_in_turn(merge, &spanned, &picks, &items),
-            false => self.apply_in_runs(merge, &spanned, &picks, &items),
+            true => self.apply_in_turn(merge, &spanned, &placed),
+            false => self.apply_side_by_side(merge, &spanned, &placed),
         }
     }
 
-    /// `values` as a vector of `dtype` that writing `target` leaves alone.
-    fn items_apart_from(&self, target: &Array, values: &Array, dtype: DType) -> Result<Array> {
-        match values.dtype() == dtype && !values.may_overlap(target) {
-            true => self.flatten(values),
-            false => self.flatten(&self.eval_in(values.expr().cast(dtype), Order::C)?),
-        }
-    }
-
-    /// The contiguous vector `target` takes in each of `items` at its place among `picks`.
-    fn apply_in_turn(
+    /// For each of `length` places, the sum of those `terms` whose element of `places` names it. Both
+    /// are vectors with elements.
+    pub(in crate::array) fn sum_by_place(
         &self,
-        merge: Merge,
-        target: &Array,
-        picks: &Array,
-        items: &Array,
-    ) -> Result<()> {
-        let launcher = self.launcher("apply_in_turn", &merge, 1, |source, _| {
+        places: &Array,
+        terms: &Array,
+        length: usize,
+    ) -> Result<Array> {
+        let (dtype, items) = (terms.dtype(), terms.insert_axis(1)?);
+        let (sums, placed) =
+            (self.zeros(&[length], dtype)?, Placed { items, starts: places.clone(), gap: 0 });
+        self.apply_side_by_side(Merge::within(Op::Add, dtype)?, &sums, &placed).map(|()| sums)
+    }
+
+    /// One work-item merges the items into the contiguous vector `target`.
+    fn apply_in_turn(&self, merge: Merge, target: &Array, placed: &Placed) -> Result<()> {
+        let items = self.apart_from(target, &placed.items)?;
+        let has_rows = items.shape()[1] > 1;
+        let launcher = self.launcher("apply_in_turn", &(merge, has_rows), 1, |source, _| {
             merge.declare(source)?;
+            source.define("HAS_ROWS", has_rows);
             source.parameters::<InTurn>();
             source.push(include_str!("in_turn.cl"));
             Ok(())
@@ -96,28 +127,49 @@ impl Executor<'_> {
         let parameters = InTurn {
             target: InOut(target),
             length: target.len(),
-            picks: In(&self.contiguous(picks)?),
-            count: picks.len(),
-            items: In(items),
-            step: items.layout().strides()[0],
+            starts: In(&self.contiguous(&placed.starts)?),
+            gap: placed.gap,
+            items: Items::of(&items),
         };
-        // SAFETY: there is an item for each pick, and the kernel holds picks inside the target.
+        // SAFETY: each row has a start, and the kernel holds places inside the target.
         unsafe { self.launch_groups(&launcher, 1, &parameters) }
     }
 
-    /// The same for many work-items. The picks of each element become a run, in their first order.
-    fn apply_in_runs(
-        &self,
-        merge: Merge,
-        target: &Array,
-        picks: &Array,
-        items: &Array,
-    ) -> Result<()> {
-        let (grouped, order) = self.sort_with_positions(picks, Direction::Ascending)?;
+    /// The same for many work-items, and any vector.
+    fn apply_side_by_side(&self, merge: Merge, target: &Array, placed: &Placed) -> Result<()> {
+        if merge.is_sum() && merge.total.kind() == Kind::Complex && !self.is_cpu() {
+            let [total, item, working] = [merge.total, merge.item, merge.working].map(DType::real);
+            let items = self.apart_from(target, &placed.items)?;
+            return target.parts()?.iter().zip(items.parts()?).try_for_each(|(target, items)| {
+                let placed = Placed { items, ..placed.clone() };
+                self.apply_side_by_side(Merge { total, item, working, ..merge }, target, &placed)
+            });
+        }
+        match !self.is_cpu() && self.merge_atomically(merge, target, placed)? {
+            true => Ok(()),
+            false => self.apply_in_runs(merge, target, placed),
+        }
+    }
+
+    /// Sorts the items of each place into a run, in their first order.
+    fn apply_in_runs(&self, merge: Merge, target: &Array, placed: &Placed) -> Result<()> {
+        let Placed { items, starts, gap } = placed;
+        let place = if u32::try_from(target.len()).is_ok() { DType::UInt32 } else { DType::Int64 };
+        let columns = self.arange(0, 1, items.shape()[1], DType::Int64)?;
+        let starts = starts.insert_axis(1)?;
+        let picks = (starts.expr().cast(DType::Int64) + &columns * *gap as i64).cast(place);
+        let picks = self.flatten(&self.eval_in(picks, Order::C)?)?;
+        let (grouped, order) = self.sort_with_positions(&picks, Direction::Ascending)?;
         let starts = self.true_positions(&self.run_starts(&grouped)?)?;
         let places = self.take_along_unchecked(&grouped, &starts)?;
-        let items = self.take_along_unchecked(items, &order)?;
+        let items = self.take_along_unchecked(&self.flatten(items)?, &order)?;
         let seeds = self.take(target, &places, None)?;
-        self.put(target, &places, &self.merge_runs(merge, &items, 0, &starts, Some(&seeds))?)
+        let runs = Runs { starts: &starts, longest: items.len() + 1 - starts.len() };
+        self.put(target, &places, &self.merge_runs(merge, &items, 0, runs, Some(&seeds))?)
+    }
+
+    /// `items`, or a copy that writing `target` leaves alone.
+    fn apart_from(&self, target: &Array, items: &Array) -> Result<Array> {
+        if items.may_overlap(target) { self.copy(items) } else { Ok(items.clone()) }
     }
 }

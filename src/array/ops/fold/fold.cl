@@ -36,36 +36,52 @@ KERNEL void fold(PARAMETERS)
     const ulong run = id / plan.inner % plan.runs, row = id / plan.inner / plan.runs;
     if (row >= plan.outer)
         return;
-    ulong at = run * plan.block_length, end = min(at + plan.block_length, plan.length);
+    const uint bits = plan.block_bits;
+    ulong at = run << bits, end = min((run + 1) << bits, plan.length);
     if (plan.has_starts) {
         at = min((ulong)starts[run], plan.length - 1);
         end = run + 1 < plan.runs ? clamp((ulong)starts[run + 1], at + 1, plan.length) : plan.length;
     }
     const ulong first = row * plan.length * plan.inner + column;
-    const ulong first_block = row * plan.block_count * plan.inner + column;
+    value_t total = convert(load_input(input, first + at * plan.inner));
 
 #if RUNNING
-    value_t total = convert(load_input(input, first + at * plan.inner));
-    if (plan.has_blocks && run > 0)
-        total = combine(load_value(blocks, first_block + (run ? run - 1 : 0) * plan.inner), total);
+    if (plan.has_blocks && run > 0) {
+        const ulong before = row * (plan.runs - 1) + (run ? run - 1 : 0);
+        total = combine(load_value(blocks, before * plan.inner + column), total);
+    }
     store_value(output, first + at * plan.inner, total);
     for (at++; at < end; at++) {
         total = combine(total, load_input(input, first + at * plan.inner));
         store_value(output, first + at * plan.inner, total);
     }
 #else
-    value_t total = convert(load_input(input, first + at * plan.inner));
     if (plan.has_seeds)
         total = load_value(seeds, id);
     else
         at++;
-    const ulong first_whole = (at + plan.block_length - 1) / plan.block_length;
-    if (plan.has_blocks && (first_whole + 1) * plan.block_length <= end) {
-        total = take_in(total, input + first, at, first_whole * plan.block_length, plan.inner);
-        total = take_in(total, blocks + first_block, first_whole, end / plan.block_length, plan.inner);
-        at = end - end % plan.block_length;
+    // It goes up a level where a block begins that lies inside the run, and down where none is left.
+    // `at` counts the totals of its level, which start `level_start` elements into `blocks`.
+    const ulong lines = plan.outer * plan.inner;
+    ulong level = 0, level_start = 0;
+    for (;;) {
+        const ulong level_end = end >> bits * level, extent = plan.length >> bits * level;
+        const ulong next_block = (at + (1UL << bits) - 1) >> bits;
+        const bool goes_up = level < plan.levels && next_block < level_end >> bits;
+        const ulong line = level_start + row * extent * plan.inner + column;
+        __global const stored_input_t *items = level ? (__global const stored_input_t *)blocks : input;
+        total = take_in(total, items + line, at, goes_up ? next_block << bits : level_end, plan.inner);
+        if (goes_up) {
+            level_start += level++ ? extent * lines : 0;
+            at = next_block;
+        } else if (level > 0) {
+            level--;
+            level_start -= level ? (plan.length >> bits * level) * lines : 0;
+            at = level_end << bits;
+        } else {
+            break;
+        }
     }
-    total = take_in(total, input + first, at, end, plan.inner);
     store_value(output, id, total);
 #endif
 }

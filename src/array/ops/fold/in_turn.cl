@@ -1,12 +1,14 @@
 // Merges each item into the element that it picks, in turn. One work-item does it all.
 //
-// The host defines the elements `value` and `input`, and combine().
+// The host defines the elements `value` and `input`, combine(), and HAS_ROWS if there are several columns.
 
 KERNEL void apply_in_turn(PARAMETERS)
 {
     ARRAYS
-    for (long i = 0; i < plan.count; i++) {
-        const ulong at = min((ulong)picks[i], plan.length - 1);
-        store_value(target, at, combine(load_value(target, at), load_input(items, i * plan.step)));
-    }
+    for (long row = 0; row < plan.count / plan.columns; row++)
+        for (long column = 0; column < (HAS_ROWS ? plan.columns : 1); column++) {
+            const ulong at = min((ulong)(starts[row] + column * plan.gap), plan.length - 1);
+            const input_t item = load_input(items, row * plan.row_step + column * plan.column_step);
+            store_value(target, at, combine(load_value(target, at), item));
+        }
 }

@@ -1,20 +1,13 @@
 //! Totals by bin, with the same bits on every run.
 //!
-//! Counts are sums of integers. Unless a CPU adds weights [in turn](super::rows), they are sorted by
-//! bin, and then summed in a tree whose shape depends on the data alone.
+//! Counts are sums of integers. Unless a CPU adds weights [in turn](super::rows), they are summed
+//! as [`Executor::apply_at`] would.
 
 use crate::array::codegen::params::{In, InOut, Out, parameters};
-use crate::array::ops::sort::SortJob;
-use crate::array::{
-    Array, DType, Direction, Executor, Kind, Op, ReduceOptions, Reduction, Result, Side,
-};
+use crate::array::{Array, DType, Executor, Kind, Result};
 
-/// The most bins that a work-group counts by itself, for each of its work-items.
-const OWN_BINS_PER_ITEM: usize = 16;
 /// The most elements of one launch, whose counts have 32 bits.
 const MOST_AT_ONCE: usize = 1 << 31;
-/// A level of the tree has one sum for each 64 of the level below.
-const BLOCK_BITS: usize = 6;
 
 parameters! {
     struct Tally<'a> {
@@ -46,19 +39,6 @@ parameters! {
     }
 }
 
-parameters! {
-    struct Segments<'a> {
-        totals: InOut<'a> = "stored_value_t",
-        count: usize,
-        /// Where each segment starts among the terms, and where the last ends.
-        bounds: In<'a> = "long",
-        values: In<'a> = "stored_value_t",
-        /// The position of the last of the values.
-        last: isize,
-        shift: usize,
-    }
-}
-
 impl Executor<'_> {
     /// For each bin below `length`, how often it is among the unsigned vector `bins`, or the sum of
     /// its `weights`. No bin is above `length`.
@@ -74,7 +54,7 @@ impl Executor<'_> {
             }
             Some(weights) => match self.type_for_adding_in_turn(weights.dtype()) {
                 Some(adding) => self.tally_in_rows(bins, Some(weights), length, adding),
-                None => self.weigh_bins(&self.contiguous_as(bins, DType::UInt32)?, weights, length),
+                None => self.sum_by_place(bins, weights, length + 1)?.narrow(0, 0..length),
             },
             None => self.count_bins(bins, None, length),
         }
@@ -114,9 +94,6 @@ impl Executor<'_> {
     ) -> Result<Array> {
         let (edges, are_even) = edges.unzip();
         let (tuning, dtypes) = (self.tuning(), (values.dtype(), edges.map(Array::dtype)));
-        // A driver may need some local memory too.
-        let room = self.limits().local_mem_size.saturating_sub(256) / 4;
-        let most_own_bins = |width| room.min(width * OWN_BINS_PER_ITEM);
         let launcher =
             self.wide_launcher("tally", &dtypes, tuning.tally_width, |source, width| {
                 let edge = dtypes.1.unwrap_or(DType::UInt32);
@@ -128,16 +105,15 @@ impl Executor<'_> {
                 source.element("edge", edge);
                 source.define("HAS_EDGES", edges.is_some());
                 source.define("BATCH", tuning.tally_batch);
-                source.define("OWN_BINS", most_own_bins(width));
+                source.define("OWN_BINS", self.own_words(width));
                 source.parameters::<Tally>();
                 source.push(include_str!("tally.cl"));
                 Ok(())
             })?;
         // A work-group's own counts should not outweigh the elements that go into them.
-        let has_own_bins = length <= most_own_bins(launcher.width);
+        let has_own_bins = length <= self.own_words(launcher.width);
         let least = if has_own_bins { tuning.tally_run.max(length) } else { launcher.width };
-        let groups_per_unit = tuning.tally_items_per_unit.div_ceil(launcher.width);
-        let (count, most) = (values.len(), self.limits().compute_units * groups_per_unit);
+        let (count, most) = (values.len(), self.most_tallying_groups(launcher.width));
         let is_alone = has_own_bins && count <= launcher.width * tuning.tally_lone_run;
         let chunks = if is_alone { 1 } else { (count / least).clamp(1, most) };
         let chunk_length = count.div_ceil(chunks).next_multiple_of(launcher.width);
@@ -169,46 +145,5 @@ impl Executor<'_> {
             }
         }?;
         Ok(totals)
-    }
-
-    fn weigh_bins(&self, bins: &Array, weights: &Array, length: usize) -> Result<Array> {
-        let (bytes, dtype) = (length.ilog2() as usize / 8 + 1, weights.dtype().computed());
-        let sorted =
-            self.sort_low_bytes(bins, bytes, SortJob::with_positions(Direction::Ascending))?;
-        let (bins, order) = sorted.with_positions();
-        let names = self.arange(0, 1, length + 1, DType::UInt32)?;
-        let bounds = self.searchsorted(&bins, &names, Side::Left)?;
-        let mut values = self.contiguous_as(&self.take_along_unchecked(weights, &order)?, dtype)?;
-        let launcher =
-            self.launcher("segments", &dtype, self.tuning().pointwise_width, |source, _| {
-                let add = source.op(Op::Add, dtype)?;
-                source.element("value", dtype);
-                source.push(&format!("#define add {add}"));
-                source.define("BLOCK_BITS", BLOCK_BITS);
-                source.parameters::<Segments>();
-                source.push(include_str!("segments.cl"));
-                Ok(())
-            })?;
-        let totals = self.zeros(&[length], dtype)?;
-        for shift in (0..).step_by(BLOCK_BITS) {
-            let segments = Segments {
-                totals: InOut(&totals),
-                count: length,
-                bounds: In(&bounds),
-                values: In(&values),
-                last: values.len() as isize - 1,
-                shift,
-            };
-            // SAFETY: there is one more bound than totals, and positions are held to the values.
-            unsafe { self.launch_items(&launcher, length, &segments) }?;
-            let shape = [values.len() >> BLOCK_BITS, 1 << BLOCK_BITS];
-            if shape[0] == 0 {
-                break;
-            }
-            let blocks = values.narrow(0, 0..shape[0] * shape[1])?.reshape(&shape)?;
-            let options = ReduceOptions { dtype: Some(dtype), ..ReduceOptions::along(&[1]) };
-            values = self.reduce(Reduction::Sum, &blocks, options)?;
-        }
-        self.contiguous_as(&totals, weights.dtype())
     }
 }

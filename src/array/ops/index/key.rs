@@ -90,6 +90,15 @@ impl Picked {
     }
 }
 
+/// Elements of an array in a `shape` of their own, as rows of equal length in C order.
+pub(crate) struct PickedRows {
+    pub shape: Shape,
+    /// For each row, how many items it lies after the start of the array's span.
+    pub starts: Array,
+    /// The items from one element of a row to the next.
+    pub gap: isize,
+}
+
 /// `view` with the leading axes of extent one that `values` has beyond it.
 fn with_room_for<M: Storage>(mut view: Array<M>, values: &Expr<M>) -> Result<Array<M>> {
     let shape = values.shape()?;
@@ -168,31 +177,42 @@ impl Executor<'_> {
         }
     }
 
-    /// For each element that [`get`](Self::get) would read, how many items it lies after the start
-    /// of the span of `array`. The cost does not depend on the size of that.
+    /// Where the elements lie that [`get`](Self::get) would read. The cost does not depend on the
+    /// size of `array`.
     #[track_caller]
-    pub(crate) fn picked_offsets(&self, array: &Array, key: &[Key<'_>]) -> Result<Array> {
-        let complete = |view: &Array, offsets: Expr, shape: &[usize], strides: &[isize]| {
-            let first = view.layout().offset() as i64 - array.layout().span().start as i64;
-            let mut offsets = self.eval(offsets + first)?;
-            for axis in (0..shape.len()).filter(|&axis| shape[axis] > 1 && strides[axis] != 0) {
-                let steps = self.arange(0, 1, shape[axis], DType::Int64)?;
-                let steps = steps.along_axis(axis, shape.len())?;
-                offsets = self.eval(&steps * strides[axis] as i64 + &offsets)?;
+    pub(crate) fn picked_rows(&self, array: &Array, key: &[Key<'_>]) -> Result<PickedRows> {
+        // `offsets` have every axis of `shape`, or none.
+        let complete = |view: &Array, offsets: &Array, shape: &[usize], strides: &[isize]| {
+            let has_rows = offsets.shape().last().is_none_or(|&extent| extent == 1);
+            let (mut outer, mut gap) = (Shape::from_slice(shape), 0);
+            if let Some(last) = outer.last_mut().filter(|_| has_rows) {
+                (*last, gap) = (1, strides[shape.len() - 1]);
             }
-            offsets.broadcast_to(shape)
+            let mut starts = match view.layout().offset() - array.layout().span().start {
+                0 => offsets.clone(),
+                first => self.eval(offsets + first as i64)?,
+            };
+            for axis in (0..outer.len()).filter(|&axis| outer[axis] > 1 && strides[axis] != 0) {
+                let steps = self.arange(0, 1, outer[axis], DType::Int64)?;
+                let steps = steps.along_axis(axis, outer.len())?;
+                starts = self.eval(&steps * strides[axis] as i64 + &starts)?;
+            }
+            let starts = self.flatten(&starts.broadcast_to(&outer)?)?;
+            Ok(PickedRows { shape: shape.into(), starts, gap })
         };
         match self.resolve_key(array, key)? {
-            Selection::View(view) => {
-                let zero = Expr::from(0).cast(DType::Int64);
-                complete(&view, zero, view.shape(), view.layout().strides())
-            }
+            Selection::View(view) => complete(
+                &view,
+                &self.zeros(&[], DType::Int64)?,
+                view.shape(),
+                view.layout().strides(),
+            ),
             Selection::Masked(mask) => {
-                self.picked_offsets(array, &[mask.into(), Index::Ellipsis.into()])
+                self.picked_rows(array, &[mask.into(), Index::Ellipsis.into()])
             }
             Selection::Picked(picked) => picked.apply(|view, axis, at| {
                 let picks = self.pick(view, axis, at)?;
-                complete(view, &picks.offsets * picks.scale as i64, &picks.shape, &picks.strides)
+                complete(view, &picks.offsets, &picks.shape, &picks.strides)
             }),
         }
     }

@@ -128,8 +128,7 @@ impl Executor<'_> {
             Kind::Complex => {
                 self.on_one_state(input, |input| self.sort_complex(input, job.direction))
             }
-            _ => self
-                .on_one_state(input, |input| self.sort_low_bytes(input, input.dtype().size(), job)),
+            _ => self.on_one_state(input, |input| self.sort_reals(input, job)),
         }
     }
 

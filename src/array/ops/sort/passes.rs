@@ -162,14 +162,9 @@ impl Sorted {
 }
 
 impl Executor<'_> {
-    /// Sorts rows of real numbers. Only their `bytes` lowest bytes are sure to be looked at.
+    /// Sorts rows of real numbers.
     #[track_caller]
-    pub(crate) fn sort_low_bytes(
-        &self,
-        input: &Array,
-        bytes: usize,
-        job: SortJob,
-    ) -> Result<Sorted> {
+    pub(super) fn sort_reals(&self, input: &Array, job: SortJob) -> Result<Sorted> {
         if input.is_empty() {
             return self.sort_output(input, job);
         }
@@ -177,7 +172,7 @@ impl Executor<'_> {
         let keys = Keys::of(dtype);
         let origin = if u32::try_from(rows.length).is_ok() { DType::UInt32 } else { DType::UInt64 };
         let form = Form { keys, with_positions: job.wanted != Wanted::Values, origin };
-        let mut shifts: Vec<_> = (0..bytes.max(1)).map(|byte| 8 * byte).collect();
+        let mut shifts: Vec<_> = (0..dtype.size()).map(|byte| 8 * byte).collect();
         // Floats seldom share a digit in their high half.
         let skippable = if keys.is_float { (shifts.len() - 1) / 2 } else { shifts.len() - 1 };
         let inspects = job.may_wait && input.len() * skippable >= tuning.sort_least_to_inspect;
@@ -193,7 +188,7 @@ impl Executor<'_> {
             if slots >= input.len() {
                 return self.sort_short(&input, keys, job, slots);
             }
-            let has_few_digits = bytes <= tuning.sort_counted_bytes;
+            let has_few_digits = dtype.size() <= tuning.sort_counted_bytes;
             if rows.length < if has_few_digits { tuning.sort_short_row } else { u32::MAX as usize }
             {
                 return self.merge_sort(&input, keys, job);
