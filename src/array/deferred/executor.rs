@@ -226,6 +226,8 @@ impl<'a> LazyExecutor<'a> {
                 let options = ReduceOptions { dtype: Some(wider), ..options };
                 let totals = self.reduce(reduction, merged, options)?;
                 return self.eval(totals.expr().cast(request.dtype));
+            } else if request.multiplies_floats(reduction) {
+                return self.product_of_floats(merged, &request, options);
             }
             let action = Action::Reduce(reduction, request.axes.iter().map(|axis| 1 << axis).sum());
             let layout = Layout::dense(&request.result_shape, Order::C)?;

@@ -17,6 +17,7 @@ pub fn check_values(trial: &Trial) -> Outcome {
         (Sum, Float64, Draw::Small),
         (Sum, Complex64, Draw::Small),
         (Prod, UInt64, Draw::Factors),
+        (Prod, Float32, Draw::Factors),
         (Prod, Complex64, Draw::Factors),
         (Min, Int16, Draw::Wide),
         (Max, Float32, Draw::Special),
@@ -99,7 +100,7 @@ fn reference(reduction: Reduction, line: &[Scalar]) -> Scalar {
     };
     match reduction {
         Sum => values.fold(0.into(), host::add),
-        Prod => values.fold(1.into(), host::multiply),
+        Prod | ScaledProd => values.fold(1.into(), host::multiply),
         Any => values.any(host::is_true).into(),
         All => values.all(host::is_true).into(),
         Min | Max => line[extreme()],

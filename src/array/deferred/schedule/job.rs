@@ -154,7 +154,7 @@ impl Job {
     /// Whether merging is just an elementwise operation.
     fn merges_plainly(&self, reduction: Reduction) -> bool {
         !reduction.finds_position()
-            && reduction != Reduction::SquaredDeviations
+            && !matches!(reduction, Reduction::SquaredDeviations | Reduction::ScaledProd)
             && (reduction, self.dtype.kind()) != (Reduction::Prod, Kind::Complex)
     }
 

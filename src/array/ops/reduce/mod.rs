@@ -7,6 +7,7 @@ mod division;
 mod ending;
 mod extremes;
 mod pass;
+mod product;
 mod reduction;
 pub(in crate::array) mod statistics;
 pub(in crate::array) mod weighted;
@@ -146,15 +147,18 @@ impl Executor<'_> {
         if input.arrays().is_empty() {
             return self.reduce_to(to, reduction, self.eval(input)?.expr(), options);
         }
-        let Request { dtype, shape, axes, result_shape, result_type } =
-            Request::new(reduction, &input, options)?;
-        let input = input.cast(dtype);
-        to.check(&result_shape)?;
+        let request = Request::new(reduction, &input, options)?;
+        let (dtype, input) = (request.dtype, input.cast(request.dtype));
+        to.check(&request.result_shape)?;
         if let Some(wider) = reduction.wider_type(dtype) {
             let options = ReduceOptions { dtype: Some(wider), ..options };
             let totals = self.reduce_to(Destination::New, reduction, input, options)?;
             return self.eval(totals.expr().cast(dtype));
+        } else if request.multiplies_floats(reduction) && !request.goes_down_columns(&input, self) {
+            return self
+                .through_lazy([input], |on, [it]| on.product_of_floats(it, &request, options));
         }
+        let Request { shape, axes, result_shape, result_type, .. } = request;
         if result_shape.contains(&0) {
             return self.output(&result_shape, result_type);
         }

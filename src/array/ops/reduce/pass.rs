@@ -198,7 +198,9 @@ impl Form<'_> {
         source.define("MAY_STAGE", !self.counts() && (!is_one_vector || reads_complex));
         source.define("COUNTS", self.counts());
         source.define("IS_STORED", self.formula.nodes().len() == 1);
-        if self.reduction == Reduction::Sum && dtype.kind() == Kind::Complex {
+        if matches!(self.reduction, Reduction::Sum | Reduction::ScaledProd)
+            && dtype.kind() == Kind::Complex
+        {
             let part = source.ty(dtype.real());
             source.push(&format!("#define PART_T {part}"));
         }

@@ -19,7 +19,7 @@
 //   IS_STORED, if the expression is one array
 //   STOPS_EARLY, if the totals are bools, which one element that is not the identity decides
 //   BEATS, the comparison by which a CPU finds positions among floats
-//   PART_T, the type of a complex number's parts, if it adds those up on a CPU
+//   PART_T, the type of a complex number's parts, if a CPU merges them apart: in a sum, or if it SCALES a product
 //   FINDS_AFTERWARDS, if the kernel merges values alone and then looks for their position
 
 // Operand n's stride along `axis`. Loads become vectors only where it is known to be 0, 1 or 2.
@@ -146,14 +146,17 @@ typedef value_t total_t;
 #define VALUE(total) (total)
 #define STORE(output, total) store_value(values, RESULT(output), total)
 #define append merge
-#ifdef PART_T
 // Loops become vectors only if they treat the parts apart.
+#if defined(PART_T) && !defined(SCALES)
 HELPER total_t merge(total_t a, total_t b) { return (total_t)(a.x + b.x, a.y + b.y); }
+#else
+#define merge combine
+#endif
+#ifdef PART_T
 #define ROW(space, row, length) space PART_T row##_reals[length], row##_imaginaries[length]
 #define GET(row, i) (total_t)(row##_reals[i], row##_imaginaries[i])
 #define PUT(row, i, total) { const total_t put = (total); row##_reals[i] = put.x; row##_imaginaries[i] = put.y; }
 #else
-#define merge combine
 #define ROW(space, row, length) space total_t row[length]
 #define GET(row, i) row[i]
 #define PUT(row, i, total) row[i] = (total)

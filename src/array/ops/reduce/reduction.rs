@@ -1,5 +1,6 @@
 //! The ways to merge elements, and their OpenCL C.
 
+use super::product::write_scaled_merge;
 use crate::array::codegen::source::Source;
 use crate::array::{DType, Error, Kind, Op, Result};
 
@@ -29,6 +30,9 @@ pub enum Reduction {
     NanMin,
     /// The greatest element that is not NaN, or NaN if there is none.
     NanMax,
+    /// A step of `Prod`. Its complex numbers are pairs of a factor and a count of powers of two.
+    #[doc(hidden)]
+    ScaledProd,
 }
 
 impl Reduction {
@@ -54,7 +58,7 @@ impl Reduction {
 
     /// NumPy's name for it.
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].1
+        Self::NAMES.get(self as usize).map_or("prod", |entry| entry.1)
     }
 
     pub(crate) fn finds_position(self) -> bool {
@@ -89,6 +93,7 @@ impl Reduction {
         }
         if (dtype.kind() == Kind::Complex && self.picks_element())
             || (self == Reduction::SquaredDeviations && dtype.kind() != Kind::Float)
+            || (self == Reduction::ScaledProd && dtype.kind() != Kind::Complex)
         {
             return Err(Error::Type(format!("{} is not defined for {dtype}", self.name())));
         }
@@ -106,7 +111,9 @@ impl Reduction {
     pub(crate) fn identity(self, dtype: DType) -> String {
         let least = self.picks_greatest();
         match (self, dtype.integer_range()) {
-            (Reduction::Prod, _) if dtype.kind() == Kind::Complex => "1, 0".into(),
+            (Reduction::Prod | Reduction::ScaledProd, _) if dtype.kind() == Kind::Complex => {
+                "1, 0".into()
+            }
             (Reduction::Sum | Reduction::Any, _) => "0".into(),
             (Reduction::Prod | Reduction::All, _) => "1".into(),
             (_, Some((low, high))) => format!("{}UL", if least { low } else { high } as u64),
@@ -127,7 +134,10 @@ impl Reduction {
             Reduction::NanMax => Op::Fmax,
             Reduction::Any => Op::LogicalOr,
             Reduction::All => Op::LogicalAnd,
-            Reduction::ArgMin | Reduction::ArgMax | Reduction::SquaredDeviations => {
+            Reduction::ArgMin
+            | Reduction::ArgMax
+            | Reduction::SquaredDeviations
+            | Reduction::ScaledProd => {
                 return Err(Error::Value(format!("{} takes no initial value", self.name())));
             }
         })
@@ -141,7 +151,10 @@ impl Reduction {
             return Ok(());
         }
         source.push(&format!("#define IDENTITY ((value_t)({}))", self.identity(dtype)));
-        if self.finds_position() {
+        if self == Reduction::ScaledProd {
+            write_scaled_merge(source, dtype.real());
+            return Ok(());
+        } else if self.finds_position() {
             let sign = if self == Reduction::ArgMin { ">=" } else { "<=" };
             source.push("#define FIND_POSITION");
             // NaN precedes every number.

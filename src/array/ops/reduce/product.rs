@@ -1,0 +1,119 @@
+//! Products of floats in which factors that make up for one another do not overflow.
+//!
+//! A reduction's lanes part neighbours, so one of them could take all the great factors and another all
+//! the small ones.
+
+use super::{ReduceOptions, Reduction, Request};
+use crate::array::codegen::source::Source;
+use crate::array::{
+    DType, Executor, Expr, Kind, LazyArray, LazyExecutor, LazyExpr, Op, Result, Shape, Storage,
+};
+
+/// The longest axis that is multiplied out in one elementwise step.
+const LONGEST_WRITTEN_OUT: usize = 4;
+
+/// How a [`Reduction::ScaledProd`] keeps its products in range, in powers of two.
+struct Scaling {
+    /// A factor beyond this, or below its inverse, is moved by one `step`. Any two then have a normal
+    /// product.
+    bound: i32,
+    step: i32,
+    /// What each step adds to the count. It overflows just where it would stop being exact.
+    unit: i32,
+}
+
+impl Scaling {
+    fn of(real: DType) -> Scaling {
+        match real {
+            DType::Float64 => Scaling { bound: 500, step: 750, unit: 1024 - 53 },
+            _ => Scaling { bound: 60, step: 90, unit: 128 - 24 },
+        }
+    }
+}
+
+/// Defines `combine` for pairs of a factor and its count of steps, which are `real`.
+pub(super) fn write_scaled_merge(source: &mut Source, real: DType) {
+    let (Scaling { bound, step, unit }, part) = (Scaling::of(real), source.ty(real));
+    let suffix = if real == DType::Float64 { "" } else { "f" };
+    let [great, small, down, up, unit] =
+        [bound, -bound, -step, step, unit].map(|power| format!("0x1p{power}{suffix}"));
+    source.push(&format!(
+        "#define SCALES\n\
+         #define BY_SIZE(x, if_great, if_small, otherwise) \
+         (fabs(x) > {great} ? if_great : fabs(x) < {small} ? if_small : otherwise)\n\
+         HELPER {part} in_range({part} x) {{ return x * BY_SIZE(x, {down}, {up}, 1); }}\n\
+         HELPER {part} steps({part} x) {{ return BY_SIZE(x, {unit}, -{unit}, 0); }}\n\
+         HELPER value_t combine(value_t a, value_t b) {{\n\
+         return (value_t)(in_range(a.x) * in_range(b.x), a.y + steps(a.x) + (b.y + steps(b.x)));\n}}"
+    ));
+}
+
+impl Request {
+    /// Whether this is a product for [`LazyExecutor::product_of_floats`].
+    pub fn multiplies_floats(&self, reduction: Reduction) -> bool {
+        reduction == Reduction::Prod
+            && self.dtype.is_inexact()
+            && self.factors() > 2
+            && !self.result_shape.contains(&0)
+    }
+
+    /// Whether `input` has long rows of outputs, which a CPU's kernel takes down the columns in order.
+    pub(super) fn goes_down_columns(&self, input: &Expr<impl Storage>, on: &Executor) -> bool {
+        let last = self.shape.len() - 1;
+        on.is_cpu()
+            && !self.axes.contains(&last)
+            && self.shape[last] * size_of::<f32>() >= on.tuning().reduce_least_row_bytes
+            && input.as_array().is_some_and(|array| array.is_contiguous())
+    }
+
+    fn factors(&self) -> usize {
+        self.axes.iter().map(|&axis| self.shape[axis]).product()
+    }
+}
+
+impl LazyExecutor<'_> {
+    /// `input` has the type of `request`, which is no float16.
+    #[track_caller]
+    pub(in crate::array) fn product_of_floats(
+        &self,
+        input: LazyExpr,
+        request: &Request,
+        options: ReduceOptions,
+    ) -> Result<LazyArray> {
+        let (dtype, count) = (request.dtype, request.factors());
+        if count > LONGEST_WRITTEN_OUT && request.goes_down_columns(&input, &self.at_once()) {
+            let factors = input.arrays()[0].for_reading()?;
+            return Ok(self.at_once().reduce(Reduction::Prod, &factors, options)?.into());
+        } else if count > LONGEST_WRITTEN_OUT && dtype.kind() == Kind::Float {
+            return self.scaled_product(input, options);
+        }
+        let factors = match input.as_array() {
+            Some(array) => array.clone(),
+            None => self.eval(input)?,
+        };
+        let mut order = Shape::from_iter(0..request.shape.len());
+        order.sort_by_key(|axis| request.axes.contains(axis));
+        let mut shape = Shape::from_slice(&request.result_shape);
+        shape.push(count);
+        let (rows, last) = (self.reshape(&factors.permute(&order)?, &shape)?, shape.len() - 1);
+        if count > LONGEST_WRITTEN_OUT {
+            return Ok(self.at_once().fold(Op::Multiply, &rows.for_reading()?, -1)?.into());
+        }
+        let column = |at| rows.narrow(last, at..at + 1)?.squeeze(Some(&[-1]));
+        let columns = (0..count).map(column).collect::<Result<Vec<_>>>()?;
+        self.eval(columns[1..].iter().fold(columns[0].expr(), |product, column| product * column))
+    }
+
+    #[track_caller]
+    fn scaled_product(&self, input: LazyExpr, options: ReduceOptions) -> Result<LazyArray> {
+        let Scaling { step, unit, .. } = Scaling::of(input.dtype());
+        let dtype = DType::of(Kind::Complex, 2 * input.dtype().size());
+        let pairs =
+            self.reduce(Reduction::ScaledProd, input, ReduceOptions { dtype, ..options })?;
+        let [factor, count] = [Op::Real, Op::Imag].map(|part| pairs.expr().unary(part));
+        // Four steps take any factor out of range.
+        let steps = (count.clone() * 0.5f64.powi(unit)).binary(Op::Fmin, 4).binary(Op::Fmax, -4);
+        let product = factor.binary(Op::Ldexp, steps.cast(DType::Int32) * step);
+        self.eval(count.clone().unary(Op::Isnan).select(count, product))
+    }
+}
