@@ -14,7 +14,17 @@
 // Writing before looking avoids a branch that could not be predicted.
 #define TAKE(i) (output[next] = PICK(i), next += mask[i] != 0)
 
-typedef struct __attribute__((packed)) { ulong bytes; } eight_t;
+typedef struct __attribute__((packed)) { ulong8 bytes; } block_t;
+
+// A bit for each of 64 elements that is true, by the sum and the product that count.cl uses.
+HELPER ulong pack(__global const uchar *mask)
+{
+    const ulong8 bytes = ((__global const block_t *)mask)->bytes;
+    const ulong8 tops = (((bytes & 0x7F7F7F7F7F7F7F7F) + 0x7F7F7F7F7F7F7F7F) | bytes) & 0x8080808080808080;
+    const ulong8 eights = tops * 0x0002040810204081 >> 56 << (ulong8)(0, 8, 16, 24, 32, 40, 48, 56);
+    const ulong4 fours = eights.lo | eights.hi;
+    return fours.x | fours.y | fours.z | fours.w;
+}
 
 KERNEL void compact(PARAMETERS)
 {
@@ -26,12 +36,16 @@ KERNEL void compact(PARAMETERS)
     for (ulong earlier = 0; earlier < chunk; earlier++)
         next += counts[earlier];
     const long end = next + counts[chunk];
-    // Eight at a time, which a sparse mask mostly skips.
-    const bool is_sparse = (end - next) * 32 < length;
+#ifdef __ENDIAN_LITTLE__
+    // It goes from one true element to the next, unless most are.
+    if ((end - next) * 3 < length * 2)
+        for (; i + 64 <= length; i += 64)
+            ROLLED for (ulong bits = pack(mask + i); bits != 0 && next < end; bits &= bits - 1)
+                output[next++] = PICK(i + popcount(~bits & (bits - 1)));
+#endif
     for (; i + 8 <= length && next + 8 <= end; i += 8)
-        if (!is_sparse || ((__global const eight_t *)(mask + i))->bytes)
-            UNROLL for (uint k = 0; k < 8; k++)
-                TAKE(i + k);
+        UNROLL for (uint k = 0; k < 8; k++)
+            TAKE(i + k);
     for (; i < length && next < end; i++)
         TAKE(i);
     // Only if an unordered command has changed the mask since it was counted.

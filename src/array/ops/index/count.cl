@@ -11,8 +11,17 @@ KERNEL void count(PARAMETERS)
     const ulong first = get_group_id(0) * plan.chunk_length;
     const uint length = min(plan.chunk_length, plan.length - first);
     mask += first;
-    uint found = 0;
-    for (uint i = 0; i < length; i++)
+    uint found = 0, i = 0;
+    // Totals of one byte fill a vector best, and hold 255 turns.
+    while (length - i >= 64) {
+        uchar totals[64] = {0};
+        IN_TURN for (const uint end = i + min((length - i) / 64, 255u) * 64; i < end; i += 64)
+            _Pragma("clang loop vectorize_width(64)") for (long lane = 0; lane < 64; lane++)
+                totals[lane] += mask[i + lane] != 0;
+        for (long lane = 0; lane < 64; lane++)
+            found += totals[lane];
+    }
+    for (; i < length; i++)
         found += mask[i] != 0;
     counts[get_group_id(0)] = found;
 }
