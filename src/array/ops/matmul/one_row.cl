@@ -7,12 +7,35 @@
 // The lines of `b` that are read side by side.
 #define LINES 4
 
-typedef union {
-    vector_t vector;
-    sum_t terms[IN_A_VECTOR];
-} run_t;
-
 #if B_ALONG_DEPTH
+
+#define HALVED(all) ((all).lo + (all).hi)
+#if LANES == 16
+#define TERM_OF_LANE (vector_t)(0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7)
+#define sum_of_terms(all) HALVED(HALVED(HALVED(all)))
+#elif LANES == 8
+#define TERM_OF_LANE (vector_t)(0, 0, 1, 1, 2, 2, 3, 3)
+#define sum_of_terms(all) HALVED(HALVED(all))
+#elif LANES == 4
+#define TERM_OF_LANE (vector_t)(0, 0, 1, 1)
+#define sum_of_terms(all) HALVED(all)
+#else
+#define TERM_OF_LANE (vector_t)0
+#define sum_of_terms(all) (all)
+#endif
+
+#define ONLY_FROM_K(all) (TERM_OF_LANE >= (lane_t)(int)(k + IN_A_VECTOR - end) ? (all) : (vector_t)0)
+#define ADD_TERMS(at, kept)                                                                       \
+    {                                                                                             \
+        vector_t reals = kept(load_terms(a + (at))), imaginaries = reals;                         \
+        reals.odd = reals.even;                                                                   \
+        imaginaries.even = imaginaries.odd;                                                       \
+        UNROLL for (uint j = 0; j < LINES; j++) {                                                 \
+            const vector_t terms = kept(load_terms(lines[j] + (at)));                             \
+            by_real[j] += reals * terms;                                                          \
+            by_imaginary[j] += imaginaries * terms;                                               \
+        }                                                                                         \
+    }
 
 KERNEL void matmul(PARAMETERS)
 {
@@ -29,30 +52,27 @@ KERNEL void matmul(PARAMETERS)
                 by_real[j] = by_imaginary[j] = 0;
             }
             long k = done;
-            for (; has_vectors && k + IN_A_VECTOR <= end; k += IN_A_VECTOR) {
-                vector_t reals = load_terms(a + k), imaginaries = reals;
-                reals.odd = reals.even;
-                imaginaries.even = imaginaries.odd;
+            sum_t sums[LINES] = {0};
+            if (has_vectors && end >= IN_A_VECTOR) {
+                for (; k + IN_A_VECTOR <= end; k += IN_A_VECTOR)
+                    ADD_TERMS(k, )
+                // The last vector reaches back over terms that are in the sums already.
+                if (k < end)
+                    ADD_TERMS(end - IN_A_VECTOR, ONLY_FROM_K)
+                k = end;
                 UNROLL for (uint j = 0; j < LINES; j++) {
-                    const vector_t terms = load_terms(lines[j] + k);
-                    by_real[j] += reals * terms;
-                    by_imaginary[j] += imaginaries * terms;
+                    const vector_t terms = by_real[j] + turned(by_imaginary[j]);
+                    sums[j] = sum_of_terms(terms);
                 }
             }
-            sum_t sums[LINES] = {0};
-            if (k > done)
-                UNROLL for (uint j = 0; j < LINES; j++) {
-                    const run_t run = {by_real[j] + turned(by_imaginary[j])};
-                    UNROLL for (uint i = 0; i < IN_A_VECTOR; i++)
-                        sums[j] += run.terms[i];
-                }
             ROLLED for (; k < end; k++) {
                 const sum_t factor = load_term(a, k * plan.a_depth_stride);
                 UNROLL for (uint j = 0; j < LINES; j++)
                     sums[j] += multiply_add(load_term(lines[j], k * plan.b_depth_stride), factor, (sum_t)0);
             }
-            ROLLED for (long j = 0; j < min((long)LINES, columns - left); j++)
-                PUT(0, left + j, sums[j], done == 0, end == whole_depth);
+            UNROLL for (long j = 0; j < LINES; j++)
+                if (left + j < columns)
+                    PUT(0, left + j, sums[j], done == 0, end == whole_depth);
         }
 }
 
