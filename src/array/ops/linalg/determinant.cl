@@ -20,7 +20,7 @@ KERNEL void determinant(PARAMETERS)
     if (is_zero(product))
         product = 0, exponent = 0;
     const real_t size = COMPLEX ? sqrt(squared_size(product)) : fabs(real_part(product));
-    determinants[THIS_MATRIX] = ldexp(product, (int)clamp(exponent, -4096L, 4096L));
+    determinants[THIS_MATRIX] = size != size ? product : ldexp(product, (int)clamp(exponent, -4096L, 4096L));
     logarithms[THIS_MATRIX] = log(size) + exponent * LN_2;
 #if COMPLEX
     signs[THIS_MATRIX] = size == 0 ? product : product / size;

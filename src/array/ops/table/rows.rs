@@ -181,7 +181,8 @@ operations! {
     /// The second result of C's `frexp`.
     Exponent "exponent" Row::new(1, IntResult)
         .float("int exponent; frexp(a, &exponent); return exponent;");
-    Ldexp "ldexp" Row::new(2, IntSecond).float("ldexp(a, b)");
+    // Mesa's makes a number of a NaN in double precision.
+    Ldexp "ldexp" Row::new(2, IntSecond).float("isfinite(a) ? ldexp(a, b) : a");
     Logb "logb" unary().float("logb(a)");
     Ilogb "ilogb" Row::new(1, IntResult).float("ilogb(a)");
     Copysign "copysign" binary().float("copysign(a, b)");
