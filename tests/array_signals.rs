@@ -26,6 +26,15 @@ fn long_windows_agree_with_a_loop() {
 }
 
 #[test]
+fn narrow_integers_wrap() {
+    common::with_both_shapes(|on| {
+        let (long, taps) = (on.from_slice(&[100i8, -3, 7])?, on.from_slice(&[2i8, 1])?);
+        assert_eq!(on.to_vec::<i8>(&on.convolve(&long, &taps, Overlap::Full)?)?, [-56, 94, 11, 7]);
+        Ok(())
+    });
+}
+
+#[test]
 fn an_infinite_tap_meets_nothing_beyond_the_ends() {
     common::with_both_shapes(|on| {
         let (ones, taps) = (on.full(&[5000], 1, DType::Float32)?, [2.0, f32::INFINITY, 3.0]);

@@ -71,7 +71,10 @@ impl Executor<'_> {
     fn slide(&self, a: &Array, b: &Array, overlap: Overlap, leans_late: bool) -> Result<Array> {
         let dtype = Expr::common_type(&[a.expr(), b.expr()])?;
         let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
-        let (width, working) = (short.len(), dtype.computed());
+        // Narrow integers wrap alike either way, and a tile of them crashes Mesa 25's compiler.
+        let is_narrow = dtype.is_integer() && dtype.size() < 4 && !self.is_cpu();
+        let (width, working) =
+            (short.len(), if is_narrow { DType::Int32 } else { dtype.computed() });
         let margins = match overlap {
             Overlap::Full => [width - 1; 2],
             Overlap::Same if leans_late => [(width - 1) / 2, width / 2],
