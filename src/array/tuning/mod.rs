@@ -113,6 +113,8 @@ table! {
     reduce_lanes: 64, UNUSED;
     /// The same for a run of a fold.
     fold_lanes: 16, 1;
+    /// The bytes of the columns that a work-item of a fold takes together, if more than one fits.
+    fold_row_bytes: 4096, 0;
     /// The elements of a fold's block, as a power of two.
     fold_block_bits: 11, 4;
     /// The words of totals by place that are cleared and read sooner than a few picks are sorted.

@@ -300,16 +300,21 @@ impl Executor<'_> {
             Pass::Running { blocks } => (None, None, blocks, 0),
         };
         let runs = if is_running { length.div_ceil(1 << block_bits) } else { output.shape()[axis] };
-        let width = self.tuning().group_width;
-        let launcher = self.launcher("fold", &(merge, is_running), width, |source, _| {
+        let (tuning, outer) = (self.tuning(), shape[..axis].iter().product());
+        let inner: usize = shape[axis + 1..].iter().product();
+        let columns =
+            if inner > 1 { (tuning.fold_row_bytes / merge.total.size()).max(1) } else { 1 };
+        let lanes = if inner == 1 && merge.suits_lanes() { tuning.fold_lanes } else { 1 };
+        let key = (merge, is_running, columns, lanes);
+        let launcher = self.launcher("fold", &key, tuning.group_width, |source, _| {
             merge.declare(source)?;
             source.define("RUNNING", is_running);
-            source.define("LANES", if merge.suits_lanes() { self.tuning().fold_lanes } else { 1 });
+            source.define("COLUMNS", columns);
+            source.define("LANES", lanes);
             source.parameters::<Fold>();
             source.push(include_str!("fold.cl"));
             Ok(())
         })?;
-        let (outer, inner) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
         let parameters = Fold {
             output: Out(output),
             input: In(input),
@@ -324,6 +329,6 @@ impl Executor<'_> {
             levels,
         };
         // SAFETY: the plan describes the arrays, and the kernel holds each run inside the axis.
-        unsafe { self.launch_items(&launcher, outer * runs * inner, &parameters) }
+        unsafe { self.launch_items(&launcher, outer * runs * inner.div_ceil(columns), &parameters) }
     }
 }
