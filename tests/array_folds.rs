@@ -73,6 +73,10 @@ fn factors_that_make_up_for_one_another_do_not_overflow() {
                 }
             }
         }
+        let great = on.from_slice(&[2f32.powi(100); 2])?;
+        let found =
+            on.reduce_from(0.5f64.powi(100), Reduction::Prod, &great, Default::default())?;
+        assert_eq!(on.item::<f32>(&found)?, 2f32.powi(100));
         let (nan, infinity) = (f32::NAN, f32::INFINITY);
         for (usual, last, expected) in [
             (1e30, -1.0, -infinity),

@@ -154,7 +154,7 @@ impl Executor<'_> {
             let options = ReduceOptions { dtype: Some(wider), ..options };
             let totals = self.reduce_to(Destination::New, reduction, input, options)?;
             return self.eval(totals.expr().cast(dtype));
-        } else if request.multiplies_floats(reduction) && !request.goes_down_columns(&input, self) {
+        } else if request.multiplies_floats(reduction) && !request.is_plain_product(&input, self) {
             return self
                 .through_lazy([input], |on, [it]| on.product_of_floats(it, &request, options));
         }

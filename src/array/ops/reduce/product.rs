@@ -6,7 +6,8 @@
 use super::{ReduceOptions, Reduction, Request};
 use crate::array::codegen::source::Source;
 use crate::array::{
-    DType, Executor, Expr, Kind, LazyArray, LazyExecutor, LazyExpr, Op, Result, Shape, Storage,
+    DType, Executor, Expr, Kind, LazyArray, LazyExecutor, LazyExpr, Op, Result, Scalar, Shape,
+    Storage,
 };
 
 /// The longest axis that is multiplied out in one elementwise step.
@@ -57,13 +58,15 @@ impl Request {
             && !self.result_shape.contains(&0)
     }
 
-    /// Whether `input` has long rows of outputs, which a CPU's kernel takes down the columns in order.
-    pub(super) fn goes_down_columns(&self, input: &Expr<impl Storage>, on: &Executor) -> bool {
-        let last = self.shape.len() - 1;
-        on.is_cpu()
+    /// Whether a plain reduction suits `input` even so. A CPU's takes long rows of outputs down their
+    /// columns in order, and complex numbers that are broadcast could have no room for a copy.
+    pub(super) fn is_plain_product(&self, input: &Expr<impl Storage>, on: &Executor) -> bool {
+        let (last, Some(array)) = (self.shape.len() - 1, input.as_array()) else { return false };
+        let goes_down_columns = on.is_cpu()
             && !self.axes.contains(&last)
             && self.shape[last] * size_of::<f32>() >= on.tuning().reduce_least_row_bytes
-            && input.as_array().is_some_and(|array| array.is_contiguous())
+            && array.is_contiguous();
+        goes_down_columns || (self.dtype.kind() == Kind::Complex && array.layout().repeats())
     }
 
     fn factors(&self) -> usize {
@@ -81,12 +84,36 @@ impl LazyExecutor<'_> {
         options: ReduceOptions,
     ) -> Result<LazyArray> {
         let (dtype, count) = (request.dtype, request.factors());
-        if count > LONGEST_WRITTEN_OUT && request.goes_down_columns(&input, &self.at_once()) {
+        if count > LONGEST_WRITTEN_OUT && request.is_plain_product(&input, &self.at_once()) {
             let factors = input.arrays()[0].for_reading()?;
             return Ok(self.at_once().reduce(Reduction::Prod, &factors, options)?.into());
         } else if count > LONGEST_WRITTEN_OUT && dtype.kind() == Kind::Float {
             return self.scaled_product(input, options);
         }
+        if count > LONGEST_WRITTEN_OUT {
+            return self.product_in_order(None, input, request);
+        }
+        let (rows, last) = (self.rows_of_factors(input, request)?, request.result_shape.len());
+        let column = |at| rows.narrow(last, at..at + 1)?.squeeze(Some(&[-1]));
+        let columns = (0..count).map(column).collect::<Result<Vec<_>>>()?;
+        self.eval(columns[1..].iter().fold(columns[0].expr(), |product, column| product * column))
+    }
+
+    /// The product of `input`, which has the type of `request`, from left to right.
+    #[track_caller]
+    pub(super) fn product_in_order(
+        &self,
+        initial: Option<Scalar>,
+        input: LazyExpr,
+        request: &Request,
+    ) -> Result<LazyArray> {
+        let rows = self.rows_of_factors(input, request)?.for_reading()?;
+        Ok(self.at_once().fold_from(initial, Op::Multiply, &rows, -1)?.into())
+    }
+
+    /// `input` in the shape of the result, with one more axis for the factors.
+    #[track_caller]
+    fn rows_of_factors(&self, input: LazyExpr, request: &Request) -> Result<LazyArray> {
         let factors = match input.as_array() {
             Some(array) => array.clone(),
             None => self.eval(input)?,
@@ -94,14 +121,8 @@ impl LazyExecutor<'_> {
         let mut order = Shape::from_iter(0..request.shape.len());
         order.sort_by_key(|axis| request.axes.contains(axis));
         let mut shape = Shape::from_slice(&request.result_shape);
-        shape.push(count);
-        let (rows, last) = (self.reshape(&factors.permute(&order)?, &shape)?, shape.len() - 1);
-        if count > LONGEST_WRITTEN_OUT {
-            return Ok(self.at_once().fold(Op::Multiply, &rows.for_reading()?, -1)?.into());
-        }
-        let column = |at| rows.narrow(last, at..at + 1)?.squeeze(Some(&[-1]));
-        let columns = (0..count).map(column).collect::<Result<Vec<_>>>()?;
-        self.eval(columns[1..].iter().fold(columns[0].expr(), |product, column| product * column))
+        shape.push(request.factors());
+        self.reshape(&factors.permute(&order)?, &shape)
     }
 
     #[track_caller]

@@ -1,5 +1,6 @@
 //! Means, variances and counts, and reductions that start from a given value.
 
+use super::Request;
 use crate::array::{
     Array, DType, Executor, Expr, Input, Kind, LazyArray, LazyExecutor, LazyExpr, Op,
     ReduceOptions, Reduction, Result, Scalar,
@@ -193,6 +194,14 @@ impl Executor<'_> {
             let dtype = options.dtype.or(Some(input.dtype()));
             let result = self.reduce(Reduction::Sum, input, ReduceOptions { dtype, ..options })?;
             return self.assign(&result, initial).map(|()| result);
+        }
+        let request = Request::new(reduction, &input, options)?;
+        if reduction == Reduction::Prod && request.dtype.is_inexact() {
+            // It may make up for factors that would overflow by themselves.
+            let factors = [input.cast(request.dtype)];
+            return self.through_lazy(factors, |on, [it]| {
+                on.product_in_order(Some(initial), it, &request)
+            });
         }
         let result = self.reduce(reduction, input, options)?;
         let initial = Expr::from(initial).cast(result.dtype());
