@@ -54,7 +54,12 @@ struct Span {
 }
 
 fn round(value: f64, to: DType) -> f64 {
-    Scalar::Float(value).rounded_to(to).parts().0
+    // Each edge takes several of these, so the usual types come first.
+    match to {
+        DType::Float64 => value,
+        DType::Float32 => f64::from(value as f32),
+        _ => Scalar::Float(value).rounded_to(to).parts().0,
+    }
 }
 
 impl Span {

@@ -17,7 +17,7 @@ const MOST_BINS: usize = u32::MAX as usize - 1;
 /// What [`Executor::histogram`] puts in a bin.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HistogramOptions<'a> {
-    /// What each point adds, in place of an `Int64` one. The result has this type.
+    /// What each point adds, in place of an `Int64` one. The result has this type. A GPU is waited for.
     pub weights: Option<&'a Array>,
     /// Whether each total is divided by that of all bins, and by its own bin's size.
     pub density: bool,

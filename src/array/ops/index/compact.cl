@@ -16,7 +16,8 @@
 
 typedef struct __attribute__((packed)) { ulong8 bytes; } block_t;
 
-// A bit for each of 64 elements that is true, by the sum and the product that count.cl uses.
+// A bit for each of 64 elements that is true. The sum carries into the top bit of each byte that is not
+// zero, and the product moves those side by side.
 HELPER ulong pack(__global const uchar *mask)
 {
     const ulong8 bytes = ((__global const block_t *)mask)->bytes;

@@ -212,6 +212,7 @@ impl Executor<'_> {
             }
             Selection::Picked(picked) => picked.apply(|view, axis, at| {
                 let picks = self.pick(view, axis, at)?;
+                debug_assert_eq!(picks.scale, 1);
                 complete(view, &picks.offsets, &picks.shape, &picks.strides)
             }),
         }

@@ -207,11 +207,6 @@ impl Executor<'_> {
         target: &Array,
         items: &Array,
     ) -> Result<Option<(usize, usize)>> {
-        // A wait must not hold up what would open a gate, nor report a failure early.
-        let has_failed = |array: &Array| array.check_computed().is_err();
-        if self.queue().context().is_gated() || has_failed(target) || has_failed(items) {
-            return Ok(None);
-        }
         let kernel = ("survey_terms", include_str!("survey.cl"));
         let launcher = self.atomic_launcher::<Survey>(kernel, merge, DType::Int64)?;
         let distinct = items.unrepeated(0..2)?;
