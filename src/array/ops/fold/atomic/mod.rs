@@ -5,7 +5,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `words.cl` | Numbers as pieces of a sum, or as keys |
+//! | `words.cl` | Numbers as pieces of a sum or as keys, and adding a piece to a word |
 //! | `survey.cl` | Finds the bits that floats occupy |
 //! | `collect.cl` | Merges each item into the words of its place |
 //! | `finish.cl` | Merges those into the target |
@@ -25,6 +25,8 @@ const CHEAP_WORDS_PER_ITEM: usize = 128;
 const FLOAT_WORD_BITS: usize = 28;
 /// The words of local memory for each work-item.
 const OWN_WORDS_PER_ITEM: usize = 16;
+/// The fewest items that a work-item takes, if there are more to share out.
+const LEAST_RUN: usize = 4;
 
 parameters! {
     struct Survey<'a> {
@@ -259,7 +261,6 @@ impl Executor<'_> {
             source.define("SKIPS_NAN", matches!(op, Op::Fmax | Op::Fmin));
             source.define("WORD_BITS", if working.is_integer() { 32 } else { FLOAT_WORD_BITS });
             source.define("PIECES", merge.pieces());
-            source.define("BATCH", self.tuning().tally_batch);
             source.define("OWN_WORDS", self.own_words(width));
             source.parameters::<P>();
             source.push(include_str!("words.cl"));
@@ -280,8 +281,6 @@ impl Executor<'_> {
     }
 
     fn atomic_groups(&self, launcher: &Launcher, count: usize) -> usize {
-        count
-            .div_ceil(launcher.width * self.tuning().tally_batch)
-            .min(self.most_tallying_groups(launcher.width))
+        count.div_ceil(launcher.width * LEAST_RUN).min(self.most_tallying_groups(launcher.width))
     }
 }

@@ -47,14 +47,17 @@ HELPER int piece_of(number_t number, uint word, int lowest)
 
 #endif
 
-HELPER number_t negated(number_t number) { return as_number(IS_FLOAT ? as_bits(number) ^ SIGN : -as_bits(number)); }
-
-// What the next word is owed if adding `piece` has wrapped one that was `old`.
-HELPER int carry_of(int old, int piece)
-{
-    const long sum = (long)old + piece;
-    return (sum - (int)sum) >> WORD_BITS;
-}
+// Adds `piece` to one of `count` words. The old value tells whether that has wrapped it, so no carry is lost.
+#define DEFINE_ADD(name, space)                                                            \
+    HELPER void name(volatile space uint *words, uint count, uint word, int piece)         \
+    {                                                                                      \
+        ROLLED for (; word < count && piece != 0; word++) {                                \
+            const long sum = (long)(int)atomic_add(words + word, (uint)piece) + piece;     \
+            piece = (sum - (int)sum) >> WORD_BITS;                                         \
+        }                                                                                  \
+    }
+DEFINE_ADD(add_to_table, __global)
+DEFINE_ADD(add_to_own, __local)
 
 #else
 
