@@ -1,9 +1,11 @@
 // How a CPU fills a tile of `height` x `width` from a transposed operand. The tile's columns start `pitch`
-// apart at `from`, and those of the next tile `edge` columns later.
+// apart at `from`. The next tile lies `edge` columns later, or else first in the band below.
 
 #define UNROLL _Pragma("unroll")
+#define IS_LAST_ACROSS (tile % across + 1 == across)
 #define IN_NEXT_TILE(from, pitch, edge, row, column) \
-    ((size_t)from + (((size_t)(column) + edge) * pitch + (row)) * sizeof(*from))
+    ((size_t)from + (((size_t)(column) + (IS_LAST_ACROSS ? -left : edge)) * pitch                \
+                     + (row) + (IS_LAST_ACROSS ? edge : 0)) * sizeof(*from))
 
 #define PREFETCH_NEXT_TILE(from, pitch, edge)                                                     \
     for (int column = 0; column < width; column++)                                                \
