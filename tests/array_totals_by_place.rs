@@ -21,7 +21,9 @@ fn scrambled(at: usize) -> u64 {
 
 /// Places below `length`, a third of which are the last.
 fn places(count: usize, length: usize) -> Vec<i64> {
-    let place = |at: usize| if at % 3 == 0 { length - 1 } else { scrambled(!at) as usize % length };
+    let place = |at: usize| {
+        if at.is_multiple_of(3) { length - 1 } else { scrambled(!at) as usize % length }
+    };
     (0..count).map(|at| place(at + 1) as i64).collect()
 }
 
@@ -43,7 +45,7 @@ fn sums_of_floats_are_rounded_once() {
         for (count, length, shifts) in [(1, 1, 1), (9000, 7, 70), (40_000, 20_000, 40)] {
             // Whole numbers of 24 bits, shifted, so that an `i128` has their exact sums.
             let whole =
-                |at| i128::from(scrambled(at) as i32 >> 8) << (scrambled(at) >> 40) % shifts;
+                |at| i128::from(scrambled(at) as i32 >> 8) << ((scrambled(at) >> 40) % shifts);
             let (before, terms) = (count..count + length, Vec::from_iter((0..count).map(whole)));
             let (before, picks) = (Vec::from_iter(before.map(whole)), places(count, length));
             let mut sums = before.clone();

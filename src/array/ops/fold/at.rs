@@ -48,7 +48,8 @@ impl Executor<'_> {
     /// `array[key] = op(array[key], values)`, once for each time that an element is picked and in
     /// that order: NumPy's `ufunc.at`. An operation with one operand takes no values.
     ///
-    /// The result does not depend on the order in which work-items run. This waits for the device.
+    /// The result does not depend on the order in which work-items run. A GPU mostly rounds a sum of
+    /// floats only once. This waits for the device.
     ///
     /// ```
     /// # use clkeep::array::{DType, Op, Workspace};

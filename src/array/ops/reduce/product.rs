@@ -89,8 +89,7 @@ impl LazyExecutor<'_> {
             return Ok(self.at_once().reduce(Reduction::Prod, &factors, options)?.into());
         } else if count > LONGEST_WRITTEN_OUT && dtype.kind() == Kind::Float {
             return self.scaled_product(input, options);
-        }
-        if count > LONGEST_WRITTEN_OUT {
+        } else if count > LONGEST_WRITTEN_OUT {
             return self.product_in_order(None, input, request);
         }
         let (rows, last) = (self.rows_of_factors(input, request)?, request.result_shape.len());
