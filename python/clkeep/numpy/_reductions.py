@@ -17,7 +17,6 @@ from clkeep.numpy._convert import (
     as_mask,
     asarray,
     axes_of,
-    beside,
     cast,
     deliver,
     one_axis,
