@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -35,6 +35,8 @@ MOST_MISSES = 10_000
 class Peer:
     xp: Any
     library: Library
+    #: Starts the work that the library has put off.
+    start: Callable[[], object] = bool
 
 
 def find_peers(device: clkeep.Device) -> dict[str, Peer]:
@@ -43,7 +45,7 @@ def find_peers(device: clkeep.Device) -> dict[str, Peer]:
     libraries = find_libraries({"clkeep": queue}, device.type == clkeep.device_type.CPU)
     clkeep.numpy.set_default_device(clkeep.numpy.Device(queue))
     own = replace(libraries.pop("clkeep"), upload=clkeep.numpy.array, download=clkeep.numpy.asnumpy)
-    peers = {"clkeep": Peer(clkeep.numpy, own)}
+    peers = {"clkeep": Peer(clkeep.numpy, own, queue.flush)}
     for name, library in libraries.items():
         xp = as_numpy(import_module("torch"), "cuda") if name == "PyTorch" else None
         peers[name] = Peer(xp or import_module(name.lower()), library)
@@ -81,7 +83,7 @@ def agrees(check: str, tolerance: float, found: Any, expected: Any) -> bool:
     return bool(np.abs(found - expected).max() <= tolerance * np.abs(expected).max())
 
 
-def entries(case: Case, peers: dict[str, Peer]) -> dict[str, Entry]:
+def entries(case: Case, peers: dict[str, Peer], is_queued: bool = False) -> dict[str, Entry]:
     stored = [operand.make() for operand in case.operands]
 
     def operands(upload: Any) -> list[Any]:
@@ -99,9 +101,9 @@ def entries(case: Case, peers: dict[str, Peer]) -> dict[str, Entry]:
     bits = min((np.finfo(it.dtype).bits for it in stored if it.dtype.kind in "fc"), default=64)
 
     def run(peer: Peer, arrays: list[Any]) -> Any:
-        # Each call waits with its results alive, so none of its work can be left out.
+        # The work starts while its results are alive, so none of it can be left out.
         results = case.compute(peer.xp, *arrays)
-        peer.library.finish()
+        (peer.start if is_queued else peer.library.finish)()
         return results
 
     def is_right(peer: Peer, results: Any) -> bool:
@@ -110,14 +112,16 @@ def entries(case: Case, peers: dict[str, Peer]) -> dict[str, Entry]:
         return all(agrees(case.check, TOLERANCES[bits], *pair) for pair in pairs)
 
     return {
-        name: Entry(partial(run, it, operands(it.library.upload)), bool, partial(is_right, it))
+        name: Entry(
+            partial(run, it, operands(it.library.upload)), it.library.finish, partial(is_right, it)
+        )
         for name, it in peers.items()
     }
 
 
-def time_case(case: Case, peers: dict[str, Peer]) -> Row:
+def time_case(case: Case, peers: dict[str, Peer], is_queued: bool = False) -> Row:
     """A peer that cannot do the work, such as PyTorch's product of integers, is left out."""
-    able, lacking = entries(case, peers), {}
+    able, lacking = entries(case, peers, is_queued), {}
     for name in [name for name in able if name != "clkeep"]:
         try:
             able[name].run()
@@ -150,6 +154,7 @@ def main() -> None:
     parser.add_argument("--least", type=float, default=1e3, help="the fewest elements (1e3)")
     parser.add_argument("--most", type=float, default=1e8, help="the most elements (1e8)")
     parser.add_argument("--only", default="", help="a regular expression for families and cases")
+    parser.add_argument("--queued", action="store_true", help="wait for rounds, not for each call")
     options = parser.parse_args()
     if not 1000 <= options.least <= options.most:
         parser.error("--least must be from 1000 to --most")
@@ -160,7 +165,7 @@ def main() -> None:
     rows, wrong = [], []
     for _, case in zip(range(options.count), drawn, strict=False):
         try:
-            rows.append(time_case(case, peers))
+            rows.append(time_case(case, peers, options.queued))
             print(table(rows[-1:]).splitlines()[-1], file=sys.stderr)
         except WrongResult as error:
             wrong.append(str(error))
@@ -170,7 +175,10 @@ def main() -> None:
     units, driver = device.max_compute_units, device.driver_version
     print(f"{device.name}, {units} compute units, driver {driver}")
     print(", ".join(f"{name} {peer.library.version}" for name, peer in peers.items()))
-    print(f"Seed {options.seed}, {sizes[0]} to {sizes[1]} elements. Median microseconds.")
+    calls = "queued calls" if options.queued else "calls that each wait"
+    print(
+        f"Seed {options.seed}, {sizes[0]} to {sizes[1]} elements. Median microseconds of {calls}."
+    )
     print(f"In bold, clkeep's time over the fastest peer's.\n\n{report(rows)}")
     if wrong:
         raise SystemExit("\n".join(wrong))
