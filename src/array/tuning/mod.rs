@@ -156,7 +156,7 @@ table! {
     /// The same for each of [`reduce_lanes`](Self::reduce_lanes).
     reduce_lane_run: 256, UNUSED;
     /// The most elements for which a launch costs more than reading them in the best order.
-    reduce_small_array: UNUSED, 1 << 21 => by_device;
+    reduce_small_array: 1 << 21, 1 << 21 => by_device;
     /// The batches that a work-item then merges, if that saves a pass.
     reduce_small_batches: UNUSED, 16;
     /// The work-items that it then aims for, for each compute unit.

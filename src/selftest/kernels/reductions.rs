@@ -45,6 +45,12 @@ pub fn check_values(trial: &Trial) -> Outcome {
         reduce(trial, SquaredDeviations, &matrix, 1)?;
     }
     reduce(trial, SquaredDeviations, &trial.sample(Draw::Small, Float32, &[LONG])?, 0)?;
+    // A CPU spells out its vectors for as many floats as these.
+    for dtype in [Float32, Float64].into_iter().filter(|&dtype| trial.can_compute(dtype)) {
+        let matrix = trial.sample(Draw::Small, dtype, &[330, 101])?;
+        reduce(trial, Sum, &matrix, 0)?;
+        reduce(trial, Sum, &matrix, 1)?;
+    }
     layouts(trial, Sum)
 }
 

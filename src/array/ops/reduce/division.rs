@@ -24,6 +24,10 @@ pub enum Share {
     Narrow(usize),
     /// Many whole rows of such a matrix.
     Points(usize),
+    /// A block of rows, whose floats it adds up in vectors of this many.
+    RowSums(usize),
+    /// The same for a block of at most `widest` columns.
+    ColumnSums { lanes: usize, widest: usize },
 }
 
 /// How a CPU work-item is vectorised.
@@ -197,6 +201,28 @@ impl Loops {
         })
     }
 
+    /// The form for sums in vectors in place of the `usual` one, if they suit the work.
+    pub fn in_vectors(&self, usual: CpuForm, tuning: &Tuning, dtype: DType) -> Option<CpuForm> {
+        let (extent, length) = (self.kept.shape[self.kept.rank() - 1], self.reduced.len());
+        let lanes_in = |elements: usize| {
+            let most = elements.min(tuning.reduce_abreast_bytes / dtype.size());
+            (most >= 4).then(|| 1 << most.ilog2())
+        };
+        match usual.share {
+            _ if self.kept.len().saturating_mul(length) < tuning.reduce_least_abreast => None,
+            Share::Across(widest) => Some(CpuForm {
+                share: Share::ColumnSums { lanes: lanes_in(extent)?, widest },
+                ..usual
+            }),
+            _ if self.reduced.rank() > 1 || extent < 3 => None,
+            _ => Some(CpuForm {
+                share: Share::RowSums(lanes_in(length)?),
+                shared_rows: with_step(&self.kept, 0),
+                ..usual
+            }),
+        }
+    }
+
     /// The form for merging each of a few long columns, if that is the work.
     pub fn narrow(&self, tuning: &Tuning) -> Option<CpuForm> {
         let columns =
@@ -228,9 +254,23 @@ impl Loops {
                 let rows = (tuning.reduce_least_abreast / length).max(4 * tuning.reduce_abreast);
                 (blocks_of(rows), length)
             }
+            Share::RowSums(lanes) => {
+                let rows = tuning.reduce_least_abreast.div_ceil(length).next_multiple_of(4);
+                let longest = tuning.reduce_lane_run * tuning.reduce_lane_run / 2 * lanes;
+                let chunk_length = even_chunk(blocks_of(rows)).clamp(usual_chunk, longest);
+                (blocks_of(rows), chunk_length.next_multiple_of(lanes))
+            }
+            // Narrower blocks keep the device busy without a second pass, if memory is no bottleneck.
+            Share::ColumnSums { widest, .. }
+                if blocks_of(widest / 8) >= units
+                    && outputs * length <= tuning.reduce_small_array =>
+            {
+                let even = outputs / (tuning.reduce_groups_per_unit * units);
+                (blocks_of(even.clamp(widest / 8, widest)), length)
+            }
             Share::Narrow(_) => (1, tuning.reduce_narrow_chunk),
             Share::Points(_) => (blocks_of(tuning.reduce_narrow_chunk), length),
-            Share::Across(columns) => {
+            Share::Across(columns) | Share::ColumnSums { widest: columns, .. } => {
                 let blocks = blocks_of(columns);
                 let chunk_length =
                     even_chunk(blocks).clamp(tuning.reduce_least_run, tuning.reduce_longest_run);

@@ -10,6 +10,7 @@ mod pass;
 mod product;
 mod reduction;
 pub(in crate::array) mod statistics;
+mod vectors;
 pub(in crate::array) mod weighted;
 mod without_nan;
 

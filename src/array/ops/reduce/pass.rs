@@ -1,8 +1,8 @@
 //! Running `reduce.cl`, again on its own partial results until one is left for each output.
 
-use super::Reduction;
 use super::division::{CpuForm, Division, Loops, Share};
 use super::ending::{Ending, EndingArguments, EndingForm};
+use super::{Reduction, vectors};
 use crate::array::codegen::args::IndexWidth;
 use crate::array::codegen::element::{load, load_by_parts};
 use crate::array::codegen::inputs::Inputs;
@@ -161,7 +161,14 @@ impl Form<'_> {
             Share::Along if self.is_one_vector(usual) => loops.abreast(usual, tuning, dtype),
             _ => loops.narrow(tuning),
         };
-        special.unwrap_or(match usual.share {
+        let is_narrow = |it: CpuForm| matches!(it.share, Share::Narrow(_) | Share::Points(_));
+        let takes_vectors = reduction == Reduction::Sum
+            && !special.is_some_and(is_narrow)
+            && self.is_simple()
+            && self.knows(usual.unit_steps | usual.zero_steps | usual.double_steps)
+            && vectors::suit(self.formula);
+        let in_vectors = takes_vectors.then(|| loops.in_vectors(usual, tuning, dtype)).flatten();
+        in_vectors.or(special).unwrap_or(match usual.share {
             Share::Along if self.stops_early() => CpuForm { share: Share::UntilDecided, ..usual },
             _ => usual,
         })
@@ -214,6 +221,9 @@ impl Form<'_> {
             Share::Abreast => tuning.reduce_abreast_bytes / dtype.size(),
             _ => tuning.reduce_lanes / widths,
         };
+        if let Share::RowSums(lanes) | Share::ColumnSums { lanes, .. } = cpu.share {
+            vectors::declare(source, self.formula, lanes);
+        }
         write_cpu_kernel(source, cpu, lanes, tuning);
         Ok(())
     }
@@ -242,6 +252,11 @@ pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, 
         Share::Abreast => (lanes, include_str!("abreast.cl")),
         Share::Narrow(columns) => (columns, include_str!("narrow.cl")),
         Share::Points(columns) => (columns, include_str!("points.cl")),
+        Share::RowSums(lanes) => (lanes, include_str!("row_sums.cl")),
+        Share::ColumnSums { lanes, widest } => {
+            source.define("WIDEST", widest);
+            (lanes, include_str!("column_sums.cl"))
+        }
     };
     source.define("ABREAST", tuning.reduce_abreast);
     source.define("SHARED_ROWS", cpu.shared_rows);

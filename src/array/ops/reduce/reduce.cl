@@ -11,6 +11,7 @@
 //   BATCH and REST_BATCH, for work-groups
 //   COLUMNS, ABREAST, UNIT_STEPS, ZERO_STEPS and DOUBLE_STEPS, for CPUs
 //   SHORT, the short rows of a work-item, and SHORT_ROW, a length that they stay below
+//   WIDEST, the most columns of a work-item that sums them in vectors
 //   SHARED_ROWS, with a bit for each operand that has one row for all
 //   IS_ONE_VECTOR, if the lanes of a long row can be taken in one step
 //   IS_SCATTERED, if they could but for strides that the compiler does not know
