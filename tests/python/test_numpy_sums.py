@@ -1,4 +1,4 @@
-"""Float sums along one axis of arrays that are large enough for a CPU to take them in vectors."""
+"""Float sums and thin products that are large enough for a CPU to take them in vectors."""
 
 import numpy as np
 import pytest
@@ -50,3 +50,23 @@ def test_an_infinity_or_a_nan_reaches_only_its_own_sum_and_once(axis):
 def test_long_sums_keep_their_precision(shape, axis):
     sums = cnp.asarray(np.full(shape, 0.1, np.float32)).sum(axis)
     np.testing.assert_allclose(sums, shape[axis] * float(np.float32(0.1)), rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64])
+def test_products_of_a_few_long_lines(dtype):
+    host = whole_numbers((70, 20_011), dtype)
+    if dtype == np.complex64:
+        host.imag = host.real[::-1]
+    device = cnp.asarray(host)
+    for rows, columns, depth in (3, 3, 20_011), (9, 70, 3079), (67, 6, 259), (8, 8, 20_000):
+        a, m = device[:rows, :depth], host[:rows, :depth]
+        b, n = device[-columns:, -depth:].T, host[-columns:, -depth:].T
+        np.testing.assert_array_equal(a @ b, m @ n)
+        np.testing.assert_array_equal(a.T.copy().T @ b.copy(), m @ n)
+
+
+def test_an_infinity_at_the_end_of_a_line_counts_once_in_a_product():
+    host = np.ones((9, 1001), np.float32)
+    host[4, -12] = np.inf
+    device = cnp.asarray(host)
+    np.testing.assert_array_equal(device @ device.T, host @ host.T)

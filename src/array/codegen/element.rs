@@ -148,11 +148,13 @@ impl Source {
         self.declare_element(name, dtype, &computed, &stored);
     }
 
-    /// Gives a `.cl` file `vector_t`, which has `LANES` of `lane_t`, and `load_vector` and
-    /// `store_vector`, which need no alignment.
+    /// Gives a `.cl` file `vector_t`, which has `LANES` of `lane_t`, their `LANE_NUMBERS`, and
+    /// `load_vector` and `store_vector`, which need no alignment.
     pub fn vectors(&mut self, dtype: DType, lanes: usize) {
         let (lane, size) = (self.ty(dtype), dtype.size());
         self.define("LANES", lanes);
+        let numbers = Vec::from_iter((0..lanes).map(|at| at.to_string())).join(", ");
+        self.push(&format!("#define LANE_NUMBERS ((vector_t)({numbers}))"));
         // PoCL's `vload` and `vstore` move a wide vector in several pieces.
         self.push(&format!(
             "typedef {lane} lane_t;\ntypedef {lane}{lanes} vector_t;\n\

@@ -86,6 +86,8 @@ table! {
 
     /// The longest edge of a tile of a transposed operand. Long edges make better use of bursts.
     elementwise_tile_edge: 64, 64;
+    /// The shortest side of an operand that is worth tiles.
+    elementwise_least_tiled_side: 8, 16;
     /// An innermost loop that is shorter is taken several turns at a time. Sixteen such turns must fit
     /// the kernel's lists, which have 512 entries.
     elementwise_short_row: 32, UNUSED;
@@ -178,7 +180,7 @@ table! {
 
     /// The rows, of 16 elements at least, whose extreme elements have a kernel of their own to find
     /// them, and the smallest array that is worth compiling it.
-    extremes_least_row: 16, UNUSED;
+    extremes_least_row: 5, UNUSED;
     extremes_longest_row: 4096, UNUSED;
     extremes_least_array: 1 << 15, UNUSED;
 
@@ -400,6 +402,10 @@ table! {
     matmul_least_for_narrow_strip: 1 << 16, 1 << 16;
     /// The bytes that a lone work-item computes of a complex product with one row.
     matmul_row_bytes: 4096, 4096;
+    /// The most rows and columns that it computes as dot products.
+    matmul_dots_side: 32, 32;
+    /// How long their factors must be, for each line of the thinner operand.
+    matmul_dot_bytes_per_line: 32, 32;
     /// The strips that a lone work-item computes.
     matmul_strips: 32, 32;
     /// The fewest rows and columns for which tiles beat a reduction.

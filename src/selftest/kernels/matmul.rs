@@ -31,6 +31,12 @@ pub fn check(trial: &Trial) -> Outcome {
     let complex = |shape: &[usize]| trial.sample(Draw::Small, Complex64, shape);
     product(trial, "", &complex(&[1, 1, 203])?, &complex(&[1, 203, 523])?)?;
     product(trial, "", &complex(&[1, 67, 1603])?, &complex(&[1, 1603, 1])?)?;
+    // A CPU's dot products, and its strips of one vector.
+    for dtype in [Float32, Complex64] {
+        let [a, b] = [9, 35].map(|lines| trial.sample(Draw::Small, dtype, &[1, lines, 3103]));
+        product(trial, ", the second transposed", &a?, &b?.move_axis(1, 2)?)?;
+    }
+    product(trial, "", &new(&[1, 11, 6007])?, &new(&[1, 6007, 8])?)?;
     let halves = |shape: &[usize]| trial.sample(Draw::Small, Float16, shape);
     product(trial, "", &halves(&[2, 17, 33])?, &halves(&[2, 33, 9])?)?;
     [Float16, Float32, Float64, Complex128].into_iter().try_for_each(|it| each_tile(trial, it))

@@ -84,7 +84,9 @@ pub(super) enum Style {
     /// one vector.
     Strips { part: [usize; 2], lanes: usize },
     /// A lone work-item computes some columns of a complex product that has one row.
-    OneRow { columns: usize, along_depth: bool },
+    OneRow { columns: usize },
+    /// A lone work-item computes these rows and columns as dot products, so many rows at a time.
+    Dots { part: [usize; 2], lines: usize },
     /// A lone work-item multiplies whole matrices, of these rows, summed extent and columns.
     Tiny([usize; 3]),
     /// A work-group shares panels.
@@ -128,7 +130,10 @@ impl Form<'_> {
             Style::Strips { part: [rows, columns], .. } => {
                 [rows, tuning.matmul_serial_depth / (1 + usize::from(is_complex)), columns]
             }
-            Style::OneRow { columns, .. } => [1, tuning.matmul_serial_depth, columns],
+            Style::OneRow { columns } => [1, tuning.matmul_serial_depth, columns],
+            Style::Dots { part: [rows, columns], .. } => {
+                [rows, tuning.matmul_serial_depth, columns]
+            }
             Style::Tiny(extents) => extents,
             Style::Group { tile, .. } => [tile.part[0], tile.depth, tile.part[1]],
         };
@@ -146,8 +151,15 @@ impl Form<'_> {
                 }
                 source.push(include_str!("strips.cl"));
             }
-            Style::OneRow { along_depth, .. } => {
-                source.define("B_ALONG_DEPTH", along_depth);
+            Style::Dots { lines, .. } => {
+                source.define("A_LINES", lines);
+                source.vectors(sum.real(), on.lanes(sum.real().size()).max(2));
+                if is_complex {
+                    source.push(include_str!("turned.cl"));
+                }
+                source.push(include_str!("dots.cl"));
+            }
+            Style::OneRow { .. } => {
                 source.vectors(sum.real(), on.lanes(sum.real().size()).max(2));
                 source.push(concat!(include_str!("turned.cl"), include_str!("one_row.cl")));
             }

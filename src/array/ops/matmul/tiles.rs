@@ -164,13 +164,18 @@ impl Executor<'_> {
                 // SAFETY: the copy has the shape and the type of `a`, and is new.
                 return unsafe { self.multiply_tiles(c, ending, &row.broadcast_to(a.shape())?, b) };
             }
-            // Whole sums need no room for totals, and fewer of them share out better.
-            let bytes = self.tuning().matmul_row_bytes / if along_depth { 8 } else { 1 };
-            Style::OneRow { columns: bytes / job.dtype.size(), along_depth }
+            let columns = self.tuning().matmul_row_bytes / job.dtype.size();
+            match along_depth {
+                // Whole sums need no room for totals, and fewer of them share out better.
+                true => Style::Dots { part: [1, columns / 8], lines: 1 },
+                false => Style::OneRow { columns },
+            }
         } else if is_complex && columns == 1 && can_turn {
             let [c, a, b] = [c, b, a].map(transpose_matrices);
             // SAFETY: a product's transpose is that of the transposes, in the other order.
             return unsafe { self.multiply_tiles(&c?, ending, &a?, &b?) };
+        } else if let Some(dots) = self.choose_dots(job, a, b) {
+            dots
         } else {
             self.choose_strip(job, accumulator(job.dtype))
         };
@@ -411,7 +416,8 @@ impl Executor<'_> {
     fn tiles_of_matrix(&self, style: Style, [rows, columns]: [usize; 2]) -> usize {
         let [height, breadth] = match style {
             Style::Tiny(_) => [rows, columns],
-            Style::OneRow { columns, .. } => [1, columns],
+            Style::OneRow { columns } => [1, columns],
+            Style::Dots { part, .. } => part,
             Style::Group { tile, .. } => tile.extents(),
             Style::Strips { part, .. } => [self.tuning().matmul_strips * part[0], part[1]],
         };
@@ -430,13 +436,37 @@ impl Executor<'_> {
         }
     }
 
+    /// Dot products, if both operands lie along a long sum, and a strip would use too little of what it
+    /// copies. Such is `x @ x.T` for a few variables.
+    fn choose_dots(&self, job: Job, a: &Array, b: &Array) -> Option<Style> {
+        let (tuning, [rows, depth, columns]) = (self.tuning(), job.extents);
+        let side = rows.min(columns);
+        let is_suited = matches!(job.dtype.kind(), Kind::Float | Kind::Complex)
+            && (matrix_strides(a)[1], matrix_strides(b)[0]) == (1, 1)
+            && side <= tuning.matmul_dots_side
+            && depth * job.dtype.size() >= side.max(8) * tuning.matmul_dot_bytes_per_line;
+        // With vectors of 64 bytes come 32 registers, half of which hold totals.
+        let totals = if self.limits().vector_size >= 64 { 16 } else { 8 };
+        let parts = job.dtype.size() / job.dtype.real().size();
+        is_suited.then_some(Style::Dots {
+            part: [tuning.matmul_dots_side; 2],
+            lines: totals / (4 * parts),
+        })
+    }
+
     /// The style of a lone work-item that adds up numbers of the type `sum`.
     fn choose_strip(&self, job: Job, sum: DType) -> Style {
         let (tuning, [rows, depth, columns]) = (self.tuning(), job.extents);
         let (parts, mut lanes) = (sum.size() / sum.real().size(), self.lanes(sum.real().size()));
-        if job.matrices * rows * columns >= tuning.matmul_least_for_narrow_strip {
+        let work = (job.matrices * rows * columns).saturating_mul(depth.div_ceil(8));
+        if work >= tuning.matmul_least_for_narrow_strip {
             // Columns that fill no vector are moved one at a time.
             lanes = lanes.min(1 << (columns * parts).max(4).ilog2());
+            if columns * parts <= lanes {
+                // One vector to a row leaves registers for more rows.
+                let height = if rows <= 4 { 4 } else { 8 };
+                return Style::Strips { part: [height, lanes / parts], lanes };
+            }
         }
         // A wide strip may waste a quarter of its columns.
         let is_wide = self.limits().vector_size >= 64

@@ -51,7 +51,7 @@ KERNEL void reduce(PARAMETERS)
         ROLLED for (long v = 0; v < vectors; v++) {
             const vector_t total = is_first ? runs[v] : totals[v] + runs[v];
             if (stop == end)
-                store_vector(total, 0, sums + COLUMN_OF(v));
+                ((loose_t *)(sums + COLUMN_OF(v)))->lanes = total;
             else
                 totals[v] = total;
         }

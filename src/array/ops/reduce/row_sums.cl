@@ -15,13 +15,10 @@ HELPER vector_t paired(vector_t a, vector_t b) { return (vector_t)(a.even, b.eve
 #define HALVED(all) ((all).even + (all).odd)
 #if COLUMNS == 16
 #define QUARTERED(all) HALVED(HALVED(all))
-#define LANE_NUMBERS (vector_t)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #elif COLUMNS == 8
 #define QUARTERED(all) HALVED(all)
-#define LANE_NUMBERS (vector_t)(0, 1, 2, 3, 4, 5, 6, 7)
 #else
 #define QUARTERED(all) (all)
-#define LANE_NUMBERS (vector_t)(0, 1, 2, 3)
 #endif
 
 // A work-item takes one chunk of a block of rows. The blocks share out each line of outputs evenly.

@@ -33,13 +33,8 @@ pub(super) fn suit(formula: &Formula) -> bool {
 
 /// Declares what `vectors.cl` needs for vectors of this many `lanes`.
 pub(super) fn declare(source: &mut Source, formula: &Formula, lanes: usize) {
-    let ty = source.ty(formula.dtype());
     let terms = terms(formula, formula.last()).expect("the formula suits vectors");
-    source.push(&format!(
-        "typedef {ty}{lanes} vector_t;\n\
-         #define load_vector vload{lanes}\n\
-         #define store_vector vstore{lanes}\n\
-         #define TERMS(at) {terms}"
-    ));
+    source.vectors(formula.dtype(), lanes);
+    source.push(&format!("#define TERMS(at) {terms}"));
     source.push(include_str!("vectors.cl"));
 }

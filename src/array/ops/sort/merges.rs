@@ -61,8 +61,6 @@ impl Form {
         source.vectors(self.slot, lanes);
         source.define("VECTORS", self.vectors);
         source.define("POSITIONS", self.with_positions);
-        let numbers: Vec<_> = (0..lanes).map(|lane| lane.to_string()).collect();
-        source.push(&format!("#define LANE_NUMBERS ((vector_t)({}))", numbers.join(", ")));
         for bits in [1, 2, 3, 4, 7, 8, 15] {
             let partners: String =
                 (0..lanes).map(|i| format!("{:x}", (i ^ bits) % lanes)).collect();

@@ -1,7 +1,7 @@
 // Sorting and merging slots in vectors.
 //
-// The host defines the `vectors` of slots, VECTORS, LANE_NUMBERS, XOR_n(v), whose lane i is lane i ^ n of
-// v, and ZIP_n(a, b), which takes lanes in turn from half n of each.
+// The host defines the `vectors` of slots, VECTORS, XOR_n(v), whose lane i is lane i ^ n of v,
+// and ZIP_n(a, b), which takes lanes in turn from half n of each.
 
 // The slots that are sorted in registers.
 #define TILE (VECTORS * LANES)
