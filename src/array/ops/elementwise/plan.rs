@@ -229,17 +229,19 @@ fn arrange_tiles(
             && (1..step(inner)).contains(&step(axis))
             && step(axis) <= 2
     };
-    let is_long = |axis: &usize| walk.shape[*axis] >= 16;
-    let mut candidates = (0..inner).filter(is_long).filter(|_| is_long(&inner));
+    let is_long = |axis: &usize| walk.shape[*axis] >= on.tuning().elementwise_least_tiled_side;
+    // A row of a few bytes would leave its tile one element at a time.
+    let has_rows = is_long(&inner) && walk.shape[inner] * arrays[0].dtype().size() >= 16;
+    let mut candidates = (0..inner).filter(is_long).filter(|_| has_rows);
     let axis = candidates.find(|&axis| (0..arrays.len()).any(|at| gains(at, axis)))?;
     let staged: SmallVec<[usize; 8]> = (0..arrays.len()).filter(|&at| gains(at, axis)).collect();
     let bytes: usize = staged.iter().map(|&at| arrays[at].dtype().computed().size()).sum();
     let shortest = walk.shape[axis].min(walk.shape[inner]);
     let (longest, room) =
         (on.tuning().elementwise_tile_edge, on.limits().local_mem_size.min(1 << 15));
-    let edge = [longest, longest / 2]
-        .into_iter()
-        .find(|edge| *edge <= 2 * shortest && edge * (edge + 1) * bytes <= room)?;
+    let edge = [longest, longest / 2].into_iter().find(|edge| {
+        *edge <= (2 * shortest).max(longest / 2) && edge * (edge + 1) * bytes <= room
+    })?;
     staged.iter().for_each(|&at| access[at] = Access::Transposed);
     walk.shape[axis..inner].rotate_left(1);
     walk.strides.iter_mut().for_each(|strides| strides[axis..inner].rotate_left(1));

@@ -18,17 +18,17 @@
     for (int column = 0; column < width; column += 8)                                             \
         for (int row = 0; row < height; row += 8) {                                               \
             const int c = min(column, width - 8), r = min(row, height - 8);                       \
-            lane##8 lines[8], dealt[8];                                                           \
+            typedef struct __attribute__((packed)) { lane##8 lanes; } loose_t;                    \
+            lane##8 lines[8];                                                                     \
             UNROLL for (int k = 0; k < 8; k++) {                                                  \
-                lines[k] = vload8(0, (global const lane *)(from + ((c + k) * pitch + r)));        \
+                lines[k] = ((global const loose_t *)(from + ((c + k) * pitch + r)))->lanes;       \
                 PREFETCH_LINE(IN_NEXT_TILE(from, pitch, edge, r, c + k))                          \
             }                                                                                     \
             UNROLL for (int round = 0; round < 3; round++) {                                      \
-                UNROLL for (int k = 0; k < 4; k++) {                                              \
-                    dealt[k] = (lane##8)(lines[2 * k].even, lines[2 * k + 1].even);               \
-                    dealt[k + 4] = (lane##8)(lines[2 * k].odd, lines[2 * k + 1].odd);             \
-                }                                                                                 \
-                UNROLL for (int k = 0; k < 8; k++) lines[k] = dealt[k];                           \
+                lane##16 pairs[4];                                                                \
+                UNROLL for (int k = 0; k < 4; k++) pairs[k] = (lane##16)(lines[k], lines[k + 4]); \
+                UNROLL for (int k = 0; k < 4; k++)                                                \
+                    lines[2 * k] = pairs[k].s08192a3b, lines[2 * k + 1] = pairs[k].s4c5d6e7f;     \
             }                                                                                     \
-            UNROLL for (int k = 0; k < 8; k++) vstore8(lines[k], 0, (lane *)&tile[r + k][c]);     \
+            UNROLL for (int k = 0; k < 8; k++) ((loose_t *)&tile[r + k][c])->lanes = lines[k];    \
         }
