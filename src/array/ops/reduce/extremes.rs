@@ -1,4 +1,4 @@
-//! Where the least or the greatest element of each row is, on a CPU. Rows of middling length are too
+//! Where the least or the greatest element of each row is, on a CPU. Rows up to a middling length are too
 //! short to repay the many lanes of `along.cl`, and `short.cl` keeps no positions in vectors.
 
 use crate::array::codegen::params::{In, Out, parameters};
@@ -7,7 +7,7 @@ use crate::array::{Array, DType, Executor, Kind, Result};
 parameters! {
     struct Extremes<'a> {
         positions: Out<'a> = "long",
-        input: In<'a> = "item_t",
+        input: In<'a> = "lane_t",
         rows: usize,
         length: usize,
         /// From one row to the next.
@@ -40,19 +40,20 @@ impl Executor<'_> {
         is_greatest: bool,
     ) -> Result<()> {
         let dtype = matrix.dtype();
-        let launcher = self.launcher("extremes", &(dtype, is_greatest), 1, |source, _| {
-            let item = source.ty(dtype);
-            let value = if dtype.size() < 4 { "int" } else { &item };
-            let index = if dtype.size() == 8 { "long" } else { "int" };
-            source.push(&format!(
-                "typedef {item} item_t;\n#define VALUE {value}\n#define INDEX {index}"
-            ));
-            source.push(if is_greatest { "#define BEATS >" } else { "#define BEATS <" });
-            source.define("IS_BOOL", dtype == DType::Bool);
-            source.parameters::<Extremes>();
-            source.push(include_str!("extremes.cl"));
-            Ok(())
-        })?;
+        let lanes = 1usize << matrix.shape()[1].min(16).ilog2();
+        let launcher =
+            self.launcher("extremes", &(dtype, is_greatest, lanes), 1, |source, _| {
+                source.vectors(dtype, lanes);
+                let item = source.ty(dtype);
+                let value = if dtype.size() < 4 { "int" } else { &item };
+                let index = if dtype.size() == 8 { "long" } else { "int" };
+                source.push(&format!("#define VALUE {value}\n#define INDEX {index}"));
+                source.push(if is_greatest { "#define BEATS >" } else { "#define BEATS <" });
+                source.define("IS_BOOL", dtype == DType::Bool);
+                source.parameters::<Extremes>();
+                source.push(include_str!("extremes.cl"));
+                Ok(())
+            })?;
         let ([rows, length], pitch) =
             ([0, 1].map(|axis| matrix.shape()[axis]), matrix.layout().strides()[0]);
         let chunk_rows = self.tuning().elementwise_least_run.div_ceil(length);
