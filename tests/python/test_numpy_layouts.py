@@ -82,13 +82,13 @@ def test_each_row_of_a_tall_narrow_matrix_keeps_its_own_total(dtype, columns):
     np.testing.assert_allclose(a.var(1), host[2:].var(1), 1e-5)
 
 
-@pytest.mark.parametrize("dtype", ["i1", "f4", "i8", "c8"])
+@pytest.mark.parametrize("dtype", ["i1", "i2", "f4", "i8", "c8"])
 def test_a_transposed_operand_is_turned_up_to_its_edges(dtype):
     host = np.random.default_rng(7).integers(-99, 99, (2, 139, 75)).astype(dtype)
     if dtype == "c8":
         host.imag = host.real[::-1]
     device = cnp.asarray(host)
-    for view in np.s_[...], np.s_[:, :3:-1, 5:], np.s_[:, 1:130, ::2]:
+    for view in np.s_[...], np.s_[:, :3:-1, 5:], np.s_[:, 1:130, ::2], np.s_[:, :9, 1:12]:
         ours, theirs = device[view].mT, host[view].mT
         np.testing.assert_array_equal(ours.copy(), theirs)
         np.testing.assert_array_equal(ours + cnp.asarray(theirs[0].copy()), theirs + theirs[0])
@@ -143,3 +143,27 @@ def test_a_large_array_rolls_along_several_axes_at_once(shifts):
     for view in (lambda a: a), (lambda a: a.T), (lambda a: a[::-1, :, 1:]):
         found = cnp.roll(view(cnp.asarray(host)), shifts, (0, 1, 2))
         np.testing.assert_array_equal(found, np.roll(view(host), shifts, (0, 1, 2)))
+
+
+@pytest.mark.parametrize(("dtype", "picks"), [("u1", 32), ("f4", 5), ("f8", 11)])
+def test_a_few_columns_of_a_tall_matrix_are_read_and_written(dtype, picks):
+    rng = np.random.default_rng(8)
+    host = rng.integers(0, 200, (9001, 13)).astype(dtype)
+    device, columns = cnp.asarray(host), rng.integers(-13, 13, picks)
+    columns[-1] = columns[0]
+    np.testing.assert_array_equal(device[::-1, columns], host[::-1, columns])
+    values = rng.integers(0, 200, (9000, picks)).astype(dtype)
+    device[1:, columns] = host[1:, columns] = values
+    np.testing.assert_array_equal(device, host)
+    with pytest.raises(IndexError, match="index 13 is out of bounds"):
+        device[:, np.append(columns[1:], 13)]
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "f4", "f8"])
+def test_the_first_extreme_of_each_short_row_is_found(dtype):
+    host = np.random.default_rng(9).integers(0, 4, (7001, 15)).astype(dtype)
+    if host.dtype.kind == "f":
+        host.flat[::37] = np.nan
+    device = cnp.asarray(host)
+    for length in 5, 7, 8, 15:
+        np.testing.assert_array_equal(device[:, :length].argmax(1), host[:, :length].argmax(1))

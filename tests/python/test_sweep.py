@@ -3,13 +3,16 @@
 import re
 from pathlib import Path
 
+import pytest
+
 BENCHES = Path(__file__).parents[2] / "benches"
 #: Cases that share one small kernel.
 ARGUMENTS = ["--count", "2", "--most", "2000", "--only", r"floor: float32\[\d+\]$"]
 
 
-def test_cases_are_listed_worst_first(run_python):
-    done = run_python([str(BENCHES / "sweep.py"), *ARGUMENTS])
+@pytest.mark.parametrize("more", [[], ["--queued"]])
+def test_cases_are_listed_worst_first(run_python, more):
+    done = run_python([str(BENCHES / "sweep.py"), *ARGUMENTS, *more])
     assert done.returncode == 0, done.stderr
     worst, best = map(float, re.findall(r"\*\*([\d.]+)\*\* floor", done.stdout))
     mean = float(re.search(r"2 cases: geometric mean ([\d.]+)", done.stdout)[1])

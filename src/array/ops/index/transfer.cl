@@ -48,6 +48,24 @@ KERNEL void transfer(PARAMETERS)
     const ulong owner = get_group_id(0) % plan.owners;
     ulong position = get_group_id(0) / plan.owners * plan.chunk_length;
     const ulong end = min(position + plan.chunk_length, plan.count);
+#if ITEMS == 1
+    // A few columns of a tall matrix are moved one after another, down a band of rows. Each row belongs to
+    // the chunk in which it starts.
+#define DOWN(n) plan.walk[RANK - 2].strides[n]
+#define BAND 64
+    const ulong picks = plan.walk[RANK - 1].extent;
+    const bool is_one_plane = picks * plan.walk[RANK - 2].extent == plan.count;
+    if (is_one_plane && DOWN(1) == 0 && STEP(1) != 0 && picks * max((int)sizeof(item_t), 3) <= 96) {
+        const long bottom = (end + picks - 1) / picks;
+        for (long top = (position + picks - 1) / picks; top < bottom; top += BAND)
+            ROLLED for (long i = 0; i < picks; i++) {
+                const long start = i * STEP(0) + STEP_TO(i * STEP(1));
+                _Pragma("unroll 8") for (long row = top; row < min(top + BAND, bottom); row++)
+                    COPY(start + row * DOWN(0), i * STEP(2) + row * DOWN(2));
+            }
+        position = end;
+    }
+#endif
     EACH_RUN(position, end, {
         if (SCATTER && ITEMS == 1 && STEP(0) == 0 && STEP(1) == 1) {
             // Stores that miss the cache fill the processor's queue. This loop needs so few registers
