@@ -84,7 +84,7 @@ pub(super) enum Style {
     /// one vector.
     Strips { part: [usize; 2], lanes: usize },
     /// A lone work-item computes some columns of a complex product that has one row.
-    OneRow { columns: usize },
+    OneRow { columns: usize, lanes: usize },
     /// A lone work-item computes these rows and columns as dot products, so many rows at a time.
     Dots { part: [usize; 2], lines: usize },
     /// A lone work-item multiplies whole matrices, of these rows, summed extent and columns.
@@ -130,7 +130,7 @@ impl Form<'_> {
             Style::Strips { part: [rows, columns], .. } => {
                 [rows, tuning.matmul_serial_depth / (1 + usize::from(is_complex)), columns]
             }
-            Style::OneRow { columns } => [1, tuning.matmul_serial_depth, columns],
+            Style::OneRow { columns, .. } => [1, tuning.matmul_serial_depth, columns],
             Style::Dots { part: [rows, columns], .. } => {
                 [rows, tuning.matmul_serial_depth, columns]
             }
@@ -159,8 +159,8 @@ impl Form<'_> {
                 }
                 source.push(include_str!("dots.cl"));
             }
-            Style::OneRow { .. } => {
-                source.vectors(sum.real(), on.lanes(sum.real().size()).max(2));
+            Style::OneRow { lanes, .. } => {
+                source.vectors(sum.real(), lanes);
                 source.push(concat!(include_str!("turned.cl"), include_str!("one_row.cl")));
             }
             Style::Tiny(_) => {

@@ -20,13 +20,13 @@ typedef union {
         UNROLL for (uint i = 0; i < count; i++)                                                   \
             factors[i] = load_term(a, (k + i) * plan.a_depth_stride);                             \
         ROLLED for (uint v = 0; v < vectors; v++) {                                               \
-            vector_t by_real = sums.vectors[v], by_imaginary = 0;                                 \
+            vector_t by_real = 0, by_imaginary = 0;                                               \
             UNROLL for (uint i = 0; i < count; i++) {                                             \
                 const vector_t terms = load_terms(from + i * plan.b_depth_stride + v * IN_A_VECTOR); \
                 by_real += factors[i].x * terms;                                                  \
                 by_imaginary += factors[i].y * terms;                                             \
             }                                                                                     \
-            sums.vectors[v] = by_real + turned(by_imaginary);                                     \
+            sums.vectors[v] += by_real + turned(by_imaginary);                                    \
         }                                                                                         \
         ROLLED for (long j = vectors * IN_A_VECTOR; j < columns; j++) {                           \
             sum_t sum = 0;                                                                        \

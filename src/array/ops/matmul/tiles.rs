@@ -164,11 +164,12 @@ impl Executor<'_> {
                 // SAFETY: the copy has the shape and the type of `a`, and is new.
                 return unsafe { self.multiply_tiles(c, ending, &row.broadcast_to(a.shape())?, b) };
             }
+            let lanes = self.lanes(job.dtype.real().size()).clamp(2, 2 << columns.max(1).ilog2());
             let columns = self.tuning().matmul_row_bytes / job.dtype.size();
             match along_depth {
                 // Whole sums need no room for totals, and fewer of them share out better.
                 true => Style::Dots { part: [1, columns / 8], lines: 1 },
-                false => Style::OneRow { columns },
+                false => Style::OneRow { columns, lanes },
             }
         } else if is_complex && columns == 1 && can_turn {
             let [c, a, b] = [c, b, a].map(transpose_matrices);
@@ -416,7 +417,7 @@ impl Executor<'_> {
     fn tiles_of_matrix(&self, style: Style, [rows, columns]: [usize; 2]) -> usize {
         let [height, breadth] = match style {
             Style::Tiny(_) => [rows, columns],
-            Style::OneRow { columns } => [1, columns],
+            Style::OneRow { columns, .. } => [1, columns],
             Style::Dots { part, .. } => part,
             Style::Group { tile, .. } => tile.extents(),
             Style::Strips { part, .. } => [self.tuning().matmul_strips * part[0], part[1]],

@@ -257,7 +257,7 @@ impl Loops {
             Share::RowSums(lanes) => {
                 let rows = tuning.reduce_least_abreast.div_ceil(length).next_multiple_of(4);
                 let longest = tuning.reduce_lane_run * tuning.reduce_lane_run / 2 * lanes;
-                let chunk_length = even_chunk(blocks_of(rows)).clamp(usual_chunk, longest);
+                let chunk_length = even_chunk(blocks_of(rows)).clamp(4 * usual_chunk, longest);
                 (blocks_of(rows), chunk_length.next_multiple_of(lanes))
             }
             // Narrower blocks keep the device busy without a second pass, if memory is no bottleneck.
