@@ -77,6 +77,11 @@ fn factors_that_make_up_for_one_another_do_not_overflow() {
         let found =
             on.reduce_from(0.5f64.powi(100), Reduction::Prod, &great, Default::default())?;
         assert_eq!(on.item::<f32>(&found)?, 2f32.powi(100));
+        // The factors alone would overflow, and they start from the least number that is normal.
+        let wide = on.full(&[1], 2, DType::Float32)?.broadcast_to(&[253])?;
+        let found =
+            on.reduce_from(f32::MIN_POSITIVE, Reduction::Prod, &wide, Default::default())?;
+        assert_eq!(on.item::<f32>(&found)?, 2f32.powi(127));
         let (nan, infinity) = (f32::NAN, f32::INFINITY);
         for (usual, last, expected) in [
             (1e30, -1.0, -infinity),

@@ -205,9 +205,8 @@ impl Form<'_> {
         source.define("MAY_STAGE", !self.counts() && (!is_one_vector || reads_complex));
         source.define("COUNTS", self.counts());
         source.define("IS_STORED", self.formula.nodes().len() == 1);
-        if matches!(self.reduction, Reduction::Sum | Reduction::ScaledProd)
-            && dtype.kind() == Kind::Complex
-        {
+        if dtype.kind() == Kind::Complex {
+            source.define("ADDS", self.reduction == Reduction::Sum);
             let part = source.ty(dtype.real());
             source.push(&format!("#define PART_T {part}"));
         }

@@ -39,14 +39,33 @@ pub(super) fn write_scaled_merge(source: &mut Source, real: DType) {
     let [great, small, down, up, unit] =
         [bound, -bound, -step, step, unit].map(|power| format!("0x1p{power}{suffix}"));
     source.push(&format!(
-        "#define SCALES\n\
-         #define BY_SIZE(x, if_great, if_small, otherwise) \
+        "#define BY_SIZE(x, if_great, if_small, otherwise) \
          (fabs(x) > {great} ? if_great : fabs(x) < {small} ? if_small : otherwise)\n\
          HELPER {part} in_range({part} x) {{ return x * BY_SIZE(x, {down}, {up}, 1); }}\n\
          HELPER {part} steps({part} x) {{ return BY_SIZE(x, {unit}, -{unit}, 0); }}\n\
          HELPER value_t combine(value_t a, value_t b) {{\n\
          return (value_t)(in_range(a.x) * in_range(b.x), a.y + steps(a.x) + (b.y + steps(b.x)));\n}}"
     ));
+}
+
+/// Defines `combine` for complex factors, whose parts are `real`. Multiplying by 1 + 0i would turn an
+/// infinite part's partner into NaN. With no branch and each part by itself, a CPU's loops become vectors.
+pub(super) fn write_complex_merge(source: &mut Source, real: DType) {
+    let part = source.ty(real);
+    source.push(&format!(
+        "HELPER value_t combine(value_t a, value_t b) {{\n\
+         const {part} ax = a.x, ay = a.y, bx = b.x, by = b.y;\n\
+         const {part} x = ax * bx - ay * by, y = ax * by + ay * bx;\n\
+         const bool a_is_one = (ax == 1) & (ay == 0), b_is_one = (bx == 1) & (by == 0);\n\
+         return (value_t)(b_is_one ? ax : a_is_one ? bx : x, b_is_one ? ay : a_is_one ? by : y);\n}}"
+    ));
+}
+
+/// A number near one and a power of two, whose product is `value`. Zero, infinity and NaN stay as they are.
+fn near_one(value: f64) -> (f64, i32) {
+    let exponent = if value.is_finite() && value != 0.0 { value.abs().log2() as i32 } else { 0 };
+    // In one step, the power could be out of range.
+    (value * 0.5f64.powi(exponent / 2) * 0.5f64.powi(exponent - exponent / 2), exponent)
 }
 
 impl Request {
@@ -88,7 +107,7 @@ impl LazyExecutor<'_> {
             let factors = input.arrays()[0].for_reading()?;
             return Ok(self.at_once().reduce(Reduction::Prod, &factors, options)?.into());
         } else if count > LONGEST_WRITTEN_OUT && dtype.kind() == Kind::Float {
-            return self.scaled_product(input, options);
+            return self.scaled_product(1.0, input, options);
         } else if count > LONGEST_WRITTEN_OUT {
             return self.product_in_order(None, input, request);
         }
@@ -98,9 +117,30 @@ impl LazyExecutor<'_> {
         self.eval(columns[1..].iter().fold(columns[0].expr(), |product, column| product * column))
     }
 
+    /// The product of `initial` and of `input`, which has the inexact type of `request`. The first may
+    /// make up for factors that would overflow by themselves.
+    #[track_caller]
+    pub(super) fn product_from(
+        &self,
+        initial: Scalar,
+        input: LazyExpr,
+        request: &Request,
+        options: ReduceOptions,
+    ) -> Result<LazyArray> {
+        let dtype = request.dtype;
+        match initial.rounded_to(dtype) {
+            Scalar::Float(initial) if dtype.kind() == Kind::Float => {
+                let product =
+                    self.scaled_product(initial, input.cast(dtype.computed()), options)?;
+                self.converted(&product, dtype)
+            }
+            _ => self.product_in_order(Some(initial), input, request),
+        }
+    }
+
     /// The product of `input`, which has the type of `request`, from left to right.
     #[track_caller]
-    pub(super) fn product_in_order(
+    fn product_in_order(
         &self,
         initial: Option<Scalar>,
         input: LazyExpr,
@@ -125,15 +165,22 @@ impl LazyExecutor<'_> {
     }
 
     #[track_caller]
-    fn scaled_product(&self, input: LazyExpr, options: ReduceOptions) -> Result<LazyArray> {
+    fn scaled_product(
+        &self,
+        initial: f64,
+        input: LazyExpr,
+        options: ReduceOptions,
+    ) -> Result<LazyArray> {
         let Scaling { step, unit, .. } = Scaling::of(input.dtype());
         let dtype = DType::of(Kind::Complex, 2 * input.dtype().size());
         let pairs =
             self.reduce(Reduction::ScaledProd, input, ReduceOptions { dtype, ..options })?;
         let [factor, count] = [Op::Real, Op::Imag].map(|part| pairs.expr().unary(part));
-        // Four steps take any factor out of range.
-        let steps = (count.clone() * 0.5f64.powi(unit)).binary(Op::Fmin, 4).binary(Op::Fmax, -4);
-        let product = factor.binary(Op::Ldexp, steps.cast(DType::Int32) * step);
+        let (fraction, exponent) = near_one(initial);
+        // Six steps take any factor out of range, whatever that exponent is.
+        let steps = (count.clone() * 0.5f64.powi(unit)).binary(Op::Fmin, 6).binary(Op::Fmax, -6);
+        let product =
+            (factor * fraction).binary(Op::Ldexp, steps.cast(DType::Int32) * step + exponent);
         self.eval(count.clone().unary(Op::Isnan).select(count, product))
     }
 }

@@ -20,7 +20,7 @@
 //   IS_STORED, if the expression is one array
 //   STOPS_EARLY, if the totals are bools, which one element that is not the identity decides
 //   BEATS, the comparison by which a CPU finds positions among floats
-//   PART_T, the type of a complex number's parts, if a CPU merges them apart: in a sum, or if it SCALES a product
+//   PART_T, the type of a complex number's parts, which a CPU merges apart, and whether it ADDS them
 //   FINDS_AFTERWARDS, if the kernel merges values alone and then looks for their position
 
 // Operand n's stride along `axis`. Loads become vectors only where it is known to be 0, 1 or 2.
@@ -148,7 +148,7 @@ typedef value_t total_t;
 #define STORE(output, total) store_value(values, RESULT(output), total)
 #define append merge
 // Loops become vectors only if they treat the parts apart.
-#if defined(PART_T) && !defined(SCALES)
+#if defined(PART_T) && ADDS
 HELPER total_t merge(total_t a, total_t b) { return (total_t)(a.x + b.x, a.y + b.y); }
 #else
 #define merge combine

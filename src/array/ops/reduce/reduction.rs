@@ -1,6 +1,6 @@
 //! The ways to merge elements, and their OpenCL C.
 
-use super::product::write_scaled_merge;
+use super::product::{write_complex_merge, write_scaled_merge};
 use crate::array::codegen::source::Source;
 use crate::array::{DType, Error, Kind, Op, Result};
 
@@ -161,16 +161,12 @@ impl Reduction {
             source.push(&format!("#define precedes(a, b) (!(a {sign} b) & (b == b))"));
             return Ok(());
         }
-        let function = source.op(self.merging_op()?, dtype)?;
-        source.push(&if self == Reduction::Prod && dtype.kind() == Kind::Complex {
-            // Multiplying by 1 + 0i would turn an infinite part's partner into NaN.
-            format!(
-                "HELPER value_t combine(value_t a, value_t b) {{\n\
-                 return all(b == IDENTITY) ? a : all(a == IDENTITY) ? b : {function}(a, b);\n}}"
-            )
+        if self == Reduction::Prod && dtype.kind() == Kind::Complex {
+            write_complex_merge(source, dtype.real());
         } else {
-            format!("#define combine {function}")
-        });
+            let function = source.op(self.merging_op()?, dtype)?;
+            source.push(&format!("#define combine {function}"));
+        }
         Ok(())
     }
 }

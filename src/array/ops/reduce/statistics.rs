@@ -195,13 +195,11 @@ impl Executor<'_> {
             let result = self.reduce(Reduction::Sum, input, ReduceOptions { dtype, ..options })?;
             return self.assign(&result, initial).map(|()| result);
         }
-        let request = Request::new(reduction, &input, options)?;
-        if reduction == Reduction::Prod && request.dtype.is_inexact() {
-            // It may make up for factors that would overflow by themselves.
+        if reduction == Reduction::Prod && options.dtype.unwrap_or(input.dtype()).is_inexact() {
+            let request = Request::new(reduction, &input, options)?;
             let factors = [input.cast(request.dtype)];
-            return self.through_lazy(factors, |on, [it]| {
-                on.product_in_order(Some(initial), it, &request)
-            });
+            return self
+                .through_lazy(factors, |on, [it]| on.product_from(initial, it, &request, options));
         }
         let result = self.reduce(reduction, input, options)?;
         let initial = Expr::from(initial).cast(result.dtype());
