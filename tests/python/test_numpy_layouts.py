@@ -167,3 +167,20 @@ def test_the_first_extreme_of_each_short_row_is_found(dtype):
     device = cnp.asarray(host)
     for length in 5, 7, 8, 15:
         np.testing.assert_array_equal(device[:, :length].argmax(1), host[:, :length].argmax(1))
+
+
+LINE, TABLE = (np.random.default_rng(10).integers(0, 31, shape) for shape in (50, (6, 9)))
+
+
+@pytest.mark.parametrize(
+    "key",
+    [LINE, np.s_[:, LINE], np.s_[LINE, :, LINE], np.s_[..., TABLE], (LINE[:, None], TABLE[0])],
+)
+def test_the_last_value_stays_however_the_axes_lie_in_memory(key):
+    rng = np.random.default_rng(11)
+    for order in (2, 1, 0), (1, 2, 0), (0, 2, 1):
+        host = np.zeros((31, 70, 45), np.int32)
+        ours, theirs = cnp.asarray(host).transpose(order), host.transpose(order)
+        values = rng.integers(1, 1 << 30, theirs[key].shape, np.int32)
+        ours[key] = theirs[key] = values
+        np.testing.assert_array_equal(ours, theirs)

@@ -69,7 +69,7 @@ impl Executor<'_> {
     pub(super) fn write_by_buckets(&self, picks: &Picks, values: &Array) -> Result<Option<u32>> {
         let (Picks { array, offsets, .. }, tuning, limits) = (picks, self.tuning(), self.limits());
         let (count, extent) = (offsets.len(), picks.places());
-        let Pieces { piece, mut walk, .. } = self.pieces(picks, values)?;
+        let Pieces { piece, mut walk, .. } = self.pieces(picks, values, true)?;
         let mut picking = (0..walk.rank()).filter(|&axis| walk.strides[1][axis] != 0);
         let (Some(axis), None) = (picking.next(), picking.next()) else { return Ok(None) };
         let row = picks.shape.iter().product::<usize>() / count;

@@ -15,6 +15,7 @@ mod piece;
 mod remembered;
 mod transfer;
 
+use std::cmp::Reverse;
 use std::hash::Hash;
 use std::ops::Range;
 
@@ -63,6 +64,8 @@ pub(crate) struct Picks<'a> {
     /// Stretched to `shape` by broadcasting. They are contiguous and `Int64`, unless unchecked.
     offsets: Array,
     scale: isize,
+    /// The shortest step along the axes that they pick from.
+    nearest: usize,
     /// Present if the offsets are the user's indices as they came.
     unchecked: Option<Unchecked>,
 }
@@ -92,7 +95,10 @@ impl<'a> Picks<'a> {
         let strides = splice(array.layout().strides(), &axes, &vec![0; offsets.rank()]);
         let stretchable: Shape = splice(&vec![1; array.rank()], &axes, offsets.shape());
         let offsets = offsets.reshape(&stretchable)?;
-        Ok(Picks { array, shape, strides, offsets, scale, unchecked: None })
+        let steps =
+            axes.filter(|&axis| array.shape()[axis] > 1).map(|axis| array.layout().strides()[axis]);
+        let nearest = steps.map(isize::unsigned_abs).min().unwrap_or(usize::MAX);
+        Ok(Picks { array, shape, strides, offsets, scale, nearest, unchecked: None })
     }
 
     /// Picks along one axis, with an offset for every element of the result.
@@ -103,12 +109,24 @@ impl<'a> Picks<'a> {
         let steps = own.iter().zip(array.layout().strides());
         let strides =
             steps.map(|(&extent, &stride)| if extent == 1 { 0 } else { stride }).collect();
-        Ok(Picks { array, shape, strides, offsets, scale, unchecked: None })
+        let nearest = array.layout().strides()[axis].unsigned_abs();
+        Ok(Picks { array, shape, strides, offsets, scale, nearest, unchecked: None })
     }
 
     /// Marks the offsets as indices along `axis`, which the kernel that uses them must check.
     fn unchecked_along(self, axis: usize) -> Self {
         Picks { unchecked: Some(Unchecked { axis, extent: self.array.shape()[axis] }), ..self }
+    }
+
+    /// Its axes from the farthest in the array to the nearest. Those that only the offsets move along
+    /// keep their order, and so a place that repeats keeps its last value.
+    fn axes_by_distance(&self) -> Shape {
+        let mut axes = Shape::from_iter(0..self.shape.len());
+        axes.sort_by_key(|&axis| match self.strides[axis] {
+            0 => Reverse(self.nearest),
+            stride => Reverse(stride.unsigned_abs()),
+        });
+        axes
     }
 
     /// Unchecked indices, if what is learnt of them can be remembered.
@@ -239,9 +257,13 @@ impl Executor<'_> {
             && !self.queue().context().is_gated()
     }
 
-    /// The loops over all of `shape`. On a CPU, one or two of them share the kernel for three.
+    /// The loops over all of `shape`.
     fn walk_all(&self, shape: &[usize], strides: &[Strides]) -> Walk {
-        let mut walk = Walk::over(shape, strides, 0..shape.len());
+        self.padded(Walk::over(shape, strides, 0..shape.len()))
+    }
+
+    /// On a CPU, one or two loops share the kernel for three.
+    fn padded(&self, mut walk: Walk) -> Walk {
         if self.is_cpu() {
             walk.pad_to(3);
         }

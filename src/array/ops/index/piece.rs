@@ -48,11 +48,15 @@ pub(super) struct Pieces {
 }
 
 impl Executor<'_> {
-    pub(super) fn pieces(&self, picks: &Picks, plain: &Array) -> Result<Pieces> {
+    /// They follow the order in memory of the array that is written: the picks' if it `scatters`.
+    pub(super) fn pieces(&self, picks: &Picks, plain: &Array, scatters: bool) -> Result<Pieces> {
         let Picks { array, shape, strides, offsets, .. } = picks;
         let stretched = |array: &Array| array.layout().broadcast_strides(shape);
         let strides = [strides.clone(), stretched(offsets)?, stretched(plain)?];
-        let mut walk = self.walk_all(shape, &strides);
+        let mut walk = match scatters {
+            true => self.padded(Walk::over(shape, &strides, picks.axes_by_distance())),
+            false => self.walk_all(shape, &strides),
+        };
         let (item, items) = (array.dtype().bits(), self.items_of_piece(&walk, picks, plain));
         let (inner, mut within) = (walk.rank() - 1, Walk::flat(items, 3));
         within.strides.iter_mut().zip(&walk.strides).for_each(|(own, all)| own[0] = all[inner]);

@@ -44,7 +44,7 @@ KERNEL void transfer(PARAMETERS)
 #define GAP(n) (IS_LOOSE ? plan.piece[0].strides[n] : (n) != 1)
 #define COPY(picked, own) *TO(picked, own) = *FROM(picked, own)
     // A work-item takes one chunk in order, so that the last write to a place stays. If places can
-    // repeat, there is one chunk, whose whole rows may be shared out by their offsets.
+    // repeat, no two chunks have one in common. A lone chunk's rows may be shared out by their offsets.
     const ulong owner = get_group_id(0) % plan.owners;
     ulong position = get_group_id(0) / plan.owners * plan.chunk_length;
     const ulong end = min(position + plan.chunk_length, plan.count);
@@ -53,9 +53,13 @@ KERNEL void transfer(PARAMETERS)
     // the chunk in which it starts.
 #define DOWN(n) plan.walk[RANK - 2].strides[n]
 #define BAND 64
+// Rows that are this far apart share a few sets of the cache, which hold no band of them. Stores suffer first.
+#define ROWS_COLLIDE(n) (DOWN(n) != 0 && DOWN(n) * sizeof(item_t) % (SCATTER ? 1024 : 2048) == 0)
     const ulong picks = plan.walk[RANK - 1].extent;
     const bool is_one_plane = picks * plan.walk[RANK - 2].extent == plan.count;
-    if (is_one_plane && DOWN(1) == 0 && STEP(1) != 0 && picks * max((int)sizeof(item_t), 3) <= 96) {
+    // Longer rows are sooner moved one by one.
+    const bool are_few = picks <= 32 && picks * sizeof(item_t) <= 96;
+    if (is_one_plane && are_few && DOWN(1) == 0 && STEP(1) != 0 && !ROWS_COLLIDE(0) && !ROWS_COLLIDE(2)) {
         const long bottom = (end + picks - 1) / picks;
         for (long top = (position + picks - 1) / picks; top < bottom; top += BAND)
             ROLLED for (long i = 0; i < picks; i++) {

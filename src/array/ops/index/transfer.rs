@@ -119,14 +119,15 @@ impl Form {
 impl Executor<'_> {
     pub(super) fn transfer(&self, picks: &Picks, plain: &Array, way: Transfer) -> Result<()> {
         let (Picks { array, offsets, scale, unchecked, .. }, tuning) = (picks, self.tuning());
-        let Pieces { piece, walk, within } = self.pieces(picks, plain)?;
+        let scatters = !matches!(way, Transfer::Gather);
+        let Pieces { piece, walk, within } = self.pieces(picks, plain, scatters)?;
         if walk.len() == 0 {
             return Ok(());
         }
         let form = Form {
             piece,
             offset: offsets.dtype(),
-            scatters: !matches!(way, Transfer::Gather),
+            scatters,
             checks: unchecked.is_some(),
             is_claimed: matches!(way, Transfer::ClaimedScatter(_)),
             claiming: if let Transfer::ClaimingScatter(method, _) = way {
@@ -148,8 +149,19 @@ impl Executor<'_> {
             (self.walking_groups(count, batch), tuning.index_run, 1);
         if form.claiming.is_some() {
             groups = count.div_ceil(launcher.width).min(self.limits().compute_units);
+        } else if scatters && !self.is_cpu() && walk.strides[1][inner] != 0 {
+            // Neighbouring work-items write far apart. Groups that take one batch each go through memory
+            // once, so that the writes to one line of the cache meet there.
+            groups = count.div_ceil(launcher.width * batch);
         }
-        if let Transfer::OrderedScatter = way {
+        // The turns of outer loops that step through the array share no place.
+        let loops = walk.shape.iter().zip(&walk.strides[0]);
+        let shared = loops.skip_while(|&(&extent, &step)| extent == 1 || step != 0);
+        let slice: usize = shared.map(|(extent, _)| extent).product();
+        if matches!(way, Transfer::OrderedScatter) && slice < count {
+            chunk_length = chunk_length.next_multiple_of(slice);
+            groups = count.div_ceil(chunk_length);
+        } else if let Transfer::OrderedScatter = way {
             // Owners of rows that interleave would fight over their cache lines.
             let mut axes = array.shape().iter().zip(array.layout().strides());
             let has_long_rows = !piece.is_loose
