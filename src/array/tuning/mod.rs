@@ -86,8 +86,6 @@ table! {
 
     /// The longest edge of a tile of a transposed operand. Long edges make better use of bursts.
     elementwise_tile_edge: 64, 64;
-    /// The shortest side of an operand that is worth tiles.
-    elementwise_least_tiled_side: 8, 16;
     /// An innermost loop that is shorter is taken several turns at a time. Sixteen such turns must fit
     /// the kernel's lists, which have 512 entries.
     elementwise_short_row: 32, UNUSED;
@@ -128,9 +126,10 @@ table! {
     /// Those totals.
     reduce_short_lanes: 8, UNUSED;
     /// The rows of middling length that a work-item reads side by side, and the bytes of each one's totals.
+    /// Sums of floats have vectors of that size, down columns too.
     reduce_abreast: 4, UNUSED;
     reduce_abreast_bytes: 64, UNUSED;
-    /// The fewest elements that are worth a kernel for that, and a work-item of it.
+    /// The fewest elements that are worth a kernel for either, and a work-item of it.
     reduce_least_abreast: 1 << 15, UNUSED;
     /// The most columns of a tall matrix whose totals it keeps in registers, and the rows that it takes.
     reduce_narrow_columns: 7, UNUSED;
@@ -157,7 +156,8 @@ table! {
     reduce_longest_run: 8192, 2048;
     /// The same for each of [`reduce_lanes`](Self::reduce_lanes).
     reduce_lane_run: 256, UNUSED;
-    /// The most elements for which a launch costs more than reading them in the best order.
+    /// The most elements for which a launch costs more than reading them in the best order, so
+    /// that narrower blocks of columns are better than a second pass.
     reduce_small_array: 1 << 21, 1 << 21 => by_device;
     /// The batches that a work-item then merges, if that saves a pass.
     reduce_small_batches: UNUSED, 16;
@@ -178,7 +178,7 @@ table! {
     /// The most such rows that may interleave.
     reduce_interleaved_rows: 3, 1;
 
-    /// The rows, of 16 elements at least, whose extreme elements have a kernel of their own to find
+    /// The rows, of four elements at least, whose extreme elements have a kernel of their own to find
     /// them, and the smallest array that is worth compiling it.
     extremes_least_row: 5, UNUSED;
     extremes_longest_row: 4096, UNUSED;

@@ -2,7 +2,7 @@
 //!
 //! The outputs are the first operands, and the formula's arrays follow. The walk is named `w`.
 
-use super::plan::{Access, Form, MOST_LISTED, Plan, Style};
+use super::plan::{Access, Form, MOST_LISTED, Plan, Style, lane_for_turning};
 use crate::array::codegen::element::{lane, load, load_by_parts, parts, store};
 use crate::array::codegen::source::Source;
 use crate::array::formula::{Formula, Step};
@@ -306,14 +306,11 @@ impl Writer<'_> {
     }
 
     /// Fills a CPU's tile for `operand` in vectors if it can, and else by the loops `singly`.
-    fn fill_tile(&self, operand: usize, edge: usize, singly: &str) -> String {
+    fn fill_tile(&self, source: &mut Source, operand: usize, edge: usize, singly: &str) -> String {
         let [step, pitch] = [self.inner - 1, self.inner].map(|at| format!("w_s{operand}_{at}"));
         let singly = format!("{{ PREFETCH_NEXT_TILE(p{operand}, {pitch}, {edge}) {singly} }}");
-        let lane = match self.dtypes[operand] {
-            DType::Complex64 => "ulong",
-            DType::Bool | DType::Float16 | DType::Complex128 | DType::Opaque(_) => return singly,
-            _ => &self.types[operand],
-        };
+        let Some(lane) = lane_for_turning(self.dtypes[operand]) else { return singly };
+        let lane = source.ty(lane);
         format!(
             "if ({step} == 1 && height >= 8 && width >= 8) {{
                 TURN_BLOCKS({lane}, tile{operand}, p{operand}, {pitch}, {edge})
@@ -367,7 +364,7 @@ impl Writer<'_> {
                 declarations += &format!("{space} {ty} tile{operand}[{edge}][{edge} + 1];\n");
                 let copy = format!("tile{operand}[row][column] = {};\n", direct(operand));
                 staging += &match is_cpu {
-                    true => self.fill_tile(operand, edge, &sweep(columns, rows, &copy)),
+                    true => self.fill_tile(source, operand, edge, &sweep(columns, rows, &copy)),
                     false => copy,
                 };
                 format!("tile{operand}[row][column]")

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::NDRange;
 use crate::array::codegen::walk::{Walk, WalkForm};
 use crate::array::tuning::Tuning;
-use crate::array::{Array, Executor, Expr, Kind};
+use crate::array::{Array, DType, Executor, Expr, Kind};
 use crate::memory::WIDEST_LOAD;
 
 /// How an operand moves along the innermost loop.
@@ -212,6 +212,15 @@ fn vector_lanes(walk: &Walk, arrays: &[&Array], access: &[Access]) -> Option<usi
     .then_some(lanes)
 }
 
+/// The type in whose vectors a CPU turns blocks of `dtype`, if it does.
+pub fn lane_for_turning(dtype: DType) -> Option<DType> {
+    match dtype {
+        DType::Complex64 => Some(DType::UInt64),
+        DType::Bool | DType::Float16 | DType::Complex128 | DType::Opaque(_) => None,
+        _ => Some(dtype),
+    }
+}
+
 /// If some input is best read along an outer loop, moves that loop next to the innermost one and
 /// marks the inputs that gain from tiles. Returns their edge.
 fn arrange_tiles(
@@ -229,11 +238,18 @@ fn arrange_tiles(
             && (1..step(inner)).contains(&step(axis))
             && step(axis) <= 2
     };
-    let is_long = |axis: &usize| walk.shape[*axis] >= on.tuning().elementwise_least_tiled_side;
-    // A row of a few bytes would leave its tile one element at a time.
-    let has_rows = is_long(&inner) && walk.shape[inner] * arrays[0].dtype().size() >= 16;
-    let mut candidates = (0..inner).filter(is_long).filter(|_| has_rows);
-    let axis = candidates.find(|&axis| (0..arrays.len()).any(|at| gains(at, axis)))?;
+    let is_long_enough = |at: usize, axis: usize| match walk.shape[axis].min(walk.shape[inner]) {
+        16.. => true,
+        // Smaller tiles pay only if they are filled in vectors, and their rows are stored in vectors.
+        8.. if on.is_cpu() => {
+            walk.strides[at][axis] == 1
+                && lane_for_turning(arrays[at].dtype()).is_some()
+                && walk.shape[inner] * arrays[0].dtype().size() >= 16
+        }
+        _ => false,
+    };
+    let axis = (0..inner)
+        .find(|&axis| (0..arrays.len()).any(|at| gains(at, axis) && is_long_enough(at, axis)))?;
     let staged: SmallVec<[usize; 8]> = (0..arrays.len()).filter(|&at| gains(at, axis)).collect();
     let bytes: usize = staged.iter().map(|&at| arrays[at].dtype().computed().size()).sum();
     let shortest = walk.shape[axis].min(walk.shape[inner]);

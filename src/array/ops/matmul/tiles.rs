@@ -442,10 +442,12 @@ impl Executor<'_> {
     fn choose_dots(&self, job: Job, a: &Array, b: &Array) -> Option<Style> {
         let (tuning, [rows, depth, columns]) = (self.tuning(), job.extents);
         let side = rows.min(columns);
+        // However thin the product is, a factor should fill a few vectors.
+        let least_bytes = side.max(8) * tuning.matmul_dot_bytes_per_line;
         let is_suited = matches!(job.dtype.kind(), Kind::Float | Kind::Complex)
             && (matrix_strides(a)[1], matrix_strides(b)[0]) == (1, 1)
             && side <= tuning.matmul_dots_side
-            && depth * job.dtype.size() >= side.max(8) * tuning.matmul_dot_bytes_per_line;
+            && depth * job.dtype.size() >= least_bytes;
         // With vectors of 64 bytes come 32 registers, half of which hold totals.
         let totals = if self.limits().vector_size >= 64 { 16 } else { 8 };
         let parts = job.dtype.size() / job.dtype.real().size();
@@ -459,6 +461,7 @@ impl Executor<'_> {
     fn choose_strip(&self, job: Job, sum: DType) -> Style {
         let (tuning, [rows, depth, columns]) = (self.tuning(), job.extents);
         let (parts, mut lanes) = (sum.size() / sum.real().size(), self.lanes(sum.real().size()));
+        // Moving an output costs about as much as eight of its terms.
         let work = (job.matrices * rows * columns).saturating_mul(depth.div_ceil(8));
         if work >= tuning.matmul_least_for_narrow_strip {
             // Columns that fill no vector are moved one at a time.

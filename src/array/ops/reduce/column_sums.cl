@@ -1,7 +1,7 @@
-// Sums down columns, in a CPU's vectors. A row has at least COLUMNS elements, and its last vector ends with it.
+// Sums down columns, in a CPU's vectors. A block has at least LANES columns, and its last vector ends with it.
 
 #define AT(n) firsts[row][n] + column * STEP(kept[KEPT_RANK - 1], n)
-#define COLUMN_OF(v) min((v) * COLUMNS, columns - COLUMNS)
+#define COLUMN_OF(v) min((v) * LANES, columns - LANES)
 // Rows are first gathered in runs, so that no total takes many roundings.
 #define RUN 128
 // The rows that are read side by side, which saves storing the totals after each.
@@ -17,6 +17,7 @@
             vector_t terms[count];                                                                \
             UNROLL for (uint row = 0; row < count; row++)                                         \
                 terms[row] = TERMS(AT);                                                           \
+            /* They are added in a tree. */                                                       \
             UNROLL for (uint i = count - 1; i > 0; i--)                                           \
                 terms[i & (i - 1)] += terms[i];                                                   \
             runs[v] += terms[0];                                                                  \
@@ -30,15 +31,15 @@ KERNEL void reduce(PARAMETERS)
     ARRAYS
     const ulong extent = plan.kept[KEPT_RANK - 1].extent, across = plan.blocks / (plan.outputs / extent);
     const ulong chunk = get_global_id(0) / plan.blocks, block = get_global_id(0) % plan.blocks;
-    const ulong in_line = (extent + COLUMNS - 1) / COLUMNS;
-    const ulong first = block % across * in_line / across * COLUMNS, output = block / across * extent + first;
-    const long columns = min((block % across + 1) * in_line / across * COLUMNS, extent) - first;
-    const long vectors = (columns + COLUMNS - 1) / COLUMNS;
+    const ulong in_line = (extent + LANES - 1) / LANES;
+    const ulong first = block % across * in_line / across * LANES, output = block / across * extent + first;
+    const long columns = min((block % across + 1) * in_line / across * LANES, extent) - first;
+    const long vectors = (columns + LANES - 1) / LANES;
     const ulong end = min(FIRST + plan.chunk_length, plan.length);
     idx_t start[OPERANDS];
     LOCATE_OUTPUT(output)
 
-    vector_t totals[WIDEST / COLUMNS], runs[WIDEST / COLUMNS];
+    vector_t totals[WIDEST / LANES], runs[WIDEST / LANES];
     value_t sums[WIDEST];
     for (ulong flat = FIRST; flat < end;) {
         const bool is_first = flat == FIRST;

@@ -214,7 +214,8 @@ impl Loops {
                 share: Share::ColumnSums { lanes: lanes_in(extent)?, widest },
                 ..usual
             }),
-            _ if self.reduced.rank() > 1 || extent < 3 => None,
+            // Rows go four at a time, and a work-item has those of one line of outputs.
+            _ if self.reduced.rank() > 1 || extent < 3 || extent.max(length) < 16 => None,
             _ => Some(CpuForm {
                 share: Share::RowSums(lanes_in(length)?),
                 shared_rows: with_step(&self.kept, 0),
@@ -261,6 +262,7 @@ impl Loops {
                 (blocks_of(rows), chunk_length.next_multiple_of(lanes))
             }
             // Narrower blocks keep the device busy without a second pass, if memory is no bottleneck.
+            // The kernel needs two vectors in each.
             Share::ColumnSums { widest, .. }
                 if blocks_of(widest / 8) >= units
                     && outputs * length <= tuning.reduce_small_array =>

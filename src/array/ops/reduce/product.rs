@@ -129,7 +129,9 @@ impl LazyExecutor<'_> {
     ) -> Result<LazyArray> {
         let dtype = request.dtype;
         match initial.rounded_to(dtype) {
-            Scalar::Float(initial) if dtype.kind() == Kind::Float => {
+            Scalar::Float(initial)
+                if dtype.kind() == Kind::Float && request.factors() > LONGEST_WRITTEN_OUT =>
+            {
                 let product =
                     self.scaled_product(initial, input.cast(dtype.computed()), options)?;
                 self.converted(&product, dtype)
