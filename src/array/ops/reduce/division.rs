@@ -22,6 +22,8 @@ pub enum Share {
     Abreast,
     /// A chunk of each of these few columns of a tall matrix.
     Narrow(usize),
+    /// The same, if it finds positions in a stored matrix.
+    NarrowPositions(usize),
     /// Many whole rows of such a matrix.
     Points(usize),
     /// A block of rows, whose floats it adds up in vectors of this many.
@@ -231,6 +233,15 @@ impl Loops {
         CpuForm::of_narrow(&self.reduced, &self.kept, Share::Narrow(columns), tuning)
     }
 
+    /// The same for finding a position in each, of one stored matrix.
+    pub fn narrow_positions(&self, tuning: &Tuning) -> Option<CpuForm> {
+        // Two columns become vectors one by one.
+        let is_suited =
+            |it: &CpuForm| self.kept.len() > 2 && (it.unit_steps, it.shared_rows) == (1, 0);
+        let narrow = self.narrow(tuning).filter(is_suited)?;
+        Some(CpuForm { share: Share::NarrowPositions(self.kept.len()), ..narrow })
+    }
+
     /// The same for merging each of many very short rows.
     pub fn points(&self, tuning: &Tuning) -> Option<CpuForm> {
         let columns =
@@ -270,7 +281,7 @@ impl Loops {
                 let even = outputs / (tuning.reduce_groups_per_unit * units);
                 (blocks_of(even.clamp(widest / 8, widest)), length)
             }
-            Share::Narrow(_) => (1, tuning.reduce_narrow_chunk),
+            Share::Narrow(_) | Share::NarrowPositions(_) => (1, tuning.reduce_narrow_chunk),
             Share::Points(_) => (blocks_of(tuning.reduce_narrow_chunk), length),
             Share::Across(columns) | Share::ColumnSums { widest: columns, .. } => {
                 let blocks = blocks_of(columns);

@@ -99,6 +99,11 @@ struct Form<'a> {
 }
 
 impl Form<'_> {
+    /// Whether the expression is one array.
+    fn is_stored(&self) -> bool {
+        self.formula.nodes().len() == 1
+    }
+
     /// Whether an element takes little code to fetch.
     fn is_plain(&self) -> bool {
         self.formula.nodes().len() <= 3 && self.ranks[1] == 1 && !self.reads_parts
@@ -152,6 +157,7 @@ impl Form<'_> {
         let special = match usual.share {
             _ if !self.is_simple() => None,
             Share::Short => loops.points(tuning),
+            _ if reduction.finds_position() && self.is_stored() => loops.narrow_positions(tuning),
             _ if !merges_plainly => None,
             Share::Along
                 if self.stops_early() && loops.reduced.len() >= tuning.reduce_least_work =>
@@ -204,7 +210,7 @@ impl Form<'_> {
         let reads_complex = self.formula.array_types().any(|it| it.kind() == Kind::Complex);
         source.define("MAY_STAGE", !self.counts() && (!is_one_vector || reads_complex));
         source.define("COUNTS", self.counts());
-        source.define("IS_STORED", self.formula.nodes().len() == 1);
+        source.define("IS_STORED", self.is_stored());
         if dtype.kind() == Kind::Complex {
             source.define("ADDS", self.reduction == Reduction::Sum);
             let part = source.ty(dtype.real());
@@ -250,6 +256,7 @@ pub(super) fn write_cpu_kernel(source: &mut Source, cpu: CpuForm, lanes: usize, 
         Share::Across(columns) => (columns, include_str!("across.cl")),
         Share::Abreast => (lanes, include_str!("abreast.cl")),
         Share::Narrow(columns) => (columns, include_str!("narrow.cl")),
+        Share::NarrowPositions(columns) => (columns, include_str!("narrow_positions.cl")),
         Share::Points(columns) => (columns, include_str!("points.cl")),
         Share::RowSums(lanes) => (lanes, include_str!("row_sums.cl")),
         Share::ColumnSums { lanes, widest } => {
