@@ -331,6 +331,9 @@ table! {
     index_most_idle_places: UNUSED, 1 << 22 => by_device;
     /// The buckets that are written side by side, for each compute unit.
     index_buckets_per_unit: UNUSED, 2;
+    /// The fewest values that are transposed before they are assigned, and the fewest picks in a row of them.
+    index_least_turned: UNUSED, 1 << 22 => by_device;
+    index_least_turned_picks: UNUSED, 1024;
     /// The fewest picks for which a bit for each place is tried before a table of claims.
     index_least_for_bits: UNUSED, 1 << 20;
     /// The fewest elements that are worth compiling a kernel that moves neighbours together.

@@ -8,7 +8,7 @@ use super::{Picks, Unchecked};
 use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
-use crate::array::{Array, DType, Executor, Result};
+use crate::array::{Array, DType, Executor, Result, Shape};
 use crate::lifetime::Runs;
 
 parameters! {
@@ -117,9 +117,32 @@ impl Form {
 }
 
 impl Executor<'_> {
+    /// A copy of `values` in the order in which they are scattered, if a GPU's neighbouring work-items
+    /// would otherwise read far apart as well as write far apart.
+    fn turned_to_fit(&self, picks: &Picks, values: &Array) -> Result<Option<Array>> {
+        let (count, tuning) = (picks.shape.iter().product::<usize>(), self.tuning());
+        if self.is_cpu() || count < tuning.index_least_turned || values.len() < count {
+            return Ok(None);
+        }
+        let (values, axes) = (values.broadcast_to(&picks.shape)?, picks.axes_by_distance());
+        let reads_far_apart =
+            axes.iter().rfind(|&&axis| picks.shape[axis] > 1).is_some_and(|&axis| {
+                picks.offsets.shape()[axis] >= tuning.index_least_turned_picks
+                    && values.layout().strides()[axis].unsigned_abs() * values.dtype().size() >= 32
+            });
+        if !reads_far_apart {
+            return Ok(None);
+        }
+        let mut back = Shape::from_iter(0..axes.len());
+        back.sort_by_key(|&at| axes[at]);
+        self.contiguous(&values.permute(&axes)?)?.permute(&back).map(Some)
+    }
+
     pub(super) fn transfer(&self, picks: &Picks, plain: &Array, way: Transfer) -> Result<()> {
         let (Picks { array, offsets, scale, unchecked, .. }, tuning) = (picks, self.tuning());
         let scatters = !matches!(way, Transfer::Gather);
+        let turned = if scatters { self.turned_to_fit(picks, plain)? } else { None };
+        let plain = turned.as_ref().unwrap_or(plain);
         let Pieces { piece, walk, within } = self.pieces(picks, plain, scatters)?;
         if walk.len() == 0 {
             return Ok(());
