@@ -184,3 +184,36 @@ def test_the_last_value_stays_however_the_axes_lie_in_memory(key):
         values = rng.integers(1, 1 << 30, theirs[key].shape, np.int32)
         ours[key] = theirs[key] = values
         np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype, columns", [("?", 3), ("i2", 5), ("f4", 7), ("i8", 6)])
+def test_the_first_extreme_of_each_of_a_few_long_columns_is_found(dtype, columns):
+    rng = np.random.default_rng(12)
+    host = rng.integers(0, 3000, (20_011, columns)).astype(dtype)
+    host[:, 0] = 0
+    host[-1, 1] = -1 if dtype != "?" else False
+    if host.dtype.kind == "f":
+        host[:, 0], host[[9000, 9001, 17_000], 2] = -np.inf, np.nan
+    for rows in np.s_[:], np.s_[3:8200]:
+        device = cnp.asarray(host)[rows]
+        np.testing.assert_array_equal(device.argmax(0), host[rows].argmax(0))
+        np.testing.assert_array_equal(device.argmin(0), host[rows].argmin(0))
+
+
+@pytest.mark.parametrize("shape", [(1, 300_001, 2), (3, 5001, 7), (1, 40_003, 1), (1, 600_001, 1)])
+@pytest.mark.parametrize("dtype", ["i2", "f4"])
+def test_running_sums_go_down_a_few_long_columns(shape, dtype):
+    host = np.random.default_rng(13).integers(-9, 10, shape).astype(dtype)
+    np.testing.assert_array_equal(cnp.asarray(host).cumsum(1), host.cumsum(1))
+
+
+@pytest.mark.parametrize("order", [(2, 0, 1), (1, 2, 0)])
+def test_many_values_are_assigned_across_their_own_order(order):
+    rng = np.random.default_rng(14)
+    host = np.zeros((47, 45, 2003), np.int16)
+    ours, theirs = cnp.asarray(host).transpose(order), host.transpose(order)
+    for picks in rng.permutation(2003), rng.integers(0, 2003, 2003):
+        key = (slice(None),) * order.index(2) + (picks,)
+        values = rng.integers(1, 1 << 15, theirs.shape, np.int16)
+        ours[key] = theirs[key] = values
+        np.testing.assert_array_equal(ours, theirs)

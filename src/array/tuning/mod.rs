@@ -218,10 +218,16 @@ table! {
 
     /// The neighbouring columns that a work-item scans together.
     scan_columns: 512, 1;
+    /// The most columns whose totals it keeps in registers, and the fewest elements that are worth a
+    /// kernel for that.
+    scan_narrow_columns: 7, 0;
+    scan_least_narrow: 1 << 15, UNUSED;
     /// The shortest run down a column that a work-item takes, if there are more to share out.
     scan_least_run: 4096, 64;
     /// The longest.
     scan_longest_run: 4096, 4096;
+    /// The most integers that one core scans alone, times the cores that could have shared them.
+    scan_most_in_one_pass: 1 << 19, UNUSED;
     /// The work-items to aim for, for each compute unit.
     scan_items_per_unit: 1, 2048 => by_unit;
     /// The totals of earlier chunks that a work-item adds up to save a launch. In a tile, which it

@@ -15,7 +15,7 @@ pub fn check(trial: &Trial) -> Outcome {
         scan(trial, Running::Product, &trial.sample(Draw::Factors, UInt64, &[len])?, 0)?;
     }
     scan(trial, Running::Sum, &trial.sample(Draw::Small, Float32, &[LONG])?, 0)?;
-    for shape in [[3, 67, 130], [2, 5003, 3], [3, 2, 9001]] {
+    for shape in [[3, 67, 130], [2, 5503, 3], [3, 2, 9001]] {
         let input = trial.sample(Draw::Small, Float32, &shape)?;
         (0..3).try_for_each(|axis| scan(trial, Running::Sum, &input, axis))?;
     }

@@ -13,6 +13,8 @@ pub enum Style {
     ShortRows(usize),
     /// A work-item walks down this many columns.
     Columns(usize),
+    /// The same on a CPU, if those are all and their totals fit its registers.
+    Narrow(usize),
 }
 
 /// A work-item's share of a tile of values of `size` bytes.
@@ -22,11 +24,22 @@ fn items(on: &Executor, size: usize, width: usize) -> usize {
     items_that_fit(wanted, room, width * size)
 }
 
+/// Whether a CPU is sooner done with an array of the shape (outer, length, inner) if it cuts no chunks,
+/// which take a pass of their own for their totals.
+pub fn suits_one_pass(on: &Executor, [outer, length, inner]: [usize; 3]) -> bool {
+    let (tuning, units) = (on.tuning(), on.limits().compute_units);
+    on.is_cpu() && (outer >= units || length * inner * units <= tuning.scan_most_in_one_pass)
+}
+
 impl Style {
     /// Adds the kernel, once all else that it needs is defined.
     pub fn write(self, on: &Executor, source: &mut Source, width: usize) {
         match self {
             Style::Columns(columns) => source.define("COLUMNS", columns),
+            Style::Narrow(columns) => {
+                source.define("COLUMNS", columns);
+                source.define("NARROW", true);
+            }
             Style::Tiles(size) => {
                 source.define("ITEMS", items(on, size, width));
                 source.push(include_str!("scan_group.cl"));
@@ -58,7 +71,7 @@ impl Style {
             // A launch takes as long as a short walk.
             Style::Columns(_) if !on.is_cpu() && length <= 2 * tuning.scan_least_run => length,
             // Short walks, until there are enough of them to fill the device.
-            Style::Columns(_) => (elements
+            Style::Columns(_) | Style::Narrow(_) => (elements
                 / (tuning.scan_items_per_unit * on.limits().compute_units))
                 .clamp(tuning.scan_least_run, tuning.scan_longest_run),
         }
@@ -90,7 +103,9 @@ impl Style {
                 chunks.div_ceil(Self::rows_per_group(on, size, width, length))
             }
             Style::Tiles(_) => chunks,
-            Style::Columns(columns) => (chunks * inner.div_ceil(columns)).div_ceil(width),
+            Style::Columns(columns) | Style::Narrow(columns) => {
+                (chunks * inner.div_ceil(columns)).div_ceil(width)
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::array::{
     resolve_axis,
 };
 use crate::census::PinnedCaller;
-use division::Style;
+use division::{Style, suits_one_pass};
 
 /// What a running sum or product works in, and whether it starts with that of no elements.
 #[derive(Clone, Copy, Debug, Default)]
@@ -219,10 +219,18 @@ impl Executor<'_> {
                 Style::ShortRows(size)
             }
             1 => Style::Tiles(size),
+            _ if inner <= tuning.scan_narrow_columns && input.len() >= tuning.scan_least_narrow => {
+                Style::Narrow(inner)
+            }
             _ => Style::Columns(tuning.scan_columns),
         };
         let launcher = compile(style)?;
-        let chunk_length = style.chunk_length(self, launcher.width, length, input.len());
+        // Floats keep their chunks, which save them roundings.
+        let chunk_length = match !dtype.is_inexact() && suits_one_pass(self, [outer, length, inner])
+        {
+            true => length,
+            false => style.chunk_length(self, launcher.width, length, input.len()),
+        };
         let chunks = length.div_ceil(chunk_length);
 
         let are_carries_running = chunks - 1 > style.most_totals(self, launcher.width);

@@ -3,9 +3,9 @@
 // The axis is cut into chunks. Each starts from its carry, so no work-group ever waits for another.
 //
 // The host defines: the element `value`, INPUT(position), combine(), IDENTITY, CARRIES, CHECKED,
-// SIGNED, and COLUMNS or ITEMS, the latter perhaps with SHORT_ROWS. Only a CHECKED kernel sets
-// `wrapped`. Without CARRIES each chunk starts anew, and IDENTITY is no operand unless JOIN (see
-// scan_group.cl) makes it one. The input is contiguous unless STRIDED is defined.
+// SIGNED, and either COLUMNS, with NARROW if there are no others, or ITEMS, perhaps with SHORT_ROWS.
+// Only a CHECKED kernel sets `wrapped`. Without CARRIES each chunk starts anew, and IDENTITY is no
+// operand unless JOIN (see scan_group.cl) makes it one. The input is contiguous unless STRIDED is defined.
 
 // From row to row of the input, along its axis, and from column to column.
 #ifdef STRIDED
@@ -49,7 +49,12 @@ KERNEL void scan(PARAMETERS)
     const ulong first_row = get_global_id(0) / blocks / plan.chunks * (WIDTH == 1 ? plan.rows_each : 1);
     if (first_row >= plan.outer)
         return;
-    const uint columns = COLUMNS == 1 ? 1 : min((ulong)COLUMNS, plan.inner - column);
+#if COLUMNS == 1 || defined(NARROW)
+#define EACH_COLUMN UNROLL for (uint c = 0; c < COLUMNS; c++)
+#else
+    const uint columns = min((ulong)COLUMNS, plan.inner - column);
+#define EACH_COLUMN for (uint c = 0; c < columns; c++)
+#endif
     const ulong first = chunk * plan.chunk_length;
     const ulong count = min(plan.chunk_length, plan.length - first);
     const ulong step = STEP(plan.inner);
@@ -61,7 +66,7 @@ KERNEL void scan(PARAMETERS)
 
         // The carry is kept apart, so that a large one does not swallow small elements.
         value_t carry[COLUMNS], total[COLUMNS];
-        for (uint c = 0; c < columns; c++) {
+        EACH_COLUMN {
             total[c] = INPUT(at + c * COLUMN_STEP);
             carry[c] = IDENTITY;
 #if CARRIES
@@ -73,8 +78,8 @@ KERNEL void scan(PARAMETERS)
             store_value(to, c, result);
         }
         ulong i = 1;
-#if CARRIES && COLUMNS == 1 && WIDTH > 1
-        // Loads that are issued together wait for memory together.
+#if CARRIES && COLUMNS == 1
+        // Loads that are issued together wait for memory together, and share the cost of a turn.
         for (; i + BATCH <= count; i += BATCH) {
             value_t items[BATCH];
             UNROLL for (uint k = 0; k < BATCH; k++)
@@ -92,7 +97,7 @@ KERNEL void scan(PARAMETERS)
         for (; i < count; i++) {
             at += step;
             to += plan.inner;
-            for (uint c = 0; c < columns; c++) {
+            EACH_COLUMN {
                 const value_t item = INPUT(at + c * COLUMN_STEP);
                 total[c] = combine(total[c], item);
                 const value_t result = CARRIED(c);
