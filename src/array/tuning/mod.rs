@@ -460,6 +460,10 @@ table! {
     fft_least_for_own_kernel: UNUSED, 1 << 16;
     /// The same for a power of two, of which there are few.
     fft_least_for_common_kernel: UNUSED, 1 << 10;
+    /// The longest real transform whose elements are not packed in pairs, and the fewest elements that
+    /// are worth the pass that unpacks them.
+    fft_longest_unpacked: 2048, 8192;
+    fft_least_for_packing: UNUSED, 1 << 20 => by_device;
     /// The fewest elements of a convolution that is not padded to a power of two.
     fft_least_for_close_padding: UNUSED, 1 << 18;
 

@@ -25,6 +25,8 @@ pub fn check(trial: &Trial) -> Outcome {
     // It shares these few lines out, and does both transforms of this chirp in one launch.
     transform(trial, &trial.sample(Draw::Small, Float32, &[1, 3000])?, 1)?;
     transform(trial, &trial.sample(Draw::Small, Complex64, &[700, 263])?, 1)?;
+    // It packs pairs before this convolution.
+    transform(trial, &trial.sample(Draw::Small, Float32, &[64, 2 * 8209])?, 1)?;
     // Hopper takes this in one pass, with more local memory than other GPUs have.
     transform(trial, &trial.sample(Draw::Small, Float32, &[3, 1 << 14])?, 1)?;
     transform(trial, &trial.sample(Draw::Small, Float32, &[9, 512])?, 1)

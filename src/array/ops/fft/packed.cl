@@ -4,7 +4,9 @@ KERNEL void unpack(PARAMETERS)
 {
     ARRAYS
     const ulong pairs = plan.pairs, in_a_row = pairs / 2 + 1;
-    const ulong first = get_group_id(0) * plan.chunk_length;
+    const ulong first = get_global_id(0) * plan.chunk_length;
+    if (first >= plan.rows * in_a_row)
+        return;
     ulong left = min(plan.chunk_length, plan.rows * in_a_row - first), k = first % in_a_row;
     input += first / in_a_row * pairs, output += first / in_a_row * (pairs + 1);
     for (; left > 0; input += pairs, output += pairs + 1, k = 0)

@@ -1,6 +1,7 @@
-//! Real transforms of long rows on a CPU. Each pair of elements is packed into one complex number, which
-//! halves the length and keeps the passes in vectors.
+//! Real transforms of long rows. Each pair of elements is packed into one complex number, which halves
+//! the length and keeps a CPU's passes in vectors.
 
+use super::lengths::is_smooth;
 use super::passes::{Reading, Writing};
 use super::tables::fine_bits;
 use crate::array::codegen::params::{In, Number, Out, parameters};
@@ -24,13 +25,14 @@ parameters! {
 
 impl Executor<'_> {
     /// Whether a real transform of this `length` along `axis` of `x` gains from packing. One that
-    /// takes a single pass does not.
+    /// takes a single pass does not. A GPU's passes leave out half by themselves, except in a convolution.
     pub(super) fn suits_packing(&self, x: &Array, (axis, length): (usize, usize)) -> bool {
-        self.is_cpu()
+        let tuning = self.tuning();
+        (self.is_cpu() || (!is_smooth(length) && x.len() >= tuning.fft_least_for_packing))
             && axis + 1 == x.rank()
             && !x.is_empty()
             && length.is_multiple_of(2)
-            && (self.tuning().fft_longest_line + 1..=x.shape()[axis]).contains(&length)
+            && (tuning.fft_longest_unpacked + 1..=x.shape()[axis]).contains(&length)
     }
 
     /// The first half of the transform of each row's first `length` elements.
@@ -53,7 +55,11 @@ impl Executor<'_> {
             Writing::whole(pairs),
         )?;
 
-        let launcher = self.launcher("unpack", &dtype, 1, |source, _| {
+        let (width, chunk_length) = match self.is_cpu() {
+            true => (1, self.tuning().elementwise_least_run),
+            false => (self.tuning().pointwise_width, 1),
+        };
+        let launcher = self.launcher("unpack", &dtype, width, |source, _| {
             self.write_tables(source, dtype);
             source.parameters::<Unpack>();
             source.push(include_str!("packed.cl"));
@@ -62,7 +68,7 @@ impl Executor<'_> {
         let mut shape = Shape::from_slice(x.shape());
         shape[axis] = pairs + 1;
         let (output, turns) = (self.output(&shape, dtype)?, self.turns(length, dtype)?);
-        let (rows, chunk_length) = (input.len() / pairs, self.tuning().elementwise_least_run);
+        let rows = input.len() / pairs;
         let real = |number| Number(Scalar::Float(number), dtype.real());
         let unpack = Unpack {
             output: Out(&output),
@@ -77,7 +83,7 @@ impl Executor<'_> {
         };
         // SAFETY: the chunks cover the frequencies up to `pairs / 2` of these rows, whose turns exist.
         unsafe {
-            self.launch_groups(&launcher, (rows * (pairs / 2 + 1)).div_ceil(chunk_length), &unpack)
+            self.launch_items(&launcher, (rows * (pairs / 2 + 1)).div_ceil(chunk_length), &unpack)
         }?;
         Ok(output)
     }
