@@ -466,6 +466,8 @@ table! {
     fft_least_for_packing: UNUSED, 1 << 20 => by_device;
     /// The fewest elements of a convolution that is not padded to a power of two.
     fft_least_for_close_padding: UNUSED, 1 << 18;
+    /// The length from which it is padded further, to one with few odd factors.
+    fft_least_for_simple_padding: UNUSED, 1 << 21;
 
     /// The size of a work-group whose work-items each have a matrix, or a part of one, to themselves.
     linalg_solo_width: 1, 64;

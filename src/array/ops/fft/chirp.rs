@@ -2,7 +2,7 @@
 //! chirp, between two products with it. The convolution can be padded to a fast length.
 
 use super::kernel::filter_scale;
-use super::lengths::next_fast;
+use super::lengths::{next_fast, quickest_padding};
 use super::passes::{Mirror, Reading, Writing};
 use super::tables::{Table, fine_bits};
 use crate::array::codegen::params::{In, Out, parameters};
@@ -34,13 +34,17 @@ impl Executor<'_> {
         let (length, dtype) = (reading.period, x.dtype().promote(DType::Complex64)?);
         // The convolution may wrap round beyond the entries that are kept.
         let reach = if length <= LONGEST_SUMMED_FILTER { length } else { writing.kept };
-        let mut padded = next_fast(length + reach - 1);
-        let sequences = x.len() / x.shape()[axis];
-        if !self.is_cpu() && sequences * padded < self.tuning().fft_least_for_close_padding {
+        let (least, sequences, tuning) =
+            (length + reach - 1, x.len() / x.shape()[axis], self.tuning());
+        let most = self.queue().context().max_alloc_size() / dtype.size();
+        let mut padded = next_fast(least);
+        if !self.is_cpu() && sequences * padded < tuning.fft_least_for_close_padding {
             // Many lengths then share their kernels.
             padded = padded.next_power_of_two();
+        } else if !self.is_cpu() && padded >= tuning.fft_least_for_simple_padding {
+            padded = quickest_padding(least, most / sequences);
         }
-        if padded * dtype.size() > self.queue().context().max_alloc_size() {
+        if padded > most {
             return Err(Error::Shape(format!(
                 "a transform of length {length} needs {padded} items of {dtype} in one allocation, \
                  which is more than the device allows"

@@ -75,6 +75,17 @@ pub fn next_fast(least: usize) -> usize {
     odd_parts.filter_map(|odd| multiples(odd, 2).last()).min().unwrap_or(least)
 }
 
+/// A length from `least` to `most` that a GPU transforms sooner than the [`next_fast`] one, or else that.
+/// In long transforms, one odd factor costs 15% more time for each element, and several cost 30%.
+pub fn quickest_padding(least: usize, most: usize) -> usize {
+    let simple = [(1, 100), (3, 115), (5, 115)]
+        .map(|(odd, cost)| (odd * least.div_ceil(odd).next_power_of_two(), cost));
+    let fitting = simple.into_iter().filter(|&(length, _)| length <= most);
+    let closest = next_fast(least);
+    let best = fitting.min_by_key(|&(length, cost)| length * cost);
+    best.filter(|&(length, cost)| length * cost < closest * 130).map_or(closest, |it| it.0)
+}
+
 /// Few factors of a smooth `length` that are near one another, and at most `longest` unless prime.
 pub fn passes(length: usize, longest: usize) -> Factors {
     let (primes, _) = factorise(length);
@@ -121,5 +132,12 @@ mod tests {
         }
         assert_eq!(passes(1 << 24, 512)[..], [256; 3]);
         assert_eq!([1, 7, 121, 8197].map(next_fast), [1, 8, 125, 8640]);
+    }
+
+    #[test]
+    fn padding_grows_to_a_simpler_length_only_if_that_is_near_and_fits() {
+        let padded = [7000, 9100, 8197].map(|least| quickest_padding(least, usize::MAX));
+        assert_eq!(padded, [8192, 10_240, 8640]);
+        assert_eq!(quickest_padding(7000, 8191), 7200);
     }
 }
