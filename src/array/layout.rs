@@ -158,6 +158,16 @@ impl Layout {
             && self.shape.iter().zip(&self.strides).any(|(&extent, &step)| extent > 1 && step == 0)
     }
 
+    /// Whether two of its elements may be in one place, as those of sliding windows are.
+    pub(crate) fn may_overlap_itself(&self) -> bool {
+        let axes =
+            self.strides.iter().map(|step| step.unsigned_abs()).zip(self.shape.iter().copied());
+        let mut axes: Vec<_> = axes.filter(|&(_, extent)| extent > 1).collect();
+        axes.sort_unstable();
+        let step_past = |reach, (step, extent)| (step > reach).then(|| reach + step * (extent - 1));
+        !self.is_empty() && axes.into_iter().try_fold(0_usize, step_past).is_none()
+    }
+
     /// The strides that stretch this layout to `shape`.
     pub fn broadcast_strides(&self, shape: &[usize]) -> Result<Strides> {
         let refuse = || {

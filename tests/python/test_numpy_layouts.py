@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import clkeep as cl
 import clkeep.numpy as cnp
 
 HOST = np.random.default_rng(3).integers(-99, 99, (70, 15, 41, 50)).astype(np.float32)
@@ -217,3 +218,14 @@ def test_many_values_are_assigned_across_their_own_order(order):
         values = rng.integers(1, 1 << 15, theirs.shape, np.int16)
         ours[key] = theirs[key] = values
         np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_cpu_assigns_to_sliding_windows_in_order():
+    array, places = cnp.zeros(3000, "i4"), np.arange(3000)
+    windows = cnp.lib.stride_tricks.sliding_window_view(array, 1000, writeable=True)
+    windows[:, np.arange(1000)] = np.arange(windows.size, dtype="i4").reshape(windows.shape)
+    window, column = np.divmod(np.asarray(array), 1000)
+    np.testing.assert_array_equal(window + column, places)
+    # On a GPU, any of the windows that share a place may write it last.
+    if array.device.queue.device.type & cl.device_type.CPU:
+        np.testing.assert_array_equal(window, np.minimum(places, 2000))

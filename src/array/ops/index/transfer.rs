@@ -177,14 +177,17 @@ impl Executor<'_> {
             // once, so that the writes to one line of the cache meet there.
             groups = count.div_ceil(launcher.width * batch);
         }
-        // The turns of outer loops that step through the array share no place.
+        // Each turn of the outer loops that pick nothing writes a slice of its own.
         let loops = walk.shape.iter().zip(&walk.strides[0]);
-        let shared = loops.skip_while(|&(&extent, &step)| extent == 1 || step != 0);
-        let slice: usize = shared.map(|(extent, _)| extent).product();
-        if matches!(way, Transfer::OrderedScatter) && slice < count {
+        let within_slice = loops.skip_while(|&(&extent, &step)| extent == 1 || step != 0);
+        let slice: usize = within_slice.map(|(extent, _)| extent).product();
+        let is_ordered = matches!(way, Transfer::OrderedScatter);
+        if is_ordered && array.layout().may_overlap_itself() {
+            (groups, chunk_length) = (1, count);
+        } else if is_ordered && slice < count {
             chunk_length = chunk_length.next_multiple_of(slice);
             groups = count.div_ceil(chunk_length);
-        } else if let Transfer::OrderedScatter = way {
+        } else if is_ordered {
             // Owners of rows that interleave would fight over their cache lines.
             let mut axes = array.shape().iter().zip(array.layout().strides());
             let has_long_rows = !piece.is_loose
