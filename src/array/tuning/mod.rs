@@ -178,8 +178,8 @@ table! {
     /// The most such rows that may interleave.
     reduce_interleaved_rows: 3, 1;
 
-    /// The rows, of four elements at least, whose extreme elements have a kernel of their own to find
-    /// them, and the smallest array that is worth compiling it.
+    /// The rows whose extreme elements have a kernel of their own to find them, and the smallest array
+    /// that is worth compiling it. That kernel cannot take rows of fewer than four.
     extremes_least_row: 5, UNUSED;
     extremes_longest_row: 4096, UNUSED;
     extremes_least_array: 1 << 15, UNUSED;
@@ -226,7 +226,7 @@ table! {
     scan_least_run: 4096, 64;
     /// The longest.
     scan_longest_run: 4096, 4096;
-    /// The most integers that one core scans alone, times the cores that could have shared them.
+    /// One core scans integers alone while their number times the number of cores is at most this.
     scan_most_in_one_pass: 1 << 19, UNUSED;
     /// The work-items to aim for, for each compute unit.
     scan_items_per_unit: 1, 2048 => by_unit;

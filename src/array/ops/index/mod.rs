@@ -64,7 +64,7 @@ pub(crate) struct Picks<'a> {
     /// Stretched to `shape` by broadcasting. They are contiguous and `Int64`, unless unchecked.
     offsets: Array,
     scale: isize,
-    /// The shortest step along the axes that they pick from.
+    /// The array's shortest stride among the axes that are picked from, or `usize::MAX` if none has a choice.
     nearest: usize,
     /// Present if the offsets are the user's indices as they came.
     unchecked: Option<Unchecked>,

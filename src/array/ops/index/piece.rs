@@ -48,7 +48,7 @@ pub(super) struct Pieces {
 }
 
 impl Executor<'_> {
-    /// They follow the order in memory of the array that is written: the picks' if it `scatters`.
+    /// The loops follow the memory of the array that is written: `picks.array` if it `scatters`, else `plain`.
     pub(super) fn pieces(&self, picks: &Picks, plain: &Array, scatters: bool) -> Result<Pieces> {
         let Picks { array, shape, strides, offsets, .. } = picks;
         let stretched = |array: &Array| array.layout().broadcast_strides(shape);

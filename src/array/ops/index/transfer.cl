@@ -53,7 +53,7 @@ KERNEL void transfer(PARAMETERS)
     // the chunk in which it starts.
 #define DOWN(n) plan.walk[RANK - 2].strides[n]
 #define BAND 64
-// Rows that are this far apart share a few sets of the cache, which hold no band of them. Stores suffer first.
+// Rows that are a multiple of so many bytes apart share a few sets of the cache, which hold no band of them.
 #define ROWS_COLLIDE(n) (DOWN(n) != 0 && DOWN(n) * sizeof(item_t) % (SCATTER ? 1024 : 2048) == 0)
     const ulong picks = plan.walk[RANK - 1].extent;
     const bool is_one_plane = picks * plan.walk[RANK - 2].extent == plan.count;

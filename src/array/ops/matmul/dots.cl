@@ -44,7 +44,7 @@
 #define ONLY_FROM_K(all) (LANE_NUMBERS >= (lane_t)(int)(PARTS * (k + IN_A_VECTOR - end)) ? (all) : (vector_t)0)
 #define ADD_TERMS(at, mask)                                                                       \
     {                                                                                             \
-        vector_t terms[B_LINES];                                                                    \
+        vector_t terms[B_LINES];                                                                  \
         EACH_LINE terms[j] = mask(load_terms(lines[j] + (at)));                                   \
         EACH_ROW {                                                                                \
             const vector_t factors = mask(load_terms(starts[i] + (at)));                          \

@@ -216,7 +216,8 @@ impl Loops {
                 share: Share::ColumnSums { lanes: lanes_in(extent)?, widest },
                 ..usual
             }),
-            // Rows go four at a time, and a work-item has those of one line of outputs.
+            // Rows go four at a time, and a work-item has those of one line of outputs. A few short rows
+            // would give it too little work.
             _ if self.reduced.rank() > 1 || extent < 3 || extent.max(length) < 16 => None,
             _ => Some(CpuForm {
                 share: Share::RowSums(lanes_in(length)?),
@@ -235,7 +236,7 @@ impl Loops {
 
     /// The same for finding a position in each, of one stored matrix.
     pub fn narrow_positions(&self, tuning: &Tuning) -> Option<CpuForm> {
-        // Two columns become vectors one by one.
+        // The usual kernel already reads each of two columns in vectors. The matrix must not be broadcast.
         let is_suited =
             |it: &CpuForm| self.kept.len() > 2 && (it.unit_steps, it.shared_rows) == (1, 0);
         let narrow = self.narrow(tuning).filter(is_suited)?;

@@ -13,7 +13,7 @@ pub enum Style {
     ShortRows(usize),
     /// A work-item walks down this many columns.
     Columns(usize),
-    /// The same on a CPU, if those are all and their totals fit its registers.
+    /// The same on a CPU, for a matrix of exactly that many, whose totals stay in registers.
     Narrow(usize),
 }
 
@@ -25,7 +25,7 @@ fn items(on: &Executor, size: usize, width: usize) -> usize {
 }
 
 /// Whether a CPU is sooner done with an array of the shape (outer, length, inner) if it cuts no chunks,
-/// which take a pass of their own for their totals.
+/// which take a pass of their own for their totals. It is, if each core has a matrix or if one is small.
 pub fn suits_one_pass(on: &Executor, [outer, length, inner]: [usize; 3]) -> bool {
     let (tuning, units) = (on.tuning(), on.limits().compute_units);
     on.is_cpu() && (outer >= units || length * inner * units <= tuning.scan_most_in_one_pass)

@@ -3,7 +3,7 @@
 // The axis is cut into chunks. Each starts from its carry, so no work-group ever waits for another.
 //
 // The host defines: the element `value`, INPUT(position), combine(), IDENTITY, CARRIES, CHECKED,
-// SIGNED, and either COLUMNS, with NARROW if there are no others, or ITEMS, perhaps with SHORT_ROWS.
+// SIGNED, and either COLUMNS, with NARROW if `inner` equals it, or ITEMS, perhaps with SHORT_ROWS.
 // Only a CHECKED kernel sets `wrapped`. Without CARRIES each chunk starts anew, and IDENTITY is no
 // operand unless JOIN (see scan_group.cl) makes it one. The input is contiguous unless STRIDED is defined.
 
