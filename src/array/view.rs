@@ -180,6 +180,14 @@ impl<M: Storage> Array<M> {
         self.view(&shape, &strides, 0)
     }
 
+    /// Given a number for each axis, the view that has the axes in the order of their numbers. With the
+    /// axes of a [`permute`](Self::permute), it undoes that.
+    pub(crate) fn sort_axes(&self, numbers: &[usize]) -> Result<Self> {
+        let mut axes = Shape::from_iter(0..numbers.len());
+        axes.sort_by_key(|&axis| numbers[axis]);
+        self.permute(&axes)
+    }
+
     /// The axes in reverse order.
     pub fn transpose(&self) -> Result<Self> {
         self.permute(&(0..self.rank()).rev().collect::<Shape>())

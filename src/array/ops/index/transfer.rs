@@ -8,7 +8,7 @@ use super::{Picks, Unchecked};
 use crate::array::codegen::params::{In, Out, PartlyOut, parameters};
 use crate::array::codegen::source::Source;
 use crate::array::codegen::walk::Walk;
-use crate::array::{Array, DType, Executor, Result, Shape};
+use crate::array::{Array, DType, Executor, Result};
 use crate::lifetime::Runs;
 
 parameters! {
@@ -133,9 +133,34 @@ impl Executor<'_> {
         if !reads_far_apart {
             return Ok(None);
         }
-        let mut back = Shape::from_iter(0..axes.len());
-        back.sort_by_key(|&at| axes[at]);
-        self.contiguous(&values.permute(&axes)?)?.permute(&back).map(Some)
+        self.contiguous(&values.permute(&axes)?)?.sort_axes(&axes).map(Some)
+    }
+
+    /// The groups, the chunks' length and the rows' owners with which a CPU writes to `array`, so that
+    /// each place gets its values in order.
+    fn share_in_order(&self, array: &Array, walk: &Walk, piece: Piece) -> (usize, usize, usize) {
+        let (count, inner, tuning) = (walk.len(), walk.rank() - 1, self.tuning());
+        if array.layout().may_overlap_itself() {
+            return (1, count, 1);
+        }
+        // Each turn of the outer loops that pick nothing writes a slice of its own.
+        let loops = walk.shape.iter().zip(&walk.strides[0]);
+        let within_slice = loops.skip_while(|&(&extent, &step)| extent == 1 || step != 0);
+        let slice: usize = within_slice.map(|(extent, _)| extent).product();
+        if slice < count {
+            let chunk_length = tuning.index_run.next_multiple_of(slice);
+            return (count.div_ceil(chunk_length), chunk_length, 1);
+        }
+        // Owners of rows that interleave would fight over their cache lines.
+        let mut axes = array.shape().iter().zip(array.layout().strides());
+        let has_long_rows = !piece.is_loose
+            && axes
+                .all(|(&extent, step)| extent == 1 || step.abs() >= walk.strides[0][inner].abs())
+            && walk.strides[1][inner] == 0
+            && walk.shape[inner] * array.dtype().size() >= tuning.index_least_own_row;
+        let most = if has_long_rows { self.limits().compute_units } else { 1 };
+        let owners = most.min(count.div_ceil(tuning.index_run));
+        (owners, count, owners)
     }
 
     pub(super) fn transfer(&self, picks: &Picks, plain: &Array, way: Transfer) -> Result<()> {
@@ -168,37 +193,19 @@ impl Executor<'_> {
             self.walker(kernel, form, widest, &walk, &arrays, |source| form.write(source, batch))?;
 
         let (count, inner) = (walk.len(), walk.rank() - 1);
-        let (mut groups, mut chunk_length, mut owners) =
-            (self.walking_groups(count, batch), tuning.index_run, 1);
-        if form.claiming.is_some() {
-            groups = count.div_ceil(launcher.width).min(self.limits().compute_units);
-        } else if scatters && !self.is_cpu() && walk.strides[1][inner] != 0 {
+        let by_runs = |groups| (groups, tuning.index_run, 1);
+        let (groups, chunk_length, owners) = match way {
+            Transfer::OrderedScatter => self.share_in_order(array, &walk, piece),
+            Transfer::ClaimingScatter(..) => {
+                by_runs(count.div_ceil(launcher.width).min(self.limits().compute_units))
+            }
             // Neighbouring work-items write far apart. Groups that take one batch each go through memory
             // once, so that the writes to one line of the cache meet there.
-            groups = count.div_ceil(launcher.width * batch);
-        }
-        // Each turn of the outer loops that pick nothing writes a slice of its own.
-        let loops = walk.shape.iter().zip(&walk.strides[0]);
-        let within_slice = loops.skip_while(|&(&extent, &step)| extent == 1 || step != 0);
-        let slice: usize = within_slice.map(|(extent, _)| extent).product();
-        let is_ordered = matches!(way, Transfer::OrderedScatter);
-        if is_ordered && array.layout().may_overlap_itself() {
-            (groups, chunk_length) = (1, count);
-        } else if is_ordered && slice < count {
-            chunk_length = chunk_length.next_multiple_of(slice);
-            groups = count.div_ceil(chunk_length);
-        } else if is_ordered {
-            // Owners of rows that interleave would fight over their cache lines.
-            let mut axes = array.shape().iter().zip(array.layout().strides());
-            let has_long_rows = !piece.is_loose
-                && axes.all(|(&extent, step)| {
-                    extent == 1 || step.abs() >= walk.strides[0][inner].abs()
-                })
-                && walk.strides[1][inner] == 0
-                && walk.shape[inner] * array.dtype().size() >= tuning.index_least_own_row;
-            owners = if has_long_rows { self.limits().compute_units.min(groups) } else { 1 };
-            (groups, chunk_length) = (owners, count);
-        }
+            _ if scatters && !self.is_cpu() && walk.strides[1][inner] != 0 => {
+                by_runs(count.div_ceil(launcher.width * batch))
+            }
+            _ => by_runs(self.walking_groups(count, batch)),
+        };
         let places = Places {
             offsets: In(offsets),
             scale: *scale,

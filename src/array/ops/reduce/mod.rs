@@ -218,9 +218,7 @@ impl Executor<'_> {
         let visited: Shape = order.iter().map(|&axis| shape[axis]).collect();
         let (loops, first) = (Loops { kept, ..loops }, Sink::Totals(&visited, None));
         let totals = self.reduce_loops(reduction, input, &loops, Earlier::Nothing, first)?;
-        let mut back = Vec::from_iter(0..order.len());
-        back.sort_by_key(|&at| order[at]);
-        let totals = totals.permute(&back)?;
+        let totals = totals.sort_axes(order)?;
         let Sink::Totals(shape, given) = sink else {
             // Only a reduction's kernel has an ending, so this one merges each total with nothing.
             let again =

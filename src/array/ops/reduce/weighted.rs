@@ -3,7 +3,7 @@
 use crate::array::error::show;
 use crate::array::{
     Array, DType, Error, Executor, Expr, Kind, Layout, LazyArray, LazyExecutor, Op, ReduceOptions,
-    Reduction, Result, Shape, Storage, resolve_axes,
+    Reduction, Result, Storage, resolve_axes,
 };
 use crate::census::PinnedCaller;
 
@@ -34,10 +34,8 @@ impl<M: Storage> Array<M> {
         if !axes.iter().map(|&axis| &shape[axis]).eq(self.shape()) {
             return Err(Error::Shape(refusal(&format!("axes {}", show(&axes)))));
         }
-        let mut order: Shape = (0..axes.len()).collect();
-        order.sort_by_key(|&own| axes[own]);
         let others = (0..shape.len()).filter(|axis| !axes.contains(axis));
-        self.permute(&order)?.expand_dims(&others.map(|axis| axis as isize).collect::<Vec<_>>())
+        self.sort_axes(&axes)?.expand_dims(&others.map(|axis| axis as isize).collect::<Vec<_>>())
     }
 }
 
