@@ -36,6 +36,10 @@ pub(crate) fn block<T>(work: impl FnOnce() -> T) -> T {
     result.expect("a WaitHook must run its work once")
 }
 
+pub(crate) fn has_hook() -> bool {
+    HOOK.get().is_some()
+}
+
 pub(crate) fn can_interrupt() -> bool {
     HOOK.get().is_some_and(|hook| hook.can_interrupt())
 }

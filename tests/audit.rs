@@ -292,3 +292,25 @@ fn a_profile_names_the_lines_of_a_program_that_knows_nothing_of_it() {
         assert!(kernels.map(|event| event["args"]["lines"].as_array().unwrap().len()).eq([1, 2]));
     });
 }
+
+/// Runs itself again, with no cache, so that the driver is still compiling when the process ends.
+#[test]
+fn a_program_without_a_guard_may_end_while_its_kernel_is_compiled() {
+    const NAME: &str = "a_program_without_a_guard_may_end_while_its_kernel_is_compiled";
+    if std::env::var_os(NAME).is_some() {
+        let program = std::thread::Builder::new().name("main".into()).spawn(|| {
+            let gpu = Workspace::preferred().unwrap();
+            drop(Tensor::<f32>::create(&gpu, |on| on.eye(2, 3, 1, DType::Float32)).unwrap());
+            std::process::exit(0)
+        });
+        return program.unwrap().join().unwrap();
+    }
+    within(LIMIT, || {
+        for _ in 0..5 {
+            let mut again = Command::new(std::env::current_exe().unwrap());
+            let variables = [(NAME, "1"), ("CLKEEP_NO_CACHE", "1"), ("POCL_KERNEL_CACHE", "0")];
+            let status = again.args(["--exact", NAME]).envs(variables).output().unwrap().status;
+            assert!(status.success(), "{status}");
+        }
+    });
+}

@@ -47,7 +47,8 @@ NOT_ON_MESA = $(TOO_SLOW_ON_MESA) $(TOO_LARGE_ON_MESA) $(if $(filter 26-%,$*),$(
 MESA_RUNS := $(foreach language,python rust,$(addprefix mesa-$(language)-,25-gpu 26-gpu 26-cpu))
 
 # An emulated program cannot start another, as all of `selftest` and these tests do.
-NOT_UNDER_QEMU := --skip=the_program_goes_on_after_a_guard --skip=a_guard_reports_fails
+NOT_UNDER_QEMU := --skip=the_program_goes_on_after_a_guard --skip=a_guard_reports_fails \
+    --skip=a_program_without_a_guard
 RUST_ON_ARM := --lib --test lifetime $(patsubst tests/%.rs,--test %, \
     $(filter-out tests/selftest.rs tests/second_witness.rs tests/soak.rs,$(wildcard tests/*.rs)))
 

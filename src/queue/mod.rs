@@ -332,6 +332,7 @@ impl Inner {
         let raw = Borrowed(handle.raw());
         let state = QueueState::new(context.gates(), handle, in_order, patience, quirks.clone());
         context.queues().add(&state);
+        device.driver().guard_exit(&state);
         let token = Token::new(Kind::Queue, 0, &[context.id()]);
         let log =
             (properties.contains(QueueProperties::PROFILING) || profile::is_on()).then(|| {

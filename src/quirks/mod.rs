@@ -20,6 +20,7 @@ mod mesa;
 mod nvidia;
 mod oclgrind;
 mod pocl;
+mod pocl_exit;
 mod queue;
 
 use std::borrow::Cow;
